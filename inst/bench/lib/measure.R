@@ -1,0 +1,32 @@
+# What the benchmark's scripts share: arguments, child processes, time and loss.
+
+given <- function(position, default = stop("Too few arguments: see inst/bench/README.md.", call. = FALSE)) {
+  arguments <- commandArgs(TRUE)
+  if (length(arguments) >= position) arguments[[position]] else default
+}
+
+given_list <- function(position, default) strsplit(given(position, default), ",")[[1]]
+
+# The last line that a program prints.
+run <- function(program, ...) {
+  lines <- suppressWarnings(system2(program, shQuote(c(...)), stdout = TRUE))
+  if (!is.null(attr(lines, "status"))) stop("This failed: ", paste(c(program, ...), collapse = " "), call. = FALSE)
+  tail(lines, 1)
+}
+
+run_r <- function(...) run(file.path(R.home("bin"), "Rscript"), ...)
+
+in_child <- function(work) {
+  result <- parallel::mccollect(parallel::mcparallel(work))[[1]]
+  if (inherits(result, "try-error")) stop(attr(result, "condition"))
+  if (is.null(result)) stop("The child process died.", call. = FALSE)
+  result
+}
+
+seconds <- function(work) system.time(work)[["elapsed"]]
+
+# Log loss for classes, and root mean squared error otherwise.
+loss <- function(p, y) {
+  if (is.matrix(p)) return(-mean(log(p[cbind(seq_along(y), y + 1)])))
+  if (all(y %in% 0:1)) -mean(log(ifelse(y == 1, p, 1 - p))) else sqrt(mean((p - y)^2))
+}

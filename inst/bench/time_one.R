@@ -1,0 +1,36 @@
+# Times one library on one workload, in a process of its own, and prints one CSV line.
+# Usage: Rscript time_one.R LIBRARY WORKLOAD [threads] [scale] [seed] [device]
+# Columns: library, workload, fit s (raw R object to model), predict s (all rows), one-row predict us,
+#          SHAP ms per row (NA if the library has none), MB that the fit added at its peak, held-out loss,
+#          1 if the fit samples at random.
+here <- dirname(sub("--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
+for (file in list.files(file.path(here, "lib"), full.names = TRUE)) source(file)
+if (nzchar(Sys.getenv("MORE_WORKLOADS"))) source(Sys.getenv("MORE_WORKLOADS"))
+
+memory_mb <- function(field) {
+  as.numeric(gsub("\\D", "", grep(field, readLines("/proc/self/status"), value = TRUE))) / 1024
+}
+
+package <- given(1)
+fit <- switch(package, lightgbm = fit_lightgbm, catboost = fit_catboost, fit_xgb)
+suppressMessages(library(Matrix))
+# Made in a child process, so that its freed memory cannot hide what the fit needs.
+w <- in_child(make_workload(given(2), as.numeric(given(4, 1)), as.integer(given(5, 1))))
+suppressMessages(library(package, character.only = TRUE))
+is_train <- training_rows(w)
+x <- w$x[is_train, ]
+y <- w$y[is_train]
+
+set.seed(1)
+invisible(gc())
+cat("5", file = "/proc/self/clear_refs") # restart the peak
+before <- memory_mb("VmRSS")
+fit_s <- seconds(score <- fit(x, y, w$params, w$nrounds, as.integer(given(3, 2)), given(6, "cpu")))
+peak_mb <- memory_mb("VmHWM") - before
+predict_s <- seconds(score(w$x))
+one <- w$x[1, , drop = FALSE]
+one_us <- seconds(for (i in 1:500) score(one)) / 500 * 1e6
+few <- w$x[1:1000, ]
+shap_ms <- tryCatch(suppressMessages(seconds(score(few, shap = TRUE))), error = function(e) NA)
+cat(sprintf("%s,%s,%.3f,%.3f,%.0f,%.4f,%.0f,%.5f,%d\n", package, given(2), fit_s, predict_s, one_us, shap_ms,
+            peak_mb, loss(score(w$x[!is_train, ]), w$y[!is_train]), samples_at_random(w)))
