@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "core/base/context.h"
+#include "core/base/math.h"
+
+namespace histboost {
+
+// A sum of up to 2^31 doubles with no rounding on the way, and so with the same result in any order.
+// It is one long fixed-point number in base 2^32, whose digits are wide enough to put off carrying until the end.
+class ExactSum {
+ public:
+  void add(double x) {
+    const auto bits = bit_cast<uint64_t>(x);
+    const auto exponent = static_cast<unsigned>(bits >> 52) & 0x7ff;
+    if (exponent == 0x7ff) {
+      not_finite_ += x;
+      return;
+    }
+    const uint64_t mantissa = (bits & 0xfffffffffffff) | (static_cast<uint64_t>(exponent != 0) << 52);
+    const unsigned position = larger(exponent, 1U);
+    const uint64_t upper = mantissa >> (32 - position % 32);
+    const int64_t sign = x < 0 ? -1 : 1;
+    int64_t* digit = &digits_[position / 32];
+    digit[0] += sign * static_cast<uint32_t>(mantissa << (position % 32));
+    digit[1] += sign * static_cast<uint32_t>(upper);
+    digit[2] += sign * static_cast<uint32_t>(upper >> 32);
+  }
+
+  void add(const ExactSum& other);
+  double value() const;
+
+ private:
+  std::array<int64_t, 68> digits_{};  // digit i counts units of 2^(32 i - 1075)
+  double not_finite_ = 0;
+};
+
+// The exact sum of term(0), ..., term(count - 1), on all threads.
+template <class Term>
+double exact_sum(Context& context, size_t count, const Term& term) {
+  std::vector<ExactSum> sums(context.threads());
+  context.parallel_blocks(count, 16384, [&](size_t begin, size_t end, int thread) {
+    ExactSum sum;
+    constexpr size_t kStep = 256;
+    std::array<double, kStep> terms;
+    for (size_t first = begin; first < end; first += kStep) {
+      const size_t size = smaller(kStep, end - first);
+      for_each_lane(context.simd(), size, [&](size_t i) { terms[i] = term(first + i); });
+      for (size_t i = 0; i < size; ++i) sum.add(terms[i]);
+    }
+    sums[thread].add(sum);
+  });
+  for (size_t i = 1; i < sums.size(); ++i) sums[0].add(sums[i]);
+  return sums[0].value();
+}
+
+}  // namespace histboost
