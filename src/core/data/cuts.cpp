@@ -1,0 +1,82 @@
+#include "core/data/cuts.h"
+
+#include <algorithm>
+#include <array>
+#include <cfloat>
+#include <cmath>
+#include <utility>
+
+#include "core/base/error.h"
+
+namespace histboost {
+namespace {
+
+// Binary searches for several values at once and without branches, so that their loads overlap.
+template <size_t kWays, class Out>
+void search(const double* bounds, size_t bins, const double* values, Out* out) {
+  std::array<const double*, kWays> found;
+  found.fill(bounds);
+  for (size_t left = bins; left > 1;) {
+    const size_t half = left / 2;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < kWays; ++i) {
+      const double* probe = found[i] + half;
+      found[i] = values[i] >= *probe ? probe : found[i];
+    }
+    left -= half;
+  }
+#pragma GCC unroll 8
+  for (size_t i = 0; i < kWays; ++i) out[i] = static_cast<Out>(found[i] - bounds + !std::isnan(values[i]));
+}
+
+}  // namespace
+
+FeatureCuts::FeatureCuts(bool categorical, std::vector<double> values, Density density)
+    : categorical_(categorical), density_(density), values_(std::move(values)) {
+  const auto not_ascending = [](double a, double b) { return !(a < b); };
+  // The first bound is no threshold, so it is left out of the order.
+  const bool valid = categorical_ ? std::all_of(values_.begin(), values_.end(), is_category_code)
+                                  : !values_.empty() && std::adjacent_find(values_.begin() + 1, values_.end(),
+                                                                           not_ascending) == values_.end();
+  if (!valid || bins() > kMostBins) fail("The matrix is damaged: its cuts are invalid.");
+  if (!categorical_) return;
+  for (size_t i = 0; i < bins(); ++i) {
+    const auto code = static_cast<size_t>(values_[i]);
+    if (code >= bins_by_code_.size()) bins_by_code_.resize(code + 1, kMissingBin);
+    bins_by_code_[code] = static_cast<Bin>(i + 1);
+  }
+}
+
+Bin FeatureCuts::bin_of_code(double code) const {
+  const bool known = is_category_code(code) && code < static_cast<double>(bins_by_code_.size());
+  return known ? bins_by_code_[static_cast<int32_t>(code)] : kMissingBin;
+}
+
+Bin FeatureCuts::bin(double value) const {
+  Bin result = kMissingBin;
+  bin({&value, 1}, &result);
+  return result;
+}
+
+template <class Out>
+void FeatureCuts::bin(Span<const double> values, Out* out) const {
+  size_t i = 0;
+  if (categorical_) {
+    for (; i < values.size(); ++i) out[i] = static_cast<Out>(bin_of_code(values[i]));
+    return;
+  }
+  for (; i + 8 <= values.size(); i += 8) search<8>(values_.data(), bins(), &values[i], out + i);
+  for (; i < values.size(); ++i) search<1>(values_.data(), bins(), &values[i], out + i);
+}
+
+template void FeatureCuts::bin(Span<const double>, uint8_t*) const;
+template void FeatureCuts::bin(Span<const double>, uint16_t*) const;
+
+double float32_boundary(double value) {
+  if (!(std::fabs(value) < FLT_MAX)) return value;
+  const auto rounded = static_cast<float>(value);
+  const double halfway = (static_cast<double>(std::nextafter(rounded, -FLT_MAX)) + rounded) / 2;
+  return static_cast<float>(halfway) == rounded ? halfway : std::nextafter(halfway, DBL_MAX);
+}
+
+}  // namespace histboost

@@ -1,0 +1,53 @@
+#include "core/data/page.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace histboost {
+namespace {
+
+template <class Cell>
+Cell highest(const Cell* cells, size_t count) {
+  Cell top = 0;
+#pragma omp simd reduction(max : top)
+  for (size_t i = 0; i < count; ++i) top = larger(top, cells[i]);
+  return top;
+}
+
+bool entries_are_valid(Span<const SparseEntry> entries, size_t rows, Bin bins) {
+  size_t next_row = 0;
+  for (const SparseEntry& entry : entries) {
+    if (entry.row < next_row || entry.bin > bins) return false;
+    next_row = size_t{entry.row} + 1;
+  }
+  return next_row <= rows;
+}
+
+}  // namespace
+
+bool Page::has_missing(const Column& column) const {
+  if (column.storage == Storage::bytes) return std::memchr(cells<uint8_t>(column), kMissingBin, rows_) != nullptr;
+  if (column.storage == Storage::words)
+    return std::count(cells<Bin>(column), cells<Bin>(column) + rows_, kMissingBin) > 0;
+  const Span<const SparseEntry> stored = entries(column);
+  if (column.default_bin == kMissingBin) return stored.size() < rows_;
+  return std::any_of(stored.begin(), stored.end(), [](SparseEntry entry) { return entry.bin == kMissingBin; });
+}
+
+bool Page::is_valid(const Layout& layout) const {
+  if (dense_.size() != dense_bytes(layout, rows_) || sparse_.size() < (sparse_columns_ + 1) * sizeof(uint32_t)) {
+    return false;
+  }
+  const auto* starts = reinterpret_cast<const uint32_t*>(sparse_.data());
+  if (!std::is_sorted(starts, starts + sparse_columns_ + 1) || starts[0] != 0 ||
+      starts[sparse_columns_] != entry_count()) {
+    return false;
+  }
+  return std::all_of(layout.columns().begin(), layout.columns().end(), [&](const Column& column) {
+    if (column.storage == Storage::sparse) return entries_are_valid(entries(column), rows_, column.bins);
+    if (column.storage == Storage::words) return highest(cells<uint16_t>(column), rows_) <= column.bins;
+    return column.bins == kMostByteBins || highest(cells<uint8_t>(column), rows_) <= column.bins;
+  });
+}
+
+}  // namespace histboost

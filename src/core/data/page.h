@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/base/math.h"
+#include "core/base/span.h"
+#include "core/data/layout.h"
+
+namespace histboost {
+
+struct SparseEntry {
+  PageRow row;
+  Bin bin;
+};
+
+// The bins of consecutive rows, by column, as a view of two blocks of bytes:
+//
+//   dense    the byte columns and then the word columns, each padded with zeros to stride() cells
+//   sparse   where each sparse column's entries start (uint32, and one more for the end), and then the entries
+class Page {
+ public:
+  Page(const Layout& layout, size_t first_row, size_t rows, Span<const uint8_t> dense, Span<const uint8_t> sparse)
+      : first_row_(first_row),
+        rows_(rows),
+        dense_(dense),
+        sparse_(sparse),
+        byte_columns_(layout.columns(Storage::bytes).size()),
+        sparse_columns_(layout.columns(Storage::sparse).size()) {}
+
+  // Even, to align the words; and never a large power of two, which would put all of a row in one cache set.
+  static size_t stride(size_t rows) { return round_up(rows, 2) + (rows % 1024 == 0 ? 64 : 0); }
+
+  static size_t dense_bytes(const Layout& layout, size_t rows) {
+    return stride(rows) * (layout.columns(Storage::bytes).size() + 2 * layout.columns(Storage::words).size());
+  }
+
+  // Where a dense column starts in the dense block.
+  static size_t offset(size_t byte_columns, size_t rows, const Column& column) {
+    return stride(rows) * (column.storage == Storage::bytes ? column.index : byte_columns + 2 * size_t{column.index});
+  }
+
+  size_t first_row() const { return first_row_; }
+  size_t rows() const { return rows_; }
+  Span<const uint8_t> dense_block() const { return dense_; }
+  Span<const uint8_t> sparse_block() const { return sparse_; }
+
+  // `Cell` is uint8_t or uint16_t, as the column's storage says.
+  template <class Cell>
+  const Cell* cells(const Column& column) const {
+    return reinterpret_cast<const Cell*>(dense_.data() + offset(byte_columns_, rows_, column));
+  }
+
+  // In row order.
+  Span<const SparseEntry> entries(const Column& column) const {
+    const auto* starts = reinterpret_cast<const uint32_t*>(sparse_.data());
+    const auto* all = reinterpret_cast<const SparseEntry*>(starts + sparse_columns_ + 1);
+    return {all + starts[column.index], starts[column.index + 1] - starts[column.index]};
+  }
+
+  size_t entry_count() const { return sparse_.size() / sizeof(SparseEntry) - sparse_columns_ - 1; }
+
+  bool has_missing(const Column& column) const;
+
+  // Whether every size, row and bin is in range. For pages that have been out of the core's hands.
+  bool is_valid(const Layout& layout) const;
+
+ private:
+  size_t first_row_;
+  size_t rows_;
+  Span<const uint8_t> dense_;
+  Span<const uint8_t> sparse_;
+  size_t byte_columns_;
+  size_t sparse_columns_;
+};
+
+}  // namespace histboost

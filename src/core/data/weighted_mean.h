@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/base/exact_sum.h"
+#include "core/data/batch.h"
+
+namespace histboost {
+
+// The mean of term(row) under the rows' weights. It does not depend on the order of the rows.
+template <class Term>
+double weighted_mean(Context& context, const RowInfo& info, const Term& term) {
+  if (info.weights.empty()) return exact_sum(context, info.rows, term) / static_cast<double>(info.rows);
+  const double* weights = info.weights.data();
+  return exact_sum(context, info.rows, [&](size_t row) { return weights[row] * term(row); }) /
+         exact_sum(context, info.rows, [&](size_t row) { return weights[row]; });
+}
+
+}  // namespace histboost

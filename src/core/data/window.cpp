@@ -1,0 +1,99 @@
+#include "core/data/window.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <type_traits>
+
+namespace histboost {
+namespace {
+
+const SparseLines* stored_by_row(const Batch& batch) {
+  const auto* sparse = std::get_if<SparseLines>(&batch.table.cells);
+  return sparse != nullptr && sparse->by_row ? sparse : nullptr;
+}
+
+}  // namespace
+
+Window::Window(const Batch& batch, size_t begin, size_t end) : batch_(batch), begin_(begin), end_(end) {
+  if (const SparseLines* by_row = stored_by_row(batch)) regroup_by_column(*by_row);
+}
+
+size_t Window::longest(const Batch& batch) {
+  return stored_by_row(batch) != nullptr ? 65536 : std::max<size_t>(batch.table.rows, 1);
+}
+
+// A counting sort. Column c is counted at c + 2, so that filling from c + 1 leaves each start at c.
+void Window::regroup_by_column(const SparseLines& by_row) {
+  starts_.assign(batch_.table.columns + 2, 0);
+  for (int32_t k = by_row.starts[begin_]; k < by_row.starts[end_]; ++k) ++starts_[by_row.indices[k] + 2];
+  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  rows_.resize(starts_.back());
+  values_.resize(starts_.back());
+  for (size_t row = begin_; row < end_; ++row) {
+    for (int32_t k = by_row.starts[row]; k < by_row.starts[row + 1]; ++k) {
+      const int32_t place = starts_[by_row.indices[k] + 1]++;
+      rows_[place] = static_cast<int32_t>(row);
+      values_[place] = by_row.values[k];
+    }
+  }
+}
+
+CellReader::CellReader(const Window& window, size_t feature)
+    : source_(window.batch_.features[feature]), missing_(window.batch_.missing) {
+  const auto& cells = window.batch_.table.cells;
+  const int32_t column = source_.column;
+  if (const auto* dense = std::get_if<std::vector<DenseColumn>>(&cells)) {
+    column_ = (*dense)[column];
+    position_ = window.begin_;
+    end_ = window.end_;
+  } else if (const auto& sparse = std::get<SparseLines>(cells); sparse.by_row) {
+    column_ = window.values_.data();
+    rows_ = window.rows_.data();
+    position_ = window.starts_[column];
+    end_ = window.starts_[column + 1];
+  } else {
+    column_ = sparse.values.data();
+    rows_ = sparse.indices.data();
+    const auto find = [&](size_t row) {
+      return std::lower_bound(rows_ + sparse.starts[column], rows_ + sparse.starts[column + 1],
+                              static_cast<int32_t>(row));
+    };
+    position_ = find(window.begin_) - rows_;
+    end_ = find(window.end_) - rows_;
+  }
+}
+
+bool CellReader::next(Cells& cells) {
+  const size_t count = std::min(kPiece, end_ - position_);
+  if (count == 0) return false;
+  const double* values = std::visit([&](const auto* column) { return convert(column + position_, count); }, column_);
+  cells = {values, count, rows_ != nullptr ? rows_ + position_ : nullptr, position_};
+  position_ += count;
+  return true;
+}
+
+template <class Value>
+const double* CellReader::convert(const Value* values, size_t count) {
+  const double missing = missing_;
+  if constexpr (std::is_same_v<Value, double>) {
+    if (std::isnan(missing)) return values;
+    for (size_t i = 0; i < count; ++i) piece_[i] = values[i] == missing ? kNaN : values[i];
+  } else if (source_.is_factor) {
+    for (size_t i = 0; i < count; ++i) {
+      const size_t level = static_cast<size_t>(values[i]) - 1;  // factors count from one; NA wraps far out of range
+      const int32_t code = level < source_.codes.size() ? source_.codes[level] : -1;
+      piece_[i] = code < 0 ? kNaN : code;
+    }
+  } else {
+#pragma omp simd
+    for (size_t i = 0; i < count; ++i) {
+      const auto value = static_cast<double>(values[i]);
+      const double present = values[i] == std::numeric_limits<Value>::min() ? kNaN : value;
+      piece_[i] = value == missing ? kNaN : present;
+    }
+  }
+  return piece_.data();
+}
+
+}  // namespace histboost

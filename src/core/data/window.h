@@ -1,0 +1,69 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "core/data/batch.h"
+
+namespace histboost {
+
+// Some cells of one feature, in row order, as doubles with NaN for missing. Rows count from the start of the batch.
+struct Cells {
+  const double* values = nullptr;
+  size_t count = 0;
+  const int32_t* rows = nullptr;  // null when the rows are consecutive...
+  size_t first_row = 0;           // ...from this one
+};
+
+// Rows [begin, end) of a batch, readable a feature at a time from any thread, whatever holds them.
+class Window {
+ public:
+  Window(const Batch& batch, size_t begin, size_t end);
+
+  // The most rows that a window on this batch should have: rows stored by row are regrouped in a copy.
+  static size_t longest(const Batch& batch);
+
+  size_t begin() const { return begin_; }
+  size_t rows() const { return end_ - begin_; }
+  bool is_sparse() const { return std::holds_alternative<SparseLines>(batch_.table.cells); }
+
+  // The value of the cells that a sparse table leaves out: zero, unless zero is the missing value.
+  double absent_value() const { return batch_.missing == 0 ? kNaN : 0; }
+
+ private:
+  friend class CellReader;
+
+  void regroup_by_column(const SparseLines& by_row);
+
+  const Batch& batch_;
+  size_t begin_;
+  size_t end_;
+  std::vector<int32_t> starts_;
+  std::vector<int32_t> rows_;
+  std::vector<double> values_;
+};
+
+// Reads one feature of a window in pieces that fit the first-level cache. Plain doubles are lent, not copied.
+class CellReader {
+ public:
+  static constexpr size_t kPiece = 1024;
+
+  CellReader(const Window& window, size_t feature);
+
+  // Gives the next piece, valid until the next call, or returns false after the last.
+  bool next(Cells& cells);
+
+ private:
+  template <class Value>
+  const double* convert(const Value* values, size_t count);
+
+  const FeatureSource& source_;
+  double missing_;
+  DenseColumn column_;
+  const int32_t* rows_ = nullptr;
+  size_t position_ = 0;
+  size_t end_ = 0;
+  std::array<double, kPiece> piece_;
+};
+
+}  // namespace histboost
