@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/base/context.h"
+#include "core/data/batch.h"
+
+namespace histboost {
+
+// Areas under the ROC and precision-recall curves; NaN without both positives and negatives.
+// Several targets count equally. Classes are each set against the rest: by their weight for ROC, and equally for PR.
+double roc_auc(Context& context, Span<const double> predictions, const RowInfo& info);
+double pr_auc(Context& context, Span<const double> predictions, const RowInfo& info);
+
+}  // namespace histboost

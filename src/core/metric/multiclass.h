@@ -1,0 +1,25 @@
+#pragma once
+
+// Metrics of class probabilities. The objective has checked that each label is the number of a class.
+
+#include "core/metric/pointwise.h"
+
+namespace histboost {
+
+inline double mlogloss(Context& context, Span<const double> predictions, const RowInfo& info) {
+  return weighted_mean(context, info, [&](size_t row) {
+    return -math::log(larger(predictions[static_cast<size_t>(info.labels[row]) * info.rows + row], kLeastProbability));
+  });
+}
+
+inline double merror(Context& context, Span<const double> predictions, const RowInfo& info) {
+  return weighted_mean(context, info, [&](size_t row) {
+    size_t best = row;
+    for (size_t cell = row + info.rows; cell < predictions.size(); cell += info.rows) {
+      if (predictions[cell] > predictions[best]) best = cell;
+    }
+    return best == static_cast<size_t>(info.labels[row]) * info.rows + row ? 0.0 : 1.0;
+  });
+}
+
+}  // namespace histboost

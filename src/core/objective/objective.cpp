@@ -1,0 +1,113 @@
+#include "core/objective/objective.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "core/base/error.h"
+#include "core/data/weighted_mean.h"
+
+namespace histboost {
+namespace {
+
+template <class Accepts>
+void check_each(const RowInfo& info, const std::string& what, const std::string& wanted, const Accepts& accepts) {
+  for (size_t i = 0; i < info.labels.size(); ++i) {
+    if (accepts(info.labels[i])) continue;
+    fail("The labels of ", what, " must be ", wanted, " for this objective, but row ", i % info.rows + 1, " has ",
+         info.labels[i], ".");
+  }
+}
+
+template <class Loss>
+void check(const Loss& loss, const RowInfo& info, const std::string& what) {
+  check_each(info, what, loss.kLabels, [&](double label) { return loss.accepts(label); });
+}
+
+void check(const Softmax& loss, const RowInfo& info, const std::string& what) {
+  if (info.targets() != 1) fail("The labels of ", what, " must be one column of class numbers, not a matrix.");
+  check_each(info, what, "whole numbers from 0 to " + std::to_string(loss.classes - 1), [&](double label) {
+    return label >= 0 && label < static_cast<double>(loss.classes) && label == std::floor(label);
+  });
+}
+
+template <class Loss>
+std::vector<double> start(Context& context, const Loss& loss, const RowInfo& info, Span<const double> base_score) {
+  std::vector<double> margins;
+  for (size_t k = 0; k < info.targets(); ++k) {
+    if (!base_score.empty() && !loss.accepts(base_score[k])) {
+      fail("`base_score` must be ", loss.kLabels, " for this objective, not ", base_score[k], ".");
+    }
+    const auto label = [labels = &info.labels[k * info.rows]](size_t row) { return labels[row]; };
+    margins.push_back(loss.margin(base_score.empty() ? weighted_mean(context, info, label) : base_score[k]));
+  }
+  return margins;
+}
+
+// Centred log frequencies, kept finite for a class with no rows.
+std::vector<double> start(Context& /*context*/, const Softmax& loss, const RowInfo& info,
+                          Span<const double> base_score) {
+  if (!base_score.empty()) return {base_score.begin(), base_score.end()};
+  std::vector<ExactSum> weights(loss.classes);
+  for (size_t row = 0; row < info.rows; ++row) {
+    weights[static_cast<size_t>(info.labels[row])].add(info.weights.empty() ? 1 : info.weights[row]);
+  }
+  ExactSum total;
+  for (const ExactSum& weight : weights) total.add(weight);
+  std::vector<double> margins;
+  margins.reserve(loss.classes);
+  for (const ExactSum& weight : weights) margins.push_back(math::log(weight.value() / total.value() + 1e-6));
+  const double mean = std::accumulate(margins.begin(), margins.end(), 0.0) / static_cast<double>(loss.classes);
+  for (double& margin : margins) margin -= mean;
+  return margins;
+}
+
+template <class Loss>
+void respond(Context& context, const Loss& loss, Span<double> margins) {
+  context.parallel_blocks(margins.size(), 32768, [&](size_t begin, size_t end, int) {
+    for_each_lane(context.simd(), end - begin,
+                  [&loss, at = &margins[begin]](size_t i) { at[i] = loss.response(at[i]); });
+  });
+}
+
+void respond(Context& context, const Softmax& loss, Span<double> margins) {
+  constexpr size_t kRows = 1024;
+  const size_t rows = margins.size() / loss.classes;
+  context.parallel_blocks(rows, kRows, [&](size_t begin, size_t end, int) {
+    vectorised(context.simd(), [&] {
+      double* at = &margins[begin];
+      loss.probabilities<kRows>(at, rows, end - begin, [=](size_t k, size_t i, double p) { at[k * rows + i] = p; });
+    });
+  });
+}
+
+}  // namespace
+
+Objective make_objective(const std::string& name, size_t classes) {
+  if (name == "reg:squarederror") return SquaredError{};
+  if (name == "binary:logistic") return Logistic{};
+  if (name == "multi:softprob" || name == "multi:softmax") {
+    if (classes < 2) fail("The objective ", name, " needs `num_class`, the number of classes: 2 or more.");
+    return Softmax{classes};
+  }
+  fail("There is no objective called ", name, ".");
+}
+
+size_t count_outputs(const Objective& objective, const RowInfo& info) {
+  const auto* softmax = std::get_if<Softmax>(&objective);
+  return softmax != nullptr ? softmax->classes : info.targets();
+}
+
+void check_labels(const Objective& objective, const RowInfo& info, const std::string& what) {
+  std::visit([&](const auto& loss) { check(loss, info, what); }, objective);
+}
+
+std::vector<double> starting_margins(Context& context, const Objective& objective, const RowInfo& info,
+                                     Span<const double> base_score) {
+  return std::visit([&](const auto& loss) { return start(context, loss, info, base_score); }, objective);
+}
+
+void to_responses(Context& context, const Objective& objective, Span<double> margins) {
+  std::visit([&](const auto& loss) { respond(context, loss, margins); }, objective);
+}
+
+}  // namespace histboost

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/base/context.h"
+#include "core/data/batch.h"
+#include "core/objective/logistic.h"
+#include "core/objective/softmax.h"
+#include "core/objective/squared_error.h"
+
+namespace histboost {
+
+// A closed list, so that each back end can compile its own loop around each loss's arithmetic.
+// All but Softmax are pointwise: they have an output for each column of labels, and the members of SquaredError.
+using Objective = std::variant<SquaredError, Logistic, Softmax>;
+
+Objective make_objective(const std::string& name, size_t classes);
+
+// The number of margins a row, and so of trees a round.
+size_t count_outputs(const Objective& objective, const RowInfo& info);
+
+// Throws, naming `what` and the first row at fault, unless the objective can learn from these labels.
+void check_labels(const Objective& objective, const RowInfo& info, const std::string& what);
+
+// The starting margin of each output: from `base_score`, with one value an output, or if that is empty, estimated.
+std::vector<double> starting_margins(Context& context, const Objective& objective, const RowInfo& info,
+                                     Span<const double> base_score);
+
+// Turns margins (rows x outputs) into predictions, in place.
+void to_responses(Context& context, const Objective& objective, Span<double> margins);
+
+// The arrays that gradients are computed from and into, on the host or on a device.
+struct GradientArrays {
+  size_t rows;
+  const double* margins;  // rows x outputs
+  const double* labels;
+  const double* weights;  // null if there are none
+  Gradient* gradients;    // rows x outputs
+};
+
+// Fills the gradients of `count` rows from `first` on, up to kRows of them, for every output.
+// `weight(row)` is a parameter so that unweighted loops compile without a branch.
+template <size_t kRows, class Loss, class Weight>
+HB_HD void fill_gradients(const Loss& loss, GradientArrays at, size_t outputs, size_t first, size_t count,
+                          const Weight& weight) {
+  if constexpr (std::is_same_v<Loss, Softmax>) {
+    loss.template probabilities<kRows>(at.margins + first, at.rows, count, [&](size_t k, size_t i, double p) {
+      const Gradient gradient = weighted(loss.derivatives(p, k, at.labels[first + i]), weight(first + i));
+      at.gradients[k * at.rows + first + i].g = gradient.g;
+      at.gradients[k * at.rows + first + i].h = gradient.h;
+    });
+  } else {
+    for (size_t k = 0; k < outputs; ++k) {
+      HB_LANES for (size_t row = first; row < first + count; ++row) {
+        const size_t cell = k * at.rows + row;
+        const Gradient gradient = weighted(loss.derivatives(at.margins[cell], at.labels[cell]), weight(row));
+        at.gradients[cell].g = gradient.g;
+        at.gradients[cell].h = gradient.h;
+      }
+    }
+  }
+}
+
+template <size_t kRows, class Loss>
+HB_HD void fill_gradients(const Loss& loss, GradientArrays at, size_t outputs, size_t first, size_t count) {
+  if (at.weights == nullptr) {
+    fill_gradients<kRows>(loss, at, outputs, first, count, [](size_t) { return 1.0; });
+  } else {
+    fill_gradients<kRows>(loss, at, outputs, first, count, [&](size_t row) { return at.weights[row]; });
+  }
+}
+
+}  // namespace histboost

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/data/cuts.h"
+#include "core/tree/binned_tree.h"
+#include "core/tree/tree.h"
+
+namespace histboost {
+
+// Where a binned matrix keeps one of the model's features.
+struct FeatureMatch {
+  int32_t feature = 0;
+  std::vector<int32_t> codes;  // the matrix's code for each of the model's, negative for none; empty if they agree
+};
+
+// Appends the tree to the forest, restated on the bins of `cuts`. Returns false if a threshold falls within a bin,
+// whose rows then all go the way of its lower bound.
+bool bin_tree(const Tree& tree, const Cuts& cuts, Span<const FeatureMatch> matches, BinnedForest& forest);
+
+}  // namespace histboost

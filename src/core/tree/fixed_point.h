@@ -1,0 +1,114 @@
+#pragma once
+
+// Gradients are rounded to whole units once a tree and then only added, so the order of the additions cannot matter.
+//
+// The unit is a power of two that puts the largest gradient just within one 19-bit digit. A row's two digits then
+// pack into one 64-bit word, and thousands of rows add up in it without overflow. When that would leave most rows
+// with only a few units, because a few labels or weights are huge, the unit shrinks and the numbers get more digits.
+// Each digit is a plane of packed words, and the same kernels sum one plane after another.
+
+#include <cstdint>
+
+#include "core/base/math.h"
+#include "core/objective/gradient.h"
+
+namespace histboost {
+
+constexpr int kDigitBits = 19;
+constexpr int kMostPlanes = 3;
+
+// The gradient's digit in the upper half and the hessian's, which is never negative, in the lower.
+using Packed = int64_t;
+
+// The most packed words whose sum still fits one.
+constexpr size_t kPackedRows = (size_t{1} << (31 - kDigitBits)) - 1;
+
+// Sums of gradients and hessians in units. They stay below 2^51, so doubles hold them exactly too.
+template <class Number>
+struct alignas(16) SumsOf {
+  Number g = 0;
+  Number h = 0;
+
+  HB_HD SumsOf operator+(SumsOf other) const { return {g + other.g, h + other.h}; }
+  HB_HD SumsOf operator-(SumsOf other) const { return {g - other.g, h - other.h}; }
+};
+
+using Units = SumsOf<int64_t>;
+using Sums = SumsOf<double>;
+
+HB_HD inline Sums to_sums(Units units) { return {to_double(units.g), to_double(units.h)}; }
+
+HB_HD inline int64_t gradient_digits(Packed word) { return word >> 32; }
+HB_HD inline int64_t hessian_digits(Packed word) { return word & 0xffffffff; }
+
+// The largest magnitudes among a tree's gradients, as the bits of floats: those order as integers do, with
+// infinity and NaN on top.
+struct Extent {
+  uint32_t g = 0;
+  uint32_t h = 0;
+
+  HB_HD static Extent of(float g, float h) {
+    return {bit_cast<uint32_t>(g) & INT32_MAX, bit_cast<uint32_t>(h) & INT32_MAX};
+  }
+  HB_HD Extent operator+(Extent other) const { return {larger(g, other.g), larger(h, other.h)}; }
+};
+
+// What rounding made of the rows in a tree's sample.
+struct Tally {
+  Units total;
+  Units coarse;           // the sums of the rows' votes
+  int64_t magnitude = 0;  // the sum of |g|, which bounds every sum of g
+  int64_t rows = 0;
+
+  HB_HD static int64_t size_of(int64_t units) { return units < 0 ? -units : units; }
+
+  // A row votes for finer units if it came to only a few, and against if it came to more. An exact zero abstains.
+  HB_HD static int64_t vote(double exact, int64_t units) { return exact == 0 ? 0 : (size_of(units) < 16 ? 1 : -1); }
+
+  HB_HD Tally operator+(const Tally& other) const {
+    return {total + other.total, coarse + other.coarse, magnitude + other.magnitude, rows + other.rows};
+  }
+};
+
+class FixedPoint {
+ public:
+  // The one-digit format for gradients of this extent. Throws if they are not finite.
+  explicit FixedPoint(Extent extent);
+
+  // Moves to finer units if most rows need them and the sums have room. If so, the rows must be rounded again.
+  bool refine(const Tally& tally);
+
+  HB_HD int planes() const { return planes_; }
+  double g_unit() const { return 1 / g_scale_; }
+  double h_unit() const { return 1 / h_scale_; }
+
+  HB_HD int64_t round_g(double g) const { return round_to_integer(g * g_scale_); }
+
+  // A positive hessian keeps at least one unit, so that no row with weight looks empty.
+  HB_HD int64_t round_h(double h) const { return round_to_integer(h > 0 ? larger(h * h_scale_, 1.0) : 0.0); }
+
+  // One plane's word. Plane 0 is the least significant, and the top plane takes the sign.
+  HB_HD Packed digits(int64_t g, int64_t h, int plane) const {
+    const uint64_t mask = plane + 1 < planes_ ? (uint64_t{1} << kDigitBits) - 1 : UINT32_MAX;
+    const auto digit = [&](int64_t units) { return static_cast<uint64_t>(units + kBias) >> (plane * kDigitBits); };
+    return static_cast<Packed>(((digit(g) - digit(0)) & mask) << 32 | ((digit(h) - digit(0)) & mask));
+  }
+
+  // What a sum of one plane's digits is worth.
+  HB_HD static int64_t worth(int64_t digits, int plane) {
+    return static_cast<int64_t>(static_cast<uint64_t>(digits) << (plane * kDigitBits));
+  }
+
+  HB_HD static Units unpack(Packed word, int plane) {
+    return {worth(gradient_digits(word), plane), worth(hessian_digits(word), plane)};
+  }
+
+ private:
+  static constexpr int64_t kBias = int64_t{1} << 60;  // makes a shift unsigned, the only kind AVX2 has for 64 bits
+
+  double g_scale_;
+  double h_scale_;
+  int planes_ = 1;
+};
+
+}  // namespace histboost

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <optional>
+#include <queue>
+#include <utility>
+#include <vector>
+
+#include "core/data/binned_matrix.h"
+#include "core/tree/split_finder.h"
+#include "core/tree/tree.h"
+
+namespace histboost {
+
+struct GrownTree {
+  Tree tree;
+  BinnedForest binned;  // the same tree on the training matrix's bins, node for node
+
+  // Sets of rows that the back end holds, by its number for them, and the node of the tree that each has reached.
+  // Together they are the whole sample.
+  std::vector<std::pair<int32_t, int32_t>> rows_at;
+};
+
+// The one grower, for every back end and growth policy.
+//
+// It keeps a draft of the tree that runs ahead of the tree itself. A node's best split depends only on its rows and
+// its path, so drafts can be expanded many at a time, in any order, which is what keeps threads and GPUs busy. Splits
+// are then accepted strictly in the policy's order, and drafts past the last leaf allowed are simply not used.
+class Grower {
+ public:
+  Grower(const BinnedMatrix& matrix, Span<const uint8_t> has_missing, SplitFinder& finder);
+
+  // Grows a tree on the gradients that the finder holds for `output`.
+  GrownTree grow(const TreeParams& params, size_t output, Random random);
+
+ private:
+  struct Draft {
+    Sums total;
+    int depth = 0;
+    uint64_t path = 0;
+    Split split;
+    Rule rule;
+    double gain = 0;         // 0 if the node is not to be split
+    int32_t histogram = -1;  // while it waits to be expanded, if there is room
+    int32_t left = -1;       // once expanded; the right child follows it
+    bool divided = false;    // whether the finder holds its children's rows
+    int32_t node = -1;       // its number in the tree, once it is there
+  };
+
+  // A draft in a queue. The highest priority goes first, and of equals the lowest `order`.
+  struct Turn {
+    double priority;
+    int32_t order;
+    int32_t draft;
+
+    bool operator<(const Turn& other) const {
+      return priority != other.priority ? priority < other.priority : order > other.order;
+    }
+  };
+
+  void plant(size_t output, Random random);
+  void accept_splits();
+  void expand(int32_t needed, size_t most);
+  void plan_children(int32_t parent, Step& step);
+  void run(Step& step);
+  void record(Search& search);
+  Rule make_rule(Split& split);
+
+  bool can_split(const Draft& draft) const;
+  Search search_for(int32_t draft);
+  Turn turn(int32_t draft, int32_t order) const;
+  int32_t take_histogram();
+  size_t histograms_in_use() const { return histograms_made_ - free_histograms_.size(); }
+
+  GrownTree harvest(size_t output) const;
+  Node describe_split(const Draft& draft) const;
+
+  const BinnedMatrix& matrix_;
+  Span<const uint8_t> has_missing_;
+  SplitFinder& finder_;
+  Features all_features_;
+
+  // The tree in hand.
+  TreeParams params_{};
+  Penalty penalty_;
+  double g_unit_ = 1;
+  double h_unit_ = 1;
+  std::optional<ColumnSampler> columns_;
+  std::vector<Draft> drafts_;
+  std::vector<uint32_t> sets_;
+  std::priority_queue<Turn> unexpanded_;
+  std::vector<int32_t> free_histograms_;
+  size_t histograms_made_ = 0;
+  int32_t node_count_ = 0;
+};
+
+}  // namespace histboost

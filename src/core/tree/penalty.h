@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cmath>
+#include <type_traits>
+
+#include "core/tree/fixed_point.h"
+#include "core/tree/tree_params.h"
+
+namespace histboost {
+
+// The regularised loss of a leaf, in fixed-point units, so that sums go in as they are. Units are powers of two, so
+// the results have the very digits that they would have in the user's terms.
+class Penalty {
+ public:
+  // Which terms the loss has. Hot loops are compiled for each; the simpler forms are the same arithmetic, cut short.
+  enum class Form { ridge, lasso, clipped };
+
+  Penalty() = default;
+  Penalty(const TreeParams& params, const FixedPoint& format)
+      : lambda_(params.lambda / format.h_unit()),
+        alpha_(params.alpha / format.g_unit()),
+        least_hessian_(larger(params.min_child_weight / format.h_unit(), 1.0)),
+        most_weight_(params.max_delta_step > 0 ? params.max_delta_step * format.h_unit() / format.g_unit() : kInfinity),
+        form_(params.max_delta_step > 0 ? Form::clipped : (params.alpha > 0 ? Form::lasso : Form::ridge)) {}
+
+  HB_HD double least_hessian() const { return least_hessian_; }
+
+  // The best value for a leaf with these sums, before the learning rate.
+  HB_HD double weight(Sums sums) const { return sums.h < least_hessian_ ? 0 : clipped_weight(sums.g, sums.h); }
+
+  // How far that value lowers the loss, doubled. A split's gain is split_score(left, right) - score(parent).
+  HB_HD double score(Sums sums) const {
+    return form_ == Form::clipped ? clipped_score(sums.g, sums.h) : squared<Form::lasso>(sums.g) / (sums.h + lambda_);
+  }
+
+  // Zero if either side is too light. Symmetric to the last bit, so that mirror-image splits tie.
+  template <Form kForm>
+  HB_HD double split_score(double left_g, double left_h, double right_g, double right_h) const {
+    double sum = 0;
+    if constexpr (kForm == Form::clipped) {
+      sum = clipped_score(left_g, left_h) + clipped_score(right_g, right_h);
+    } else {
+      const double a = left_h + lambda_;
+      const double b = right_h + lambda_;
+      sum = (squared<kForm>(left_g) * b + squared<kForm>(right_g) * a) / (a * b);
+    }
+    return smaller(left_h, right_h) >= least_hessian_ ? sum : 0;
+  }
+
+  HB_HD double split_score(Sums left, Sums right) const {
+    return form_ == Form::clipped ? split_score<Form::clipped>(left.g, left.h, right.g, right.h)
+                                  : split_score<Form::lasso>(left.g, left.h, right.g, right.h);
+  }
+
+  // Calls body(form) with this penalty's form as a compile-time constant.
+  template <class Body>
+  auto with_form(const Body& body) const {
+    if (form_ == Form::ridge) return body(std::integral_constant<Form, Form::ridge>());
+    if (form_ == Form::lasso) return body(std::integral_constant<Form, Form::lasso>());
+    return body(std::integral_constant<Form, Form::clipped>());
+  }
+
+ private:
+  // |g| after the soft threshold.
+  HB_HD double shrunk(double g) const { return larger(fabs(g) - alpha_, 0.0); }
+
+  template <Form kForm>
+  HB_HD double squared(double g) const {
+    return kForm == Form::ridge ? g * g : shrunk(g) * shrunk(g);
+  }
+
+  HB_HD double clipped_weight(double g, double h) const {
+    const double size = smaller(shrunk(g) / (h + lambda_), most_weight_);
+    return g > 0 ? -size : size;
+  }
+
+  HB_HD double clipped_score(double g, double h) const {
+    const double w = clipped_weight(g, h);
+    return -(2 * g * w + (h + lambda_) * w * w);
+  }
+
+  double lambda_ = 0;
+  double alpha_ = 0;
+  double least_hessian_ = 1;
+  double most_weight_ = kInfinity;
+  Form form_ = Form::ridge;
+};
+
+}  // namespace histboost

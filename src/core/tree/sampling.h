@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "core/base/random.h"
+#include "core/tree/split.h"
+#include "core/tree/tree_params.h"
+
+namespace histboost {
+
+// The independent streams that one tree draws from.
+enum class Draw : uint64_t { rows, tree_columns, level_columns, node_columns };
+
+inline Random stream(Random tree, Draw draw) { return tree.fork(static_cast<uint64_t>(draw)); }
+
+// The rows that one tree learns from.
+class RowSample {
+ public:
+  RowSample(Random tree, double fraction)
+      : random_(stream(tree, Draw::rows)), limit_(static_cast<uint64_t>(fraction * kAll)) {}
+
+  HB_HD bool takes_all() const { return limit_ == kAll; }
+  HB_HD bool takes(size_t row) const { return random_.bits(row) >> 11 < limit_; }
+
+ private:
+  static constexpr uint64_t kAll = uint64_t{1} << 53;
+
+  Random random_;
+  uint64_t limit_;
+};
+
+struct FeatureSet {
+  std::vector<int32_t> members;
+  std::vector<uint32_t> bits;
+
+  bool contains(int32_t feature) const { return has_bit(bits.data(), feature); }
+};
+
+using Features = std::shared_ptr<const FeatureSet>;
+
+Features all_features(size_t count);
+
+// Draws the features of a tree, from those each level's, and from those each node's.
+class ColumnSampler {
+ public:
+  ColumnSampler(const Features& all, const TreeParams& params, Random tree);
+
+  const FeatureSet& for_tree() const { return *tree_features_; }
+
+  // `path` names a node by its way from the root, so the draw does not depend on the order of growth.
+  Features for_node(int depth, uint64_t path);
+
+ private:
+  const TreeParams& params_;
+  Random random_;
+  Features tree_features_;
+  std::vector<Features> level_features_;
+};
+
+}  // namespace histboost

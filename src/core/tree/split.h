@@ -1,0 +1,101 @@
+#pragma once
+
+// Which splits there are, and the one total order in which they rank. Back ends differ in how they reach the sums
+// and in what order they visit the candidates, and so cannot differ in the winner.
+
+#include <cstdint>
+#include <vector>
+
+#include "core/data/layout.h"
+#include "core/tree/penalty.h"
+
+namespace histboost {
+
+struct Candidate {
+  Sums left;
+  double score = 0;
+  int32_t feature = -1;  // none
+  int32_t place = 0;     // among the feature's candidates, in the order that settles ties
+  int32_t bin = 0;       // see SplitJudge
+  bool missing_left = false;
+
+  HB_HD bool beats(const Candidate& other) const {
+    if (score != other.score) return score > other.score;
+    return feature != other.feature ? feature < other.feature : place < other.place;
+  }
+};
+
+struct Split : Candidate {
+  std::vector<uint32_t> right_bins;  // for a categorical feature: a bit for each bin but the missing one
+};
+
+HB_HD inline size_t bit_words(size_t bits) { return divide_up(bits, 32); }
+HB_HD inline bool has_bit(const uint32_t* words, uint32_t bit) { return ((words[bit / 32] >> (bit % 32)) & 1) != 0; }
+inline void set_bit(uint32_t* words, uint32_t bit) { words[bit / 32] |= 1U << (bit % 32); }
+
+// What a search needs besides the histograms. It holds for a whole tree.
+struct SearchRules {
+  Penalty penalty;
+  int32_t max_cat_to_onehot = 0;
+  int32_t max_cat_threshold = 0;
+
+  HB_HD bool one_against_rest(const Column& column) const { return column.bins < max_cat_to_onehot; }
+
+  // How many categories a sorted partition may take from either end.
+  HB_HD int32_t longest_run(const Column& column) const { return smaller<int32_t>(column.bins, max_cat_threshold) - 1; }
+};
+
+// Categories sort by their leaf weights, and then by bin, which is the order of their labels.
+struct SortedCategory {
+  double weight;
+  int32_t bin;
+
+  HB_HD bool operator<(const SortedCategory& other) const {
+    return weight != other.weight ? weight < other.weight : bin < other.bin;
+  }
+};
+
+// Offers one feature's splits of one node to `best`. Ties go the way they do in XGBoost.
+class SplitJudge {
+ public:
+  HB_HD SplitJudge(const Penalty& penalty, const Column& column, Sums total, Sums missing, Candidate& best)
+      : penalty_(penalty), column_(column), total_(total), missing_(missing), best_(best) {}
+
+  HB_HD bool has_missing() const { return missing_.h > 0 || missing_.g != 0; }
+
+  // Bins 1 to `bin` go left; `through` is the sum of bins 0 to `bin`. Missing values go right at the lowest of equal
+  // thresholds, or failing that left at the highest. Bin 0 sets them against all the rest.
+  HB_HD void threshold(int32_t bin, Sums through) {
+    if (bin >= column_.bins) return;
+    if (bin > 0) offer(through - missing_, bin, false, bin);
+    if (has_missing()) offer(through, bin, true, 2 * column_.bins - bin);
+  }
+
+  // Category `bin` goes right, and all the others left.
+  HB_HD void one_against_rest(int32_t bin, Sums sums) {
+    offer(total_ - sums, bin, true, 2 * bin);
+    offer(total_ - sums - missing_, bin, false, 2 * bin + 1);
+  }
+
+  // In sorted order, the first categories go right, and the candidate's `bin` says how many. Missing values go with
+  // the side that is not the run.
+  HB_HD void lowest_run(int32_t length, Sums sums) { offer(total_ - sums, length, true, length); }
+  HB_HD void highest_run(int32_t length, Sums sums) {
+    offer(sums, column_.bins - length, false, column_.bins + length);
+  }
+
+ private:
+  HB_HD void offer(Sums left, int32_t bin, bool missing_left, int32_t place) {
+    const Candidate candidate{left,        penalty_.split_score(left, total_ - left), column_.feature, place, bin,
+                              missing_left};
+    if (candidate.beats(best_)) best_ = candidate;
+  }
+
+  const Penalty& penalty_;
+  const Column& column_;
+  Sums total_;
+  Sums missing_;
+  Candidate& best_;
+};
+
+}  // namespace histboost

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+
+namespace histboost {
+
+// The parameters of one tree, under XGBoost's names. Their defaults and ranges are declared in R/parameters.R.
+struct TreeParams {
+  double eta;
+  double gamma;
+  double lambda;
+  double alpha;
+  double min_child_weight;
+  double max_delta_step;  // 0 for no limit
+  int max_depth;          // 0 for no limit
+  int max_leaves;         // 0 for no limit
+  bool loss_guided;
+  int max_cat_to_onehot;
+  int max_cat_threshold;
+  double subsample;
+  double colsample_bytree;
+  double colsample_bylevel;
+  double colsample_bynode;
+};
+
+}  // namespace histboost
