@@ -1,0 +1,36 @@
+#include "core/boost/predict.h"
+
+#include <algorithm>
+
+#include "core/base/error.h"
+#include "core/boost/device.h"
+
+namespace histboost {
+
+void start_margins(Context& context, Span<const double> start, Span<const double> base_margins, Span<double> margins) {
+  const size_t rows = margins.size() / start.size();
+  if (!base_margins.empty() && base_margins.size() != margins.size()) {
+    fail("`base_margin` must have ", start.size(), " value(s) for each of the ", rows, " rows, but has ",
+         base_margins.size(), " in all.");
+  }
+  context.parallel_blocks(rows, 262144, [&](size_t begin, size_t end, int) {
+    for (size_t k = 0, first = begin; k < start.size(); ++k, first += rows) {
+      if (base_margins.empty()) {
+        std::fill_n(&margins[first], end - begin, start[k]);
+      } else {
+        std::copy_n(&base_margins[first], end - begin, &margins[first]);
+      }
+    }
+  });
+}
+
+void add_forest(Context& context, int device, const BinnedForest& forest, const BinnedMatrix& matrix,
+                Span<double> margins) {
+  if (margins.empty() || forest.trees.empty()) return;
+  const std::unique_ptr<Backend> backend = make_backend(context, device);
+  const std::unique_ptr<Margins> sums = backend->make_margins(matrix, margins);
+  sums->add(forest);
+  sums->fetch();
+}
+
+}  // namespace histboost

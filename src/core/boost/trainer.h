@@ -1,0 +1,66 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/backend/backend.h"
+#include "core/base/buffer.h"
+#include "core/metric/metric.h"
+#include "core/predict/bin_tree.h"
+
+namespace histboost {
+
+struct Dataset {
+  std::string name;  // as messages should call it
+  BinnedMatrix matrix;
+  RowInfo info;
+};
+
+// The boosting loop. The caller drives it a round at a time.
+class Trainer {
+ public:
+  // `base_score` has a value for each output, one for them all, or none to have them estimated.
+  Trainer(Context& context, int device, Objective objective, Dataset data, Span<const double> base_score,
+          uint64_t seed);
+
+  // Follows the margins of more rows from now on, for evaluate().
+  void watch(Dataset data, std::vector<FeatureMatch> matches);
+  void watch_training_rows();
+
+  // Grows one tree for each output.
+  void boost(const TreeParams& params);
+
+  // Each metric on the first watched set, then each on the second, and so on.
+  std::vector<double> evaluate(Span<const Metric> metrics);
+
+  const std::vector<double>& start() const { return start_; }
+  const std::vector<Tree>& trees() const { return trees_; }
+
+ private:
+  struct Scored {
+    Dataset data;
+    Buffer<double> values;
+    std::vector<FeatureMatch> matches;
+    std::unique_ptr<Margins> margins;  // null for the training rows, whose margins the learner has
+  };
+
+  Scored& enrol(Dataset data);
+
+  Context& context_;
+  Objective objective_;
+  Random random_;
+  std::vector<double> start_;
+  std::vector<Tree> trees_;
+
+  std::unique_ptr<Backend> backend_;
+  std::deque<Scored> sets_;  // the training rows first
+  std::vector<Scored*> watched_;
+  std::vector<uint8_t> has_missing_;
+  std::unique_ptr<Learner> learner_;
+  std::unique_ptr<Grower> grower_;
+  std::vector<double> responses_;
+};
+
+}  // namespace histboost

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "core/cpu/histogram.h"
+#include "core/cpu/row_gradients.h"
+#include "core/cpu/tiles.h"
+
+namespace histboost::cpu {
+
+// Adds up the gradients of rows by bin, for one tile at a time. One thread's.
+//
+// Byte tiles take the fast way: one 64-bit addition a cell, into packed counters that are emptied into wide ones
+// before they can overflow. Other tiles have too many slots to empty that often, and add to the wide ones directly.
+class Accumulator {
+ public:
+  Accumulator(const Tiles& tiles, const RowGradients& gradients, size_t most_slots, Simd simd);
+
+  void start(const ActiveTile& tile);
+  void add(size_t first_row, Span<const PageRow> rows);
+
+  // Writes the tile's histogram for the rows added since start(), and clears the counters.
+  void finish(HistogramView out);
+
+  // A column's counters. The padding keeps the same bin of different columns out of one cache set.
+  using PackedBins = std::array<Packed, 256 + 8>;
+
+ private:
+  static constexpr size_t kLookAhead = 16;
+
+  void drain();
+  void add_bytes(const Packed* gradients);
+  void add_words();
+  void add_sparse();
+  void widen(int plane);
+  void finish_packed(HistogramView out);
+  void finish_wide(HistogramView out);
+
+  const Tiles& tiles_;
+  const RowGradients& gradients_;
+  Simd simd_;
+  const ActiveTile* active_ = nullptr;
+
+  // Rows wait here until there are enough, from however many pages, for a long run of a kernel.
+  std::array<uint32_t, kPackedRows + 2 * kLookAhead> waiting_{};
+  size_t waiting_count_ = 0;
+
+  alignas(64) std::array<PackedBins, Tiles::kRowBytes> packed_{};
+  std::vector<Units> wide_;
+  bool wide_in_use_ = false;
+  Units total_;  // of the rows added to a sparse tile
+};
+
+}  // namespace histboost::cpu

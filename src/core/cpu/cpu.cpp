@@ -1,0 +1,97 @@
+#include "core/cpu/cpu.h"
+
+#include <algorithm>
+
+#include "core/cpu/histogram_search.h"
+#include "core/cpu/margins.h"
+
+namespace histboost::cpu {
+namespace {
+
+class CpuLearner final : public Learner {
+ public:
+  CpuLearner(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing, const RowInfo& info,
+             Span<double> margins)
+      : context_(context),
+        matrix_(matrix),
+        margins_(context, matrix, margins),
+        rows_(matrix),
+        gradients_(context, matrix, info, margins.size() / info.rows),
+        search_(context, matrix, has_missing, gradients_, rows_) {}
+
+  Margins& margins() override { return margins_; }
+  void compute_gradients(const Objective& objective) override { gradients_.compute(objective, margins_.values()); }
+
+  Extent measure(size_t output, const RowSample& sample) override { return gradients_.measure(output, sample, rows_); }
+  Tally round(size_t output, const FixedPoint& format) override { return gradients_.round(output, rows_, format); }
+  void start_tree(const SearchRules& rules, const FeatureSet& features) override {
+    search_.start_tree(rules, features);
+  }
+  size_t histogram_capacity() const override { return search_.capacity(); }
+
+  void run(Step& step, Span<const uint32_t> sets) override {
+    if (!step.divisions.empty()) rows_.reserve_nodes(step.divisions.back().left + 2);
+    for_each_page(step.divisions.size(), [&](size_t page, size_t i, Router& router) {
+      const Division& division = step.divisions[i];
+      const size_t left = router.divide(matrix_.pages[page], division.rule, sets.data(), rows_.of(division.node, page));
+      rows_.split(division.node, page, division.left, left);
+    });
+    search_.run(step.families);
+  }
+
+  // The sampled rows go on from where growing left them, and the others start from the root.
+  void add(const GrownTree& grown) override {
+    for_each_page(grown.rows_at.size() + 1, [&](size_t p, size_t i, Router& router) {
+      const Page& page = matrix_.pages[p];
+      double* margins = margins_.of(page, grown.tree.output);
+      if (i == 0) return router.descend(page, grown.binned, 0, rows_.left_out(p), margins);
+      const auto [rows, node] = grown.rows_at[i - 1];
+      router.descend(page, grown.binned, node, rows_.of(rows, p), margins);
+    });
+  }
+
+ private:
+  // Calls body(page, i, router) for every page and every i below `count`. A thread keeps to one page, whose columns
+  // and margins it then has cached; threads share a page only when pages are too few to go round.
+  template <class Body>
+  void for_each_page(size_t count, const Body& body) {
+    const size_t pages = matrix_.pages.size();
+    const size_t parts = std::min({count, divide_up(context_.threads(), pages), divide_up(matrix_.rows(), 16384)});
+    context_.parallel_for(pages * parts, [&](size_t task, int thread) {
+      const size_t part = task % parts;
+      for (size_t i = count * part / parts; i < count * (part + 1) / parts; ++i) {
+        body(task / parts, i, margins_.router(thread));
+      }
+    });
+  }
+
+  Context& context_;
+  const BinnedMatrix& matrix_;
+  CpuMargins margins_;
+  NodeRows rows_;
+  RowGradients gradients_;
+  HistogramSearch search_;
+};
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(Context& context) : context_(context) {}
+
+  std::unique_ptr<Margins> make_margins(const BinnedMatrix& matrix, Span<double> margins) override {
+    return std::make_unique<CpuMargins>(context_, matrix, margins);
+  }
+
+  std::unique_ptr<Learner> make_learner(const BinnedMatrix& matrix, Span<const uint8_t> has_missing,
+                                        const RowInfo& info, Span<double> margins) override {
+    return std::make_unique<CpuLearner>(context_, matrix, has_missing, info, margins);
+  }
+
+ private:
+  Context& context_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(Context& context) { return std::make_unique<CpuBackend>(context); }
+
+}  // namespace histboost::cpu

@@ -1,0 +1,169 @@
+#include "core/cpu/histogram_search.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace histboost::cpu {
+namespace {
+
+ColumnGroup make_group(const Tile& tile, size_t first, size_t count, bool screenable) {
+  const Span<const Column> columns = tile.columns.subspan(first, count);
+  return {columns, columns[0].first_slot - tile.first_slot, count_slots(columns), screenable};
+}
+
+std::vector<ColumnGroup> group_sparse(const Tiles& tiles, Span<const uint8_t> has_missing) {
+  constexpr size_t kColumns = 32;
+  std::vector<ColumnGroup> groups;
+  for (const Tile& tile : tiles.all()) {
+    for (size_t first = 0; tile.storage == Storage::sparse && first < tile.columns.size(); first += kColumns) {
+      ColumnGroup& group =
+          groups.emplace_back(make_group(tile, first, std::min(kColumns, tile.columns.size() - first), true));
+      for (const Column& column : group.columns) {
+        if (column.categorical || (has_missing[column.feature] && column.bins > 1)) group.screenable = false;
+      }
+    }
+  }
+  return groups;
+}
+
+size_t most_slots(const Tiles& tiles) {
+  size_t most = 0;
+  for (const Tile& tile : tiles.all()) most = std::max(most, tile.slots);
+  return most;
+}
+
+}  // namespace
+
+HistogramSearch::HistogramSearch(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing,
+                                 const RowGradients& gradients, const NodeRows& rows)
+    : context_(context),
+      layout_(matrix.layout()),
+      rows_(rows),
+      tiles_(context, matrix),
+      sparse_groups_(group_sparse(tiles_, has_missing)),
+      workers_(context, [this, &gradients] {
+        const size_t slots = most_slots(tiles_);
+        return Worker{{tiles_, gradients, slots, context_.simd()},
+                      {rules_, slots, context_.simd()},
+                      Histogram(slots),
+                      Histogram(slots)};
+      }) {}
+
+size_t HistogramSearch::capacity() const {
+  constexpr size_t kBytes = size_t{256} << 20;
+  return std::clamp<size_t>(kBytes / (layout_.slots() * sizeof(Sums)), 4, 4096);
+}
+
+void HistogramSearch::start_tree(const SearchRules& rules, const FeatureSet& features) {
+  rules_ = rules;
+  active_.clear();
+  for (const Tile& tile : tiles_.all()) {
+    ActiveTile active{&tile, {}, {}};
+    if (tile.storage == Storage::sparse) active.groups = sparse_groups_;
+    for (size_t lane = 0; tile.storage != Storage::sparse && lane < tile.columns.size(); ++lane) {
+      if (!features.contains(tile.columns[lane].feature)) continue;
+      active.groups.push_back(make_group(tile, lane, 1, false));
+      active.lanes.push_back(static_cast<uint8_t>(lane));
+    }
+    if (!active.groups.empty()) active_.push_back(std::move(active));
+  }
+}
+
+void HistogramSearch::run(Span<Family> families) {
+  const std::vector<std::pair<size_t, size_t>> shares = plan(families);
+  context_.parallel_for(shares.size(), [&](size_t i, int thread) {
+    do_share(pieces_[shares[i].first], shares[i].second, workers_[thread]);
+  });
+  for (size_t i = 0; i < pieces_.size(); ++i) {
+    for (const int member : {0, 1}) {
+      Split& best = families[i / active_.size()].members[member].best;
+      if (pieces_[i].best[member].beats(best)) best = std::move(pieces_[i].best[member]);
+    }
+  }
+}
+
+// Lays out the pieces, and returns (piece, share) for every task, the longest first.
+std::vector<std::pair<size_t, size_t>> HistogramSearch::plan(Span<Family> families) {
+  pieces_.clear();
+  for (Family& family : families) {
+    const auto count = [&](int member) { return rows_.count(family.members[member].node); };
+    family.built = family.size() == 2 && count(1) < count(0) ? 1 : 0;
+    const size_t rows = count(family.built);
+    for (const ActiveTile& active : active_) pieces_.push_back({&family, &active, rows});
+    while (histograms_.size() <= static_cast<size_t>(family.histogram)) histograms_.emplace_back(layout_.slots());
+  }
+
+  const auto work = [&](const Piece& piece) { return piece.rows * tiles_.work_per_row(*piece.active->tile); };
+  size_t all_work = 0;
+  for (const Piece& piece : pieces_) all_work += work(piece);
+  // A share must outweigh the cost of merging it, and end soon enough to let an interrupt in.
+  const size_t even_share = std::min(all_work / (4 * static_cast<size_t>(context_.threads())), size_t{1} << 26);
+  std::vector<std::pair<size_t, size_t>> shares;
+  for (size_t i = 0; i < pieces_.size(); ++i) {
+    Piece& piece = pieces_[i];
+    piece.shares = std::max<size_t>(1, work(piece) / std::max(even_share, 32 * piece.active->tile->slots + 32768));
+    for (size_t share = 0; share < piece.shares; ++share) shares.emplace_back(i, share);
+  }
+  const auto length = [&](const auto& share) { return pieces_[share.first].rows / pieces_[share.first].shares; };
+  std::stable_sort(shares.begin(), shares.end(), [&](const auto& a, const auto& b) { return length(a) > length(b); });
+  return shares;
+}
+
+void HistogramSearch::do_share(Piece& piece, size_t share, Worker& worker) {
+  const Family& family = *piece.family;
+  worker.accumulator.start(*piece.active);
+  rows_.for_each_run(family.members[family.built].node, piece.rows * share / piece.shares,
+                     piece.rows * (share + 1) / piece.shares,
+                     [&](size_t first_row, Span<const PageRow> rows) { worker.accumulator.add(first_row, rows); });
+
+  // Sums that nobody will read again stay in this thread's scratch, which is already in its cache.
+  const bool alone = piece.shares == 1;
+  const HistogramView built = alone && !family.keep ? worker.built.view() : stored(family.histogram, piece);
+  worker.accumulator.finish(alone ? built : worker.built.view());
+  if (alone || contribute(piece, worker.built.view(), built)) search(piece, built, worker);
+}
+
+// Adds one share to the piece's histogram, and returns whether it was the last.
+bool HistogramSearch::contribute(Piece& piece, HistogramView from, HistogramView to) {
+  const std::lock_guard lock(locks_[(&piece - pieces_.data()) % locks_.size()]);
+  for (const ColumnGroup& group : piece.active->groups) {
+    const HistogramView in = from.from(group.first_slot);
+    const HistogramView out = to.from(group.first_slot);
+    if (piece.shares_done == 0) {
+      std::copy_n(in.g, group.slots, out.g);
+      std::copy_n(in.h, group.slots, out.h);
+      continue;
+    }
+    for_each_lane(context_.simd(), group.slots, [in, out](size_t slot) {
+      out.g[slot] += in.g[slot];
+      out.h[slot] += in.h[slot];
+    });
+  }
+  return ++piece.shares_done == piece.shares;
+}
+
+void HistogramSearch::search(Piece& piece, HistogramView built_tile, Worker& worker) {
+  const Family& family = *piece.family;
+  const auto search_member = [&](int member, const ColumnGroup& group, HistogramView sums) {
+    const Search& search = family.members[member];
+    if (search.features) worker.searcher.search(group, sums, search.total, *search.features, piece.best[member]);
+  };
+  for (const ColumnGroup& group : piece.active->groups) {
+    const HistogramView built = built_tile.from(group.first_slot);
+    search_member(family.built, group, built);
+    if (family.size() == 1) continue;
+    const HistogramView parent = stored(family.parent_histogram, piece).from(group.first_slot);
+    const HistogramView derived = family.keep ? parent : worker.derived.view();
+    for_each_lane(context_.simd(), group.slots, [parent, built, derived](size_t slot) {
+      derived.g[slot] = parent.g[slot] - built.g[slot];
+      derived.h[slot] = parent.h[slot] - built.h[slot];
+    });
+    search_member(1 - family.built, group, derived);
+  }
+}
+
+HistogramView HistogramSearch::stored(int32_t histogram, const Piece& piece) const {
+  return histograms_[histogram].view().from(piece.active->tile->first_slot);
+}
+
+}  // namespace histboost::cpu

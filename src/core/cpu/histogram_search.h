@@ -1,0 +1,63 @@
+#pragma once
+
+#include <mutex>
+#include <vector>
+
+#include "core/cpu/accumulator.h"
+#include "core/cpu/per_thread.h"
+#include "core/cpu/searcher.h"
+#include "core/tree/split_finder.h"
+
+namespace histboost::cpu {
+
+// Answers a step's searches in one parallel loop.
+//
+// A piece of work is one tile of one family, taken from rows to best splits by one thread while it is in that
+// thread's cache. A piece with too many rows for that is shared out, and whoever ends last goes on with it.
+class HistogramSearch {
+ public:
+  HistogramSearch(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing,
+                  const RowGradients& gradients, const NodeRows& rows);
+
+  size_t capacity() const;
+  void start_tree(const SearchRules& rules, const FeatureSet& features);
+  void run(Span<Family> families);
+
+ private:
+  struct Piece {
+    const Family* family;
+    const ActiveTile* active;
+    size_t rows;
+    size_t shares = 1;
+    size_t shares_done = 0;
+    std::array<Split, 2> best{};
+  };
+
+  struct Worker {
+    Accumulator accumulator;
+    Searcher searcher;
+    Histogram built;
+    Histogram derived;
+  };
+
+  std::vector<std::pair<size_t, size_t>> plan(Span<Family> families);
+  void do_share(Piece& piece, size_t share, Worker& worker);
+  bool contribute(Piece& piece, HistogramView from, HistogramView to);
+  void search(Piece& piece, HistogramView built, Worker& worker);
+  HistogramView stored(int32_t histogram, const Piece& piece) const;
+
+  Context& context_;
+  const Layout& layout_;
+  const NodeRows& rows_;
+  Tiles tiles_;
+  std::vector<ColumnGroup> sparse_groups_;
+  PerThread<Worker> workers_;
+  std::vector<Histogram> histograms_;
+  std::array<std::mutex, 64> locks_;  // each for the pieces with its number, modulo 64
+
+  SearchRules rules_;
+  std::vector<ActiveTile> active_;
+  std::vector<Piece> pieces_;
+};
+
+}  // namespace histboost::cpu

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/backend/backend.h"
+#include "core/cpu/per_thread.h"
+#include "core/cpu/router.h"
+
+namespace histboost::cpu {
+
+// Works on the caller's array in place.
+class CpuMargins final : public Margins {
+ public:
+  CpuMargins(Context& context, const BinnedMatrix& matrix, Span<double> values);
+
+  void add(const BinnedForest& forest) override;
+  void fetch() override {}
+
+  double* values() const { return values_.data(); }
+  double* of(const Page& page, size_t output) const { return &values_[output * matrix_.rows() + page.first_row()]; }
+  Router& router(int thread) { return routers_[thread]; }
+
+ private:
+  Context& context_;
+  const BinnedMatrix& matrix_;
+  Span<double> values_;
+  PerThread<Router> routers_;
+};
+
+}  // namespace histboost::cpu

@@ -1,0 +1,83 @@
+#include "core/cpu/router.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/cpu/partition.h"
+
+namespace histboost::cpu {
+namespace {
+
+template <class Cell, class Kernel>
+void with_dense_test(const Cell* cells, Rule rule, const uint32_t* sets, const Kernel& kernel) {
+  if (rule.is_categorical()) return kernel(SetTest<Cell>{cells, sets + rule.set});
+  kernel(RangeTest<Cell>{cells, rule});
+}
+
+}  // namespace
+
+Router::Router(const Layout& layout, size_t most_rows, Simd simd)
+    : layout_(layout),
+      simd_(simd),
+      right_rows_(most_rows),
+      marks_(layout.columns(Storage::sparse).empty() ? 0 : most_rows) {}
+
+// Calls kernel(test), where test(row) says whether a row goes right.
+template <class Kernel>
+void Router::with_test(const Page& page, const Rule& rule, const uint32_t* sets, Span<const PageRow> rows,
+                       const Kernel& kernel) {
+  const Column& column = layout_.column_of(rule.feature);
+  if (column.storage == Storage::bytes) return with_dense_test(page.cells<uint8_t>(column), rule, sets, kernel);
+  if (column.storage == Storage::words) return with_dense_test(page.cells<uint16_t>(column), rule, sets, kernel);
+
+  // A sparse column becomes a dense one of marks, by way of its entries or of the rows, whichever are much fewer.
+  const Span<const SparseEntry> entries = page.entries(column);
+  const bool default_right = rule.goes_right(column.default_bin, sets);
+  uint8_t* marks = marks_.data();
+  const auto mark = [&](SparseEntry entry) { marks[entry.row] = rule.goes_right(entry.bin, sets) != default_right; };
+  const RangeTest<uint8_t> test{marks, Rule::numeric(0, default_right ? 1 : 0, !default_right)};
+  if (entries.size() < 32 * rows.size()) {
+    for (const SparseEntry entry : entries) mark(entry);
+    kernel(test);
+    for (const SparseEntry entry : entries) marks[entry.row] = 0;
+    return;
+  }
+  for (const PageRow row : rows) {
+    const auto* found =
+        std::partition_point(entries.begin(), entries.end(), [row](SparseEntry entry) { return entry.row < row; });
+    if (found != entries.end() && found->row == row) mark(*found);
+  }
+  kernel(test);
+  for (const PageRow row : rows) marks[row] = 0;
+}
+
+size_t Router::divide(const Page& page, const Rule& rule, const uint32_t* sets, Span<PageRow> rows) {
+  size_t left = 0;
+  if (rows.empty()) return left;
+  with_test(page, rule, sets, rows, [&](auto test) { left = partition(simd_, test, rows, right_rows_.data()); });
+  return left;
+}
+
+void Router::descend(const Page& page, const BinnedForest& forest, int32_t node, Span<PageRow> rows, double* margins) {
+  pending_.assign(1, {node, rows});
+  while (!pending_.empty()) {
+    const Pending at = pending_.back();
+    pending_.pop_back();
+    const BinnedNode& here = forest.nodes[at.node];
+    if (here.is_leaf()) {
+      const double value = here.value;
+      for (const PageRow row : at.rows) margins[row] += value;
+    } else if (forest.nodes[here.left].is_leaf() && forest.nodes[here.right].is_leaf()) {
+      const std::array<double, 2> values{forest.nodes[here.left].value, forest.nodes[here.right].value};
+      with_test(page, here.rule, forest.sets.data(), at.rows, [&](auto goes_right) {
+        for (const PageRow row : at.rows) margins[row] += values[goes_right(row)];
+      });
+    } else {
+      const size_t left = divide(page, here.rule, forest.sets.data(), at.rows);
+      if (left < at.rows.size()) pending_.push_back({here.right, at.rows.subspan(left, at.rows.size() - left)});
+      if (left > 0) pending_.push_back({here.left, at.rows.subspan(0, left)});
+    }
+  }
+}
+
+}  // namespace histboost::cpu

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <vector>
+
+#include "core/base/buffer.h"
+#include "core/base/simd.h"
+#include "core/data/page.h"
+#include "core/tree/binned_tree.h"
+
+namespace histboost::cpu {
+
+// Sends lists of a page's rows through splits. One thread's.
+//
+// Whole lists move a node at a time, not each row down its own path: the rule stays in registers, one column is read
+// at a time, and there is no branch to mispredict.
+class Router {
+ public:
+  Router(const Layout& layout, size_t most_rows, Simd simd);
+
+  // Puts the rows that go left first, keeping their order, and returns how many they are.
+  size_t divide(const Page& page, const Rule& rule, const uint32_t* sets, Span<PageRow> rows);
+
+  // Adds to each row's margin the value of the leaf that it reaches from `node`. Reorders the rows.
+  void descend(const Page& page, const BinnedForest& forest, int32_t node, Span<PageRow> rows, double* margins);
+
+ private:
+  template <class Kernel>
+  void with_test(const Page& page, const Rule& rule, const uint32_t* sets, Span<const PageRow> rows,
+                 const Kernel& kernel);
+
+  struct Pending {
+    int32_t node;
+    Span<PageRow> rows;
+  };
+
+  const Layout& layout_;
+  Simd simd_;
+  Buffer<PageRow> right_rows_;
+  std::vector<uint8_t> marks_;  // for a sparse column, the rows that part from its default bin; all clear between uses
+  std::vector<Pending> pending_;
+};
+
+}  // namespace histboost::cpu

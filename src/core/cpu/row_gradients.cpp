@@ -1,0 +1,114 @@
+#include "core/cpu/row_gradients.h"
+
+#include <numeric>
+#include <vector>
+
+namespace histboost::cpu {
+namespace {
+
+// Puts the sampled rows first, in order, and returns their number.
+size_t draw_rows(Simd simd, RowSample sample, size_t first_row, Span<PageRow> list) {
+  if (sample.takes_all()) {
+    for_each_lane(simd, list.size(), [list](size_t i) { list[i] = static_cast<PageRow>(i); });
+    return list.size();
+  }
+  size_t taken = 0;
+  for (size_t row = 0; row < list.size(); ++row) {
+    // Written at both ends of the gap between the two lists, and kept at one.
+    list[taken] = list[list.size() - 1 - (row - taken)] = static_cast<PageRow>(row);
+    taken += sample.takes(first_row + row);
+  }
+  return taken;
+}
+
+template <class RowAt>
+Extent measure_rows(const Gradient* exact, size_t count, RowAt row_at) {
+  uint32_t g = 0;
+  uint32_t h = 0;
+#pragma omp simd reduction(max : g, h)
+  for (size_t i = 0; i < count; ++i) {
+    const Extent extent = Extent::of(exact[row_at(i)].g, exact[row_at(i)].h);
+    g = larger(g, extent.g);
+    h = larger(h, extent.h);
+  }
+  return {g, h};
+}
+
+// Writes one plane. The tally is spelt out in scalars, which is how the compiler can keep it in vector lanes.
+template <class RowAt>
+Tally round_rows(const Gradient* exact, size_t count, RowAt row_at, FixedPoint format, int plane, Packed* out) {
+  int64_t g = 0, h = 0, magnitude = 0, coarse_g = 0, coarse_h = 0;
+#pragma omp simd reduction(+ : g, h, magnitude, coarse_g, coarse_h)
+  for (size_t i = 0; i < count; ++i) {
+    const size_t row = row_at(i);
+    const int64_t row_g = format.round_g(exact[row].g);
+    const int64_t row_h = format.round_h(exact[row].h);
+    out[row] = format.digits(row_g, row_h, plane);
+    g += row_g;
+    h += row_h;
+    magnitude += Tally::size_of(row_g);
+    coarse_g += Tally::vote(exact[row].g, row_g);
+    coarse_h += Tally::vote(exact[row].h, row_h);
+  }
+  return {{g, h}, {coarse_g, coarse_h}, magnitude, static_cast<int64_t>(count)};
+}
+
+}  // namespace
+
+RowGradients::RowGradients(Context& context, const BinnedMatrix& matrix, const RowInfo& info, size_t outputs)
+    : context_(context), matrix_(matrix), info_(info), outputs_(outputs), exact_(info.rows * outputs) {}
+
+void RowGradients::compute(const Objective& objective, const double* margins) {
+  constexpr size_t kRows = 512;
+  const GradientArrays arrays{info_.rows, margins, info_.labels.data(),
+                              info_.weights.empty() ? nullptr : info_.weights.data(), exact_.data()};
+  const auto compute_with = [&](const auto& loss) {
+    context_.parallel_blocks(info_.rows, 32 * kRows, [&](size_t begin, size_t end, int) {
+      vectorised(context_.simd(), [&] {
+        for (size_t first = begin; first < end; first += kRows) {
+          fill_gradients<kRows>(loss, arrays, outputs_, first, std::min(kRows, end - first));
+        }
+      });
+    });
+  };
+  std::visit(compute_with, objective);
+}
+
+// Adds up kernel(first_row, count, row_at) over the pages, where row_at(i) is a page's ith sampled row.
+template <class Result, class Kernel>
+Result RowGradients::sum_over_root(const NodeRows& rows, const Kernel& kernel) {
+  std::vector<Result> results(matrix_.pages.size());
+  context_.parallel_for(results.size(), [&](size_t p, int) {
+    const Page& page = matrix_.pages[p];
+    const Span<PageRow> root = rows.of(0, p);
+    results[p] = vectorised(context_.simd(), [&] {
+      if (root.size() == page.rows()) return kernel(page.first_row(), root.size(), [](size_t i) { return i; });
+      return kernel(page.first_row(), root.size(), [root](size_t i) { return size_t{root[i]}; });
+    });
+  });
+  return std::accumulate(results.begin(), results.end(), Result());
+}
+
+Extent RowGradients::measure(size_t output, const RowSample& sample, NodeRows& rows) {
+  context_.parallel_for(matrix_.pages.size(), [&](size_t p, int) {
+    rows.set_root(p, draw_rows(context_.simd(), sample, matrix_.pages[p].first_row(), rows.list(p)));
+  });
+  return sum_over_root<Extent>(rows, [&](size_t first_row, size_t count, auto row_at) {
+    return measure_rows(&exact_[output * info_.rows + first_row], count, row_at);
+  });
+}
+
+Tally RowGradients::round(size_t output, const NodeRows& rows, const FixedPoint& format) {
+  planes_in_use_ = format.planes();
+  Tally tally;
+  for (int plane = 0; plane < planes_in_use_; ++plane) {
+    if (planes_[plane].size() == 0) planes_[plane] = Buffer<Packed>(info_.rows);
+    tally = sum_over_root<Tally>(rows, [&](size_t first_row, size_t count, auto row_at) {
+      return round_rows(&exact_[output * info_.rows + first_row], count, row_at, format, plane,
+                        &planes_[plane][first_row]);
+    });
+  }
+  return tally;
+}
+
+}  // namespace histboost::cpu

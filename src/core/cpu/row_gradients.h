@@ -1,0 +1,46 @@
+#pragma once
+
+#include <array>
+
+#include "core/base/buffer.h"
+#include "core/cpu/node_rows.h"
+#include "core/objective/objective.h"
+#include "core/tree/fixed_point.h"
+#include "core/tree/sampling.h"
+
+namespace histboost::cpu {
+
+// Every row's gradients: as floats for the round, and in fixed point for the tree in hand.
+class RowGradients {
+ public:
+  RowGradients(Context& context, const BinnedMatrix& matrix, const RowInfo& info, size_t outputs);
+
+  void compute(const Objective& objective, const double* margins);
+
+  // Draws the sample into `rows` as their root, and measures its gradients.
+  Extent measure(size_t output, const RowSample& sample, NodeRows& rows);
+  Tally round(size_t output, const NodeRows& rows, const FixedPoint& format);
+
+  int planes() const { return planes_in_use_; }
+  const Packed* plane(int index) const { return planes_[index].data(); }
+
+  Units units(size_t row) const {
+    Units sum = FixedPoint::unpack(planes_[0][row], 0);
+    for (int i = 1; i < planes_in_use_; ++i) sum = sum + FixedPoint::unpack(planes_[i][row], i);
+    return sum;
+  }
+
+ private:
+  template <class Result, class Kernel>
+  Result sum_over_root(const NodeRows& rows, const Kernel& kernel);
+
+  Context& context_;
+  const BinnedMatrix& matrix_;
+  const RowInfo& info_;
+  size_t outputs_;
+  Buffer<Gradient> exact_;
+  std::array<Buffer<Packed>, kMostPlanes> planes_;
+  int planes_in_use_ = 1;
+};
+
+}  // namespace histboost::cpu

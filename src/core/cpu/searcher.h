@@ -1,0 +1,32 @@
+#pragma once
+
+#include <vector>
+
+#include "core/cpu/histogram.h"
+#include "core/tree/sampling.h"
+#include "core/tree/split.h"
+
+namespace histboost::cpu {
+
+// Finds the best split in histograms. One thread's.
+class Searcher {
+ public:
+  Searcher(const SearchRules& rules, size_t most_slots, Simd simd) : rules_(rules), simd_(simd), scores_(most_slots) {}
+
+  // Improves `best` by the group's splits; `sums` starts at the group's first slot. The groups that share one `best`
+  // must come in the order of their features, so that a later one has to score higher to win.
+  void search(const ColumnGroup& group, HistogramView sums, Sums total, const FeatureSet& features, Split& best);
+
+ private:
+  double score_slots(HistogramView sums, size_t count, Sums less, Sums total);
+  void search_thresholds(const Column& column, HistogramView sums, Sums total, Split& best);
+  void search_categories(const Column& column, HistogramView sums, Sums total, Split& best);
+  void sort_ends(size_t length);
+
+  const SearchRules& rules_;
+  Simd simd_;
+  Buffer<double> scores_;
+  std::vector<SortedCategory> order_;
+};
+
+}  // namespace histboost::cpu

@@ -1,0 +1,18 @@
+// What a build without CUDA has in its place.
+
+#ifndef HISTBOOST_CUDA
+
+#include "core/base/error.h"
+#include "core/gpu/gpu.h"
+
+namespace histboost::gpu {
+
+bool built_with_cuda() { return false; }
+
+Inventory find_devices() { return {{}, "histboost was built without CUDA"}; }
+
+std::unique_ptr<Backend> make_backend(Context& /*context*/, int /*ordinal*/) { fail(find_devices().why_none, "."); }
+
+}  // namespace histboost::gpu
+
+#endif

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <vector>
+
+#include "core/gpu/histogram.cuh"
+#include "core/gpu/margins.cuh"
+#include "core/gpu/searcher.cuh"
+
+namespace histboost::gpu {
+
+// Rows, gradients and histograms stay on the device. A step costs one small copy, five or six launches and one wait.
+class GpuLearner final : public Learner {
+ public:
+  GpuLearner(Context& context, const Stream& stream, const BinnedMatrix& matrix, const RowInfo& info,
+             Span<double> margins);
+
+  Margins& margins() override { return margins_; }
+  void compute_gradients(const Objective& objective) override { gradients_.compute(objective, margins_.values()); }
+  void add(const GrownTree& grown) override { margins_.add(grown.binned); }
+
+  Extent measure(size_t output, const RowSample& sample) override;
+  Tally round(size_t output, const FixedPoint& format) override;
+  void start_tree(const SearchRules& rules, const FeatureSet& features) override;
+  size_t histogram_capacity() const override { return histograms_.size() / layout_.slots(); }
+  void run(Step& step, Span<const uint32_t> sets) override;
+
+ private:
+  uint32_t describe_divisions(const Step& step, Span<const uint32_t> sets);
+  void describe_families(const Step& step);
+  StepView send();
+
+  Context& context_;
+  const Stream& stream_;
+  const Layout& layout_;
+  GpuMargins margins_;
+  RowGradients gradients_;
+  HistogramBuilder builder_;
+  Searcher searcher_;
+  std::array<DeviceArray<uint32_t>, 2> lists_;
+  DeviceArray<Units> histograms_;
+
+  SearchRules rules_;
+  const FeatureSet* tree_features_ = nullptr;
+  std::vector<Segment> segments_;  // by node
+
+  // The step in hand.
+  std::vector<DeviceDivision> divisions_;
+  std::vector<DeviceFamily> families_;
+  std::vector<uint32_t> sets_;
+  std::vector<uint32_t> masks_;
+  Parcel parcel_;
+};
+
+}  // namespace histboost::gpu

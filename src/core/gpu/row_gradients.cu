@@ -1,0 +1,104 @@
+#include <numeric>
+
+#include "core/gpu/compaction.cuh"
+#include "core/gpu/row_gradients.cuh"
+
+namespace histboost::gpu {
+namespace {
+
+constexpr int kRoundThreads = 512;
+
+template <class Loss>
+void compute_with(const Stream& stream, const Loss& loss, GradientArrays arrays, size_t outputs) {
+  stream.for_each(arrays.rows, [=] __device__(size_t row) { fill_gradients<1>(loss, arrays, outputs, row, 1); });
+}
+
+__global__ void __launch_bounds__(kCompactThreads)
+    draw_rows(const Gradient* __restrict__ exact, uint32_t count, RowSample sample, uint32_t* rows,
+              RowGradients::Survey* survey) {
+  const uint32_t first = blockIdx.x * kCompactRows;
+  uint32_t chosen = 0;
+  Extent extent;
+#pragma unroll
+  for (int item = 0; item < kCompactItems; ++item) {
+    const uint32_t row = first + compact_index(item);
+    if (row >= count || !(sample.takes_all() || sample.takes(row))) continue;
+    chosen |= 1U << item;
+    const Gradient gradient = exact[row];
+    extent = extent + Extent::of(gradient.g, gradient.h);
+  }
+  extent = block_reduce<kCompactThreads>(extent);
+  const Scan<uint32_t> ranks = count_chosen(chosen);
+
+  __shared__ uint32_t start;
+  if (threadIdx.x == 0) {
+    atomicMax(&survey->extent.g, extent.g);
+    atomicMax(&survey->extent.h, extent.h);
+    const uint32_t next = atomicAdd(&survey->rows, ranks.total);
+    start = sample.takes_all() ? first : next;
+  }
+  __syncthreads();
+  for_each_ranked(chosen, ranks.before, [&](int item, bool is_chosen, uint32_t rank) {
+    if (is_chosen) rows[start + rank] = first + compact_index(item);
+  });
+}
+
+__global__ void __launch_bounds__(kRoundThreads)
+    round_rows(const Gradient* __restrict__ exact, Span<const uint32_t> rows, FixedPoint format, Planes planes,
+               Tally* tallies) {
+  Tally tally;
+#pragma unroll 4
+  for (size_t i = blockIdx.x * kRoundThreads + threadIdx.x; i < rows.size(); i += gridDim.x * kRoundThreads) {
+    const uint32_t row = __ldg(&rows[i]);
+    const Gradient gradient = exact[row];
+    const int64_t g = format.round_g(gradient.g);
+    const int64_t h = format.round_h(gradient.h);
+#pragma unroll
+    for (int plane = 0; plane < kMostPlanes; ++plane) {
+      if (plane < planes.count) planes.words[plane][row] = format.digits(g, h, plane);
+    }
+    tally = tally + Tally{{g, h}, {Tally::vote(gradient.g, g), Tally::vote(gradient.h, h)}, Tally::size_of(g), 1};
+  }
+  tally = block_reduce<kRoundThreads>(tally);
+  if (threadIdx.x == 0) tallies[blockIdx.x] = tally;
+}
+
+}  // namespace
+
+RowGradients::RowGradients(const Stream& stream, const RowInfo& info, size_t outputs)
+    : stream_(stream),
+      rows_(info.rows),
+      outputs_(outputs),
+      labels_(stream.upload(info.labels)),
+      weights_(stream.upload(info.weights)),
+      exact_(rows_ * outputs),
+      tallies_(smaller<size_t>(3 * stream.processors(), divide_up(rows_, kRoundThreads))) {}
+
+void RowGradients::compute(const Objective& objective, const double* margins) {
+  const GradientArrays arrays{rows_, margins, labels_.data(), weights_.data(), exact_.data()};
+  std::visit([&](const auto& loss) { compute_with(stream_, loss, arrays, outputs_); }, objective);
+}
+
+Extent RowGradients::measure(size_t output, const RowSample& sample, uint32_t* rows) {
+  stream_.clear(survey_.data(), 1);
+  stream_.launch(draw_rows, {dim3(divide_up(rows_, kCompactRows)), kCompactThreads}, exact_.data() + output * rows_,
+                 static_cast<uint32_t>(rows_), sample, rows, survey_.data());
+  stream_.copy(host_survey_.data(), survey_.data(), 1);
+  stream_.wait();
+  sampled_ = host_survey_.data()->rows;
+  return host_survey_.data()->extent;
+}
+
+Tally RowGradients::round(size_t output, const uint32_t* rows, const FixedPoint& format) {
+  planes_.count = format.planes();
+  for (int plane = 0; plane < planes_.count; ++plane) {
+    if (words_[plane].size() == 0) words_[plane] = DeviceArray<Packed>(rows_);
+    planes_.words[plane] = words_[plane].data();
+  }
+  stream_.launch(round_rows, {dim3(tallies_.size()), kRoundThreads}, exact_.data() + output * rows_,
+                 Span<const uint32_t>(rows, sampled_), format, planes_, tallies_.data());
+  stream_.wait();
+  return std::accumulate(tallies_.data(), tallies_.data() + tallies_.size(), Tally());
+}
+
+}  // namespace histboost::gpu

@@ -1,0 +1,212 @@
+#pragma once
+
+// Everything that is particular to CUDA as against other GPU toolkits: its runtime, Thrust, CUB and the warp.
+
+#include <cuda_runtime.h>
+#include <thrust/execution_policy.h>
+#include <thrust/for_each.h>
+#include <thrust/iterator/counting_iterator.h>
+
+#include <cub/block/block_reduce.cuh>
+#include <cub/block/block_scan.cuh>
+#include <cub/warp/warp_scan.cuh>
+#include <memory>
+#include <string>
+
+#include "core/base/error.h"
+#include "core/base/math.h"
+#include "core/base/span.h"
+#include "core/gpu/gpu.h"
+
+namespace histboost::gpu {
+
+constexpr int kWarp = 32;
+
+inline void check(cudaError_t status) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // or the next call would report it again
+  if (status == cudaErrorMemoryAllocation) fail("The GPU has run out of memory.");
+  fail("CUDA failed: ", cudaGetErrorString(status), ".");
+}
+
+// Uninitialised memory: on the device, or pinned on the host where the device can reach it too.
+template <class T, bool kPinned>
+class Array {
+ public:
+  Array() = default;
+  explicit Array(size_t size) : size_(size) {
+    if (size == 0) return;
+    T* memory = nullptr;
+    check(kPinned ? cudaMallocHost(&memory, size * sizeof(T)) : cudaMalloc(&memory, size * sizeof(T)));
+    data_.reset(memory);
+  }
+
+  T* data() const { return data_.get(); }
+  size_t size() const { return size_; }
+
+  // Makes room for `size` elements, at the cost of the contents if it has to grow.
+  T* reserve(size_t size) {
+    if (size > size_) *this = Array(larger(size + size / 2, 65536 / sizeof(T)));
+    return data();
+  }
+
+ private:
+  struct Release {
+    void operator()(T* memory) const { kPinned ? cudaFreeHost(memory) : cudaFree(memory); }
+  };
+
+  std::unique_ptr<T, Release> data_;
+  size_t size_ = 0;
+};
+
+template <class T>
+using DeviceArray = Array<T, false>;
+template <class T>
+using PinnedArray = Array<T, true>;
+
+// One GPU's queue of work, which runs in order while the host goes on.
+class Stream {
+ public:
+  explicit Stream(int ordinal) {
+    check(cudaSetDevice(ordinal));
+    check(cudaDeviceGetAttribute(&processors_, cudaDevAttrMultiProcessorCount, ordinal));
+    check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
+  }
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  ~Stream() { cudaStreamDestroy(stream_); }
+
+  static Inventory inventory() {
+    int count = 0;
+    if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
+      cudaGetLastError();
+      return {{}, std::string("CUDA reports: ") + cudaGetErrorString(status)};
+    }
+    Inventory found{{}, "CUDA found no device"};
+    for (int ordinal = 0; ordinal < count; ++ordinal) {
+      cudaDeviceProp properties;
+      check(cudaGetDeviceProperties(&properties, ordinal));
+      found.names.emplace_back(properties.name);
+    }
+    return found;
+  }
+
+  int processors() const { return processors_; }
+
+  size_t free_bytes() const {
+    size_t free = 0;
+    size_t total = 0;
+    check(cudaMemGetInfo(&free, &total));
+    return free;
+  }
+
+  void wait() const { check(cudaStreamSynchronize(stream_)); }
+
+  // In either direction. A source in ordinary host memory may be reused as soon as this returns.
+  template <class T>
+  void copy(T* to, const T* from, size_t count) const {
+    if (count > 0) check(cudaMemcpyAsync(to, from, count * sizeof(T), cudaMemcpyDefault, stream_));
+  }
+
+  template <class T>
+  DeviceArray<T> upload(Span<const T> values) const {
+    DeviceArray<T> array(values.size());
+    copy(array.data(), values.data(), values.size());
+    return array;
+  }
+
+  template <class T>
+  void clear(T* memory, size_t count) const {
+    check(cudaMemsetAsync(memory, 0, count * sizeof(T), stream_));
+  }
+
+  struct Shape {
+    dim3 blocks;
+    int threads;
+    int shared_bytes = 0;
+  };
+
+  template <class... Parameters, class... Arguments>
+  void launch(void (*kernel)(Parameters...), Shape shape, const Arguments&... arguments) const {
+    if (shape.blocks.x == 0 || shape.blocks.y == 0) return;
+    kernel<<<shape.blocks, shape.threads, shape.shared_bytes, stream_>>>(arguments...);
+    check(cudaGetLastError());
+  }
+
+  // A kernel must ask before it may have more than 48 KB.
+  template <class... Parameters>
+  static void allow_shared_bytes(void (*kernel)(Parameters...), int bytes) {
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
+  }
+
+  // Calls body(0), ..., body(count - 1) on the device.
+  template <class Body>
+  void for_each(size_t count, const Body& body) const {
+    thrust::for_each_n(thrust::cuda::par_nosync.on(stream_), thrust::counting_iterator<size_t>(0), count, body);
+  }
+
+ private:
+  cudaStream_t stream_ = nullptr;
+  int processors_ = 0;
+};
+
+struct Plus {
+  template <class T>
+  __device__ T operator()(const T& a, const T& b) const {
+    return a + b;
+  }
+};
+
+template <class T>
+struct Scan {
+  T before;  // the sum over earlier threads
+  T total;
+};
+
+// The collectives below are to be called by every thread of the warp or block, and may be called again at once.
+
+template <class T>
+__device__ Scan<T> warp_scan(T value) {
+  typename cub::WarpScan<T>::TempStorage unused;  // a full warp scans by shuffles
+  Scan<T> scan;
+  cub::WarpScan<T>(unused).ExclusiveScan(value, scan.before, T(), Plus(), scan.total);
+  return scan;
+}
+
+// A bit for each lane's vote.
+__device__ inline uint32_t warp_ballot(bool vote) { return __ballot_sync(~0U, vote); }
+
+__device__ inline Scan<uint32_t> warp_count(bool vote) {
+  const uint32_t votes = warp_ballot(vote);
+  return {static_cast<uint32_t>(__popc(votes & ((1U << threadIdx.x % kWarp) - 1))),
+          static_cast<uint32_t>(__popc(votes))};
+}
+
+// The first lane's value.
+__device__ inline uint32_t warp_broadcast(uint32_t value) { return __shfl_sync(~0U, value, 0); }
+
+template <int kThreads, class T>
+__device__ Scan<T> block_scan(T value) {
+  using Algorithm = cub::BlockScan<T, kThreads, cub::BLOCK_SCAN_WARP_SCANS>;
+  __shared__ typename Algorithm::TempStorage storage;
+  Scan<T> scan;
+  Algorithm(storage).ExclusiveScan(value, scan.before, T(), Plus(), scan.total);
+  __syncthreads();
+  return scan;
+}
+
+// Only thread 0 gets the result.
+template <int kThreads, class T, class Combine = Plus>
+__device__ T block_reduce(T value, Combine combine = {}) {
+  using Algorithm = cub::BlockReduce<T, kThreads>;
+  __shared__ typename Algorithm::TempStorage storage;
+  const T result = Algorithm(storage).Reduce(value, combine);
+  __syncthreads();
+  return result;
+}
+
+__device__ inline void atomic_add(int64_t* sum, int64_t value) {
+  atomicAdd(reinterpret_cast<unsigned long long*>(sum), static_cast<unsigned long long>(value));
+}
+
+}  // namespace histboost::gpu

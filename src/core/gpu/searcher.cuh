@@ -1,0 +1,47 @@
+#pragma once
+
+#include <vector>
+
+#include "core/gpu/step_view.cuh"
+#include "core/tree/split_finder.h"
+
+namespace histboost::gpu {
+
+// A categorical column, with its places in one member's scratch.
+struct CategoricalColumn {
+  uint32_t position;
+  uint32_t first_word;  // of its best set
+  uint32_t first_key;   // of its sort keys, if they are too many for shared memory
+};
+
+// What the host learns of a step, for each member of each family.
+struct Verdict {
+  Candidate best;
+  int32_t built;
+  uint32_t left_end;  // of the family's division
+};
+
+// Derives the siblings' histograms, and finds each member's best split.
+class Searcher {
+ public:
+  Searcher(const Stream& stream, const Layout& layout);
+
+  // Waits for the device, and fills in the families' answers. The verdicts hold until the next call.
+  const Verdict* search(const StepView& step, const SearchRules& rules, Span<Family> families);
+
+ private:
+  const Stream& stream_;
+  const Layout& layout_;
+  DeviceArray<CategoricalColumn> categorical_;
+  uint32_t set_words_ = 0;
+  uint32_t longest_set_ = 0;
+  uint32_t key_count_ = 0;
+
+  DeviceArray<Candidate> candidates_;
+  DeviceArray<uint32_t> sets_;
+  DeviceArray<SortedCategory> keys_;
+  PinnedArray<Verdict> verdicts_;
+  PinnedArray<uint32_t> best_sets_;
+};
+
+}  // namespace histboost::gpu

@@ -1,0 +1,76 @@
+#pragma once
+
+// One step of the grower as kernels see it. The host sends it in a single copy and then only launches: whatever
+// depends on how the rows divide is worked out on the device.
+
+#include <array>
+
+#include "core/gpu/device_matrix.cuh"
+#include "core/tree/split.h"
+
+namespace histboost::gpu {
+
+// A node's rows: part of one of two lists. Its children get the same part of the other list.
+struct Segment {
+  uint32_t begin;
+  uint32_t end;
+  uint32_t list;
+
+  HB_HD uint32_t size() const { return end - begin; }
+};
+
+struct DeviceDivision {
+  Rule rule;
+  Segment parent;
+  uint32_t first_block;  // of those that partition it
+
+  // The children grow towards each other from the two ends, until these meet.
+  uint32_t left_end;
+  uint32_t right_begin;
+
+  HB_HD Segment child(int side) const {
+    return {side == 0 ? parent.begin : left_end, side == 0 ? left_end : parent.end, 1 - parent.list};
+  }
+};
+
+struct DeviceFamily {
+  std::array<Sums, 2> totals;
+  std::array<int32_t, 2> features;  // where each member's bits start in `masks`; negative for no search
+  int32_t histogram;
+  int32_t parent_histogram;
+  int32_t division;  // that makes the members; negative for the root
+  int32_t first_side;
+
+  // Filled in on the device.
+  int32_t built;
+  Segment rows;         // the built member's
+  uint64_t first_work;  // where it starts in the step's work, which blocks share equally
+};
+
+struct StepView {
+  MatrixView matrix;
+  std::array<uint32_t*, 2> lists;
+  Span<DeviceDivision> divisions;
+  Span<DeviceFamily> families;
+  const uint32_t* sets;
+  const uint32_t* masks;  // the tree's features first
+  Units* histograms;      // each a plain sum a slot, with a sparse column's default bin left empty
+  size_t slots;
+
+  __device__ uint32_t* list(uint32_t which) const { return which == 0 ? lists[0] : lists[1]; }
+  __device__ Units* histogram(int32_t number) const { return histograms + number * slots; }
+  __device__ bool in_tree(const Column& column) const { return has_bit(masks, column.feature); }
+};
+
+// The last of the items whose key(item), which ascends from zero, is at most `value`.
+template <class Item, class Key>
+__device__ uint32_t last_at_most(Span<Item> items, uint64_t value, const Key& key) {
+  uint32_t low = 0;
+  for (auto high = static_cast<uint32_t>(items.size()); high - low > 1;) {
+    const uint32_t middle = (low + high) / 2;
+    (key(items[middle]) <= value ? low : high) = middle;
+  }
+  return low;
+}
+
+}  // namespace histboost::gpu
