@@ -1,0 +1,50 @@
+# Checks of single arguments. Each returns the value in the form that the rest of the package uses.
+
+check_flag <- function(x, name) {
+  if (!(is.logical(x) || is.numeric(x)) || length(x) != 1 || !x %in% 0:1) {
+    fail("{.arg {name}} must be TRUE or FALSE, not {describe(x)}.")
+  }
+  as.logical(x)
+}
+
+# The range includes its ends, unless `above` stands in for `from`.
+check_number <- function(x, name, from = -Inf, to = Inf, above = NULL, whole = FALSE) {
+  if (whole && to == Inf) to <- .Machine$integer.max
+  fits <- is.numeric(x) && length(x) == 1 && is.finite(x) && all(x >= from, x <= to, x > above, !whole || x == round(x))
+  if (!fits) fail("{.arg {name}} must be {describe_range(from, to, above, whole)}, not {describe(x)}.")
+  as.double(x)
+}
+
+describe_range <- function(from = -Inf, to = Inf, above = NULL, whole = FALSE) {
+  show <- function(x) format(x, big.mark = ",", scientific = FALSE)
+  has_top <- to < .Machine$integer.max
+  range <- if (!is.null(above)) {
+    paste0(" above ", show(above), if (has_top) paste(" and at most", show(to)))
+  } else if (has_top) {
+    paste(" from", show(from), "to", show(to))
+  } else if (from > -.Machine$integer.max) {
+    paste0(", ", show(from), " or more")
+  }
+  paste0(if (whole) "a whole number" else "a number", range)
+}
+
+check_choice <- function(x, name, choices) {
+  if (!rlang::is_string(x) || !x %in% choices) {
+    choices <- cli::cli_vec(choices, list("vec-last" = " or ", "vec-sep2" = " or ", "vec-trunc" = Inf))
+    fail("{.arg {name}} must be {.val {choices}}, not {describe(x)}.")
+  }
+  x
+}
+
+# Refuses by name each of XGBoost's arguments that is given but that histboost cannot honour.
+refuse_unsupported <- function(...) {
+  given <- vapply(list(...), function(x) length(x) > 0 && !isFALSE(x), NA)
+  if (any(given)) fail("histboost does not support {.arg {names(which(given))}}.")
+}
+
+refuse_dots <- function(...) {
+  if (...length() == 0) return(invisible())
+  names <- rlang::`%|%`(...names() %||% NA_character_, "")
+  if (!all(nzchar(names))) fail("There are too many unnamed arguments.")
+  fail("Unknown argument{?s}: {.arg {names}}.")
+}

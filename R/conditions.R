@@ -1,0 +1,41 @@
+# Errors and warnings. Messages are cli templates, so a user's text must come in through `{}`, never by pasting.
+
+fail <- function(..., env = parent.frame()) {
+  cli::cli_abort(c(...), class = "histboost_error", call = entry_point(), .envir = env)
+}
+
+caution <- function(..., env = parent.frame()) {
+  cli::cli_warn(c(...), class = "histboost_warning", .envir = env)
+}
+
+# The frame of the histboost function that the user called, for an error to name.
+entry_point <- function() {
+  frames <- seq_len(sys.nframe())
+  is_ours <- vapply(frames, function(i) identical(topenv(environment(sys.function(i))), topenv()), NA)
+  frame <- max(frames[is_ours])
+  # Follows callers, not the stack, since an argument is evaluated inside the function that it was given to.
+  entry <- frame
+  while (frame > 0) {
+    if (is_ours[[frame]]) entry <- frame
+    frame <- min(sys.parents()[[frame]], frame - 1)
+  }
+  sys.frame(entry)
+}
+
+# Evaluates a call into the core, and raises its faults like any other.
+from_core <- function(call) {
+  withCallingHandlers(
+    call,
+    `histboost::Error` = function(fault) fail("{conditionMessage(fault)}"),
+    `std::bad_alloc` = function(fault) fail("There is not enough memory.")
+  )
+}
+
+# A short description of a value, for "must be ..., not ...".
+describe <- function(x) {
+  if (is.null(x)) return("NULL")
+  if (is.atomic(x) && length(x) == 1 && !is.object(x)) return(deparse(unname(x), control = NULL)[[1]])
+  if (is.atomic(x) && !is.object(x) && is.null(dim(x))) return(paste(length(x), mode(x), "values"))
+  if (is.matrix(x) && !is.object(x)) return(paste("a", typeof(x), "matrix"))
+  paste0("an object of class <", class(x)[[1]], ">")
+}

@@ -1,0 +1,11 @@
+#' @section Options:
+#' * `histboost.simd`: set it to `FALSE` to do without vector instructions. Results are the same either way.
+#' @useDynLib histboost, .registration = TRUE
+#' @importFrom Rcpp loadModule
+#' @importFrom rlang %||%
+#' @importFrom stats predict
+#' @keywords internal
+"_PACKAGE"
+
+# The version of the layout of saved models and matrices. See docs/formats.md.
+format_version <- 1L

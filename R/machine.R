@@ -1,0 +1,61 @@
+#' What histboost can use on this machine
+#'
+#' @return A list, which prints as a short report:
+#' * `cuda`: whether histboost was built with CUDA.
+#' * `gpus`: the names of the GPUs that it can use, in the order of `device = "cuda:0"`, `"cuda:1"` and so on.
+#' * `simd`: the vector instructions in use, `"AVX2"` or `"none"`.
+#' * `threads`: the number of threads used when `nthread` is not given. It is the number of processors, unless
+#'   the environment variable `OMP_NUM_THREADS` or `OMP_THREAD_LIMIT` is lower.
+#' @examples
+#' histboost_info()
+#' @export
+histboost_info <- function() {
+  gpus <- core_gpus()
+  machine <- machine_for()
+  info <- list(
+    cuda = gpus$cuda, gpus = gpus$names, simd = if (machine$simd && core_has_avx2()) "AVX2" else "none",
+    threads = machine$threads
+  )
+  structure(info, class = "histboost_info")
+}
+
+#' @export
+print.histboost_info <- function(x, ...) {
+  writeLines(c(
+    paste("histboost", utils::packageVersion("histboost")),
+    paste("  CUDA build:         ", if (x$cuda) "yes" else "no"),
+    paste("  GPUs:               ", if (length(x$gpus) > 0) toString(x$gpus) else "none"),
+    paste("  Vector instructions:", x$simd),
+    paste("  Threads:            ", x$threads)
+  ))
+  invisible(x)
+}
+
+# How the core is to run one piece of work.
+machine_for <- function(nthread = NULL, device = "cpu") {
+  list(threads = count_threads(nthread), simd = !isFALSE(getOption("histboost.simd")), device = find_device(device))
+}
+
+count_threads <- function(nthread) {
+  settings <- Sys.getenv(c("OMP_NUM_THREADS", "OMP_THREAD_LIMIT", "_R_CHECK_LIMIT_CORES_"), names = FALSE)
+  counts <- strtoi(settings[1:2], 10L)
+  counts[counts < 1L] <- NA
+  wanted <- if (is.null(nthread) || nthread < 1) min(core_processors(), counts[[1]], na.rm = TRUE) else nthread
+  is_checking <- nzchar(settings[[3]]) && tolower(settings[[3]]) != "false"
+  as.integer(min(wanted, counts[[2]], if (is_checking) 2L, na.rm = TRUE))
+}
+
+# A GPU's ordinal, or -1 for the CPU.
+find_device <- function(device) {
+  if (device == "cpu") return(-1L)
+  gpus <- core_gpus()
+  if (length(gpus$names) == 0) {
+    caution("There is no GPU for {.code device = \"{device}\"}, so the CPU is used.", i = "{gpus$why_none}.")
+    return(-1L)
+  }
+  ordinal <- if (grepl(":", device, fixed = TRUE)) as.integer(sub(".*:", "", device)) else 0L
+  if (ordinal >= length(gpus$names)) {
+    fail("{.arg device} is {.val {device}}, but there {?is/are} only {length(gpus$names)} GPU{?s}, counted from 0.")
+  }
+  ordinal
+}

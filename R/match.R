@@ -1,0 +1,85 @@
+# The one place where data is matched to a schema: columns by name, and levels by label.
+
+# A batch for the core, which reads the schema's features from the table in place.
+as_batch <- function(table, schema, missing, arg) {
+  columns <- match_columns(table, schema, arg)
+  if (is_frame(table)) {
+    table <- take_columns(table, columns)
+    columns <- seq_along(columns)
+  }
+  own <- schema_of(table)
+  # A column with nothing in it has no kind to speak of: R reads one as logical.
+  is_blank <- function(j) is_frame(table) && all(is.na(table$cells[[j]]))
+  check_kinds(own, columns, schema, arg, excused = is_blank)
+  is_used <- function(j) tabulate(table$cells[[j]], length(own$levels[[j]])) > 0
+  list(
+    cells = table$cells, rows = table$rows, width = table$width, missing = missing, columns = columns,
+    codes = match_levels(own, columns, schema, is_used)
+  )
+}
+
+# Where a binned matrix keeps each of the schema's features, and its code for each of the schema's levels.
+match_binned <- function(own, schema, arg) {
+  columns <- match_columns(own, schema, arg)
+  check_kinds(own, columns, schema, arg, excused = function(j) FALSE)
+  codes <- match_levels(own, columns, schema, is_used = function(j) TRUE)
+  for (f in which(lengths(codes) > 0)) {
+    is_kept <- own$kinds[[columns[[f]]]] == "factor" && schema$kinds[[f]] != "ordered"
+    if (!is_kept && !identical(codes[[f]], seq_along(codes[[f]]) - 1L) || xor(is_kept, schema$kinds[[f]] != "ordered")) {
+      fail(
+        "Column {.var {column_labels(schema, f)}} of {.arg {arg}} was binned in another order than in training.",
+        i = "Make the matrix with {.code ref} set to the training data."
+      )
+    }
+    codes[[f]] <- match(seq_len(max(codes[[f]], length(schema$levels[f][[1]]) - 1L) + 1L) - 1L, codes[[f]], 0L) - 1L
+  }
+  list(columns = columns, codes = codes)
+}
+
+# For each of the schema's features, the column of `own` that holds it.
+match_columns <- function(own, schema, arg) {
+  if (is.null(own$names) || is.null(schema$names) || identical(own$names, schema$names)) {
+    if (own$width != schema$width) {
+      fail(
+        "{.arg {arg}} has {own$width} column{?s}, but the training data had {schema$width}.",
+        i = "Columns are matched by position unless both have names."
+      )
+    }
+    return(seq_len(schema$width))
+  }
+  columns <- match(schema$names, own$names)
+  if (anyNA(columns)) fail("{.arg {arg}} lacks the column{?s} {.var {schema$names[is.na(columns)]}}.")
+  repeated <- union(schema$names[duplicated(schema$names)], intersect(own$names[duplicated(own$names)], schema$names))
+  if (length(repeated) > 0) {
+    fail("The columns of {.arg {arg}} cannot be matched by name, since {.var {repeated}} {?is/are} not unique.")
+  }
+  columns
+}
+
+check_kinds <- function(own, columns, schema, arg, excused) {
+  for (f in which(own$kinds[columns] != schema$kinds)) {
+    given <- own$kinds[[columns[[f]]]]
+    wanted <- schema$kinds[[f]]
+    compatible <- switch(wanted, factor = c("ordered", "code"), ordered = "factor", code = c("number", "factor"))
+    if (given %in% compatible || excused(columns[[f]])) next
+    fail("Column {.var {column_labels(schema, f)}} of {.arg {arg}} is {kind_nouns[[given]]},
+          but in training it was {kind_nouns[[wanted]]}.")
+  }
+}
+
+# For each feature that `own` has as a factor, the schema's code for each of its levels, or -1.
+match_levels <- function(own, columns, schema, is_used) {
+  if (length(own$levels) == 0) return(list())
+  codes <- vector("list", schema$width)
+  for (f in which(has_labels(own$kinds[columns]))) {
+    labels <- own$levels[[columns[[f]]]]
+    known <- if (schema$kinds[[f]] == "code") labels else schema$levels[f][[1]]
+    codes[[f]] <- match(labels, known, 0L) - 1L
+    unseen <- if (any(codes[[f]] < 0L)) labels[codes[[f]] < 0L & is_used(columns[[f]])]
+    if (length(unseen) > 0) {
+      caution("Column {.var {column_labels(schema, f)}} has {length(unseen)} level{?s} not seen in training,
+               which {?is/are} treated as missing: {.val {unseen}}.")
+    }
+  }
+  codes
+}

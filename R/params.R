@@ -1,0 +1,80 @@
+#' @include parameters.R
+NULL
+
+#' Parameters for training
+#'
+#' Makes the list that [xgb.train()] takes as `params`. A plain list does as well; this function adds completion of
+#' the names in an editor. A parameter that is not listed here is refused by name.
+#'
+#' @eval document_parameters()
+#' @param ... Must be empty.
+#' @return A list of the parameters that were given.
+#' @examples
+#' xgb.params(objective = "binary:logistic", max_depth = 4, learning_rate = 0.1)
+#' @export
+xgb.params <- rlang::new_function(
+  c(lapply(parameter_names, function(name) NULL), rlang::pairlist2(... = rlang::missing_arg())),
+  quote({
+    canonical_names(...names())
+    refuse_dots(...)
+    Filter(Negate(is.null), mget(names(parameter_names)))
+  })
+)
+
+document_parameters <- function() {
+  document <- function(name, parameter) {
+    default <- if (!is.null(parameter$default)) paste0(" The default is `", deparse(parameter$default), "`.")
+    paste0(
+      "@param ", paste(c(name, parameter$aliases), collapse = ","), " ", parameter$help, " It takes ",
+      parameter$values, ".", default
+    )
+  }
+  unlist(Map(document, names(parameters), parameters), use.names = FALSE)
+}
+
+# NULL passes, as a parameter not given.
+check_parameter <- function(value, name, spelling = name) {
+  if (!is.null(value)) parameters[[name]]$check(value, spelling)
+}
+
+# Every parameter under its own name: checked if it was given, and otherwise at its default.
+resolve_params <- function(params) {
+  if (!is.list(params) || length(params) > 0 && !rlang::is_named(params)) {
+    fail("{.arg params} must be a list with a name for each parameter, not {describe(params)}.")
+  }
+  params <- Filter(Negate(is.null), params)
+  names <- canonical_names(names(params))
+  resolved <- lapply(parameters, `[[`, "default")
+  for (name in unique(names)) {
+    given <- params[names == name]
+    values <- unique(Map(check_parameter, given, name, names(given)))
+    if (name == "eval_metric") values <- list(unique(unlist(values)))
+    if (length(values) > 1) caution("{.arg {unique(names(given))}} {?is/are} set more than once. The last value is used.")
+    resolved[[name]] <- if (length(values) > 1) check_parameter(given[[length(given)]], name) else values[[1]]
+  }
+  complete_params(resolved)
+}
+
+# Fills in the defaults that depend on other things.
+complete_params <- function(params) {
+  if (params$num_class > 1 && !startsWith(params$objective, "multi:")) {
+    fail("{.arg num_class} is for the {.code multi:} objectives, but {.arg objective} is {.val {params$objective}}.")
+  }
+  params$seed <- params$seed %||% as.double(sample.int(.Machine$integer.max, 1))
+  default_metric <- if (params$disable_default_eval_metric) character() else default_metrics[[params$objective]]
+  params$eval_metric <- params$eval_metric %||% default_metric
+  params
+}
+
+canonical_names <- function(names) {
+  spellings <- chartr(".", "_", as.character(names))
+  for (name in setdiff(spellings, c(names(parameter_names), ""))) {
+    if (name %in% unsupported_parameters) fail("histboost does not support the parameter {.arg {name}}.")
+    distances <- utils::adist(name, names(parameter_names), ignore.case = TRUE)
+    fail(
+      "There is no parameter called {.arg {name}}.",
+      i = if (isTRUE(min(distances) <= 2)) "Did you mean {.arg {names(parameter_names)[[which.min(distances)]]}}?"
+    )
+  }
+  unname(parameter_names[spellings])
+}

@@ -1,0 +1,62 @@
+# A schema travels with data and models, and says what their features are:
+#   width, names   as in a table
+#   kinds          one of names(kind_nouns) for each feature
+#   levels         for each feature its labels in UTF-8, or NULL; an empty list if no feature has any
+
+kind_nouns <- c(
+  number = "a number", factor = "a factor or text", ordered = "an ordered factor", code = "a category code",
+  date = "a date", time = "a date-time", duration = "a time difference"
+)
+
+most_levels <- 65535L
+
+# The table must have been through take_columns(), if it is a data frame.
+schema_of <- function(table) {
+  kinds <- rep("number", table$width)
+  levels <- list()
+  if (is_frame(table)) {
+    classed <- which(vapply(table$cells, is.object, NA, USE.NAMES = FALSE))
+    kinds[classed] <- vapply(table$cells[classed], kind_of, "")
+    labelled <- which(has_labels(kinds))
+    if (length(labelled) > 0) levels <- vector("list", table$width)
+    for (j in labelled) levels[[j]] <- enc2utf8(as.character(attr(table$cells[[j]], "levels")))
+  }
+  if (!is.null(table$codes)) {
+    kinds[table$codes & kinds == "number"] <- "code"
+    kinds[table$codes & kinds == "ordered"] <- "factor"
+    kinds[!table$codes & kinds == "factor"] <- "ordered"
+  }
+  list(width = table$width, names = table$names, kinds = kinds, levels = levels)
+}
+
+kind_of <- function(column) {
+  found <- inherits(column, c("ordered", "factor", "Date", "POSIXct", "difftime"), which = TRUE) > 0
+  c("ordered", "factor", "date", "time", "duration", "number")[[match(TRUE, found, 6L)]]
+}
+
+has_labels <- function(kinds) kinds == "factor" | kinds == "ordered"
+
+# The schema of data to train on.
+learn_schema <- function(table, arg) {
+  if (table$width == 0) fail("{.arg {arg}} has no columns.")
+  schema <- schema_of(if (is_frame(table)) take_columns(table, seq_len(table$width)) else table)
+  check_level_counts(schema)
+}
+
+check_level_counts <- function(schema) {
+  crowded <- match(TRUE, lengths(schema$levels) > most_levels)
+  if (!is.na(crowded)) {
+    fail("Column {.var {column_labels(schema, crowded)}} has {length(schema$levels[[crowded]])} levels,
+          and the most is {most_levels}.")
+  }
+  schema
+}
+
+# The schema as the core takes it. An ordered factor is a number there.
+core_features <- function(schema) {
+  rank_labels <- function(labels) if (!is.null(labels)) order(order(labels, method = "radix"))
+  list(
+    names = column_labels(schema), categorical = schema$kinds %in% c("factor", "code"),
+    label_ranks = lapply(schema$levels, rank_labels)
+  )
+}

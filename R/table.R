@@ -1,0 +1,96 @@
+# A table is a user's data in any container, described in one way and not copied:
+#   cells   a list of columns, a matrix, or the arrays of a sparse matrix
+#   rows, width
+#   names   NULL if it has none
+#   codes   TRUE for each column of numbers that the user has declared to be category codes; NULL for none
+
+as_table <- function(data, arg, feature_names = colnames(data), feature_types = NULL) {
+  table <- if (is.data.frame(data)) {
+    list(cells = as.list(data), rows = nrow(data), width = length(data))
+  } else if (is.matrix(data) && typeof(data) %in% c("double", "integer", "logical") && !is.factor(data)) {
+    list(cells = data, rows = nrow(data), width = ncol(data))
+  } else if (isS4(data) && inherits(data, c("dgCMatrix", "dgRMatrix", "sparseVector"))) {
+    sparse_table(data)
+  } else {
+    fail(
+      "{.arg {arg}} must be a data frame, a numeric or logical matrix, a dgCMatrix, a dgRMatrix or a sparse vector,
+       not {describe(data)}.",
+      i = if (is.numeric(data) && is.null(dim(data))) "For one row use {.code t(x)}; for one column, {.code cbind(x)}.",
+      i = if (inherits(data, "Matrix")) "Convert it with {.code as(as(as(x, 'dMatrix'), 'generalMatrix'), 'CsparseMatrix')}."
+    )
+  }
+  c(table, list(names = check_names(feature_names, table$width), codes = check_types(feature_types, table$width)))
+}
+
+# A sparse vector is one row.
+sparse_table <- function(data) {
+  lines <- function(by_row, starts, indices, values, size) {
+    cells <- list(by_row = by_row, starts = starts, indices = indices, values = values)
+    list(cells = `class<-`(cells, "sparse_lines"), rows = size[[1]], width = size[[2]])
+  }
+  if (inherits(data, "dgCMatrix")) return(lines(FALSE, data@p, data@i, data@x, data@Dim))
+  if (inherits(data, "dgRMatrix")) return(lines(TRUE, data@p, data@j, data@x, data@Dim))
+  values <- if (inherits(data, "nsparseVector")) rep(1, length(data@i)) else as.double(data@x)
+  lines(TRUE, c(0L, length(values)), as.integer(data@i) - 1L, values, c(1L, as.integer(data@length)))
+}
+
+is_sparse <- function(table) inherits(table$cells, "sparse_lines")
+
+is_frame <- function(table) is.list(table$cells) && !is_sparse(table)
+
+check_names <- function(names, width) {
+  if (is.null(names)) return(NULL)
+  if (!is.character(names) || length(names) != width) {
+    fail("{.arg feature_names} must be {width} string{?s}, one for each column, not {describe(names)}.")
+  }
+  enc2utf8(unname(names))
+}
+
+check_types <- function(types, width) {
+  if (is.null(types)) return(NULL)
+  if (!is.character(types) || length(types) != width || !all(types %in% c("c", "q", "float", "int", "i"))) {
+    fail("{.arg feature_types} must be {.val c}, {.val q}, {.val int} or {.val i} for each of the {width} column{?s}.")
+  }
+  types == "c"
+}
+
+# What to call columns in messages.
+column_labels <- function(x, columns = seq_len(x$width)) x$names[columns] %||% as.character(columns)
+
+# Keeps some columns of a data frame, and readies them for the core. Other columns are never looked at.
+take_columns <- function(table, columns) {
+  table <- list(
+    cells = table$cells[columns], rows = table$rows, width = length(columns), names = table$names[columns],
+    codes = table$codes[columns]
+  )
+  for (j in seq_along(columns)) {
+    column <- table$cells[[j]]
+    is_plain <- is.null(attributes(column)) && (is.numeric(column) || is.logical(column))
+    if (!is_plain) table$cells[[j]] <- ready_column(column, column_labels(table, j))
+  }
+  table
+}
+
+ready_column <- function(column, label) {
+  if (NCOL(column) != 1 || is.data.frame(column)) {
+    fail("Column {.var {label}} holds several columns.", i = "Give each a column of its own.")
+  }
+  if (is.character(column)) return(text_to_factor(column))
+  if (inherits(column, "POSIXlt")) return(as.POSIXct(column))
+  if (inherits(column, "difftime")) return(`units<-`(column, "secs"))
+  is_number <- typeof(column) %in% c("double", "integer", "logical")
+  if (is_number && (all(oldClass(column) == "AsIs") || inherits(column, c("factor", "Date", "POSIXct", "integer64")))) {
+    return(column)
+  }
+  fail(
+    "Column {.var {label}} is of class {.cls {class(column)}}, which histboost cannot read.",
+    i = "Make it numeric, logical, a factor, text, a date or a time."
+  )
+}
+
+# The levels sort the same way in every locale.
+text_to_factor <- function(text) {
+  text <- enc2utf8(as.vector(text))
+  levels <- sort(unique(text), method = "radix")
+  structure(match(text, levels), levels = levels, class = "factor")
+}

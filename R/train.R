@@ -1,0 +1,117 @@
+#' Train a model
+#'
+#' Grows `nrounds` rounds of trees. The same rows, parameters and seed give the same model, bit for bit, on any number
+#' of threads, on the CPU or a GPU, and from dense or sparse data.
+#'
+#' @param params A list of parameters: see [xgb.params()].
+#' @param data A matrix with labels, from [xgb.QuantileDMatrix()] or [xgb.DMatrix()].
+#' @param nrounds The most rounds. A round adds one tree for each class or target.
+#' @param evals A named list of matrices with labels, which are scored after each round. Make a quantile matrix for
+#'   this with `ref = data`.
+#' @param objective The name of the objective, if it is not in `params`.
+#' @param verbose Whether to print the scores.
+#' @param print_every_n The rounds from one printed line to the next. The first and last are always printed.
+#' @param early_stopping_rounds Stop once the last metric on the last of `evals` has gone this many rounds without
+#'   improving. [predict()] then uses the rounds up to the best one.
+#' @param maximize Whether higher is better, for early stopping. By default it follows the metric.
+#' @param custom_metric,save_period,save_name,xgb_model,callbacks Not supported.
+#' @param ... Must be empty.
+#' @return A model of class `xgb.Booster`, which survives [saveRDS()]. Its attributes hold the `call`, the `params`,
+#'   with `evals` the `evaluation_log`, and with early stopping `early_stop`: a list of `best_iteration`, counted from
+#'   1, `best_score` and `stopped_by_max_rounds`, which as in XGBoost is `TRUE` if `early_stopping_rounds` ran out.
+#' @examples
+#' flights <- readRDS(system.file("extdata", "flights.rds", package = "histboost"))
+#' is_train <- seq_len(nrow(flights)) %% 5 != 0
+#' train <- xgb.QuantileDMatrix(flights[is_train, -1], label = flights$late[is_train])
+#' test <- xgb.QuantileDMatrix(flights[!is_train, -1], label = flights$late[!is_train], ref = train)
+#'
+#' params <- xgb.params(objective = "binary:logistic", learning_rate = 0.1, eval_metric = "auc")
+#' model <- xgb.train(params, train, 500, evals = list(test = test), early_stopping_rounds = 10, print_every_n = 20)
+#' attr(model, "early_stop")$best_score
+#' @export
+xgb.train <- function(params = xgb.params(), data, nrounds, evals = list(), objective = NULL, custom_metric = NULL,
+                      verbose = 1, print_every_n = 1L, early_stopping_rounds = NULL, maximize = NULL,
+                      save_period = NULL, save_name = "xgboost.model", xgb_model = NULL, callbacks = list(), ...) {
+  refuse_dots(...)
+  refuse_unsupported(
+    custom_metric = custom_metric, save_period = save_period, save_name = !missing(save_name), xgb_model = xgb_model,
+    callbacks = callbacks
+  )
+  settings <- resolve_params(if (is.list(params)) c(params, list(objective = objective)) else params)
+  check_matrix(data, "data")
+  check_evals(evals)
+  nrounds <- check_number(nrounds, "nrounds", from = 0, whole = TRUE)
+
+  run <- with_verbosity(settings$verbosity, start_run(settings, data, evals))
+  on.exit(core_end_run(run))
+  monitor <- new_monitor(
+    names(evals), settings$eval_metric, core_higher_is_better(run), nrounds, verbose, print_every_n,
+    early_stopping_rounds, maximize
+  )
+  rounds <- 0L
+  while (rounds < nrounds && !monitor$has_stopped()) {
+    from_core(core_boost(run, settings))
+    rounds <- rounds + 1L
+    if (length(evals) > 0) monitor$record(from_core(core_evaluate(run)))
+  }
+
+  history <- monitor$finish()
+  model <- new_booster(core_result(run), settings, data$state$schema, rounds, history$early_stop$best_iteration)
+  attributes(model) <- c(attributes(model), list(call = match.call(), params = with_seed(params, settings)), history)
+  model
+}
+
+with_seed <- function(params, settings) replace(params, "seed", list(settings$seed))
+
+with_verbosity <- function(verbosity, work) {
+  if (verbosity == 0) suppressWarnings(work, classes = "histboost_warning") else work
+}
+
+check_evals <- function(evals) {
+  if (length(evals) == 0) return(invisible())
+  if (!is.list(evals) || is.object(evals) || !rlang::is_named(evals) || anyDuplicated(names(evals))) {
+    fail("{.arg evals} must be a list of matrices, each with a name of its own, such as {.code list(test = matrix)}.")
+  }
+  for (name in names(evals)) check_matrix(evals[[name]], paste0("evals$", name))
+}
+
+start_run <- function(settings, data, evals) {
+  machine <- machine_for(settings$nthread, settings$device)
+  check_labelled(data, "data")
+  binned <- own_bins(data, settings$max_bin, machine, "data")
+  watched <- Map(
+    function(set, arg) if (!identical(set$state, data$state)) watched_set(set, arg, data$state$schema, binned, machine),
+    evals, sprintf("evals$%s", names(evals))
+  )
+  run <- from_core(core_start_run(settings, list(name = "`data`", binned = binned, info = data$state$info), machine))
+  is_ready <- FALSE
+  on.exit(if (!is_ready) core_end_run(run))
+  for (set in watched) from_core(core_watch(run, set))
+  is_ready <- TRUE
+  run
+}
+
+check_labelled <- function(matrix, arg) {
+  info <- matrix$state$info
+  if (nrow(matrix) == 0) fail("{.arg {arg}} has no rows.")
+  if (is.null(info$label)) fail("{.arg {arg}} has no {.arg label}.")
+  if (!is.null(info$weight) && max(info$weight) == 0) fail("Every {.arg weight} of {.arg {arg}} is zero.")
+}
+
+# An evaluation set as the core takes it. A raw table is binned with the training cuts, which loses nothing.
+watched_set <- function(matrix, arg, schema, training_bins, machine) {
+  check_labelled(matrix, arg)
+  state <- matrix$state
+  is_raw <- !is.null(state$table)
+  binned <- if (is_raw) bin_table(state$table, schema, state$missing, machine, like = training_bins, arg = arg)
+  matches <- match_binned(if (is_raw) schema else state$schema, schema, arg)
+  if (!is_raw && !identical(state$binned$cuts, training_bins$cuts)) warn_of_other_cuts(arg)
+  list(name = paste0("`", arg, "`"), binned = binned %||% state$binned, info = state$info, matches = matches)
+}
+
+warn_of_other_cuts <- function(arg) {
+  caution(
+    "{.arg {arg}} was binned with other cuts than the training data, so its predictions are approximate.",
+    i = "Make it with {.code ref} set to the training data, or with {.fn xgb.DMatrix}."
+  )
+}

@@ -1,0 +1,79 @@
+// Views of R's vectors, data frames and matrices.
+
+#include "core/base/error.h"
+#include "glue.h"
+
+namespace histboost::glue {
+namespace {
+
+DenseColumn view_column(SEXP vector, size_t offset, size_t rows) {
+  if (static_cast<size_t>(Rf_xlength(vector)) < offset + rows) fail("The table is damaged: a column is too short.");
+  if (TYPEOF(vector) != REALSXP) return integers(vector).data() + offset;
+  if (Rf_inherits(vector, "integer64")) return reinterpret_cast<const int64_t*>(REAL_RO(vector)) + offset;
+  return REAL_RO(vector) + offset;
+}
+
+// `cells` is a list of columns, a matrix, or a list that describes a sparse matrix.
+void view_cells(SEXP cells, Table& table) {
+  if (Rf_inherits(cells, "sparse_lines")) {
+    const Rcpp::List lines(cells);
+    table.cells = SparseLines{Rcpp::as<bool>(lines["by_row"]), integers(lines["starts"]), integers(lines["indices"]),
+                              doubles(lines["values"])};
+    return check_table(table);
+  }
+  const bool is_list = TYPEOF(cells) == VECSXP;
+  if (is_list && static_cast<size_t>(Rf_xlength(cells)) != table.columns)
+    fail("The table is damaged: columns are absent.");
+  std::vector<DenseColumn> columns(table.columns);
+  for (size_t j = 0; j < table.columns; ++j) {
+    columns[j] = is_list ? view_column(VECTOR_ELT(cells, static_cast<R_xlen_t>(j)), 0, table.rows)
+                         : view_column(cells, j * table.rows, table.rows);
+  }
+  table.cells = std::move(columns);
+}
+
+}  // namespace
+
+Span<const double> doubles(SEXP vector) {
+  if (Rf_isNull(vector)) return {};
+  if (TYPEOF(vector) != REALSXP) fail("The object is damaged: a field should hold doubles.");
+  return {REAL_RO(vector), static_cast<size_t>(Rf_xlength(vector))};
+}
+
+Span<const int32_t> integers(SEXP vector) {
+  if (Rf_isNull(vector)) return {};
+  if (TYPEOF(vector) != INTSXP && TYPEOF(vector) != LGLSXP)
+    fail("The object is damaged: a field should hold integers.");
+  return {INTEGER_RO(vector), static_cast<size_t>(Rf_xlength(vector))};
+}
+
+Batch read_batch(const Rcpp::List& from) {
+  Batch batch;
+  batch.table.rows = Rcpp::as<size_t>(from["rows"]);
+  batch.table.columns = Rcpp::as<size_t>(from["width"]);
+  batch.missing = Rcpp::as<double>(from["missing"]);
+  view_cells(from["cells"], batch.table);
+
+  const Rcpp::List codes = from["codes"];
+  for (const int32_t column : integers(from["columns"])) {
+    if (column < 1 || static_cast<size_t>(column) > batch.table.columns)
+      fail("The table is damaged: columns are absent.");
+    const auto feature = static_cast<R_xlen_t>(batch.features.size());
+    SEXP own = feature < codes.size() ? codes[feature] : R_NilValue;
+    batch.features.push_back({column - 1, !Rf_isNull(own), integers(own)});
+  }
+  return batch;
+}
+
+RowInfo read_row_info(const Rcpp::List& from, size_t rows) {
+  const auto field = [&](const char* name) {
+    return doubles(from.containsElementNamed(name) ? from[name] : R_NilValue);
+  };
+  const RowInfo info{rows, field("label"), field("weight"), field("base_margin")};
+  if (info.targets() == 0 || info.labels.size() % rows != 0 || !(info.weights.empty() || info.weights.size() == rows)) {
+    fail("The matrix is damaged: its labels or weights do not match its rows.");
+  }
+  return info;
+}
+
+}  // namespace histboost::glue

@@ -1,0 +1,36 @@
+#pragma once
+
+// Conversions between R's objects and the core's. Views borrow from the R objects, which the caller must keep alive.
+
+#include <Rcpp/Lightest>
+#include <memory>
+#include <vector>
+
+#include "core/base/context.h"
+#include "core/data/batch.h"
+#include "core/data/binned_matrix.h"
+#include "core/objective/objective.h"
+#include "core/predict/bin_tree.h"
+#include "core/tree/tree.h"
+
+namespace histboost::glue {
+
+// These read without converting or copying. NULL is empty, and any other type is an error.
+Span<const double> doubles(SEXP vector);
+Span<const int32_t> integers(SEXP vector);
+
+// `machine` is made by machine_for() in R.
+std::unique_ptr<Context> read_context(const Rcpp::List& machine);
+
+Objective read_objective(const Rcpp::List& params);
+Batch read_batch(const Rcpp::List& batch);
+RowInfo read_row_info(const Rcpp::List& info, size_t rows);
+
+// These two check everything that the core relies on, since the objects may have been saved or edited.
+BinnedMatrix read_binned(Context& context, const Rcpp::List& binned);
+std::vector<Tree> read_trees(const Rcpp::List& forest, size_t features, size_t outputs);
+
+Rcpp::List write_trees(const std::vector<Tree>& trees);
+std::vector<FeatureMatch> read_matches(const Rcpp::List& matches, const Cuts& cuts);
+
+}  // namespace histboost::glue

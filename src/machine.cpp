@@ -1,0 +1,24 @@
+// The threads, vector instructions and devices that work may use.
+
+#include "core/gpu/gpu.h"
+#include "glue.h"
+
+using namespace histboost;
+
+std::unique_ptr<Context> glue::read_context(const Rcpp::List& machine) {
+  const Simd simd = Rcpp::as<bool>(machine["simd"]) ? best_simd() : Simd::portable;
+  return std::make_unique<Context>(std::max(1, Rcpp::as<int>(machine["threads"])), simd, Rcpp::checkUserInterrupt);
+}
+
+// [[Rcpp::export(rng = false)]]
+int core_processors() { return available_processors(); }
+
+// [[Rcpp::export(rng = false)]]
+bool core_has_avx2() { return best_simd() == Simd::avx2; }
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_gpus() {
+  const gpu::Inventory found = gpu::find_devices();
+  return Rcpp::List::create(Rcpp::Named("cuda") = gpu::built_with_cuda(), Rcpp::Named("names") = found.names,
+                            Rcpp::Named("why_none") = found.why_none);
+}

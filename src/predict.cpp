@@ -1,0 +1,108 @@
+// Prediction from raw tables and from binned matrices.
+
+#include "core/boost/predict.h"
+
+#include <array>
+
+#include "core/base/error.h"
+#include "core/predict/compiled_forest.h"
+#include "glue.h"
+
+using namespace histboost;
+
+namespace {
+
+struct Compiled {
+  using Key = std::array<int, 5>;
+
+  Rcpp::RObject source;  // held, so that R must copy the trees to change them, and the copy has another address
+  Key key;
+  CompiledForest forest;
+};
+
+// The trees of the rounds that `request` asks for.
+std::vector<Tree> read_chosen_trees(const Rcpp::List& request) {
+  const size_t outputs = glue::doubles(request["start"]).size();
+  std::vector<Tree> trees = glue::read_trees(request["forest"], Rcpp::as<size_t>(request["features"]), outputs);
+  const Rcpp::IntegerVector rounds = request["rounds"];
+  if (rounds[1] * outputs > trees.size()) fail("The model is damaged: trees are absent.");
+  trees.resize(rounds[1] * outputs);
+  trees.erase(trees.begin(), trees.begin() + static_cast<ptrdiff_t>((rounds[0] - 1) * outputs));
+  return trees;
+}
+
+// Returns a matrix of rows x outputs.
+Rcpp::NumericVector predict(Context& context, const BinnedForest& forest, const BinnedMatrix& matrix,
+                            const Rcpp::List& request, const Rcpp::List& machine) {
+  const Span<const double> start = glue::doubles(request["start"]);
+  const Objective objective = glue::read_objective(request["params"]);
+  const auto* softmax = std::get_if<Softmax>(&objective);
+  if (start.empty() || (softmax != nullptr && softmax->classes != start.size())) {
+    fail("The model is damaged: its outputs do not match its objective.");
+  }
+  Rcpp::NumericVector result = Rcpp::unwindProtect(
+      [&] { return Rf_allocMatrix(REALSXP, static_cast<int>(matrix.rows()), static_cast<int>(start.size())); });
+  const Span<double> margins(REAL(result), matrix.rows() * start.size());
+  advise_huge_pages(margins.data(), margins.size() * sizeof(double));
+  start_margins(context, start, glue::doubles(request["base_margin"]), margins);
+  add_forest(context, Rcpp::as<int>(machine["device"]), forest, matrix, margins);
+  if (!Rcpp::as<bool>(request["outputmargin"])) to_responses(context, objective, margins);
+  return result;
+}
+
+}  // namespace
+
+Objective glue::read_objective(const Rcpp::List& params) {
+  return make_objective(Rcpp::as<std::string>(params["objective"]), Rcpp::as<size_t>(params["num_class"]));
+}
+
+std::vector<FeatureMatch> glue::read_matches(const Rcpp::List& from, const Cuts& cuts) {
+  const Rcpp::List codes = from["codes"];
+  std::vector<FeatureMatch> matches;
+  for (const int32_t column : integers(from["columns"])) {
+    if (column < 1 || static_cast<size_t>(column) > cuts.size()) fail("The matrix is damaged: columns are absent.");
+    const auto feature = static_cast<R_xlen_t>(matches.size());
+    const Span<const int32_t> own = integers(feature < codes.size() ? codes[feature] : R_NilValue);
+    matches.push_back({column - 1, {own.begin(), own.end()}});
+  }
+  return matches;
+}
+
+// Returns `cached` if it is live and was compiled for this request, and otherwise compiles afresh.
+// `density` is as the core numbers it.
+// [[Rcpp::export(rng = false)]]
+SEXP core_compile(SEXP cached, const Rcpp::List& request, int density) {
+  SEXP forest = request["forest"];
+  const Rcpp::IntegerVector rounds = request["rounds"];
+  const auto features = Rcpp::as<int>(request["features"]);
+  const Compiled::Key key{rounds[0], rounds[1], features, Rf_length(request["start"]), density};
+  if (TYPEOF(cached) == EXTPTRSXP) {
+    const auto* old = static_cast<const Compiled*>(R_ExternalPtrAddr(cached));  // null after saveRDS()
+    if (old != nullptr && SEXP(old->source) == forest && old->key == key) return cached;
+  }
+  const std::vector<Tree> trees = read_chosen_trees(request);
+  return Rcpp::XPtr<Compiled>(
+      new Compiled{forest, key, {trees, static_cast<size_t>(features), static_cast<Density>(density)}});
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector core_predict_table(SEXP pointer, const Rcpp::List& batch, const Rcpp::List& request,
+                                       const Rcpp::List& machine) {
+  const CompiledForest& compiled = Rcpp::XPtr<Compiled>(pointer)->forest;
+  const std::unique_ptr<Context> context = glue::read_context(machine);
+  HeapStore store;
+  return predict(*context, compiled.forest(), compiled.bin(*context, glue::read_batch(batch), store), request, machine);
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_predict_binned(const Rcpp::List& binned, const Rcpp::List& matches, const Rcpp::List& request,
+                               const Rcpp::List& machine) {
+  const std::unique_ptr<Context> context = glue::read_context(machine);
+  const BinnedMatrix matrix = glue::read_binned(*context, binned);
+  const std::vector<FeatureMatch> features = glue::read_matches(matches, matrix.cuts());
+  BinnedForest forest;
+  bool exact = true;
+  for (const Tree& tree : read_chosen_trees(request)) exact &= bin_tree(tree, matrix.cuts(), features, forest);
+  return Rcpp::List::create(Rcpp::Named("values") = predict(*context, forest, matrix, request, machine),
+                            Rcpp::Named("exact") = exact);
+}

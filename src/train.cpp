@@ -1,0 +1,97 @@
+// A training run, which R drives a round at a time.
+
+#include "core/boost/trainer.h"
+#include "glue.h"
+
+using namespace histboost;
+
+namespace {
+
+struct Run {
+  std::vector<Rcpp::List> borrowed;  // the trainer reads these in place
+  std::unique_ptr<Context> context;
+  std::unique_ptr<Trainer> trainer;
+  std::vector<Metric> metrics;
+
+  Dataset borrow(const Rcpp::List& data) {
+    borrowed.push_back(data);
+    BinnedMatrix matrix = glue::read_binned(*context, data["binned"]);
+    const RowInfo info = glue::read_row_info(data["info"], matrix.rows());
+    return {Rcpp::as<std::string>(data["name"]), std::move(matrix), info};
+  }
+};
+
+Run& run_of(SEXP pointer) { return *Rcpp::XPtr<Run>(pointer); }
+
+TreeParams read_tree_params(const Rcpp::List& from) {
+  TreeParams params{};
+  params.eta = from["eta"];
+  params.gamma = from["gamma"];
+  params.lambda = from["lambda"];
+  params.alpha = from["alpha"];
+  params.min_child_weight = from["min_child_weight"];
+  params.max_delta_step = from["max_delta_step"];
+  params.max_depth = from["max_depth"];
+  params.max_leaves = from["max_leaves"];
+  params.loss_guided = Rcpp::as<std::string>(from["grow_policy"]) == "lossguide";
+  params.max_cat_to_onehot = from["max_cat_to_onehot"];
+  params.max_cat_threshold = from["max_cat_threshold"];
+  params.subsample = from["subsample"];
+  params.colsample_bytree = from["colsample_bytree"];
+  params.colsample_bylevel = from["colsample_bylevel"];
+  params.colsample_bynode = from["colsample_bynode"];
+  return params;
+}
+
+}  // namespace
+
+// [[Rcpp::export(rng = false)]]
+SEXP core_start_run(const Rcpp::List& params, const Rcpp::List& data, const Rcpp::List& machine) {
+  auto run = std::make_unique<Run>();
+  run->context = glue::read_context(machine);
+  const Objective objective = glue::read_objective(params);
+  for (const std::string& name : Rcpp::as<std::vector<std::string>>(params["eval_metric"])) {
+    run->metrics.push_back(make_metric(name, std::holds_alternative<Softmax>(objective)));
+  }
+  run->trainer = std::make_unique<Trainer>(*run->context, Rcpp::as<int>(machine["device"]), objective,
+                                           run->borrow(data), glue::doubles(params["base_score"]),
+                                           static_cast<int64_t>(Rcpp::as<double>(params["seed"])));
+  return Rcpp::XPtr<Run>(run.release());
+}
+
+// NULL stands for the training rows.
+// [[Rcpp::export(rng = false)]]
+void core_watch(SEXP pointer, SEXP data) {
+  Run& run = run_of(pointer);
+  if (Rf_isNull(data)) return run.trainer->watch_training_rows();
+  Dataset set = run.borrow(data);
+  std::vector<FeatureMatch> matches = glue::read_matches(Rcpp::List(data)["matches"], set.matrix.cuts());
+  run.trainer->watch(std::move(set), std::move(matches));
+}
+
+// [[Rcpp::export(rng = false)]]
+void core_boost(SEXP pointer, const Rcpp::List& params) { run_of(pointer).trainer->boost(read_tree_params(params)); }
+
+// [[Rcpp::export(rng = false)]]
+std::vector<double> core_evaluate(SEXP pointer) {
+  Run& run = run_of(pointer);
+  return run.trainer->evaluate(run.metrics);
+}
+
+// [[Rcpp::export(rng = false)]]
+std::vector<bool> core_higher_is_better(SEXP pointer) {
+  std::vector<bool> directions;
+  for (const Metric& metric : run_of(pointer).metrics) directions.push_back(metric.higher_is_better);
+  return directions;
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_result(SEXP pointer) {
+  const Trainer& trainer = *run_of(pointer).trainer;
+  return Rcpp::List::create(Rcpp::Named("start") = trainer.start(),
+                            Rcpp::Named("forest") = glue::write_trees(trainer.trees()));
+}
+
+// Frees threads and memory now, where the collector might wait a long time.
+// [[Rcpp::export(rng = false)]]
+void core_end_run(SEXP pointer) { Rcpp::XPtr<Run>(pointer).release(); }
