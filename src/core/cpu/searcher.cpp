@@ -40,7 +40,8 @@ void Searcher::search_thresholds(const Column& column, HistogramView sums, Sums 
     judge.threshold(bin, sums[bin]);
   }
   if (!judge.has_missing()) return;
-  if (const double top = score_slots(sums, count, {}, total); top > best.score) {
+  // A tie may be with this column's own split at a lower threshold, which the highest must displace.
+  if (const double top = score_slots(sums, count, {}, total); top > 0 && top >= best.score) {
     auto bin = static_cast<int32_t>(count - 1);
     while (scores_[bin] != top) --bin;
     judge.threshold(bin, sums[bin]);

@@ -1,0 +1,68 @@
+# Tables and training cases that between them reach every storage, kernel and growth policy.
+
+# Dense columns: continuous, few-valued, with missing values, and factors with few, many and very many levels.
+mixed_frame <- function(rows) {
+  with_gaps <- function(x, share) replace(x, runif(rows) < share, NA)
+  levels_of <- function(count) factor(sprintf("L%d", sample.int(count, rows, replace = TRUE)))
+  data.frame(
+    smooth = rnorm(rows), skewed = rexp(rows)^3, count = rpois(rows, 3), flag = runif(rows) < 0.3,
+    gappy = with_gaps(runif(rows), 0.3), trio = with_gaps(levels_of(3), 0.1), dozen = levels_of(12),
+    hundreds = with_gaps(levels_of(300), 0.05), thousands = levels_of(1500), constant = 1
+  )
+}
+
+# Forty dense columns, which take two tiles, and sixty that are mostly zero. The last ten are category codes.
+mostly_zero_matrix <- function(rows) {
+  shares <- rep(c(0.9, 0.05), c(40, 60))
+  x <- vapply(shares, function(share) round(rnorm(rows), 1) * (runif(rows) < share), numeric(rows))
+  x[, 91:100] <- abs(round(4 * x[, 91:100]))
+  x[sample.int(length(x), length(x) / 200)] <- NA
+  x
+}
+
+mostly_zero_types <- rep(c("q", "c"), c(90, 10))
+
+# A target that depends on every column.
+target_for <- function(x) {
+  effect <- function(column) {
+    value <- if (is.factor(column)) rnorm(nlevels(column))[column] else sin(2 * column + runif(1))
+    replace(value, is.na(value), rnorm(1))
+  }
+  Reduce(`+`, lapply(as.data.frame(x), effect)) + rnorm(nrow(x), sd = 0.3)
+}
+
+same_bits_cases <- list(
+  defaults = list(),
+  logistic = list(objective = "binary:logistic", max_depth = 8, eval_metric = c("logloss", "auc", "error")),
+  classes = list(objective = "multi:softprob", num_class = 3, subsample = 0.7, colsample_bytree = 0.8),
+  sampling = list(subsample = 0.5, colsample_bytree = 0.7, colsample_bylevel = 0.8, colsample_bynode = 0.8),
+  penalties = list(alpha = 2, lambda = 0, gamma = 1, min_child_weight = 20, weighted = TRUE),
+  clipped = list(objective = "binary:logistic", max_delta_step = 0.4, min_child_weight = 0, weighted = TRUE),
+  loss_guided = list(grow_policy = "lossguide", max_leaves = 70, max_depth = 0),
+  rationed = list(max_leaves = 11, max_cat_to_onehot = 20, max_cat_threshold = 700),
+  deep = list(max_depth = 13, max_bin = 16, nrounds = 1),
+  fine_bins = list(max_bin = 65536, max_depth = 9, nrounds = 1),
+  huge_labels = list(outlier = 1e7, eta = 1),
+  huge_weights = list(weighted = TRUE, heavy = 1e13),
+  two_targets = list(targets = 2, max_depth = 1)
+)
+
+# Trains one case, and returns all that a back end has a hand in.
+run_case <- function(case, x, y, ..., feature_types = NULL, missing = NA) {
+  rows <- length(y)
+  label <- switch(
+    case$objective %||% "reg:squarederror",
+    "binary:logistic" = y > stats::median(y),
+    "multi:softprob" = findInterval(y, stats::quantile(y, 1:2 / 3)),
+    if (is.null(case$targets)) replace(y, 1:2, y[1:2] * (case$outlier %||% 1)) else cbind(y, abs(y))
+  )
+  weight <- if (isTRUE(case$weighted)) replace(seq_len(rows) %% 7 / 3, 1:2, case$heavy %||% 1)
+  make <- function(kind, ...) kind(x, label = label, weight = weight, feature_types = feature_types, missing = missing, ...)
+  data <- make(xgb.QuantileDMatrix, max_bin = case$max_bin, nthread = list(...)$nthread)
+  params <- c(case[setdiff(names(case), c("weighted", "heavy", "outlier", "targets", "nrounds"))], seed = 7, ...)
+  model <- xgb.train(params, data, case$nrounds %||% 3, evals = list(own = data, raw = make(xgb.DMatrix)), verbose = 0)
+  list(
+    forest = model$state$forest, log = as.list(attr(model, "evaluation_log")),
+    from_table = predict(model, make(xgb.DMatrix)), from_bins = predict(model, data)
+  )
+}

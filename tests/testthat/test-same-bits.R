@@ -1,0 +1,65 @@
+# More rows than one page holds, so that pages, shared pieces and packed counters all come into play.
+rows <- 70000
+
+for (name in names(same_bits_cases)) {
+  test_that(paste("threads and vector instructions change no bit:", name), {
+    withr::local_seed(1)
+    x <- mixed_frame(rows)
+    y <- target_for(x)
+    case <- same_bits_cases[[name]]
+    expected <- run_case(case, x, y, nthread = 1)
+    expect_gt(length(expected$forest$left), 2 * length(expected$forest$size))
+    expect_identical(expected$from_table, expected$from_bins)
+    expect_identical(expected$log[["own_rmse"]], expected$log[["raw_rmse"]])
+
+    expect_identical(run_case(case, x, y, nthread = 2), expected)
+    withr::local_options(histboost.simd = FALSE)
+    expect_identical(run_case(case, x, y, nthread = 7), expected)
+  })
+}
+
+for (missing in c(NA, 0)) {
+  test_that(paste("dense and sparse forms of a table give the same bits, with missing =", missing), {
+    skip_if_not_installed("Matrix")
+    withr::local_seed(2)
+    x <- mostly_zero_matrix(6000)
+    y <- target_for(x)
+    by_column <- Matrix::Matrix(x, sparse = TRUE)
+    by_row <- methods::as(by_column, "RsparseMatrix")
+    for (case in same_bits_cases) {
+      run <- function(table) run_case(case, table, y, feature_types = mostly_zero_types, missing = missing)
+      expected <- run(x)
+      expect_identical(expected$from_table, expected$from_bins)
+      expect_identical(run(by_column), expected)
+      expect_identical(run(by_row), expected)
+    }
+  })
+
+  test_that(paste("how the bins are stored changes no bit, with missing =", missing), {
+    withr::local_seed(3)
+    x <- mostly_zero_matrix(rows)
+    y <- target_for(x)
+    make <- function(...) xgb.QuantileDMatrix(x, label = y, feature_types = mostly_zero_types, missing = missing, ...)
+    sparse <- make()
+    expect_identical(sum(sparse$state$binned$cuts$density > 0), 60L)
+    template <- make()
+    template$state$binned$cuts$density[] <- 0L
+    dense <- make(ref = template)
+    for (params in c(same_bits_cases[c("defaults", "sampling", "loss_guided")], list(list(max_depth = 11)))) {
+      grow <- function(data) xgb.train(c(params, seed = 1), data, 2)
+      expect_identical(grow(sparse)$state$forest, grow(dense)$state$forest)
+    }
+  })
+}
+
+test_that("a grower short of histograms grows the same tree", {
+  withr::local_seed(4)
+  x <- matrix(runif(20000 * 20), ncol = 20)
+  y <- target_for(x)
+  # Empty columns with a reference's cuts offer no splits, but make each histogram 19 MB, so that only a dozen fit.
+  padded <- xgb.QuantileDMatrix(cbind(x, x, x), max_bin = 65536)
+  roomy <- xgb.QuantileDMatrix(x, label = y, max_bin = 65536)
+  cramped <- xgb.QuantileDMatrix(cbind(x, NA * x, NA * x), label = y, ref = padded)
+  grow <- function(data) xgb.train(list(max_depth = 6), data, 1)$state$forest
+  expect_identical(grow(cramped), grow(roomy))
+})
