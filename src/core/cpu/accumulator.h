@@ -27,7 +27,7 @@ class Accumulator {
   using PackedBins = std::array<Packed, 256 + 8>;
 
  private:
-  static constexpr size_t kLookAhead = 16;
+  static constexpr size_t kLookAhead = 48;
 
   void drain();
   void add_bytes(const Packed* gradients);
