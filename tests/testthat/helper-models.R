@@ -1,0 +1,32 @@
+# Short ways to make a model and to check a refusal.
+
+fit <- function(x, label, ..., nrounds = 3, weight = NULL) {
+  fit_matrix(xgb.DMatrix(x, label = label, weight = weight), ..., nrounds = nrounds)
+}
+
+fit_matrix <- function(data, ..., nrounds = 3) xgb.train(list(...), data, nrounds)
+
+# One deep tree with no shrinkage, which learns every label that the bins can tell apart.
+memorise <- function(data) fit_matrix(data, eta = 1, lambda = 0, min_child_weight = 0, max_depth = 0, nrounds = 1)
+
+forest_of <- function(model) model$state$forest
+
+expect_same_model <- function(object, expected) expect_identical(forest_of(object), forest_of(expected))
+
+# Messages are wrapped to the console's width, so a space in `words` stands for any white space.
+loosely <- function(words) gsub(" ", "\\\\s+", words)
+
+expect_refusal <- function(object, words) expect_error({{ object }}, loosely(words), class = "histboost_error")
+
+expect_caution <- function(object, words) expect_warning({{ object }}, loosely(words), class = "histboost_warning")
+
+# A table with fewer distinct values in each column than there are bins. No factor has its levels in sorted order.
+few_valued_frame <- function(rows) {
+  draw <- function(values, gaps = 0) replace(sample(values, rows, replace = TRUE), runif(rows) < gaps, NA)
+  levels_of <- function(count, gaps = 0) factor(draw(letters[1:count], gaps), levels = letters[c(2:count, 1)])
+  data.frame(
+    real = draw(-5:6 / 4), count = draw(1:8), flag = draw(c(FALSE, TRUE)), gappy = draw(-2:4 / 2, gaps = 0.25),
+    trio = levels_of(3), gappy_trio = levels_of(3, gaps = 0.2), dozen = levels_of(12),
+    gappy_seven = levels_of(7, gaps = 0.15), grade = as.ordered(levels_of(5, gaps = 0.1))
+  )
+}
