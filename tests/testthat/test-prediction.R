@@ -1,0 +1,99 @@
+withr::local_seed(1)
+x <- mixed_frame(1500)
+y <- target_for(x)
+class <- findInterval(y, stats::quantile(y, 1:2 / 3))
+few <- `rownames<-`(x[1:4, ], letters[1:4])
+
+regression <- fit(x, y, nrounds = 4)
+logistic <- fit(x, y > stats::median(y), objective = "binary:logistic")
+softprob <- fit(x, class, objective = "multi:softprob", num_class = 3)
+softmax_model <- fit(x, class, objective = "multi:softmax", num_class = 3)
+
+margins_of <- function(model, ...) unname(predict(model, ..., outputmargin = TRUE, strict_shape = TRUE))
+
+test_that("margins are the naive walker's, on any number of rows", {
+  deep <- fit(x, cbind(y, -y), max_depth = 0, max_bin = 1024, nrounds = 1)
+  new_x <- data.frame(lapply(x, function(column) replace(sample(column, 150), sample(150, 15), NA)))
+  new_x$smooth[1:4] <- c(-Inf, Inf, NaN, 0)
+  for (model in list(regression, logistic, softprob, deep)) {
+    walked <- walk_model(model, new_x)
+    for (rows in c(1, 7, 33, 150)) expect_equal(margins_of(model, new_x[1:rows, ]), walked[1:rows, , drop = FALSE])
+  }
+})
+
+test_that("a value at a threshold goes right, and one just below it left", {
+  model <- fit(x["smooth"], y, nrounds = 10)
+  at <- unique(forest_of(model)$threshold)
+  edges <- data.frame(smooth = c(at, at - abs(at) * .Machine$double.eps))
+  expect_equal(margins_of(model, edges), walk_model(model, edges))
+})
+
+test_that("predictions are the transformed margins", {
+  expect_equal(unname(predict(logistic, x)), stats::plogis(drop(margins_of(logistic, x))))
+  expect_equal(unname(predict(softprob, x)), softmax(margins_of(softprob, x)))
+  expect_identical(margins_of(softmax_model, x), margins_of(softprob, x))
+  expect_equal(unname(predict(softmax_model, x)), apply(margins_of(softprob, x), 1, which.max) - 1)
+})
+
+test_that("huge margins give sure probabilities", {
+  expect_equal(unname(predict(logistic, few, base_margin = c(-1e300, -800, 800, 1e300))), c(0, 0, 1, 1))
+  expect_equal(unname(predict(softprob, few[1:3, ], base_margin = 1e4 * diag(3) - 5000)), diag(3))
+})
+
+test_that("one output is a vector and several are a matrix, named by row", {
+  expect_named(predict(regression, few), letters[1:4])
+  expect_named(predict(softmax_model, few), letters[1:4])
+  expect_identical(predict(regression, few, strict_shape = TRUE), as.matrix(predict(regression, few)))
+  expect_identical(dimnames(predict(softprob, few)), list(letters[1:4], NULL))
+  expect_identical(dim(predict(softprob, few[1, ])), c(1L, 3L))
+  expect_identical(predict(softprob, few, avoid_transpose = TRUE), t(predict(softprob, few)))
+})
+
+test_that("no rows give no predictions", {
+  for (none in list(x[0, ], xgb.DMatrix(x[0, ]), xgb.QuantileDMatrix(x[0, ], ref = xgb.DMatrix(x)))) {
+    expect_identical(unname(predict(regression, none)), numeric())
+    expect_identical(unname(predict(softmax_model, none)), numeric())
+    expect_identical(dim(predict(softprob, none)), c(0L, 3L))
+  }
+})
+
+test_that("iterationrange counts rounds from 1 and includes both ends", {
+  shorter <- fit(x, class, objective = "multi:softprob", num_class = 3, nrounds = 2)
+  for (data in list(x, xgb.QuantileDMatrix(x))) {
+    expect_identical(predict(softprob, data, iterationrange = 1:2), predict(shorter, data))
+    expect_identical(predict(softprob, data, iterationrange = "all"), predict(softprob, data))
+    part <- function(from, to) margins_of(regression, data, iterationrange = c(from, to)) - mean(y)
+    expect_equal(part(1, 1) + part(2, 4), part(1, 4))
+  }
+  for (range in list(0:1, c(1, 5), 3:2, 2, c(1, NA), c(1, 2.5), "best")) {
+    expect_refusal(predict(regression, x, iterationrange = range), "iterationrange.*1 to 4")
+  }
+})
+
+test_that("base_margin takes the place of the starting score", {
+  expected <- margins_of(regression, few) - mean(y) + 1:4
+  expect_equal(margins_of(regression, few, base_margin = 1:4), expected)
+  expect_equal(margins_of(regression, xgb.DMatrix(few, base_margin = 1:4)), expected)
+  expect_refusal(predict(regression, few, base_margin = 1:3), "base_margin")
+  expect_refusal(predict(softprob, few, base_margin = 1:4), "base_margin")
+  expect_refusal(predict(regression, xgb.DMatrix(few), base_margin = 1:4), "base_margin")
+})
+
+test_that("one model serves dense and sparse tables in turn", {
+  skip_if_not_installed("Matrix")
+  dense <- mostly_zero_matrix(300)
+  sparse <- Matrix::Matrix(dense, sparse = TRUE)
+  model <- fit(sparse, target_for(dense))
+  for (missing in c(NA, 0, 0.1, NA)) {
+    walked <- walk_model(model, as.data.frame(replace(dense, dense %in% missing, NA)))
+    expect_equal(margins_of(model, sparse, missing = missing), walked)
+    expect_equal(margins_of(model, dense, missing = missing), walked)
+  }
+})
+
+test_that("faulty arguments are refused by name", {
+  expect_refusal(predict(regression, 1:10), "newdata")
+  expect_refusal(predict(regression, x, type = "response"), "type")
+  expect_refusal(predict(regression, x, outputmargin = NA), "outputmargin")
+  expect_refusal(predict(regression, x, predleaf = TRUE), "not support.*predleaf")
+})
