@@ -59,12 +59,13 @@ for (name in names(cases)) {
   })
 }
 
-test_that("trees are the naive grower's with no weights, where many splits tie", {
+test_that("trees are the naive grower's where many splits tie", {
   withr::local_seed(99)
-  x <- few_valued_frame(60)
-  for (params in cases[c("the defaults", "binary:logistic", "multi:softprob", "lossguide growth")]) {
-    expect_reference_trees(params, x, label_for(params, x), nrounds = 1)
-  }
+  # Whole labels on 64 rows make the first gradients exact, so that rounding breaks no tie.
+  x <- few_valued_frame(64)
+  y <- target_for(x)
+  for (params in cases[c("the defaults", "lossguide growth")]) expect_reference_trees(params, x, round(y), nrounds = 1)
+  expect_reference_trees(cases[["binary:logistic"]], x, y > stats::median(y), nrounds = 1)
 })
 
 test_that("trees are the naive grower's under any mixture of parameters", {
@@ -115,6 +116,13 @@ test_that("a column that had no missing values sends them the way of zero", {
     model <- fit(cbind(values), seq_along(values)^2)
     expect_identical(predict(model, cbind(NA)), predict(model, cbind(0)))
   }
+})
+
+test_that("of equal thresholds that send missing values left, the highest is taken", {
+  # The second group has no 2, so a threshold on either side of it divides that group alike.
+  x <- data.frame(group = rep(1:2, c(3, 5)), a = c(2, 2, 2, 1, 1, 3, 3, NA))
+  model <- memorise(xgb.DMatrix(x, label = c(-50, -50, -50, 9, 9, 0, 0, 9)))
+  expect_equal(unname(predict(model, data.frame(group = 2, a = 2))), 9, tolerance = 1e-4)
 })
 
 test_that("a split of missing values from the rest keeps lower values with the rest", {
