@@ -1,0 +1,86 @@
+read_text <- function(...) read_frame(file_of(...), read_delimited)
+
+load_csv <- function(options, ...) read_matrix_file(paste0(file_of(...), "?format=csv", options), silent = TRUE)
+
+clean <- c("y,size,colour", "1,2.5,red", "0,,", "1,4,blue")
+expected <- data.frame(y = c(1L, 0L, 1L), size = c(2.5, NA, 4), colour = c("red", NA, "blue"))
+
+test_that("files as people save them read as the clean one does", {
+  expect_identical(read_text(clean), expected)
+  expect_identical(read_text(clean, eol = "\r\n"), expected)
+  expect_identical(read_text(paste0("\ufeff", clean[[1]]), clean[-1]), expected)
+  expect_identical(read_text(chartr(",.", ";,", clean)), expected)
+  for (delimiter in c(";", "\t", "|")) expect_identical(read_text(chartr(",", delimiter, clean)), expected)
+  expect_identical(read_text(paste0(clean, ",")), expected)
+  expect_identical(read_text("Sizes by colour", "", clean), expected)
+  expect_identical(read_text("Sizes by colour,,", ",,", clean), expected)
+  expect_identical(read_text(clean[1:2], "", clean[3:4], "", ""), expected)
+  expect_identical(read_text('"y","size","colour"', '"1","2.5","red"', '"0",,""', '"1","4","blue"'), expected)
+  expect_identical(dim(read_text(clean[[1]])), c(0L, 3L))
+})
+
+test_that("quoted cells may hold delimiters and line ends", {
+  cells <- rep(c("a,b;c", "d\ne\nf"), 150)
+  expect_identical(read_text("y,text", paste0('1,"', cells, '"'))$text, cells)
+})
+
+test_that("rows are never dropped quietly", {
+  rows <- rep("1,2,3", 300)
+  expect_refusal(read_text("a,b,c", "1,2", rows), "table.csv.* Line 2 has 2 cells, but line 1 has 3")
+  expect_refusal(read_text("1,2", "1,2", rows), "Line 3 has 3 cells")
+  expect_refusal(read_text("a,b,c", rows, "1,2,3,4", rows), "table.csv.* line 302")
+  expect_refusal(read_text("a,b,c", rows, "1,2"), "table.csv")
+  expect_identical(read_text(clean), expected)
+})
+
+test_that("numbers and dates are not taken for categories", {
+  for (cell in c("1,234.5", "1 234", "2,5", "$5", "5%", "(5)", "n/a", "-", "01/02/2024", "1-Feb-24")) {
+    expect_refusal(read_text("y,a", "1,2", paste0('1,"', cell, '"')), "table.csv.* `a` seems to hold numbers.* row 2")
+  }
+  expect_refusal(read_text("y,a", "1,2.5", "1,3", "1,about 4"), "row 3 has \"about 4\"")
+  expect_identical(read_text("y,a", "1,2", "1,10-20", "1,n/a")$a, c("2", "10-20", "n/a"))
+})
+
+test_that("a file that is not text is refused", {
+  path <- withr::local_tempfile()
+  writeBin(c(charToRaw("y,a\n1,caf"), as.raw(c(0xe9, 10))), path)
+  expect_refusal(read_frame(path, read_delimited), "not text in UTF-8")
+  expect_refusal(read_text("", eol = ""), "table.csv.* empty")
+})
+
+test_that("XGBoost's options choose the label, the weight and the delimiter", {
+  loaded <- load_csv("&label_column=1&weight_column=0", "1,2,3,", "4,5,0,7")
+  expect_identical(unname(as.matrix(loaded$data)), cbind(c(3L, 0L), c(NA, 7L)))
+  expect_null(names(loaded$data))
+  expect_identical(loaded[-1], list(label = c(2, 5), weight = c(1, 4)))
+  expect_named(load_csv("&label_column=-1", "1,2"), "data")
+  expect_identical(load_csv("&label_column=0&delimiter=:", "1:2", "3:4")$label, c(1, 3))
+  expect_identical(load_csv("&label_column=0", "1,5;2,5", "2,5;3,5")$label, c(1.5, 2.5))
+  expect_identical(load_csv("&label_column=0", clean)$data, expected[-1])
+})
+
+test_that("options that cannot be followed are refused", {
+  expect_refusal(load_csv("&label_column=3", clean), "no column 3")
+  expect_refusal(load_csv("&label_column=y", clean), "`label_column` must be a whole number")
+  expect_refusal(load_csv("&label_column=0&weight_column=0", clean), "must differ")
+  expect_refusal(load_csv("&delimiter=ab", clean), "one character")
+  expect_refusal(load_csv("&header=1", clean), "Unknown option")
+  expect_refusal(load_csv("&label_column", clean), "must be given once each")
+  expect_refusal(load_csv("#cache", clean), "xgb.ExtMemDMatrix")
+  expect_refusal(read_matrix_file(paste0(file_of(clean), "?format=libfm"), TRUE), "\"libsvm\" or \"csv\"")
+  expect_refusal(read_matrix_file(file_of(clean, name = "rows.txt"), TRUE), "add `[?]format=libsvm`")
+  expect_refusal(read_matrix_file("absent?format=csv", TRUE), "absent.* does not exist")
+})
+
+test_that("reading is reported unless it is to be silent", {
+  expect_message(read_matrix_file(file_of(clean), silent = FALSE), "3 rows and 3 columns")
+  expect_silent(read_matrix_file(file_of(clean), silent = TRUE))
+})
+
+test_that("xgb.DMatrix and predict take a CSV file", {
+  rows <- do.call(paste, c(mtcars, sep = ","))
+  model <- fit_matrix(xgb.DMatrix(paste0(file_of(rows), "?format=csv&label_column=0"), silent = TRUE))
+  expect_same_model(model, fit(mtcars[-1], mtcars$mpg))
+  unlabelled <- paste0(file_of(sub("^[^,]*,", "", rows)), "?format=csv")
+  expect_identical(suppressMessages(predict(model, unlabelled)), predict(model, unname(as.matrix(mtcars[-1]))))
+})
