@@ -12,27 +12,95 @@ Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
 // core_find_cuts
-Rcpp::List core_find_cuts(const Rcpp::List& source, int max_bin, const Rcpp::List& machine);
-RcppExport SEXP _histboost_core_find_cuts(SEXP sourceSEXP, SEXP max_binSEXP, SEXP machineSEXP) {
+Rcpp::List core_find_cuts(const Rcpp::List& source, int max_bin, SEXP weights, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_find_cuts(SEXP sourceSEXP, SEXP max_binSEXP, SEXP weightsSEXP, SEXP machineSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type source(sourceSEXP);
     Rcpp::traits::input_parameter< int >::type max_bin(max_binSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_find_cuts(source, max_bin, machine));
+    rcpp_result_gen = Rcpp::wrap(core_find_cuts(source, max_bin, weights, machine));
     return rcpp_result_gen;
 END_RCPP
 }
+// core_skim
+void core_skim(const Rcpp::List& source, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_skim(SEXP sourceSEXP, SEXP machineSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type source(sourceSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    core_skim(source, machine);
+    return R_NilValue;
+END_RCPP
+}
 // core_bin
-Rcpp::List core_bin(const Rcpp::List& source, double rows, const Rcpp::List& cuts, const Rcpp::List& machine);
-RcppExport SEXP _histboost_core_bin(SEXP sourceSEXP, SEXP rowsSEXP, SEXP cutsSEXP, SEXP machineSEXP) {
+Rcpp::List core_bin(const Rcpp::List& source, double rows, const Rcpp::List& cuts, SEXP path, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_bin(SEXP sourceSEXP, SEXP rowsSEXP, SEXP cutsSEXP, SEXP pathSEXP, SEXP machineSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type source(sourceSEXP);
     Rcpp::traits::input_parameter< double >::type rows(rowsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type cuts(cutsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type path(pathSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_bin(source, rows, cuts, machine));
+    rcpp_result_gen = Rcpp::wrap(core_bin(source, rows, cuts, path, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_take_rows
+Rcpp::List core_take_rows(const Rcpp::List& binned, SEXP rows, SEXP path, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_take_rows(SEXP binnedSEXP, SEXP rowsSEXP, SEXP pathSEXP, SEXP machineSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type binned(binnedSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type path(pathSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_take_rows(binned, rows, path, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_nominal
+std::vector<double> core_nominal(std::vector<double> bounds);
+RcppExport SEXP _histboost_core_nominal(SEXP boundsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< std::vector<double> >::type bounds(boundsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_nominal(bounds));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_upload
+SEXP core_upload(const Rcpp::List& batch, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_upload(SEXP batchSEXP, SEXP machineSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type batch(batchSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_upload(batch, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_download
+Rcpp::NumericVector core_download(SEXP pointer, int column);
+RcppExport SEXP _histboost_core_download(SEXP pointerSEXP, SEXP columnSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< int >::type column(columnSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_download(pointer, column));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_parse_libsvm
+Rcpp::List core_parse_libsvm(const Rcpp::RawVector& bytes, int indexing_mode);
+RcppExport SEXP _histboost_core_parse_libsvm(SEXP bytesSEXP, SEXP indexing_modeSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::RawVector& >::type bytes(bytesSEXP);
+    Rcpp::traits::input_parameter< int >::type indexing_mode(indexing_modeSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_parse_libsvm(bytes, indexing_mode));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -64,14 +132,14 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_compile
-SEXP core_compile(SEXP cached, const Rcpp::List& request, int density);
-RcppExport SEXP _histboost_core_compile(SEXP cachedSEXP, SEXP requestSEXP, SEXP densitySEXP) {
+SEXP core_compile(SEXP cached, const Rcpp::List& request, const Rcpp::NumericVector& absent);
+RcppExport SEXP _histboost_core_compile(SEXP cachedSEXP, SEXP requestSEXP, SEXP absentSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type cached(cachedSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type request(requestSEXP);
-    Rcpp::traits::input_parameter< int >::type density(densitySEXP);
-    rcpp_result_gen = Rcpp::wrap(core_compile(cached, request, density));
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type absent(absentSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_compile(cached, request, absent));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -98,6 +166,38 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const Rcpp::List& >::type request(requestSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
     rcpp_result_gen = Rcpp::wrap(core_predict_binned(binned, matches, request, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_checksum
+std::string core_checksum(SEXP bytes);
+RcppExport SEXP _histboost_core_checksum(SEXP bytesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type bytes(bytesSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_checksum(bytes));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_write_file
+void core_write_file(const std::string& path, SEXP bytes);
+RcppExport SEXP _histboost_core_write_file(SEXP pathSEXP, SEXP bytesSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type bytes(bytesSEXP);
+    core_write_file(path, bytes);
+    return R_NilValue;
+END_RCPP
+}
+// core_read_file
+Rcpp::RawVector core_read_file(const std::string& path, const std::string& sum, SEXP next_path);
+RcppExport SEXP _histboost_core_read_file(SEXP pathSEXP, SEXP sumSEXP, SEXP next_pathSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type sum(sumSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type next_path(next_pathSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_read_file(path, sum, next_path));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -130,6 +230,26 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
     core_boost(pointer, params);
+    return R_NilValue;
+END_RCPP
+}
+// core_cut_weights
+Rcpp::NumericVector core_cut_weights(SEXP pointer);
+RcppExport SEXP _histboost_core_cut_weights(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_cut_weights(pointer));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_rebin
+void core_rebin(SEXP pointer, const std::vector<Rcpp::List>& bins);
+RcppExport SEXP _histboost_core_rebin(SEXP pointerSEXP, SEXP binsSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< const std::vector<Rcpp::List>& >::type bins(binsSEXP);
+    core_rebin(pointer, bins);
     return R_NilValue;
 END_RCPP
 }
@@ -172,23 +292,61 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// core_count_present
+double core_count_present(const Rcpp::List& cells, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_count_present(SEXP cellsSEXP, SEXP machineSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type cells(cellsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_count_present(cells, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_values
+SEXP core_values(const Rcpp::List& cells, int rows, int columns, bool keep_missing, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_values(SEXP cellsSEXP, SEXP rowsSEXP, SEXP columnsSEXP, SEXP keep_missingSEXP, SEXP machineSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type cells(cellsSEXP);
+    Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< int >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< bool >::type keep_missing(keep_missingSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_values(cells, rows, columns, keep_missing, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
-    {"_histboost_core_find_cuts", (DL_FUNC) &_histboost_core_find_cuts, 3},
-    {"_histboost_core_bin", (DL_FUNC) &_histboost_core_bin, 4},
+    {"_histboost_core_find_cuts", (DL_FUNC) &_histboost_core_find_cuts, 4},
+    {"_histboost_core_skim", (DL_FUNC) &_histboost_core_skim, 2},
+    {"_histboost_core_bin", (DL_FUNC) &_histboost_core_bin, 5},
+    {"_histboost_core_take_rows", (DL_FUNC) &_histboost_core_take_rows, 4},
+    {"_histboost_core_nominal", (DL_FUNC) &_histboost_core_nominal, 1},
+    {"_histboost_core_upload", (DL_FUNC) &_histboost_core_upload, 2},
+    {"_histboost_core_download", (DL_FUNC) &_histboost_core_download, 2},
+    {"_histboost_core_parse_libsvm", (DL_FUNC) &_histboost_core_parse_libsvm, 2},
     {"_histboost_core_processors", (DL_FUNC) &_histboost_core_processors, 0},
     {"_histboost_core_has_avx2", (DL_FUNC) &_histboost_core_has_avx2, 0},
     {"_histboost_core_gpus", (DL_FUNC) &_histboost_core_gpus, 0},
     {"_histboost_core_compile", (DL_FUNC) &_histboost_core_compile, 3},
     {"_histboost_core_predict_table", (DL_FUNC) &_histboost_core_predict_table, 4},
     {"_histboost_core_predict_binned", (DL_FUNC) &_histboost_core_predict_binned, 4},
+    {"_histboost_core_checksum", (DL_FUNC) &_histboost_core_checksum, 1},
+    {"_histboost_core_write_file", (DL_FUNC) &_histboost_core_write_file, 2},
+    {"_histboost_core_read_file", (DL_FUNC) &_histboost_core_read_file, 3},
     {"_histboost_core_start_run", (DL_FUNC) &_histboost_core_start_run, 3},
     {"_histboost_core_watch", (DL_FUNC) &_histboost_core_watch, 2},
     {"_histboost_core_boost", (DL_FUNC) &_histboost_core_boost, 2},
+    {"_histboost_core_cut_weights", (DL_FUNC) &_histboost_core_cut_weights, 1},
+    {"_histboost_core_rebin", (DL_FUNC) &_histboost_core_rebin, 2},
     {"_histboost_core_evaluate", (DL_FUNC) &_histboost_core_evaluate, 1},
     {"_histboost_core_higher_is_better", (DL_FUNC) &_histboost_core_higher_is_better, 1},
     {"_histboost_core_result", (DL_FUNC) &_histboost_core_result, 1},
     {"_histboost_core_end_run", (DL_FUNC) &_histboost_core_end_run, 1},
+    {"_histboost_core_count_present", (DL_FUNC) &_histboost_core_count_present, 2},
+    {"_histboost_core_values", (DL_FUNC) &_histboost_core_values, 5},
     {NULL, NULL, 0}
 };
 

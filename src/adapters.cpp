@@ -13,8 +13,13 @@ DenseColumn view_column(SEXP vector, size_t offset, size_t rows) {
   return REAL_RO(vector) + offset;
 }
 
-// `cells` is a list of columns, a matrix, or a list that describes a sparse matrix.
+// `cells` is a list of columns, a matrix, a list that describes a sparse matrix, or a pointer to a table on a GPU.
 void view_cells(SEXP cells, Table& table) {
+  if (TYPEOF(cells) == EXTPTRSXP) {
+    const gpu::GpuTable& device = read_gpu_table(cells);
+    table = {device.rows(), device.columns(), &device};
+    return;
+  }
   if (Rf_inherits(cells, "sparse_lines")) {
     const Rcpp::List lines(cells);
     table.cells = SparseLines{Rcpp::as<bool>(lines["by_row"]), integers(lines["starts"]), integers(lines["indices"]),
@@ -47,7 +52,16 @@ Span<const int32_t> integers(SEXP vector) {
   return {INTEGER_RO(vector), static_cast<size_t>(Rf_xlength(vector))};
 }
 
-Batch read_batch(const Rcpp::List& from) {
+Span<const uint8_t> bytes(SEXP vector) {
+  if (TYPEOF(vector) != RAWSXP) fail("The object is damaged: a field should hold bytes.");
+  return {RAW(vector), static_cast<size_t>(Rf_xlength(vector))};
+}
+
+Rcpp::RawVector allocate_raw(size_t size) {
+  return Rcpp::unwindProtect([=] { return Rf_allocVector(RAWSXP, static_cast<R_xlen_t>(size)); });
+}
+
+Batch read_batch(const Rcpp::List& from, size_t features) {
   Batch batch;
   batch.table.rows = Rcpp::as<size_t>(from["rows"]);
   batch.table.columns = Rcpp::as<size_t>(from["width"]);
@@ -62,6 +76,7 @@ Batch read_batch(const Rcpp::List& from) {
     SEXP own = feature < codes.size() ? codes[feature] : R_NilValue;
     batch.features.push_back({column - 1, !Rf_isNull(own), integers(own)});
   }
+  if (batch.features.size() != features) fail("The schema is damaged: its fields differ in length.");
   return batch;
 }
 

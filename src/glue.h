@@ -9,6 +9,7 @@
 #include "core/base/context.h"
 #include "core/data/batch.h"
 #include "core/data/binned_matrix.h"
+#include "core/gpu/gpu.h"
 #include "core/objective/objective.h"
 #include "core/predict/bin_tree.h"
 #include "core/tree/tree.h"
@@ -18,19 +19,29 @@ namespace histboost::glue {
 // These read without converting or copying. NULL is empty, and any other type is an error.
 Span<const double> doubles(SEXP vector);
 Span<const int32_t> integers(SEXP vector);
+Span<const uint8_t> bytes(SEXP vector);
+
+// Uninitialised. Running out of memory unwinds the C++ stack on its way to R.
+Rcpp::RawVector allocate_raw(size_t size);
+
+std::string to_hex(uint64_t number);
 
 // `machine` is made by machine_for() in R.
 std::unique_ptr<Context> read_context(const Rcpp::List& machine);
+gpu::Placement read_placement(const Rcpp::List& machine);
 
 Objective read_objective(const Rcpp::List& params);
-Batch read_batch(const Rcpp::List& batch);
+Batch read_batch(const Rcpp::List& batch, size_t features);
+const gpu::GpuTable& read_gpu_table(SEXP pointer);
 RowInfo read_row_info(const Rcpp::List& info, size_t rows);
 
-// These two check everything that the core relies on, since the objects may have been saved or edited.
+// These check everything that the core relies on, since the objects may have been saved or edited.
+std::shared_ptr<const Binning> read_binning(const Rcpp::List& cuts);
 BinnedMatrix read_binned(Context& context, const Rcpp::List& binned);
 std::vector<Tree> read_trees(const Rcpp::List& forest, size_t features, size_t outputs);
+std::vector<FeatureMatch> read_matches(const Rcpp::List& matches, size_t features, const Cuts& cuts);
 
 Rcpp::List write_trees(const std::vector<Tree>& trees);
-std::vector<FeatureMatch> read_matches(const Rcpp::List& matches, const Cuts& cuts);
+Rcpp::List write_cuts(const Cuts& cuts);
 
 }  // namespace histboost::glue

@@ -10,6 +10,11 @@ std::unique_ptr<Context> glue::read_context(const Rcpp::List& machine) {
   return std::make_unique<Context>(std::max(1, Rcpp::as<int>(machine["threads"])), simd, Rcpp::checkUserInterrupt);
 }
 
+gpu::Placement glue::read_placement(const Rcpp::List& machine) {
+  return {Rcpp::as<int>(machine["device"]),
+          static_cast<size_t>(std::min(Rcpp::as<double>(machine["gpu_bytes"]), 0x1p62))};
+}
+
 // [[Rcpp::export(rng = false)]]
 int core_processors() { return available_processors(); }
 

@@ -31,9 +31,9 @@ std::vector<Tree> read_chosen_trees(const Rcpp::List& request) {
   return trees;
 }
 
-// Returns a matrix of rows x outputs.
-Rcpp::NumericVector predict(Context& context, const BinnedForest& forest, const BinnedMatrix& matrix,
-                            const Rcpp::List& request, const Rcpp::List& machine) {
+// Returns a matrix of rows x outputs. add_trees(margins) does the work.
+template <class AddTrees>
+Rcpp::NumericVector predict(Context& context, size_t rows, const Rcpp::List& request, const AddTrees& add_trees) {
   const Span<const double> start = glue::doubles(request["start"]);
   const Objective objective = glue::read_objective(request["params"]);
   const auto* softmax = std::get_if<Softmax>(&objective);
@@ -41,11 +41,11 @@ Rcpp::NumericVector predict(Context& context, const BinnedForest& forest, const 
     fail("The model is damaged: its outputs do not match its objective.");
   }
   Rcpp::NumericVector result = Rcpp::unwindProtect(
-      [&] { return Rf_allocMatrix(REALSXP, static_cast<int>(matrix.rows()), static_cast<int>(start.size())); });
-  const Span<double> margins(REAL(result), matrix.rows() * start.size());
+      [&] { return Rf_allocMatrix(REALSXP, static_cast<int>(rows), static_cast<int>(start.size())); });
+  const Span<double> margins(REAL(result), rows * start.size());
   advise_huge_pages(margins.data(), margins.size() * sizeof(double));
   start_margins(context, start, glue::doubles(request["base_margin"]), margins);
-  add_forest(context, Rcpp::as<int>(machine["device"]), forest, matrix, margins);
+  if (rows > 0) add_trees(margins);
   if (!Rcpp::as<bool>(request["outputmargin"])) to_responses(context, objective, margins);
   return result;
 }
@@ -56,7 +56,7 @@ Objective glue::read_objective(const Rcpp::List& params) {
   return make_objective(Rcpp::as<std::string>(params["objective"]), Rcpp::as<size_t>(params["num_class"]));
 }
 
-std::vector<FeatureMatch> glue::read_matches(const Rcpp::List& from, const Cuts& cuts) {
+std::vector<FeatureMatch> glue::read_matches(const Rcpp::List& from, size_t features, const Cuts& cuts) {
   const Rcpp::List codes = from["codes"];
   std::vector<FeatureMatch> matches;
   for (const int32_t column : integers(from["columns"])) {
@@ -65,24 +65,25 @@ std::vector<FeatureMatch> glue::read_matches(const Rcpp::List& from, const Cuts&
     const Span<const int32_t> own = integers(feature < codes.size() ? codes[feature] : R_NilValue);
     matches.push_back({column - 1, {own.begin(), own.end()}});
   }
+  if (matches.size() != features) fail("The schema is damaged: its fields differ in length.");
   return matches;
 }
 
 // Returns `cached` if it is live and was compiled for this request, and otherwise compiles afresh.
-// `density` is as the core numbers it.
+// `absent` is the value that the table leaves out, or empty if the table is dense.
 // [[Rcpp::export(rng = false)]]
-SEXP core_compile(SEXP cached, const Rcpp::List& request, int density) {
+SEXP core_compile(SEXP cached, const Rcpp::List& request, const Rcpp::NumericVector& absent) {
+  const std::optional<double> usual = absent.size() > 0 ? std::optional<double>(absent[0]) : std::nullopt;
   SEXP forest = request["forest"];
   const Rcpp::IntegerVector rounds = request["rounds"];
   const auto features = Rcpp::as<int>(request["features"]);
-  const Compiled::Key key{rounds[0], rounds[1], features, Rf_length(request["start"]), density};
+  const Compiled::Key key{rounds[0], rounds[1], features, Rf_length(request["start"]), usual ? 1 + (*usual == 0) : 0};
   if (TYPEOF(cached) == EXTPTRSXP) {
     const auto* old = static_cast<const Compiled*>(R_ExternalPtrAddr(cached));  // null after saveRDS()
     if (old != nullptr && SEXP(old->source) == forest && old->key == key) return cached;
   }
   const std::vector<Tree> trees = read_chosen_trees(request);
-  return Rcpp::XPtr<Compiled>(
-      new Compiled{forest, key, {trees, static_cast<size_t>(features), static_cast<Density>(density)}});
+  return Rcpp::XPtr<Compiled>(new Compiled{forest, key, {trees, static_cast<size_t>(features), usual}});
 }
 
 // [[Rcpp::export(rng = false)]]
@@ -90,8 +91,10 @@ Rcpp::NumericVector core_predict_table(SEXP pointer, const Rcpp::List& batch, co
                                        const Rcpp::List& machine) {
   const CompiledForest& compiled = Rcpp::XPtr<Compiled>(pointer)->forest;
   const std::unique_ptr<Context> context = glue::read_context(machine);
-  HeapStore store;
-  return predict(*context, compiled.forest(), compiled.bin(*context, glue::read_batch(batch), store), request, machine);
+  const Batch rows = compiled.narrow(glue::read_batch(batch, Rcpp::as<size_t>(request["features"])));
+  return predict(*context, rows.table.rows, request, [&](Span<double> margins) {
+    add_forest(*context, glue::read_placement(machine), compiled, rows, margins);
+  });
 }
 
 // [[Rcpp::export(rng = false)]]
@@ -99,10 +102,14 @@ Rcpp::List core_predict_binned(const Rcpp::List& binned, const Rcpp::List& match
                                const Rcpp::List& machine) {
   const std::unique_ptr<Context> context = glue::read_context(machine);
   const BinnedMatrix matrix = glue::read_binned(*context, binned);
-  const std::vector<FeatureMatch> features = glue::read_matches(matches, matrix.cuts());
+  const std::vector<FeatureMatch> features =
+      glue::read_matches(matches, Rcpp::as<size_t>(request["features"]), matrix.cuts());
   BinnedForest forest;
   bool exact = true;
   for (const Tree& tree : read_chosen_trees(request)) exact &= bin_tree(tree, matrix.cuts(), features, forest);
-  return Rcpp::List::create(Rcpp::Named("values") = predict(*context, forest, matrix, request, machine),
+  const auto add_trees = [&](Span<double> margins) {
+    add_forest(*context, glue::read_placement(machine), forest, matrix, margins);
+  };
+  return Rcpp::List::create(Rcpp::Named("values") = predict(*context, matrix.rows(), request, add_trees),
                             Rcpp::Named("exact") = exact);
 }

@@ -8,13 +8,17 @@ using namespace histboost;
 namespace {
 
 struct Run {
-  std::vector<Rcpp::List> borrowed;  // the trainer reads these in place
+  // The trainer reads these in place.
+  std::vector<Rcpp::List> infos;
+  std::vector<Rcpp::List> bins;
+
   std::unique_ptr<Context> context;
   std::unique_ptr<Trainer> trainer;
   std::vector<Metric> metrics;
 
   Dataset borrow(const Rcpp::List& data) {
-    borrowed.push_back(data);
+    infos.emplace_back(data["info"]);
+    bins.emplace_back(data["binned"]);
     BinnedMatrix matrix = glue::read_binned(*context, data["binned"]);
     const RowInfo info = glue::read_row_info(data["info"], matrix.rows());
     return {Rcpp::as<std::string>(data["name"]), std::move(matrix), info};
@@ -40,6 +44,7 @@ TreeParams read_tree_params(const Rcpp::List& from) {
   params.colsample_bytree = from["colsample_bytree"];
   params.colsample_bylevel = from["colsample_bylevel"];
   params.colsample_bynode = from["colsample_bynode"];
+  params.feature_weights = glue::doubles(from["feature_weights"]);
   return params;
 }
 
@@ -53,8 +58,8 @@ SEXP core_start_run(const Rcpp::List& params, const Rcpp::List& data, const Rcpp
   for (const std::string& name : Rcpp::as<std::vector<std::string>>(params["eval_metric"])) {
     run->metrics.push_back(make_metric(name, std::holds_alternative<Softmax>(objective)));
   }
-  run->trainer = std::make_unique<Trainer>(*run->context, Rcpp::as<int>(machine["device"]), objective,
-                                           run->borrow(data), glue::doubles(params["base_score"]),
+  run->trainer = std::make_unique<Trainer>(*run->context, glue::read_placement(machine), objective, run->borrow(data),
+                                           glue::doubles(params["base_score"]),
                                            static_cast<int64_t>(Rcpp::as<double>(params["seed"])));
   return Rcpp::XPtr<Run>(run.release());
 }
@@ -65,12 +70,31 @@ void core_watch(SEXP pointer, SEXP data) {
   Run& run = run_of(pointer);
   if (Rf_isNull(data)) return run.trainer->watch_training_rows();
   Dataset set = run.borrow(data);
-  std::vector<FeatureMatch> matches = glue::read_matches(Rcpp::List(data)["matches"], set.matrix.cuts());
+  std::vector<FeatureMatch> matches =
+      glue::read_matches(Rcpp::List(data)["matches"], run.trainer->training().matrix.cuts().size(), set.matrix.cuts());
   run.trainer->watch(std::move(set), std::move(matches));
 }
 
 // [[Rcpp::export(rng = false)]]
 void core_boost(SEXP pointer, const Rcpp::List& params) { run_of(pointer).trainer->boost(read_tree_params(params)); }
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector core_cut_weights(SEXP pointer) {
+  Trainer& trainer = *run_of(pointer).trainer;
+  Rcpp::NumericVector weights(static_cast<R_xlen_t>(trainer.training().info.rows));
+  trainer.cut_weights({REAL(weights), trainer.training().info.rows});
+  return weights;
+}
+
+// [[Rcpp::export(rng = false)]]
+void core_rebin(SEXP pointer, const std::vector<Rcpp::List>& bins) {
+  Run& run = run_of(pointer);
+  const std::vector<Rcpp::List> old = std::exchange(run.bins, bins);
+  std::vector<BinnedMatrix> matrices;
+  matrices.reserve(bins.size());
+  for (const Rcpp::List& binned : bins) matrices.push_back(glue::read_binned(*run.context, binned));
+  run.trainer->rebin(std::move(matrices));
+}
 
 // [[Rcpp::export(rng = false)]]
 std::vector<double> core_evaluate(SEXP pointer) {

@@ -21,6 +21,9 @@ class Random {
     return z ^ (z >> 31);
   }
 
+  // In [0, 1).
+  HB_HD double uniform(uint64_t index) const { return static_cast<double>(bits(index) >> 11) * 0x1p-53; }
+
   // An independent generator for the part of the work that `index` names.
   HB_HD Random fork(uint64_t index) const { return Random(bits(index)); }
 

@@ -7,9 +7,10 @@
 
 namespace histboost {
 
-// `device` is a GPU's ordinal, or negative for the CPU.
-inline std::unique_ptr<Backend> make_backend(Context& context, int device) {
-  return device < 0 ? cpu::make_backend(context) : gpu::make_backend(context, device);
+using gpu::Placement;
+
+inline std::unique_ptr<Backend> backend_for(Context& context, Placement placement) {
+  return placement.ordinal < 0 ? cpu::make_backend(context) : gpu::make_backend(context, placement);
 }
 
 }  // namespace histboost

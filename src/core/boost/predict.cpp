@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/base/error.h"
-#include "core/boost/device.h"
 
 namespace histboost {
 
@@ -24,13 +23,22 @@ void start_margins(Context& context, Span<const double> start, Span<const double
   });
 }
 
-void add_forest(Context& context, int device, const BinnedForest& forest, const BinnedMatrix& matrix,
+void add_forest(Context& context, Placement placement, const BinnedForest& forest, const BinnedMatrix& matrix,
                 Span<double> margins) {
   if (margins.empty() || forest.trees.empty()) return;
-  const std::unique_ptr<Backend> backend = make_backend(context, device);
+  const std::unique_ptr<Backend> backend = backend_for(context, placement);
   const std::unique_ptr<Margins> sums = backend->make_margins(matrix, margins);
   sums->add(forest);
   sums->fetch();
+}
+
+void add_forest(Context& context, Placement placement, const CompiledForest& forest, const Batch& batch,
+                Span<double> margins) {
+  if (const auto* table = dynamic_cast<const gpu::GpuTable*>(device_table(batch))) {
+    return table->add_forest(context, batch, forest, margins);
+  }
+  HeapStore store;
+  add_forest(context, placement, forest.forest(), forest.bin(context, batch, store), margins);
 }
 
 }  // namespace histboost

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/backend/backend.h"
+#include "core/boost/device.h"
 
 namespace histboost {
 
@@ -8,7 +8,11 @@ namespace histboost {
 void start_margins(Context& context, Span<const double> start, Span<const double> base_margins, Span<double> margins);
 
 // Adds the forest's trees to the margins of the matrix's rows.
-void add_forest(Context& context, int device, const BinnedForest& forest, const BinnedMatrix& matrix,
+void add_forest(Context& context, Placement placement, const BinnedForest& forest, const BinnedMatrix& matrix,
+                Span<double> margins);
+
+// The same for raw rows, in a batch that the forest has narrowed. A table on a GPU is worked on where it is.
+void add_forest(Context& context, Placement placement, const CompiledForest& forest, const Batch& batch,
                 Span<double> margins);
 
 }  // namespace histboost

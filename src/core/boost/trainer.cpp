@@ -1,16 +1,17 @@
 #include "core/boost/trainer.h"
 
+#include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/base/error.h"
-#include "core/boost/device.h"
 #include "core/boost/predict.h"
 
 namespace histboost {
 
-Trainer::Trainer(Context& context, int device, Objective objective, Dataset data, Span<const double> base_score,
-                 uint64_t seed)
-    : context_(context), objective_(objective), random_(seed), backend_(make_backend(context, device)) {
+Trainer::Trainer(Context& context, Placement placement, Objective objective, Dataset data,
+                 Span<const double> base_score, uint64_t seed)
+    : context_(context), objective_(objective), random_(seed), backend_(backend_for(context, placement)) {
   check_labels(objective_, data.info, data.name);
   const size_t outputs = count_outputs(objective_, data.info);
   std::vector<double> scores(base_score.begin(), base_score.end());
@@ -19,11 +20,18 @@ Trainer::Trainer(Context& context, int device, Objective objective, Dataset data
     fail("`base_score` must have one value, or one for each of the ", outputs, " outputs, not ", scores.size(), ".");
   }
   start_ = starting_margins(context, objective_, data.info, scores);
-  Scored& training = enrol(std::move(data));
-  has_missing_ = find_missing(context, training.data.matrix);
+  enrol(std::move(data));
+  make_learner();
+}
+
+void Trainer::make_learner() {
+  Scored& training = sets_.front();
+  has_missing_ = find_missing(context_, training.data.matrix);
   learner_ = backend_->make_learner(training.data.matrix, has_missing_, training.data.info, training.values);
   grower_ = std::make_unique<Grower>(training.data.matrix, has_missing_, *learner_);
 }
+
+void Trainer::fetch(Scored& set) { (set.margins ? *set.margins : learner_->margins()).fetch(); }
 
 Trainer::Scored& Trainer::enrol(Dataset data) {
   Buffer<double> values(data.info.rows * start_.size());
@@ -45,7 +53,34 @@ void Trainer::watch(Dataset data, std::vector<FeatureMatch> matches) {
 
 void Trainer::watch_training_rows() { watched_.push_back(&sets_.front()); }
 
+void Trainer::cut_weights(Span<double> out) {
+  Scored& training = sets_.front();
+  fetch(training);
+  const Buffer<Gradient> gradients(training.values.size());
+  compute_gradients(context_, objective_, training.data.info, training.values, gradients.data());
+  std::fill(out.begin(), out.end(), 0);
+  for (size_t first = 0; first < gradients.size(); first += out.size()) {
+    for (size_t row = 0; row < out.size(); ++row) out[row] += gradients[first + row].h;
+  }
+  const double scale = 0x1p20 / *std::max_element(out.begin(), out.end());
+  for (double& weight : out) weight = std::max(1.0, std::floor(weight * scale));
+}
+
+void Trainer::rebin(std::vector<BinnedMatrix> matrices) {
+  for (Scored& set : sets_) fetch(set);
+  for (Scored& set : sets_) set.margins.reset();
+  grower_.reset();
+  learner_.reset();
+  for (size_t i = 0; i < sets_.size(); ++i) sets_[i].data.matrix = std::move(matrices.at(i));
+  make_learner();
+  for (size_t i = 1; i < sets_.size(); ++i)
+    sets_[i].margins = backend_->make_margins(sets_[i].data.matrix, sets_[i].values);
+}
+
 void Trainer::boost(const TreeParams& params) {
+  if (!params.feature_weights.empty() && params.feature_weights.size() != has_missing_.size()) {
+    fail("`feature_weights` must have a value for each column.");
+  }
   const size_t first_tree = trees_.size();
   const Random round = random_.fork(first_tree / start_.size());
   learner_->compute_gradients(objective_);
@@ -66,7 +101,7 @@ void Trainer::boost(const TreeParams& params) {
 std::vector<double> Trainer::evaluate(Span<const Metric> metrics) {
   std::vector<double> scores;
   for (Scored* set : watched_) {
-    (set->margins ? *set->margins : learner_->margins()).fetch();
+    fetch(*set);
     responses_.assign(set->values.begin(), set->values.end());
     to_responses(context_, objective_, responses_);
     for (const Metric& metric : metrics) scores.push_back(metric.score(context_, responses_, set->data.info));

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "core/backend/backend.h"
 #include "core/base/buffer.h"
+#include "core/boost/device.h"
 #include "core/metric/metric.h"
 #include "core/predict/bin_tree.h"
 
@@ -22,12 +22,18 @@ struct Dataset {
 class Trainer {
  public:
   // `base_score` has a value for each output, one for them all, or none to have them estimated.
-  Trainer(Context& context, int device, Objective objective, Dataset data, Span<const double> base_score,
+  Trainer(Context& context, Placement placement, Objective objective, Dataset data, Span<const double> base_score,
           uint64_t seed);
 
   // Follows the margins of more rows from now on, for evaluate().
   void watch(Dataset data, std::vector<FeatureMatch> matches);
   void watch_training_rows();
+
+  // Each training row's hessians at its present margins, summed and scaled to a whole number from 1 to about 2^20.
+  void cut_weights(Span<double> out);
+
+  // Goes on with the same rows binned anew: the training rows, and then each set that was given to watch().
+  void rebin(std::vector<BinnedMatrix> matrices);
 
   // Grows one tree for each output.
   void boost(const TreeParams& params);
@@ -35,6 +41,7 @@ class Trainer {
   // Each metric on the first watched set, then each on the second, and so on.
   std::vector<double> evaluate(Span<const Metric> metrics);
 
+  const Dataset& training() const { return sets_.front().data; }
   const std::vector<double>& start() const { return start_; }
   const std::vector<Tree>& trees() const { return trees_; }
 
@@ -47,6 +54,8 @@ class Trainer {
   };
 
   Scored& enrol(Dataset data);
+  void make_learner();
+  void fetch(Scored& set);
 
   Context& context_;
   Objective objective_;

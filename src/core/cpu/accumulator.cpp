@@ -128,8 +128,8 @@ void Accumulator::add_words() {
 }
 
 void Accumulator::add_sparse() {
-  const uint64_t* starts = tiles_.sparse_starts();
-  const uint32_t* slots = tiles_.sparse_slots();
+  const uint64_t* starts = tiles_.sparse().starts();
+  const uint32_t* slots = tiles_.sparse().slots();
   const size_t first_slot = active_->tile->first_slot;
   Units* counters = wide_.data();
   for (size_t i = 0; i < waiting_count_; ++i) {

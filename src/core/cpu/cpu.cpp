@@ -11,7 +11,8 @@ namespace {
 // Nodes that split on one feature go together, so that the first brings its column into the cache for the rest.
 template <class Item, class RuleOf>
 std::vector<Item> by_feature(std::vector<Item> items, const RuleOf& rule_of) {
-  std::sort(items.begin(), items.end(), [&](const Item& a, const Item& b) { return rule_of(a).feature < rule_of(b).feature; });
+  std::sort(items.begin(), items.end(),
+            [&](const Item& a, const Item& b) { return rule_of(a).feature < rule_of(b).feature; });
   return items;
 }
 
@@ -71,6 +72,7 @@ class CpuLearner final : public Learner {
     const size_t pages = matrix_.pages.size();
     const size_t parts = std::min({count, divide_up(context_.threads(), pages), divide_up(matrix_.rows(), 16384)});
     context_.parallel_for(pages * parts, [&](size_t task, int thread) {
+      const PageLease lease(matrix_, task / parts);
       const size_t part = task % parts;
       for (size_t i = count * part / parts; i < count * (part + 1) / parts; ++i) {
         body(task / parts, i, margins_.router(thread));

@@ -70,10 +70,14 @@ void HistogramSearch::start_tree(const SearchRules& rules, const FeatureSet& fea
 }
 
 void HistogramSearch::run(Span<Family> families) {
-  const std::vector<std::pair<size_t, size_t>> shares = plan(families);
-  context_.parallel_for(shares.size(), [&](size_t i, int thread) {
-    do_share(pieces_[shares[i].first], shares[i].second, workers_[thread]);
-  });
+  make_pieces(families);
+  std::vector<std::vector<Share>> shares(tiles_.stretches().size() - 1);
+  for (size_t stretch = 0; stretch < shares.size(); ++stretch) shares[stretch] = share_out(stretch);
+  for (size_t stretch = 0; stretch < shares.size(); ++stretch) {
+    tiles_.turn_to(stretch);
+    context_.parallel_for(shares[stretch].size(),
+                          [&](size_t i, int thread) { do_share(shares[stretch][i], workers_[thread]); });
+  }
   for (size_t i = 0; i < pieces_.size(); ++i) {
     for (const int member : {0, 1}) {
       Split& best = families[i / active_.size()].members[member].best;
@@ -82,38 +86,52 @@ void HistogramSearch::run(Span<Family> families) {
   }
 }
 
-// Lays out the pieces, and returns (piece, share) for every task, the longest first.
-std::vector<std::pair<size_t, size_t>> HistogramSearch::plan(Span<Family> families) {
+void HistogramSearch::make_pieces(Span<Family> families) {
   pieces_.clear();
   for (Family& family : families) {
     const auto count = [&](int member) { return rows_.count(family.members[member].node); };
     family.built = family.size() == 2 && count(1) < count(0) ? 1 : 0;
-    const size_t rows = count(family.built);
-    for (const ActiveTile& active : active_) pieces_.push_back({&family, &active, rows});
+    for (const ActiveTile& active : active_) pieces_.push_back({&family, &active});
     while (histograms_.size() <= static_cast<size_t>(family.histogram)) histograms_.emplace_back(layout_.slots());
   }
+}
 
-  const auto work = [&](const Piece& piece) { return piece.rows * tiles_.work_per_row(*piece.active->tile); };
+// The tasks for one stretch of pages, the longest first.
+std::vector<HistogramSearch::Share> HistogramSearch::share_out(size_t stretch) {
+  const size_t* pages = &tiles_.stretches()[stretch];
+  const auto work = [&](const Share& share) {
+    return (share.end - share.begin) * tiles_.work_per_row(*share.piece->active->tile);
+  };
+  std::vector<Share> wholes;
   size_t all_work = 0;
-  for (const Piece& piece : pieces_) all_work += work(piece);
+  for (Piece& piece : pieces_) {
+    const int32_t node = piece.family->members[piece.family->built].node;
+    const size_t begin = rows_.count(node, 0, pages[0]);
+    all_work += work(wholes.emplace_back(Share{&piece, begin, begin + rows_.count(node, pages[0], pages[1])}));
+  }
+
   // A share must outweigh the cost of merging it, and end soon enough to let an interrupt in.
   const size_t even_share = std::min(all_work / (4 * static_cast<size_t>(context_.threads())), size_t{1} << 26);
-  std::vector<std::pair<size_t, size_t>> shares;
-  for (size_t i = 0; i < pieces_.size(); ++i) {
-    Piece& piece = pieces_[i];
-    piece.shares = std::max<size_t>(1, work(piece) / std::max(even_share, 32 * piece.active->tile->slots + 32768));
-    for (size_t share = 0; share < piece.shares; ++share) shares.emplace_back(i, share);
+  std::vector<Share> shares;
+  for (const Share& whole : wholes) {
+    const size_t rows = whole.end - whole.begin;
+    const size_t count =
+        std::max<size_t>(1, work(whole) / std::max(even_share, 32 * whole.piece->active->tile->slots + 32768));
+    for (size_t i = 0; i < count; ++i) {
+      shares.push_back({whole.piece, whole.begin + rows * i / count, whole.begin + rows * (i + 1) / count});
+    }
+    whole.piece->shares += count;
   }
-  const auto length = [&](const auto& share) { return pieces_[share.first].rows / pieces_[share.first].shares; };
-  std::stable_sort(shares.begin(), shares.end(), [&](const auto& a, const auto& b) { return length(a) > length(b); });
+  std::stable_sort(shares.begin(), shares.end(),
+                   [](const Share& a, const Share& b) { return a.end - a.begin > b.end - b.begin; });
   return shares;
 }
 
-void HistogramSearch::do_share(Piece& piece, size_t share, Worker& worker) {
+void HistogramSearch::do_share(const Share& share, Worker& worker) {
+  Piece& piece = *share.piece;
   const Family& family = *piece.family;
   worker.accumulator.start(*piece.active);
-  rows_.for_each_run(family.members[family.built].node, piece.rows * share / piece.shares,
-                     piece.rows * (share + 1) / piece.shares,
+  rows_.for_each_run(family.members[family.built].node, share.begin, share.end,
                      [&](size_t first_row, Span<const PageRow> rows) { worker.accumulator.add(first_row, rows); });
 
   // Sums that nobody will read again stay in this thread's scratch, which is already in its cache.

@@ -13,7 +13,8 @@ namespace histboost::cpu {
 // Answers a step's searches in one parallel loop.
 //
 // A piece of work is one tile of one family, taken from rows to best splits by one thread while it is in that
-// thread's cache. A piece with too many rows for that is shared out, and whoever ends last goes on with it.
+// thread's cache. A piece with too many rows for that, or with rows in several stretches of a file, is shared out,
+// and whoever ends last goes on with it.
 class HistogramSearch {
  public:
   HistogramSearch(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing,
@@ -27,10 +28,16 @@ class HistogramSearch {
   struct Piece {
     const Family* family;
     const ActiveTile* active;
-    size_t rows;
-    size_t shares = 1;
+    size_t shares = 0;
     size_t shares_done = 0;
     std::array<Split, 2> best{};
+  };
+
+  // The `begin`th to `end`th rows of a piece's built member.
+  struct Share {
+    Piece* piece;
+    size_t begin;
+    size_t end;
   };
 
   struct Worker {
@@ -40,8 +47,9 @@ class HistogramSearch {
     Histogram derived;
   };
 
-  std::vector<std::pair<size_t, size_t>> plan(Span<Family> families);
-  void do_share(Piece& piece, size_t share, Worker& worker);
+  void make_pieces(Span<Family> families);
+  std::vector<Share> share_out(size_t stretch);
+  void do_share(const Share& share, Worker& worker);
   bool contribute(Piece& piece, HistogramView from, HistogramView to);
   void search(Piece& piece, HistogramView built, Worker& worker);
   HistogramView stored(int32_t histogram, const Piece& piece) const;

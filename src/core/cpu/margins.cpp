@@ -15,7 +15,8 @@ void CpuMargins::add(const BinnedForest& forest) {
   while (block > 1024 && matrix_.rows() < block * context_.threads()) block /= 2;
 
   context_.parallel_blocks(matrix_.rows(), block, [&](size_t begin, size_t end, int thread) {
-    const Page& page = matrix_.pages[begin / matrix_.layout().page_rows()];
+    const PageLease lease(matrix_, begin / matrix_.layout().page_rows());
+    const Page& page = *lease;
     Buffer<PageRow> rows(end - begin);
     for (size_t t = 0; t < forest.trees.size(); ++t) {
       if (t % 64 == 63) context_.checkpoint();

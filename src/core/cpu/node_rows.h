@@ -28,9 +28,10 @@ class NodeRows {
     return list(page).subspan(segment.begin, segment.count);
   }
 
-  size_t count(int32_t node) const {
+  size_t count(int32_t node) const { return count(node, 0, pages_.size()); }
+  size_t count(int32_t node, size_t first_page, size_t end_page) const {
     size_t rows = 0;
-    for (size_t page = 0; page < pages_.size(); ++page) rows += segments_[index(node, page)].count;
+    for (size_t page = first_page; page < end_page; ++page) rows += segments_[index(node, page)].count;
     return rows;
   }
 

@@ -56,22 +56,10 @@ Tally round_rows(const Gradient* exact, size_t count, RowAt row_at, FixedPoint f
 }  // namespace
 
 RowGradients::RowGradients(Context& context, const BinnedMatrix& matrix, const RowInfo& info, size_t outputs)
-    : context_(context), matrix_(matrix), info_(info), outputs_(outputs), exact_(info.rows * outputs) {}
+    : context_(context), matrix_(matrix), info_(info), exact_(info.rows * outputs) {}
 
 void RowGradients::compute(const Objective& objective, const double* margins) {
-  constexpr size_t kRows = 512;
-  const GradientArrays arrays{info_.rows, margins, info_.labels.data(),
-                              info_.weights.empty() ? nullptr : info_.weights.data(), exact_.data()};
-  const auto compute_with = [&](const auto& loss) {
-    context_.parallel_blocks(info_.rows, 32 * kRows, [&](size_t begin, size_t end, int) {
-      vectorised(context_.simd(), [&] {
-        for (size_t first = begin; first < end; first += kRows) {
-          fill_gradients<kRows>(loss, arrays, outputs_, first, std::min(kRows, end - first));
-        }
-      });
-    });
-  };
-  std::visit(compute_with, objective);
+  compute_gradients(context_, objective, info_, {margins, exact_.size()}, exact_.data());
 }
 
 // Adds up kernel(first_row, count, row_at) over the pages, where row_at(i) is a page's ith sampled row.

@@ -37,7 +37,6 @@ class RowGradients {
   Context& context_;
   const BinnedMatrix& matrix_;
   const RowInfo& info_;
-  size_t outputs_;
   Buffer<Gradient> exact_;
   std::array<Buffer<Packed>, kMostPlanes> planes_;
   int planes_in_use_ = 1;

@@ -40,9 +40,9 @@ void Searcher::search_thresholds(const Column& column, HistogramView sums, Sums 
     judge.threshold(bin, sums[bin]);
   }
   if (!judge.has_missing()) return;
-  // A tie may be with this column's own split at a lower threshold, which the highest must displace.
+  // A tie may be with one of this column's own splits that ranks lower.
   if (const double top = score_slots(sums, count, {}, total); top > 0 && top >= best.score) {
-    auto bin = static_cast<int32_t>(count - 1);
+    auto bin = static_cast<int32_t>(scores_[0] == top ? 0 : count - 1);
     while (scores_[bin] != top) --bin;
     judge.threshold(bin, sums[bin]);
   }

@@ -2,9 +2,8 @@
 
 #include <vector>
 
-#include "core/base/buffer.h"
-#include "core/base/context.h"
-#include "core/data/binned_matrix.h"
+#include "core/data/scratch.h"
+#include "core/data/sparse_rows.h"
 
 namespace histboost::cpu {
 
@@ -28,21 +27,27 @@ class Tiles {
 
   Span<const Tile> all() const { return tiles_; }
 
-  // The sparse columns make one tile. These are the histogram slots of a row's entries.
-  const uint64_t* sparse_starts() const { return sparse_starts_.data(); }
-  const uint32_t* sparse_slots() const { return sparse_slots_.data(); }
+  // The sparse columns make one tile.
+  const SparseRows& sparse() const { return sparse_; }
 
   // How many additions to the tile's histogram an average row makes.
   size_t work_per_row(const Tile& tile) const;
 
- private:
-  void fill_dense(Context& context, const BinnedMatrix& matrix);
-  void fill_sparse(Context& context, const BinnedMatrix& matrix);
+  // Tiles on disk are read a stretch of pages at a time; in memory, all the pages are one stretch.
+  // Stretch i is the pages from stretches()[i] up to stretches()[i + 1].
+  const std::vector<size_t>& stretches() const { return stretches_; }
 
+  // Gives back the memory of the stretch before, and has the one after read in the background.
+  void turn_to(size_t stretch) const;
+
+ private:
+  void fill_dense(Context& context);
+
+  const BinnedMatrix& matrix_;
   std::vector<Tile> tiles_;
-  Buffer<uint8_t> cells_;
-  Buffer<uint64_t> sparse_starts_;
-  Buffer<uint32_t> sparse_slots_;
+  Scratch<uint8_t> cells_;
+  SparseRows sparse_;
+  std::vector<size_t> stretches_{0};
 };
 
 }  // namespace histboost::cpu

@@ -23,10 +23,12 @@ struct SparseLines {
   Span<const double> values;
 };
 
+class DeviceTable;
+
 struct Table {
   size_t rows = 0;
   size_t columns = 0;
-  std::variant<std::vector<DenseColumn>, SparseLines> cells;
+  std::variant<std::vector<DenseColumn>, SparseLines, const DeviceTable*> cells;
 };
 
 // Throws unless a sparse table's arrays agree with each other and with its shape.

@@ -4,86 +4,144 @@
 #include <cmath>
 
 #include "core/base/error.h"
+#include "core/data/device_table.h"
 #include "core/data/radix_sort.h"
 
 namespace histboost {
 
-ColumnSketch::ColumnSketch(bool categorical, size_t most_bins, size_t sample_limit)
-    : most_bins_(categorical ? kMostBins : most_bins), sample_limit_(sample_limit), categorical_(categorical) {}
+void ColumnSketch::add(const Window& window, size_t feature, bool categorical, BatchRows rows) {
+  categorical_ = categorical;
+  rows_ += window.rows();
+  if (device_table(window.batch()) != nullptr) return add_from_device(window.batch(), feature, rows);
+  add_from_host(window, feature, rows);
+  if (rows.weights != nullptr) weigh_zeros(window, feature, rows);
+}
 
-void ColumnSketch::add(const Window& window, size_t feature, const uint8_t* row_ranks) {
+void ColumnSketch::add_from_host(const Window& window, size_t feature, BatchRows rows) {
   size_t absent = window.rows();
   CellReader reader(window, feature);
-  for (Cells cells; reader.next(cells); absent -= cells.count) add(cells, row_ranks);
-  rows_ += window.rows();
+  for (Cells cells; reader.next(cells); absent -= cells.count) {
+    count(cells);
+    note_distinct({cells.values, cells.count});
+    thin_sample();
+    add_to_sample(cells, rows);
+  }
   if (std::isnan(window.absent_value())) missing_ += absent;
 }
 
-void ColumnSketch::add(const Cells& cells, const uint8_t* row_ranks) {
+void ColumnSketch::add_from_device(const Batch& batch, size_t feature, BatchRows rows) {
+  const DeviceTable& table = *device_table(batch);
+  const DeviceTable::Counts counts = table.count(batch, feature, rows.first_row);
+  nonzero_ += counts.nonzero;
+  missing_ += counts.missing;
   if (distinct_) {
-    for (size_t i = 0; i < cells.count; ++i) distinct_->insert(cells.values[i]);
-    if (distinct_->size() > most_bins_) distinct_.reset();
+    const std::vector<double> values = table.distinct(batch, feature, most_distinct() + 1);
+    note_distinct(values);
   }
+  thin_sample();
+  if (categorical_) return;
+  const DeviceTable::Sample sample = table.sample(batch, feature, rows.first_row, least_rank_);
+  for (size_t i = 0; i < sample.rows.size(); i += CellReader::kPiece) {
+    add_to_sample({&sample.values[i], std::min(CellReader::kPiece, sample.rows.size() - i), &sample.rows[i]}, rows);
+  }
+}
 
-  // Every cell is written, and kept by moving on: a branch on random ranks would mispredict.
-  std::array<double, CellReader::kPiece> kept;
-  std::array<uint8_t, CellReader::kPiece> kept_ranks;
-  const Cells local = cells;
-  const uint8_t least_rank = least_rank_;
-  size_t count = 0;
+void ColumnSketch::weigh_zeros(const Window& window, size_t feature, BatchRows rows) {
+  double zeros = 0;
+  if (window.absent_value() == 0) {
+    zeros = rows.total_weight;
+    CellReader reader(window, feature);
+    for (Cells cells; reader.next(cells);) {
+      for (size_t i = 0; i < cells.count; ++i) zeros -= cells.values[i] == 0 ? 0 : rows.weights[cells.row(i)];
+    }
+  }
+  zeros_weight_ = zeros_weight_.value_or(0) + zeros;
+}
+
+void ColumnSketch::count(const Cells& cells) {
   size_t nonzero = 0;
   size_t missing = 0;
-  for (size_t i = 0; i < local.count; ++i) {
-    const double value = local.values[i];
-    const uint8_t rank = row_ranks[local.rows != nullptr ? local.rows[i] : local.first_row + i];
-    const bool counts = std::fabs(value) > 0;
-    kept[count] = value;
-    kept_ranks[count] = rank;
-    count += counts & (rank >= least_rank);
-    nonzero += counts;
-    missing += std::isnan(value);
+  for (size_t i = 0; i < cells.count; ++i) {
+    nonzero += std::fabs(cells.values[i]) > 0;
+    missing += std::isnan(cells.values[i]);
   }
   nonzero_ += nonzero;
   missing_ += missing;
+}
+
+void ColumnSketch::note_distinct(Span<const double> values) {
+  if (!distinct_) return;
+  for (const double value : values) distinct_->insert(value);
+  if (distinct_->size() > most_distinct()) distinct_.reset();
+}
+
+void ColumnSketch::add_to_sample(const Cells& cells, BatchRows rows) {
   if (categorical_) return;
-  sample_.insert(sample_.end(), kept.begin(), kept.begin() + count);
-  sample_ranks_.insert(sample_ranks_.end(), kept_ranks.begin(), kept_ranks.begin() + count);
-  while ((nonzero_ >> least_rank_) > sample_limit_) thin_sample();
+  // Every cell is listed, and kept by moving on: a branch on random ranks would mispredict.
+  std::array<uint16_t, CellReader::kPiece> kept;
+  size_t count = 0;
+  for (size_t i = 0; i < cells.count; ++i) {
+    kept[count] = static_cast<uint16_t>(i);
+    count += (std::fabs(cells.values[i]) > 0) & (rows.ranks[cells.row(i)] >= least_rank_);
+  }
+  const auto append = [&](auto& list, const auto& get) {
+    list.resize(list.size() + count);
+    std::transform(kept.data(), kept.data() + count, list.data() + list.size() - count, get);
+  };
+  append(sample_, [&](size_t i) { return cells.values[i]; });
+  append(sample_ranks_, [&](size_t i) { return rows.ranks[cells.row(i)]; });
+  if (rows.weights != nullptr) append(sample_weights_, [&](size_t i) { return rows.weights[cells.row(i)]; });
 }
 
 void ColumnSketch::thin_sample() {
-  ++least_rank_;
-  size_t count = 0;
-  for (size_t i = 0; i < sample_.size(); ++i) {
-    sample_[count] = sample_[i];
-    sample_ranks_[count] = sample_ranks_[i];
-    count += sample_ranks_[i] >= least_rank_;
-  }
-  sample_.resize(count);
-  sample_ranks_.resize(count);
+  if ((nonzero_ >> least_rank_) <= sample_limit_) return;
+  while ((nonzero_ >> least_rank_) > sample_limit_) ++least_rank_;
+  const auto thin = [&](auto& list) {
+    size_t count = 0;
+    for (size_t i = 0; i < list.size(); ++i) {
+      const bool stays = sample_ranks_[i] >= least_rank_;
+      list[count] = list[i];
+      count += stays;
+    }
+    list.resize(count);
+  };
+  thin(sample_);
+  thin(sample_weights_);
+  thin(sample_ranks_);
 }
 
 ColumnSketch::Summary ColumnSketch::finish(const Feature& feature) {
   const size_t zeros = rows_ - nonzero_ - missing_;
-  Summary summary{categorical_ ? codes_by_label(feature, zeros) : choose_bounds(weighted_values(zeros), most_bins_),
-                  zeros, missing_};
-  *this = ColumnSketch(categorical_, most_bins_, sample_limit_);
+  Summary summary{
+      feature.categorical ? codes_by_label(feature, zeros) : choose_bounds(weighted_values(zeros), most_bins_), zeros,
+      missing_};
+  *this = ColumnSketch(most_bins_, sample_limit_);
   return summary;
 }
 
 std::vector<WeightedValue> ColumnSketch::weighted_values(size_t zeros) {
-  if (distinct_ && distinct_->size() + (zeros > 0) <= most_bins_) sample_ = distinct_->values();
-  radix_sort(sample_);
-  std::vector<WeightedValue> values;
-  values.reserve(sample_.size() + 1);
-  for (const double value : sample_) {
-    if (values.empty() || values.back().value != value) values.push_back({value, 0});
-    values.back().weight += 1;
+  if (distinct_ && distinct_->size() + (zeros > 0) <= most_bins_) {
+    sample_ = distinct_->values();
+    sample_weights_.clear();
   }
+  std::vector<WeightedValue> values(sample_.size());
+  if (sample_weights_.empty()) radix_sort(sample_);
+  for (size_t i = 0; i < values.size(); ++i) values[i] = {sample_[i], sample_weights_.empty() ? 1 : sample_weights_[i]};
+  if (!sample_weights_.empty()) radix_sort(values);
+
+  size_t count = 0;
+  for (const WeightedValue entry : values) {
+    if (count > 0 && values[count - 1].value == entry.value) {
+      values[count - 1].weight += entry.weight;
+    } else {
+      values[count++] = entry;
+    }
+  }
+  values.resize(count);
   if (zeros > 0) {
     const auto negative = [](const WeightedValue& entry) { return entry.value < 0; };
     values.insert(std::partition_point(values.begin(), values.end(), negative),
-                  {0, std::ldexp(static_cast<double>(zeros), -least_rank_)});
+                  {0, std::ldexp(zeros_weight_.value_or(zeros), -least_rank_)});
   }
   return values;
 }

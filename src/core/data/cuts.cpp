@@ -31,8 +31,8 @@ void search(const double* bounds, size_t bins, const double* values, Out* out) {
 
 }  // namespace
 
-FeatureCuts::FeatureCuts(bool categorical, std::vector<double> values, Density density)
-    : categorical_(categorical), density_(density), values_(std::move(values)) {
+FeatureCuts::FeatureCuts(bool categorical, std::vector<double> values, std::optional<double> usual)
+    : categorical_(categorical), usual_(usual), values_(std::move(values)) {
   const auto not_ascending = [](double a, double b) { return !(a < b); };
   // The first bound is no threshold, so it is left out of the order.
   const bool valid = categorical_ ? std::all_of(values_.begin(), values_.end(), is_category_code)
@@ -77,6 +77,10 @@ double float32_boundary(double value) {
   const auto rounded = static_cast<float>(value);
   const double halfway = (static_cast<double>(std::nextafter(rounded, -FLT_MAX)) + rounded) / 2;
   return static_cast<float>(halfway) == rounded ? halfway : std::nextafter(halfway, DBL_MAX);
+}
+
+double nominal_value(double bound) {
+  return std::fabs(bound) < FLT_MAX && float32_boundary(bound) == bound ? static_cast<float>(bound) : bound;
 }
 
 }  // namespace histboost

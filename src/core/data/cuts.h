@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "core/base/span.h"
@@ -13,9 +14,6 @@ constexpr Bin kMissingBin = 0;
 constexpr size_t kMostByteBins = 255;
 constexpr size_t kMostBins = 65535;
 
-// How a feature is kept in a page. A sparse one leaves out the rows that are in its default bin.
-enum class Density : uint8_t { dense, mostly_zero, mostly_missing };
-
 // How one feature's values map to bins.
 class FeatureCuts {
  public:
@@ -23,15 +21,19 @@ class FeatureCuts {
 
   // `values` has one entry a bin. For a numeric feature it is the bin's lower bound, and they ascend; the first bin
   // also takes anything lower. For a categorical feature it is the bin's code; any other code counts as missing.
-  FeatureCuts(bool categorical, std::vector<double> values, Density density);
+  // A feature with a `usual` value, which may be NaN, is kept sparse: pages leave out the rows in that value's bin.
+  FeatureCuts(bool categorical, std::vector<double> values, std::optional<double> usual);
 
   bool categorical() const { return categorical_; }
   const std::vector<double>& values() const { return values_; }
   size_t bins() const { return values_.size(); }
-  Density density() const { return density_; }
+  std::optional<double> usual() const { return usual_; }
 
   Bin bin(double value) const;
-  Bin default_bin() const { return density_ == Density::mostly_missing ? kMissingBin : bin(0); }
+  Bin default_bin() const { return bin(usual_.value_or(0)); }
+
+  // A categorical feature's bin for each code, up to the highest that has one.
+  const std::vector<Bin>& bins_by_code() const { return bins_by_code_; }
 
   // Bins many values. `Out` is uint8_t or uint16_t.
   template <class Out>
@@ -41,19 +43,22 @@ class FeatureCuts {
   Bin bin_of_code(double code) const;
 
   bool categorical_ = false;
-  Density density_ = Density::dense;
+  std::optional<double> usual_;
   std::vector<double> values_;
   std::vector<Bin> bins_by_code_;
 };
 
 using Cuts = std::vector<FeatureCuts>;
 
-inline bool is_category_code(double value) {
+HB_HD inline bool is_category_code(double value) {
   return value >= 0 && value < kMostBins && value == static_cast<double>(static_cast<int32_t>(value));
 }
 
 // The smallest double that rounds to the same float32 as `value`. As a threshold, it sends every double the way that
 // a program working in float32 would.
 double float32_boundary(double value);
+
+// The float32 whose boundary this is, if there is one, which is the number that people expect to see.
+double nominal_value(double bound);
 
 }  // namespace histboost

@@ -1,11 +1,13 @@
 #include "core/data/find_cuts.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "core/base/buffer.h"
-#include "core/base/random.h"
+#include "core/base/error.h"
 #include "core/data/column_sketch.h"
+#include "core/data/device_table.h"
 
 namespace histboost {
 namespace {
@@ -26,69 +28,63 @@ size_t sample_limit(size_t features, size_t bins) {
 Buffer<uint8_t> rank_rows(Context& context, size_t first_row, size_t rows) {
   Buffer<uint8_t> ranks(rows);
   context.parallel_blocks(rows, 65536, [&](size_t begin, size_t end, int) {
-    for (size_t i = begin; i < end; ++i) ranks[i] = __builtin_clzll(Random().bits(first_row + i) | 1);
+    for (size_t i = begin; i < end; ++i) ranks[i] = __builtin_clzll(row_lot(first_row + i));
   });
   return ranks;
 }
 
-Density density_of(const Summary& summary, size_t rows) {
+// The value, zero or missing, that nearly all rows have, if there is one.
+std::optional<double> usual_value(const Summary& summary, size_t rows) {
   constexpr size_t kOneIn = 6;  // an entry costs about as much time and space as this many dense cells
-  if ((rows - std::max(summary.zeros, summary.missing)) * kOneIn > rows) return Density::dense;
-  return summary.zeros > summary.missing ? Density::mostly_zero : Density::mostly_missing;
+  if ((rows - std::max(summary.zeros, summary.missing)) * kOneIn > rows) return std::nullopt;
+  return summary.zeros > summary.missing ? 0 : kNaN;
 }
 
 Cuts assemble(const Schema& schema, std::vector<Summary> summaries, size_t rows) {
   // Sparse storage has a cost for every row, which only a good number of columns can repay.
-  const bool any_sparse = std::count_if(summaries.begin(), summaries.end(), [&](const Summary& summary) {
-                            return density_of(summary, rows) != Density::dense;
-                          }) >= 32;
+  const auto is_sparse = [&](const Summary& summary) { return usual_value(summary, rows).has_value(); };
+  const bool any_sparse = std::count_if(summaries.begin(), summaries.end(), is_sparse) >= 32;
   Cuts cuts;
   for (size_t f = 0; f < summaries.size(); ++f) {
-    Summary& summary = summaries[f];
-    const Density density = any_sparse ? density_of(summary, rows) : Density::dense;
-    cuts.emplace_back(schema[f].categorical, std::move(summary.values), density);
+    const std::optional<double> usual = any_sparse ? usual_value(summaries[f], rows) : std::nullopt;
+    cuts.emplace_back(schema[f].categorical, std::move(summaries[f].values), usual);
   }
   return cuts;
 }
 
 }  // namespace
 
-Cuts find_cuts(Context& context, BatchSource& source, size_t max_bin) {
+Cuts find_cuts(Context& context, BatchSource& source, size_t max_bin, Span<const double> weights) {
   const size_t bins = value_bins(max_bin);
   std::vector<ColumnSketch> sketches;
   std::vector<Summary> summaries;
-  const auto for_each_feature = [&](const auto& body) {
-    context.parallel_blocks(sketches.size(), 1 + sketches.size() / 512, [&](size_t begin, size_t end, int) {
-      for (size_t f = begin; f < end; ++f) body(f);
-    });
-  };
   const auto finish = [&](size_t f) { summaries[f] = sketches[f].finish(source.schema()[f]); };
 
-  size_t rows = 0;
+  size_t first_row = 0;
   bool finished = false;
   source.reset();
   while (const Batch* batch = source.next()) {
     const Schema& schema = source.schema();
-    while (sketches.size() < schema.size()) {
-      sketches.emplace_back(schema[sketches.size()].categorical, bins, sample_limit(schema.size(), bins));
-    }
+    sketches.resize(schema.size(), ColumnSketch(bins, sample_limit(schema.size(), bins)));
     summaries.resize(schema.size());
     const size_t size = batch->table.rows;
-    const Buffer<uint8_t> ranks = rank_rows(context, rows, size);
-    for (size_t begin = 0, end = 0; begin < size; begin = end) {
-      end = std::min(size, begin + Window::longest(*batch));
-      const Window window(*batch, begin, end);
+    if (!weights.empty() && first_row + size > weights.size()) fail("The data has changed: it has more rows.");
+    const Buffer<uint8_t> ranks = rank_rows(context, first_row, size);
+    BatchRows rows{first_row, ranks.data(), weights.empty() ? nullptr : weights.data() + first_row, 0};
+    for_each_window(*batch, [&](const Window& window) {
+      const size_t end = window.begin() + window.rows();
+      if (!weights.empty()) rows.total_weight = std::accumulate(rows.weights + window.begin(), rows.weights + end, 0.0);
       // Finishing each feature straight after its last rows keeps one sample a thread in memory, not all of them.
       finished = end == size && source.exhausted();
-      for_each_feature([&](size_t f) {
-        sketches[f].add(window, f, ranks.data());
+      for_each_feature(context, schema.size(), window.rows(), [&](size_t f) {
+        sketches[f].add(window, f, schema[f].categorical, rows);
         if (finished) finish(f);
       });
-    }
-    rows += size;
+    });
+    first_row += size;
   }
-  if (!finished) for_each_feature(finish);
-  return assemble(source.schema(), std::move(summaries), rows);
+  if (!finished) for_each_feature(context, sketches.size(), first_row, finish);
+  return assemble(source.schema(), std::move(summaries), first_row);
 }
 
 }  // namespace histboost

@@ -6,7 +6,7 @@ namespace histboost {
 namespace {
 
 Storage storage_of(const FeatureCuts& cuts) {
-  if (cuts.density() != Density::dense) return Storage::sparse;
+  if (cuts.usual()) return Storage::sparse;
   return cuts.bins() <= kMostByteBins ? Storage::bytes : Storage::words;
 }
 

@@ -50,6 +50,10 @@ class Page {
     return reinterpret_cast<const Cell*>(dense_.data() + offset(byte_columns_, rows_, column));
   }
 
+  Bin dense_bin(const Column& column, size_t row) const {
+    return column.storage == Storage::bytes ? cells<uint8_t>(column)[row] : cells<uint16_t>(column)[row];
+  }
+
   // In row order.
   Span<const SparseEntry> entries(const Column& column) const {
     const auto* starts = reinterpret_cast<const uint32_t*>(sparse_.data());

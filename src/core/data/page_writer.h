@@ -1,64 +1,59 @@
 #pragma once
 
-#include <memory>
 #include <vector>
 
-#include "core/base/buffer.h"
 #include "core/base/context.h"
-#include "core/data/batch.h"
-#include "core/data/binned_matrix.h"
-#include "core/data/window.h"
+#include "core/data/page_store.h"
 
 namespace histboost {
 
-// Owns the blocks that pages are views of.
-class PageStore {
+// The bins of some consecutive rows, a column at a time. Threads read different columns at once.
+class BinReader {
  public:
-  virtual ~PageStore() = default;
+  explicit BinReader(size_t rows) : rows_(rows) {}
+  virtual ~BinReader() = default;
 
-  // An uninitialised block, aligned for any cell. Each page asks for its dense block and then its sparse one.
-  virtual Span<uint8_t> allocate(size_t bytes) = 0;
-};
+  size_t rows() const { return rows_; }
 
-class HeapStore : public PageStore {
- public:
-  Span<uint8_t> allocate(size_t bytes) override { return blocks_.emplace_back(bytes); }
+  // A bin for every row.
+  virtual void read(const Column& column, Bin* out) const = 0;
+  virtual void read(const Column& column, uint8_t* out) const;
+
+  // Appends the rows that are not in the column's default bin, in order, numbering them from `first_row`.
+  virtual void read(const Column& column, size_t first_row, std::vector<SparseEntry>& out) const;
 
  private:
-  std::vector<Buffer<uint8_t>> blocks_;
+  size_t rows_;
 };
 
-// Bins rows into pages. Pages break at fixed rows, wherever the batches do.
+// Lays bins out in pages, which break at fixed rows wherever the batches do.
 class PageWriter {
  public:
-  PageWriter(Context& context, std::shared_ptr<const Binning> binning, size_t rows, PageStore& store);
+  PageWriter(Context& context, const Layout& layout, size_t rows, PageStore& store);
 
-  void add(const Batch& batch, size_t begin, size_t end);
+  // The most rows that the next call to add() may bring. Throws if all the rows that were promised have come.
+  size_t room() const;
+  void add(const BinReader& bins);
 
-  // Throws unless the rows that were promised have all come.
-  BinnedMatrix finish();
+  // Throws unless they all have.
+  void finish() const;
 
  private:
-  void open_page();
   void close_page();
   template <class Cell>
-  void write_dense(const Window& window, const Column& column);
-  void write_sparse(const Window& window, const Column& column);
+  void write_dense(const BinReader& bins, const Column& column);
 
   Context& context_;
+  const Layout& layout_;
   PageStore& store_;
-  BinnedMatrix matrix_;
   size_t rows_;
 
   // The open page.
-  size_t page_rows_ = 0;
+  size_t first_row_ = 0;
+  size_t page_rows_;
   size_t filled_ = 0;
   Span<uint8_t> dense_;
   std::vector<std::vector<SparseEntry>> entries_;
 };
-
-// Bins a source of `rows` rows in one pass.
-BinnedMatrix bin_source(Context& context, BatchSource& source, size_t rows, std::shared_ptr<const Binning> binning,
-                        PageStore& store);
 
 }  // namespace histboost

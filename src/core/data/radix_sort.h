@@ -4,7 +4,8 @@
 
 namespace histboost {
 
-// Sorts doubles, none of them NaN, several times faster than std::sort once there are thousands.
-void radix_sort(std::vector<double>& values);
+// Sorts doubles or WeightedValues, with no NaN, several times faster than std::sort once there are thousands.
+template <class Item>
+void radix_sort(std::vector<Item>& items);
 
 }  // namespace histboost

@@ -2,15 +2,27 @@
 
 #include <cstdint>
 
-#include "core/base/context.h"
-#include "core/data/page.h"
+#include "core/data/scratch.h"
 
 namespace histboost {
 
-size_t count_entries(Span<const Page> pages);
+// A matrix's sparse entries by row, as the histogram slots that they add to. Each row's slots ascend.
+class SparseRows {
+ public:
+  SparseRows() = default;
+  SparseRows(Context& context, const BinnedMatrix& matrix);
 
-// Regroups the sparse entries of consecutive pages by row, as the histogram slots that they add to. Each row's slots
-// ascend. `starts` takes one more number than there are rows, and `slots` takes count_entries(pages).
-void regroup_by_row(Context& context, const Layout& layout, Span<const Page> pages, uint64_t* starts, uint32_t* slots);
+  // Row r has the slots from starts()[r] up to starts()[r + 1].
+  const uint64_t* starts() const { return starts_.data(); }
+  const uint32_t* slots() const { return slots_.data(); }
+  size_t entries() const { return slots_.size(); }
+
+  void prefetch(size_t begin, size_t end) const { slots_.prefetch(starts_[begin], starts_[end] - starts_[begin]); }
+  void release() const { slots_.release(); }
+
+ private:
+  Buffer<uint64_t> starts_;
+  Scratch<uint32_t> slots_;
+};
 
 }  // namespace histboost

@@ -19,8 +19,10 @@ Window::Window(const Batch& batch, size_t begin, size_t end) : batch_(batch), be
   if (const SparseLines* by_row = stored_by_row(batch)) regroup_by_column(*by_row);
 }
 
-size_t Window::longest(const Batch& batch) {
-  return stored_by_row(batch) != nullptr ? 65536 : std::max<size_t>(batch.table.rows, 1);
+void for_each_window(const Batch& batch, const std::function<void(const Window&)>& visit) {
+  const size_t rows = batch.table.rows;
+  const size_t longest = stored_by_row(batch) != nullptr ? 65536 : rows;
+  for (size_t begin = 0; begin < rows; begin += longest) visit(Window(batch, begin, std::min(rows, begin + longest)));
 }
 
 // A counting sort. Column c is counted at c + 2, so that filling from c + 1 leaves each start at c.

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <vector>
 
+#include "core/base/context.h"
 #include "core/data/batch.h"
 
 namespace histboost {
@@ -13,6 +15,8 @@ struct Cells {
   size_t count = 0;
   const int32_t* rows = nullptr;  // null when the rows are consecutive...
   size_t first_row = 0;           // ...from this one
+
+  size_t row(size_t i) const { return rows != nullptr ? rows[i] : first_row + i; }
 };
 
 // Rows [begin, end) of a batch, readable a feature at a time from any thread, whatever holds them.
@@ -20,9 +24,7 @@ class Window {
  public:
   Window(const Batch& batch, size_t begin, size_t end);
 
-  // The most rows that a window on this batch should have: rows stored by row are regrouped in a copy.
-  static size_t longest(const Batch& batch);
-
+  const Batch& batch() const { return batch_; }
   size_t begin() const { return begin_; }
   size_t rows() const { return end_ - begin_; }
   bool is_sparse() const { return std::holds_alternative<SparseLines>(batch_.table.cells); }
@@ -42,6 +44,18 @@ class Window {
   std::vector<int32_t> rows_;
   std::vector<double> values_;
 };
+
+// Covers a batch with windows: one, unless its rows have to be regrouped by column, which takes a copy.
+void for_each_window(const Batch& batch, const std::function<void(const Window&)>& visit);
+
+// Calls body(feature) on all threads, for work in proportion to `rows`.
+template <class Body>
+void for_each_feature(Context& context, size_t features, size_t rows, const Body& body) {
+  context.parallel_blocks(features, std::max(32768 / (rows + 1), features / 512) + 1,
+                          [&](size_t begin, size_t end, int) {
+                            for (size_t feature = begin; feature < end; ++feature) body(feature);
+                          });
+}
 
 // Reads one feature of a window in pieces that fit the first-level cache. Plain doubles are lent, not copied.
 class CellReader {

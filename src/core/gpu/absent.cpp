@@ -11,7 +11,13 @@ bool built_with_cuda() { return false; }
 
 Inventory find_devices() { return {{}, "histboost was built without CUDA"}; }
 
-std::unique_ptr<Backend> make_backend(Context& /*context*/, int /*ordinal*/) { fail(find_devices().why_none, "."); }
+std::unique_ptr<Backend> make_backend(Context& /*context*/, Placement /*placement*/) {
+  fail(find_devices().why_none, ".");
+}
+
+std::unique_ptr<GpuTable> upload_table(Context& /*context*/, int /*ordinal*/, const Batch& /*batch*/) {
+  fail(find_devices().why_none, ".");
+}
 
 }  // namespace histboost::gpu
 

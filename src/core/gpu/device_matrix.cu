@@ -1,63 +1,136 @@
-#include "core/base/buffer.h"
-#include "core/data/sparse_rows.h"
+#include <algorithm>
+
 #include "core/gpu/device_matrix.cuh"
 
 namespace histboost::gpu {
 namespace {
 
-// Copies a page's columns to their places in the whole matrix's columns.
-template <class Cell>
-void place_columns(const Stream& stream, const Cell* page_cells, const Page& page, size_t columns, Cell* cells,
-                   size_t stride) {
-  const auto rows = static_cast<uint32_t>(page.rows());
-  const size_t page_stride = Page::stride(rows);
-  Cell* first = cells + page.first_row();
-  stream.for_each(columns * rows, [=] __device__(size_t i) {
-    first[i / rows * stride + i % rows] = page_cells[i / rows * page_stride + i % rows];
+void make_tiles(const Stream& stream, const MatrixView& matrix) {
+  auto* quads = const_cast<uint32_t*>(matrix.tiles);
+  stream.for_each(size_t{matrix.tile_count()} * matrix.rows * kTileQuads, [=] __device__(size_t i) {
+    const auto first = static_cast<uint32_t>(i / kTileQuads / matrix.rows * kTileColumns + i % kTileQuads * 4);
+    const auto row = static_cast<uint32_t>(i / kTileQuads % matrix.rows);
+    uint32_t quad = 0;
+    for (uint32_t k = 0; k < 4 && first + k < matrix.byte_columns; ++k)
+      quad |= matrix.byte_bin(first + k, row) << (8 * k);
+    quads[i] = quad;
   });
 }
 
 }  // namespace
 
-DeviceMatrix::DeviceMatrix(Context& context, const Stream& stream, const BinnedMatrix& matrix)
-    : layout_(matrix.layout()), columns_(stream.upload(layout_.columns())) {
-  view_.rows = static_cast<uint32_t>(matrix.rows());
-  view_.byte_columns = static_cast<uint32_t>(layout_.columns(Storage::bytes).size());
-  view_.dense_columns = view_.byte_columns + static_cast<uint32_t>(layout_.columns(Storage::words).size());
-  view_.all_columns = static_cast<uint32_t>(layout_.columns().size());
-  view_.columns = columns_.data();
-  if (view_.dense_columns > 0) upload_dense(context, stream, matrix.pages);
-  if (view_.all_columns > view_.dense_columns) upload_sparse(context, stream, matrix.pages);
-}
+DeviceMatrix::DeviceMatrix(Device& device, const BinnedMatrix& matrix, bool with_tiles)
+    : device_(device), matrix_(matrix), with_tiles_(with_tiles), columns_(device.upload(layout().columns())) {
+  common_.byte_columns = static_cast<uint32_t>(layout().columns(Storage::bytes).size());
+  common_.dense_columns = common_.byte_columns + static_cast<uint32_t>(layout().columns(Storage::words).size());
+  common_.all_columns = static_cast<uint32_t>(layout().columns().size());
+  common_.columns = columns_.data();
+  common_.page_bytes = Page::dense_bytes(layout(), layout().page_rows());
+  common_.page_shift = __builtin_ctzll(layout().page_rows());
+  common_.stride = static_cast<uint32_t>(Page::stride(layout().page_rows()));
+  if (common_.all_columns > common_.dense_columns) sparse_ = SparseRows(device.context, matrix);
 
-void DeviceMatrix::upload_dense(Context& context, const Stream& stream, Span<const Page> pages) {
-  const size_t byte_columns = view_.byte_columns;
-  const size_t word_columns = view_.dense_columns - byte_columns;
-  view_.stride = round_up(view_.rows, 128);
-  dense_ = DeviceArray<uint8_t>(view_.stride * (byte_columns + 2 * word_columns));
-  auto* words = reinterpret_cast<uint16_t*>(dense_.data() + view_.stride * byte_columns);
-  view_.bytes = dense_.data();
-  view_.words = words;
+  // A fifth of what is free is left for evaluation sets and for the search's scratch.
+  const size_t room = std::min(device.placement.page_bytes, device.stream.free_bytes() / 5 * 4);
+  const size_t berth_bytes = std::min(room / 8, size_t{256} << 20);
+  const size_t pages = matrix.pages.size();
+  add_slab(0, places(0, pages).end <= room ? pages : end_within(0, room - 2 * berth_bytes));
+  while (slabs_.back().end_page < pages)
+    add_slab(slabs_.back().end_page, end_within(slabs_.back().end_page, berth_bytes));
 
-  const DeviceArray<uint8_t> block(pages[0].dense_block().size() + 128 * view_.dense_columns);  // padding may differ
-  for (const Page& page : pages) {
-    context.checkpoint();
-    stream.copy(block.data(), page.dense_block().data(), page.dense_block().size());
-    const auto* page_words = reinterpret_cast<const uint16_t*>(block.data() + Page::stride(page.rows()) * byte_columns);
-    place_columns(stream, block.data(), page, byte_columns, dense_.data(), view_.stride);
-    place_columns(stream, page_words, page, word_columns, words, view_.stride);
+  std::array<size_t, 3> sizes{};
+  for (size_t slab = 0; slab < slabs(); ++slab) {
+    size_t& size = sizes[&berth_of(slab) - berths_.data()];
+    size = std::max(size, places(slabs_[slab].first_page, slabs_[slab].end_page).end);
   }
-  stream.wait();
+  for (size_t i = 0; i < berths_.size(); ++i) berths_[i].bytes = DeviceArray<uint8_t>(sizes[i]);
+  for (size_t p = slabs_[0].end_page; !matrix.file && p < pages; ++p)
+    pinned_.emplace_back(matrix.pages[p].dense_block());
+
+  load(0);
+  device.stream.follow(berths_[0].filled);
+  if (with_tiles) make_tiles(device.stream, slabs_[0].view);
 }
 
-void DeviceMatrix::upload_sparse(Context& context, const Stream& stream, Span<const Page> pages) {
-  const Buffer<uint64_t> starts(view_.rows + size_t{1});
-  const Buffer<uint32_t> slots(count_entries(pages));
-  regroup_by_row(context, layout_, pages, starts.data(), slots.data());
-  starts_ = stream.upload<uint64_t>(starts);
-  slots_ = stream.upload<uint32_t>(slots);
-  view_.starts = starts_.data();
-  view_.slots = slots_.data();
+DeviceMatrix::~DeviceMatrix() { device_.uploader.stream().drain(); }
+
+DeviceMatrix::Places DeviceMatrix::places(size_t first_page, size_t end_page) const {
+  const Page& last = matrix_.pages[end_page - 1];
+  const size_t first_row = matrix_.pages[first_page].first_row();
+  const size_t rows = last.first_row() + last.rows() - first_row;
+  const bool is_sparse = common_.all_columns > common_.dense_columns;
+  Places at{};
+  at.tiles = round_up((end_page - 1 - first_page) * common_.page_bytes + last.dense_block().size(), 256);
+  at.starts = at.tiles + (with_tiles_ ? rows * common_.tile_count() * kTileColumns : 0);
+  at.slots = at.starts + (is_sparse ? (rows + 1) * sizeof(uint64_t) : 0);
+  at.end = at.slots +
+           (is_sparse ? (sparse_.starts()[first_row + rows] - sparse_.starts()[first_row]) * sizeof(uint32_t) : 0);
+  return at;
+}
+
+// The end of the longest slab from this page that fits, and of one page if none does.
+size_t DeviceMatrix::end_within(size_t first_page, size_t bytes) const {
+  size_t end = first_page + 1;
+  while (end < matrix_.pages.size() && places(first_page, end + 1).end <= bytes) ++end;
+  return end;
+}
+
+void DeviceMatrix::add_slab(size_t first_page, size_t end_page) {
+  const Page& last = matrix_.pages[end_page - 1];
+  MatrixView view = common_;
+  view.first_row = matrix_.pages[first_page].first_row();
+  view.rows = static_cast<uint32_t>(last.first_row() + last.rows() - view.first_row);
+  view.last_page = static_cast<uint32_t>(end_page - 1 - first_page);
+  view.last_stride = static_cast<uint32_t>(Page::stride(last.rows()));
+  slabs_.push_back({first_page, end_page, view});
+}
+
+void DeviceMatrix::load(size_t index) {
+  Slab& slab = slabs_[index];
+  Berth& berth = berth_of(index);
+  Uploader& uploader = device_.uploader;
+  const Places at = places(slab.first_page, slab.end_page);
+  uint8_t* bytes = berth.bytes.data();
+  auto* starts = reinterpret_cast<uint64_t*>(bytes + at.starts);
+  auto* slots = reinterpret_cast<uint32_t*>(bytes + at.slots);
+  MatrixView& view = slab.view;
+  view.dense = bytes;
+  view.tiles = reinterpret_cast<const uint32_t*>(bytes + at.tiles);
+  view.starts = starts;
+  view.slots = slots;
+
+  uploader.stream().follow(berth.vacated);
+  for (size_t p = slab.first_page; p < slab.end_page; ++p, bytes += view.page_bytes) {
+    const PageLease page(matrix_, p);
+    const Span<const uint8_t> block = page->dense_block();
+    if (index > 0 && !pinned_.empty() && pinned_[p - slabs_[0].end_page].holds()) {
+      uploader.stream().copy(bytes, block.data(), block.size());
+    } else {
+      uploader.copy(bytes, block);
+    }
+  }
+  if (at.end > at.starts) {
+    const Span<const uint64_t> own_starts(sparse_.starts() + view.first_row, view.rows + size_t{1});
+    view.first_entry = own_starts[0];
+    uploader.copy(starts, own_starts);
+    uploader.copy(slots, {sparse_.slots() + own_starts[0], own_starts[view.rows] - own_starts[0]});
+    sparse_.release();
+  }
+  uploader.stream().mark(berth.filled);
+}
+
+void DeviceMatrix::for_each_slab(bool with_tiles, const std::function<void(size_t, const MatrixView&)>& visit) {
+  visit(0, slabs_[0].view);
+  for (size_t slab = 1; slab < slabs(); ++slab) {
+    // Keeps the host within two slabs of the device, where an interrupt can still take effect.
+    berth_of(slab).filled.wait();
+    device_.context.checkpoint();
+    load(slab);
+    device_.stream.follow(berth_of(slab).filled);
+    if (with_tiles) make_tiles(device_.stream, slabs_[slab].view);
+    visit(slab, slabs_[slab].view);
+    device_.stream.mark(berth_of(slab).vacated);
+  }
 }
 
 }  // namespace histboost::gpu

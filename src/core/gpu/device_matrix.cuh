@@ -1,67 +1,72 @@
 #pragma once
 
-#include "core/data/binned_matrix.h"
-#include "core/gpu/runtime.cuh"
-#include "core/tree/binned_tree.h"
+#include <deque>
+#include <functional>
+#include <vector>
+
+#include "core/data/sparse_rows.h"
+#include "core/gpu/matrix_view.cuh"
+#include "core/gpu/uploader.cuh"
 
 namespace histboost::gpu {
 
-// The binned matrix as kernels see it. On the device a feature goes by its position in the layout, which tells its
-// storage with no lookup.
-struct MatrixView {
-  uint32_t rows;
-  uint32_t byte_columns;
-  uint32_t dense_columns;
-  uint32_t all_columns;
-  const Column* columns;
-
-  // Dense bins, by column.
-  size_t stride;
-  const uint8_t* bytes;
-  const uint16_t* words;
-
-  // Sparse entries, by row, as histogram slots.
-  const uint64_t* starts;
-  const uint32_t* slots;
-
-  __device__ uint32_t bin(uint32_t position, uint32_t row) const {
-    if (position < byte_columns) return bytes[position * stride + row];
-    if (position < dense_columns) return words[(position - byte_columns) * stride + row];
-    const Column column = columns[position];
-    uint64_t low = starts[row];
-    for (uint64_t high = starts[row + 1]; low < high;) {
-      const uint64_t middle = (low + high) / 2;
-      const uint32_t slot = slots[middle];
-      if (slot - column.first_slot <= column.bins) return slot - column.first_slot;
-      slot < column.first_slot ? low = middle + 1 : high = middle;
-    }
-    return column.default_bin;
-  }
-};
-
-inline Rule by_position(Rule rule, const Layout& layout) {
-  rule.feature = static_cast<int32_t>(layout.position_of(rule.feature));
-  return rule;
-}
-
-// A matrix's pages, joined together on the device.
+// A binned matrix on the device, as slabs of consecutive pages.
+//
+// A matrix that fits is one slab, which stays. Otherwise the first slab is as much as fits beside two spare berths,
+// and the others come through those in turn, each being copied while the one before it is worked on.
 class DeviceMatrix {
  public:
-  DeviceMatrix(Context& context, const Stream& stream, const BinnedMatrix& matrix);
+  // Takes what memory is free, so it should be made after the other things that the work needs.
+  DeviceMatrix(Device& device, const BinnedMatrix& matrix, bool with_tiles);
+  DeviceMatrix(const DeviceMatrix&) = delete;
+  DeviceMatrix& operator=(const DeviceMatrix&) = delete;
+  ~DeviceMatrix();
 
-  const Layout& layout() const { return layout_; }
-  const MatrixView& view() const { return view_; }
+  const Layout& layout() const { return matrix_.layout(); }
+  size_t slabs() const { return slabs_.size(); }
+
+  // A slab's rows and columns. Its bins may be read only within for_each_slab().
+  const MatrixView& shape(size_t slab) const { return slabs_[slab].view; }
+
+  // `visit(slab, view)` queues work on the device's stream.
+  void for_each_slab(bool with_tiles, const std::function<void(size_t, const MatrixView&)>& visit);
 
  private:
-  void upload_dense(Context& context, const Stream& stream, Span<const Page> pages);
-  void upload_sparse(Context& context, const Stream& stream, Span<const Page> pages);
+  struct Slab {
+    size_t first_page;
+    size_t end_page;
+    MatrixView view;
+  };
 
-  const Layout& layout_;
-  MatrixView view_{};
+  struct Berth {
+    DeviceArray<uint8_t> bytes;
+    Event filled;
+    Event vacated;
+  };
+
+  // Where each part of a slab starts in a berth. The dense blocks are first.
+  struct Places {
+    size_t tiles;
+    size_t starts;
+    size_t slots;
+    size_t end;
+  };
+
+  Places places(size_t first_page, size_t end_page) const;
+  size_t end_within(size_t first_page, size_t bytes) const;
+  void add_slab(size_t first_page, size_t end_page);
+  Berth& berth_of(size_t slab) { return berths_[slab == 0 ? 0 : 1 + slab % 2]; }
+  void load(size_t slab);
+
+  Device& device_;
+  const BinnedMatrix& matrix_;
+  bool with_tiles_;
+  MatrixView common_{};
   DeviceArray<Column> columns_;
-  DeviceArray<uint8_t> dense_;
-  DeviceArray<uint64_t> starts_;
-  DeviceArray<uint32_t> slots_;
+  SparseRows sparse_;
+  std::vector<Slab> slabs_;
+  std::array<Berth, 3> berths_;
+  std::deque<Pinning> pinned_;  // the dense blocks of the pages that come and go, if they are in memory
 };
 
 }  // namespace histboost::gpu

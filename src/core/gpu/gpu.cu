@@ -6,20 +6,19 @@ namespace {
 
 class GpuBackend final : public Backend {
  public:
-  GpuBackend(Context& context, int ordinal) : context_(context), stream_(ordinal) {}
+  GpuBackend(Context& context, Placement placement) : device_(context, placement) {}
 
   std::unique_ptr<Margins> make_margins(const BinnedMatrix& matrix, Span<double> margins) override {
-    return std::make_unique<GpuMargins>(context_, stream_, matrix, margins);
+    return std::make_unique<GpuMargins>(device_, matrix, margins, false);
   }
 
   std::unique_ptr<Learner> make_learner(const BinnedMatrix& matrix, Span<const uint8_t> /*has_missing*/,
                                         const RowInfo& info, Span<double> margins) override {
-    return std::make_unique<GpuLearner>(context_, stream_, matrix, info, margins);
+    return std::make_unique<GpuLearner>(device_, matrix, info, margins);
   }
 
  private:
-  Context& context_;
-  Stream stream_;
+  Device device_;
 };
 
 }  // namespace
@@ -28,8 +27,8 @@ bool built_with_cuda() { return true; }
 
 Inventory find_devices() { return Stream::inventory(); }
 
-std::unique_ptr<Backend> make_backend(Context& context, int ordinal) {
-  return std::make_unique<GpuBackend>(context, ordinal);
+std::unique_ptr<Backend> make_backend(Context& context, Placement placement) {
+  return std::make_unique<GpuBackend>(context, placement);
 }
 
 }  // namespace histboost::gpu

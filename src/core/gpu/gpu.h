@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "core/backend/backend.h"
+#include "core/data/device_table.h"
+#include "core/predict/compiled_forest.h"
 
 namespace histboost::gpu {
 
@@ -15,8 +17,28 @@ struct Inventory {
   std::string why_none;            // if there are no names
 };
 
+struct Placement {
+  int ordinal = -1;              // negative for the CPU
+  size_t page_bytes = SIZE_MAX;  // the most device memory for one matrix's bins, besides the limit of what is free
+};
+
+// Doubles on a device, a column after another. A factor's are its level numbers, from 1.
+class GpuTable : public DeviceTable {
+ public:
+  virtual size_t rows() const = 0;
+  virtual size_t columns() const = 0;
+  virtual void download(size_t column, Span<double> out) const = 0;
+
+  // Adds a forest's trees to the margins (rows x outputs) of a batch of this table that it has narrowed.
+  virtual void add_forest(Context& context, const Batch& batch, const CompiledForest& forest,
+                          Span<double> margins) const = 0;
+};
+
 bool built_with_cuda();
 Inventory find_devices();
-std::unique_ptr<Backend> make_backend(Context& context, int ordinal);
+std::unique_ptr<Backend> make_backend(Context& context, Placement placement);
+
+// A column for each feature of a dense batch.
+std::unique_ptr<GpuTable> upload_table(Context& context, int ordinal, const Batch& batch);
 
 }  // namespace histboost::gpu

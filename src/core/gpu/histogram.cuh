@@ -5,18 +5,17 @@
 
 namespace histboost::gpu {
 
-class HistogramBuilder {
- public:
-  HistogramBuilder(const Stream& stream, const DeviceMatrix& matrix);
-
-  // Picks the member of each family with fewer rows, and builds its histogram. `root` serves a family that no
-  // division makes.
-  void build(const StepView& step, Segment root, const Planes& planes) const;
-
- private:
-  const Stream& stream_;
-  uint32_t tile_count_;
-  DeviceArray<uint32_t> tiles_;  // the byte columns by row, 32 to a tile: one sector a row
+// One slab's turn in a step.
+struct SlabTurn {
+  bool is_first;        // if so, it clears the histograms, and picks the members with fewer rows to be built
+  Segment root;         // the rows of a family that no division makes
+  uint32_t* left_ends;  // on the host, to be told where each division's children meet
 };
+
+// Adds a slab's rows to the histogram of each family's built member.
+void build_histograms(const Stream& stream, const StepView& step, SlabTurn turn, const Planes& planes);
+
+// To be called once for each GPU, before it builds any.
+void prepare_histogram_kernels();
 
 }  // namespace histboost::gpu

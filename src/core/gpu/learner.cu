@@ -7,32 +7,32 @@ namespace histboost::gpu {
 namespace {
 
 size_t histograms_that_fit(const Stream& stream, const Layout& layout) {
-  const size_t bytes = std::min(stream.free_bytes() / 4, size_t{2} << 30);
+  const size_t bytes = std::min(stream.free_bytes() / 8, size_t{2} << 30);
   return std::clamp<size_t>(bytes / (layout.slots() * sizeof(Units)), 4, 2048);
 }
 
 }  // namespace
 
-GpuLearner::GpuLearner(Context& context, const Stream& stream, const BinnedMatrix& matrix, const RowInfo& info,
-                       Span<double> margins)
-    : context_(context),
-      stream_(stream),
+GpuLearner::GpuLearner(Device& device, const BinnedMatrix& matrix, const RowInfo& info, Span<double> margins)
+    : device_(device),
       layout_(matrix.layout()),
-      margins_(context, stream, matrix, margins),
-      gradients_(stream, info, margins.size() / info.rows),
-      builder_(stream, margins_.matrix()),
-      searcher_(stream, layout_),
+      gradients_(device, info, margins.size() / info.rows),
+      searcher_(device, layout_),
       lists_{DeviceArray<uint32_t>(info.rows), DeviceArray<uint32_t>(info.rows)},
-      histograms_(histograms_that_fit(stream, layout_) * layout_.slots()) {}
+      histograms_(histograms_that_fit(device.stream, layout_) * layout_.slots()),
+      margins_(device, matrix, margins, true) {
+  prepare_histogram_kernels();
+}
 
 Extent GpuLearner::measure(size_t output, const RowSample& sample) {
-  const Extent extent = gradients_.measure(output, sample, lists_[0].data());
-  segments_.assign(1, {0, gradients_.sampled(), 0});
+  const Extent extent = gradients_.measure(margins_.matrix(), output, sample, lists_[0].data());
+  segments_.clear();
+  for (size_t slab = 0; slab < slabs(); ++slab) segments_.push_back({0, gradients_.sampled(slab), 0});
   return extent;
 }
 
 Tally GpuLearner::round(size_t output, const FixedPoint& format) {
-  return gradients_.round(output, lists_[0].data(), format);
+  return gradients_.round(margins_.matrix(), output, lists_[0].data(), format);
 }
 
 void GpuLearner::start_tree(const SearchRules& rules, const FeatureSet& features) {
@@ -41,41 +41,50 @@ void GpuLearner::start_tree(const SearchRules& rules, const FeatureSet& features
 }
 
 void GpuLearner::run(Step& step, Span<const uint32_t> sets) {
-  context_.checkpoint();
-  const uint32_t blocks = describe_divisions(step, sets);
+  device_.context.checkpoint();
+  describe_divisions(step, sets);
   describe_families(step);
-  const StepView view = send();
-  partition(stream_, view, blocks);
-  builder_.build(view, segments_[0], gradients_.planes());
-  const Verdict* verdicts = searcher_.search(view, rules_, step.families);
+  const StepView whole = send();
+  const size_t count = step.divisions.size();
+  uint32_t* left_ends = left_ends_.reserve(divisions_.size());
+  margins_.matrix().for_each_slab(true, [&](size_t slab, const MatrixView& matrix) {
+    StepView view = whole;
+    view.matrix = matrix;
+    view.divisions = whole.divisions.subspan(slab * count, count);
+    for (uint32_t*& list : view.lists) list += matrix.first_row;
+    partition(device_.stream, view, partition_blocks_[slab]);
+    build_histograms(device_.stream, view, {slab == 0, segments_[slab], left_ends + slab * count},
+                     gradients_.planes().from(matrix.first_row));
+  });
+  searcher_.search(whole, rules_, step.families);
 
-  for (size_t i = 0; i < families_.size(); ++i) {
-    if (families_[i].division < 0) continue;
-    DeviceDivision& division = divisions_[families_[i].division];
-    division.left_end = verdicts[2 * i].left_end;
-    const int32_t left = step.divisions[families_[i].division].left;
-    segments_.resize(std::max<size_t>(segments_.size(), left + 2));
-    for (const int side : {0, 1}) segments_[left + side] = division.child(side);
+  if (count > 0) segments_.resize((step.divisions.back().left + 2) * slabs());
+  for (size_t i = 0; i < divisions_.size(); ++i) {
+    divisions_[i].left_end = left_ends[i];
+    for (const int side : {0, 1}) {
+      segments_[(step.divisions[i % count].left + side) * slabs() + i / count] = divisions_[i].child(side);
+    }
   }
 }
 
-// Returns the number of blocks that the partition takes.
-uint32_t GpuLearner::describe_divisions(const Step& step, Span<const uint32_t> sets) {
-  divisions_.clear();
+void GpuLearner::describe_divisions(const Step& step, Span<const uint32_t> sets) {
+  const size_t count = step.divisions.size();
+  divisions_.resize(count * slabs());
+  partition_blocks_.assign(slabs(), 0);
   sets_.clear();
-  uint32_t blocks = 0;
-  for (const Division& division : step.divisions) {
-    Rule rule = by_position(division.rule, layout_);
+  for (size_t i = 0; i < count; ++i) {
+    Rule rule = by_position(step.divisions[i].rule, layout_);
     if (rule.is_categorical()) {
       const uint32_t* set = &sets[rule.set];
       rule.set = static_cast<int32_t>(sets_.size());
       sets_.insert(sets_.end(), set, set + bit_words(layout_.columns()[rule.feature].bins + 1U));
     }
-    const Segment rows = segments_[division.node];
-    divisions_.push_back({rule, rows, blocks, rows.begin, rows.end});
-    blocks += partition_blocks(rows.size());
+    for (size_t slab = 0; slab < slabs(); ++slab) {
+      const Segment rows = segments_[step.divisions[i].node * slabs() + slab];
+      divisions_[slab * count + i] = {rule, rows, partition_blocks_[slab], rows.begin, rows.end};
+      partition_blocks_[slab] += partition_blocks(rows.size());
+    }
   }
-  return blocks;
 }
 
 void GpuLearner::describe_families(const Step& step) {
@@ -109,8 +118,8 @@ StepView GpuLearner::send() {
   const size_t families = parcel_.add<DeviceFamily>(families_);
   const size_t sets = parcel_.add<uint32_t>(sets_);
   const size_t masks = parcel_.add<uint32_t>(masks_);
-  parcel_.send(stream_);
-  return {margins_.matrix().view(),
+  parcel_.send(device_.stream);
+  return {margins_.matrix().shape(0),
           {lists_[0].data(), lists_[1].data()},
           {parcel_.at<DeviceDivision>(divisions), divisions_.size()},
           {parcel_.at<DeviceFamily>(families), families_.size()},

@@ -11,8 +11,7 @@ namespace histboost::gpu {
 // Rows, gradients and histograms stay on the device. A step costs one small copy, five or six launches and one wait.
 class GpuLearner final : public Learner {
  public:
-  GpuLearner(Context& context, const Stream& stream, const BinnedMatrix& matrix, const RowInfo& info,
-             Span<double> margins);
+  GpuLearner(Device& device, const BinnedMatrix& matrix, const RowInfo& info, Span<double> margins);
 
   Margins& margins() override { return margins_; }
   void compute_gradients(const Objective& objective) override { gradients_.compute(objective, margins_.values()); }
@@ -25,30 +24,31 @@ class GpuLearner final : public Learner {
   void run(Step& step, Span<const uint32_t> sets) override;
 
  private:
-  uint32_t describe_divisions(const Step& step, Span<const uint32_t> sets);
+  void describe_divisions(const Step& step, Span<const uint32_t> sets);
   void describe_families(const Step& step);
   StepView send();
+  size_t slabs() { return margins_.matrix().slabs(); }
 
-  Context& context_;
-  const Stream& stream_;
+  Device& device_;
   const Layout& layout_;
-  GpuMargins margins_;
   RowGradients gradients_;
-  HistogramBuilder builder_;
   Searcher searcher_;
   std::array<DeviceArray<uint32_t>, 2> lists_;
   DeviceArray<Units> histograms_;
+  GpuMargins margins_;  // last, since its matrix takes the memory that is left
 
   SearchRules rules_;
   const FeatureSet* tree_features_ = nullptr;
-  std::vector<Segment> segments_;  // by node
+  std::vector<Segment> segments_;  // by node, and within that by slab
 
   // The step in hand.
-  std::vector<DeviceDivision> divisions_;
+  std::vector<DeviceDivision> divisions_;   // by slab, and within that as in the step
+  std::vector<uint32_t> partition_blocks_;  // by slab
   std::vector<DeviceFamily> families_;
   std::vector<uint32_t> sets_;
   std::vector<uint32_t> masks_;
   Parcel parcel_;
+  PinnedArray<uint32_t> left_ends_;  // for each of divisions_
 };
 
 }  // namespace histboost::gpu

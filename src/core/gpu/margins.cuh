@@ -1,28 +1,38 @@
 #pragma once
 
 #include "core/backend/backend.h"
+#include "core/gpu/device_forest.cuh"
 #include "core/gpu/device_matrix.cuh"
-#include "core/gpu/parcel.cuh"
 
 namespace histboost::gpu {
 
 class GpuMargins final : public Margins {
  public:
-  GpuMargins(Context& context, const Stream& stream, const BinnedMatrix& matrix, Span<double> values);
+  GpuMargins(Device& device, const BinnedMatrix& matrix, Span<double> values, bool with_tiles)
+      : device_(device),
+        rows_(matrix.rows()),
+        host_values_(values),
+        values_(device.upload<double>(values)),
+        forest_(device, matrix.layout()),
+        matrix_(device, matrix, with_tiles) {}
 
-  void add(const BinnedForest& forest) override;
-  void fetch() override;
+  void add(const BinnedForest& forest) override {
+    forest_.assign(forest);
+    matrix_.for_each_slab(false, [&](size_t, const MatrixView& view) { forest_.add_to(view, values_.data(), rows_); });
+  }
 
-  const DeviceMatrix& matrix() const { return matrix_; }
+  void fetch() override { device_.stream.download(host_values_, values_.data()); }
+
+  DeviceMatrix& matrix() { return matrix_; }
   const double* values() const { return values_.data(); }
 
  private:
-  Context& context_;
-  const Stream& stream_;
-  DeviceMatrix matrix_;
+  Device& device_;
+  size_t rows_;
   Span<double> host_values_;
   DeviceArray<double> values_;
-  Parcel parcel_;
+  DeviceForest forest_;
+  DeviceMatrix matrix_;
 };
 
 }  // namespace histboost::gpu

@@ -21,9 +21,8 @@ __global__ void __launch_bounds__(kCompactThreads) partition_rows(StepView step)
 #pragma unroll
   for (int item = 0; item < kCompactItems; ++item) rows[item] = from[smaller(compact_index(item), count - 1)];
   if (static_cast<uint32_t>(rule.feature) < step.matrix.byte_columns) {
-    const uint8_t* cells = step.matrix.bytes + rule.feature * step.matrix.stride;
 #pragma unroll
-    for (int item = 0; item < kCompactItems; ++item) bins[item] = cells[rows[item]];
+    for (int item = 0; item < kCompactItems; ++item) bins[item] = step.matrix.byte_bin(rule.feature, rows[item]);
   } else {
 #pragma unroll
     for (int item = 0; item < kCompactItems; ++item) bins[item] = step.matrix.bin(rule.feature, rows[item]);

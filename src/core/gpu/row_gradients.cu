@@ -14,7 +14,7 @@ void compute_with(const Stream& stream, const Loss& loss, GradientArrays arrays,
 }
 
 __global__ void __launch_bounds__(kCompactThreads)
-    draw_rows(const Gradient* __restrict__ exact, uint32_t count, RowSample sample, uint32_t* rows,
+    draw_rows(const Gradient* __restrict__ exact, size_t first_row, uint32_t count, RowSample sample, uint32_t* rows,
               RowGradients::Survey* survey) {
   const uint32_t first = blockIdx.x * kCompactRows;
   uint32_t chosen = 0;
@@ -22,7 +22,7 @@ __global__ void __launch_bounds__(kCompactThreads)
 #pragma unroll
   for (int item = 0; item < kCompactItems; ++item) {
     const uint32_t row = first + compact_index(item);
-    if (row >= count || !(sample.takes_all() || sample.takes(row))) continue;
+    if (row >= count || !(sample.takes_all() || sample.takes(first_row + row))) continue;
     chosen |= 1U << item;
     const Gradient gradient = exact[row];
     extent = extent + Extent::of(gradient.g, gradient.h);
@@ -65,40 +65,52 @@ __global__ void __launch_bounds__(kRoundThreads)
 
 }  // namespace
 
-RowGradients::RowGradients(const Stream& stream, const RowInfo& info, size_t outputs)
-    : stream_(stream),
+RowGradients::RowGradients(Device& device, const RowInfo& info, size_t outputs)
+    : stream_(device.stream),
       rows_(info.rows),
       outputs_(outputs),
-      labels_(stream.upload(info.labels)),
-      weights_(stream.upload(info.weights)),
+      labels_(device.upload(info.labels)),
+      weights_(device.upload(info.weights)),
       exact_(rows_ * outputs),
-      tallies_(smaller<size_t>(3 * stream.processors(), divide_up(rows_, kRoundThreads))) {}
+      words_{DeviceArray<Packed>(rows_)} {}
 
 void RowGradients::compute(const Objective& objective, const double* margins) {
   const GradientArrays arrays{rows_, margins, labels_.data(), weights_.data(), exact_.data()};
   std::visit([&](const auto& loss) { compute_with(stream_, loss, arrays, outputs_); }, objective);
 }
 
-Extent RowGradients::measure(size_t output, const RowSample& sample, uint32_t* rows) {
-  stream_.clear(survey_.data(), 1);
-  stream_.launch(draw_rows, {dim3(divide_up(rows_, kCompactRows)), kCompactThreads}, exact_.data() + output * rows_,
-                 static_cast<uint32_t>(rows_), sample, rows, survey_.data());
-  stream_.copy(host_survey_.data(), survey_.data(), 1);
-  stream_.wait();
-  sampled_ = host_survey_.data()->rows;
-  return host_survey_.data()->extent;
+Extent RowGradients::measure(const DeviceMatrix& matrix, size_t output, const RowSample& sample, uint32_t* rows) {
+  Survey* surveys = surveys_.reserve(matrix.slabs());
+  stream_.clear(surveys, matrix.slabs());
+  for (size_t slab = 0; slab < matrix.slabs(); ++slab) {
+    const MatrixView& shape = matrix.shape(slab);
+    stream_.launch(draw_rows, {dim3(divide_up(shape.rows, kCompactRows)), kCompactThreads},
+                   exact_.data() + output * rows_ + shape.first_row, shape.first_row, shape.rows, sample,
+                   rows + shape.first_row, surveys + slab);
+  }
+  const Span<Survey> found(host_surveys_.reserve(matrix.slabs()), matrix.slabs());
+  stream_.download(found, surveys);
+  Extent extent;
+  for (const Survey& survey : found) extent = extent + survey.extent;
+  return extent;
 }
 
-Tally RowGradients::round(size_t output, const uint32_t* rows, const FixedPoint& format) {
+Tally RowGradients::round(const DeviceMatrix& matrix, size_t output, const uint32_t* rows, const FixedPoint& format) {
   planes_.count = format.planes();
   for (int plane = 0; plane < planes_.count; ++plane) {
     if (words_[plane].size() == 0) words_[plane] = DeviceArray<Packed>(rows_);
     planes_.words[plane] = words_[plane].data();
   }
-  stream_.launch(round_rows, {dim3(tallies_.size()), kRoundThreads}, exact_.data() + output * rows_,
-                 Span<const uint32_t>(rows, sampled_), format, planes_, tallies_.data());
+  const size_t blocks = smaller<size_t>(2 * stream_.processors(), divide_up(rows_, kRoundThreads));
+  Tally* tallies = tallies_.reserve(blocks * matrix.slabs());
+  for (size_t slab = 0; slab < matrix.slabs(); ++slab) {
+    const size_t first_row = matrix.shape(slab).first_row;
+    stream_.launch(round_rows, {dim3(blocks), kRoundThreads}, exact_.data() + output * rows_ + first_row,
+                   Span<const uint32_t>(rows + first_row, sampled(slab)), format, planes_.from(first_row),
+                   tallies + slab * blocks);
+  }
   stream_.wait();
-  return std::accumulate(tallies_.data(), tallies_.data() + tallies_.size(), Tally());
+  return std::accumulate(tallies, tallies + blocks * matrix.slabs(), Tally());
 }
 
 }  // namespace histboost::gpu

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "core/gpu/runtime.cuh"
+#include "core/gpu/device_matrix.cuh"
 #include "core/objective/objective.h"
 #include "core/tree/fixed_point.h"
 #include "core/tree/sampling.h"
@@ -12,6 +12,13 @@ namespace histboost::gpu {
 struct Planes {
   std::array<Packed*, kMostPlanes> words;
   int count;
+
+  // The same planes, with rows counted from this one.
+  Planes from(size_t first_row) const {
+    Planes planes = *this;
+    for (int plane = 0; plane < count; ++plane) planes.words[plane] += first_row;
+    return planes;
+  }
 
   __device__ Units units(uint32_t row) const {
     Units sum;
@@ -26,15 +33,15 @@ struct Planes {
 // Every row's gradients: as floats for the round, and in fixed point for the tree in hand.
 class RowGradients {
  public:
-  RowGradients(const Stream& stream, const RowInfo& info, size_t outputs);
+  RowGradients(Device& device, const RowInfo& info, size_t outputs);
 
   void compute(const Objective& objective, const double* margins);
 
-  // Lists the sampled rows in `rows`, and measures their gradients.
-  Extent measure(size_t output, const RowSample& sample, uint32_t* rows);
-  Tally round(size_t output, const uint32_t* rows, const FixedPoint& format);
+  // Lists each slab's sampled rows in its own part of `rows`, and measures their gradients.
+  Extent measure(const DeviceMatrix& matrix, size_t output, const RowSample& sample, uint32_t* rows);
+  Tally round(const DeviceMatrix& matrix, size_t output, const uint32_t* rows, const FixedPoint& format);
 
-  uint32_t sampled() const { return sampled_; }
+  uint32_t sampled(size_t slab) const { return host_surveys_.data()[slab].rows; }
   const Planes& planes() const { return planes_; }
 
   struct Survey {
@@ -51,10 +58,9 @@ class RowGradients {
   DeviceArray<Gradient> exact_;
   std::array<DeviceArray<Packed>, kMostPlanes> words_;
   Planes planes_{};
-  uint32_t sampled_ = 0;
 
-  DeviceArray<Survey> survey_{1};
-  PinnedArray<Survey> host_survey_{1};
+  DeviceArray<Survey> surveys_;  // one a slab
+  PinnedArray<Survey> host_surveys_;
   PinnedArray<Tally> tallies_;  // one a block, written straight to the host
 };
 

@@ -3,9 +3,13 @@
 // Everything that is particular to CUDA as against other GPU toolkits: its runtime, Thrust, CUB and the warp.
 
 #include <cuda_runtime.h>
+#include <thrust/copy.h>
 #include <thrust/execution_policy.h>
 #include <thrust/for_each.h>
 #include <thrust/iterator/counting_iterator.h>
+#include <thrust/sort.h>
+#include <thrust/transform_reduce.h>
+#include <thrust/unique.h>
 
 #include <cub/block/block_reduce.cuh>
 #include <cub/block/block_scan.cuh>
@@ -64,11 +68,47 @@ using DeviceArray = Array<T, false>;
 template <class T>
 using PinnedArray = Array<T, true>;
 
+// Pins ordinary host memory for as long as it lives, if the system will.
+class Pinning {
+ public:
+  explicit Pinning(Span<const uint8_t> bytes) : memory_(const_cast<uint8_t*>(bytes.data())) {
+    if (cudaHostRegister(memory_, bytes.size(), cudaHostRegisterDefault) == cudaSuccess) return;
+    cudaGetLastError();
+    memory_ = nullptr;
+  }
+  Pinning(const Pinning&) = delete;
+  Pinning& operator=(const Pinning&) = delete;
+  ~Pinning() {
+    if (holds()) cudaHostUnregister(memory_);
+  }
+
+  bool holds() const { return memory_ != nullptr; }
+
+ private:
+  uint8_t* memory_;
+};
+
+// A point in a stream. One that has not been marked counts as reached.
+class Event {
+ public:
+  Event() { check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming)); }
+  Event(const Event&) = delete;
+  Event& operator=(const Event&) = delete;
+  ~Event() { cudaEventDestroy(event_); }
+
+  void wait() const { check(cudaEventSynchronize(event_)); }
+
+ private:
+  friend class Stream;
+
+  cudaEvent_t event_ = nullptr;
+};
+
 // One GPU's queue of work, which runs in order while the host goes on.
 class Stream {
  public:
-  explicit Stream(int ordinal) {
-    check(cudaSetDevice(ordinal));
+  explicit Stream(int ordinal) : ordinal_(ordinal) {
+    make_current();
     check(cudaDeviceGetAttribute(&processors_, cudaDevAttrMultiProcessorCount, ordinal));
     check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
   }
@@ -91,6 +131,9 @@ class Stream {
     return found;
   }
 
+  // Has this thread's allocations and launches go to the stream's GPU.
+  void make_current() const { check(cudaSetDevice(ordinal_)); }
+
   int processors() const { return processors_; }
 
   size_t free_bytes() const {
@@ -102,6 +145,11 @@ class Stream {
 
   void wait() const { check(cudaStreamSynchronize(stream_)); }
 
+  void drain() const noexcept { cudaStreamSynchronize(stream_); }
+
+  void mark(const Event& event) const { check(cudaEventRecord(event.event_, stream_)); }
+  void follow(const Event& event) const { check(cudaStreamWaitEvent(stream_, event.event_)); }
+
   // In either direction. A source in ordinary host memory may be reused as soon as this returns.
   template <class T>
   void copy(T* to, const T* from, size_t count) const {
@@ -109,10 +157,9 @@ class Stream {
   }
 
   template <class T>
-  DeviceArray<T> upload(Span<const T> values) const {
-    DeviceArray<T> array(values.size());
-    copy(array.data(), values.data(), values.size());
-    return array;
+  void download(Span<T> to, const T* from) const {
+    copy(to.data(), from, to.size());
+    wait();
   }
 
   template <class T>
@@ -142,10 +189,35 @@ class Stream {
   // Calls body(0), ..., body(count - 1) on the device.
   template <class Body>
   void for_each(size_t count, const Body& body) const {
-    thrust::for_each_n(thrust::cuda::par_nosync.on(stream_), thrust::counting_iterator<size_t>(0), count, body);
+    thrust::for_each_n(policy(), thrust::counting_iterator<size_t>(0), count, body);
+  }
+
+  // Combines term(0), ..., term(count - 1).
+  template <class Term, class T, class Combine>
+  T reduce(size_t count, const Term& term, T zero, Combine combine) const {
+    const thrust::counting_iterator<size_t> first(0);
+    return thrust::transform_reduce(policy(), first, first + count, term, zero, combine);
+  }
+
+  // Lists the numbers below `count` that pass a test, and returns how many did.
+  template <class Test>
+  size_t select(size_t count, int32_t* out, const Test& test) const {
+    const thrust::counting_iterator<int32_t> first(0);
+    return thrust::copy_if(policy(), first, first + count, out, test) - out;
+  }
+
+  // Returns how many values are left.
+  template <class T>
+  size_t sort_unique(T* values, size_t count) const {
+    thrust::sort(policy(), values, values + count);
+    return thrust::unique(policy(), values, values + count) - values;
   }
 
  private:
+  using Policy = decltype(thrust::cuda::par_nosync.on(cudaStream_t()));
+  Policy policy() const { return thrust::cuda::par_nosync.on(stream_); }
+
+  int ordinal_;
   cudaStream_t stream_ = nullptr;
   int processors_ = 0;
 };
@@ -204,6 +276,9 @@ __device__ T block_reduce(T value, Combine combine = {}) {
   __syncthreads();
   return result;
 }
+
+// One instruction, where a shift and a mask are two.
+__device__ inline uint32_t pick_byte(uint32_t word, uint32_t index) { return __byte_perm(word, 0, 0x4440 + index); }
 
 __device__ inline void atomic_add(int64_t* sum, int64_t value) {
   atomicAdd(reinterpret_cast<unsigned long long*>(sum), static_cast<unsigned long long>(value));

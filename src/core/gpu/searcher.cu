@@ -209,8 +209,7 @@ __global__ void __launch_bounds__(kThreads)
 
   __shared__ int32_t feature;
   if (threadIdx.x == 0) {
-    const DeviceFamily& family = step.families[blockIdx.y / 2];
-    verdicts[blockIdx.y] = {best, family.built, family.division < 0 ? 0 : step.divisions[family.division].left_end};
+    verdicts[blockIdx.y] = {best, step.families[blockIdx.y / 2].built};
     feature = best.feature;
   }
   __syncthreads();
@@ -226,7 +225,7 @@ __global__ void __launch_bounds__(kThreads)
 
 }  // namespace
 
-Searcher::Searcher(const Stream& stream, const Layout& layout) : stream_(stream), layout_(layout) {
+Searcher::Searcher(Device& device, const Layout& layout) : stream_(device.stream), layout_(layout) {
   std::vector<CategoricalColumn> categorical;
   for (uint32_t position = 0; position < layout.columns().size(); ++position) {
     const Column& column = layout.columns()[position];
@@ -237,10 +236,10 @@ Searcher::Searcher(const Stream& stream, const Layout& layout) : stream_(stream)
     longest_set_ = larger(longest_set_, words);
     if (column.bins > kSharedKeys) key_count_ += column.bins;
   }
-  categorical_ = stream.upload<CategoricalColumn>(categorical);
+  categorical_ = device.upload<CategoricalColumn>(categorical);
 }
 
-const Verdict* Searcher::search(const StepView& step, const SearchRules& rules, Span<Family> families) {
+void Searcher::search(const StepView& step, const SearchRules& rules, Span<Family> families) {
   const size_t members = 2 * families.size();
   const auto numeric_blocks = static_cast<uint32_t>(divide_up(step.matrix.all_columns, kWarps));
   const Scratch scratch{categorical_,
@@ -265,7 +264,6 @@ const Verdict* Searcher::search(const StepView& step, const SearchRules& rules, 
     const uint32_t* set = best_sets + i * longest_set_;
     best.right_bins.assign(set, set + bit_words(layout_.column_of(best.feature).bins + 1U));
   }
-  return verdicts;
 }
 
 }  // namespace histboost::gpu

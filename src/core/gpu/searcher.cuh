@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "core/gpu/step_view.cuh"
+#include "core/gpu/uploader.cuh"
 #include "core/tree/split_finder.h"
 
 namespace histboost::gpu {
@@ -18,16 +19,15 @@ struct CategoricalColumn {
 struct Verdict {
   Candidate best;
   int32_t built;
-  uint32_t left_end;  // of the family's division
 };
 
 // Derives the siblings' histograms, and finds each member's best split.
 class Searcher {
  public:
-  Searcher(const Stream& stream, const Layout& layout);
+  Searcher(Device& device, const Layout& layout);
 
-  // Waits for the device, and fills in the families' answers. The verdicts hold until the next call.
-  const Verdict* search(const StepView& step, const SearchRules& rules, Span<Family> families);
+  // Waits for the device, and fills in the families' answers.
+  void search(const StepView& step, const SearchRules& rules, Span<Family> families);
 
  private:
   const Stream& stream_;

@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "core/gpu/device_matrix.cuh"
+#include "core/gpu/matrix_view.cuh"
 #include "core/tree/split.h"
 
 namespace histboost::gpu {
@@ -47,6 +47,7 @@ struct DeviceFamily {
   uint64_t first_work;  // where it starts in the step's work, which blocks share equally
 };
 
+// The lists, divisions and families' rows are those of the slab in hand.
 struct StepView {
   MatrixView matrix;
   std::array<uint32_t*, 2> lists;

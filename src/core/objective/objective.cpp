@@ -106,6 +106,24 @@ std::vector<double> starting_margins(Context& context, const Objective& objectiv
   return std::visit([&](const auto& loss) { return start(context, loss, info, base_score); }, objective);
 }
 
+void compute_gradients(Context& context, const Objective& objective, const RowInfo& info, Span<const double> margins,
+                       Gradient* gradients) {
+  constexpr size_t kRows = 512;
+  const size_t outputs = margins.size() / info.rows;
+  const GradientArrays arrays{info.rows, margins.data(), info.labels.data(),
+                              info.weights.empty() ? nullptr : info.weights.data(), gradients};
+  const auto compute_with = [&](const auto& loss) {
+    context.parallel_blocks(info.rows, 32 * kRows, [&](size_t begin, size_t end, int) {
+      vectorised(context.simd(), [&] {
+        for (size_t first = begin; first < end; first += kRows) {
+          fill_gradients<kRows>(loss, arrays, outputs, first, std::min(kRows, end - first));
+        }
+      });
+    });
+  };
+  std::visit(compute_with, objective);
+}
+
 void to_responses(Context& context, const Objective& objective, Span<double> margins) {
   std::visit([&](const auto& loss) { respond(context, loss, margins); }, objective);
 }

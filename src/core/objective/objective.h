@@ -31,6 +31,10 @@ std::vector<double> starting_margins(Context& context, const Objective& objectiv
 // Turns margins (rows x outputs) into predictions, in place.
 void to_responses(Context& context, const Objective& objective, Span<double> margins);
 
+// On the host. `margins` and `gradients` are rows x outputs.
+void compute_gradients(Context& context, const Objective& objective, const RowInfo& info, Span<const double> margins,
+                       Gradient* gradients);
+
 // The arrays that gradients are computed from and into, on the host or on a device.
 struct GradientArrays {
   size_t rows;

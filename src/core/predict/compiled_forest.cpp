@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/base/error.h"
+#include "core/data/bin_rows.h"
 #include "core/data/radix_sort.h"
 #include "core/predict/bin_tree.h"
 
@@ -34,7 +35,7 @@ std::vector<std::optional<Use>> find_uses(Span<const Tree> trees, size_t feature
 
 }  // namespace
 
-CompiledForest::CompiledForest(Span<const Tree> trees, size_t features, Density density) {
+CompiledForest::CompiledForest(Span<const Tree> trees, size_t features, std::optional<double> usual) {
   std::vector<std::optional<Use>> uses = find_uses(trees, features);
   std::vector<FeatureMatch> matches(features);
   Cuts cuts;
@@ -47,18 +48,22 @@ CompiledForest::CompiledForest(Span<const Tree> trees, size_t features, Density 
     if (values.size() > kMostBins) fail("The model splits column ", f + 1, " in more than ", kMostBins, " places.");
     matches[f].feature = static_cast<int32_t>(cuts.size());
     used_features_.push_back(static_cast<int32_t>(f));
-    cuts.emplace_back(use->categorical, std::move(values), density);
+    cuts.emplace_back(use->categorical, std::move(values), usual);
   }
   for (const Tree& tree : trees) bin_tree(tree, cuts, matches, forest_);
   binning_ = std::make_shared<const Binning>(std::move(cuts));
 }
 
-BinnedMatrix CompiledForest::bin(Context& context, Batch batch, PageStore& store) const {
+Batch CompiledForest::narrow(Batch batch) const {
   for (size_t i = 0; i < used_features_.size(); ++i) batch.features[i] = batch.features[used_features_[i]];
   batch.features.resize(used_features_.size());
-  PageWriter writer(context, binning_, batch.table.rows, store);
-  writer.add(batch, 0, batch.table.rows);
-  return writer.finish();
+  return batch;
+}
+
+BinnedMatrix CompiledForest::bin(Context& context, const Batch& batch, HeapStore& store) const {
+  PageWriter writer(context, binning_->layout, batch.table.rows, store);
+  bin_batch(batch, *binning_, writer);
+  return {binning_, store.pages(), nullptr};
 }
 
 }  // namespace histboost

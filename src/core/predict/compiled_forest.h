@@ -3,7 +3,8 @@
 #include <memory>
 #include <vector>
 
-#include "core/data/page_writer.h"
+#include "core/data/batch.h"
+#include "core/data/page_store.h"
 #include "core/tree/binned_tree.h"
 #include "core/tree/tree.h"
 
@@ -13,13 +14,17 @@ namespace histboost {
 // that bins training data, and then run through the same trees on bins as in training.
 class CompiledForest {
  public:
-  // `density` is that of the tables to come: it decides how their bins are stored, and so only the speed.
-  CompiledForest(Span<const Tree> trees, size_t features, Density density);
+  // `usual` is the value that sparse tables leave out, if those to come are sparse. It bears only on speed.
+  CompiledForest(Span<const Tree> trees, size_t features, std::optional<double> usual);
 
   const BinnedForest& forest() const { return forest_; }
+  const Binning& binning() const { return *binning_; }
 
-  // Bins the features that the trees use.
-  BinnedMatrix bin(Context& context, Batch batch, PageStore& store) const;
+  // Narrows a batch of the model's features to those that the trees use, which are the binning's.
+  Batch narrow(Batch batch) const;
+
+  // Bins a narrowed batch.
+  BinnedMatrix bin(Context& context, const Batch& batch, HeapStore& store) const;
 
  private:
   std::vector<int32_t> used_features_;

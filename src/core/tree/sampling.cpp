@@ -13,13 +13,20 @@ Features make_set(std::vector<int32_t> members, size_t words) {
   return std::make_shared<const FeatureSet>(std::move(set));
 }
 
-// The features that draw the lowest numbers: the fraction of them rounded down, and at least one.
-Features draw(const Features& from, double fraction, Random random) {
+// An exponential variate with the feature's weight as its rate: taking the lowest samples in proportion to weight.
+double lot_of(int32_t feature, Span<const double> weights, Random random) {
+  const double uniform = random.uniform(feature);
+  if (weights.empty()) return uniform;
+  return weights[feature] > 0 ? -math::log(1 - uniform) / weights[feature] : kInfinity;
+}
+
+// The features that draw the lowest lots: the fraction of them rounded down, and at least one.
+Features draw(const Features& from, double fraction, Span<const double> weights, Random random) {
   const size_t size = from->members.size();
   const size_t count = std::max<size_t>(1, static_cast<size_t>(fraction * static_cast<double>(size) + 1e-9));
   if (count >= size) return from;
-  std::vector<std::pair<uint64_t, int32_t>> lots(size);
-  for (size_t i = 0; i < size; ++i) lots[i] = {random.bits(from->members[i]), from->members[i]};
+  std::vector<std::pair<double, int32_t>> lots(size);
+  for (size_t i = 0; i < size; ++i) lots[i] = {lot_of(from->members[i], weights, random), from->members[i]};
   std::nth_element(lots.data(), lots.data() + count, lots.data() + size);
   std::vector<int32_t> members(count);
   for (size_t i = 0; i < count; ++i) members[i] = lots[i].second;
@@ -37,14 +44,15 @@ Features all_features(size_t count) {
 ColumnSampler::ColumnSampler(const Features& all, const TreeParams& params, Random tree)
     : params_(params),
       random_(tree),
-      tree_features_(draw(all, params.colsample_bytree, stream(tree, Draw::tree_columns))) {}
+      tree_features_(draw(all, params.colsample_bytree, params.feature_weights, stream(tree, Draw::tree_columns))) {}
 
 Features ColumnSampler::for_node(int depth, uint64_t path) {
   while (level_features_.size() <= static_cast<size_t>(depth)) {
     const Random level = stream(random_, Draw::level_columns).fork(level_features_.size());
-    level_features_.push_back(draw(tree_features_, params_.colsample_bylevel, level));
+    level_features_.push_back(draw(tree_features_, params_.colsample_bylevel, params_.feature_weights, level));
   }
-  return draw(level_features_[depth], params_.colsample_bynode, stream(random_, Draw::node_columns).fork(path));
+  return draw(level_features_[depth], params_.colsample_bynode, params_.feature_weights,
+              stream(random_, Draw::node_columns).fork(path));
 }
 
 }  // namespace histboost

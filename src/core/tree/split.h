@@ -63,12 +63,12 @@ class SplitJudge {
 
   HB_HD bool has_missing() const { return missing_.h > 0 || missing_.g != 0; }
 
-  // Bins 1 to `bin` go left; `through` is the sum of bins 0 to `bin`. Missing values go right at the lowest of equal
-  // thresholds, or failing that left at the highest. Bin 0 sets them against all the rest.
+  // Bins 1 to `bin` go left; `through` is the sum of bins 0 to `bin`. Bin 0 sets missing values against all the rest.
+  // Of equal splits, missing values go right at the lowest threshold, or else alone, or else left at the highest.
   HB_HD void threshold(int32_t bin, Sums through) {
     if (bin >= column_.bins) return;
     if (bin > 0) offer(through - missing_, bin, false, bin);
-    if (has_missing()) offer(through, bin, true, 2 * column_.bins - bin);
+    if (has_missing()) offer(through, bin, true, bin == 0 ? column_.bins : 2 * column_.bins - bin);
   }
 
   // Category `bin` goes right, and all the others left.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstddef>
+#include "core/base/span.h"
 
 namespace histboost {
 
@@ -21,6 +21,7 @@ struct TreeParams {
   double colsample_bytree;
   double colsample_bylevel;
   double colsample_bynode;
+  Span<const double> feature_weights;  // empty if features are drawn with equal chances
 };
 
 }  // namespace histboost

@@ -1,0 +1,99 @@
+#include "core/data/bin_rows.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/base/error.h"
+#include "core/data/device_table.h"
+#include "core/data/window.h"
+
+namespace histboost {
+namespace {
+
+class HostBins final : public BinReader {
+ public:
+  HostBins(const Batch& batch, const Cuts& cuts, size_t begin, size_t end)
+      : BinReader(end - begin), window_(batch, begin, end), cuts_(cuts) {}
+
+  void read(const Column& column, Bin* out) const override { read_dense(column, out); }
+  void read(const Column& column, uint8_t* out) const override { read_dense(column, out); }
+
+  void read(const Column& column, size_t first_row, std::vector<SparseEntry>& out) const override {
+    if (!window_.is_sparse() || absent_bin(column) != column.default_bin)
+      return BinReader::read(column, first_row, out);
+    for_each_stored(column, [&](size_t row, Bin bin) {
+      if (bin != column.default_bin) out.push_back({static_cast<PageRow>(first_row + row), bin});
+    });
+  }
+
+ private:
+  Bin absent_bin(const Column& column) const { return cuts_[column.feature].bin(window_.absent_value()); }
+
+  // Calls emit(row, bin) for each cell that a sparse table stores.
+  template <class Emit>
+  void for_each_stored(const Column& column, const Emit& emit) const {
+    std::array<Bin, CellReader::kPiece> bins;
+    CellReader reader(window_, column.feature);
+    for (Cells cells; reader.next(cells);) {
+      cuts_[column.feature].bin({cells.values, cells.count}, bins.data());
+      for (size_t i = 0; i < cells.count; ++i) emit(cells.rows[i] - window_.begin(), bins[i]);
+    }
+  }
+
+  template <class Cell>
+  void read_dense(const Column& column, Cell* out) const {
+    if (window_.is_sparse()) {
+      std::fill_n(out, rows(), static_cast<Cell>(absent_bin(column)));
+      return for_each_stored(column, [&](size_t row, Bin bin) { out[row] = static_cast<Cell>(bin); });
+    }
+    CellReader reader(window_, column.feature);
+    for (Cells cells; reader.next(cells); out += cells.count)
+      cuts_[column.feature].bin({cells.values, cells.count}, out);
+  }
+
+  Window window_;
+  const Cuts& cuts_;
+};
+
+class DeviceBins final : public BinReader {
+ public:
+  DeviceBins(const Batch& batch, const Binning& binning, size_t begin, size_t end)
+      : BinReader(end - begin), layout_(binning.layout), bins_(rows() * binning.cuts.size()) {
+    device_table(batch)->bin(batch, binning, begin, end, bins_.data());
+  }
+
+  using BinReader::read;
+  void read(const Column& column, Bin* out) const override {
+    std::copy_n(&bins_[layout_.position_of(column.feature) * rows()], rows(), out);
+  }
+
+ private:
+  const Layout& layout_;
+  Buffer<Bin> bins_;
+};
+
+}  // namespace
+
+void bin_batch(const Batch& batch, const Binning& binning, PageWriter& writer) {
+  for (size_t begin = 0, end = 0; begin < batch.table.rows; begin = end) {
+    end = std::min(batch.table.rows, begin + writer.room());
+    if (device_table(batch) != nullptr) {
+      writer.add(DeviceBins(batch, binning, begin, end));
+    } else {
+      writer.add(HostBins(batch, binning.cuts, begin, end));
+    }
+  }
+}
+
+void bin_source(Context& context, BatchSource& source, size_t rows, const Binning& binning, PageStore& store) {
+  PageWriter writer(context, binning.layout, rows, store);
+  source.reset();
+  while (const Batch* batch = source.next()) {
+    if (batch->features.size() != binning.cuts.size())
+      fail("The matrix is damaged: its cuts do not match its columns.");
+    bin_batch(*batch, binning, writer);
+  }
+  writer.finish();
+}
+
+}  // namespace histboost

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/data/batch.h"
+#include "core/data/page_writer.h"
+
+namespace histboost {
+
+void bin_batch(const Batch& batch, const Binning& binning, PageWriter& writer);
+
+// Bins a source of `rows` rows in one pass.
+void bin_source(Context& context, BatchSource& source, size_t rows, const Binning& binning, PageStore& store);
+
+}  // namespace histboost

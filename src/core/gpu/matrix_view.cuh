@@ -1,0 +1,77 @@
+#pragma once
+
+#include "core/gpu/runtime.cuh"
+#include "core/tree/binned_tree.h"
+
+namespace histboost::gpu {
+
+// The byte columns by row, 32 to a tile, so that a row's part of a tile is one sector of memory.
+constexpr uint32_t kTileColumns = 32;
+constexpr uint32_t kTileQuads = kTileColumns / 4;
+
+// Consecutive pages of a binned matrix, as kernels see them. Rows count from the first of these pages, and a feature
+// goes by its position in the layout, which tells its storage with no lookup.
+struct MatrixView {
+  size_t first_row;
+  uint32_t rows;
+  uint32_t byte_columns;
+  uint32_t dense_columns;
+  uint32_t all_columns;
+  const Column* columns;
+
+  // The pages' dense blocks, just as they are on the host. The last page may be short, with a stride of its own.
+  const uint8_t* dense;
+  size_t page_bytes;
+  uint32_t page_shift;
+  uint32_t last_page;
+  uint32_t stride;
+  uint32_t last_stride;
+
+  const uint32_t* tiles;  // only while histograms are being built
+
+  // Sparse entries, by row, as histogram slots. Entries count from the first of the whole matrix.
+  const uint64_t* starts;
+  const uint32_t* slots;
+  uint64_t first_entry;
+
+  HB_HD uint32_t tile_count() const { return static_cast<uint32_t>(divide_up(byte_columns, kTileColumns)); }
+
+  __device__ uint32_t byte_bin(uint32_t position, uint32_t row) const {
+    return column_start(position, row)[in_page(row)];
+  }
+
+  __device__ Span<const uint32_t> entries(uint32_t row) const {
+    return {slots + (starts[row] - first_entry), starts[row + 1] - starts[row]};
+  }
+
+  __device__ uint32_t bin(uint32_t position, uint32_t row) const {
+    if (position < byte_columns) return byte_bin(position, row);
+    if (position < dense_columns) {
+      return reinterpret_cast<const uint16_t*>(column_start(2 * position - byte_columns, row))[in_page(row)];
+    }
+    const Column column = columns[position];
+    const Span<const uint32_t> own = entries(row);
+    for (auto low = 0U, high = static_cast<uint32_t>(own.size()); low < high;) {
+      const uint32_t middle = (low + high) / 2;
+      const uint32_t slot = own[middle];
+      if (slot - column.first_slot <= column.bins) return slot - column.first_slot;
+      slot < column.first_slot ? low = middle + 1 : high = middle;
+    }
+    return column.default_bin;
+  }
+
+ private:
+  __device__ uint32_t in_page(uint32_t row) const { return row & ((1U << page_shift) - 1); }
+
+  __device__ const uint8_t* column_start(uint32_t bytes_before, uint32_t row) const {
+    const uint32_t page = row >> page_shift;
+    return dense + page * page_bytes + size_t{bytes_before} * (page == last_page ? last_stride : stride);
+  }
+};
+
+inline Rule by_position(Rule rule, const Layout& layout) {
+  rule.feature = static_cast<int32_t>(layout.position_of(rule.feature));
+  return rule;
+}
+
+}  // namespace histboost::gpu

@@ -1,0 +1,230 @@
+// A table that stays on the device.
+
+#include <mutex>
+
+#include "core/data/window.h"
+#include "core/gpu/device_forest.cuh"
+
+namespace histboost::gpu {
+namespace {
+
+// One feature's cells, read as CellReader reads them on the host.
+struct FeatureView {
+  const double* values;
+  const int32_t* codes;
+  uint32_t levels;
+  bool is_factor;
+  double missing;
+
+  __device__ double operator()(size_t row) const {
+    const double value = values[row];
+    if (!is_factor) return value == missing ? kNaN : value;
+    const int32_t code = value >= 1 && value <= levels ? codes[static_cast<uint32_t>(value) - 1] : -1;
+    return code < 0 ? kNaN : code;
+  }
+};
+
+// One feature's cuts. FeatureCuts says what they mean.
+struct CutsView {
+  const double* bounds;
+  const Bin* bins_by_code;
+  uint32_t count;  // of whichever the feature has
+  bool categorical;
+
+  __device__ Bin operator()(double value) const {
+    if (categorical)
+      return is_category_code(value) && value < count ? bins_by_code[static_cast<uint32_t>(value)] : kMissingBin;
+    if (value != value) return kMissingBin;
+    uint32_t found = 0;
+    for (uint32_t left = count; left > 1; left -= left / 2) found += value >= bounds[found + left / 2] ? left / 2 : 0;
+    return static_cast<Bin>(found + 1);
+  }
+};
+
+// How to bin one column, with its arrays as places in a parcel.
+struct Place {
+  size_t codes;
+  size_t bounds;
+  size_t bins_by_code;
+  FeatureView cell;
+  CutsView cuts;
+};
+
+struct AddCounts {
+  using Counts = DeviceTable::Counts;
+  HB_HD Counts operator()(Counts a, Counts b) const {
+    return {a.nonzero + b.nonzero, a.missing + b.missing, a.fingerprint + b.fingerprint};
+  }
+};
+
+// All public, since nvcc allows device lambdas only in public functions.
+struct CudaTable final : GpuTable {
+  CudaTable(Context& context, int ordinal, const Batch& batch)
+      : ordinal(ordinal),
+        height(batch.table.rows),
+        width(batch.features.size()),
+        stream(ordinal),
+        cells(height * batch.features.size()) {
+    Uploader uploader(context, ordinal);
+    const Buffer<double> buffer(std::min(height, size_t{1} << 20));
+    for (size_t f = 0; f < batch.features.size(); ++f) {
+      for (size_t first = 0; first < height; first += buffer.size()) {
+        const size_t count = std::min(buffer.size(), height - first);
+        context.parallel_blocks(count, 32768, [&](size_t begin, size_t end, int) {
+          const Window window(batch, first + begin, first + end);
+          CellReader reader(window, f);
+          for (Cells piece; reader.next(piece); begin += piece.count)
+            std::copy_n(piece.values, piece.count, &buffer[begin]);
+        });
+        uploader.copy<double>(cells.data() + f * height + first, {buffer.data(), count});
+      }
+    }
+    uploader.stream().wait();
+  }
+
+  // Any thread may ask a question, but they take turns, since they share the stream and its scratch.
+  std::unique_lock<std::mutex> take_turn() const {
+    stream.make_current();
+    return std::unique_lock(mutex);
+  }
+
+  // Valid until the parcel is next used.
+  FeatureView feature_view(const Batch& batch, size_t feature) const {
+    const FeatureSource& source = batch.features[feature];
+    parcel.clear();
+    parcel.add(source.codes);
+    parcel.send(stream);
+    return {cells.data() + source.column * height, parcel.at<int32_t>(0), static_cast<uint32_t>(source.codes.size()),
+            source.is_factor, batch.missing};
+  }
+
+  Counts count(const Batch& batch, size_t feature, size_t first_row) const override {
+    const auto turn = take_turn();
+    const FeatureView cell = feature_view(batch, feature);
+    const auto counts_of = [=] __device__(size_t row) -> Counts {
+      const double value = cell(row);
+      return {fabs(value) > 0, value != value, cell_print(first_row + row, value, cell.missing)};
+    };
+    return stream.reduce(height, counts_of, Counts(), AddCounts());
+  }
+
+  // The nonzero cells of the rows whose lots are at most `lot`. Leaves their rows in `row_list` and their values in
+  // `value_list`, and returns their number.
+  size_t gather(const Batch& batch, size_t feature, size_t first_row, uint64_t lot) const {
+    const FeatureView cell = feature_view(batch, feature);
+    int32_t* chosen = row_list.reserve(height);
+    const size_t count = stream.select(height, chosen, [=] __device__(int32_t row) -> bool {
+      return fabs(cell(row)) > 0 && row_lot(first_row + row) <= lot;
+    });
+    double* values = value_list.reserve(count);
+    stream.for_each(count, [=] __device__(size_t i) { values[i] = cell(chosen[i]); });
+    return count;
+  }
+
+  std::vector<double> distinct(const Batch& batch, size_t feature, size_t most) const override {
+    const auto turn = take_turn();
+    const size_t count = gather(batch, feature, 0, UINT64_MAX);
+    std::vector<double> values(std::min(most, stream.sort_unique(value_list.data(), count)));
+    stream.download<double>(values, value_list.data());
+    return values;
+  }
+
+  Sample sample(const Batch& batch, size_t feature, size_t first_row, int rank) const override {
+    const auto turn = take_turn();
+    const size_t count = gather(batch, feature, first_row, UINT64_MAX >> rank);
+    Sample sample{std::vector<int32_t>(count), std::vector<double>(count)};
+    stream.download<int32_t>(sample.rows, row_list.data());
+    stream.download<double>(sample.values, value_list.data());
+    return sample;
+  }
+
+  // Leaves the bins of rows [begin, end) in `bin_list`, one column of the layout after another.
+  void bin_on_device(const Batch& batch, const Binning& binning, size_t begin, size_t end) const {
+    std::vector<Place> places;
+    parcel.clear();
+    for (const Column& column : binning.layout.columns()) {
+      const FeatureSource& source = batch.features[column.feature];
+      const FeatureCuts& cuts = binning.cuts[column.feature];
+      const auto count = static_cast<uint32_t>(cuts.categorical() ? cuts.bins_by_code().size() : cuts.bins());
+      places.push_back({parcel.add(source.codes),
+                        parcel.add<double>(cuts.values()),
+                        parcel.add<Bin>(cuts.bins_by_code()),
+                        {cells.data() + source.column * height, nullptr, static_cast<uint32_t>(source.codes.size()),
+                         source.is_factor, batch.missing},
+                        {nullptr, nullptr, count, cuts.categorical()}});
+    }
+    const size_t places_at = parcel.add<Place>(places);
+    parcel.send(stream);
+
+    const size_t count = end - begin;
+    const uint8_t* base = parcel.at<uint8_t>(0);
+    Bin* bins = bin_list.reserve(count * places.size());
+    stream.for_each(count * places.size(), [=] __device__(size_t i) {
+      Place place = reinterpret_cast<const Place*>(base + places_at)[i / count];
+      place.cell.codes = reinterpret_cast<const int32_t*>(base + place.codes);
+      place.cuts.bounds = reinterpret_cast<const double*>(base + place.bounds);
+      place.cuts.bins_by_code = reinterpret_cast<const Bin*>(base + place.bins_by_code);
+      bins[i] = place.cuts(place.cell(begin + i % count));
+    });
+  }
+
+  void bin(const Batch& batch, const Binning& binning, size_t begin, size_t end, Bin* out) const override {
+    const auto turn = take_turn();
+    bin_on_device(batch, binning, begin, end);
+    stream.download<Bin>({out, (end - begin) * binning.cuts.size()}, bin_list.data());
+  }
+
+  size_t rows() const override { return height; }
+  size_t columns() const override { return width; }
+
+  void download(size_t column, Span<double> out) const override {
+    const auto turn = take_turn();
+    stream.download(out, cells.data() + column * height);
+  }
+
+  void add_forest(Context& context, const Batch& batch, const CompiledForest& compiled,
+                  Span<double> margins) const override {
+    const auto turn = take_turn();
+    Device device(context, {ordinal});
+    const DeviceArray<double> sums = device.upload<double>(margins);
+    DeviceForest forest(device, compiled.binning().layout);
+    forest.assign(compiled.forest());
+
+    // The bins of a stretch of rows pass for a single page of word columns.
+    const auto columns = static_cast<uint32_t>(compiled.binning().cuts.size());
+    const size_t stretch = divide_up(size_t{1} << 26, larger(columns, 1U));
+    for (size_t begin = 0; begin < height; begin += stretch) {
+      MatrixView view{};
+      view.first_row = begin;
+      view.rows = view.last_stride = static_cast<uint32_t>(std::min(stretch, height - begin));
+      view.dense_columns = view.all_columns = columns;
+      view.page_shift = 31;
+      bin_on_device(batch, compiled.binning(), begin, begin + view.rows);
+      view.dense = reinterpret_cast<const uint8_t*>(bin_list.data());
+      stream.wait();
+      forest.add_to(view, sums.data(), height);
+      device.stream.wait();
+    }
+    device.stream.download(margins, sums.data());
+  }
+
+  int ordinal;
+  size_t height;
+  size_t width;
+  Stream stream;
+  DeviceArray<double> cells;
+
+  mutable std::mutex mutex;
+  mutable Parcel parcel;
+  mutable DeviceArray<int32_t> row_list;
+  mutable DeviceArray<double> value_list;
+  mutable DeviceArray<Bin> bin_list;
+};
+
+}  // namespace
+
+std::unique_ptr<GpuTable> upload_table(Context& context, int ordinal, const Batch& batch) {
+  return std::make_unique<CudaTable>(context, ordinal, batch);
+}
+
+}  // namespace histboost::gpu

@@ -1,0 +1,93 @@
+// A matrix's values, read back out.
+
+#include <RcppEigen.h>
+
+#include <cmath>
+
+#include "core/base/error.h"
+#include "core/data/window.h"
+#include "source.h"
+
+using namespace histboost;
+
+namespace {
+
+// The functions below call run(feature, first_row, end_row, value) for runs of equal cells that cover the matrix.
+
+template <class Run>
+void for_each_raw_run(const Rcpp::List& source, const Run& run) {
+  glue::RSource batches(source);
+  size_t first_row = 0;
+  for (batches.reset(); const Batch* batch = batches.next(); first_row += batch->table.rows) {
+    for_each_window(*batch, [&](const Window& window) {
+      for (size_t f = 0; f < batch->features.size(); ++f) {
+        size_t next = first_row + window.begin();
+        CellReader reader(window, f);
+        for (Cells cells; reader.next(cells);) {
+          for (size_t i = 0; i < cells.count; ++i) {
+            const size_t row = first_row + cells.row(i);
+            run(f, std::exchange(next, row + 1), row, window.absent_value());
+            run(f, row, row + 1, cells.values[i]);
+          }
+        }
+        run(f, next, first_row + window.begin() + window.rows(), window.absent_value());
+      }
+    });
+  }
+}
+
+// A bin stands for its lower bound.
+template <class Run>
+void for_each_binned_run(const BinnedMatrix& matrix, const Run& run) {
+  for (size_t p = 0; p < matrix.pages.size(); ++p) {
+    const PageLease page(matrix, p);
+    for (const Column& column : matrix.layout().columns()) {
+      const FeatureCuts& cuts = matrix.cuts()[column.feature];
+      const double usual = cuts.usual().value_or(kNaN);
+      size_t next = page->first_row();
+      const auto cell = [&](size_t row_in_page, Bin bin) {
+        const size_t row = page->first_row() + row_in_page;
+        run(column.feature, std::exchange(next, row + 1), row, usual);
+        run(column.feature, row, row + 1, bin == kMissingBin ? kNaN : nominal_value(cuts.values()[bin - 1]));
+      };
+      for (size_t row = 0; column.storage != Storage::sparse && row < page->rows(); ++row)
+        cell(row, page->dense_bin(column, row));
+      if (column.storage != Storage::sparse) continue;
+      for (const SparseEntry entry : page->entries(column)) cell(entry.row, entry.bin);
+      run(column.feature, next, page->first_row() + page->rows(), usual);
+    }
+  }
+}
+
+// `cells` holds a `source` of raw batches, or else a `binned` matrix.
+template <class Run>
+void for_each_run(const Rcpp::List& cells, const Rcpp::List& machine, const Run& run) {
+  if (cells.containsElementNamed("source")) return for_each_raw_run(cells["source"], run);
+  for_each_binned_run(glue::read_binned(*glue::read_context(machine), cells["binned"]), run);
+}
+
+}  // namespace
+
+// [[Rcpp::export(rng = false)]]
+double core_count_present(const Rcpp::List& cells, const Rcpp::List& machine) {
+  size_t count = 0;
+  for_each_run(cells, machine,
+               [&](size_t, size_t first, size_t end, double value) { count += std::isnan(value) ? 0 : end - first; });
+  return static_cast<double>(count);
+}
+
+// A dgRMatrix without the zeros. Missing cells are NA, or are left out too.
+// [[Rcpp::export(rng = false)]]
+SEXP core_values(const Rcpp::List& cells, int rows, int columns, bool keep_missing, const Rcpp::List& machine) {
+  std::vector<Eigen::Triplet<double>> entries;
+  for_each_run(cells, machine, [&](size_t feature, size_t first, size_t end, double value) {
+    if (value == 0 || (std::isnan(value) && !keep_missing)) return;
+    if (end > static_cast<size_t>(rows) || feature >= static_cast<size_t>(columns))
+      fail("The matrix is damaged: its shape is wrong.");
+    if (entries.size() + (end - first) > INT32_MAX) fail("The matrix has too many values for a dgRMatrix.");
+    for (size_t row = first; row < end; ++row) entries.emplace_back(row, feature, std::isnan(value) ? NA_REAL : value);
+  });
+  Eigen::SparseMatrix<double, Eigen::RowMajor> matrix(rows, columns);
+  matrix.setFromTriplets(entries.begin(), entries.end());
+  return Rcpp::wrap(matrix);
+}
