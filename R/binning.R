@@ -1,40 +1,62 @@
-# From batches to bins. A source is a list of functions that the core calls:
-#   reset()        goes back to the first batch
-#   next_batch()   returns a batch with its `features` and whether it is known to be the `last`, or NULL after the last
+# From a source of batches to bins: a list of `max_bin`, `cuts`, `rows`, and where the pages are.
 
-table_source <- function(table, schema, missing, arg) {
-  batch <- c(as_batch(table, schema, missing, arg), list(features = core_features(schema), last = TRUE))
-  pending <- TRUE
-  next_batch <- function() {
-    on.exit(pending <<- FALSE)
-    if (pending) batch
-  }
-  list(reset = function() pending <<- TRUE, next_batch = next_batch)
+default_max_bin <- 256
+
+# Two passes: one for the cuts, unless `like` is a binned matrix that lends its own, and one for the pages.
+# With a `cache`, the pages go to a file in it.
+bin_source <- function(source, machine, arg, max_bin = like$max_bin, like = NULL, rows = NULL, cache = NULL,
+                       weights = NULL) {
+  cuts <- like$cuts %||% from_core(core_find_cuts(source, max_bin, weights, machine))
+  if (!is.null(like) && is.null(rows)) from_core(core_skim(source, machine))
+  rows <- rows %||% source$rows()
+  if (is.null(like) && rows == 0) fail("{.arg {arg}} has no rows.")
+  c(list(max_bin = max_bin, cuts = cuts, rows = as.double(rows)), write_pages(cache, function(path) {
+    from_core(core_bin(source, rows, cuts, path, machine))
+  }))
 }
 
-# Bins a table with the cuts of `like`, another binned matrix, or failing that with its own.
-bin_table <- function(table, schema, missing, machine, max_bin = like$max_bin, like = NULL, arg = "data") {
-  source <- table_source(table, schema, missing, arg)
-  if (is.null(like) && table$rows == 0) fail("{.arg {arg}} has no rows.")
-  cuts <- like$cuts %||% from_core(core_find_cuts(source, max_bin, machine))
-  list(max_bin = max_bin, cuts = cuts, rows = table$rows, blocks = from_core(core_bin(source, table$rows, cuts, machine)))
+# Has write(path) make pages, in memory if the path is NULL.
+write_pages <- function(cache, write) {
+  if (is.null(cache)) return(write(NULL))
+  file <- new_cache_file(cache)
+  c(undo_on_error(write(file$path), discard(file)), list(file = file))
+}
+
+# Bins a matrix's raw values as features of the given schema.
+bin_raw <- function(state, schema, machine, arg, ...) {
+  source <- new_source(raw_feed(check_cache(state, arg)), schema, state$missing, arg)
+  bin_source(source, machine, arg, rows = state$rows, cache = state$cache, ...)
 }
 
 # A matrix's own bins, for training. NULL for `max_bin` asks for no number in particular.
 own_bins <- function(matrix, max_bin, machine, arg) {
-  state <- matrix$state
-  if (!is.null(state$table)) {
+  state <- check_cache(matrix$state, arg)
+  if (!is.null(raw_feed(state))) {
     max_bin <- max_bin %||% default_max_bin
     if (!identical(state$binned$max_bin, max_bin)) {
-      state$binned <- bin_table(state$table, state$schema, state$missing, machine, max_bin, arg = arg)
+      state$binned <- bin_raw(state, state$schema, machine, arg, max_bin = max_bin)
     }
   } else if (!is.null(max_bin) && max_bin != state$binned$max_bin) {
     fail(
       "{.arg max_bin} is {max_bin}, but {.arg {arg}} was binned with {state$binned$max_bin}.",
-      i = "Give {.fn xgb.QuantileDMatrix} the same {.arg max_bin}, or use {.fn xgb.DMatrix}, which can be binned again."
+      i = "Make it with the same {.arg max_bin}, or with {.fn xgb.DMatrix} or {.fn xgb.ExtMemDMatrix}, which keep the
+           values and can bin them again."
     )
   }
   state$binned
 }
 
-default_max_bin <- 256
+# The fields of a matrix that keeps only the bins of a feed.
+bin_feed <- function(feed, missing, nthread, ref, max_bin, arg, rows = NULL, cache = NULL) {
+  machine <- machine_for(check_parameter(nthread, "nthread"))
+  max_bin <- check_parameter(max_bin, "max_bin")
+  missing <- check_missing(missing)
+  like <- if (!is.null(ref)) reference_bins(check_matrix(ref, "ref"), max_bin, machine)
+  source <- new_source(feed, ref$state$schema, missing, arg)
+  binned <- bin_source(source, machine, arg, like$max_bin %||% max_bin %||% default_max_bin, like, rows, cache)
+  settled <- sort_levels(source$schema(), binned$cuts, if (is.null(ref)) source$learner$unsorted())
+  binned$cuts <- settled$cuts
+  list(rows = binned$rows, schema = settled$schema, missing = missing, binned = binned, cache = cache)
+}
+
+reference_bins <- function(ref, max_bin, machine) own_bins(ref, max_bin %||% ref$state$binned$max_bin, machine, "ref")

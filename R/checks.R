@@ -1,5 +1,12 @@
 # Checks of single arguments. Each returns the value in the form that the rest of the package uses.
 
+is_plain_list <- function(x) is.list(x) && !inherits(x, c("xgb.DMatrix", "xgb.Booster"))
+
+check_row_count <- function(rows, arg) {
+  if (rows > .Machine$integer.max) fail("{.arg {arg}} has more than {(.Machine$integer.max)} rows.")
+  rows
+}
+
 check_flag <- function(x, name) {
   if (!(is.logical(x) || is.numeric(x)) || length(x) != 1 || !x %in% 0:1) {
     fail("{.arg {name}} must be TRUE or FALSE, not {describe(x)}.")

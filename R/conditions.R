@@ -1,7 +1,7 @@
 # Errors and warnings. Messages are cli templates, so a user's text must come in through `{}`, never by pasting.
 
-fail <- function(..., env = parent.frame()) {
-  cli::cli_abort(c(...), class = "histboost_error", call = entry_point(), .envir = env)
+fail <- function(..., parent = NULL, env = parent.frame()) {
+  cli::cli_abort(c(...), class = "histboost_error", parent = parent, call = entry_point(), .envir = env)
 }
 
 caution <- function(..., env = parent.frame()) {
@@ -24,11 +24,22 @@ entry_point <- function() {
 
 # Evaluates a call into the core, and raises its faults like any other.
 from_core <- function(call) {
+  damaged <- function(fault) fail("The model or matrix is damaged: a field is absent or of the wrong kind.", parent = fault)
   withCallingHandlers(
     call,
     `histboost::Error` = function(fault) fail("{conditionMessage(fault)}"),
-    `std::bad_alloc` = function(fault) fail("There is not enough memory.")
+    `std::bad_alloc` = function(fault) fail("There is not enough memory."),
+    `Rcpp::index_out_of_bounds` = damaged,
+    `Rcpp::not_compatible` = damaged
   )
+}
+
+# Evaluates `work`, and `undo` too if that ends in an error or an interrupt.
+undo_on_error <- function(work, undo) {
+  on.exit(undo)
+  force(work)
+  on.exit()
+  work
 }
 
 # A short description of a value, for "must be ..., not ...".

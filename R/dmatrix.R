@@ -8,21 +8,27 @@
 #' Tables are read where they lie, with no copy to doubles. The exception is a data.table given to `xgb.DMatrix()`,
 #' which is copied because it could be changed in place later. Matrices survive [saveRDS()].
 #'
-#' @param data A data frame, tibble or data.table; a double, integer or logical matrix; a `dgCMatrix` or `dgRMatrix`;
+#' @param data A data frame, tibble or data.table; a double, integer or logical matrix; a `dgCMatrix` or `dgRMatrix`,
+#'   or another of Matrix's classes, which is converted;
 #'   or a sparse vector, which is one row. Columns may be numbers, logicals, dates, times, factors of up to 65,535
 #'   levels, or text, which is read as a factor. An ordered factor is split in its order. What a sparse matrix leaves
-#'   out is zero.
+#'   out is zero. It may also be a table from [to_gpu()]. `xgb.DMatrix()` also takes the name of a file: one from
+#'   [xgb.DMatrix.save()], `"path?format=libsvm"`, or `"path?format=csv&label_column=0"`.
 #' @param label The values to learn: a vector, or a matrix with a column for each target. Classes count from 0.
 #' @param weight A weight for each row.
 #' @param base_margin The margin that each row starts from in place of the model's own, such as an offset: a vector, or
 #'   a matrix with a column for each class or target.
 #' @param missing A number that means a missing value, as `NA` and `NaN` always do. It does not apply to factors.
-#' @param silent Has no effect on a table.
+#' @param silent Whether to read a file without saying so.
 #' @param feature_names The names of the columns.
 #' @param feature_types For each column, `"c"` for categorical, or `"q"`, `"int"` or `"i"` for numeric. Numbers in a
 #'   categorical column are codes that count from 0. By default, the factors are categorical.
 #' @param nthread The number of threads to bin with. See [histboost_info()] for the default.
-#' @param group,qid,label_lower_bound,label_upper_bound,feature_weights,data_split_mode Not supported.
+#' @param group,qid The number of rows in each query, or each row's query, whose rows must be together. They are kept
+#'   with the matrix; none of the objectives reads them.
+#' @param label_lower_bound,label_upper_bound The bounds of censored labels. They too are only kept.
+#' @param feature_weights For each column, its relative chance of being drawn when columns are sampled.
+#' @param data_split_mode Must be `"row"`.
 #' @param ... Must be empty.
 #' @param ref The training matrix, when this one is for evaluation or prediction. Its schema and cuts are used.
 #' @param max_bin The most bins for a numeric column, from 2 to 65,536; by default 256. At 256 and at 65,536 that
@@ -38,18 +44,37 @@ xgb.DMatrix <- function(data, label = NULL, weight = NULL, base_margin = NULL, m
                         label_lower_bound = NULL, label_upper_bound = NULL, feature_weights = NULL,
                         data_split_mode = "row", ...) {
   refuse_dots(...)
-  refuse_unsupported(
-    group = group, qid = qid, label_lower_bound = label_lower_bound, label_upper_bound = label_upper_bound,
-    feature_weights = feature_weights
-  )
   check_choice(data_split_mode, "data_split_mode", "row")
   check_parameter(nthread, "nthread")
+  given <- mget(info_fields)
+  if (is_file_name(data)) return(matrix_from_file(data, silent, given, missing, feature_names, feature_types))
   if (data.table::is.data.table(data)) data <- data.table::copy(data)
-  table <- as_table(data, "data", feature_names, feature_types)
-  new_matrix(
+  raw_matrix(as_table(data, "data", feature_names, feature_types), given, missing)
+}
+
+raw_matrix <- function(table, given, missing) {
+  new_matrix(list(
     rows = table$rows, schema = learn_schema(table, "data"), table = table, missing = check_missing(missing),
-    info = row_info(table$rows, label = label, weight = weight, base_margin = base_margin)
-  )
+    info = read_info(given, table)
+  ))
+}
+
+is_file_name <- function(x) is.character(x) && length(x) == 1 && is.null(dim(x))
+
+# Whatever is given as an argument takes the place of what the file has.
+matrix_from_file <- function(uri, silent, given = list(), missing = NA, names = NULL, types = NULL) {
+  given <- Filter(Negate(is.null), given)
+  loaded <- read_matrix_file(uri, silent)
+  if (inherits(loaded, "histboost_matrix")) {
+    if (!is.na(check_missing(missing))) fail("{.arg missing} does not apply to a saved matrix.")
+    given <- c(given, Filter(Negate(is.null), list(feature_name = names, feature_type = types)))
+    for (field in names(given)) setinfo(loaded, field, given[[field]])
+    return(loaded)
+  }
+  table <- as_table(loaded$data, "data", names %||% colnames(loaded$data), types)
+  table$is_open <- is_sparse(table) && is.null(c(names, types))
+  if (!is.null(given[["group"]])) loaded$qid <- NULL
+  raw_matrix(table, utils::modifyList(loaded, given), missing)
 }
 
 #' @rdname xgb.DMatrix
@@ -58,23 +83,15 @@ xgb.QuantileDMatrix <- function(data, label = NULL, weight = NULL, base_margin =
                                 feature_names = colnames(data), feature_types = NULL, nthread = NULL, group = NULL,
                                 qid = NULL, label_lower_bound = NULL, label_upper_bound = NULL, feature_weights = NULL,
                                 ref = NULL, max_bin = NULL) {
-  refuse_unsupported(
-    group = group, qid = qid, label_lower_bound = label_lower_bound, label_upper_bound = label_upper_bound,
-    feature_weights = feature_weights
-  )
-  machine <- machine_for(check_parameter(nthread, "nthread"))
-  max_bin <- check_parameter(max_bin, "max_bin")
   table <- as_table(data, "data", feature_names, feature_types)
-  info <- row_info(table$rows, label = label, weight = weight, base_margin = base_margin)
-  like <- if (!is.null(ref)) own_bins(check_matrix(ref, "ref"), max_bin, machine, "ref")
-  schema <- ref$state$schema %||% learn_schema(table, "data")
-  binned <- bin_table(table, schema, check_missing(missing), machine, like$max_bin %||% max_bin %||% default_max_bin, like)
-  new_matrix(rows = table$rows, schema = schema, binned = binned, info = info, class = "xgb.QuantileDMatrix")
+  info <- read_info(mget(info_fields), table)
+  fields <- bin_feed(table_feed(table), missing, nthread, ref, max_bin, "data", rows = table$rows)
+  new_matrix(c(fields, list(info = info)), "xgb.QuantileDMatrix")
 }
 
-# The fields sit in an environment, so that a matrix can be changed in place, as XGBoost's can.
-new_matrix <- function(..., class = NULL) {
-  state <- list2env(list(format = format_version, ...), parent = emptyenv())
+# The fields sit in an environment, so that a matrix can be changed in place, as XGBoost's can. See docs/formats.md.
+new_matrix <- function(fields = list(), class = NULL) {
+  state <- list2env(c(list(format = format_version), fields), parent = emptyenv())
   structure(list(state = state), class = c("histboost_matrix", "xgb.DMatrix", class))
 }
 
@@ -92,24 +109,9 @@ check_format <- function(x, arg) {
 }
 
 check_missing <- function(missing) {
+  if (is.null(missing)) return(NA_real_)
   if (!is_number_like(missing) || length(missing) != 1) {
     fail("{.arg missing} must be one number or NA, not {describe(missing)}.")
   }
   as.double(missing)
-}
-
-#' @export
-dim.histboost_matrix <- function(x) as.integer(c(x$state$rows, x$state$schema$width))
-
-#' @export
-dimnames.histboost_matrix <- function(x) if (!is.null(x$state$schema$names)) list(NULL, x$state$schema$names)
-
-#' @export
-print.histboost_matrix <- function(x, ...) {
-  fields <- names(x$state$info)
-  cat(sprintf(
-    "%s  dim: %d x %d  info: %s  colnames: %s\n", class(x)[[length(class(x))]], nrow(x), ncol(x),
-    if (length(fields) > 0) toString(sort(fields)) else "NA", if (is.null(colnames(x))) "no" else "yes"
-  ))
-  invisible(x)
 }

@@ -33,7 +33,11 @@ print.histboost_info <- function(x, ...) {
 
 # How the core is to run one piece of work.
 machine_for <- function(nthread = NULL, device = "cpu") {
-  list(threads = count_threads(nthread), simd = !isFALSE(getOption("histboost.simd")), device = find_device(device))
+  gpu_bytes <- getOption("histboost.gpu_bytes")
+  list(
+    threads = count_threads(nthread), simd = !isFALSE(getOption("histboost.simd")), device = find_device(device),
+    gpu_bytes = if (is.null(gpu_bytes)) Inf else check_number(gpu_bytes, "histboost.gpu_bytes", from = 0)
+  )
 }
 
 count_threads <- function(nthread) {

@@ -1,7 +1,8 @@
 # The one place where data is matched to a schema: columns by name, and levels by label.
 
 # A batch for the core, which reads the schema's features from the table in place.
-as_batch <- function(table, schema, missing, arg) {
+as_batch <- function(table, schema, missing, arg, quiet = FALSE) {
+  if (isTRUE(table$is_open)) table$width <- max(table$width, schema$width)
   columns <- match_columns(table, schema, arg)
   if (is_frame(table)) {
     table <- take_columns(table, columns)
@@ -9,12 +10,12 @@ as_batch <- function(table, schema, missing, arg) {
   }
   own <- schema_of(table)
   # A column with nothing in it has no kind to speak of: R reads one as logical.
-  is_blank <- function(j) is_frame(table) && all(is.na(table$cells[[j]]))
+  is_blank <- function(j) is_frame(table) && is_all_missing(table$cells[[j]])
   check_kinds(own, columns, schema, arg, excused = is_blank)
-  is_used <- function(j) tabulate(table$cells[[j]], length(own$levels[[j]])) > 0
+  is_used <- function(j) if (quiet) FALSE else tabulate(table$cells[[j]], length(own$levels[[j]])) > 0
   list(
-    cells = table$cells, rows = table$rows, width = table$width, missing = missing, columns = columns,
-    codes = match_levels(own, columns, schema, is_used)
+    cells = table$device$pointer %||% table$cells, rows = table$rows, width = table$width, missing = missing,
+    columns = table$device$columns[columns] %||% columns, codes = match_levels(own, columns, schema, is_used)
   )
 }
 
@@ -63,7 +64,7 @@ check_kinds <- function(own, columns, schema, arg, excused) {
     compatible <- switch(wanted, factor = c("ordered", "code"), ordered = "factor", code = c("number", "factor"))
     if (given %in% compatible || excused(columns[[f]])) next
     fail("Column {.var {column_labels(schema, f)}} of {.arg {arg}} is {kind_nouns[[given]]},
-          but in training it was {kind_nouns[[wanted]]}.")
+          but in the training data it is {kind_nouns[[wanted]]}.")
   }
 }
 

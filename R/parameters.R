@@ -1,5 +1,4 @@
-#' @include checks.R parameter-kinds.R
-NULL
+# This file runs when the package is built, after checks.R and parameter-kinds.R and before params.R.
 
 # The objectives, with their default metrics.
 default_metrics <- c(
@@ -32,7 +31,10 @@ parameters <- list(
   colsample_bynode = number_parameter(1, "The share of a level's columns for each split.", above = 0, to = 1),
   lambda = number_parameter(1, "The L2 penalty on leaves.", from = 0, aliases = "reg_lambda"),
   alpha = number_parameter(0, "The L1 penalty on leaves.", from = 0, aliases = "reg_alpha"),
-  tree_method = choice_parameter(c("auto", "hist"), "Both grow trees from histograms."),
+  tree_method = choice_parameter(
+    c("auto", "hist", "approx"),
+    "`auto` is `hist`, which bins once. `approx` bins again each round, with the rows weighted by their hessians."
+  ),
   grow_policy = choice_parameter(
     c("depthwise", "lossguide"), "Which leaf is split next: the one nearest the root, or the one with the most gain."
   ),

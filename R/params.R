@@ -1,6 +1,3 @@
-#' @include parameters.R
-NULL
-
 #' Parameters for training
 #'
 #' Makes the list that [xgb.train()] takes as `params`. A plain list does as well; this function adds completion of
@@ -39,7 +36,7 @@ check_parameter <- function(value, name, spelling = name) {
 
 # Every parameter under its own name: checked if it was given, and otherwise at its default.
 resolve_params <- function(params) {
-  if (!is.list(params) || length(params) > 0 && !rlang::is_named(params)) {
+  if (!is_plain_list(params) || length(params) > 0 && !rlang::is_named(params)) {
     fail("{.arg params} must be a list with a name for each parameter, not {describe(params)}.")
   }
   params <- Filter(Negate(is.null), params)

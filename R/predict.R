@@ -5,7 +5,8 @@
 #' model's `device` with its `nthread`, and gives the same bits on all of them.
 #'
 #' @param object A model from [xgb.train()].
-#' @param newdata Any table that [xgb.DMatrix()] takes, or a matrix made by it or by [xgb.QuantileDMatrix()].
+#' @param newdata Any table that [xgb.DMatrix()] takes, a matrix made by it or one of its kin, the name of a file
+#'   that it reads, or an iterator from [xgb.DataIter()].
 #' @param missing A number that means a missing value in a table, as `NA` always does.
 #' @param outputmargin Whether to return the sums of the trees, such as log-odds, without transforming them.
 #' @param iterationrange The first and last rounds to use, counted from 1, or `"all"`. By default all of them, or after
@@ -36,33 +37,55 @@ predict.histboost_booster <- function(object, newdata, missing = NA, outputmargi
   model <- check_format(object, "object")$state
   outputmargin <- check_flag(outputmargin, "outputmargin")
   picks_class <- !outputmargin && model$params$objective == "multi:softmax"
-  rows <- prediction_rows(newdata, check_missing(missing), base_margin)
   request <- list(
     forest = model$forest, start = model$start, features = model$schema$width, params = model$params,
-    rounds = choose_rounds(model, iterationrange), outputmargin = outputmargin || picks_class,
-    base_margin = rows$info$base_margin
+    rounds = choose_rounds(model, iterationrange), outputmargin = outputmargin || picks_class
   )
   machine <- machine_for(model$params$nthread, model$params$device)
-  values <- (if (is.null(rows$table)) predict_binned else predict_table)(model, rows, request, machine)
+  values <- predict_any(newdata, check_missing(missing), base_margin, list(model = model, request = request, machine = machine))
   if (picks_class) values <- matrix(max.col(values, ties.method = "first") - 1)
 
-  names <- if (!inherits(newdata, "histboost_matrix")) rownames(newdata)
+  names <- rownames(newdata)
   if (ncol(values) == 1 && !check_flag(strict_shape, "strict_shape")) return(`names<-`(`dim<-`(values, NULL), names))
   rownames(values) <- names
   if (check_flag(avoid_transpose, "avoid_transpose")) t(values) else values
 }
 
-# The rows to predict, with the fields of a matrix's state.
-prediction_rows <- function(newdata, missing, base_margin) {
-  if (!inherits(newdata, "xgb.DMatrix")) {
-    table <- as_table(newdata, "newdata")
-    info <- if (!is.null(base_margin)) row_info(table$rows, base_margin = base_margin)
-    return(list(table = table, missing = missing, info = info))
+# `job` is a list of the `model`, the `request` for the core, and the `machine`. Returns a matrix of rows x outputs.
+predict_any <- function(newdata, missing, base_margin, job) {
+  if (is_file_name(newdata)) {
+    return(predict_matrix(matrix_from_file(newdata, TRUE, list(base_margin = base_margin), missing)$state, job))
   }
-  if (!is.null(base_margin) || !is.na(missing)) {
+  if (!inherits(newdata, c("xgb.DMatrix", "xgb.DataIter"))) {
+    table <- as_table(newdata, "newdata")
+    if (!is.null(base_margin)) base_margin <- check_row_field(base_margin, "base_margin", table$rows)
+    return(predict_table(table, missing, base_margin, job))
+  }
+  is_iterator <- inherits(newdata, "xgb.DataIter")
+  if (!is.null(base_margin) || !is_iterator && !is.na(missing)) {
     fail("{.arg base_margin} and {.arg missing} are for tables. Give them to the function that made {.arg newdata}.")
   }
-  check_matrix(newdata, "newdata")$state
+  if (!is_iterator) return(predict_matrix(check_matrix(newdata, "newdata")$state, job))
+  with_iterator(newdata, "newdata", function(feed) {
+    predict_parts(feed, job, function(part) predict_table(part$table, missing, part$info[["base_margin"]], job))
+  })
+}
+
+predict_matrix <- function(state, job) {
+  feed <- raw_feed(check_cache(state, "newdata"))
+  base_margin <- state$info[["base_margin"]]
+  if (is.null(feed)) return(predict_binned(state, base_margin, job))
+  done <- 0
+  predict_parts(feed, job, function(part) {
+    rows <- done + seq_len(part$table$rows)
+    done <<- done + part$table$rows
+    predict_table(part$table, state$missing, take_rows(base_margin, rows), job)
+  })
+}
+
+predict_parts <- function(feed, job, predict_part) {
+  values <- map_parts(feed, predict_part)
+  if (length(values) == 1) values[[1]] else do.call(rbind, c(list(matrix(0, 0, length(job$model$start))), values))
 }
 
 choose_rounds <- function(model, range) {
@@ -74,16 +97,22 @@ choose_rounds <- function(model, range) {
   as.integer(range)
 }
 
-predict_table <- function(model, rows, request, machine) {
-  batch <- as_batch(rows$table, model$schema, rows$missing, "newdata")
-  density <- if (!is_sparse(rows$table)) 0L else if (identical(rows$missing, 0)) 2L else 1L
-  model$compiled <- from_core(core_compile(model$compiled, request, density))
-  from_core(core_predict_table(model$compiled, batch, request, machine))
+predict_table <- function(table, missing, base_margin, job) {
+  if (!is.null(table$device) && job$machine$device < 0) {
+    caution("{.arg newdata} is on a GPU, but the model is for the CPU, so it is copied back.")
+    table <- host_table(table)
+  }
+  model <- job$model
+  request <- c(job$request, list(base_margin = base_margin))
+  batch <- as_batch(table, model$schema, missing, "newdata")
+  absent <- if (!is_sparse(table)) numeric() else if (identical(missing, 0)) NaN else 0
+  model$compiled <- from_core(core_compile(model$compiled, request, absent))
+  from_core(core_predict_table(model$compiled, batch, request, job$machine))
 }
 
-predict_binned <- function(model, rows, request, machine) {
-  matches <- match_binned(rows$schema, model$schema, "newdata")
-  result <- from_core(core_predict_binned(rows$binned, matches, request, machine))
+predict_binned <- function(state, base_margin, job) {
+  matches <- match_binned(state$schema, job$model$schema, "newdata")
+  result <- from_core(core_predict_binned(state$binned, matches, c(job$request, list(base_margin = base_margin)), job$machine))
   if (!result$exact) warn_of_other_cuts("newdata")
   result$values
 }

@@ -1,41 +1,127 @@
-# What is known of rows besides their features: a list of double vectors and matrices, without the fields not given.
+# What is known of a table besides its cells: a list of double vectors and matrices, without the fields not given.
+# Always read it with `[[`, since `$label` would match `label_lower_bound`.
 
-row_info <- function(rows, ...) {
-  given <- Filter(Negate(is.null), list(...))
-  Map(function(values, field) check_row_field(values, field, rows), given, names(given))
+row_fields <- c("label", "weight", "base_margin", "label_lower_bound", "label_upper_bound")
+info_fields <- c(row_fields, "group", "qid", "feature_weights")
+
+# Checks the fields among `given` against a table's shape. Queries come back as the sizes of a `group`, with the `ids`
+# that `qid` gave them.
+read_info <- function(given, shape) {
+  given <- Filter(Negate(is.null), given[intersect(info_fields, names(given))])
+  if (all(c("group", "qid") %in% names(given))) fail("Give {.arg group} or {.arg qid}, not both.")
+  info <- list()
+  if (!is.null(given[["qid"]])) info$group <- groups_of(check_row_field(given[["qid"]], "qid", shape$rows))
+  if (!is.null(given[["group"]])) info$group <- check_group(given[["group"]], shape$rows)
+  for (field in intersect(row_fields, names(given))) {
+    is_by_group <- field == "weight" && length(given[[field]]) == length(info[["group"]])
+    info[[field]] <- check_row_field(given[[field]], field, if (is_by_group) length(info$group) else shape$rows)
+  }
+  if (!is.null(given[["feature_weights"]])) {
+    info$feature_weights <- check_row_field(given[["feature_weights"]], "feature_weights", shape$width, "column")
+  }
+  info
 }
 
-check_row_field <- function(values, field, rows) {
+check_row_field <- function(values, field, count, unit = "row") {
   if (is.data.frame(values) && all(vapply(values, is_number_like, NA))) values <- as.matrix(values)
   if (!is_number_like(values)) {
     fail(
       "{.arg {field}} must be numeric, not {describe(values)}.",
-      i = if (is.factor(values)) "Classes count from 0: use {.code as.integer(x) - 1}."
+      i = if (is.factor(values)) "To number the levels from 0, use {.code as.integer(x) - 1}."
     )
   }
-  columns <- count_field_columns(values, field, rows)
+  columns <- NCOL(values)
+  # XGBoost also takes the base margins of several outputs as one long vector, by row, which is too easy to misread.
+  most_columns <- if (field %in% c("label", "base_margin")) Inf else 1
+  if (NROW(values) != count || length(dim(values)) > 2 || columns == 0 || columns > most_columns) {
+    given <- if (is.array(values)) paste("is", paste(dim(values), collapse = " x ")) else paste("has", length(values))
+    fail("{.arg {field}} must have a value for each of the {as.integer(count)} {unit}s, but it {given}.")
+  }
   # Always a copy, since data.table can reorder a column in place, under a matrix that has borrowed it.
   values <- as.double(values) + 0
-  check_field_values(values, field, rows)
-  if (columns > 1) dim(values) <- c(rows, columns)
+  check_field_values(values, field, count, unit)
+  if (columns > 1) dim(values) <- c(count, columns)
   values
 }
 
 is_number_like <- function(x) is.numeric(x) || is.logical(x)
 
-count_field_columns <- function(values, field, rows) {
-  # XGBoost also takes the base margins of several outputs as one long vector, by row, which is too easy to misread.
-  if (NROW(values) != rows || length(dim(values)) > 2 || NCOL(values) == 0 || field == "weight" && NCOL(values) > 1) {
-    given <- if (is.array(values)) paste("is", paste(dim(values), collapse = " x ")) else paste("has", length(values))
-    fail("{.arg {field}} must have a value for each of the {rows} row{?s}, but it {given}.")
-  }
-  NCOL(values)
+check_field_values <- function(values, field, count, unit) {
+  most <- if (endsWith(field, "_bound")) Inf else .Machine$double.xmax
+  least <- if (field %in% c("weight", "feature_weights", "group")) 0 else -most
+  if (length(values) == 0 || isTRUE(min(values) >= least && max(values) <= most)) return(invisible())
+  bad <- match(FALSE, !is.na(values) & values >= least & values <= most)
+  fail("{.arg {field}} must be {if (most == Inf) 'given' else 'finite'}{if (least == 0) ' and not negative' else ''},
+        but {unit} {as.integer((bad - 1) %% count + 1)} has {values[[bad]]}.")
 }
 
-check_field_values <- function(values, field, rows) {
-  least <- if (field == "weight") 0 else -.Machine$double.xmax
-  if (length(values) == 0 || isTRUE(min(values) >= least && max(values) < Inf)) return(invisible())
-  bad <- match(FALSE, is.finite(values) & values >= least)
-  fail("{.arg {field}} must be finite{if (least == 0) ' and not negative' else ''},
-        but row {as.integer((bad - 1) %% rows + 1)} has {values[[bad]]}.")
+check_group <- function(sizes, rows) {
+  sizes <- check_row_field(sizes, "group", NROW(sizes), "group")
+  if (any(sizes != round(sizes)) || sum(sizes) != rows) {
+    fail("{.arg group} must be whole numbers that add up to the {as.integer(rows)} rows, but they add up to {sum(sizes)}.")
+  }
+  sizes
+}
+
+groups_of <- function(qid) {
+  runs <- rle(qid)
+  check_queries_apart(runs$values)
+  structure(as.double(runs$lengths), ids = runs$values)
+}
+
+check_queries_apart <- function(ids) {
+  again <- anyDuplicated(ids)
+  if (again > 0) fail("The rows of each {.arg qid} must be together, but those of {ids[[again]]} are not.")
+}
+
+take_info_rows <- function(info, rows) {
+  for (field in intersect(row_fields, names(info))) info[[field]] <- take_rows(info[[field]], rows)
+  info
+}
+
+take_rows <- function(x, rows) if (is.null(dim(x))) x[rows] else x[rows, , drop = FALSE]
+
+# Joins the info of consecutive batches.
+new_info_joiner <- function(arg) {
+  parts <- list()
+  feature_weights <- NULL
+
+  add <- function(info) {
+    if (length(parts) == 0) feature_weights <<- info[["feature_weights"]] # in the first batch's order, as the schema is
+    info$feature_weights <- NULL
+    parts[[length(parts) + 1]] <<- info
+    shapes <- lapply(parts[c(1, length(parts))], function(part) vapply(part, NCOL, 0L))
+    if (!identical(shapes[[1]], shapes[[2]])) {
+      fail("Batch {length(parts)} of {.arg {arg}} has {describe_fields(shapes[[2]])},
+            but the first has {describe_fields(shapes[[1]])}.")
+    }
+  }
+
+  finish <- function() {
+    join <- function(field) {
+      values <- lapply(parts, `[[`, field)
+      if (field == "group") join_groups(values) else do.call(if (is.matrix(values[[1]])) rbind else c, values)
+    }
+    info <- lapply(rlang::set_names(as.character(names(parts[1][[1]]))), join)
+    parts <<- list()
+    info$feature_weights <- feature_weights
+    info
+  }
+
+  list(add = add, finish = finish)
+}
+
+describe_fields <- function(columns) {
+  if (length(columns) == 0) return("no labels or the like")
+  toString(paste0(names(columns), ifelse(columns > 1, paste0(" (", columns, " columns)"), "")))
+}
+
+# A query may run on from one batch into the next.
+join_groups <- function(groups) {
+  sizes <- unlist(groups)
+  ids <- unlist(lapply(groups, attr, "ids"))
+  if (length(ids) != length(sizes)) return(sizes)
+  runs <- rle(ids)
+  check_queries_apart(runs$values)
+  structure(diff(c(0, cumsum(sizes)[cumsum(runs$lengths)])), ids = runs$values)
 }

@@ -2,6 +2,7 @@
 #   width, names   as in a table
 #   kinds          one of names(kind_nouns) for each feature
 #   levels         for each feature its labels in UTF-8, or NULL; an empty list if no feature has any
+#   types          XGBoost's name for each feature's type, if the data told; they are only for show
 
 kind_nouns <- c(
   number = "a number", factor = "a factor or text", ordered = "an ordered factor", code = "a category code",
@@ -21,10 +22,11 @@ schema_of <- function(table) {
     if (length(labelled) > 0) levels <- vector("list", table$width)
     for (j in labelled) levels[[j]] <- enc2utf8(as.character(attr(table$cells[[j]], "levels")))
   }
-  if (!is.null(table$codes)) {
-    kinds[table$codes & kinds == "number"] <- "code"
-    kinds[table$codes & kinds == "ordered"] <- "factor"
-    kinds[!table$codes & kinds == "factor"] <- "ordered"
+  if (!is.null(table$types)) {
+    is_code <- table$types == "c"
+    kinds[is_code & kinds == "number"] <- "code"
+    kinds[is_code & kinds == "ordered"] <- "factor"
+    kinds[!is_code & kinds == "factor"] <- "ordered"
   }
   list(width = table$width, names = table$names, kinds = kinds, levels = levels)
 }
@@ -39,8 +41,15 @@ has_labels <- function(kinds) kinds == "factor" | kinds == "ordered"
 # The schema of data to train on.
 learn_schema <- function(table, arg) {
   if (table$width == 0) fail("{.arg {arg}} has no columns.")
-  schema <- schema_of(if (is_frame(table)) take_columns(table, seq_len(table$width)) else table)
+  if (is_frame(table)) table <- take_columns(table, seq_len(table$width))
+  schema <- schema_of(table)
+  schema$types <- table$types %||% if (is_frame(table)) types_of(table$cells, schema$kinds)
   check_level_counts(schema)
+}
+
+types_of <- function(columns, kinds) {
+  types <- c(double = "float", integer = "int", logical = "i")[vapply(columns, typeof, "")]
+  unname(replace(types, kinds == "factor", "c"))
 }
 
 check_level_counts <- function(schema) {

@@ -2,27 +2,29 @@
 #   cells   a list of columns, a matrix, or the arrays of a sparse matrix
 #   rows, width
 #   names   NULL if it has none
-#   codes   TRUE for each column of numbers that the user has declared to be category codes; NULL for none
+#   types   the user's `feature_types`, or NULL
+#   device  for a table on a GPU, a `pointer` to it and the numbers of these `columns` in it; `cells` then only stand in
+#   is_open TRUE if the table may have more columns, all zero, than it shows, as a LIBSVM file may
 
 as_table <- function(data, arg, feature_names = colnames(data), feature_types = NULL) {
   table <- if (is.data.frame(data)) {
     list(cells = as.list(data), rows = nrow(data), width = length(data))
+  } else if (inherits(data, "histboost_gpu_table")) {
+    data$table[c("cells", "rows", "width", "device")]
   } else if (is.matrix(data) && typeof(data) %in% c("double", "integer", "logical") && !is.factor(data)) {
     list(cells = data, rows = nrow(data), width = ncol(data))
-  } else if (isS4(data) && inherits(data, c("dgCMatrix", "dgRMatrix", "sparseVector"))) {
+  } else if (isS4(data) && inherits(data, c("Matrix", "sparseVector"))) {
     sparse_table(data)
   } else {
     fail(
-      "{.arg {arg}} must be a data frame, a numeric or logical matrix, a dgCMatrix, a dgRMatrix or a sparse vector,
-       not {describe(data)}.",
-      i = if (is.numeric(data) && is.null(dim(data))) "For one row use {.code t(x)}; for one column, {.code cbind(x)}.",
-      i = if (inherits(data, "Matrix")) "Convert it with {.code as(as(as(x, 'dMatrix'), 'generalMatrix'), 'CsparseMatrix')}."
+      "{.arg {arg}} must be a data frame, a numeric or logical matrix, or a sparse matrix or vector, not {describe(data)}.",
+      i = if (is.numeric(data) && is.null(dim(data))) "For one row use {.code t(x)}; for one column, {.code cbind(x)}."
     )
-  }
-  c(table, list(names = check_names(feature_names, table$width), codes = check_types(feature_types, table$width)))
+}
+  c(table, list(names = check_names(feature_names, table$width), types = check_types(feature_types, table$width)))
 }
 
-# A sparse vector is one row.
+# A sparse vector is one row. Matrix's other classes are converted, which copies them.
 sparse_table <- function(data) {
   lines <- function(by_row, starts, indices, values, size) {
     cells <- list(by_row = by_row, starts = starts, indices = indices, values = values)
@@ -30,6 +32,7 @@ sparse_table <- function(data) {
   }
   if (inherits(data, "dgCMatrix")) return(lines(FALSE, data@p, data@i, data@x, data@Dim))
   if (inherits(data, "dgRMatrix")) return(lines(TRUE, data@p, data@j, data@x, data@Dim))
+  if (inherits(data, "Matrix")) return(sparse_table(Reduce(methods::as, c("dMatrix", "generalMatrix", "CsparseMatrix"), data)))
   values <- if (inherits(data, "nsparseVector")) rep(1, length(data@i)) else as.double(data@x)
   lines(TRUE, c(0L, length(values)), as.integer(data@i) - 1L, values, c(1L, as.integer(data@length)))
 }
@@ -51,7 +54,7 @@ check_types <- function(types, width) {
   if (!is.character(types) || length(types) != width || !all(types %in% c("c", "q", "float", "int", "i"))) {
     fail("{.arg feature_types} must be {.val c}, {.val q}, {.val int} or {.val i} for each of the {width} column{?s}.")
   }
-  types == "c"
+  unname(types)
 }
 
 # What to call columns in messages.
@@ -61,8 +64,9 @@ column_labels <- function(x, columns = seq_len(x$width)) x$names[columns] %||% a
 take_columns <- function(table, columns) {
   table <- list(
     cells = table$cells[columns], rows = table$rows, width = length(columns), names = table$names[columns],
-    codes = table$codes[columns]
+    types = table$types[columns], device = table$device
   )
+  if (!is.null(table$device)) table$device$columns <- table$device$columns[columns]
   for (j in seq_along(columns)) {
     column <- table$cells[[j]]
     is_plain <- is.null(attributes(column)) && (is.numeric(column) || is.logical(column))
@@ -79,7 +83,7 @@ ready_column <- function(column, label) {
   if (inherits(column, "POSIXlt")) return(as.POSIXct(column))
   if (inherits(column, "difftime")) return(`units<-`(column, "secs"))
   is_number <- typeof(column) %in% c("double", "integer", "logical")
-  if (is_number && (all(oldClass(column) == "AsIs") || inherits(column, c("factor", "Date", "POSIXct", "integer64")))) {
+  if (is_number && (all(oldClass(column) %in% c("AsIs", "ts")) || inherits(column, c("factor", "Date", "POSIXct", "integer64")))) {
     return(column)
   }
   fail(

@@ -37,26 +37,26 @@ xgb.train <- function(params = xgb.params(), data, nrounds, evals = list(), obje
     custom_metric = custom_metric, save_period = save_period, save_name = !missing(save_name), xgb_model = xgb_model,
     callbacks = callbacks
   )
-  settings <- resolve_params(if (is.list(params)) c(params, list(objective = objective)) else params)
+  settings <- resolve_params(if (is_plain_list(params)) c(params, list(objective = objective)) else params)
   check_matrix(data, "data")
   check_evals(evals)
   nrounds <- check_number(nrounds, "nrounds", from = 0, whole = TRUE)
 
   run <- with_verbosity(settings$verbosity, start_run(settings, data, evals))
-  on.exit(core_end_run(run))
+  on.exit(run$end())
   monitor <- new_monitor(
-    names(evals), settings$eval_metric, core_higher_is_better(run), nrounds, verbose, print_every_n,
+    names(evals), settings$eval_metric, core_higher_is_better(run$pointer), nrounds, verbose, print_every_n,
     early_stopping_rounds, maximize
   )
   rounds <- 0L
   while (rounds < nrounds && !monitor$has_stopped()) {
-    from_core(core_boost(run, settings))
+    run$boost()
     rounds <- rounds + 1L
-    if (length(evals) > 0) monitor$record(from_core(core_evaluate(run)))
+    if (length(evals) > 0) monitor$record(from_core(core_evaluate(run$pointer)))
   }
 
   history <- monitor$finish()
-  model <- new_booster(core_result(run), settings, data$state$schema, rounds, history$early_stop$best_iteration)
+  model <- new_booster(core_result(run$pointer), settings, data$state$schema, rounds, history$early_stop$best_iteration)
   attributes(model) <- c(attributes(model), list(call = match.call(), params = with_seed(params, settings)), history)
   model
 }
@@ -73,45 +73,4 @@ check_evals <- function(evals) {
     fail("{.arg evals} must be a list of matrices, each with a name of its own, such as {.code list(test = matrix)}.")
   }
   for (name in names(evals)) check_matrix(evals[[name]], paste0("evals$", name))
-}
-
-start_run <- function(settings, data, evals) {
-  machine <- machine_for(settings$nthread, settings$device)
-  check_labelled(data, "data")
-  binned <- own_bins(data, settings$max_bin, machine, "data")
-  watched <- Map(
-    function(set, arg) if (!identical(set$state, data$state)) watched_set(set, arg, data$state$schema, binned, machine),
-    evals, sprintf("evals$%s", names(evals))
-  )
-  run <- from_core(core_start_run(settings, list(name = "`data`", binned = binned, info = data$state$info), machine))
-  is_ready <- FALSE
-  on.exit(if (!is_ready) core_end_run(run))
-  for (set in watched) from_core(core_watch(run, set))
-  is_ready <- TRUE
-  run
-}
-
-check_labelled <- function(matrix, arg) {
-  info <- matrix$state$info
-  if (nrow(matrix) == 0) fail("{.arg {arg}} has no rows.")
-  if (is.null(info$label)) fail("{.arg {arg}} has no {.arg label}.")
-  if (!is.null(info$weight) && max(info$weight) == 0) fail("Every {.arg weight} of {.arg {arg}} is zero.")
-}
-
-# An evaluation set as the core takes it. A raw table is binned with the training cuts, which loses nothing.
-watched_set <- function(matrix, arg, schema, training_bins, machine) {
-  check_labelled(matrix, arg)
-  state <- matrix$state
-  is_raw <- !is.null(state$table)
-  binned <- if (is_raw) bin_table(state$table, schema, state$missing, machine, like = training_bins, arg = arg)
-  matches <- match_binned(if (is_raw) schema else state$schema, schema, arg)
-  if (!is_raw && !identical(state$binned$cuts, training_bins$cuts)) warn_of_other_cuts(arg)
-  list(name = paste0("`", arg, "`"), binned = binned %||% state$binned, info = state$info, matches = matches)
-}
-
-warn_of_other_cuts <- function(arg) {
-  caution(
-    "{.arg {arg}} was binned with other cuts than the training data, so its predictions are approximate.",
-    i = "Make it with {.code ref} set to the training data, or with {.fn xgb.DMatrix}."
-  )
 }

@@ -12,6 +12,8 @@ Gradient boosted trees with the R interface of 'XGBoost', on a C++ and 'CUDA' co
 
 \itemize{
 \item \code{histboost.simd}: set it to \code{FALSE} to do without vector instructions. Results are the same either way.
+\item \code{histboost.gpu_bytes}: the most memory on a GPU for one matrix's bins. The limit is otherwise four fifths of what
+is free. Pages beyond it are copied over as they are needed.
 }
 }
 

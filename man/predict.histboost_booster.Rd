@@ -26,7 +26,8 @@
 \arguments{
 \item{object}{A model from \code{\link[=xgb.train]{xgb.train()}}.}
 
-\item{newdata}{Any table that \code{\link[=xgb.DMatrix]{xgb.DMatrix()}} takes, or a matrix made by it or by \code{\link[=xgb.QuantileDMatrix]{xgb.QuantileDMatrix()}}.}
+\item{newdata}{Any table that \code{\link[=xgb.DMatrix]{xgb.DMatrix()}} takes, a matrix made by it or one of its kin, the name of a file
+that it reads, or an iterator from \code{\link[=xgb.DataIter]{xgb.DataIter()}}.}
 
 \item{missing}{A number that means a missing value in a table, as \code{NA} always does.}
 

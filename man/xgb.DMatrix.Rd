@@ -43,10 +43,12 @@ xgb.QuantileDMatrix(
 )
 }
 \arguments{
-\item{data}{A data frame, tibble or data.table; a double, integer or logical matrix; a \code{dgCMatrix} or \code{dgRMatrix};
+\item{data}{A data frame, tibble or data.table; a double, integer or logical matrix; a \code{dgCMatrix} or \code{dgRMatrix},
+or another of Matrix's classes, which is converted;
 or a sparse vector, which is one row. Columns may be numbers, logicals, dates, times, factors of up to 65,535
 levels, or text, which is read as a factor. An ordered factor is split in its order. What a sparse matrix leaves
-out is zero.}
+out is zero. It may also be a table from \code{\link[=to_gpu]{to_gpu()}}. \code{xgb.DMatrix()} also takes the name of a file: one from
+\code{\link[=xgb.DMatrix.save]{xgb.DMatrix.save()}}, \code{"path?format=libsvm"}, or \code{"path?format=csv&label_column=0"}.}
 
 \item{label}{The values to learn: a vector, or a matrix with a column for each target. Classes count from 0.}
 
@@ -57,7 +59,7 @@ a matrix with a column for each class or target.}
 
 \item{missing}{A number that means a missing value, as \code{NA} and \code{NaN} always do. It does not apply to factors.}
 
-\item{silent}{Has no effect on a table.}
+\item{silent}{Whether to read a file without saying so.}
 
 \item{feature_names}{The names of the columns.}
 
@@ -66,7 +68,14 @@ categorical column are codes that count from 0. By default, the factors are cate
 
 \item{nthread}{The number of threads to bin with. See \code{\link[=histboost_info]{histboost_info()}} for the default.}
 
-\item{group, qid, label_lower_bound, label_upper_bound, feature_weights, data_split_mode}{Not supported.}
+\item{group, qid}{The number of rows in each query, or each row's query, whose rows must be together. They are kept
+with the matrix; none of the objectives reads them.}
+
+\item{label_lower_bound, label_upper_bound}{The bounds of censored labels. They too are only kept.}
+
+\item{feature_weights}{For each column, its relative chance of being drawn when columns are sampled.}
+
+\item{data_split_mode}{Must be \code{"row"}.}
 
 \item{...}{Must be empty.}
 

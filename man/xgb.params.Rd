@@ -76,7 +76,7 @@ xgb.params(
 
 \item{alpha, reg_alpha}{The L1 penalty on leaves. It takes a number, 0 or more. The default is \code{0}.}
 
-\item{tree_method}{Both grow trees from histograms. It takes \code{"auto"}, \code{"hist"}. The default is \code{"auto"}.}
+\item{tree_method}{\code{auto} is \code{hist}, which bins once. \code{approx} bins again each round, with the rows weighted by their hessians. It takes \code{"auto"}, \code{"hist"}, \code{"approx"}. The default is \code{"auto"}.}
 
 \item{grow_policy}{Which leaf is split next: the one nearest the root, or the one with the most gain. It takes \code{"depthwise"}, \code{"lossguide"}. The default is \code{"depthwise"}.}
 

@@ -79,7 +79,7 @@ leaf_score <- function(g, h, params) {
 threshold_splits <- function(column) {
   values <- sort(unique(plain_values(column)))
   at <- function(threshold, missing_left) list(threshold = threshold, missing_left = missing_left)
-  c(lapply(values[-1], at, missing_left = FALSE), lapply(c(rev(values[-1]), -Inf), at, missing_left = TRUE))
+  c(lapply(values[-1], at, missing_left = FALSE), lapply(c(-Inf, rev(values[-1])), at, missing_left = TRUE))
 }
 
 codes_by_label <- function(column) intersect(order(levels(column), method = "radix") - 1, plain_values(column))

@@ -137,7 +137,7 @@ test_that("faulty arguments are refused by name", {
   for (make in list(xgb.DMatrix, xgb.QuantileDMatrix)) {
     expect_refusal(make(counts, label = y[-1]), "label.*200 rows")
     expect_refusal(make(counts, label = replace(y, 7, NA)), "label.*row 7")
-    expect_refusal(make(counts, label = factor(y > 0)), "label.*count from 0")
+    expect_refusal(make(counts, label = factor(y > 0)), "label.*from 0")
     expect_refusal(make(counts, weight = replace(abs(y), 9, -1)), "weight.*row 9")
     expect_refusal(make(counts, weight = cbind(y, y)^2), "weight")
     expect_refusal(make(counts, base_margin = replace(y, 3, Inf)), "base_margin.*row 3")

@@ -108,8 +108,8 @@ test_that("names and labels match across encodings", {
 
 test_that("numbers may change their type, but no column its kind", {
   expect_matched(transform(x, count = as.double(count), flag = as.integer(flag)))
-  expect_refusal(predict(model, transform(x, count = factor(count))), "count.*is a factor.*was a number")
-  expect_refusal(predict(model, transform(x, dozen = as.integer(dozen))), "dozen.*is a number.*was a factor")
+  expect_refusal(predict(model, transform(x, count = factor(count))), "count.*is a factor.*is a number")
+  expect_refusal(predict(model, transform(x, dozen = as.integer(dozen))), "dozen.*is a number.*is a factor")
   expect_refusal(predict(model, data.matrix(x)), "trio.*is a number")
   dated <- fit(data.frame(day = as.Date("2024-01-01") + 1:9), 1:9)
   expect_refusal(predict(dated, data.frame(day = as.POSIXct("2024-01-03"))), "day.*date-time")

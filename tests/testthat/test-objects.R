@@ -96,7 +96,7 @@ test_that("a damaged matrix is refused", {
   expect_caught <- function(path, damage) expect_refusal(fit_matrix(damaged(data, path, damage)), "damaged")
   for (field in names(data$state$binned$cuts)) for (damage in damages) expect_caught(c("binned", "cuts", field), damage)
   for (damage in wild_numbers) {
-    for (field in c("bins", "density")) expect_caught(c("binned", "cuts", field), damage)
+    expect_caught(c("binned", "cuts", "bins"), damage)
     expect_caught(c("binned", "rows"), damage)
   }
   for (damage in c(damages, function(block) !block)) {

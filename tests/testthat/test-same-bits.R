@@ -41,9 +41,9 @@ for (missing in c(NA, 0)) {
     y <- target_for(x)
     make <- function(...) xgb.QuantileDMatrix(x, label = y, feature_types = mostly_zero_types, missing = missing, ...)
     sparse <- make()
-    expect_identical(sum(sparse$state$binned$cuts$density > 0), 60L)
+    expect_identical(sum(sparse$state$binned$cuts$sparse), 60L)
     template <- make()
-    template$state$binned$cuts$density[] <- 0L
+    template$state$binned$cuts$sparse[] <- FALSE
     dense <- make(ref = template)
     for (params in c(same_bits_cases[c("defaults", "sampling", "loss_guided")], list(list(max_depth = 11)))) {
       grow <- function(data) xgb.train(c(params, seed = 1), data, 2)

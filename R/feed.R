@@ -1,0 +1,66 @@
+# A feed is any data as a sequence of tables, that can be read again. It is a list of:
+#   reset()       goes back to the start
+#   next_part()   returns a list of a `table` and perhaps its rows' `info`, or NULL after the last
+#   can_change    TRUE if the tables come from the user's code, which may not give the same ones twice
+
+table_feed <- function(table) {
+  pending <- TRUE
+  next_part <- function() {
+    on.exit(pending <<- FALSE)
+    if (pending) list(table = table, is_last = TRUE)
+  }
+  list(reset = function() pending <<- TRUE, next_part = next_part, can_change = FALSE)
+}
+
+# The raw values of a matrix, or NULL if it has only bins.
+raw_feed <- function(state) {
+  if (!is.null(state$table)) table_feed(state$table) else if (!is.null(state$raw_pages)) page_feed(state$raw_pages)
+}
+
+map_parts <- function(feed, transform) {
+  results <- list()
+  feed$reset()
+  while (!is.null(part <- feed$next_part())) results[length(results) + 1] <- list(transform(part))
+  results
+}
+
+# What the core reads: a feed's tables as batches of one schema. With no schema, the first pass learns one.
+new_source <- function(feed, schema, missing, arg) {
+  learner <- if (is.null(schema)) new_schema_learner(arg)
+  features <- if (!is.null(schema)) core_features(schema)
+  passes <- 0
+  rows <- 0
+  fingerprint <- NULL
+
+  reset <- function() {
+    passes <<- passes + 1
+    rows <<- 0
+    feed$reset()
+  }
+  next_batch <- function() {
+    part <- feed$next_part()
+    if (is.null(part)) return(NULL)
+    if (passes == 1 && !is.null(learner) && learner$learn(part$table)) {
+      schema <<- learner$schema()
+      features <<- core_features(schema)
+    }
+    rows <<- check_row_count(rows + part$table$rows, arg)
+    batch <- as_batch(part$table, schema, missing, arg, quiet = passes > 1)
+    c(batch, list(features = features, last = isTRUE(part$is_last)))
+  }
+  saw <- function(seen) {
+    fingerprint <<- fingerprint %||% seen
+    if (seen != fingerprint) fail_changed(arg, "values")
+  }
+  list(
+    reset = reset, next_batch = next_batch, saw = if (feed$can_change) saw, rows = function() rows,
+    schema = function() schema, learner = learner
+  )
+}
+
+fail_changed <- function(arg, what) {
+  fail(
+    "{.arg {arg}} gave other {what} on its second pass than on its first.",
+    i = "After {.code f_reset}, it must give the same rows in the same order."
+  )
+}
