@@ -9,12 +9,6 @@ if (!file.exists(Sys.getenv("XGBOOST_LIBRARY"))) {
   stop("Set XGBOOST_LIBRARY to the libxgboost.so of a CUDA build of XGBoost.", call. = FALSE)
 }
 
-read_doubles <- function(path, dim) {
-  values <- readBin(path, "double", prod(dim))
-  if (length(dim) > 1) dim(values) <- dim
-  values
-}
-
 time_histboost <- function(x, y, params, nrounds) {
   c(quantise = seconds(data <- xgb.QuantileDMatrix(x, label = y)),
     boost = seconds(model <- xgb.train(params, data, nrounds, verbose = 0)),
@@ -29,19 +23,14 @@ time_xgboost <- function(folder, params, nrounds) {
 }
 
 compare <- function(workload, scale) {
-  folder <- file.path(given(1), paste0(workload, "-", scale))
-  settings_file <- file.path(folder, "settings.rds")
-  if (!file.exists(settings_file)) run_r(file.path(here, "write_workload.R"), workload, scale, folder)
-  settings <- readRDS(settings_file)
-  params <- c(settings$params, device = given(4, "cuda"))
-  x <- read_doubles(file.path(folder, "x.bin"), settings$dim)
-  y <- read_doubles(file.path(folder, "y.bin"), nrow(x))
+  w <- cached_workload(given(1), workload, scale, here)
+  params <- c(w$params, device = given(4, "cuda"))
 
-  time_histboost(head(x, 1000), head(y, 1000), params, 2) # starts the device
-  ours <- time_histboost(x, y, params, settings$nrounds)
-  theirs <- time_xgboost(folder, params, settings$nrounds)
+  time_histboost(head(w$x, 1000), head(w$y, 1000), params, 2) # starts the device
+  ours <- time_histboost(w$x, w$y, params, w$nrounds)
+  theirs <- time_xgboost(w$folder, params, w$nrounds)
   cat(sprintf("\n%s: %d rows, %d columns, %d rounds (seconds, and training loss)\n",
-              workload, nrow(x), ncol(x), settings$nrounds))
+              workload, nrow(w$x), ncol(w$x), w$nrounds))
   print(round(rbind(histboost = ours, xgboost = theirs, "xgboost / histboost" = theirs / ours), 4))
 }
 

@@ -7,10 +7,6 @@ here <- dirname(sub("--file=", "", grep("^--file=", commandArgs(), value = TRUE)
 for (file in list.files(file.path(here, "lib"), full.names = TRUE)) source(file)
 if (nzchar(Sys.getenv("MORE_WORKLOADS"))) source(Sys.getenv("MORE_WORKLOADS"))
 
-memory_mb <- function(field) {
-  as.numeric(gsub("\\D", "", grep(field, readLines("/proc/self/status"), value = TRUE))) / 1024
-}
-
 package <- given(1)
 fit <- switch(package, lightgbm = fit_lightgbm, catboost = fit_catboost, fit_xgb)
 suppressMessages(library(Matrix))

@@ -30,3 +30,7 @@ loss <- function(p, y) {
   if (is.matrix(p)) return(-mean(log(p[cbind(seq_along(y), y + 1)])))
   if (all(y %in% 0:1)) -mean(log(ifelse(y == 1, p, 1 - p))) else sqrt(mean((p - y)^2))
 }
+
+memory_mb <- function(field) {
+  as.numeric(gsub("\\D", "", grep(field, readLines("/proc/self/status"), value = TRUE))) / 1024
+}
