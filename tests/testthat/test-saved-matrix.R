@@ -22,6 +22,15 @@ test_that("a saved matrix comes back with its class, and gives the same model", 
   }
 })
 
+# These stand for files that users have kept, so they must never be written again.
+test_that("files of version 1 open and train", {
+  rows <- iris[seq(1, 150, 5), ]
+  expected <- fit(rows[-1], rows[[1]], weight = 1:30)
+  for (name in c("matrix-v1.bin", "quantile-matrix-v1.bin")) {
+    expect_same_model(fit_matrix(xgb.DMatrix(test_path("fixtures", name), silent = TRUE)), expected)
+  }
+})
+
 test_that("bins that can be made again are not saved, and the matrix keeps them", {
   matrix <- xgb.DMatrix(x, label = y)
   fit_matrix(matrix)
