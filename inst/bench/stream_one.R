@@ -5,16 +5,14 @@ here <- dirname(sub("--file=", "", grep("^--file=", commandArgs(), value = TRUE)
 for (file in list.files(file.path(here, "lib"), full.names = TRUE)) source(file)
 suppressMessages(library(given(1), character.only = TRUE))
 
-# Each batch is a new matrix: the columns of one block, each turned by its own number of rows. That costs little
-# enough to leave the timings to the library.
+# Each batch is a new matrix: the columns of one block, shuffled among those of the same shape, with labels of its own.
+# That costs little enough to leave the timings to the library.
 batch_rows <- 50000
 set.seed(1)
 block <- dense_features(batch_rows, 100)
 make_batch <- function(number) {
   set.seed(number)
-  turns <- sample.int(batch_rows - 1, ncol(block), replace = TRUE)
-  x <- block
-  for (j in seq_along(turns)) x[, j] <- block[c((turns[[j]] + 1):batch_rows, 1:turns[[j]]), j]
+  x <- block[, as.vector(t(apply(matrix(1:100, nrow = 4), 1, sample)))]
   score <- sin(6 * x[, 1]) * (x[, 2] > 0.1) + x[, 3] * x[, 5] - 0.2 * x[, 4] + x[, 50] + x[, 97] * x[, 99]
   list(data = x, label = as.numeric(score + rlogis(batch_rows, scale = 0.5) > 0))
 }

@@ -27,7 +27,7 @@ class Accumulator {
   using PackedBins = std::array<Packed, 256 + 8>;
 
  private:
-  static constexpr size_t kLookAhead = 48;
+  static constexpr size_t kLookAhead = 24;
 
   void drain();
   void add_bytes(const Packed* gradients);
@@ -43,7 +43,7 @@ class Accumulator {
   const ActiveTile* active_ = nullptr;
 
   // Rows wait here until there are enough, from however many pages, for a long run of a kernel.
-  std::array<uint32_t, kPackedRows + 2 * kLookAhead> waiting_{};
+  std::array<uint32_t, kPackedRows + kLookAhead> waiting_{};
   size_t waiting_count_ = 0;
 
   alignas(64) std::array<PackedBins, Tiles::kRowBytes> packed_{};

@@ -8,14 +8,6 @@
 namespace histboost::cpu {
 namespace {
 
-// Nodes that split on one feature go together, so that the first brings its column into the cache for the rest.
-template <class Item, class RuleOf>
-std::vector<Item> by_feature(std::vector<Item> items, const RuleOf& rule_of) {
-  std::sort(items.begin(), items.end(),
-            [&](const Item& a, const Item& b) { return rule_of(a).feature < rule_of(b).feature; });
-  return items;
-}
-
 class CpuLearner final : public Learner {
  public:
   CpuLearner(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing, const RowInfo& info,
@@ -39,9 +31,8 @@ class CpuLearner final : public Learner {
 
   void run(Step& step, Span<const uint32_t> sets) override {
     if (!step.divisions.empty()) rows_.reserve_nodes(step.divisions.back().left + 2);
-    const auto divisions = by_feature(step.divisions, [](const Division& division) { return division.rule; });
-    for_each_page(divisions.size(), [&](size_t page, size_t i, Router& router) {
-      const Division& division = divisions[i];
+    for_each_page(step.divisions.size(), [&](size_t page, size_t i, Router& router) {
+      const Division& division = step.divisions[i];
       const size_t left = router.divide(matrix_.pages[page], division.rule, sets.data(), rows_.of(division.node, page));
       rows_.split(division.node, page, division.left, left);
     });
@@ -50,16 +41,11 @@ class CpuLearner final : public Learner {
 
   // The sampled rows go on from where growing left them, and the others start from the root.
   void add(const GrownTree& grown) override {
-    const auto rows_at = by_feature(grown.rows_at, [&](const auto& at) { return grown.binned.nodes[at.second].rule; });
-    for_each_page(rows_at.size() + 1, [&](size_t p, size_t i, Router& router) {
+    for_each_page(grown.rows_at.size() + 1, [&](size_t p, size_t i, Router& router) {
       const Page& page = matrix_.pages[p];
       double* margins = margins_.of(page, grown.tree.output);
-      if (i == 0) {
-        // Memory gives them up several times faster in order than the leaves would ask for them.
-        for (size_t row = 0; row < page.rows(); row += 8) __builtin_prefetch(margins + row, 1, 2);
-        return router.descend(page, grown.binned, 0, rows_.left_out(p), margins);
-      }
-      const auto [rows, node] = rows_at[i - 1];
+      if (i == 0) return router.descend(page, grown.binned, 0, rows_.left_out(p), margins);
+      const auto [rows, node] = grown.rows_at[i - 1];
       router.descend(page, grown.binned, node, rows_.of(rows, p), margins);
     });
   }
