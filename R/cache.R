@@ -8,7 +8,9 @@ new_cache <- function(prefix) {
   folder <- if (is_folder) prefix else dirname(prefix)
   if (!dir.exists(folder)) fail("The folder of {.arg cache_prefix}, {.file {folder}}, does not exist.")
   path <- tempfile(paste0(if (is_folder) "histboost" else basename(prefix), "-"), normalizePath(folder))
-  if (!suppressWarnings(dir.create(path, mode = "0700"))) fail("Cannot make a cache in {.file {folder}}: it is not writable.")
+  if (!suppressWarnings(dir.create(path, mode = "0700"))) {
+    fail("Cannot make a cache in {.file {folder}}: it is not writable.")
+  }
   owned_path(path)
 }
 

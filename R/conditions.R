@@ -24,7 +24,9 @@ entry_point <- function() {
 
 # Evaluates a call into the core, and raises its faults like any other.
 from_core <- function(call) {
-  damaged <- function(fault) fail("The model or matrix is damaged: a field is absent or of the wrong kind.", parent = fault)
+  damaged <- function(fault) {
+    fail("The model or matrix is damaged: a field is absent or of the wrong kind.", parent = fault)
+  }
   withCallingHandlers(
     call,
     `histboost::Error` = function(fault) fail("{conditionMessage(fault)}"),
@@ -45,8 +47,7 @@ undo_on_error <- function(work, undo) {
 # A short description of a value, for "must be ..., not ...".
 describe <- function(x) {
   if (is.null(x)) return("NULL")
-  if (is.atomic(x) && length(x) == 1 && !is.object(x)) return(deparse(unname(x), control = NULL)[[1]])
-  if (is.atomic(x) && !is.object(x) && is.null(dim(x))) return(paste(length(x), mode(x), "values"))
-  if (is.matrix(x) && !is.object(x)) return(paste("a", typeof(x), "matrix"))
-  paste0("an object of class <", class(x)[[1]], ">")
+  if (!is.atomic(x) || is.object(x)) return(paste0("an object of class <", class(x)[[1]], ">"))
+  if (is.matrix(x)) return(paste("a", typeof(x), "matrix"))
+  if (length(x) == 1) deparse(unname(x), control = NULL)[[1]] else paste(length(x), mode(x), "values")
 }

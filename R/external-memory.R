@@ -9,12 +9,12 @@
 #' | `xgb.ExtMemQuantileDMatrix()` | bins | on disk |
 #' | `xgb.ExtMemDMatrix()` | values, and bins made from them when needed | on disk |
 #'
-#' Only `xgb.ExtMemDMatrix()` can be trained with another `max_bin` or with `tree_method = "approx"`. Labels, weights and
-#' margins always stay in memory.
+#' Only `xgb.ExtMemDMatrix()` can be trained with another `max_bin` or with `tree_method = "approx"`. Labels, weights
+#' and margins always stay in memory.
 #'
 #' A cache is a private folder with checksummed files. It is removed when R collects the matrix, or ends. A forked child
-#' or a copy from [saveRDS()] can use it until then, and does not remove it. While it trains on the CPU, a matrix on disk
-#' needs room beside its cache for a second copy of its bins.
+#' or a copy from [saveRDS()] can use it until then, and does not remove it. While it trains on the CPU, a matrix on
+#' disk needs room beside its cache for a second copy of its bins.
 #'
 #' @param data_iterator An iterator from [xgb.DataIter()].
 #' @param cache_prefix A folder to make the cache in, or the start of the cache's path.
@@ -35,7 +35,8 @@ xgb.ExtMemDMatrix <- function(data_iterator, cache_prefix = tempdir(), missing =
   missing <- check_missing(missing)
   check_parameter(nthread, "nthread")
   cache <- new_cache(cache_prefix)
-  fields <- undo_on_error(with_iterator(data_iterator, "data_iterator", function(feed) cache_raw(feed, cache)), discard(cache))
+  read <- function(feed) cache_raw(feed, cache)
+  fields <- undo_on_error(with_iterator(data_iterator, "data_iterator", read), discard(cache))
   new_matrix(c(fields, list(missing = missing, cache = cache)), "xgb.ExtMemDMatrix")
 }
 
@@ -51,7 +52,8 @@ cache_raw <- function(feed, cache) {
     write_raw_page(table, cache)
   })
   if (rows == 0) fail("{.arg data_iterator} has no rows.")
-  list(rows = rows, schema = sort_levels(learner$schema(), NULL, learner$unsorted())$schema, raw_pages = pages, info = feed$info())
+  schema <- sort_levels(learner$schema(), NULL, learner$unsorted())$schema
+  list(rows = rows, schema = schema, raw_pages = pages, info = feed$info())
 }
 
 #' @rdname xgb.ExtMemDMatrix

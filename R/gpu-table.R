@@ -19,7 +19,9 @@
 to_gpu <- function(x, device = "cuda") {
   if (inherits(x, "histboost_gpu_table")) return(x)
   table <- as_table(x, "x")
-  if (is_sparse(table)) fail("{.arg x} is sparse, and would not stay so on the GPU.", i = "Pass it as it is: its bins do.")
+  if (is_sparse(table)) {
+    fail("{.arg x} is sparse, and would not stay so on the GPU.", i = "Pass it as it is: its bins do.")
+  }
   if (check_device(device, "device") == "cpu") fail("{.arg device} must be a GPU, not {.val cpu}.")
   machine <- machine_for(device = device)
   if (machine$device < 0) return(x)

@@ -46,7 +46,9 @@ xgb.DataBatch <- function(data, label = NULL, weight = NULL, base_margin = NULL,
 
 # Calls read(feed) with the iterator's batches as a feed, and leaves the iterator reset.
 with_iterator <- function(iterator, arg, read) {
-  if (!inherits(iterator, "xgb.DataIter")) fail("{.arg {arg}} must be made by {.fn xgb.DataIter}, not {describe(iterator)}.")
+  if (!inherits(iterator, "xgb.DataIter")) {
+    fail("{.arg {arg}} must be made by {.fn xgb.DataIter}, not {describe(iterator)}.")
+  }
   collect <- new_collector()
   last_bytes <- 0
   next_part <- function() {
@@ -63,8 +65,9 @@ with_iterator <- function(iterator, arg, read) {
     }
   }
   reset <- function() iterator$f_reset(iterator$env)
+  feed <- list(reset = reset, next_part = next_part, can_change = TRUE)
   # A fault in resetting must not hide the one that ended the pass.
-  result <- undo_on_error(read(list(reset = reset, next_part = next_part, can_change = TRUE)), try(reset(), silent = TRUE))
+  result <- undo_on_error(read(feed), try(reset(), silent = TRUE))
   reset()
   result
 }

@@ -25,14 +25,15 @@ match_binned <- function(own, schema, arg) {
   check_kinds(own, columns, schema, arg, excused = function(j) FALSE)
   codes <- match_levels(own, columns, schema, is_used = function(j) TRUE)
   for (f in which(lengths(codes) > 0)) {
-    is_kept <- own$kinds[[columns[[f]]]] == "factor" && schema$kinds[[f]] != "ordered"
-    if (!is_kept && !identical(codes[[f]], seq_along(codes[[f]]) - 1L) || xor(is_kept, schema$kinds[[f]] != "ordered")) {
+    # An ordered factor's bins are ranges of its codes, so they serve only as they are.
+    is_ordered <- c(own$kinds[[columns[[f]]]], schema$kinds[[f]]) == "ordered"
+    if (any(is_ordered) && !(all(is_ordered) && identical(codes[[f]], seq_along(codes[[f]]) - 1L))) {
       fail(
         "Column {.var {column_labels(schema, f)}} of {.arg {arg}} was binned in another order than in training.",
         i = "Make the matrix with {.code ref} set to the training data."
       )
     }
-    codes[[f]] <- match(seq_len(max(codes[[f]], length(schema$levels[f][[1]]) - 1L) + 1L) - 1L, codes[[f]], 0L) - 1L
+    codes[[f]] <- match(seq(0L, max(codes[[f]], 0L)), codes[[f]], 0L) - 1L
   }
   list(columns = columns, codes = codes)
 }

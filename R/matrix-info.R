@@ -4,7 +4,8 @@
 #'
 #' @param object,x A matrix from [xgb.DMatrix()] or one of its kin.
 #' @param name One of `"label"`, `"weight"`, `"base_margin"`, `"label_lower_bound"`, `"label_upper_bound"`, `"group"`,
-#'   `"feature_weights"`, `"feature_name"` and `"feature_type"`. `getinfo()` also takes `"nrow"`, and `setinfo()` `"qid"`.
+#'   `"feature_weights"`, `"feature_name"` and `"feature_type"`. `getinfo()` also takes `"nrow"`, and
+#'   `setinfo()` also takes `"qid"`.
 #' @param info For `setinfo()`, the new value as [xgb.DMatrix()] takes it, or `NULL` to remove the field. For
 #'   `xgb.DMatrix.hasinfo()`, the name of a field.
 #' @param value A list of two, whose second element is the names of the columns.
@@ -55,7 +56,9 @@ setinfo.histboost_matrix <- function(object, name, info) {
 }
 
 set_feature_names <- function(state, names) {
-  if (!is.null(state$raw_pages)) fail("The columns of an {.fn xgb.ExtMemDMatrix} keep the names that its batches gave them.")
+  if (!is.null(state$raw_pages)) {
+    fail("The columns of an {.fn xgb.ExtMemDMatrix} keep the names that its batches gave them.")
+  }
   names <- check_names(names, state$schema$width)
   state$schema["names"] <- list(names)
   if (!is.null(state$table)) state$table["names"] <- list(names)
@@ -105,10 +108,10 @@ dimnames.histboost_matrix <- function(x) if (!is.null(x$state$schema$names)) lis
 print.histboost_matrix <- function(x, verbose = FALSE, ...) {
   fields <- c(names(x$state$info), if (!is.null(x$state$schema$types)) "feature_type")
   names <- colnames(x)
-  shown_names <- if (is.null(names)) "no" else if (verbose) paste0("\n'", paste(names, collapse = "','"), "'") else "yes"
+  shown_names <- if (verbose) paste0("\n'", paste(names, collapse = "','"), "'") else "yes"
   cat(sprintf(
     "%s  dim: %d x %d  info: %s  colnames: %s\n", class(x)[[length(class(x))]], nrow(x), ncol(x),
-    if (length(fields) > 0) toString(sort(fields)) else "NA", shown_names
+    if (length(fields) > 0) toString(sort(fields)) else "NA", if (is.null(names)) "no" else shown_names
   ))
   invisible(x)
 }

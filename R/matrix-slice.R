@@ -15,15 +15,17 @@
 xgb.slice.DMatrix <- function(object, idxset, allow_groups = FALSE) {
   state <- check_cache(check_matrix(object, "object")$state, "object")
   if (!is.null(state$raw_pages)) {
-    fail("An {.fn xgb.ExtMemDMatrix} cannot be sliced.", i = "Slice an {.fn xgb.ExtMemQuantileDMatrix}, or filter the batches.")
+    fail("An {.fn xgb.ExtMemDMatrix} cannot be sliced.", i = "An {.fn xgb.ExtMemQuantileDMatrix} can.")
   }
   rows <- check_rows(idxset, state$rows)
   fields <- as.list(state)
   fields$rows <- length(rows)
   fields$info <- take_info_rows(without_groups(state$info, state$rows, check_flag(allow_groups, "allow_groups")), rows)
   if (is.null(state$table)) {
-    take <- function(path) from_core(core_take_rows(state$binned, rows - 1L, path, machine_for()))
-    fields$binned <- c(state$binned[c("max_bin", "cuts")], list(rows = as.double(length(rows))), write_pages(state$cache, take))
+    pages <- write_pages(state$cache, function(path) {
+      from_core(core_take_rows(state$binned, rows - 1L, path, machine_for()))
+    })
+    fields$binned <- c(state$binned[c("max_bin", "cuts")], list(rows = as.double(length(rows))), pages)
   } else {
     fields$table <- take_table_rows(host_table(state$table), rows)
     fields$binned <- NULL
@@ -52,7 +54,9 @@ check_rows <- function(rows, count) {
 
 without_groups <- function(info, rows, is_allowed) {
   if (is.null(info[["group"]])) return(info)
-  if (!is_allowed) fail("Slicing would break up the matrix's groups.", i = "To drop them, set {.code allow_groups = TRUE}.")
+  if (!is_allowed) {
+    fail("Slicing would break up the matrix's groups.", i = "To drop them, set {.code allow_groups = TRUE}.")
+  }
   if (!length(info[["weight"]]) %in% c(0, rows)) info$weight <- rep(info[["weight"]], info[["group"]])
   info$group <- NULL
   info

@@ -32,7 +32,8 @@ xgb.get.DMatrix.num.non.missing <- function(dmat) from_core(core_count_present(c
 cells_of <- function(dmat) {
   state <- check_cache(check_matrix(dmat, "dmat")$state, "dmat")
   feed <- if (!is.null(state$table)) table_feed(host_table(state$table)) else raw_feed(state)
-  if (is.null(feed)) list(binned = state$binned) else list(source = new_source(feed, state$schema, state$missing, "dmat"))
+  if (is.null(feed)) return(list(binned = state$binned))
+  list(source = new_source(feed, state$schema, state$missing, "dmat"))
 }
 
 #' @rdname xgb.get.DMatrix.data
@@ -42,7 +43,8 @@ xgb.get.DMatrix.qcut <- function(dmat, output = c("list", "arrays")) {
   cuts <- own_bins(check_matrix(dmat, "dmat"), dmat$state$binned$max_bin, machine_for(), "dmat")$cuts
   features <- seq_along(cuts$bins)
   by_feature <- split(core_nominal(cuts$values), factor(rep(features, cuts$bins), features))
-  edges <- Map(function(values, is_code) if (is_code) sort(values) else c(-Inf, values[-1], Inf), by_feature, cuts$categorical)
+  edges_of <- function(values, is_code) if (is_code) sort(values) else c(-Inf, values[-1], Inf)
+  edges <- Map(edges_of, by_feature, cuts$categorical)
   names(edges) <- colnames(dmat)
   if (output == "list") return(edges)
   list(indptr = c(0L, cumsum(lengths(edges, use.names = FALSE))), data = unlist(edges, use.names = FALSE))

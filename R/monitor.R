@@ -1,36 +1,40 @@
 # Follows the scores of a training run: logs them, prints them, and says when to stop.
-new_monitor <- function(sets, metrics, higher_is_better, nrounds, verbose, print_every_n, patience, maximize) {
-  labels <- as.vector(outer(metrics, sets, function(metric, set) paste0(set, "-", metric, recycle0 = TRUE)))
-  is_verbose <- check_number(if (is.logical(verbose)) as.integer(verbose) else verbose, "verbose", from = 0) > 0
-  print_every_n <- check_number(print_every_n, "print_every_n", from = 1, whole = TRUE)
+new_monitor <- function(sets, metrics, higher_is_better, printer, patience, maximize) {
+  name_scores <- function(joint) paste0(rep(sets, each = length(metrics)), joint, metrics, recycle0 = TRUE)
+  labels <- name_scores("-")
   stopper <- if (!is.null(patience)) new_stopper(labels, patience, maximize %||% utils::tail(higher_is_better, 1))
   log <- list()
 
-  say <- function(...) if (is_verbose && length(labels) > 0) cat(..., "\n", sep = "")
-  show <- function(round) say("[", round, "]\t", paste0(labels, ":", sprintf("%f", log[[round]]), collapse = "\t"))
   has_stopped <- function() !is.null(stopper) && stopper$has_stopped()
 
   record <- function(scores) {
+    if (length(scores) == 0) return(invisible())
     round <- length(log) + 1L
-    log[[round]] <<- scores
+    log[[round]] <<- stats::setNames(scores, labels)
     if (!is.null(stopper)) stopper$record(round, scores[[length(scores)]])
-    if ((round - 1) %% print_every_n == 0 || round == nrounds || has_stopped()) show(round)
+    printer(round, log[[round]], always = has_stopped())
   }
 
   # The attributes that the model gets.
   finish <- function() {
-    if (length(log) == 0 || length(labels) == 0) return(list())
+    if (length(log) == 0) return(list())
     early_stop <- if (!is.null(stopper)) stopper$result()
-    if (has_stopped()) {
-      say("Stopped early. The best round was:")
-      show(early_stop$best_iteration)
-    }
-    columns <- as.vector(outer(metrics, sets, function(metric, set) paste0(set, "_", metric)))
-    scores <- matrix(unlist(log), ncol = length(labels), byrow = TRUE, dimnames = list(NULL, columns))
+    best <- early_stop$best_iteration
+    if (has_stopped()) printer(best, log[[best]], always = TRUE, heading = "Stopped early. The best round was:\n")
+    scores <- matrix(unlist(log), ncol = length(labels), byrow = TRUE, dimnames = list(NULL, name_scores("_")))
     list(evaluation_log = data.table::data.table(iter = seq_along(log), scores), early_stop = early_stop)
   }
 
   list(record = record, has_stopped = has_stopped, finish = finish)
+}
+
+new_printer <- function(verbose, every, nrounds) {
+  is_verbose <- check_number(if (is.logical(verbose)) as.integer(verbose) else verbose, "verbose", from = 0) > 0
+  every <- check_number(every, "print_every_n", from = 1, whole = TRUE)
+  function(round, scores, always, heading = "") {
+    if (!is_verbose || !any(always, (round - 1) %% every == 0, round == nrounds)) return(invisible())
+    cat(heading, "[", round, "]", paste0("\t", names(scores), ":", sprintf("%f", scores)), "\n", sep = "")
+  }
 }
 
 new_stopper <- function(labels, patience, maximize) {

@@ -64,7 +64,7 @@ parameters <- list(
   max_cat_threshold = number_parameter(
     64, "A split into two sets moves fewer levels than this to one side.", from = 1, whole = TRUE
   ),
-  num_class = number_parameter(0, "The number of classes, for `multi:` objectives.", from = 0, to = 65535, whole = TRUE),
+  num_class = number_parameter(0, "The classes of a `multi:` objective.", from = 0, to = 65535, whole = TRUE),
   validate_parameters = flag_parameter(TRUE, "Parameters are checked whatever this is.")
 )
 

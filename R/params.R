@@ -46,7 +46,7 @@ resolve_params <- function(params) {
     given <- params[names == name]
     values <- unique(Map(check_parameter, given, name, names(given)))
     if (name == "eval_metric") values <- list(unique(unlist(values)))
-    if (length(values) > 1) caution("{.arg {unique(names(given))}} {?is/are} set more than once. The last value is used.")
+    if (length(values) > 1) caution("{.arg {unique(names(given))}} {?is/are} set more than once. The last value holds.")
     resolved[[name]] <- if (length(values) > 1) check_parameter(given[[length(given)]], name) else values[[1]]
   }
   complete_params(resolved)

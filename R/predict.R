@@ -41,8 +41,8 @@ predict.histboost_booster <- function(object, newdata, missing = NA, outputmargi
     forest = model$forest, start = model$start, features = model$schema$width, params = model$params,
     rounds = choose_rounds(model, iterationrange), outputmargin = outputmargin || picks_class
   )
-  machine <- machine_for(model$params$nthread, model$params$device)
-  values <- predict_any(newdata, check_missing(missing), base_margin, list(model = model, request = request, machine = machine))
+  job <- list(model = model, request = request, machine = machine_for(model$params$nthread, model$params$device))
+  values <- predict_any(newdata, check_missing(missing), base_margin, job)
   if (picks_class) values <- matrix(max.col(values, ties.method = "first") - 1)
 
   names <- rownames(newdata)
@@ -112,7 +112,8 @@ predict_table <- function(table, missing, base_margin, job) {
 
 predict_binned <- function(state, base_margin, job) {
   matches <- match_binned(state$schema, job$model$schema, "newdata")
-  result <- from_core(core_predict_binned(state$binned, matches, c(job$request, list(base_margin = base_margin)), job$machine))
+  request <- c(job$request, list(base_margin = base_margin))
+  result <- from_core(core_predict_binned(state$binned, matches, request, job$machine))
   if (!result$exact) warn_of_other_cuts("newdata")
   result$values
 }

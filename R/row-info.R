@@ -30,13 +30,7 @@ check_row_field <- function(values, field, count, unit = "row") {
       i = if (is.factor(values)) "To number the levels from 0, use {.code as.integer(x) - 1}."
     )
   }
-  columns <- NCOL(values)
-  # XGBoost also takes the base margins of several outputs as one long vector, by row, which is too easy to misread.
-  most_columns <- if (field %in% c("label", "base_margin")) Inf else 1
-  if (NROW(values) != count || length(dim(values)) > 2 || columns == 0 || columns > most_columns) {
-    given <- if (is.array(values)) paste("is", paste(dim(values), collapse = " x ")) else paste("has", length(values))
-    fail("{.arg {field}} must have a value for each of the {as.integer(count)} {unit}s, but it {given}.")
-  }
+  columns <- count_field_columns(values, field, count, unit)
   # Always a copy, since data.table can reorder a column in place, under a matrix that has borrowed it.
   values <- as.double(values) + 0
   check_field_values(values, field, count, unit)
@@ -46,19 +40,32 @@ check_row_field <- function(values, field, count, unit = "row") {
 
 is_number_like <- function(x) is.numeric(x) || is.logical(x)
 
+# XGBoost also takes the base margins of several outputs as one long vector, by row, which is too easy to misread.
+count_field_columns <- function(values, field, count, unit) {
+  most <- if (field %in% c("label", "base_margin")) Inf else 1
+  if (!all(NROW(values) == count, length(dim(values)) <= 2, NCOL(values) >= 1, NCOL(values) <= most)) {
+    fail("{.arg {field}} must have a value for each of the {as.integer(count)} {unit}s,
+          but it {describe_size(values)}.")
+  }
+  NCOL(values)
+}
+
+describe_size <- function(x) if (is.array(x)) paste("is", paste(dim(x), collapse = " x ")) else paste("has", length(x))
+
 check_field_values <- function(values, field, count, unit) {
   most <- if (endsWith(field, "_bound")) Inf else .Machine$double.xmax
   least <- if (field %in% c("weight", "feature_weights", "group")) 0 else -most
   if (length(values) == 0 || isTRUE(min(values) >= least && max(values) <= most)) return(invisible())
   bad <- match(FALSE, !is.na(values) & values >= least & values <= most)
-  fail("{.arg {field}} must be {if (most == Inf) 'given' else 'finite'}{if (least == 0) ' and not negative' else ''},
-        but {unit} {as.integer((bad - 1) %% count + 1)} has {values[[bad]]}.")
+  wanted <- if (least == 0) "finite and not negative" else if (most == Inf) "given" else "finite"
+  fault <- sprintf("%s, but %s %d has %s", wanted, unit, (bad - 1) %% count + 1, values[[bad]])
+  fail(paste0("{.arg {field}} must be ", fault, "."))
 }
 
 check_group <- function(sizes, rows) {
   sizes <- check_row_field(sizes, "group", NROW(sizes), "group")
   if (any(sizes != round(sizes)) || sum(sizes) != rows) {
-    fail("{.arg group} must be whole numbers that add up to the {as.integer(rows)} rows, but they add up to {sum(sizes)}.")
+    fail("{.arg group} must be whole numbers that add up to the {as.integer(rows)} rows, not to {sum(sizes)}.")
   }
   sizes
 }

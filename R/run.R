@@ -1,57 +1,67 @@
-# A training run in the core. It is a list of:
+# A training run in the core. It is an environment of:
 #   pointer    to the core's trainer
-#   boost()    grows one round
-#   end()      frees the run's threads, memory and files, where the collector might wait a long time
+#   settings, machine
+#   data       the state of the training matrix
+#   others     those of the other evaluation sets, named as in messages
+#   lent       bins made for this run alone, by the same names
+
 start_run <- function(settings, data, evals) {
-  machine <- machine_for(settings$nthread, settings$device)
   # NULL stands for the training matrix among the evaluation sets.
   watched <- lapply(evals, function(set) if (!identical(set$state, data$state)) set$state)
   names(watched) <- sprintf("evals$%s", names(evals))
-  others <- Filter(Negate(is.null), watched)
-  states <- c(list(data = data$state), others)
-  for (arg in names(states)) check_trainable(states[[arg]], arg, settings)
-
-  pointer <- NULL
-  lent <- list() # bins made for this run alone
-  end <- function() {
-    if (!is.null(pointer)) core_end_run(pointer)
-    for (binned in lent) discard(binned$file)
-  }
-  # A matrix with raw values is binned with the training cuts, which loses nothing.
-  bin_like <- function(training_bins) {
-    raw <- Filter(function(state) !is.null(raw_feed(state)), others)
-    Map(function(state, arg) bin_raw(state, data$state$schema, machine, arg, like = training_bins), raw, names(raw))
-  }
-
-  undo_on_error({
-    binned <- own_bins(data, settings$max_bin, machine, "data")
-    lent <- bin_like(binned)
-    pointer <- from_core(core_start_run(settings, list(name = "`data`", binned = binned, info = data$state$info), machine))
-    for (arg in names(watched)) {
-      from_core(core_watch(pointer, watched_set(watched[[arg]], lent[[arg]], arg, data$state$schema, binned)))
-    }
-  }, end())
-
-  # The approximate method's cuts follow the hessians. While those are all equal, the matrix's own cuts are right.
-  weights <- NULL
-  rebin <- function() {
-    before <- weights
-    weights <<- from_core(core_cut_weights(pointer))
-    if (if (is.null(before)) all(weights == weights[[1]]) else identical(weights, before)) return(invisible())
-    state <- replace(as.list(data$state), "table", list(if (!is.null(data$state$table)) host_table(data$state$table)))
-    own <- bin_raw(as.environment(state), state$schema, machine, "data", max_bin = binned$max_bin, weights = weights)
-    stale <- lent
-    lent <<- c(list(own), bin_like(own))
-    from_core(core_rebin(pointer, unname(lent)))
-    for (old in stale) discard(old$file)
-  }
-
   settings["feature_weights"] <- list(data$state$info[["feature_weights"]])
-  boost <- function() {
-    if (settings$tree_method == "approx") rebin()
-    from_core(core_boost(pointer, settings))
-  }
-  list(pointer = pointer, boost = boost, end = end)
+  run <- rlang::env(
+    settings = settings, machine = machine_for(settings$nthread, settings$device), data = data$state,
+    others = Filter(Negate(is.null), watched)
+  )
+  check_trainable(run$data, "data", settings)
+  for (arg in names(run$others)) check_trainable(run$others[[arg]], arg, settings)
+
+  binned <- own_bins(data, settings$max_bin, run$machine, "data")
+  run$lent <- bin_others(run, binned)
+  training <- list(name = "`data`", binned = binned, info = run$data$info)
+  undo_on_error(undo = end_run(run), {
+    run$pointer <- from_core(core_start_run(settings, training, run$machine))
+    for (arg in names(watched)) {
+      from_core(core_watch(run$pointer, watched_set(watched[[arg]], run$lent[[arg]], arg, run$data$schema, binned)))
+    }
+  })
+  run
+}
+
+boost_round <- function(run) {
+  if (run$settings$tree_method == "approx") follow_hessians(run)
+  from_core(core_boost(run$pointer, run$settings))
+}
+
+# Frees the run's threads, memory and files, where the collector might wait a long time.
+end_run <- function(run) {
+  if (!is.null(run$pointer)) core_end_run(run$pointer)
+  for (binned in run$lent) discard(binned$file)
+}
+
+# An evaluation set with raw values is binned with the training cuts, which loses nothing.
+bin_others <- function(run, training_bins) {
+  raw <- Filter(function(state) !is.null(raw_feed(state)), run$others)
+  Map(function(state, arg) bin_raw(state, run$data$schema, run$machine, arg, like = training_bins), raw, names(raw))
+}
+
+# The approximate method bins again whenever the hessians change. While they are all equal, plain cuts are right.
+follow_hessians <- function(run) {
+  before <- run$cut_weights
+  weights <- run$cut_weights <- from_core(core_cut_weights(run$pointer))
+  is_current <- if (is.null(before)) all(weights == weights[[1]]) else identical(weights, before)
+  if (is_current) return(invisible())
+
+  # Only the host's sketch takes weights.
+  run$on_host <- run$on_host %||% rlang::env_clone(run$data)
+  if (!is.null(run$on_host$table)) run$on_host$table <- host_table(run$on_host$table)
+  max_bin <- run$data$binned$max_bin
+  own <- bin_raw(run$on_host, run$data$schema, run$machine, "data", max_bin = max_bin, weights = weights)
+  stale <- run$lent
+  run$lent <- c(list(data = own), bin_others(run, own))
+  from_core(core_rebin(run$pointer, unname(run$lent)))
+  for (binned in stale) discard(binned$file)
 }
 
 check_trainable <- function(state, arg, settings) {

@@ -17,7 +17,8 @@ as_table <- function(data, arg, feature_names = colnames(data), feature_types = 
     sparse_table(data)
   } else {
     fail(
-      "{.arg {arg}} must be a data frame, a numeric or logical matrix, or a sparse matrix or vector, not {describe(data)}.",
+      "{.arg {arg}} must be a data frame, a numeric or logical matrix, or a sparse matrix or vector,
+       not {describe(data)}.",
       i = if (is.numeric(data) && is.null(dim(data))) "For one row use {.code t(x)}; for one column, {.code cbind(x)}."
     )
 }
@@ -32,7 +33,9 @@ sparse_table <- function(data) {
   }
   if (inherits(data, "dgCMatrix")) return(lines(FALSE, data@p, data@i, data@x, data@Dim))
   if (inherits(data, "dgRMatrix")) return(lines(TRUE, data@p, data@j, data@x, data@Dim))
-  if (inherits(data, "Matrix")) return(sparse_table(Reduce(methods::as, c("dMatrix", "generalMatrix", "CsparseMatrix"), data)))
+  if (inherits(data, "Matrix")) {
+    return(sparse_table(Reduce(methods::as, c("dMatrix", "generalMatrix", "CsparseMatrix"), data)))
+  }
   values <- if (inherits(data, "nsparseVector")) rep(1, length(data@i)) else as.double(data@x)
   lines(TRUE, c(0L, length(values)), as.integer(data@i) - 1L, values, c(1L, as.integer(data@length)))
 }
@@ -82,14 +85,17 @@ ready_column <- function(column, label) {
   if (is.character(column)) return(text_to_factor(column))
   if (inherits(column, "POSIXlt")) return(as.POSIXct(column))
   if (inherits(column, "difftime")) return(`units<-`(column, "secs"))
-  is_number <- typeof(column) %in% c("double", "integer", "logical")
-  if (is_number && (all(oldClass(column) %in% c("AsIs", "ts")) || inherits(column, c("factor", "Date", "POSIXct", "integer64")))) {
-    return(column)
-  }
+  if (is_readable(column)) return(column)
   fail(
     "Column {.var {label}} is of class {.cls {class(column)}}, which histboost cannot read.",
     i = "Make it numeric, logical, a factor, text, a date or a time."
   )
+}
+
+is_readable <- function(column) {
+  is_known <- all(oldClass(column) %in% c("AsIs", "ts")) ||
+    inherits(column, c("factor", "Date", "POSIXct", "integer64"))
+  is_known && typeof(column) %in% c("double", "integer", "logical")
 }
 
 # The levels sort the same way in every locale.

@@ -43,14 +43,14 @@ xgb.train <- function(params = xgb.params(), data, nrounds, evals = list(), obje
   nrounds <- check_number(nrounds, "nrounds", from = 0, whole = TRUE)
 
   run <- with_verbosity(settings$verbosity, start_run(settings, data, evals))
-  on.exit(run$end())
+  on.exit(end_run(run))
   monitor <- new_monitor(
-    names(evals), settings$eval_metric, core_higher_is_better(run$pointer), nrounds, verbose, print_every_n,
-    early_stopping_rounds, maximize
+    names(evals), settings$eval_metric, core_higher_is_better(run$pointer),
+    new_printer(verbose, print_every_n, nrounds), early_stopping_rounds, maximize
   )
   rounds <- 0L
   while (rounds < nrounds && !monitor$has_stopped()) {
-    run$boost()
+    boost_round(run)
     rounds <- rounds + 1L
     if (length(evals) > 0) monitor$record(from_core(core_evaluate(run$pointer)))
   }

@@ -28,7 +28,7 @@ for (room in c(2 / 3, 1 / 3)) {
   copied <- (1 - 0.75 * room) * bin_bytes * (w$params$max_depth + 1)
   for (place in names(matrices)) {
     ms <- ms_a_round(matrices[[place]], room * device_bytes)
-    cat(sprintf("%2.0f%% stay, the rest from %s: %.1f ms a round, %.1f GB/s\n", 75 * room, place, ms, copied / ms / 1e6))
+    cat(sprintf("%2.0f%% stay, others from %s: %.1f ms a round, %.1f GB/s\n", 75 * room, place, ms, copied / ms / 1e6))
   }
 }
 program <- tempfile()

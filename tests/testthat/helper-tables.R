@@ -57,7 +57,9 @@ run_case <- function(case, x, y, ..., feature_types = NULL, missing = NA) {
     if (is.null(case$targets)) replace(y, 1:2, y[1:2] * (case$outlier %||% 1)) else cbind(y, abs(y))
   )
   weight <- if (isTRUE(case$weighted)) replace(seq_len(rows) %% 7 / 3, 1:2, case$heavy %||% 1)
-  make <- function(kind, ...) kind(x, label = label, weight = weight, feature_types = feature_types, missing = missing, ...)
+  make <- function(kind, ...) {
+    kind(x, label = label, weight = weight, feature_types = feature_types, missing = missing, ...)
+  }
   data <- make(xgb.QuantileDMatrix, max_bin = case$max_bin, nthread = list(...)$nthread)
   params <- c(case[setdiff(names(case), c("weighted", "heavy", "outlier", "targets", "nrounds"))], seed = 7, ...)
   model <- xgb.train(params, data, case$nrounds %||% 3, evals = list(own = data, raw = make(xgb.DMatrix)), verbose = 0)

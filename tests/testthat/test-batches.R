@@ -13,9 +13,9 @@ for (seed in 1:12) {
   })
 }
 
-halves <- function(x, y, ...) lapply(split(seq_along(y), seq_along(y) > length(y) / 2), function(rows) {
-  list(data = x[rows, , drop = FALSE], label = y[rows], ...)
-})
+halves <- function(x, y) {
+  lapply(split(seq_along(y), seq_along(y) > length(y) / 2), function(rows) list(data = x[rows, ], label = y[rows]))
+}
 cars <- halves(mtcars[-1], mtcars$mpg)
 makers <- list(xgb.QuantileDMatrix.from_iterator, xgb.ExtMemQuantileDMatrix, xgb.ExtMemDMatrix)
 
@@ -29,7 +29,7 @@ test_that("an iterator is read at most twice, and left reset", {
 })
 
 test_that("a column that starts out all missing takes the kind that it turns out to have", {
-  x <- data.frame(text = c(NA, NA, NA, "b", "a", "b"), day = as.Date("2024-01-01") + c(NA, NA, NA, 1, 5, 9), n = 1:6 / 2)
+  x <- data.frame(text = c(NA, NA, NA, "b", "a", "b"), day = as.Date("2024-01-01") + c(NA, NA, NA, 1, 5, 9), n = 1:6)
   y <- c(1, 2, 3, 9, 5, 9)
   batches <- halves(x, y)
   batches[[1]]$data[1:2] <- NA
@@ -40,17 +40,19 @@ test_that("a column that starts out all missing takes the kind that it turns out
 
 test_that("batches that disagree are refused, with the cause", {
   changed <- function(...) iterate(list(cars[[1]], utils::modifyList(cars[[2]], list(...))))
-  graded <- function(...) iterate(lapply(list(...), function(levels) list(data = data.frame(g = ordered(levels, levels)))))
+  graded <- function(...) {
+    iterate(lapply(list(...), function(levels) list(data = data.frame(g = ordered(levels, levels)))))
+  }
   for (make in makers) {
-    expect_error(make(changed(data = list(cyl = NULL))), "lacks.*cyl", class = "histboost_error")
-    expect_error(make(changed(data = list(more = 1:16))), "extra.*more", class = "histboost_error")
-    expect_error(make(changed(data = list(cyl = letters[1:16]))), "cyl.*text", class = "histboost_error")
-    expect_error(make(changed(weight = rep(1, 16))), "Batch 2.*weight", class = "histboost_error")
-    expect_error(make(graded(c("low", "high"), c("mid", "high"))), "order.*`g`", class = "histboost_error")
+    expect_refusal(make(changed(data = list(cyl = NULL))), "lacks.*cyl")
+    expect_refusal(make(changed(data = list(more = 1:16))), "extra.*more")
+    expect_refusal(make(changed(data = list(cyl = letters[1:16]))), "cyl.*text")
+    expect_refusal(make(changed(weight = rep(1, 16))), "Batch 2.*weight")
+    expect_refusal(make(graded(c("low", "high"), c("mid", "high"))), "order.*`g`")
     expect_identical(make(graded(c("low", "mid"), c("mid", "high")))$state$schema$levels, list(c("low", "mid", "high")))
-    expect_error(make(iterate(list())), "no rows", class = "histboost_error")
-    expect_error(make(xgb.DataIter(f_next = function(env) mtcars, f_reset = identity)), "f_next", class = "histboost_error")
-    expect_error(make(mtcars), "xgb.DataIter", class = "histboost_error")
+    expect_refusal(make(iterate(list())), "no rows")
+    expect_refusal(make(xgb.DataIter(f_next = function(env) mtcars, f_reset = identity)), "f_next")
+    expect_refusal(make(mtcars), "xgb.DataIter")
   }
 })
 
@@ -64,14 +66,15 @@ test_that("a second pass that differs in any way is an error, and leaves no file
   for (second in list(one_cell, one_label, cars[1], c(cars, cars[1]), rev(cars))) {
     for (ref in list(NULL, reference)) {
       fickle <- iterate(function(pass) if (pass == 1) cars else second)
-      expect_error(xgb.ExtMemQuantileDMatrix(fickle, folder, ref = ref), "second pass|has changed", class = "histboost_error")
+      expect_refusal(xgb.ExtMemQuantileDMatrix(fickle, folder, ref = ref), "second pass|has changed")
     }
   }
   expect_length(list.files(folder), 0)
 })
 
 test_that("a second pass may batch the same rows otherwise", {
-  regrouped <- iterate(function(pass) if (pass == 1) cars else list(list(data = as.matrix(mtcars[-1]), label = mtcars$mpg)))
+  whole <- list(list(data = as.matrix(mtcars[-1]), label = mtcars$mpg))
+  regrouped <- iterate(function(pass) if (pass == 1) cars else whole)
   expect_identical(
     xgb.QuantileDMatrix.from_iterator(regrouped)$state$binned, xgb.QuantileDMatrix(mtcars[-1])$state$binned
   )
@@ -79,7 +82,9 @@ test_that("a second pass may batch the same rows otherwise", {
 
 test_that("an iterator's own error comes through, on either pass, and leaves no files", {
   folder <- withr::local_tempdir()
-  failing <- function(when) iterate(function(pass) if (pass == when) rlang::abort("no connection", class = "mine") else cars)
+  failing <- function(when) {
+    iterate(function(pass) if (pass == when) rlang::abort("no connection", class = "mine") else cars)
+  }
   for (when in 1:2) {
     iterator <- failing(when)
     expect_error(xgb.ExtMemQuantileDMatrix(iterator, folder), class = "mine")
@@ -102,7 +107,7 @@ test_that("margins, queries and bounds come with the batches", {
     expect_identical(getinfo(data, "base_margin"), cbind(1:6, -(1:6)) + 0)
     expect_identical(getinfo(data, "label_upper_bound"), rep(Inf, 6))
     expect_null(getinfo(data, "label"))
-    expect_error(make(iterate(list(batch(1:2, 1:2), batch(3:4, c(3, 1))))), "qid", class = "histboost_error")
+    expect_refusal(make(iterate(list(batch(1:2, 1:2), batch(3:4, c(3, 1))))), "qid")
   }
 })
 
@@ -116,7 +121,8 @@ test_that("`ref` lends its cuts and schema to an iterator", {
 })
 
 test_that("predict() takes an iterator, with its margins", {
-  model <- xgb.train(list(objective = "multi:softprob", num_class = 3), xgb.DMatrix(mtcars[-10], label = mtcars$gear - 3), 3)
+  data <- xgb.DMatrix(mtcars[-10], label = mtcars$gear - 3)
+  model <- xgb.train(list(objective = "multi:softprob", num_class = 3), data, 3)
   margins <- matrix(seq_len(96) / 96, 32)
   batches <- withr::with_seed(1, uneven_batches(mtcars, base_margin = margins))
   expected <- unname(predict(model, mtcars, base_margin = margins))

@@ -10,8 +10,8 @@ test_that("raw pages are binned again for another max_bin, and binned ones say w
   whole <- xgb.DMatrix(x, label = y)
   for (max_bin in c(16, 300, 16)) expect_identical(learn(raw, max_bin = max_bin), learn(whole, max_bin = max_bin))
   binned <- xgb.ExtMemQuantileDMatrix(batches(), max_bin = 16)
-  expect_error(learn(binned, max_bin = 32), "max_bin.*xgb.ExtMemDMatrix", class = "histboost_error")
-  expect_error(learn(binned, tree_method = "approx"), "approx.*xgb.ExtMemDMatrix", class = "histboost_error")
+  expect_refusal(learn(binned, max_bin = 32), "max_bin.*xgb.ExtMemDMatrix")
+  expect_refusal(learn(binned, tree_method = "approx"), "approx.*xgb.ExtMemDMatrix")
 })
 
 test_that("a cache is private, and goes with its matrix", {
@@ -53,7 +53,7 @@ test_that("a restored matrix works while the original lives, and then says why n
     expect_identical(learn(data), expected)
     rm(data)
     gc()
-    expect_error(learn(unserialize(saved)), "cache.*is gone", class = "histboost_error")
+    expect_refusal(learn(unserialize(saved)), "cache.*is gone")
   }
 })
 
@@ -68,7 +68,7 @@ test_that("a damaged or deleted page is an error that names the file", {
       folder <- withr::local_tempdir()
       data <- make(batches(), folder)
       damage(files_in(folder)[[1]])
-      expect_error(learn(data), "cache\\s+file", class = "histboost_error")
+      expect_refusal(learn(data), "cache\\s+file")
     }
   }
 })
@@ -76,10 +76,10 @@ test_that("a damaged or deleted page is an error that names the file", {
 test_that("a page that is cut short during training is an error, not a crash", {
   data <- xgb.ExtMemQuantileDMatrix(batches())
   run <- start_run(resolve_params(list()), data, list())
-  withr::defer(run$end())
-  run$boost()
+  withr::defer(end_run(run))
+  boost_round(run)
   writeBin(raw(), data$state$binned$path)
-  expect_error(run$boost(), "changed\\s+while\\s+in\\s+use", class = "histboost_error")
+  expect_refusal(boost_round(run), "changed\\s+while\\s+in\\s+use")
 })
 
 test_that("a disk with no room is an error, and leaves no files", {
@@ -94,15 +94,16 @@ test_that("a disk with no room is an error, and leaves no files", {
     "tryCatch(xgb.ExtMemQuantileDMatrix(batches, commandArgs(TRUE)), histboost_error = report)"
   ))
   # A limit on the size of files fails a write just as a full disk does.
-  command <- paste(c("trap '' XFSZ; ulimit -f 500;", shQuote(c(file.path(R.home("bin"), "Rscript"), script, folder))), collapse = " ")
+  rscript <- shQuote(c(file.path(R.home("bin"), "Rscript"), script, folder))
+  command <- paste(c("trap '' XFSZ; ulimit -f 500;", rscript), collapse = " ")
   withr::local_envvar(R_LIBS = paste(.libPaths(), collapse = ":"))
   said <- paste(system(command, intern = TRUE), collapse = " ")
   expect_match(said, "(Could not write the cache file.*0 left.*){2}")
 })
 
 test_that("a cache_prefix that cannot be used is refused", {
-  expect_error(xgb.ExtMemDMatrix(batches(), file.path(tempfile(), "x")), "does not\\s+exist", class = "histboost_error")
-  expect_error(xgb.ExtMemQuantileDMatrix(batches(), 1), "cache_prefix", class = "histboost_error")
+  expect_refusal(xgb.ExtMemDMatrix(batches(), file.path(tempfile(), "x")), "does not\\s+exist")
+  expect_refusal(xgb.ExtMemQuantileDMatrix(batches(), 1), "cache_prefix")
 })
 
 test_that("tiles too many to map at once give the model of those in memory", {

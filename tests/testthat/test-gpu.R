@@ -11,8 +11,9 @@ for (name in names(same_bits_cases)) {
     expect_same_on_gpu(case, x, target_for(x))
     x <- mostly_zero_matrix(6000)
     y <- target_for(x)
+    x <- Matrix::Matrix(x, sparse = TRUE)
     for (missing in c(NA, 0)) {
-      expect_same_on_gpu(case, Matrix::Matrix(x, sparse = TRUE), y, feature_types = mostly_zero_types, missing = missing)
+      expect_same_on_gpu(case, x, y, feature_types = mostly_zero_types, missing = missing)
     }
   })
 }
@@ -44,7 +45,7 @@ test_that("the GPU grows the same tree when it is short of histograms", {
 test_that("a GPU that is not there is refused by number", {
   skip_without_gpu()
   data <- xgb.DMatrix(mtcars[-1], label = mtcars$mpg)
-  expect_error(xgb.train(list(device = "cuda:99"), data, 1), "cuda:99", class = "histboost_error")
+  expect_refusal(xgb.train(list(device = "cuda:99"), data, 1), "cuda:99")
 })
 
 test_that("a model trained on the GPU predicts there after saveRDS, on no rows too", {
@@ -132,7 +133,7 @@ test_that("a table on the GPU is matched by name and label, and may be one batch
   expected <- learn_from(xgb.DMatrix(iris[-1], label = iris[[1]]), list())
   expect_identical(learn_from(xgb.QuantileDMatrix.from_iterator(mixed()), list()), expected)
   expect_identical(learn_from(xgb.ExtMemDMatrix(mixed()), list()), expected)
-  expect_error(predict(model, unserialize(serialize(to_gpu(iris), NULL))), "no longer", class = "histboost_error")
+  expect_refusal(predict(model, unserialize(serialize(to_gpu(iris), NULL))), "no longer")
 })
 
 test_that("to_gpu() gives the table back, with a warning, where there is no GPU", {
@@ -143,6 +144,6 @@ test_that("to_gpu() gives the table back, with a warning, where there is no GPU"
 
 test_that("to_gpu() refuses what it cannot hold", {
   skip_if_not_installed("Matrix")
-  expect_error(to_gpu(Matrix::rsparsematrix(5, 5, 0.5)), "sparse", class = "histboost_error")
-  expect_error(to_gpu(iris, "cpu"), "device", class = "histboost_error")
+  expect_refusal(to_gpu(Matrix::rsparsematrix(5, 5, 0.5)), "sparse")
+  expect_refusal(to_gpu(iris, "cpu"), "device")
 })

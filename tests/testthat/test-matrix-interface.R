@@ -9,17 +9,17 @@ test_that("fields are read, set in place and removed", {
       expect_false(xgb.DMatrix.hasinfo(data, field))
       expect_true(setinfo(data, field, 1:4))
       expect_identical(getinfo(alias, field), c(1, 2, 3, 4))
-      expect_error(setinfo(data, field, 1:3), field, class = "histboost_error")
+      expect_refusal(setinfo(data, field, 1:3), field)
     }
     setinfo(data, "label", NULL)
     expect_null(getinfo(data, "label"))
     setinfo(data, "qid", c(5, 5, 5, 2))
     expect_identical(getinfo(data, "group"), c(0L, 3L, 4L))
     expect_true(setinfo(data, "weight", c(1, 2)))
-    expect_error(setinfo(data, "group", c(1, 2)), "add up", class = "histboost_error")
+    expect_refusal(setinfo(data, "group", c(1, 2)), "add up")
     expect_identical(getinfo(data, "feature_type"), c("float", "c", "int", "i"))
     expect_identical(getinfo(data, "nrow"), 4L)
-    expect_error(getinfo(data, "labels"), "name", class = "histboost_error")
+    expect_refusal(getinfo(data, "labels"), "name")
   }
 })
 
@@ -32,7 +32,7 @@ test_that("new labels and names are what the next model learns", {
     expect_identical(
       learn_from(data, list()), learn_from(make(stats::setNames(mtcars[-1], colnames(data)), label = mtcars$hp), list())
     )
-    expect_error(colnames(data) <- "one", "10 strings", class = "histboost_error")
+    expect_refusal(colnames(data) <- "one", "10 strings")
     dimnames(data) <- NULL
     expect_null(colnames(data))
   }
@@ -45,7 +45,7 @@ test_that("types can change while a matrix has its values", {
   xgb.train(list(), data, 1)
   setinfo(data, "feature_type", "c")
   expect_identical(learn_from(data, list()), learn_from(xgb.DMatrix(x, label = y, feature_types = "c"), list()))
-  expect_error(setinfo(xgb.QuantileDMatrix(x), "feature_type", "c"), "binned", class = "histboost_error")
+  expect_refusal(setinfo(xgb.QuantileDMatrix(x), "feature_type", "c"), "binned")
 })
 
 test_that("feature weights set the chances of being drawn", {
@@ -76,7 +76,8 @@ test_that("a slice is the matrix of those rows", {
     gc()
     expect_identical(learn_from(on_disk, list()), learn_from(expected, list()))
     expect_identical(
-      learn_from(xgb.DMatrix(x, label = y)[rows, ], list()), learn_from(xgb.DMatrix(x[rows, ], label = y[rows, ]), list())
+      learn_from(xgb.DMatrix(x, label = y)[rows, ], list()),
+      learn_from(xgb.DMatrix(x[rows, ], label = y[rows, ]), list())
     )
   }
 })
@@ -87,10 +88,10 @@ test_that("rows are chosen as in R, and nothing else passes for them", {
     expect_identical(getinfo(data[-1, ], "label"), c(2, 3, 4))
     expect_identical(getinfo(xgb.slice.DMatrix(data, small$i > 2), "label"), c(1, 2))
     expect_identical(dim(data[integer(), ]), c(0L, 4L))
-    for (rows in list(5, 0, NA, 1.5, c(-1, 2), TRUE, "a")) expect_error(data[rows, ], "idxset", class = "histboost_error")
-    expect_error(data[1, 2], "columns", class = "histboost_error")
+    for (rows in list(5, 0, NA, 1.5, c(-1, 2), TRUE, "a")) expect_refusal(data[rows, ], "idxset")
+    expect_refusal(data[1, 2], "columns")
     grouped <- make(small, group = c(1, 3), weight = c(5, 7))
-    expect_error(grouped[1:2, ], "allow_groups", class = "histboost_error")
+    expect_refusal(grouped[1:2, ], "allow_groups")
     expect_identical(getinfo(xgb.slice.DMatrix(grouped, 2:1, allow_groups = TRUE), "weight"), c(7, 5))
   }
 })
