@@ -33,7 +33,8 @@ own_bins <- function(matrix, max_bin, machine, arg) {
   state <- check_cache(matrix$state, arg)
   if (!is.null(raw_feed(state))) {
     max_bin <- max_bin %||% default_max_bin
-    if (!identical(state$binned$max_bin, max_bin)) {
+    # A restored copy's pages are gone once the original has been binned again.
+    if (!identical(state$binned$max_bin, max_bin) || !all(file.exists(as.character(state$binned$path)))) {
       state$binned <- bin_raw(state, state$schema, machine, arg, max_bin = max_bin)
     }
   } else if (!is.null(max_bin) && max_bin != state$binned$max_bin) {
@@ -54,8 +55,8 @@ bin_feed <- function(feed, missing, nthread, ref, max_bin, arg, rows = NULL, cac
   like <- if (!is.null(ref)) reference_bins(check_matrix(ref, "ref"), max_bin, machine)
   source <- new_source(feed, ref$state$schema, missing, arg)
   binned <- bin_source(source, machine, arg, like$max_bin %||% max_bin %||% default_max_bin, like, rows, cache)
-  settled <- sort_levels(source$schema(), binned$cuts, if (is.null(ref)) source$learner$unsorted())
-  binned$cuts <- settled$cuts
+  settled <- if (is.null(ref)) settle_levels(source$learner, binned$cuts) else list(schema = ref$state$schema)
+  binned$cuts <- settled$cuts %||% binned$cuts
   list(rows = binned$rows, schema = settled$schema, missing = missing, binned = binned, cache = cache)
 }
 

@@ -6,7 +6,8 @@
 #' They give the same model.
 #'
 #' Tables are read where they lie, with no copy to doubles. The exception is a data.table given to `xgb.DMatrix()`,
-#' which is copied because it could be changed in place later. Matrices survive [saveRDS()].
+#' which is copied because it could be changed in place later. For that reason, do not call `setDT()` on a data frame
+#' and then change it while an `xgb.DMatrix()` of it is in use. Matrices survive [saveRDS()].
 #'
 #' @param data A data frame, tibble or data.table; a double, integer or logical matrix; a `dgCMatrix` or `dgRMatrix`,
 #'   or another of Matrix's classes, which is converted;
@@ -91,6 +92,7 @@ xgb.QuantileDMatrix <- function(data, label = NULL, weight = NULL, base_margin =
 
 # The fields sit in an environment, so that a matrix can be changed in place, as XGBoost's can. See docs/formats.md.
 new_matrix <- function(fields = list(), class = NULL) {
+  fields$info <- align_feature_weights(fields$info, fields$schema)
   state <- list2env(c(list(format = format_version), fields), parent = emptyenv())
   structure(list(state = state), class = c("histboost_matrix", "xgb.DMatrix", class))
 }

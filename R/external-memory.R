@@ -46,14 +46,13 @@ cache_raw <- function(feed, cache) {
   rows <- 0
   pages <- map_parts(feed, function(part) {
     table <- if (is_frame(part$table)) take_columns(part$table, seq_len(part$table$width)) else part$table
-    learner$learn(table)
-    as_batch(table, learner$schema(), NA, "data_iterator") # only for its checks
+    learn_table(learner, table)
+    as_batch(table, learner$schema, NA, "data_iterator") # only for its checks
     rows <<- check_row_count(rows + table$rows, "data_iterator")
     write_raw_page(table, cache)
   })
   if (rows == 0) fail("{.arg data_iterator} has no rows.")
-  schema <- sort_levels(learner$schema(), NULL, learner$unsorted())$schema
-  list(rows = rows, schema = schema, raw_pages = pages, info = feed$info())
+  list(rows = rows, schema = settle_levels(learner)$schema, raw_pages = pages, info = feed$info())
 }
 
 #' @rdname xgb.ExtMemDMatrix

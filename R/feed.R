@@ -40,8 +40,8 @@ new_source <- function(feed, schema, missing, arg) {
   next_batch <- function() {
     part <- feed$next_part()
     if (is.null(part)) return(NULL)
-    if (passes == 1 && !is.null(learner) && learner$learn(part$table)) {
-      schema <<- learner$schema()
+    if (passes == 1 && !is.null(learner) && learn_table(learner, part$table)) {
+      schema <<- learner$schema
       features <<- core_features(schema)
     }
     rows <<- check_row_count(rows + part$table$rows, arg)
@@ -54,7 +54,7 @@ new_source <- function(feed, schema, missing, arg) {
   }
   list(
     reset = reset, next_batch = next_batch, saw = if (feed$can_change) saw, rows = function() rows,
-    schema = function() schema, learner = learner
+    learner = learner
   )
 }
 

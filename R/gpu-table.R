@@ -37,7 +37,7 @@ to_gpu <- function(x, device = "cuda") {
 
 # Enough of a column to tell its kind, its levels, which of them it uses, and whether it has any values.
 stand_in <- function(column) {
-  column[if (is.factor(column)) which(!duplicated(column)) else match(FALSE, is.na(column), 0L)]
+  take_rows(column, if (is.factor(column)) which(!duplicated(column)) else match(FALSE, is.na(column), 0L))
 }
 
 # A table that is on a GPU, copied back; and any other as it is.

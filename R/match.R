@@ -24,16 +24,17 @@ match_binned <- function(own, schema, arg) {
   columns <- match_columns(own, schema, arg)
   check_kinds(own, columns, schema, arg, excused = function(j) FALSE)
   codes <- match_levels(own, columns, schema, is_used = function(j) TRUE)
+  is_other <- is_categorical(own$kinds[columns]) != is_categorical(schema$kinds)
   for (f in which(lengths(codes) > 0)) {
     # An ordered factor's bins are ranges of its codes, so they serve only as they are.
-    is_ordered <- c(own$kinds[[columns[[f]]]], schema$kinds[[f]]) == "ordered"
-    if (any(is_ordered) && !(all(is_ordered) && identical(codes[[f]], seq_along(codes[[f]]) - 1L))) {
-      fail(
-        "Column {.var {column_labels(schema, f)}} of {.arg {arg}} was binned in another order than in training.",
-        i = "Make the matrix with {.code ref} set to the training data."
-      )
-    }
+    if (schema$kinds[[f]] == "ordered" && !identical(codes[[f]], seq_along(codes[[f]]) - 1L)) is_other[[f]] <- TRUE
     codes[[f]] <- match(seq(0L, max(codes[[f]], 0L)), codes[[f]], 0L) - 1L
+  }
+  if (any(is_other)) {
+    fail(
+      "{.var {column_labels(schema, which(is_other))}} of {.arg {arg}} was binned in another order than in training.",
+      i = "Make the matrix with {.code ref} set to the training data."
+    )
   }
   list(columns = columns, codes = codes)
 }
@@ -62,7 +63,7 @@ check_kinds <- function(own, columns, schema, arg, excused) {
   for (f in which(own$kinds[columns] != schema$kinds)) {
     given <- own$kinds[[columns[[f]]]]
     wanted <- schema$kinds[[f]]
-    compatible <- switch(wanted, factor = c("ordered", "code"), ordered = "factor", code = c("number", "factor"))
+    compatible <- switch(wanted, factor = c("ordered", "code"), ordered = "factor", code = "number")
     if (given %in% compatible || excused(columns[[f]])) next
     fail("Column {.var {column_labels(schema, f)}} of {.arg {arg}} is {kind_nouns[[given]]},
           but in the training data it is {kind_nouns[[wanted]]}.")
@@ -75,8 +76,7 @@ match_levels <- function(own, columns, schema, is_used) {
   codes <- vector("list", schema$width)
   for (f in which(has_labels(own$kinds[columns]))) {
     labels <- own$levels[[columns[[f]]]]
-    known <- if (schema$kinds[[f]] == "code") labels else schema$levels[f][[1]]
-    codes[[f]] <- match(labels, known, 0L) - 1L
+    codes[[f]] <- match(labels, schema$levels[f][[1]], 0L) - 1L
     unseen <- if (any(codes[[f]] < 0L)) labels[codes[[f]] < 0L & is_used(columns[[f]])]
     if (length(unseen) > 0) {
       caution("Column {.var {column_labels(schema, f)}} has {length(unseen)} level{?s} not seen in training,

@@ -51,7 +51,12 @@ setinfo.histboost_matrix <- function(object, name, info) {
   # Weights are checked against the groups, and so go with them.
   given <- c(rlang::set_names(list(info), name), if (name == "weight") list(group = state$info[["group"]]))
   field <- if (name == "qid") "group" else name
-  state$info[[field]] <- read_info(given, list(rows = state$rows, width = ncol(object)))[[field]]
+  changed <- state$info
+  changed[[field]] <- read_info(given, list(rows = state$rows, width = ncol(object)))[[field]]
+  if (!length(changed[["weight"]]) %in% c(0, state$rows, length(changed[["group"]]))) {
+    fail("The matrix has a {.arg weight} for each of its present groups.", i = "Set it to NULL first.")
+  }
+  state$info <- align_feature_weights(changed, state$schema)
   TRUE
 }
 
@@ -70,7 +75,7 @@ set_feature_types <- function(state, types) {
     state$table["types"] <- list(types)
     state$schema <- learn_schema(state$table, "object")
     state$binned <- NULL
-  } else if (identical(which(types == "c"), which(core_features(state$schema)$categorical))) {
+  } else if (identical(which(types == "c"), which(is_categorical(state$schema$kinds)))) {
     state$schema$types <- types
   } else {
     fail("Which columns are categorical cannot change once they are binned or cached.", i = "Make the matrix again.")

@@ -64,7 +64,8 @@ without_groups <- function(info, rows, is_allowed) {
 
 take_table_rows <- function(table, rows) {
   if (is_sparse(table)) {
-    cells <- sparse_table(sparse_matrix(table)[rows, , drop = FALSE])$cells
+    taken <- sparse_matrix(table)[rows, , drop = FALSE]
+    cells <- sparse_table(if (table$cells$by_row) methods::as(taken, "RsparseMatrix") else taken)$cells
   } else {
     cells <- if (is_frame(table)) lapply(table$cells, take_rows, rows) else take_rows(table$cells, rows)
   }

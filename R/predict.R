@@ -67,7 +67,8 @@ predict_any <- function(newdata, missing, base_margin, job) {
   }
   if (!is_iterator) return(predict_matrix(check_matrix(newdata, "newdata")$state, job))
   with_iterator(newdata, "newdata", function(feed) {
-    predict_parts(feed, job, function(part) predict_table(part$table, missing, part$info[["base_margin"]], job))
+    predict_part <- function(part) predict_table(part$table, missing, part$info[["base_margin"]], job)
+    predict_parts(with_info(feed, "newdata"), job, predict_part)
   })
 }
 

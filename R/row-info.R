@@ -13,17 +13,30 @@ read_info <- function(given, shape) {
   if (!is.null(given[["qid"]])) info$group <- groups_of(check_row_field(given[["qid"]], "qid", shape$rows))
   if (!is.null(given[["group"]])) info$group <- check_group(given[["group"]], shape$rows)
   for (field in intersect(row_fields, names(given))) {
-    is_by_group <- field == "weight" && length(given[[field]]) == length(info[["group"]])
+    is_by_group <- field == "weight" && length(info[["group"]]) > 0 && length(given[[field]]) == length(info$group)
     info[[field]] <- check_row_field(given[[field]], field, if (is_by_group) length(info$group) else shape$rows)
   }
-  if (!is.null(given[["feature_weights"]])) {
-    info$feature_weights <- check_row_field(given[["feature_weights"]], "feature_weights", shape$width, "column")
-  }
+  info$feature_weights <- read_feature_weights(given[["feature_weights"]], shape)
   info
 }
 
+# They are named for their columns until align_feature_weights() puts them in the order of a schema.
+read_feature_weights <- function(weights, shape) {
+  if (is.null(weights)) return(NULL)
+  values <- check_row_field(weights, "feature_weights", shape$width, "column")
+  stats::setNames(values, names(weights) %||% shape$names)
+}
+
+align_feature_weights <- function(info, schema) {
+  weights <- info[["feature_weights"]]
+  if (is.null(weights)) return(info)
+  columns <- match_columns(list(names = names(weights), width = length(weights)), schema, "feature_weights")
+  replace(info, "feature_weights", list(unname(weights[columns])))
+}
+
 check_row_field <- function(values, field, count, unit = "row") {
-  if (is.data.frame(values) && all(vapply(values, is_number_like, NA))) values <- as.matrix(values)
+  if (is.data.frame(values)) values <- do.call(cbind, lapply(values, check_row_field, field, count, unit))
+  need_methods_for(values)
   if (!is_number_like(values)) {
     fail(
       "{.arg {field}} must be numeric, not {describe(values)}.",
@@ -86,7 +99,13 @@ take_info_rows <- function(info, rows) {
   info
 }
 
-take_rows <- function(x, rows) if (is.null(dim(x))) x[rows] else x[rows, , drop = FALSE]
+take_rows <- function(x, rows) {
+  need_methods_for(x)
+  if (is.null(dim(x))) x[rows] else x[rows, , drop = FALSE]
+}
+
+# Without bit64 loaded, as after readRDS(), R takes an integer64's bits for a double's.
+need_methods_for <- function(x) if (inherits(x, "integer64")) rlang::check_installed("bit64")
 
 # Joins the info of consecutive batches.
 new_info_joiner <- function(arg) {
@@ -94,7 +113,7 @@ new_info_joiner <- function(arg) {
   feature_weights <- NULL
 
   add <- function(info) {
-    if (length(parts) == 0) feature_weights <<- info[["feature_weights"]] # in the first batch's order, as the schema is
+    feature_weights <<- join_feature_weights(feature_weights, info[["feature_weights"]], arg)
     info$feature_weights <- NULL
     parts[[length(parts) + 1]] <<- info
     shapes <- lapply(parts[c(1, length(parts))], function(part) vapply(part, NCOL, 0L))
@@ -116,6 +135,14 @@ new_info_joiner <- function(arg) {
   }
 
   list(add = add, finish = finish)
+}
+
+join_feature_weights <- function(known, given, arg) {
+  by_name <- function(weights) weights[order(names(weights) %||% seq_along(weights))]
+  if (!is.null(known) && !is.null(given) && !identical(by_name(known), by_name(given))) {
+    fail("The batches of {.arg {arg}} give different {.arg feature_weights}.")
+  }
+  known %||% given
 }
 
 describe_fields <- function(columns) {

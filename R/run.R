@@ -30,7 +30,8 @@ start_run <- function(settings, data, evals) {
 }
 
 boost_round <- function(run) {
-  if (run$settings$tree_method == "approx") follow_hessians(run)
+  # Whatever binning has to warn of, it did when the run started.
+  if (run$settings$tree_method == "approx") suppressWarnings(follow_hessians(run), classes = "histboost_warning")
   from_core(core_boost(run$pointer, run$settings))
 }
 

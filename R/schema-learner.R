@@ -1,59 +1,64 @@
 # Learns one schema from tables that may each show only some of a column's levels, or none of its values.
 # Levels are only ever added at the end, so that the codes of earlier tables hold.
-new_schema_learner <- function(arg) {
-  schema <- NULL
-  is_blank <- NULL # for each feature: whether it has been missing throughout, so that its kind is still open
-  is_sorted <- NULL # whether every table has listed its levels in order
-  is_merged <- NULL # whether they have listed different ones
+# A learner is an environment of the `schema` so far, and for each feature:
+#   is_blank    whether it has been missing throughout, so that its kind is still open
+#   is_sorted   whether every table has listed its levels in order
+#   is_merged   whether they have listed different ones
+new_schema_learner <- function(arg) rlang::env(arg = arg, schema = NULL)
 
-  start <- function(own, blanks) {
-    schema <<- own
-    is_blank <<- blanks
-    is_sorted <<- rep(TRUE, own$width)
-    is_merged <<- rep(FALSE, own$width)
+# Returns whether the schema has changed.
+learn_table <- function(learner, table) {
+  before <- learner$schema
+  if (is_frame(table)) table <- take_columns(table, seq_len(table$width))
+  own <- learn_schema(table, learner$arg)
+  blanks <- if (is_frame(table)) vapply(table$cells, is_all_missing, NA, USE.NAMES = FALSE) else logical(own$width)
+  if (is.null(before)) {
+    none <- logical(own$width)
+    rlang::env_bind(learner, schema = own, is_blank = blanks, is_sorted = !none, is_merged = none)
   }
-
-  learn_feature <- function(f, own, j) {
-    labels <- own$levels[j][[1]]
-    if (is_blank[[f]] && own$kinds[[j]] != schema$kinds[[f]]) {
-      schema$kinds[[f]] <<- own$kinds[[j]]
-      schema <<- set_levels(schema, f, labels)
-    }
-    if (is.null(labels) || !has_labels(schema$kinds[[f]])) return(invisible())
-    known <- schema$levels[[f]]
-    is_sorted[[f]] <<- is_sorted[[f]] && identical(labels, sort(labels, method = "radix"))
-    is_merged[[f]] <<- is_merged[[f]] || !identical(labels, known)
-    merged <- union(known, labels)
-    if (schema$kinds[[f]] == "ordered") check_order(known, labels, merged, column_labels(schema, f), arg)
-    schema$levels[[f]] <<- merged
+  columns <- learn_columns(learner, own)
+  blanks <- blanks[columns]
+  for (f in which(!blanks & (learner$is_blank | has_labels(learner$schema$kinds)))) {
+    learn_feature(learner, f, own$kinds[[columns[[f]]]], own$levels[columns[[f]]][[1]])
   }
+  learner$schema$types <- merge_types(learner$schema$types, own$types[columns], learner$is_blank, blanks)
+  learner$is_blank <- learner$is_blank & blanks
+  !identical(check_level_counts(learner$schema), before)
+}
 
-  # Returns whether the schema has changed.
-  learn <- function(table) {
-    before <- schema
-    if (is_frame(table)) table <- take_columns(table, seq_len(table$width))
-    own <- learn_schema(table, arg)
-    blanks <- if (is_frame(table)) vapply(table$cells, is_all_missing, NA, USE.NAMES = FALSE) else logical(own$width)
-    if (is.null(schema)) start(own, blanks)
-    columns <- match_columns(own, schema, arg)
-    if (own$width > schema$width) fail("A batch of {.arg {arg}} has the extra column{?s} {.var {own$names[-columns]}}.")
-    for (f in which(!blanks[columns] & (is_blank | has_labels(schema$kinds)))) learn_feature(f, own, columns[[f]])
-    schema$types <<- merge_types(schema$types, own$types[columns], is_blank, blanks[columns])
-    is_blank <<- is_blank & blanks[columns]
-    !identical(check_level_counts(schema), before)
+# The first table that has names gives them to the features.
+learn_columns <- function(learner, own) {
+  if (own$width == learner$schema$width) learner$schema["names"] <- list(learner$schema$names %||% own$names)
+  columns <- match_columns(own, learner$schema, learner$arg)
+  if (own$width > length(columns)) {
+    fail("A batch of {.arg {learner$arg}} has the extra column{?s} {.var {own$names[-columns]}}.")
   }
+  columns
+}
 
-  # The factors whose levels one table of all the rows would have had in sorted order, and that may not be.
-  unsorted <- function() which(is_sorted & is_merged & schema$kinds == "factor")
+learn_feature <- function(learner, f, kind, labels) {
+  if (learner$is_blank[[f]]) learner$schema <- adopt_kind(learner$schema, f, kind, labels)
+  if (!has_labels(learner$schema$kinds[[f]])) return(invisible())
+  column <- column_labels(learner$schema, f)
+  if (kind == "code") fail("{.var {column}} of {.arg {learner$arg}} has labels in one batch and codes in another.")
+  if (is.null(labels)) return(invisible())
 
-  list(learn = learn, schema = function() schema, unsorted = unsorted)
+  known <- learner$schema$levels[[f]]
+  learner$is_sorted[[f]] <- learner$is_sorted[[f]] && identical(labels, sort(labels, method = "radix"))
+  learner$is_merged[[f]] <- learner$is_merged[[f]] || !identical(labels, known)
+  merged <- union(known, labels)
+  if (learner$schema$kinds[[f]] == "ordered") check_order(known, labels, merged, column, learner$arg)
+  learner$schema$levels[[f]] <- merged
 }
 
 is_all_missing <- function(column) length(column) == 0 || is.na(column[[1]]) && all(is.na(column))
 
-set_levels <- function(schema, f, labels) {
+adopt_kind <- function(schema, f, kind, labels) {
+  if (kind == schema$kinds[[f]]) return(schema)
+  schema$kinds[[f]] <- kind
   length(schema$levels) <- schema$width
   schema$levels[f] <- list(labels)
+  if (!any(has_labels(schema$kinds))) schema$levels <- list()
   schema
 }
 
@@ -74,17 +79,18 @@ check_order <- function(known, labels, merged, column, arg) {
   }
 }
 
-# Sorts some factors' levels, and renumbers the codes in the cuts to suit. Bins follow labels, and so stay as they are.
-sort_levels <- function(schema, cuts, features) {
+# Sorts the levels that one table of all the rows would have had in order, and renumbers the codes in the cuts to suit.
+# Bins follow labels, and so stay as they are.
+settle_levels <- function(learner, cuts = NULL) {
+  schema <- learner$schema
   ends <- cumsum(cuts$bins)
-  for (f in features) {
+  for (f in which(learner$is_sorted & learner$is_merged & schema$kinds == "factor")) {
     sorted <- sort(schema$levels[[f]], method = "radix", na.last = TRUE)
     codes <- match(schema$levels[[f]], sorted) - 1
     schema$levels[[f]] <- sorted
     if (is.null(cuts)) next
     at <- ends[[f]] - cuts$bins[[f]] + seq_len(cuts$bins[[f]])
     cuts$values[at] <- codes[cuts$values[at] + 1]
-    if (!is.na(cuts$usual[[f]])) cuts$usual[[f]] <- codes[[cuts$usual[[f]] + 1]]
   }
   list(schema = schema, cuts = cuts)
 }

@@ -38,6 +38,8 @@ kind_of <- function(column) {
 
 has_labels <- function(kinds) kinds == "factor" | kinds == "ordered"
 
+is_categorical <- function(kinds) kinds == "factor" | kinds == "code"
+
 # The schema of data to train on.
 learn_schema <- function(table, arg) {
   if (table$width == 0) fail("{.arg {arg}} has no columns.")
@@ -65,7 +67,7 @@ check_level_counts <- function(schema) {
 core_features <- function(schema) {
   rank_labels <- function(labels) if (!is.null(labels)) order(order(labels, method = "radix"))
   list(
-    names = column_labels(schema), categorical = schema$kinds %in% c("factor", "code"),
+    names = column_labels(schema), categorical = is_categorical(schema$kinds),
     label_ranks = lapply(schema$levels, rank_labels)
   )
 }

@@ -85,6 +85,7 @@ ready_column <- function(column, label) {
   if (is.character(column)) return(text_to_factor(column))
   if (inherits(column, "POSIXlt")) return(as.POSIXct(column))
   if (inherits(column, "difftime")) return(`units<-`(column, "secs"))
+  need_methods_for(column)
   if (is_readable(column)) return(column)
   fail(
     "Column {.var {label}} is of class {.cls {class(column)}}, which histboost cannot read.",

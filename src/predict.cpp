@@ -63,7 +63,7 @@ std::vector<FeatureMatch> glue::read_matches(const Rcpp::List& from, size_t feat
     if (column < 1 || static_cast<size_t>(column) > cuts.size()) fail("The matrix is damaged: columns are absent.");
     const auto feature = static_cast<R_xlen_t>(matches.size());
     const Span<const int32_t> own = integers(feature < codes.size() ? codes[feature] : R_NilValue);
-    matches.push_back({column - 1, {own.begin(), own.end()}});
+    matches.push_back({column - 1, {own.begin(), own.end()}, 0});
   }
   if (matches.size() != features) fail("The schema is damaged: its fields differ in length.");
   return matches;

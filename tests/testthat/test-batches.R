@@ -130,3 +130,29 @@ test_that("predict() takes an iterator, with its margins", {
   expect_identical(predict(model, xgb.ExtMemDMatrix(iterate(batches))), expected)
   expect_identical(dim(predict(model, iterate(list()))), c(0L, 3L))
 })
+
+test_that("names count from the first batch that has them", {
+  x <- as.matrix(mtcars[-1])
+  batches <- list(list(data = unname(x[1:9, ])), list(data = x[10:20, ]), list(data = x[21:32, 10:1]))
+  streamed <- xgb.QuantileDMatrix.from_iterator(iterate(batches))
+  expect_identical(streamed$state$binned, xgb.QuantileDMatrix(x)$state$binned)
+})
+
+test_that("labels and codes, different feature weights, or margins for only some rows cannot be mixed", {
+  both <- function(first, second) xgb.QuantileDMatrix.from_iterator(iterate(list(first, second)))
+  labels <- list(data = data.frame(f = c("a", "b")))
+  codes <- list(data = cbind(f = 7:8), feature_types = "c")
+  expect_refusal(both(labels, codes), "labels in one batch")
+  expect_refusal(both(codes, labels), "factor or text")
+  expect_refusal(both(c(labels, feature_weights = 1), c(labels, feature_weights = 2)), "feature_weights")
+  patchy <- iterate(list(cars[[1]], c(cars[[2]], list(base_margin = 1:16))))
+  expect_refusal(predict(fit(mtcars[-1], mtcars$mpg), patchy), "base_margin")
+})
+
+test_that("pages do not depend on which level came first", {
+  text <- function(label, rows) list(data = as.data.frame(matrix(label, rows, 32)), label = seq_len(rows))
+  batches <- iterate(list(text("z", 90), text("a", 10)))
+  raw <- xgb.ExtMemDMatrix(batches)
+  fit_matrix(raw)
+  expect_identical(xgb.ExtMemQuantileDMatrix(batches)$state$binned$checksums, raw$state$binned$checksums)
+})

@@ -115,3 +115,12 @@ test_that("tiles too many to map at once give the model of those in memory", {
   in_memory <- xgb.QuantileDMatrix.from_iterator(iterate(parts))
   expect_identical(learn(on_disk, max_depth = 4), learn(in_memory, max_depth = 4))
 })
+
+test_that("a restored matrix outlives the original's old bins", {
+  data <- xgb.ExtMemDMatrix(batches())
+  expected <- learn(data)
+  copy <- unserialize(serialize(data, NULL))
+  learn(data, max_bin = 16)
+  gc()
+  expect_identical(learn(copy), expected)
+})

@@ -144,3 +144,26 @@ test_that("a quantile matrix with fewer and other levels is matched by label", {
   expect_caution(from_table <- predict(model, own), "novel")
   expect_identical(from_bins, unname(from_table))
 })
+
+test_that("category codes are not confused with numbers that are binned, or with labels", {
+  codes <- cbind(f = rep(0:3, 20))
+  coded <- fit_matrix(xgb.DMatrix(codes, label = c(0, 10, 0, 10)[codes + 1], feature_types = "c"))
+  expect_refusal(predict(coded, xgb.QuantileDMatrix(codes)), "`f`.*ref")
+  expect_refusal(predict(coded, data.frame(f = factor(2))), "`f`.*factor.*code")
+  sizes <- c("lo", "mid", "hi")
+  graded <- fit(data.frame(f = ordered(rep(sizes, 9), sizes)), rep(1:3, 9))
+  expect_refusal(predict(graded, xgb.QuantileDMatrix(data.frame(f = factor(sizes, sizes)))), "`f`.*ref")
+})
+
+test_that("a level that a matrix's `ref` had no bin for is not passed over in silence", {
+  table <- data.frame(f = factor(rep(letters[1:3], 9)))
+  lacking <- xgb.QuantileDMatrix(table[table$f != "c", , drop = FALSE])
+  expect_caution(predict(fit(table, rep(c(0, 0, 10), 9)), xgb.QuantileDMatrix(table, ref = lacking)), "approximate")
+})
+
+test_that("feature weights follow their columns", {
+  ref <- xgb.QuantileDMatrix(mtcars[1:2])
+  weights_of <- function(...) getinfo(xgb.QuantileDMatrix(...), "feature_weights")
+  expect_identical(weights_of(mtcars[2:1], ref = ref, feature_weights = c(1, 5)), c(5, 1))
+  expect_identical(weights_of(mtcars[1:2], feature_weights = c(cyl = 1, mpg = 5)), c(5, 1))
+})

@@ -120,3 +120,21 @@ test_that("cuts come back as a list or as arrays", {
     )
   }
 })
+
+test_that("weights cannot get out of step with rows or groups", {
+  expect_refusal(xgb.DMatrix(small, weight = numeric()), "weight")
+  expect_refusal(setinfo(xgb.DMatrix(small, group = c(1, 3), weight = 1:2), "group", NULL), "weight")
+})
+
+test_that("64-bit labels in a data frame keep their values", {
+  skip_if_not_installed("bit64")
+  data <- xgb.DMatrix(small, label = data.frame(y = bit64::as.integer64(1:4)))
+  expect_identical(getinfo(data, "label"), c(1, 2, 3, 4))
+})
+
+test_that("a slice of a LIBSVM file may still be narrower than the training data", {
+  skip_if_not_installed("Matrix")
+  model <- fit(unname(as.matrix(mtcars[-1])), mtcars$mpg)
+  narrow <- xgb.DMatrix(withr::local_tempfile(lines = c("1 0:4", "0 0:8 1:300"), fileext = ".svm"), silent = TRUE)
+  expect_identical(predict(model, narrow[2:1, ]), rev(predict(model, narrow)))
+})

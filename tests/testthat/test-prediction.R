@@ -97,3 +97,15 @@ test_that("faulty arguments are refused by name", {
   expect_refusal(predict(regression, x, outputmargin = NA), "outputmargin")
   expect_refusal(predict(regression, x, predleaf = TRUE), "not support.*predleaf")
 })
+
+test_that("a model may split one column in more places than a column can have bins", {
+  model <- fit(cbind(v = 1:4), c(0, 0, 1, 1), max_depth = 1, nrounds = 1)
+  count <- 140000L
+  stump <- forest_of(model)
+  forest <- lapply(stump, rep, count)
+  forest$threshold[seq(1, by = 3, length.out = count)] <- seq_len(count)
+  forest$value <- rep(c(0, 0, 1), count)
+  rlang::env_bind(model$state, forest = forest, rounds = count, start = 0)
+  values <- c(0, 65533:65536, 131067:131070, 2e5)
+  expect_identical(predict(model, cbind(v = values)), pmin(values, count))
+})

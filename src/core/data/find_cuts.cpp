@@ -33,20 +33,22 @@ Buffer<uint8_t> rank_rows(Context& context, size_t first_row, size_t rows) {
   return ranks;
 }
 
-// The value, zero or missing, that nearly all rows have, if there is one.
-std::optional<double> usual_value(const Summary& summary, size_t rows) {
+// The value, zero or missing, that nearly all rows have, if there is one. A factor's zero does not count, since which
+// level has that code depends on the batches.
+std::optional<double> usual_value(const Feature& feature, const Summary& summary, size_t rows) {
   constexpr size_t kOneIn = 6;  // an entry costs about as much time and space as this many dense cells
-  if ((rows - std::max(summary.zeros, summary.missing)) * kOneIn > rows) return std::nullopt;
-  return summary.zeros > summary.missing ? 0 : kNaN;
+  const size_t zeros = feature.label_ranks.empty() ? summary.zeros : 0;
+  if ((rows - std::max(zeros, summary.missing)) * kOneIn > rows) return std::nullopt;
+  return zeros > summary.missing ? 0 : kNaN;
 }
 
 Cuts assemble(const Schema& schema, std::vector<Summary> summaries, size_t rows) {
-  // Sparse storage has a cost for every row, which only a good number of columns can repay.
-  const auto is_sparse = [&](const Summary& summary) { return usual_value(summary, rows).has_value(); };
-  const bool any_sparse = std::count_if(summaries.begin(), summaries.end(), is_sparse) >= 32;
+  size_t candidates = 0;
+  for (size_t f = 0; f < summaries.size(); ++f) candidates += usual_value(schema[f], summaries[f], rows).has_value();
   Cuts cuts;
   for (size_t f = 0; f < summaries.size(); ++f) {
-    const std::optional<double> usual = any_sparse ? usual_value(summaries[f], rows) : std::nullopt;
+    // Sparse storage has a cost for every row, which only a good number of columns can repay.
+    const std::optional<double> usual = candidates >= 32 ? usual_value(schema[f], summaries[f], rows) : std::nullopt;
     cuts.emplace_back(schema[f].categorical, std::move(summaries[f].values), usual);
   }
   return cuts;

@@ -9,11 +9,13 @@ class GpuBackend final : public Backend {
   GpuBackend(Context& context, Placement placement) : device_(context, placement) {}
 
   std::unique_ptr<Margins> make_margins(const BinnedMatrix& matrix, Span<double> margins) override {
+    device_.stream.make_current();  // a table on another GPU may have been binned since
     return std::make_unique<GpuMargins>(device_, matrix, margins, false);
   }
 
   std::unique_ptr<Learner> make_learner(const BinnedMatrix& matrix, Span<const uint8_t> /*has_missing*/,
                                         const RowInfo& info, Span<double> margins) override {
+    device_.stream.make_current();
     return std::make_unique<GpuLearner>(device_, matrix, info, margins);
   }
 

@@ -20,7 +20,7 @@ struct Curve {
 
 // Adds up strip(from, to) as the threshold falls past each distinct prediction for output k.
 template <class Strip>
-Curve sweep(Span<const double> predictions, const RowInfo& info, size_t k, const Strip& strip) {
+Curve sweep(Context& context, Span<const double> predictions, const RowInfo& info, size_t k, const Strip& strip) {
   const bool by_class = predictions.size() != info.labels.size();
   std::vector<std::tuple<double, double, double>> rows(info.rows);
   for (size_t row = 0; row < info.rows; ++row) {
@@ -29,7 +29,12 @@ Curve sweep(Span<const double> predictions, const RowInfo& info, size_t k, const
     const double weight = info.weights.empty() ? 1 : info.weights[row];
     rows[row] = {-predictions[cell], weight * (1 - label), weight * label};
   }
-  std::sort(rows.begin(), rows.end());  // on all three, so that tied rows are summed in one order
+  // On all three, so that tied rows are summed in one order.
+  size_t comparisons = 0;
+  std::sort(rows.begin(), rows.end(), [&](const auto& a, const auto& b) {
+    if (++comparisons % 65536 == 0) context.checkpoint();
+    return a < b;
+  });
 
   Curve curve;
   Point from;
@@ -48,7 +53,7 @@ template <class Strip>
 std::vector<Curve> sweep_all(Context& context, Span<const double> predictions, const RowInfo& info,
                              const Strip& strip) {
   std::vector<Curve> curves(predictions.size() / info.rows);
-  context.parallel_for(curves.size(), [&](size_t k, int) { curves[k] = sweep(predictions, info, k, strip); });
+  context.parallel_for(curves.size(), [&](size_t k, int) { curves[k] = sweep(context, predictions, info, k, strip); });
   return curves;
 }
 

@@ -2,19 +2,34 @@
 
 #include <algorithm>
 
+#include "core/base/error.h"
+
 namespace histboost {
 namespace {
 
-Rule categorical_rule(const Node& node, const FeatureCuts& cuts, const FeatureMatch& match,
-                      std::vector<uint32_t>& sets) {
+// These two clear `exact` if the rule may not be.
+
+Rule categorical_rule(const Node& node, const FeatureCuts& cuts, const FeatureMatch& match, std::vector<uint32_t>& sets,
+                      bool& exact) {
   const size_t set = sets.size();
   sets.resize(set + bit_words(cuts.bins() + 1), node.missing_left ? 0 : ~0U);
   for (int32_t code : node.categories) {
     if (!match.codes.empty()) code = static_cast<size_t>(code) < match.codes.size() ? match.codes[code] : -1;
     const Bin bin = cuts.bin(code);
     if (bin != kMissingBin) sets[set + bin / 32] ^= 1U << (bin % 32);
+    exact &= bin != kMissingBin || code < 0;
   }
   return {match.feature, static_cast<int32_t>(set)};
+}
+
+Rule numeric_rule(const Node& node, const Cuts& cuts, const FeatureMatch& match, bool& exact) {
+  int32_t feature = match.feature;
+  while (feature < match.feature + match.more && cuts[feature].values().back() < node.threshold) ++feature;
+  const std::vector<double>& bounds = cuts[feature].values();
+  const auto first_right = std::lower_bound(bounds.begin(), bounds.end(), node.threshold);
+  exact &= first_right == bounds.begin() ? node.threshold == -kInfinity
+                                         : first_right != bounds.end() && *first_right == node.threshold;
+  return Rule::numeric(feature, static_cast<uint32_t>(first_right - bounds.begin()), node.missing_left);
 }
 
 }  // namespace
@@ -30,15 +45,11 @@ bool bin_tree(const Tree& tree, const Cuts& cuts, Span<const FeatureMatch> match
     binned.left = root + node.left;
     binned.right = root + node.right;
     const FeatureMatch& match = matches[node.feature];
-    if (node.categorical) {
-      binned.rule = categorical_rule(node, cuts[match.feature], match, forest.sets);
-      continue;
+    if (node.categorical != cuts[match.feature].categorical()) {
+      fail("The model or matrix is damaged: they differ on whether column ", node.feature + 1, " is categorical.");
     }
-    const std::vector<double>& bounds = cuts[match.feature].values();
-    const auto first_right = std::lower_bound(bounds.begin(), bounds.end(), node.threshold);
-    binned.rule = Rule::numeric(match.feature, static_cast<uint32_t>(first_right - bounds.begin()), node.missing_left);
-    exact &= first_right == bounds.begin() ? node.threshold == -kInfinity
-                                           : first_right != bounds.end() && *first_right == node.threshold;
+    binned.rule = node.categorical ? categorical_rule(node, cuts[match.feature], match, forest.sets, exact)
+                                   : numeric_rule(node, cuts, match, exact);
   }
   return exact;
 }

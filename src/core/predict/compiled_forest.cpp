@@ -45,18 +45,23 @@ CompiledForest::CompiledForest(Span<const Tree> trees, size_t features, std::opt
     std::vector<double>& values = use->values;
     radix_sort(values);
     values.erase(std::unique(values.begin(), values.end()), values.end());
-    if (values.size() > kMostBins) fail("The model splits column ", f + 1, " in more than ", kMostBins, " places.");
     matches[f].feature = static_cast<int32_t>(cuts.size());
-    used_features_.push_back(static_cast<int32_t>(f));
-    cuts.emplace_back(use->categorical, std::move(values), usual);
+    // A feature with more thresholds than there can be bins is binned several times. Each part starts from the last
+    // bound of the one before, since a first bound is no threshold.
+    for (size_t first = 0;; first += kMostBins - 1, ++matches[f].more) {
+      const size_t end = std::min(values.size(), first + kMostBins);
+      used_features_.push_back(static_cast<int32_t>(f));
+      cuts.emplace_back(use->categorical, std::vector<double>(values.data() + first, values.data() + end), usual);
+      if (end == values.size()) break;
+    }
   }
   for (const Tree& tree : trees) bin_tree(tree, cuts, matches, forest_);
   binning_ = std::make_shared<const Binning>(std::move(cuts));
 }
 
 Batch CompiledForest::narrow(Batch batch) const {
-  for (size_t i = 0; i < used_features_.size(); ++i) batch.features[i] = batch.features[used_features_[i]];
-  batch.features.resize(used_features_.size());
+  const std::vector<FeatureSource> all = std::exchange(batch.features, {});
+  for (const int32_t feature : used_features_) batch.features.push_back(all[feature]);
   return batch;
 }
 
