@@ -77,8 +77,8 @@ core_watch <- function(pointer, data) {
     invisible(.Call(`_histboost_core_watch`, pointer, data))
 }
 
-core_boost <- function(pointer, params) {
-    invisible(.Call(`_histboost_core_boost`, pointer, params))
+core_boost <- function(pointer, params, round) {
+    invisible(.Call(`_histboost_core_boost`, pointer, params, round))
 }
 
 core_cut_weights <- function(pointer) {

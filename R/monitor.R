@@ -1,7 +1,8 @@
-# Follows the scores of a training run: logs them, prints them, and says when to stop.
-new_monitor <- function(sets, metrics, higher_is_better, printer, patience, maximize) {
-  name_scores <- function(joint) paste0(rep(sets, each = length(metrics)), joint, metrics, recycle0 = TRUE)
-  labels <- name_scores("-")
+# Follows the scores of a training run: logs them, prints them, and says when to stop. `done` rounds came before it.
+new_monitor <- function(sets, metrics, higher_is_better, done, printer, patience, maximize) {
+  force(done)
+  force(printer)
+  labels <- paste0(rep(sets, each = length(metrics)), "-", metrics, recycle0 = TRUE)
   stopper <- if (!is.null(patience)) new_stopper(labels, patience, maximize %||% utils::tail(higher_is_better, 1))
   log <- list()
 
@@ -9,30 +10,32 @@ new_monitor <- function(sets, metrics, higher_is_better, printer, patience, maxi
 
   record <- function(scores) {
     if (length(scores) == 0) return(invisible())
-    round <- length(log) + 1L
-    log[[round]] <<- stats::setNames(scores, labels)
+    scores <- log[[length(log) + 1]] <<- stats::setNames(scores, labels)
+    round <- done + length(log)
     if (!is.null(stopper)) stopper$record(round, scores[[length(scores)]])
-    printer(round, log[[round]], always = has_stopped())
+    printer(round, scores, always = has_stopped())
   }
 
   # The attributes that the model gets.
-  finish <- function() {
+  finish <- function(earlier_log) {
     if (length(log) == 0) return(list())
     early_stop <- if (!is.null(stopper)) stopper$result()
     best <- early_stop$best_iteration
-    if (has_stopped()) printer(best, log[[best]], always = TRUE, heading = "Stopped early. The best round was:\n")
-    scores <- matrix(unlist(log), ncol = length(labels), byrow = TRUE, dimnames = list(NULL, name_scores("_")))
-    list(evaluation_log = data.table::data.table(iter = seq_along(log), scores), early_stop = early_stop)
+    if (has_stopped()) printer(best, log[[best - done]], always = TRUE, "Stopped early. The best round was:\n")
+    scores <- `colnames<-`(do.call(rbind, log), chartr("-", "_", labels))
+    logs <- list(earlier_log, data.table::data.table(iter = done + seq_along(log), scores))
+    list(evaluation_log = data.table::rbindlist(logs, fill = TRUE), early_stop = early_stop)
   }
 
   list(record = record, has_stopped = has_stopped, finish = finish)
 }
 
-new_printer <- function(verbose, every, nrounds) {
+new_printer <- function(verbose, every, first, last) {
   is_verbose <- check_number(if (is.logical(verbose)) as.integer(verbose) else verbose, "verbose", from = 0) > 0
   every <- check_number(every, "print_every_n", from = 1, whole = TRUE)
+  force(first)
   function(round, scores, always, heading = "") {
-    if (!is_verbose || !any(always, (round - 1) %% every == 0, round == nrounds)) return(invisible())
+    if (!is_verbose || !any(always, (round - first) %% every == 0, round == last)) return(invisible())
     cat(heading, "[", round, "]", paste0("\t", names(scores), ":", sprintf("%f", scores)), "\n", sep = "")
   }
 }

@@ -34,14 +34,14 @@ check_parameter <- function(value, name, spelling = name) {
   if (!is.null(value)) parameters[[name]]$check(value, spelling)
 }
 
-# Every parameter under its own name: checked if it was given, and otherwise at its default.
-resolve_params <- function(params) {
+# Every parameter under its own name: checked if it was given, and otherwise as `before`, or at its default.
+resolve_params <- function(params, before = NULL) {
   if (!is_plain_list(params) || length(params) > 0 && !rlang::is_named(params)) {
     fail("{.arg params} must be a list with a name for each parameter, not {describe(params)}.")
   }
   params <- Filter(Negate(is.null), params)
   names <- canonical_names(names(params))
-  resolved <- lapply(parameters, `[[`, "default")
+  resolved <- inherited_params(before, params[["objective"]])
   for (name in unique(names)) {
     given <- params[names == name]
     values <- unique(Map(check_parameter, given, name, names(given)))
@@ -52,15 +52,29 @@ resolve_params <- function(params) {
   complete_params(resolved)
 }
 
+# What followed from an earlier objective does not carry over to another.
+inherited_params <- function(before, objective) {
+  if (is.null(before)) return(lapply(parameters, `[[`, "default"))
+  if (is.null(objective) || identical(objective, before$objective)) return(before)
+  replace(before, c("eval_metric", "max_delta_step"), list(NULL))
+}
+
 # Fills in the defaults that depend on other things.
 complete_params <- function(params) {
   if (params$num_class > 1 && !startsWith(params$objective, "multi:")) {
     fail("{.arg num_class} is for the {.code multi:} objectives, but {.arg objective} is {.val {params$objective}}.")
   }
+  if (params$tweedie_variance_power == 2) fail("{.arg tweedie_variance_power} must be below 2. Use {.code reg:gamma}.")
+  params$max_delta_step <- params$max_delta_step %||% if (params$objective == "count:poisson") 0.7 else 0
   params$seed <- params$seed %||% as.double(sample.int(.Machine$integer.max, 1))
-  default_metric <- if (params$disable_default_eval_metric) character() else default_metrics[[params$objective]]
-  params$eval_metric <- params$eval_metric %||% default_metric
+  params$eval_metric <- params$eval_metric %||% default_metric(params)
   params
+}
+
+default_metric <- function(params) {
+  if (params$disable_default_eval_metric) return(character())
+  metric <- default_metrics[[params$objective]]
+  if (params$objective == "reg:tweedie") paste0(metric, "@", params$tweedie_variance_power) else metric
 }
 
 canonical_names <- function(names) {

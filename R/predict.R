@@ -37,11 +37,7 @@ predict.histboost_booster <- function(object, newdata, missing = NA, outputmargi
   model <- check_format(object, "object")$state
   outputmargin <- check_flag(outputmargin, "outputmargin")
   picks_class <- !outputmargin && model$params$objective == "multi:softmax"
-  request <- list(
-    forest = model$forest, start = model$start, features = model$schema$width, params = model$params,
-    rounds = choose_rounds(model, iterationrange), outputmargin = outputmargin || picks_class
-  )
-  job <- list(model = model, request = request, machine = machine_for(model$params$nthread, model$params$device))
+  job <- prediction_job(model, iterationrange, outputmargin || picks_class)
   values <- predict_any(newdata, check_missing(missing), base_margin, job)
   if (picks_class) values <- matrix(max.col(values, ties.method = "first") - 1)
 
@@ -51,7 +47,15 @@ predict.histboost_booster <- function(object, newdata, missing = NA, outputmargi
   if (check_flag(avoid_transpose, "avoid_transpose")) t(values) else values
 }
 
-# `job` is a list of the `model`, the `request` for the core, and the `machine`. Returns a matrix of rows x outputs.
+prediction_job <- function(model, range, outputmargin, machine = NULL) {
+  request <- list(
+    forest = model$forest, start = model$start, features = model$schema$width, params = model$params,
+    rounds = choose_rounds(model, range), outputmargin = outputmargin
+  )
+  list(model = model, request = request, machine = machine %||% machine_for(model$params$nthread, model$params$device))
+}
+
+# Returns a matrix of rows x outputs.
 predict_any <- function(newdata, missing, base_margin, job) {
   if (is_file_name(newdata)) {
     return(predict_matrix(matrix_from_file(newdata, TRUE, list(base_margin = base_margin), missing)$state, job))

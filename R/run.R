@@ -4,35 +4,51 @@
 #   data       the state of the training matrix
 #   others     those of the other evaluation sets, named as in messages
 #   lent       bins made for this run alone, by the same names
+#   earlier    the state of the model that the run goes on from, if any
+#   terms      the `schema` of the model to be, and where the data's `features` and `codes` are in it
 
-start_run <- function(settings, data, evals) {
+start_run <- function(settings, data, evals, earlier = NULL) {
   # NULL stands for the training matrix among the evaluation sets.
   watched <- lapply(evals, function(set) if (!identical(set$state, data$state)) set$state)
   names(watched) <- sprintf("evals$%s", names(evals))
-  settings["feature_weights"] <- list(data$state$info[["feature_weights"]])
   run <- rlang::env(
-    settings = settings, machine = machine_for(settings$nthread, settings$device), data = data$state,
-    others = Filter(Negate(is.null), watched)
+    machine = machine_for(settings$nthread, settings$device), data = data$state,
+    others = Filter(Negate(is.null), watched), earlier = earlier,
+    terms = list(schema = data$state$schema, features = seq_len(ncol(data)), codes = list())
   )
   check_trainable(run$data, "data", settings)
   for (arg in names(run$others)) check_trainable(run$others[[arg]], arg, settings)
+  if (!is.null(earlier)) run$terms <- check_continuation(earlier, settings, run$data)
+  run$settings <- c(
+    resolve_constraints(settings, run$terms$schema, run$terms$features),
+    list(feature_weights = run$data$info[["feature_weights"]])
+  )
 
   binned <- own_bins(data, settings$max_bin, run$machine, "data")
+  training <- list(name = "`data`", binned = binned, info = info_after(earlier, run$data, run$machine))
   run$lent <- bin_others(run, binned)
-  training <- list(name = "`data`", binned = binned, info = run$data$info)
   undo_on_error(undo = end_run(run), {
-    run$pointer <- from_core(core_start_run(settings, training, run$machine))
-    for (arg in names(watched)) {
-      from_core(core_watch(run$pointer, watched_set(watched[[arg]], run$lent[[arg]], arg, run$data$schema, binned)))
-    }
+    run$pointer <- from_core(core_start_run(run$settings, training, run$machine))
+    for (arg in names(watched)) from_core(core_watch(run$pointer, watched_set(run, arg, binned)))
   })
   run
 }
 
-boost_round <- function(run) {
+# The fields of the model that come from its trees.
+run_result <- function(run) {
+  result <- core_result(run$pointer)
+  forest <- restate_forest(result$forest, run$terms$features, run$terms$codes)
+  list(
+    schema = run$terms$schema, start = run$earlier$start %||% result$start,
+    forest = join_forests(run$earlier$forest, forest)
+  )
+}
+
+# `done` rounds came before this one.
+boost_round <- function(run, done) {
   # Whatever binning has to warn of, it did when the run started.
   if (run$settings$tree_method == "approx") suppressWarnings(follow_hessians(run), classes = "histboost_warning")
-  from_core(core_boost(run$pointer, run$settings))
+  from_core(core_boost(run$pointer, run$settings, done))
 }
 
 # Frees the run's threads, memory and files, where the collector might wait a long time.
@@ -82,12 +98,15 @@ check_trainable <- function(state, arg, settings) {
   }
 }
 
-# An evaluation set as the core takes it. `lent` is its raw values binned for this run, if it has any.
-watched_set <- function(state, lent, arg, schema, training_bins) {
+# An evaluation set as the core takes it.
+watched_set <- function(run, arg, training_bins) {
+  state <- run$others[[arg]]
   if (is.null(state)) return(NULL)
-  matches <- match_binned(if (is.null(lent)) state$schema else schema, schema, arg)
+  lent <- run$lent[[arg]]
+  matches <- match_binned(if (is.null(lent)) state$schema else run$data$schema, run$data$schema, arg)
   if (is.null(lent) && !identical(state$binned$cuts, training_bins$cuts)) warn_of_other_cuts(arg)
-  list(name = paste0("`", arg, "`"), binned = lent %||% state$binned, info = state$info, matches = matches)
+  info <- info_after(run$earlier, state, run$machine)
+  list(name = paste0("`", arg, "`"), binned = lent %||% state$binned, info = info, matches = matches)
 }
 
 warn_of_other_cuts <- function(arg) {

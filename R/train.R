@@ -5,7 +5,7 @@
 #'
 #' @param params A list of parameters: see [xgb.params()].
 #' @param data A matrix with labels, from [xgb.QuantileDMatrix()] or [xgb.DMatrix()].
-#' @param nrounds The most rounds. A round adds one tree for each class or target.
+#' @param nrounds The most rounds. A round adds `num_parallel_tree` trees for each class or target.
 #' @param evals A named list of matrices with labels, which are scored after each round. Make a quantile matrix for
 #'   this with `ref = data`.
 #' @param objective The name of the objective, if it is not in `params`.
@@ -14,7 +14,9 @@
 #' @param early_stopping_rounds Stop once the last metric on the last of `evals` has gone this many rounds without
 #'   improving. [predict()] then uses the rounds up to the best one.
 #' @param maximize Whether higher is better, for early stopping. By default it follows the metric.
-#' @param custom_metric,save_period,save_name,xgb_model,callbacks Not supported.
+#' @param xgb_model A model to go on from, which is left as it is. Its parameters hold unless `params` changes them, so
+#'   five rounds and five more on the same data are the same as ten. `data` must have the model's columns.
+#' @param custom_metric,save_period,save_name,callbacks Not supported.
 #' @param ... Must be empty.
 #' @return A model of class `xgb.Booster`, which survives [saveRDS()]. Its attributes hold the `call`, the `params`,
 #'   with `evals` the `evaluation_log`, and with early stopping `early_stop`: a list of `best_iteration`, counted from
@@ -34,29 +36,35 @@ xgb.train <- function(params = xgb.params(), data, nrounds, evals = list(), obje
                       save_period = NULL, save_name = "xgboost.model", xgb_model = NULL, callbacks = list(), ...) {
   refuse_dots(...)
   refuse_unsupported(
-    custom_metric = custom_metric, save_period = save_period, save_name = !missing(save_name), xgb_model = xgb_model,
-    callbacks = callbacks
+    custom_metric = custom_metric, save_period = save_period, save_name = !missing(save_name), callbacks = callbacks
   )
-  settings <- resolve_params(if (is_plain_list(params)) c(params, list(objective = objective)) else params)
+  earlier <- if (!is.null(xgb_model)) check_booster(xgb_model, "xgb_model")$state
+  given <- if (is_plain_list(params)) c(params, list(objective = objective)) else params
+  settings <- resolve_params(given, earlier$params)
   check_matrix(data, "data")
   check_evals(evals)
-  nrounds <- check_number(nrounds, "nrounds", from = 0, whole = TRUE)
+  done <- earlier$rounds %||% 0L
+  last <- done + check_number(nrounds, "nrounds", from = 0, whole = TRUE)
 
-  run <- with_verbosity(settings$verbosity, start_run(settings, data, evals))
+  run <- with_verbosity(settings$verbosity, start_run(settings, data, evals, earlier))
   on.exit(end_run(run))
   monitor <- new_monitor(
-    names(evals), settings$eval_metric, core_higher_is_better(run$pointer),
-    new_printer(verbose, print_every_n, nrounds), early_stopping_rounds, maximize
+    names(evals), settings$eval_metric, core_higher_is_better(run$pointer), done,
+    new_printer(verbose, print_every_n, done + 1, last), early_stopping_rounds, maximize
   )
-  rounds <- 0L
-  while (rounds < nrounds && !monitor$has_stopped()) {
-    boost_round(run)
-    rounds <- rounds + 1L
+  while (done < last && !monitor$has_stopped()) {
+    boost_round(run, done)
+    done <- done + 1L
     if (length(evals) > 0) monitor$record(from_core(core_evaluate(run$pointer)))
   }
 
-  history <- monitor$finish()
-  model <- new_booster(core_result(run$pointer), settings, data$state$schema, rounds, history$early_stop$best_iteration)
+  history <- monitor$finish(attr(xgb_model, "evaluation_log"))
+  notes <- as.list(earlier$attributes)
+  notes$best_score <- unname(history$early_stop$best_score)
+  model <- new_booster(c(
+    run_result(run),
+    list(params = settings, rounds = done, best_round = history$early_stop$best_iteration, attributes = notes)
+  ))
   attributes(model) <- c(attributes(model), list(call = match.call(), params = with_seed(params, settings)), history)
   model
 }

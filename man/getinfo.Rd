@@ -28,7 +28,8 @@ xgb.DMatrix.hasinfo(object, info)
 \item{object, x}{A matrix from \code{\link[=xgb.DMatrix]{xgb.DMatrix()}} or one of its kin.}
 
 \item{name}{One of \code{"label"}, \code{"weight"}, \code{"base_margin"}, \code{"label_lower_bound"}, \code{"label_upper_bound"}, \code{"group"},
-\code{"feature_weights"}, \code{"feature_name"} and \code{"feature_type"}. \code{getinfo()} also takes \code{"nrow"}, and \code{setinfo()} \code{"qid"}.}
+\code{"feature_weights"}, \code{"feature_name"} and \code{"feature_type"}. \code{getinfo()} also takes \code{"nrow"}, and
+\code{setinfo()} also takes \code{"qid"}.}
 
 \item{info}{For \code{setinfo()}, the new value as \code{\link[=xgb.DMatrix]{xgb.DMatrix()}} takes it, or \code{NULL} to remove the field. For
 \code{xgb.DMatrix.hasinfo()}, the name of a field.}

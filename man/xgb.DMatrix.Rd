@@ -95,7 +95,8 @@ They give the same model.
 }
 \details{
 Tables are read where they lie, with no copy to doubles. The exception is a data.table given to \code{xgb.DMatrix()},
-which is copied because it could be changed in place later. Matrices survive \code{\link[=saveRDS]{saveRDS()}}.
+which is copied because it could be changed in place later. For that reason, do not call \code{setDT()} on a data frame
+and then change it while an \code{xgb.DMatrix()} of it is in use. Matrices survive \code{\link[=saveRDS]{saveRDS()}}.
 }
 \examples{
 train <- xgb.QuantileDMatrix(iris[1:100, -1], label = iris$Sepal.Length[1:100])

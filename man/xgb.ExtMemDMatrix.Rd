@@ -64,12 +64,12 @@ the rows would, on the CPU and on a GPU. They differ in what they keep:
 }
 
 
-Only \code{xgb.ExtMemDMatrix()} can be trained with another \code{max_bin} or with \code{tree_method = "approx"}. Labels, weights and
-margins always stay in memory.
+Only \code{xgb.ExtMemDMatrix()} can be trained with another \code{max_bin} or with \code{tree_method = "approx"}. Labels, weights
+and margins always stay in memory.
 
 A cache is a private folder with checksummed files. It is removed when R collects the matrix, or ends. A forked child
-or a copy from \code{\link[=saveRDS]{saveRDS()}} can use it until then, and does not remove it. While it trains on the CPU, a matrix on disk
-needs room beside its cache for a second copy of its bins.
+or a copy from \code{\link[=saveRDS]{saveRDS()}} can use it until then, and does not remove it. While it trains on the CPU, a matrix on
+disk needs room beside its cache for a second copy of its bins.
 }
 \examples{
 paths <- file.path(tempdir(), c("first.csv", "second.csv"))

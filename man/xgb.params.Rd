@@ -27,9 +27,13 @@ xgb.params(
   alpha = NULL,
   reg_alpha = NULL,
   tree_method = NULL,
+  scale_pos_weight = NULL,
   grow_policy = NULL,
   max_leaves = NULL,
   max_bin = NULL,
+  num_parallel_tree = NULL,
+  monotone_constraints = NULL,
+  interaction_constraints = NULL,
   base_score = NULL,
   eval_metric = NULL,
   device = NULL,
@@ -37,12 +41,14 @@ xgb.params(
   max_cat_to_onehot = NULL,
   max_cat_threshold = NULL,
   num_class = NULL,
+  tweedie_variance_power = NULL,
+  huber_slope = NULL,
   validate_parameters = NULL,
   ...
 )
 }
 \arguments{
-\item{objective}{The loss to minimise. \code{multi:softprob} predicts each class's probability, and \code{multi:softmax} the likeliest class. It takes \code{"reg:squarederror"}, \code{"binary:logistic"}, \code{"multi:softprob"}, \code{"multi:softmax"}. The default is \code{"reg:squarederror"}.}
+\item{objective}{The loss to minimise. \code{multi:softprob} predicts each class's probability, and \code{multi:softmax} the likeliest class. It takes \code{"reg:squarederror"}, \code{"reg:squaredlogerror"}, \code{"reg:pseudohubererror"}, \code{"reg:logistic"}, \code{"reg:gamma"}, \code{"reg:tweedie"}, \code{"count:poisson"}, \code{"binary:logistic"}, \code{"binary:logitraw"}, \code{"binary:hinge"}, \code{"multi:softprob"}, \code{"multi:softmax"}. The default is \code{"reg:squarederror"}.}
 
 \item{verbosity}{At 0, training gives no warnings. It takes a whole number from 0 to 3. The default is \code{1}.}
 
@@ -60,7 +66,7 @@ xgb.params(
 
 \item{min_child_weight}{The least sum of hessians in a leaf. It takes a number, 0 or more. The default is \code{1}.}
 
-\item{max_delta_step}{The largest size of a leaf, before \code{eta}; 0 for no limit. It takes a number, 0 or more. The default is \code{0}.}
+\item{max_delta_step}{The largest size of a leaf, before \code{eta}. By default 0, for no limit, but 0.7 for \code{count:poisson}. It takes a number, 0 or more.}
 
 \item{subsample}{The chance that a tree learns from each row. It takes a number above 0 and at most 1. The default is \code{1}.}
 
@@ -78,15 +84,24 @@ xgb.params(
 
 \item{tree_method}{\code{auto} is \code{hist}, which bins once. \code{approx} bins again each round, with the rows weighted by their hessians. It takes \code{"auto"}, \code{"hist"}, \code{"approx"}. The default is \code{"auto"}.}
 
+\item{scale_pos_weight}{A further weight for rows whose label is 1, with squared error, logistic and gamma objectives. It takes a number, 0 or more. The default is \code{1}.}
+
 \item{grow_policy}{Which leaf is split next: the one nearest the root, or the one with the most gain. It takes \code{"depthwise"}, \code{"lossguide"}. The default is \code{"depthwise"}.}
 
 \item{max_leaves}{The most leaves in a tree; 0 for no limit. It takes a whole number, 0 or more. The default is \code{0}.}
 
 \item{max_bin}{The most bins for a numeric column. By default a quantile matrix's own number, and otherwise 256. It takes a whole number from 2 to 65,536.}
 
+\item{num_parallel_tree}{The trees that each round grows and averages, as a random forest does. It takes a whole number from 1 to 65,535. The default is \code{1}.}
+
+\item{monotone_constraints}{Columns with which predictions may only rise, or only fall. It takes 1, -1 or 0 for every column in order, or for some by name.}
+
+\item{interaction_constraints}{The sets of columns that may be split on together on one path through a tree. It takes a list of vectors of names, or of numbers that count from 0.}
+
 \item{base_score}{The prediction before any tree; for classes, the margin. By default it is estimated from the labels. It takes one number, or one for each output.}
 
-\item{eval_metric}{What to report for \code{evals}. By default, the objective's own loss. It takes any of \code{rmse}, \code{mae}, \code{logloss}, \code{error}, \code{error@t} (at threshold t), \code{auc}, \code{aucpr}, \code{mlogloss} and \code{merror}.}
+\item{eval_metric}{What to report for \code{evals}. By default, the objective's own loss. It takes any of \code{rmse}, \code{rmsle}, \code{mae}, \code{mape}, \code{mphe}, \code{logloss}, \code{error}, \code{error@t} (at threshold t), \code{auc}, \code{aucpr},
+\code{mlogloss}, \code{merror}, \code{poisson-nloglik}, \code{gamma-nloglik}, \code{gamma-deviance} and \code{tweedie-nloglik@p} (at power p).}
 
 \item{device}{Where to train and predict. The model is the same on both. With no GPU, the CPU is used with a warning. It takes \code{"cpu"}, \code{"cuda"}, or \code{"cuda:N"} for the GPU with that number. The default is \code{"cpu"}.}
 
@@ -96,7 +111,11 @@ xgb.params(
 
 \item{max_cat_threshold}{A split into two sets moves fewer levels than this to one side. It takes a whole number, 1 or more. The default is \code{64}.}
 
-\item{num_class}{The number of classes, for \verb{multi:} objectives. It takes a whole number from 0 to 65,535. The default is \code{0}.}
+\item{num_class}{The classes of a \verb{multi:} objective. It takes a whole number from 0 to 65,535. The default is \code{0}.}
+
+\item{tweedie_variance_power}{For \code{reg:tweedie}, the power of the mean that the variance goes as. It must be below 2. It takes a number from 1 to 2. The default is \code{1.5}.}
+
+\item{huber_slope}{For \code{reg:pseudohubererror} and \code{mphe}, where the loss turns linear. It takes a number above 0. The default is \code{1}.}
 
 \item{validate_parameters}{Parameters are checked whatever this is. It takes \code{TRUE} or \code{FALSE}. The default is \code{TRUE}.}
 

@@ -27,14 +27,14 @@ xgb.train(
 
 \item{data}{A matrix with labels, from \code{\link[=xgb.QuantileDMatrix]{xgb.QuantileDMatrix()}} or \code{\link[=xgb.DMatrix]{xgb.DMatrix()}}.}
 
-\item{nrounds}{The most rounds. A round adds one tree for each class or target.}
+\item{nrounds}{The most rounds. A round adds \code{num_parallel_tree} trees for each class or target.}
 
 \item{evals}{A named list of matrices with labels, which are scored after each round. Make a quantile matrix for
 this with \code{ref = data}.}
 
 \item{objective}{The name of the objective, if it is not in \code{params}.}
 
-\item{custom_metric, save_period, save_name, xgb_model, callbacks}{Not supported.}
+\item{custom_metric, save_period, save_name, callbacks}{Not supported.}
 
 \item{verbose}{Whether to print the scores.}
 
@@ -44,6 +44,9 @@ this with \code{ref = data}.}
 improving. \code{\link[=predict]{predict()}} then uses the rounds up to the best one.}
 
 \item{maximize}{Whether higher is better, for early stopping. By default it follows the metric.}
+
+\item{xgb_model}{A model to go on from, which is left as it is. Its parameters hold unless \code{params} changes them, so
+five rounds and five more on the same data are the same as ten. \code{data} must have the model's columns.}
 
 \item{...}{Must be empty.}
 }

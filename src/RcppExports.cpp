@@ -224,12 +224,13 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_boost
-void core_boost(SEXP pointer, const Rcpp::List& params);
-RcppExport SEXP _histboost_core_boost(SEXP pointerSEXP, SEXP paramsSEXP) {
+void core_boost(SEXP pointer, const Rcpp::List& params, int round);
+RcppExport SEXP _histboost_core_boost(SEXP pointerSEXP, SEXP paramsSEXP, SEXP roundSEXP) {
 BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
-    core_boost(pointer, params);
+    Rcpp::traits::input_parameter< int >::type round(roundSEXP);
+    core_boost(pointer, params, round);
     return R_NilValue;
 END_RCPP
 }
@@ -338,7 +339,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_read_file", (DL_FUNC) &_histboost_core_read_file, 3},
     {"_histboost_core_start_run", (DL_FUNC) &_histboost_core_start_run, 3},
     {"_histboost_core_watch", (DL_FUNC) &_histboost_core_watch, 2},
-    {"_histboost_core_boost", (DL_FUNC) &_histboost_core_boost, 2},
+    {"_histboost_core_boost", (DL_FUNC) &_histboost_core_boost, 3},
     {"_histboost_core_cut_weights", (DL_FUNC) &_histboost_core_cut_weights, 1},
     {"_histboost_core_rebin", (DL_FUNC) &_histboost_core_rebin, 2},
     {"_histboost_core_evaluate", (DL_FUNC) &_histboost_core_evaluate, 1},

@@ -25,9 +25,10 @@ std::vector<Tree> read_chosen_trees(const Rcpp::List& request) {
   const size_t outputs = glue::doubles(request["start"]).size();
   std::vector<Tree> trees = glue::read_trees(request["forest"], Rcpp::as<size_t>(request["features"]), outputs);
   const Rcpp::IntegerVector rounds = request["rounds"];
-  if (rounds[1] * outputs > trees.size()) fail("The model is damaged: trees are absent.");
-  trees.resize(rounds[1] * outputs);
-  trees.erase(trees.begin(), trees.begin() + static_cast<ptrdiff_t>((rounds[0] - 1) * outputs));
+  const size_t per_round = outputs * Rcpp::as<uint16_t>(Rcpp::List(request["params"])["num_parallel_tree"]);
+  if (rounds[1] * per_round > trees.size()) fail("The model is damaged: trees are absent.");
+  trees.resize(rounds[1] * per_round);
+  trees.erase(trees.begin(), trees.begin() + static_cast<ptrdiff_t>((rounds[0] - 1) * per_round));
   return trees;
 }
 
@@ -53,7 +54,8 @@ Rcpp::NumericVector predict(Context& context, size_t rows, const Rcpp::List& req
 }  // namespace
 
 Objective glue::read_objective(const Rcpp::List& params) {
-  return make_objective(Rcpp::as<std::string>(params["objective"]), Rcpp::as<size_t>(params["num_class"]));
+  return make_objective({params["objective"], Rcpp::as<size_t>(params["num_class"]), params["scale_pos_weight"],
+                         params["huber_slope"], params["tweedie_variance_power"], params["max_delta_step"]});
 }
 
 std::vector<FeatureMatch> glue::read_matches(const Rcpp::List& from, size_t features, const Cuts& cuts) {

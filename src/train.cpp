@@ -45,6 +45,10 @@ TreeParams read_tree_params(const Rcpp::List& from) {
   params.colsample_bylevel = from["colsample_bylevel"];
   params.colsample_bynode = from["colsample_bynode"];
   params.feature_weights = glue::doubles(from["feature_weights"]);
+  params.num_parallel_tree = from["num_parallel_tree"];
+  params.monotone_constraints = glue::integers(from["monotone_constraints"]);
+  for (SEXP set : Rcpp::List(from["interaction_constraints"]))
+    params.interaction_constraints.push_back(glue::integers(set));
   return params;
 }
 
@@ -56,7 +60,7 @@ SEXP core_start_run(const Rcpp::List& params, const Rcpp::List& data, const Rcpp
   run->context = glue::read_context(machine);
   const Objective objective = glue::read_objective(params);
   for (const std::string& name : Rcpp::as<std::vector<std::string>>(params["eval_metric"])) {
-    run->metrics.push_back(make_metric(name, std::holds_alternative<Softmax>(objective)));
+    run->metrics.push_back(make_metric(name, std::holds_alternative<Softmax>(objective), params["huber_slope"]));
   }
   run->trainer = std::make_unique<Trainer>(*run->context, glue::read_placement(machine), objective, run->borrow(data),
                                            glue::doubles(params["base_score"]),
@@ -76,7 +80,9 @@ void core_watch(SEXP pointer, SEXP data) {
 }
 
 // [[Rcpp::export(rng = false)]]
-void core_boost(SEXP pointer, const Rcpp::List& params) { run_of(pointer).trainer->boost(read_tree_params(params)); }
+void core_boost(SEXP pointer, const Rcpp::List& params, int round) {
+  run_of(pointer).trainer->boost(read_tree_params(params), round);
+}
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericVector core_cut_weights(SEXP pointer) {

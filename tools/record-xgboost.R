@@ -15,7 +15,8 @@ weight <- sample(8:64, rows, replace = TRUE) / 32
 y <- round(256 * cbind(target_for(x), target_for(x))) / 256
 labels <- list(
   real = y[, 1], reals = y, flag = as.double(y[, 1] > quantile(y[, 1], 0.7)), flags = (y > 0) + 0,
-  share = round(64 * plogis(y[, 1])) / 64, class = findInterval(y[, 1], quantile(y[, 1], c(0.2, 0.7)))
+  share = round(64 * plogis(y[, 1])) / 64, class = findInterval(y[, 1], quantile(y[, 1], c(0.2, 0.7))),
+  size = ceiling(64 * exp(y[, 1] / 4)) / 64, count = round(exp(y[, 1] / 3))
 )
 
 # Seven digits are all that XGBoost has, and whole numbers compress well.
@@ -66,7 +67,22 @@ models <- list(
   "binary:logistic on two targets" = logistic("flags", weighted = TRUE),
   "multi:softprob" = classes(objective = "multi:softprob"),
   "multi:softprob with weights" = classes(objective = "multi:softprob", weighted = TRUE),
-  "multi:softmax" = classes(objective = "multi:softmax", weighted = TRUE)
+  "multi:softmax" = classes(objective = "multi:softmax", weighted = TRUE),
+  "reg:logistic" = record_model("share", objective = "reg:logistic", weighted = TRUE),
+  "binary:logitraw" = record_model("flag", objective = "binary:logitraw", weighted = TRUE),
+  "binary:hinge" = record_model("flag", objective = "binary:hinge", weighted = TRUE, columns = numbers),
+  "reg:squaredlogerror" = record_model("size", objective = "reg:squaredlogerror", weighted = TRUE),
+  "reg:pseudohubererror" = record_model("real", objective = "reg:pseudohubererror", huber_slope = 4),
+  "reg:gamma" = record_model("size", objective = "reg:gamma", weighted = TRUE),
+  "reg:tweedie" = record_model("count", objective = "reg:tweedie", tweedie_variance_power = 1.3, weighted = TRUE),
+  "count:poisson" = record_model("count", objective = "count:poisson", weighted = TRUE),
+  "count:poisson with max_delta_step" = record_model("count", objective = "count:poisson", max_delta_step = 0.3),
+  "scale_pos_weight" = logistic("flag", scale_pos_weight = 3, weighted = TRUE),
+  "scale_pos_weight with squared error" = record_model("flag", scale_pos_weight = 3, weighted = TRUE),
+  "num_parallel_tree" = classes(objective = "multi:softprob", num_parallel_tree = 3, weighted = TRUE),
+  "monotone_constraints" = record_model("real", monotone_constraints = c(1, -1, 0, 0, 0, 0, 0, 0, 0)),
+  "monotone_constraints with gaps" = record_model("real", monotone_constraints = c(0, 1, 0, -1), columns = numbers),
+  "interaction_constraints" = record_model("real", interaction_constraints = list(c(0, 1, 6), c(1, 3), c(4, 7, 8)))
 )
 
 # With eta = 0 the predictions are the base margins. These have ties, and zeros, which sit on the threshold of `error`.
@@ -74,7 +90,8 @@ noisy <- function(signal) round(2 * (signal + rnorm(length(signal)))) / 2
 margins <- list(
   real = noisy(labels$real), reals = noisy(labels$reals), flag = noisy(labels$flag - 0.5),
   flags = noisy(labels$flags - 0.5), share = noisy(labels$share - 0.5),
-  class = round(1024 * (outer(labels$class, 0:2, "==") + rnorm(3 * rows))) / 1024
+  class = round(1024 * (outer(labels$class, 0:2, "==") + rnorm(3 * rows))) / 1024,
+  size = noisy(log(labels$size)), count = noisy(log(labels$count + 1))
 )
 
 record_metrics <- function(label, metrics, ...) {
@@ -90,6 +107,9 @@ record_metrics <- function(label, metrics, ...) {
 binary_metrics <- c("rmse", "logloss", "error", "error@0.7", "auc", "aucpr")
 metrics <- c(
   record_metrics("real", c("rmse", "mae")),
+  record_metrics("real", "mphe", objective = "reg:pseudohubererror", huber_slope = 2),
+  record_metrics("size", c("rmsle", "mape", "gamma-nloglik", "gamma-deviance"), objective = "reg:gamma"),
+  record_metrics("count", c("poisson-nloglik", "tweedie-nloglik@1.3"), objective = "count:poisson"),
   record_metrics("reals", c("rmse", "mae")),
   record_metrics("flag", binary_metrics, objective = "binary:logistic"),
   record_metrics("flags", c("rmse", "logloss", "error"), objective = "binary:logistic"),

@@ -44,6 +44,15 @@ same_bits_cases <- list(
   fine_bins = list(max_bin = 65536, max_depth = 9, nrounds = 1),
   huge_labels = list(outlier = 1e7, eta = 1),
   huge_weights = list(weighted = TRUE, heavy = 1e13),
+  forest = list(num_parallel_tree = 2, subsample = 0.6, colsample_bynode = 0.5, max_depth = 4),
+  constraints = list(constrained = TRUE, interaction_constraints = list(0:5, 3:9)),
+  positives = list(objective = "binary:logitraw", scale_pos_weight = 3, max_depth = 3, eval_metric = "auc"),
+  hinge = list(objective = "binary:hinge", max_depth = 3),
+  huber = list(objective = "reg:pseudohubererror", huber_slope = 9, max_depth = 3),
+  log_error = list(objective = "reg:squaredlogerror", max_depth = 3),
+  poisson = list(objective = "count:poisson", max_depth = 3),
+  gamma = list(objective = "reg:gamma", max_depth = 3),
+  tweedie = list(objective = "reg:tweedie", max_depth = 3),
   two_targets = list(targets = 2, max_depth = 1)
 )
 
@@ -52,7 +61,8 @@ run_case <- function(case, x, y, ..., feature_types = NULL, missing = NA) {
   rows <- length(y)
   label <- switch(
     case$objective %||% "reg:squarederror",
-    "binary:logistic" = y > stats::median(y),
+    "reg:squaredlogerror" = , "count:poisson" = , "reg:gamma" = , "reg:tweedie" = exp(y / 4),
+    "binary:logitraw" = , "binary:hinge" = , "binary:logistic" = y > stats::median(y),
     "multi:softprob" = findInterval(y, stats::quantile(y, 1:2 / 3)),
     if (is.null(case$targets)) replace(y, 1:2, y[1:2] * (case$outlier %||% 1)) else cbind(y, abs(y))
   )
@@ -61,7 +71,11 @@ run_case <- function(case, x, y, ..., feature_types = NULL, missing = NA) {
     kind(x, label = label, weight = weight, feature_types = feature_types, missing = missing, ...)
   }
   data <- make(xgb.QuantileDMatrix, max_bin = case$max_bin, nthread = list(...)$nthread)
-  params <- c(case[setdiff(names(case), c("weighted", "heavy", "outlier", "targets", "nrounds"))], seed = 7, ...)
+  own_fields <- c("weighted", "heavy", "outlier", "targets", "nrounds", "constrained")
+  params <- c(case[setdiff(names(case), own_fields)], seed = 7, ...)
+  if (isTRUE(case$constrained)) {
+    params$monotone_constraints <- rep_len(c(1, -1, 0), ncol(x)) * (getinfo(data, "feature_type") != "c")
+  }
   model <- xgb.train(params, data, case$nrounds %||% 3, evals = list(own = data, raw = make(xgb.DMatrix)), verbose = 0)
   list(
     forest = model$state$forest, log = as.list(attr(model, "evaluation_log")),

@@ -144,7 +144,7 @@ test_that("faulty arguments are refused by name", {
     expect_refusal(make(counts, missing = "none"), "missing")
     expect_refusal(make(counts, feature_names = "a"), "feature_names")
     expect_refusal(make(counts, feature_types = c("q", "q", "text")), "feature_types")
-    expect_refusal(make(counts, qid = seq_along(y)), "not support.*qid")
+    expect_refusal(make(counts, qid = seq_along(y) %% 2), "qid.*together")
   }
   expect_refusal(xgb.DMatrix(counts, lable = y), "lable")
 })

@@ -93,6 +93,16 @@ HB_HD inline double log(double x) {
   return x < 0x1p-1022 ? tiny : (x < kInfinity ? result : x);
 }
 
+// For positive x, to about 1e-13: Stirling's series, ten steps further along.
+HB_HD inline double log_gamma(double x) {
+  double steps = 1;
+  for (int i = 0; i < 10; ++i) steps *= x + i;
+  const double z = x + 10;
+  const double w = 1 / (z * z);
+  const double series = (1.0 / 12 - w * (1.0 / 360 - w * (1.0 / 1260 - w * (1.0 / 1680 - w / 1188)))) / z;
+  return (z - 0.5) * log(z) - z + 0.91893853320467274 + series - log(steps);
+}
+
 HB_HD inline double sigmoid(double x) { return 1 / (1 + exp(-x)); }
 
 }  // namespace math

@@ -77,15 +77,18 @@ void Trainer::rebin(std::vector<BinnedMatrix> matrices) {
     sets_[i].margins = backend_->make_margins(sets_[i].data.matrix, sets_[i].values);
 }
 
-void Trainer::boost(const TreeParams& params) {
+void Trainer::boost(const TreeParams& params, size_t number) {
   if (!params.feature_weights.empty() && params.feature_weights.size() != has_missing_.size()) {
     fail("`feature_weights` must have a value for each column.");
   }
   const size_t first_tree = trees_.size();
-  const Random round = random_.fork(first_tree / start_.size());
+  const Random round = random_.fork(number);
   learner_->compute_gradients(objective_);
-  for (size_t output = 0; output < start_.size(); ++output) {
-    GrownTree grown = grower_->grow(params, output, round.fork(output));
+  // Trees grown side by side share their gradients, and so are averaged.
+  TreeParams share = params;
+  share.eta /= params.num_parallel_tree;
+  for (size_t i = 0; i < start_.size() * params.num_parallel_tree; ++i) {
+    GrownTree grown = grower_->grow(share, i / params.num_parallel_tree, round.fork(i));
     learner_->add(grown);
     trees_.push_back(std::move(grown.tree));
   }

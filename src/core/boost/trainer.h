@@ -35,8 +35,9 @@ class Trainer {
   // Goes on with the same rows binned anew: the training rows, and then each set that was given to watch().
   void rebin(std::vector<BinnedMatrix> matrices);
 
-  // Grows one tree for each output.
-  void boost(const TreeParams& params);
+  // Grows a round: `num_parallel_tree` trees for the first output, then for the second, and so on.
+  // Its `number`, from 0, names its random draws.
+  void boost(const TreeParams& params, size_t number);
 
   // Each metric on the first watched set, then each on the second, and so on.
   std::vector<double> evaluate(Span<const Metric> metrics);

@@ -164,7 +164,7 @@ void HistogramSearch::search(Piece& piece, HistogramView built_tile, Worker& wor
   const Family& family = *piece.family;
   const auto search_member = [&](int member, const ColumnGroup& group, HistogramView sums) {
     const Search& search = family.members[member];
-    if (search.features) worker.searcher.search(group, sums, search.total, *search.features, piece.best[member]);
+    if (search.features) worker.searcher.search(group, sums, search, piece.best[member]);
   };
   for (const ColumnGroup& group : piece.active->groups) {
     const HistogramView built = built_tile.from(group.first_slot);

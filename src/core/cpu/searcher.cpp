@@ -4,20 +4,20 @@
 
 namespace histboost::cpu {
 
-void Searcher::search(const ColumnGroup& group, HistogramView sums, Sums total, const FeatureSet& features,
-                      Split& best) {
-  if (group.screenable && score_slots(sums, group.slots, {}, total) <= best.score) return;
+void Searcher::search(const ColumnGroup& group, HistogramView sums, const Search& node, Split& best) {
+  const Penalty penalty = rules_.penalty.constrained(node.bounds);
+  if (group.screenable && score_slots(penalty, sums, group.slots, {}, node.total) <= best.score) return;
   for (const Column& column : group.columns) {
-    if (!features.contains(column.feature)) continue;
+    if (!node.features->contains(column.feature)) continue;
     const HistogramView own = sums.from(column.first_slot - group.columns[0].first_slot);
-    column.categorical ? search_categories(column, own, total, best) : search_thresholds(column, own, total, best);
+    column.categorical ? search_categories(column, own, node, best) : search_thresholds(column, own, node, best);
   }
 }
 
 // Scores each slot, less `less`, as a left side. Returns the top score, and leaves them all in scores_.
-double Searcher::score_slots(HistogramView sums, size_t count, Sums less, Sums total) {
-  return rules_.penalty.with_form([&](auto form) {
-    return vectorised(simd_, [=, penalty = rules_.penalty, scores = scores_.data()] {
+double Searcher::score_slots(const Penalty& penalty, HistogramView sums, size_t count, Sums less, Sums total) {
+  return penalty.with_form([&](auto form) {
+    return vectorised(simd_, [=, scores = scores_.data()] {
       double top = 0;
 #pragma omp simd reduction(max : top)
       for (size_t slot = 0; slot < count; ++slot) {
@@ -32,24 +32,26 @@ double Searcher::score_slots(HistogramView sums, size_t count, Sums less, Sums t
 }
 
 // Only a threshold that could win is put before the judge.
-void Searcher::search_thresholds(const Column& column, HistogramView sums, Sums total, Split& best) {
-  SplitJudge judge(rules_.penalty, column, total, sums[0], best);
-  const size_t count = column.bins;
-  if (const double top = score_slots(sums, count, sums[0], total); top > best.score) {
-    const auto bin = static_cast<int32_t>(std::find(&scores_[0], &scores_[count], top) - &scores_[0]);
-    judge.threshold(bin, sums[bin]);
+void Searcher::search_thresholds(const Column& column, HistogramView sums, const Search& node, Split& best) {
+  const Penalty penalty = rules_.penalty_for(column, node.bounds);
+  SplitJudge judge(penalty, column, node.total, sums[0], best);
+  const size_t count = column.bins - 1;
+  const auto offer = [&](size_t slot) { judge.threshold(static_cast<int32_t>(slot) + 1, sums[slot + 1]); };
+  if (const double top = score_slots(penalty, sums.from(1), count, sums[0], node.total); top > best.score) {
+    offer(std::find(&scores_[0], &scores_[count], top) - &scores_[0]);
   }
   if (!judge.has_missing()) return;
+  judge.threshold(0, sums[0]);
   // A tie may be with one of this column's own splits that ranks lower.
-  if (const double top = score_slots(sums, count, {}, total); top > 0 && top >= best.score) {
-    auto bin = static_cast<int32_t>(scores_[0] == top ? 0 : count - 1);
-    while (scores_[bin] != top) --bin;
-    judge.threshold(bin, sums[bin]);
+  if (const double top = score_slots(penalty, sums.from(1), count, {}, node.total); top > 0 && top >= best.score) {
+    size_t slot = count - 1;
+    while (scores_[slot] != top) --slot;
+    offer(slot);
   }
 }
 
-void Searcher::search_categories(const Column& column, HistogramView sums, Sums total, Split& best) {
-  SplitJudge judge(rules_.penalty, column, total, sums[0], best);
+void Searcher::search_categories(const Column& column, HistogramView sums, const Search& node, Split& best) {
+  SplitJudge judge(rules_.penalty_for(column, node.bounds), column, node.total, sums[0], best);
   const auto category = [&](int32_t bin) { return sums[bin] - sums[bin - 1]; };
   const bool one_against_rest = rules_.one_against_rest(column);
   if (one_against_rest) {

@@ -3,8 +3,7 @@
 #include <vector>
 
 #include "core/cpu/histogram.h"
-#include "core/tree/sampling.h"
-#include "core/tree/split.h"
+#include "core/tree/split_finder.h"
 
 namespace histboost::cpu {
 
@@ -15,12 +14,12 @@ class Searcher {
 
   // Improves `best` by the group's splits; `sums` starts at the group's first slot. The groups that share one `best`
   // must come in the order of their features, so that a later one has to score higher to win.
-  void search(const ColumnGroup& group, HistogramView sums, Sums total, const FeatureSet& features, Split& best);
+  void search(const ColumnGroup& group, HistogramView sums, const Search& node, Split& best);
 
  private:
-  double score_slots(HistogramView sums, size_t count, Sums less, Sums total);
-  void search_thresholds(const Column& column, HistogramView sums, Sums total, Split& best);
-  void search_categories(const Column& column, HistogramView sums, Sums total, Split& best);
+  double score_slots(const Penalty& penalty, HistogramView sums, size_t count, Sums less, Sums total);
+  void search_thresholds(const Column& column, HistogramView sums, const Search& node, Split& best);
+  void search_categories(const Column& column, HistogramView sums, const Search& node, Split& best);
   void sort_ends(size_t length);
 
   const SearchRules& rules_;

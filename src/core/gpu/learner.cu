@@ -37,6 +37,9 @@ Tally GpuLearner::round(size_t output, const FixedPoint& format) {
 
 void GpuLearner::start_tree(const SearchRules& rules, const FeatureSet& features) {
   rules_ = rules;
+  int32_t* directions = directions_.reserve(rules.directions.size());
+  device_.stream.copy(directions, rules.directions.data(), rules.directions.size());
+  rules_.directions = {directions, rules.directions.size()};
   tree_features_ = &features;
 }
 
@@ -104,6 +107,7 @@ void GpuLearner::describe_families(const Step& step) {
     while (division >= 0 && step.divisions[division].left + 1 < first.node) ++division;
     DeviceFamily& described = families_.emplace_back();
     described.totals = {first.total, second.total};
+    described.bounds = {first.bounds, second.bounds};
     described.features = {place_of(first.features), place_of(second.features)};
     described.histogram = family.histogram;
     described.parent_histogram = family.parent_histogram;

@@ -38,6 +38,7 @@ class GpuLearner final : public Learner {
   GpuMargins margins_;  // last, since its matrix takes the memory that is left
 
   SearchRules rules_;
+  DeviceArray<int32_t> directions_;
   const FeatureSet* tree_features_ = nullptr;
   std::vector<Segment> segments_;  // by node, and within that by slab
 

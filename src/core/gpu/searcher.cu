@@ -38,6 +38,8 @@ class Member {
 
   __device__ Sums total() const { return family_.totals[index_]; }
 
+  __device__ Bounds bounds() const { return family_.bounds[index_]; }
+
   __device__ bool has(const Column& column) const {
     return (index_ == 0 || family_.parent_histogram >= 0) && step_.in_tree(column);
   }
@@ -86,7 +88,7 @@ struct Bins {
 };
 
 // A warp takes a column, and each lane a stretch of its bins.
-__device__ Candidate search_thresholds(const Member& member, const Column& column, const Penalty& penalty) {
+__device__ Candidate search_thresholds(const Member& member, const Column& column, const SearchRules& rules) {
   const uint32_t slots = column.bins + 1U;
   const auto stretch = static_cast<uint32_t>(divide_up(slots, kWarp));
   const uint32_t begin = smaller(slots, threadIdx.x % kWarp * stretch);
@@ -97,7 +99,7 @@ __device__ Candidate search_thresholds(const Member& member, const Column& colum
   __syncwarp();
 
   const Bins bins{member.bins(column), column.default_bin, member.total() - to_sums(scan.total)};
-  SplitJudge judge(penalty, column, member.total(), bins[0], best);
+  SplitJudge judge(rules.penalty_for(column, member.bounds()), column, member.total(), bins[0], best);
   Sums through = to_sums(scan.before) + (column.default_bin < begin ? bins.rest : Sums());
   for (uint32_t bin = begin; bin < end; ++bin) {
     through = through + bins[bin];
@@ -106,13 +108,13 @@ __device__ Candidate search_thresholds(const Member& member, const Column& colum
   return best;
 }
 
-__global__ void __launch_bounds__(kThreads) search_numeric(StepView step, Penalty penalty, Scratch scratch) {
+__global__ void __launch_bounds__(kThreads) search_numeric(StepView step, SearchRules rules, Scratch scratch) {
   const Member member(step);
   const uint32_t position = blockIdx.x * kWarps + threadIdx.x / kWarp;
   Candidate best;
   if (position < step.matrix.all_columns) {
     const Column column = step.matrix.columns[position];
-    if (!column.categorical && member.has(column)) best = search_thresholds(member, column, penalty);
+    if (!column.categorical && member.has(column)) best = search_thresholds(member, column, rules);
   }
   best = block_reduce<kThreads>(best, Better());
   if (threadIdx.x == 0) scratch.own_candidates()[blockIdx.x] = best;
@@ -174,7 +176,7 @@ __global__ void __launch_bounds__(kThreads) search_categorical(StepView step, Se
   const Bins bins{member.bins(column), column.default_bin, member.total() - to_sums(stored)};
   const bool one_against_rest = rules.one_against_rest(column);
   Candidate best;
-  SplitJudge judge(rules.penalty, column, member.total(), bins[0], best);
+  SplitJudge judge(rules.penalty_for(column, member.bounds()), column, member.total(), bins[0], best);
   for (auto bin = static_cast<int32_t>(threadIdx.x) + 1; bin <= column.bins; bin += kThreads) {
     if (one_against_rest) {
       judge.one_against_rest(bin, bins[bin]);
@@ -251,7 +253,7 @@ void Searcher::search(const StepView& step, const SearchRules& rules, Span<Famil
                         key_count_};
   Verdict* verdicts = verdicts_.reserve(members);
   uint32_t* best_sets = best_sets_.reserve(members * longest_set_);
-  stream_.launch(search_numeric, {dim3(numeric_blocks, members), kThreads}, step, rules.penalty, scratch);
+  stream_.launch(search_numeric, {dim3(numeric_blocks, members), kThreads}, step, rules, scratch);
   stream_.launch(search_categorical, {dim3(categorical_.size(), members), kThreads}, step, rules, scratch);
   stream_.launch(deliver, {dim3(1, members), kThreads}, step, scratch, verdicts, best_sets, longest_set_);
   stream_.wait();

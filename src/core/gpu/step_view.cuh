@@ -35,6 +35,7 @@ struct DeviceDivision {
 
 struct DeviceFamily {
   std::array<Sums, 2> totals;
+  std::array<Bounds, 2> bounds;
   std::array<int32_t, 2> features;  // where each member's bits start in `masks`; negative for no search
   int32_t histogram;
   int32_t parent_histogram;

@@ -19,6 +19,6 @@ struct Metric {
 };
 
 // Throws if there is no such metric for predictions of this kind: by class, or one for each label.
-Metric make_metric(const std::string& name, bool by_class);
+Metric make_metric(const std::string& name, bool by_class, double huber_slope);
 
 }  // namespace histboost

@@ -1,42 +1,79 @@
 #pragma once
 
-// Metrics that average a loss over every pair of a prediction and its label.
+// Metrics that average a loss over every pair of a prediction `p` and its label `y`.
 
 #include <cmath>
 
 #include "core/data/weighted_mean.h"
+#include "core/metric/metric.h"
 
 namespace histboost {
 
 constexpr double kLeastProbability = 1e-16;
 
 template <class Loss>
-double mean_loss(Context& context, Span<const double> predictions, const RowInfo& info, const Loss& loss) {
-  double sum = 0;
-  for (size_t first = 0; first < info.labels.size(); first += info.rows) {
-    const double* p = &predictions[first];
-    const double* y = &info.labels[first];
-    sum += weighted_mean(context, info, [=](size_t row) { return loss(p[row], y[row]); });
-  }
-  return sum / static_cast<double>(info.targets());
+Score mean_of(Loss loss) {
+  return [loss](Context& context, Span<const double> predictions, const RowInfo& info) {
+    double sum = 0;
+    for (size_t first = 0; first < info.labels.size(); first += info.rows) {
+      const double* p = &predictions[first];
+      const double* y = &info.labels[first];
+      sum += weighted_mean(context, info, [=](size_t row) { return loss(p[row], y[row]); });
+    }
+    return sum / static_cast<double>(info.targets());
+  };
 }
 
-inline double rmse(Context& context, Span<const double> predictions, const RowInfo& info) {
-  return std::sqrt(mean_loss(context, predictions, info, [](double p, double y) { return (p - y) * (p - y); }));
+template <class Error>
+Score root_mean_square_of(Error error) {
+  return [mean = mean_of([=](double p, double y) { return error(p, y) * error(p, y); })](auto&&... arguments) {
+    return std::sqrt(mean(arguments...));
+  };
 }
 
-inline double mae(Context& context, Span<const double> predictions, const RowInfo& info) {
-  return mean_loss(context, predictions, info, [](double p, double y) { return std::fabs(p - y); });
+namespace losses {
+
+constexpr auto difference = [](double p, double y) { return p - y; };
+constexpr auto log_ratio = [](double p, double y) { return math::log(p + 1) - math::log(y + 1); };
+constexpr auto absolute = [](double p, double y) { return std::fabs(p - y); };
+constexpr auto relative = [](double p, double y) { return std::fabs((p - y) / y); };
+
+constexpr auto logistic = [](double p, double y) {
+  return -y * math::log(larger(p, kLeastProbability)) - (1 - y) * math::log(larger(1 - p, kLeastProbability));
+};
+
+constexpr auto poisson = [](double p, double y) {
+  const double mean = larger(p, kLeastProbability);
+  return math::log_gamma(y + 1) + mean - y * math::log(mean);
+};
+
+// For a shape of 1.
+constexpr auto gamma = [](double p, double y) {
+  const double mean = larger(p, 1e-6);
+  return y / mean + math::log(mean);
+};
+
+constexpr auto gamma_deviance = [](double p, double y) {
+  const double ratio = (y + 1e-6) / (p + 1e-6);
+  return 2 * (ratio - math::log(ratio) - 1);
+};
+
+inline auto misclassified(double threshold) {
+  return [=](double p, double y) { return p > threshold ? 1 - y : y; };
 }
 
-inline double logloss(Context& context, Span<const double> predictions, const RowInfo& info) {
-  return mean_loss(context, predictions, info, [](double p, double y) {
-    return -y * math::log(larger(p, kLeastProbability)) - (1 - y) * math::log(larger(1 - p, kLeastProbability));
-  });
+inline auto pseudo_huber(double slope) {
+  return [=](double p, double y) { return slope * slope * (std::sqrt(1 + ((p - y) / slope) * ((p - y) / slope)) - 1); };
 }
 
-inline double error_rate(Context& context, Span<const double> predictions, const RowInfo& info, double threshold) {
-  return mean_loss(context, predictions, info, [=](double p, double y) { return p > threshold ? 1 - y : y; });
+// Without the terms that depend on the label alone. At a power of 1 the first term is taken in the limit.
+inline auto tweedie(double power) {
+  return [=](double p, double y) {
+    const double log_p = math::log(p);
+    const double observed = power == 1 ? log_p : math::exp((1 - power) * log_p) / (1 - power);
+    return math::exp((2 - power) * log_p) / (2 - power) - y * observed;
+  };
 }
 
+}  // namespace losses
 }  // namespace histboost

@@ -1,25 +1,21 @@
 #pragma once
 
-#include "core/base/math.h"
-#include "core/objective/gradient.h"
+#include "core/objective/pointwise.h"
 
 namespace histboost {
 
-struct Logistic {
+// With the identity link, the predictions are the log-odds themselves.
+template <class Link>
+struct Logistic : Link {
+  PositiveWeight weigh;
+
   static constexpr const char* kLabels = "between 0 and 1";
   static bool accepts(double label) { return label >= 0 && label <= 1; }
+  bool starts_at_mean() const { return weigh.factor == 1; }
 
-  HB_HD static Derivatives derivatives(double margin, double label) {
+  HB_HD Derivatives derivatives(double margin, double label) const {
     const double p = math::sigmoid(margin);
-    return {p - label, larger(p * (1 - p), kLeastHessian)};
-  }
-
-  static double response(double margin) { return math::sigmoid(margin); }
-
-  // Finite even when the labels are all of one class.
-  static double margin(double response) {
-    const double p = smaller(larger(response, 1e-6), 1 - 1e-6);
-    return math::log(p / (1 - p));
+    return weigh(label, p - label, larger(p * (1 - p), kLeastHessian));
   }
 };
 

@@ -31,14 +31,22 @@ void check(const Softmax& loss, const RowInfo& info, const std::string& what) {
 }
 
 template <class Loss>
+double estimate_score(Context& context, const Loss& loss, const RowInfo& info, const double* labels) {
+  if (loss.starts_at_mean()) return weighted_mean(context, info, [=](size_t row) { return labels[row]; });
+  const double g = weighted_mean(context, info, [=](size_t row) { return loss.derivatives(0, labels[row]).g; });
+  const double h = weighted_mean(context, info, [=](size_t row) { return loss.derivatives(0, labels[row]).h; });
+  return loss.response(h > 0 ? -g / h : 0);
+}
+
+template <class Loss>
 std::vector<double> start(Context& context, const Loss& loss, const RowInfo& info, Span<const double> base_score) {
   std::vector<double> margins;
   for (size_t k = 0; k < info.targets(); ++k) {
-    if (!base_score.empty() && !loss.accepts(base_score[k])) {
-      fail("`base_score` must be ", loss.kLabels, " for this objective, not ", base_score[k], ".");
+    if (!base_score.empty() && !loss.accepts_score(base_score[k])) {
+      fail("`base_score` must be ", loss.kScores, " for this objective, not ", base_score[k], ".");
     }
-    const auto label = [labels = &info.labels[k * info.rows]](size_t row) { return labels[row]; };
-    margins.push_back(loss.margin(base_score.empty() ? weighted_mean(context, info, label) : base_score[k]));
+    const double* labels = &info.labels[k * info.rows];
+    margins.push_back(loss.margin(base_score.empty() ? estimate_score(context, loss, info, labels) : base_score[k]));
   }
   return margins;
 }
@@ -82,12 +90,23 @@ void respond(Context& context, const Softmax& loss, Span<double> margins) {
 
 }  // namespace
 
-Objective make_objective(const std::string& name, size_t classes) {
-  if (name == "reg:squarederror") return SquaredError{};
-  if (name == "binary:logistic") return Logistic{};
+Objective make_objective(const ObjectiveParams& params) {
+  const std::string& name = params.objective;
+  const PositiveWeight weigh{params.scale_pos_weight};
+  if (name == "reg:squarederror") return SquaredError{{}, weigh};
+  if (name == "binary:logistic" || name == "reg:logistic") return Logistic<LogitLink>{{}, weigh};
+  if (name == "binary:logitraw") return Logistic<IdentityLink>{{}, weigh};
+  if (name == "reg:gamma") return Gamma{{}, weigh};
+
+  if (weigh.factor != 1) fail("`scale_pos_weight` does not apply to ", name, ". Give the rows a `weight` instead.");
+  if (name == "reg:squaredlogerror") return SquaredLogError{};
+  if (name == "reg:pseudohubererror") return PseudoHuber{{}, params.huber_slope};
+  if (name == "reg:tweedie") return Tweedie{{}, params.tweedie_variance_power};
+  if (name == "count:poisson") return Poisson{{}, params.max_delta_step};
+  if (name == "binary:hinge") return Hinge{};
   if (name == "multi:softprob" || name == "multi:softmax") {
-    if (classes < 2) fail("The objective ", name, " needs `num_class`, the number of classes: 2 or more.");
-    return Softmax{classes};
+    if (params.num_class < 2) fail("The objective ", name, " needs `num_class`, the number of classes: 2 or more.");
+    return Softmax{params.num_class};
   }
   fail("There is no objective called ", name, ".");
 }

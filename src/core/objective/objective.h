@@ -6,17 +6,34 @@
 
 #include "core/base/context.h"
 #include "core/data/batch.h"
+#include "core/objective/gamma.h"
+#include "core/objective/hinge.h"
 #include "core/objective/logistic.h"
+#include "core/objective/poisson.h"
+#include "core/objective/pseudo_huber.h"
 #include "core/objective/softmax.h"
 #include "core/objective/squared_error.h"
+#include "core/objective/squared_log_error.h"
+#include "core/objective/tweedie.h"
 
 namespace histboost {
 
 // A closed list, so that each back end can compile its own loop around each loss's arithmetic.
-// All but Softmax are pointwise: they have an output for each column of labels, and the members of SquaredError.
-using Objective = std::variant<SquaredError, Logistic, Softmax>;
+// All but Softmax are pointwise, with an output for each column of labels.
+using Objective = std::variant<SquaredError, SquaredLogError, PseudoHuber, Logistic<LogitLink>, Logistic<IdentityLink>,
+                               Hinge, Poisson, Gamma, Tweedie, Softmax>;
 
-Objective make_objective(const std::string& name, size_t classes);
+// Under XGBoost's names. Their defaults and ranges are declared in R/parameters.R.
+struct ObjectiveParams {
+  std::string objective;
+  size_t num_class;
+  double scale_pos_weight;
+  double huber_slope;
+  double tweedie_variance_power;
+  double max_delta_step;
+};
+
+Objective make_objective(const ObjectiveParams& params);
 
 // The number of margins a row, and so of trees a round.
 size_t count_outputs(const Objective& objective, const RowInfo& info);

@@ -30,7 +30,8 @@ void Grower::plant(size_t output, Random random) {
   h_unit_ = format.h_unit();
   penalty_ = Penalty(params_, format);
   columns_.emplace(all_features_, params_, random);
-  finder_.start_tree({penalty_, params_.max_cat_to_onehot, params_.max_cat_threshold}, columns_->for_tree());
+  finder_.start_tree({penalty_, params_.max_cat_to_onehot, params_.max_cat_threshold, params_.monotone_constraints},
+                     columns_->for_tree());
 
   drafts_.assign(1, Draft());
   drafts_[0].total = to_sums(tally.total);
@@ -94,6 +95,8 @@ void Grower::plan_children(int32_t parent_number, Step& step) {
     child.path = Random(parent.path).bits(side);
   }
 
+  pass_on_constraints(parent, drafts_[left], drafts_[left + 1]);
+
   const int32_t histogram = std::exchange(parent.histogram, -1);
   parent.divided = can_split(drafts_[left]) || can_split(drafts_[left + 1]);
   if (!parent.divided) {
@@ -109,6 +112,25 @@ void Grower::plan_children(int32_t parent_number, Step& step) {
   for (const int32_t child : {left, left + 1}) {
     if (can_split(drafts_[child])) step.families.push_back({{search_for(child)}, take_histogram(), -1, keep});
   }
+}
+
+void Grower::pass_on_constraints(const Draft& parent, Draft& left, Draft& right) const {
+  const int32_t feature = parent.split.feature;
+  if (!params_.interaction_constraints.empty()) {
+    left.used = parent.used;
+    left.used.push_back(feature);
+    right.used = left.used;
+  }
+  left.bounds = right.bounds = parent.bounds;
+  if (params_.monotone_constraints.empty() || params_.monotone_constraints[feature] == 0) return;
+
+  // All the leaves on one side must stay below all those on the other, so the range is divided between them.
+  const Penalty penalty = penalty_.constrained(parent.bounds);
+  const double rise = penalty.weight(right.total) - penalty.weight(left.total);
+  const bool rises = rise == 0 ? params_.monotone_constraints[feature] > 0 : rise > 0;
+  const double middle = (penalty.weight(left.total) + penalty.weight(right.total)) / 2;
+  (rises ? left : right).bounds.upper = middle;
+  (rises ? right : left).bounds.lower = middle;
 }
 
 void Grower::run(Step& step) {
@@ -132,7 +154,8 @@ void Grower::run(Step& step) {
 void Grower::record(Search& search) {
   if (search.best.feature < 0) return;
   Draft& draft = drafts_[search.node];
-  const double gain = (search.best.score - penalty_.score(draft.total)) * g_unit_ * g_unit_ / h_unit_;
+  const double gain =
+      (search.best.score - penalty_.constrained(draft.bounds).score(draft.total)) * g_unit_ * g_unit_ / h_unit_;
   if (!(gain > kLeastGain && gain >= params_.gamma)) return;
   draft.gain = gain;
   draft.split = std::move(search.best);
@@ -158,7 +181,11 @@ bool Grower::can_split(const Draft& draft) const {
 
 Search Grower::search_for(int32_t number) {
   const Draft& draft = drafts_[number];
-  return {number, draft.total, can_split(draft) ? columns_->for_node(draft.depth, draft.path) : nullptr, {}};
+  Search search{number, draft.total, draft.bounds, nullptr, {}};
+  if (!can_split(draft)) return search;
+  search.features =
+      allowed_below(columns_->for_node(draft.depth, draft.path), draft.used, params_.interaction_constraints);
+  return search;
 }
 
 Grower::Turn Grower::turn(int32_t draft, int32_t order) const {
@@ -190,7 +217,7 @@ GrownTree Grower::harvest(size_t output) const {
       if (draft.divided) note_rows(draft.left);
       if (draft.divided) note_rows(draft.left + 1);
     }
-    node.value = penalty_.weight(draft.total) * g_unit_ / h_unit_ * params_.eta;
+    node.value = penalty_.constrained(draft.bounds).weight(draft.total) * g_unit_ / h_unit_ * params_.eta;
     node.cover = draft.total.h * h_unit_;
     grown.binned.nodes[draft.node] = {draft.rule, node.left, node.right, node.value};
   }

@@ -37,6 +37,8 @@ class Grower {
     Sums total;
     int depth = 0;
     uint64_t path = 0;
+    Bounds bounds;
+    std::vector<int32_t> used;  // the features split on above it, if their interactions are constrained
     Split split;
     Rule rule;
     double gain = 0;         // 0 if the node is not to be split
@@ -61,6 +63,7 @@ class Grower {
   void accept_splits();
   void expand(int32_t needed, size_t most);
   void plan_children(int32_t parent, Step& step);
+  void pass_on_constraints(const Draft& parent, Draft& left, Draft& right) const;
   void run(Step& step);
   void record(Search& search);
   Rule make_rule(Split& split);

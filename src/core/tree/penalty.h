@@ -8,6 +8,12 @@
 
 namespace histboost {
 
+// The range that monotone constraints leave for a node's weight.
+struct Bounds {
+  double lower = -kInfinity;
+  double upper = kInfinity;
+};
+
 // The regularised loss of a leaf, in fixed-point units, so that sums go in as they are. Units are powers of two, so
 // the results have the very digits that they would have in the user's terms.
 class Penalty {
@@ -21,7 +27,19 @@ class Penalty {
         alpha_(params.alpha / format.g_unit()),
         least_hessian_(larger(params.min_child_weight / format.h_unit(), 1.0)),
         most_weight_(params.max_delta_step > 0 ? params.max_delta_step * format.h_unit() / format.g_unit() : kInfinity),
-        form_(params.max_delta_step > 0 ? Form::clipped : (params.alpha > 0 ? Form::lasso : Form::ridge)) {}
+        form_(params.alpha > 0 ? Form::lasso : Form::ridge) {
+    if (params.max_delta_step > 0 || !params.monotone_constraints.empty()) form_ = Form::clipped;
+  }
+
+  // The same for a node with these bounds, split on a feature whose weights may only rise (1) or only fall (-1).
+  HB_HD Penalty constrained(Bounds bounds, int32_t direction = 0) const {
+    Penalty penalty = *this;
+    penalty.bounds_ = bounds;
+    penalty.direction_ = direction;
+    return penalty;
+  }
+
+  HB_HD Penalty undirected() const { return constrained(bounds_); }
 
   HB_HD double least_hessian() const { return least_hessian_; }
 
@@ -33,12 +51,14 @@ class Penalty {
     return form_ == Form::clipped ? clipped_score(sums.g, sums.h) : squared<Form::lasso>(sums.g) / (sums.h + lambda_);
   }
 
-  // Zero if either side is too light. Symmetric to the last bit, so that mirror-image splits tie.
+  // Zero if either side is too light, or the weights go the wrong way. Symmetric to the last bit, so that mirror-image
+  // splits tie.
   template <Form kForm>
   HB_HD double split_score(double left_g, double left_h, double right_g, double right_h) const {
     double sum = 0;
     if constexpr (kForm == Form::clipped) {
-      sum = clipped_score(left_g, left_h) + clipped_score(right_g, right_h);
+      const double rise = clipped_weight(right_g, right_h) - clipped_weight(left_g, left_h);
+      sum = rise * direction_ < 0 ? 0 : clipped_score(left_g, left_h) + clipped_score(right_g, right_h);
     } else {
       const double a = left_h + lambda_;
       const double b = right_h + lambda_;
@@ -71,7 +91,7 @@ class Penalty {
 
   HB_HD double clipped_weight(double g, double h) const {
     const double size = smaller(shrunk(g) / (h + lambda_), most_weight_);
-    return g > 0 ? -size : size;
+    return smaller(larger(g > 0 ? -size : size, bounds_.lower), bounds_.upper);
   }
 
   HB_HD double clipped_score(double g, double h) const {
@@ -83,6 +103,8 @@ class Penalty {
   double alpha_ = 0;
   double least_hessian_ = 1;
   double most_weight_ = kInfinity;
+  Bounds bounds_;
+  double direction_ = 0;
   Form form_ = Form::ridge;
 };
 

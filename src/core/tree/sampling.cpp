@@ -41,6 +41,18 @@ Features all_features(size_t count) {
   return make_set(std::move(members), bit_words(count));
 }
 
+Features allowed_below(const Features& features, Span<const int32_t> used, Span<const Span<const int32_t>> sets) {
+  if (used.empty()) return features;
+  std::vector<int32_t> members(used.begin(), used.end());
+  for (const Span<const int32_t> set : sets) {
+    const auto is_in_set = [&](int32_t feature) { return std::find(set.begin(), set.end(), feature) != set.end(); };
+    if (std::all_of(used.begin(), used.end(), is_in_set)) members.insert(members.end(), set.begin(), set.end());
+  }
+  const auto is_undrawn = [&](int32_t feature) { return !features->contains(feature); };
+  members.erase(std::remove_if(members.begin(), members.end(), is_undrawn), members.end());
+  return make_set(std::move(members), features->bits.size());
+}
+
 ColumnSampler::ColumnSampler(const Features& all, const TreeParams& params, Random tree)
     : params_(params),
       random_(tree),

@@ -38,6 +38,11 @@ struct SearchRules {
   Penalty penalty;
   int32_t max_cat_to_onehot = 0;
   int32_t max_cat_threshold = 0;
+  Span<const int32_t> directions;  // the monotone constraints
+
+  HB_HD Penalty penalty_for(const Column& column, Bounds bounds) const {
+    return penalty.constrained(bounds, directions.empty() ? 0 : directions[column.feature]);
+  }
 
   HB_HD bool one_against_rest(const Column& column) const { return column.bins < max_cat_to_onehot; }
 
@@ -86,12 +91,14 @@ class SplitJudge {
 
  private:
   HB_HD void offer(Sums left, int32_t bin, bool missing_left, int32_t place) {
-    const Candidate candidate{left,        penalty_.split_score(left, total_ - left), column_.feature, place, bin,
+    // Missing values are on neither side of the others, so a constraint does not bear on setting them apart.
+    const Penalty penalty = bin == 0 ? penalty_.undirected() : penalty_;
+    const Candidate candidate{left,        penalty.split_score(left, total_ - left), column_.feature, place, bin,
                               missing_left};
     if (candidate.beats(best_)) best_ = candidate;
   }
 
-  const Penalty& penalty_;
+  Penalty penalty_;
   const Column& column_;
   Sums total_;
   Sums missing_;

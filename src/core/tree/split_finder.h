@@ -20,6 +20,7 @@ struct Division {
 struct Search {
   int32_t node = 0;
   Sums total;
+  Bounds bounds;
   Features features;  // null if the node is here only for its sibling's sake
   Split best;         // the answer
 };

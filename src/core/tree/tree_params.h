@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <vector>
+
 #include "core/base/span.h"
 
 namespace histboost {
@@ -22,6 +25,9 @@ struct TreeParams {
   double colsample_bylevel;
   double colsample_bynode;
   Span<const double> feature_weights;  // empty if features are drawn with equal chances
+  int num_parallel_tree;
+  Span<const int32_t> monotone_constraints;  // -1, 0 or 1 for each feature; empty for none
+  std::vector<Span<const int32_t>> interaction_constraints;
 };
 
 }  // namespace histboost

@@ -1,0 +1,73 @@
+#' Read and change a model's attributes and parameters
+#'
+#' Attributes are pieces of text that stay with a model. These functions change a model in place, so every variable that
+#' refers to it sees the change; [xgb.copy.Booster()] makes one that does not.
+#'
+#' Early stopping sets two attributes, which are numbers: `best_score`, and `best_iteration`. As in XGBoost, that one
+#' counts from 0. It is what [predict()] and `print()` go by, and removing it makes them use all the rounds.
+#'
+#' @param object A model from [xgb.train()].
+#' @param name The name of an attribute.
+#' @param value For `xgb.attr<-`, one value, or `NULL` to remove the attribute. For `xgb.attributes<-`, a named list of
+#'   those. For `xgb.model.parameters<-`, a list of parameters: `device` and `nthread` apply to predictions, and the
+#'   others to any further training. Those that say what the trees mean cannot change.
+#' @return `xgb.attr()` gives the attribute or `NULL`, and `xgb.attributes()` a list of them all.
+#' @examples
+#' model <- xgb.train(list(), xgb.DMatrix(mtcars[-1], label = mtcars$mpg), 5)
+#' xgb.attr(model, "purpose") <- "fuel economy"
+#' xgb.attributes(model)
+#' xgb.model.parameters(model) <- list(nthread = 1)
+#' @export
+xgb.attr <- function(object, name) {
+  if (!rlang::is_string(name)) fail("{.arg name} must be one string, not {describe(name)}.")
+  xgb.attributes(object)[[name]]
+}
+
+#' @rdname xgb.attr
+#' @export
+`xgb.attr<-` <- function(object, name, value) {
+  if (!rlang::is_string(name)) fail("{.arg name} must be one string, not {describe(name)}.")
+  `xgb.attributes<-`(object, stats::setNames(list(value), name))
+}
+
+#' @rdname xgb.attr
+#' @export
+xgb.attributes <- function(object) {
+  state <- check_booster(object, "object")$state
+  all <- c(list(), state$attributes)
+  if (!is.null(state$best_round)) all$best_iteration <- state$best_round - 1
+  if (length(all) == 0) list() else all[order(names(all), method = "radix")]
+}
+
+#' @rdname xgb.attr
+#' @export
+`xgb.attributes<-` <- function(object, value) {
+  state <- check_booster(object, "object")$state
+  if (!is.list(value) || !rlang::is_named(value)) fail("{.arg value} must be a list with a name for each attribute.")
+  value <- Map(check_attribute, value, names(value), state$rounds)
+  for (name in setdiff(names(value), "best_iteration")) state$attributes[[name]] <- value[[name]]
+  if ("best_iteration" %in% names(value)) state$best_round <- value[["best_iteration"]]
+  object
+}
+
+# The value as the model keeps it.
+check_attribute <- function(value, name, rounds) {
+  if (is.null(value)) return(NULL)
+  if (!is.atomic(value) || length(value) != 1) fail("Attribute {.val {name}} must be one value, not {describe(value)}.")
+  number <- if (is.character(value)) suppressWarnings(as.double(value)) else value
+  switch(name,
+    best_iteration = as.integer(check_number(number, name, from = 0, to = rounds - 1, whole = TRUE)) + 1L,
+    best_score = check_number(number, name),
+    enc2utf8(as.character(value))
+  )
+}
+
+#' @rdname xgb.attr
+#' @export
+`xgb.model.parameters<-` <- function(object, value) {
+  state <- check_booster(object, "object")$state
+  params <- resolve_params(value, state$params)
+  check_same_meaning(params, state$params)
+  state$params <- params
+  object
+}

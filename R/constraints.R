@@ -1,0 +1,65 @@
+# Constraints on trees. They are checked twice: for their form as parameters, and against the schema once it is known.
+
+# XGBoost also takes them as text, such as "(1,0,-1)".
+check_directions <- function(x, name) {
+  if (rlang::is_string(x)) x <- numbers_in(x)
+  if (is.list(x) && all(lengths(x) == 1)) x <- unlist(x)
+  if (!is.numeric(x) || !all(x %in% -1:1)) {
+    fail("{.arg {name}} must be 1 (rising), -1 (falling) or 0 for each column, not {describe(x)}.")
+  }
+  x
+}
+
+# As text, they are like "[[0, 1], [2, 3, 4]]".
+check_interactions <- function(x, name) {
+  if (rlang::is_string(x) && grepl("^\\s*\\[\\s*\\[", x)) {
+    x <- lapply(regmatches(x, gregexpr("\\[[^][]*\\]", x))[[1]], numbers_in)
+  }
+  is_set <- function(set) (is.character(set) || is.numeric(set)) && !anyNA(set)
+  if (!is.list(x) || !all(vapply(x, is_set, NA))) {
+    fail("{.arg {name}} must be a list of vectors of columns, by name or counted from 0, not {describe(x)}.")
+  }
+  x
+}
+
+numbers_in <- function(text) suppressWarnings(as.double(strsplit(gsub("[][() ]", "", text), ",")[[1]]))
+
+# The constraints as the core takes them: by the data's columns, counted from 0. Column j holds features[j] of `schema`.
+resolve_constraints <- function(params, schema, features) {
+  directions <- resolve_directions(params$monotone_constraints, schema)
+  columns_of <- function(set) match(find_features(set, schema, "interaction_constraints"), features) - 1L
+  params["monotone_constraints"] <- list(if (length(directions) > 0) directions[features])
+  params["interaction_constraints"] <- list(lapply(params$interaction_constraints, columns_of))
+  params
+}
+
+resolve_directions <- function(given, schema) {
+  if (all(given == 0)) return(integer())
+  if (is.null(names(given)) && length(given) != schema$width) {
+    fail("{.arg monotone_constraints} has {length(given)} value{?s} and no names, for {schema$width} column{?s}.")
+  }
+  features <- find_features(names(given) %||% (seq_along(given) - 1), schema, "monotone_constraints")
+  if (anyDuplicated(features)) {
+    fail("{.arg monotone_constraints} names {.var {names(given)[duplicated(features)]}} twice.")
+  }
+  directions <- replace(integer(schema$width), features, as.integer(given))
+  unordered <- which(directions != 0 & is_categorical(schema$kinds))
+  if (length(unordered) > 0) {
+    fail(
+      "{.arg monotone_constraints} cannot apply to {.var {column_labels(schema, unordered)}}, with levels in no order.",
+      i = "Use an ordered factor."
+    )
+  }
+  directions
+}
+
+find_features <- function(columns, schema, arg) {
+  features <- match(columns, if (is.character(columns)) schema$names else seq_len(schema$width) - 1)
+  if (anyNA(features)) {
+    fail(
+      "{.arg {arg}} refers to {.val {columns[is.na(features)]}}, but the data has no such column.",
+      i = if (is.numeric(columns)) "Columns count from 0 here."
+    )
+  }
+  features
+}

@@ -1,0 +1,56 @@
+# Training that goes on from an earlier model. The new rounds start from that model's margins, and are grown in the
+# terms of the new data. They are then restated in the earlier model's, whose schema gains any new levels.
+
+# The parameters that say what a model's trees mean.
+check_same_meaning <- function(params, before) {
+  for (name in c("num_class", "num_parallel_tree", "base_score")) {
+    if (!identical(params[[name]], before[[name]])) fail("{.arg {name}} cannot change once a model has been trained.")
+  }
+  if (link_of(params$objective) != link_of(before$objective)) {
+    fail("{.arg objective} cannot change from {.val {before$objective}} to {.val {params$objective}},
+          whose margins are on another scale.")
+  }
+}
+
+link_of <- function(objective) {
+  if (startsWith(objective, "multi:")) return("softmax")
+  if (grepl("logi", objective, fixed = TRUE)) return("logit")
+  if (objective %in% c("count:poisson", "reg:gamma", "reg:tweedie")) "log" else "identity"
+}
+
+# The earlier model's schema with the data's new levels, and where each of the data's features and codes is in it.
+extend_schema <- function(schema, own) {
+  columns <- match_columns(own, schema, "data")
+  if (own$width > schema$width) {
+    fail("{.arg data} has the column{?s} {.var {own$names[-columns]}}, which {.arg xgb_model} was not trained with.")
+  }
+  changed <- which(own$kinds[columns] != schema$kinds)
+  codes <- vector("list", own$width)
+  for (f in setdiff(which(has_labels(schema$kinds)), changed)) {
+    labels <- own$levels[[columns[[f]]]]
+    schema$levels[[f]] <- union(schema$levels[[f]], labels)
+    renumbered <- match(labels, schema$levels[[f]]) - 1L
+    if (schema$kinds[[f]] == "factor") codes[[columns[[f]]]] <- renumbered
+    if (schema$kinds[[f]] == "ordered" && !identical(renumbered, seq_along(labels) - 1L)) changed <- c(changed, f)
+  }
+  if (length(changed) > 0) {
+    fail("{.var {column_labels(schema, changed)}} of {.arg data} {?is/are} of another kind or order than in the model.")
+  }
+  list(schema = schema, features = order(columns), codes = codes)
+}
+
+check_continuation <- function(earlier, settings, data) {
+  check_same_meaning(settings, earlier$params)
+  outputs <- max(settings$num_class, NCOL(data$info[["label"]]))
+  if (outputs != length(earlier$start)) {
+    fail("{.arg xgb_model} has {length(earlier$start)} output{?s}, but the {.arg label} of {.arg data} has {outputs}.")
+  }
+  extend_schema(earlier$schema, data$schema)
+}
+
+# A matrix's info, with the earlier model's margins for its rows as their base margins.
+info_after <- function(earlier, state, machine) {
+  if (is.null(earlier)) return(state$info)
+  job <- prediction_job(earlier, "all", outputmargin = TRUE, machine)
+  replace(state$info, "base_margin", list(predict_matrix(state, job)))
+}

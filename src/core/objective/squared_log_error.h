@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/objective/pointwise.h"
+
+namespace histboost {
+
+// Half of (log(1 + margin) - log(1 + label))^2. It is concave far above the label, where the hessian is held positive.
+struct SquaredLogError : IdentityLink {
+  static constexpr const char* kLabels = "above -1";
+  static bool accepts(double label) { return label > -1; }
+  static bool starts_at_mean() { return false; }
+
+  HB_HD static Derivatives derivatives(double margin, double label) {
+    const double shifted = larger(margin + 1, 1e-6);
+    const double error = math::log(shifted / (label + 1));
+    return {error / shifted, larger((1 - error) / (shifted * shifted), 1e-6)};
+  }
+};
+
+}  // namespace histboost
