@@ -61,12 +61,12 @@ core_checksum <- function(bytes) {
     .Call(`_histboost_core_checksum`, bytes)
 }
 
-core_write_file <- function(path, bytes) {
-    invisible(.Call(`_histboost_core_write_file`, path, bytes))
+core_write_vectors <- function(path, vectors, machine) {
+    .Call(`_histboost_core_write_vectors`, path, vectors, machine)
 }
 
-core_read_file <- function(path, sum, next_path) {
-    .Call(`_histboost_core_read_file`, path, sum, next_path)
+core_read_vectors <- function(page, next_path, machine) {
+    .Call(`_histboost_core_read_vectors`, page, next_path, machine)
 }
 
 core_start_run <- function(params, data, machine) {

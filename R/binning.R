@@ -24,7 +24,7 @@ write_pages <- function(cache, write) {
 
 # Bins a matrix's raw values as features of the given schema.
 bin_raw <- function(state, schema, machine, arg, ...) {
-  source <- new_source(raw_feed(check_cache(state, arg)), schema, state$missing, arg)
+  source <- new_source(raw_feed(check_cache(state, arg), machine), schema, state$missing, arg)
   bin_source(source, machine, arg, rows = state$rows, cache = state$cache, ...)
 }
 

@@ -36,36 +36,3 @@ check_cache <- function(state, arg) {
   }
   state
 }
-
-# A raw page is one table, as R serialises it.
-write_raw_page <- function(table, cache) {
-  bytes <- serialize(host_table(table), NULL, xdr = FALSE)
-  path <- tempfile("raw-", cache$path)
-  from_core(core_write_file(path, bytes))
-  list(path = path, checksum = core_checksum(bytes))
-}
-
-page_feed <- function(pages) {
-  done <- 0
-  collect <- new_collector()
-  next_part <- function() {
-    if (done == length(pages)) return(NULL)
-    done <<- done + 1
-    collect(2 * file.size(pages[[done]]$path))
-    bytes <- from_core(core_read_file(pages[[done]]$path, pages[[done]]$checksum, pages[done + 1][[1]]$path))
-    list(table = unserialize(bytes), is_last = done == length(pages))
-  }
-  list(reset = function() done <<- 0, next_part = next_part, can_change = FALSE)
-}
-
-# Left alone, R would let several large batches pile up before it collected any. The function that this returns is told
-# the size of each, before the next is made.
-new_collector <- function() {
-  garbage <- 0
-  function(bytes) {
-    garbage <<- sum(garbage, bytes, na.rm = TRUE)
-    if (garbage < 2^27) return(invisible())
-    gc()
-    garbage <<- 0
-  }
-}

@@ -33,14 +33,14 @@
 #' @export
 xgb.ExtMemDMatrix <- function(data_iterator, cache_prefix = tempdir(), missing = NA, nthread = NULL) {
   missing <- check_missing(missing)
-  check_parameter(nthread, "nthread")
+  machine <- machine_for(check_parameter(nthread, "nthread"))
   cache <- new_cache(cache_prefix)
-  read <- function(feed) cache_raw(feed, cache)
+  read <- function(feed) cache_raw(feed, cache, machine)
   fields <- undo_on_error(with_iterator(data_iterator, "data_iterator", read), discard(cache))
   new_matrix(c(fields, list(missing = missing, cache = cache)), "xgb.ExtMemDMatrix")
 }
 
-cache_raw <- function(feed, cache) {
+cache_raw <- function(feed, cache, machine) {
   feed <- with_info(feed, "data_iterator")
   learner <- new_schema_learner("data_iterator")
   rows <- 0
@@ -49,7 +49,7 @@ cache_raw <- function(feed, cache) {
     learn_table(learner, table)
     as_batch(table, learner$schema, NA, "data_iterator") # only for its checks
     rows <<- check_row_count(rows + table$rows, "data_iterator")
-    write_raw_page(table, cache)
+    write_raw_page(table, cache, machine)
   })
   if (rows == 0) fail("{.arg data_iterator} has no rows.")
   list(rows = rows, schema = settle_levels(learner)$schema, raw_pages = pages, info = feed$info())

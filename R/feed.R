@@ -13,15 +13,30 @@ table_feed <- function(table) {
 }
 
 # The raw values of a matrix, or NULL if it has only bins.
-raw_feed <- function(state) {
-  if (!is.null(state$table)) table_feed(state$table) else if (!is.null(state$raw_pages)) page_feed(state$raw_pages)
+raw_feed <- function(state, machine = machine_for()) {
+  if (!is.null(state$table)) return(table_feed(state$table))
+  if (!is.null(state$raw_pages)) page_feed(state$raw_pages, machine)
 }
 
 map_parts <- function(feed, transform) {
   results <- list()
   feed$reset()
-  while (!is.null(part <- feed$next_part())) results[length(results) + 1] <- list(transform(part))
+  while (!is.null(part <- feed$next_part())) {
+    results[length(results) + 1] <- list(transform(part))
+    part <- NULL # so that it can be collected before the next is made
+  }
   results
+}
+
+# Left alone, R would let several large batches pile up before it collected any. The function that this returns is told
+# the size of each, before the next is made. Most die young, so most collections can be the quick kind.
+new_collector <- function() {
+  total <- 0
+  function(bytes) {
+    crosses <- function(step) (total + bytes) %/% step > total %/% step
+    if (crosses(2^26)) gc(full = crosses(2^30))
+    total <<- total + bytes
+  }
 }
 
 # What the core reads: a feed's tables as batches of one schema. With no schema, the first pass learns one.

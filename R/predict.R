@@ -77,7 +77,7 @@ predict_any <- function(newdata, missing, base_margin, job) {
 }
 
 predict_matrix <- function(state, job) {
-  feed <- raw_feed(check_cache(state, "newdata"))
+  feed <- raw_feed(check_cache(state, "newdata"), job$machine)
   base_margin <- state$info[["base_margin"]]
   if (is.null(feed)) return(predict_binned(state, base_margin, job))
   done <- 0

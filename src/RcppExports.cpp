@@ -179,25 +179,27 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_write_file
-void core_write_file(const std::string& path, SEXP bytes);
-RcppExport SEXP _histboost_core_write_file(SEXP pathSEXP, SEXP bytesSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type bytes(bytesSEXP);
-    core_write_file(path, bytes);
-    return R_NilValue;
-END_RCPP
-}
-// core_read_file
-Rcpp::RawVector core_read_file(const std::string& path, const std::string& sum, SEXP next_path);
-RcppExport SEXP _histboost_core_read_file(SEXP pathSEXP, SEXP sumSEXP, SEXP next_pathSEXP) {
+// core_write_vectors
+std::string core_write_vectors(const std::string& path, const Rcpp::List& vectors, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_write_vectors(SEXP pathSEXP, SEXP vectorsSEXP, SEXP machineSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
-    Rcpp::traits::input_parameter< const std::string& >::type sum(sumSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type vectors(vectorsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_write_vectors(path, vectors, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_read_vectors
+Rcpp::List core_read_vectors(const Rcpp::List& page, SEXP next_path, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_read_vectors(SEXP pageSEXP, SEXP next_pathSEXP, SEXP machineSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type page(pageSEXP);
     Rcpp::traits::input_parameter< SEXP >::type next_path(next_pathSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_read_file(path, sum, next_path));
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_read_vectors(page, next_path, machine));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -335,8 +337,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_predict_table", (DL_FUNC) &_histboost_core_predict_table, 4},
     {"_histboost_core_predict_binned", (DL_FUNC) &_histboost_core_predict_binned, 4},
     {"_histboost_core_checksum", (DL_FUNC) &_histboost_core_checksum, 1},
-    {"_histboost_core_write_file", (DL_FUNC) &_histboost_core_write_file, 2},
-    {"_histboost_core_read_file", (DL_FUNC) &_histboost_core_read_file, 3},
+    {"_histboost_core_write_vectors", (DL_FUNC) &_histboost_core_write_vectors, 3},
+    {"_histboost_core_read_vectors", (DL_FUNC) &_histboost_core_read_vectors, 3},
     {"_histboost_core_start_run", (DL_FUNC) &_histboost_core_start_run, 3},
     {"_histboost_core_watch", (DL_FUNC) &_histboost_core_watch, 2},
     {"_histboost_core_boost", (DL_FUNC) &_histboost_core_boost, 3},

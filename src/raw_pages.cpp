@@ -1,13 +1,48 @@
-// The files that hold an external-memory matrix's raw batches.
+// The files that hold an external-memory matrix's raw batches: the contents of some R vectors, one after another.
 
 #include <iomanip>
 #include <sstream>
 
+#include "core/base/buffer.h"
 #include "core/base/error.h"
 #include "core/base/file.h"
+#include "core/base/random.h"
 #include "glue.h"
 
 using namespace histboost;
+
+namespace {
+
+Span<const uint8_t> contents(SEXP vector) {
+  const auto as_bytes = [](auto values) {
+    return Span(reinterpret_cast<const uint8_t*>(values.data()), values.size() * sizeof *values.data());
+  };
+  return TYPEOF(vector) == REALSXP ? as_bytes(glue::doubles(vector)) : as_bytes(glue::integers(vector));
+}
+
+// Calls move(offset, piece) on all threads for pieces of the vectors' contents, each small enough to be still in the
+// cache when it is summed. Returns the checksum of them all.
+template <class Move>
+std::string for_each_piece(Context& context, const Rcpp::List& vectors, const Move& move) {
+  constexpr size_t kPieceBytes = size_t{2} << 20;
+  std::vector<Span<const uint8_t>> pieces;
+  std::vector<size_t> offsets{0};
+  for (SEXP vector : vectors) {
+    const Span<const uint8_t> whole = contents(vector);
+    for (size_t first = 0; first < whole.size(); first += kPieceBytes) {
+      pieces.push_back(whole.subspan(first, std::min(kPieceBytes, whole.size() - first)));
+      offsets.push_back(offsets.back() + pieces.back().size());
+    }
+  }
+  std::atomic<uint64_t> sum = 0;
+  context.parallel_for(pieces.size(), [&](size_t i, int) {
+    move(offsets[i], pieces[i]);
+    sum += Random(checksum(pieces[i])).bits(i);
+  });
+  return glue::to_hex(sum);
+}
+
+}  // namespace
 
 std::string glue::to_hex(uint64_t number) {
   std::ostringstream text;
@@ -18,18 +53,32 @@ std::string glue::to_hex(uint64_t number) {
 // [[Rcpp::export(rng = false)]]
 std::string core_checksum(SEXP bytes) { return glue::to_hex(checksum(glue::bytes(bytes))); }
 
+// Returns the file's checksum.
 // [[Rcpp::export(rng = false)]]
-void core_write_file(const std::string& path, SEXP bytes) {
-  File(path, File::Mode::create).write(0, glue::bytes(bytes));
+std::string core_write_vectors(const std::string& path, const Rcpp::List& vectors, const Rcpp::List& machine) {
+  const File file(path, File::Mode::create);
+  return for_each_piece(*glue::read_context(machine), vectors,
+                        [&](size_t offset, Span<const uint8_t> piece) { file.write(offset, piece); });
 }
 
-// Has the file at `next_path`, if there is one, read in the background.
+// `page` is made by write_raw_page() in R. Has the file at `next_path`, if there is one, read in the background.
 // [[Rcpp::export(rng = false)]]
-Rcpp::RawVector core_read_file(const std::string& path, const std::string& sum, SEXP next_path) {
-  const File file(path, File::Mode::read);
-  Rcpp::RawVector bytes = glue::allocate_raw(file.size());
-  file.read(0, {RAW(bytes), static_cast<size_t>(bytes.size())});
+Rcpp::List core_read_vectors(const Rcpp::List& page, SEXP next_path, const Rcpp::List& machine) {
+  const File file(page["path"], File::Mode::read);
+  const Span<const double> lengths = glue::doubles(page["lengths"]);
+  const Rcpp::LogicalVector is_double = page["is_double"];
+  Rcpp::List vectors(static_cast<R_xlen_t>(lengths.size()));
+  for (R_xlen_t i = 0; i < vectors.size(); ++i) {
+    const SEXPTYPE type = is_double.at(i) != 0 ? REALSXP : INTSXP;
+    vectors[i] = Rcpp::unwindProtect([&] { return Rf_allocVector(type, static_cast<R_xlen_t>(lengths[i])); });
+    advise_huge_pages(const_cast<uint8_t*>(contents(vectors[i]).data()), contents(vectors[i]).size());
+  }
+  const std::string sum =
+      for_each_piece(*glue::read_context(machine), vectors, [&](size_t offset, Span<const uint8_t> piece) {
+        file.read(offset, {const_cast<uint8_t*>(piece.data()), piece.size()});
+      });
+  if (sum != Rcpp::as<std::string>(page["checksum"]))
+    fail("The cache file ", file.path(), " is damaged: it fails its checksum.");
   if (!Rf_isNull(next_path)) File(Rcpp::as<std::string>(next_path), File::Mode::read).prefetch();
-  if (core_checksum(bytes) != sum) fail("The cache file ", path, " is damaged: it fails its checksum.");
-  return bytes;
+  return vectors;
 }

@@ -16,8 +16,8 @@ HB_HD inline uint64_t row_lot(size_t row) { return Random().bits(row) | 1; }
 // and dense forms agree: that is a zero, or where zero is the `missing` value, a missing cell.
 HB_HD inline uint64_t cell_print(size_t row, double value, double missing) {
   const bool is_missing = value != value;
-  if (missing == 0 ? is_missing : value == 0) return 0;
-  return Random(is_missing ? 1 : bit_cast<uint64_t>(value)).bits(row);
+  const uint64_t print = Random(is_missing ? 1 : bit_cast<uint64_t>(value)).bits(row);
+  return (missing == 0 ? is_missing : value == 0) ? 0 : print;
 }
 
 // A table whose values the host cannot read. It answers the few questions that binning asks, where the values are.
