@@ -1,5 +1,5 @@
 # Prints the held-out loss of histboost and of XGBoost with the same parameters, and their ratio.
-# Usage: Rscript accuracy.R [workload,workload,...] [seeds, where the fit samples] [scale] [threads]
+# Usage: Rscript accuracy.R [workload,workload,...] [seeds, where the loss is noisy] [scale] [threads]
 here <- dirname(sub("--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
 for (file in list.files(file.path(here, "lib"), full.names = TRUE)) source(file)
 suppressMessages(library(Matrix))
@@ -18,14 +18,24 @@ held_out_loss <- function(package, w, seeds) {
   }, numeric(2)))
 }
 
+# These have so few positives or huge labels that one draw of the data says little, so each seed draws it anew.
+few_events <- c("rare", "outliers")
+
 compare <- function(workload) {
-  w <- make_workload(workload, as.numeric(given(3, 1)))
-  seeds <- if (samples_at_random(w)) seq_len(as.integer(given(2, 10))) else 1
-  # The two packages register methods for the same classes, so each gets a process of its own.
-  ours <- in_child(held_out_loss("histboost", w, seeds))
-  theirs <- in_child(held_out_loss("xgboost", w, seeds))
-  rows <- data.frame(workload, rows = names(ours), seeds = length(seeds), histboost = sprintf("%.6g", ours),
-                     xgboost = sprintf("%.6g", theirs), ratio = round(ours / theirs, 4))
+  draws <- if (workload %in% few_events) seq_len(as.integer(given(2, 10))) else 1
+  seeds <- 1
+  losses <- 0
+  for (draw in draws) {
+    w <- make_workload(workload, as.numeric(given(3, 1)), draw)
+    if (samples_at_random(w)) seeds <- seq_len(as.integer(given(2, 10)))
+    # The two packages register methods for the same classes, so each gets a process of its own.
+    loss_with <- function(package) in_child(held_out_loss(package, w, seeds))
+    losses <- losses + vapply(c("histboost", "xgboost"), loss_with, numeric(2))
+  }
+  rows <- data.frame(
+    workload, rows = c("all", "ordinary"), seeds = length(seeds) * length(draws), signif(losses / length(draws), 6),
+    ratio = round(losses[, 1] / losses[, 2], 4)
+  )
   rows[c(TRUE, !is.null(w$ordinary)), ]
 }
 
