@@ -18,7 +18,8 @@ template <class Run>
 void for_each_raw_run(const Rcpp::List& source, const Run& run) {
   glue::RSource batches(source);
   size_t first_row = 0;
-  for (batches.reset(); const Batch* batch = batches.next(); first_row += batch->table.rows) {
+  batches.reset();
+  while (const Batch* batch = batches.next()) {
     for_each_window(*batch, [&](const Window& window) {
       for (size_t f = 0; f < batch->features.size(); ++f) {
         size_t next = first_row + window.begin();
@@ -33,6 +34,7 @@ void for_each_raw_run(const Rcpp::List& source, const Run& run) {
         run(f, next, first_row + window.begin() + window.rows(), window.absent_value());
       }
     });
+    first_row += batch->table.rows;
   }
 }
 

@@ -17,7 +17,7 @@ derivatives_at <- function(objective, margin, label) {
     xgb.DMatrix(cbind(0), label = label, base_margin = margin), objective = objective, eta = 1, lambda = 0,
     min_child_weight = 0, max_delta_step = 0, huber_slope = 2, tweedie_variance_power = 1.3, nrounds = 1
   )
-  with(forest_of(model), c(-value * cover, cover))
+  c(-forest_of(model)$value, 1) * forest_of(model)$cover
 }
 
 for (objective in names(losses)) {

@@ -67,7 +67,7 @@ void Tiles::fill_dense(Context& context) {
 }
 
 size_t Tiles::work_per_row(const Tile& tile) const {
-  return tile.storage == Storage::sparse ? 1 + sparse_.entries() / matrix_.rows() : tile.columns.size();
+  return tile.storage == Storage::sparse ? 1 + sparse_.entries() / (matrix_.rows() + 1) : tile.columns.size();
 }
 
 void Tiles::turn_to(size_t stretch) const {

@@ -132,7 +132,7 @@ struct Counters {
   }
 };
 
-__global__ void __launch_bounds__(kTileThreads, kTileBlocks)
+__global__ void __launch_bounds__(kTileThreads, kResidentThreads / kTileThreads)
     sum_tiles(StepView step, const Packed* gradients, int plane) {
   extern __shared__ int32_t counts[];
   const MatrixView& matrix = step.matrix;

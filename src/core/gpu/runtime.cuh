@@ -26,6 +26,13 @@ namespace histboost::gpu {
 
 constexpr int kWarp = 32;
 
+// The threads that one processor can hold at once, as far as kernels may count on it.
+#if defined(__CUDA_ARCH__) && (__CUDA_ARCH__ == 800 || (__CUDA_ARCH__ >= 900 && __CUDA_ARCH__ <= 1000))
+constexpr int kResidentThreads = 2048;
+#else
+constexpr int kResidentThreads = 1024;
+#endif
+
 inline void check(cudaError_t status) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // or the next call would report it again

@@ -5,14 +5,13 @@
 #include <cmath>
 
 #include "core/data/weighted_mean.h"
-#include "core/metric/metric.h"
 
 namespace histboost {
 
 constexpr double kLeastProbability = 1e-16;
 
 template <class Loss>
-Score mean_of(Loss loss) {
+auto mean_of(Loss loss) {
   return [loss](Context& context, Span<const double> predictions, const RowInfo& info) {
     double sum = 0;
     for (size_t first = 0; first < info.labels.size(); first += info.rows) {
@@ -24,10 +23,11 @@ Score mean_of(Loss loss) {
   };
 }
 
-template <class Error>
-Score root_mean_square_of(Error error) {
-  return [mean = mean_of([=](double p, double y) { return error(p, y) * error(p, y); })](auto&&... arguments) {
-    return std::sqrt(mean(arguments...));
+template <class Residual>
+auto root_mean_square_of(Residual residual) {
+  return [residual](Context& context, Span<const double> predictions, const RowInfo& info) {
+    const auto square = [=](double p, double y) { return residual(p, y) * residual(p, y); };
+    return std::sqrt(mean_of(square)(context, predictions, info));
   };
 }
 
