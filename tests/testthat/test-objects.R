@@ -123,3 +123,11 @@ test_that("a model whose schema names no columns is refused", {
   })
   expect_identical(outcome, "refused")
 })
+
+test_that("a model and a matrix that saveRDS() wrote in format 1 still predict and train", {
+  saved <- readRDS(test_path("fixtures", "objects-1.rds"))
+  expect_identical(predict(saved$model, saved$x), saved$predictions)
+  expect_identical(predict(saved$model, saved$data), unname(saved$predictions))
+  more <- xgb.train(list(), saved$data, 1, xgb_model = saved$model)
+  expect_identical(predict(more, saved$x, iterationrange = c(1, 3)), saved$predictions)
+})
