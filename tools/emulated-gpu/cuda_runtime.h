@@ -1,0 +1,163 @@
+#pragma once
+
+// As much of CUDA's language and runtime as histboost uses.
+
+#include <math.h>
+#include <stdlib.h>
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <utility>
+
+#include "emulator.h"
+
+#define __host__
+#define __device__
+#define __global__
+#define __forceinline__ inline
+#define __launch_bounds__(...)
+#define __shared__ static
+
+enum cudaError_t { cudaSuccess, cudaErrorMemoryAllocation, cudaErrorInvalidConfiguration };
+enum {
+  cudaDevAttrMultiProcessorCount,
+  cudaEventDisableTiming,
+  cudaFuncAttributeMaxDynamicSharedMemorySize,
+  cudaHostRegisterDefault,
+  cudaMemcpyDefault,
+  cudaStreamNonBlocking
+};
+struct cudaDeviceProp {
+  const char* name = "Emulated GPU";
+};
+
+namespace emulator {
+
+struct Event;
+cudaError_t allocate(void** memory, size_t bytes, bool on_device);
+
+inline thread_local cudaError_t last_error;
+inline std::map<void (*)(), size_t> allowed_shared_bytes;
+
+template <class T, class Value>
+cudaError_t answer(T* place, Value value) {
+  *place = value;
+  return cudaSuccess;
+}
+
+// What tools/emulate-gpu writes for kernel<<<...>>>.
+template <class... Parameters>
+auto launch(void (*kernel)(Parameters...), dim3 blocks, unsigned threads, size_t shared_bytes, Stream* stream) {
+  return [=](Parameters... arguments) {
+    const size_t allowed = std::max<size_t>(48 << 10, allowed_shared_bytes[reinterpret_cast<void (*)()>(kernel)]);
+    if (threads == 0 || threads > kMostThreads || std::max(blocks.y, blocks.z) > 65535 || shared_bytes > allowed) {
+      last_error = cudaErrorInvalidConfiguration;
+      return;
+    }
+    (warn_of_host_pointers(arguments), ...);
+    enqueue(stream, [=] {
+      std::memset(dynamic_shared, kJunk, shared_bytes);
+      run_grid(blocks, threads, [&] { kernel(arguments...); });
+    });
+  };
+}
+
+}  // namespace emulator
+
+using cudaStream_t = emulator::Stream*;
+using cudaEvent_t = emulator::Event*;
+
+inline cudaError_t cudaGetLastError() { return std::exchange(emulator::last_error, cudaSuccess); }
+inline const char* cudaGetErrorString(cudaError_t) { return "invalid configuration argument"; }
+inline cudaError_t cudaGetDeviceCount(int* count) { return emulator::answer(count, 1); }
+inline cudaError_t cudaGetDeviceProperties(cudaDeviceProp*, int) { return cudaSuccess; }
+inline cudaError_t cudaSetDevice(int) { return cudaSuccess; }
+inline cudaError_t cudaDeviceGetAttribute(int* processors, int, int) { return emulator::answer(processors, 2); }
+inline cudaError_t cudaMemGetInfo(size_t* free, size_t* total) { return emulator::answer(free, *total = 4UL << 30); }
+
+template <class Kernel>
+cudaError_t cudaFuncSetAttribute(Kernel* kernel, int, size_t bytes) {
+  if (bytes > emulator::kMostSharedBytes) return cudaErrorInvalidConfiguration;
+  return emulator::answer(&emulator::allowed_shared_bytes[reinterpret_cast<void (*)()>(kernel)], bytes);
+}
+
+template <class T>
+cudaError_t cudaMalloc(T** memory, size_t bytes) {
+  return emulator::allocate(reinterpret_cast<void**>(memory), bytes, true);
+}
+template <class T>
+cudaError_t cudaMallocHost(T** memory, size_t bytes) {
+  return emulator::allocate(reinterpret_cast<void**>(memory), bytes, false);
+}
+cudaError_t cudaFree(void* memory);
+inline cudaError_t cudaFreeHost(void* memory) { return cudaFree(memory); }
+cudaError_t cudaHostRegister(void* memory, size_t bytes, int flags);
+inline cudaError_t cudaHostUnregister(void* memory) { return cudaFree(memory); }
+cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, int kind, cudaStream_t stream);
+cudaError_t cudaMemsetAsync(void* memory, int value, size_t bytes, cudaStream_t stream);
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, int flags);
+cudaError_t cudaStreamDestroy(cudaStream_t stream);
+cudaError_t cudaStreamSynchronize(cudaStream_t stream);
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event);
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, int flags);
+cudaError_t cudaEventDestroy(cudaEvent_t event);
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream);
+cudaError_t cudaEventSynchronize(cudaEvent_t event);
+
+// One thread runs at a time, so every operation is atomic.
+#define EMULATE_ATOMIC(name, result)              \
+  template <class T>                              \
+  T name(T* place, std::common_type_t<T> value) { \
+    const T old = *place;                         \
+    *place = result;                              \
+    return old;                                   \
+  }
+EMULATE_ATOMIC(atomicAdd, old + value)
+EMULATE_ATOMIC(atomicSub, old - value)
+EMULATE_ATOMIC(atomicOr, old | value)
+EMULATE_ATOMIC(atomicMin, std::min(old, value))
+EMULATE_ATOMIC(atomicMax, std::max(old, value))
+
+template <class T>
+T __ldg(const T* place) {
+  return *place;
+}
+inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
+inline unsigned __byte_perm(unsigned low, unsigned high, unsigned picks) {
+  const uint64_t bytes = uint64_t{high} << 32 | low;
+  const auto pick = [&](int i) { return static_cast<unsigned>(bytes >> (picks >> 4 * i & 7) * 8 & 255) << 8 * i; };
+  return pick(0) | pick(1) | pick(2) | pick(3);
+}
+
+// A warp's collectives are always among all of its lanes.
+inline void __syncthreads() { emulator::meet(emulator::Scope::kBlock); }
+inline void __syncwarp() { emulator::meet(emulator::Scope::kWarp); }
+
+inline unsigned __ballot_sync(unsigned, bool vote) {
+  unsigned votes = vote;
+  emulator::meet(emulator::Scope::kWarp, &votes, [](void* const* slots, unsigned lanes) {
+    unsigned all = 0;
+    for (unsigned i = 0; i < lanes; ++i) all |= slots[i] ? *static_cast<unsigned*>(slots[i]) << i : 0;
+    for (unsigned i = 0; i < lanes; ++i) {
+      if (slots[i]) *static_cast<unsigned*>(slots[i]) = all;
+    }
+  });
+  return votes;
+}
+
+template <class T>
+T __shfl_sync(unsigned, T value, unsigned lane) {
+  struct Slot {
+    T given, taken;
+    unsigned lane;
+  } own{value, value, lane % emulator::kWarp};
+  emulator::meet(emulator::Scope::kWarp, &own, [](void* const* slots, unsigned lanes) {
+    for (unsigned i = 0; i < lanes; ++i) {
+      Slot* slot = static_cast<Slot*>(slots[i]);
+      if (slot && slot->lane < lanes && slots[slot->lane]) slot->taken = static_cast<Slot*>(slots[slot->lane])->given;
+    }
+  });
+  return own.taken;
+}
