@@ -45,6 +45,30 @@ core_gpus <- function() {
     .Call(`_histboost_core_gpus`)
 }
 
+core_count_outputs <- function(params, from, name) {
+    .Call(`_histboost_core_count_outputs`, params, from, name)
+}
+
+core_start <- function(params, info, base_score, machine) {
+    .Call(`_histboost_core_start`, params, info, base_score, machine)
+}
+
+core_start_margins <- function(start, base_margin, rows, machine) {
+    .Call(`_histboost_core_start_margins`, start, base_margin, rows, machine)
+}
+
+core_new_scorer <- function(params, info, machine) {
+    .Call(`_histboost_core_new_scorer`, params, info, machine)
+}
+
+core_score <- function(pointer, margins, model, rows) {
+    .Call(`_histboost_core_score`, pointer, margins, model, rows)
+}
+
+core_end_scorer <- function(pointer) {
+    invisible(.Call(`_histboost_core_end_scorer`, pointer))
+}
+
 core_compile <- function(cached, request, absent) {
     .Call(`_histboost_core_compile`, cached, request, absent)
 }
@@ -73,12 +97,28 @@ core_start_run <- function(params, data, machine) {
     .Call(`_histboost_core_start_run`, params, data, machine)
 }
 
-core_watch <- function(pointer, data) {
-    invisible(.Call(`_histboost_core_watch`, pointer, data))
+core_follow <- function(pointer, set) {
+    invisible(.Call(`_histboost_core_follow`, pointer, set))
 }
 
-core_boost <- function(pointer, params, round) {
-    invisible(.Call(`_histboost_core_boost`, pointer, params, round))
+core_start_round <- function(pointer, model, seed, round, g, h) {
+    invisible(.Call(`_histboost_core_start_round`, pointer, model, seed, round, g, h))
+}
+
+core_grow <- function(pointer, params, weight) {
+    .Call(`_histboost_core_grow`, pointer, params, weight)
+}
+
+core_add_trees <- function(pointer, set, model, trees, must_fit) {
+    .Call(`_histboost_core_add_trees`, pointer, set, model, trees, must_fit)
+}
+
+core_fetch <- function(pointer, set, model) {
+    invisible(.Call(`_histboost_core_fetch`, pointer, set, model))
+}
+
+core_set_margins <- function(pointer, set, model, values) {
+    invisible(.Call(`_histboost_core_set_margins`, pointer, set, model, values))
 }
 
 core_cut_weights <- function(pointer) {
@@ -89,16 +129,8 @@ core_rebin <- function(pointer, bins) {
     invisible(.Call(`_histboost_core_rebin`, pointer, bins))
 }
 
-core_evaluate <- function(pointer) {
-    .Call(`_histboost_core_evaluate`, pointer)
-}
-
-core_higher_is_better <- function(pointer) {
-    .Call(`_histboost_core_higher_is_better`, pointer)
-}
-
-core_result <- function(pointer) {
-    .Call(`_histboost_core_result`, pointer)
+core_draw <- function(seed, round, count) {
+    .Call(`_histboost_core_draw`, seed, round, count)
 }
 
 core_end_run <- function(pointer) {

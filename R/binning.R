@@ -31,7 +31,7 @@ bin_raw <- function(state, schema, machine, arg, ...) {
 # A matrix's own bins, for training. NULL for `max_bin` asks for no number in particular.
 own_bins <- function(matrix, max_bin, machine, arg) {
   state <- check_cache(matrix$state, arg)
-  if (!is.null(raw_feed(state))) {
+  if (has_raw_values(state)) {
     max_bin <- max_bin %||% default_max_bin
     # A restored copy's pages are gone once the original has been binned again.
     if (!identical(state$binned$max_bin, max_bin) || !all(file.exists(as.character(state$binned$path)))) {

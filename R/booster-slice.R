@@ -30,8 +30,7 @@ xgb.slice.Booster <- function(model, start, end = xgb.get.num.boosted.rounds(mod
 
 take_rounds <- function(state, rounds) {
   fields <- as.list(state)
-  per_round <- length(state$start) * state$params$num_parallel_tree
-  fields$forest <- take_trees(state$forest, rep((rounds - 1) * per_round, each = per_round) + seq_len(per_round))
+  fields$forest <- take_trees(state$forest, trees_of_rounds(state, rounds))
   fields$rounds <- length(rounds)
   fields[c("best_round", "compiled")] <- NULL
   fields$attributes$best_score <- NULL

@@ -3,19 +3,16 @@
 
 # The parameters that say what a model's trees mean.
 check_same_meaning <- function(params, before) {
-  for (name in c("num_class", "num_parallel_tree", "base_score")) {
+  for (name in c("num_class", "num_parallel_tree", "multi_strategy", "base_score", "quantile_alpha", "expectile_alpha")) {
     if (!identical(params[[name]], before[[name]])) fail("{.arg {name}} cannot change once a model has been trained.")
+  }
+  if (xor(params$booster == "gblinear", before$booster == "gblinear")) {
+    fail("{.arg booster} cannot change from {.val {before$booster}} to {.val {params$booster}}.")
   }
   if (link_of(params$objective) != link_of(before$objective)) {
     fail("{.arg objective} cannot change from {.val {before$objective}} to {.val {params$objective}},
           whose margins are on another scale.")
   }
-}
-
-link_of <- function(objective) {
-  if (startsWith(objective, "multi:")) return("softmax")
-  if (grepl("logi", objective, fixed = TRUE)) return("logit")
-  if (objective %in% c("count:poisson", "reg:gamma", "reg:tweedie")) "log" else "identity"
 }
 
 # The earlier model's schema with the data's new levels, and where each of the data's features and codes is in it.
@@ -39,18 +36,10 @@ extend_schema <- function(schema, own) {
   list(schema = schema, features = order(columns), codes = codes)
 }
 
-check_continuation <- function(earlier, settings, data) {
+check_continuation <- function(earlier, settings, data, outputs) {
   check_same_meaning(settings, earlier$params)
-  outputs <- max(settings$num_class, NCOL(data$info[["label"]]))
   if (outputs != length(earlier$start)) {
     fail("{.arg xgb_model} has {length(earlier$start)} output{?s}, but the {.arg label} of {.arg data} has {outputs}.")
   }
   extend_schema(earlier$schema, data$schema)
-}
-
-# A matrix's info, with the earlier model's margins for its rows as their base margins.
-info_after <- function(earlier, state, machine) {
-  if (is.null(earlier)) return(state$info)
-  job <- prediction_job(earlier, "all", outputmargin = TRUE, machine)
-  replace(state$info, "base_margin", list(predict_matrix(state, job)))
 }

@@ -12,8 +12,10 @@ table_feed <- function(table) {
   list(reset = function() pending <<- TRUE, next_part = next_part, can_change = FALSE)
 }
 
+has_raw_values <- function(state) !is.null(state$table) || !is.null(state$raw_pages)
+
 # The raw values of a matrix, or NULL if it has only bins.
-raw_feed <- function(state, machine = machine_for()) {
+raw_feed <- function(state, machine) {
   if (!is.null(state$table)) return(table_feed(state$table))
   if (!is.null(state$raw_pages)) page_feed(state$raw_pages, machine)
 }

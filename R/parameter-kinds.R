@@ -38,3 +38,24 @@ check_scores <- function(x, name) {
   if (!is.numeric(x) || !all(is.finite(x))) fail("{.arg {name}} must be finite numbers, not {describe(x)}.")
   as.double(x)
 }
+
+check_levels <- function(x, name) {
+  if (rlang::is_string(x)) x <- numbers_in(x)
+  if (is.list(x)) x <- unlist(x)
+  if (!is.numeric(x) || length(x) == 0 || !isTRUE(all(x >= 0 & x <= 1))) {
+    fail("{.arg {name}} must be numbers from 0 to 1, not {describe(x)}.")
+  }
+  as.double(x)
+}
+
+# The updaters that grow trees, with the methods that they stand for.
+growers <- c(
+  grow_quantile_histmaker = "hist", grow_gpu_hist = "hist", grow_histmaker = "approx", grow_gpu_approx = "approx",
+  grow_colmaker = "exact"
+)
+
+check_updaters <- function(x, name) {
+  if (!is.character(x) || length(x) == 0) fail("{.arg {name}} must be the names of updaters, not {describe(x)}.")
+  choices <- c(names(growers), "refresh", "prune", "sync", "shotgun", "coord_descent")
+  vapply(trimws(unlist(strsplit(x, ","))), check_choice, "", name, choices, USE.NAMES = FALSE)
+}

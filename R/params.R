@@ -61,26 +61,21 @@ inherited_params <- function(before, objective) {
 
 # Fills in the defaults that depend on other things.
 complete_params <- function(params) {
-  if (params$num_class > 1 && !startsWith(params$objective, "multi:")) {
+  if (params$num_class > 1 && !startsWith(params$objective, "multi:") && params$objective != "custom") {
     fail("{.arg num_class} is for the {.code multi:} objectives, but {.arg objective} is {.val {params$objective}}.")
   }
   if (params$tweedie_variance_power == 2) fail("{.arg tweedie_variance_power} must be below 2. Use {.code reg:gamma}.")
+  params$eta <- params$eta %||% if (params$booster == "gblinear") 0.5 else 0.3
+  params$lambda <- params$lambda %||% if (params$booster == "gblinear") 0 else 1
   params$max_delta_step <- params$max_delta_step %||% if (params$objective == "count:poisson") 0.7 else 0
   params$seed <- params$seed %||% as.double(sample.int(.Machine$integer.max, 1))
   params$eval_metric <- params$eval_metric %||% default_metric(params)
   params
 }
 
-default_metric <- function(params) {
-  if (params$disable_default_eval_metric) return(character())
-  metric <- default_metrics[[params$objective]]
-  if (params$objective == "reg:tweedie") paste0(metric, "@", params$tweedie_variance_power) else metric
-}
-
 canonical_names <- function(names) {
   spellings <- chartr(".", "_", as.character(names))
   for (name in setdiff(spellings, c(names(parameter_names), ""))) {
-    if (name %in% unsupported_parameters) fail("histboost does not support the parameter {.arg {name}}.")
     distances <- utils::adist(name, names(parameter_names), ignore.case = TRUE)
     fail(
       "There is no parameter called {.arg {name}}.",

@@ -50,9 +50,17 @@ predict.histboost_booster <- function(object, newdata, missing = NA, outputmargi
 prediction_job <- function(model, range, outputmargin, machine = NULL) {
   request <- list(
     forest = model$forest, start = model$start, features = model$schema$width, params = model$params,
-    rounds = choose_rounds(model, range), outputmargin = outputmargin
+    trees = (choose_rounds(model, range) - 1:0) * trees_per_round(model), outputmargin = outputmargin
   )
   list(model = model, request = request, machine = machine %||% machine_for(model$params$nthread, model$params$device))
+}
+
+# A matrix's `margins` with some trees added, which are in a model's terms but need not be its own.
+add_forest <- function(model, forest, matrix, margins, machine) {
+  lone <- rlang::env(forest = forest, start = model$start, schema = model$schema, params = model$params, rounds = 0L)
+  job <- prediction_job(lone, "all", outputmargin = TRUE, machine)
+  job$request$trees <- c(0L, length(forest$size))
+  predict_matrix(replace(as.list(matrix), "info", list(list(base_margin = margins))), job)
 }
 
 # Returns a matrix of rows x outputs.

@@ -1,117 +1,108 @@
-# A training run in the core. It is an environment of:
-#   pointer    to the core's trainer
+# A training run, of one model or of one for each fold. It is an environment of:
 #   settings, machine
-#   data       the state of the training matrix
-#   others     those of the other evaluation sets, named as in messages
-#   lent       bins made for this run alone, by the same names
+#   sets       the states of the training matrix and of the other evaluation sets, named as in messages
+#   infos      the training rows' info for each model, from objective_info()
 #   earlier    the state of the model that the run goes on from, if any
-#   terms      the `schema` of the model to be, and where the data's `features` and `codes` are in it
+#   terms      the `schema` of the models, and where the data's `features` and `codes` are in it
+#   models     the models, which are current after every round
+#   margins    for each set, a matrix with each model's outputs in turn, which the engine may change in place
+#   watched    for each of `evals`, its place in `sets`
+#   scorers    for each model, and for each of `evals` or its fold's two parts: the `set`, its `rows` and a `pointer`
+#   engine     the booster's own part, a list of:
+#     boost(model, objective)   adds a round to a model's state, apart from counting it
+#     fetch(set, model)         brings those margins up to date
+#     end()                     frees what it holds
 
-start_run <- function(settings, data, evals, earlier = NULL) {
-  # NULL stands for the training matrix among the evaluation sets.
-  watched <- lapply(evals, function(set) if (!identical(set$state, data$state)) set$state)
-  names(watched) <- sprintf("evals$%s", names(evals))
+start_run <- function(settings, data, evals, earlier = NULL, folds = NULL) {
+  others <- Filter(function(set) !identical(set, data$state), lapply(evals, `[[`, "state"))
+  sets <- c(list(data = data$state), stats::setNames(others, sprintf("evals$%s", names(others))))
+  infos <- Map(function(state, arg) objective_info(check_cache(state, arg), settings, arg), sets, names(sets))
+  check_same_targets(infos)
   run <- rlang::env(
-    machine = machine_for(settings$nthread, settings$device), data = data$state,
-    others = Filter(Negate(is.null), watched), earlier = earlier,
+    settings = settings, machine = machine_for(settings$nthread, settings$device), sets = sets, earlier = earlier,
+    infos = if (is.null(folds)) infos[1] else lapply(folds, weigh_for_fold, info = infos$data),
+    watched = match(sprintf("evals$%s", names(evals)), names(sets), nomatch = 1L),
     terms = list(schema = data$state$schema, features = seq_len(ncol(data)), codes = list())
   )
-  check_trainable(run$data, "data", settings)
-  for (arg in names(run$others)) check_trainable(run$others[[arg]], arg, settings)
-  if (!is.null(earlier)) run$terms <- check_continuation(earlier, settings, run$data)
-  run$settings <- c(
-    resolve_constraints(settings, run$terms$schema, run$terms$features),
-    list(feature_weights = run$data$info[["feature_weights"]])
-  )
-
-  binned <- own_bins(data, settings$max_bin, run$machine, "data")
-  training <- list(name = "`data`", binned = binned, info = info_after(earlier, run$data, run$machine))
-  run$lent <- bin_others(run, binned)
+  if (!is.null(earlier)) run$terms <- check_continuation(earlier, settings, data$state, infos$data$outputs)
+  run$models <- unname(lapply(run$infos, start_model, run))
+  run$margins <- lapply(sets, start_margins, run)
   undo_on_error(undo = end_run(run), {
-    run$pointer <- from_core(core_start_run(run$settings, training, run$machine))
-    for (arg in names(watched)) from_core(core_watch(run$pointer, watched_set(run, arg, binned)))
+    run$scorers <- make_scorers(run, infos, folds)
+    run$engine <- if (settings$booster == "gblinear") linear_engine(run) else tree_engine(run)
   })
   run
 }
 
-# The fields of the model that come from its trees.
-run_result <- function(run) {
-  result <- core_result(run$pointer)
-  forest <- restate_forest(result$forest, run$terms$features, run$terms$codes)
-  list(
-    schema = run$terms$schema, start = run$earlier$start %||% result$start,
-    forest = join_forests(run$earlier$forest, forest)
-  )
+check_same_targets <- function(infos) {
+  targets <- vapply(infos, function(info) NCOL(info[["label"]]), 0L)
+  for (arg in names(which(targets != targets[[1]]))) {
+    fail("The labels of {.arg {arg}} have {targets[[arg]]} column{?s}, and those of {.arg data} {targets[[1]]}.")
+  }
 }
 
-# `done` rounds came before this one.
-boost_round <- function(run, done) {
-  # Whatever binning has to warn of, it did when the run started.
-  if (run$settings$tree_method == "approx") suppressWarnings(follow_hessians(run), classes = "histboost_warning")
-  from_core(core_boost(run$pointer, run$settings, done))
+# A model before the run's first round. One that is to be updated gets its trees back a round at a time.
+start_model <- function(info, run) {
+  fields <- if (is.null(run$earlier)) list(start = estimate_start(run$settings, info, run$machine)) else as.list(run$earlier)
+  if (is.null(run$earlier) || run$settings$process_type == "update") {
+    fields$rounds <- 0L
+    if (run$settings$booster != "gblinear") fields$forest <- empty_forest()
+  }
+  fields[c("schema", "params")] <- list(run$terms$schema, run$settings)
+  fields[c("best_round", "compiled")] <- NULL
+  fields$attributes <- as.list(fields$attributes)
+  fields$attributes$best_score <- NULL
+  new_booster(fields)
+}
+
+start_margins <- function(state, run) {
+  margins <- lapply(run$models, function(model) {
+    if (model$state$rounds > 0) return(predict_matrix(state, prediction_job(run$earlier, "all", TRUE, run$machine)))
+    from_core(core_start_margins(model$state$start, state$info[["base_margin"]], state$rows, run$machine))
+  })
+  if (length(margins) == 1) margins[[1]] else do.call(cbind, margins)
+}
+
+make_scorers <- function(run, infos, folds) {
+  scorer <- function(set, rows = NULL) {
+    info <- if (is.null(rows)) infos[[set]] else info_of_rows(infos[[set]], rows)
+    list(set = set, rows = rows, pointer = from_core(core_new_scorer(run$settings, info, run$machine)))
+  }
+  if (length(run$watched) == 0) core_end_scorer(scorer(1L)$pointer) # which checks the metrics' names
+  if (is.null(folds)) return(list(lapply(run$watched, scorer)))
+  lapply(folds, function(fold) list(scorer(1L, as.integer(fold$train)), scorer(1L, as.integer(fold$test))))
+}
+
+# One round with the model's present parameters. A custom `objective` is given the margins of all the rows of `data`,
+# and returns a list of their `grad` and `hess`, as doubles of the same shape.
+boost_round <- function(run, model = 1L, objective = NULL) {
+  run$engine$boost(model, objective)
+  state <- run$models[[model]]$state
+  state$rounds <- state$rounds + 1L
+}
+
+# A copy of the margins of `data`, or of one of `evals` by its number.
+run_margins <- function(run, set = 0L, model = 1L) margins_of_set(run, c(1L, run$watched)[[set + 1]], model)
+
+margins_of_set <- function(run, set, model) {
+  run$engine$fetch(set, model)
+  outputs <- run$infos[[1]]$outputs
+  run$margins[[set]][, (model - 1) * outputs + seq_len(outputs), drop = FALSE]
+}
+
+# Each metric on the first of the sets that are watched, then each on the second, and so on.
+run_scores <- function(run, model = 1L) {
+  scores <- double()
+  for (scorer in run$scorers[[model]]) {
+    run$engine$fetch(scorer$set, model)
+    scores <- c(scores, from_core(core_score(scorer$pointer, run$margins[[scorer$set]], model - 1L, scorer$rows)))
+  }
+  scores
 }
 
 # Frees the run's threads, memory and files, where the collector might wait a long time.
 end_run <- function(run) {
-  if (!is.null(run$pointer)) core_end_run(run$pointer)
-  for (binned in run$lent) discard(binned$file)
-}
-
-# An evaluation set with raw values is binned with the training cuts, which loses nothing.
-bin_others <- function(run, training_bins) {
-  raw <- Filter(function(state) !is.null(raw_feed(state)), run$others)
-  Map(function(state, arg) bin_raw(state, run$data$schema, run$machine, arg, like = training_bins), raw, names(raw))
-}
-
-# The approximate method bins again whenever the hessians change. While they are all equal, plain cuts are right.
-follow_hessians <- function(run) {
-  before <- run$cut_weights
-  weights <- run$cut_weights <- from_core(core_cut_weights(run$pointer))
-  is_current <- if (is.null(before)) all(weights == weights[[1]]) else identical(weights, before)
-  if (is_current) return(invisible())
-
-  # Only the host's sketch takes weights.
-  run$on_host <- run$on_host %||% rlang::env_clone(run$data)
-  if (!is.null(run$on_host$table)) run$on_host$table <- host_table(run$on_host$table)
-  max_bin <- run$data$binned$max_bin
-  own <- bin_raw(run$on_host, run$data$schema, run$machine, "data", max_bin = max_bin, weights = weights)
-  stale <- run$lent
-  run$lent <- c(list(data = own), bin_others(run, own))
-  from_core(core_rebin(run$pointer, unname(run$lent)))
-  for (binned in stale) discard(binned$file)
-}
-
-check_trainable <- function(state, arg, settings) {
-  info <- check_cache(state, arg)$info
-  if (state$rows == 0) fail("{.arg {arg}} has no rows.")
-  if (is.null(info[["label"]])) fail("{.arg {arg}} has no {.arg label}.")
-  if (!is.null(info[["weight"]]) && max(info[["weight"]]) == 0) fail("Every {.arg weight} of {.arg {arg}} is zero.")
-  is_weighted_by_group <- !length(info[["weight"]]) %in% c(0, state$rows)
-  if (!is.null(info[["group"]]) && (is_weighted_by_group || any(startsWith(settings$eval_metric, "auc")))) {
-    fail("{.arg {arg}} has a {.arg group}, and histboost does not support weights or AUCs by group.")
-  }
-  if (settings$tree_method == "approx" && is.null(raw_feed(state))) {
-    fail(
-      "{.code tree_method = \"approx\"} needs the values of {.arg {arg}}, but a quantile matrix keeps only their bins.",
-      i = "Make it with {.fn xgb.DMatrix} or {.fn xgb.ExtMemDMatrix}, or use {.code tree_method = \"hist\"}."
-    )
-  }
-}
-
-# An evaluation set as the core takes it.
-watched_set <- function(run, arg, training_bins) {
-  state <- run$others[[arg]]
-  if (is.null(state)) return(NULL)
-  lent <- run$lent[[arg]]
-  matches <- match_binned(if (is.null(lent)) state$schema else run$data$schema, run$data$schema, arg)
-  if (is.null(lent) && !identical(state$binned$cuts, training_bins$cuts)) warn_of_other_cuts(arg)
-  info <- info_after(run$earlier, state, run$machine)
-  list(name = paste0("`", arg, "`"), binned = lent %||% state$binned, info = info, matches = matches)
-}
-
-warn_of_other_cuts <- function(arg) {
-  caution(
-    "{.arg {arg}} was binned with other cuts than the training data, so its predictions are approximate.",
-    i = "Make it with {.code ref} set to the training data, or with {.fn xgb.DMatrix}."
-  )
+  for (model in run$models) force(model$state$forest)
+  for (scorer in unlist(run$scorers, recursive = FALSE)) core_end_scorer(scorer$pointer)
+  if (!is.null(run$engine)) run$engine$end()
 }

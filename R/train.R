@@ -43,28 +43,25 @@ xgb.train <- function(params = xgb.params(), data, nrounds, evals = list(), obje
   settings <- resolve_params(given, earlier$params)
   check_matrix(data, "data")
   check_evals(evals)
-  done <- earlier$rounds %||% 0L
-  last <- done + check_number(nrounds, "nrounds", from = 0, whole = TRUE)
+  nrounds <- check_number(nrounds, "nrounds", from = 0, whole = TRUE)
 
   run <- with_verbosity(settings$verbosity, start_run(settings, data, evals, earlier))
   on.exit(end_run(run))
+  model <- run$models[[1]]
+  state <- model$state
+  last <- state$rounds + nrounds
   monitor <- new_monitor(
-    names(evals), settings$eval_metric, core_higher_is_better(run$pointer), done,
-    new_printer(verbose, print_every_n, done + 1, last), early_stopping_rounds, maximize
+    names(evals), settings$eval_metric, startsWith(settings$eval_metric, "auc"), state$rounds,
+    new_printer(verbose, print_every_n, state$rounds + 1, last), early_stopping_rounds, maximize
   )
-  while (done < last && !monitor$has_stopped()) {
-    boost_round(run, done)
-    done <- done + 1L
-    if (length(evals) > 0) monitor$record(from_core(core_evaluate(run$pointer)))
+  while (state$rounds < last && !monitor$has_stopped()) {
+    boost_round(run)
+    if (length(evals) > 0) monitor$record(run_scores(run))
   }
 
   history <- monitor$finish(attr(xgb_model, "evaluation_log"))
-  notes <- as.list(earlier$attributes)
-  notes$best_score <- unname(history$early_stop$best_score)
-  model <- new_booster(c(
-    run_result(run),
-    list(params = settings, rounds = done, best_round = history$early_stop$best_iteration, attributes = notes)
-  ))
+  state$attributes$best_score <- unname(history$early_stop$best_score)
+  state$best_round <- history$early_stop$best_iteration
   attributes(model) <- c(attributes(model), list(call = match.call(), params = with_seed(params, settings)), history)
   model
 }

@@ -131,6 +131,78 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_count_outputs
+int core_count_outputs(const Rcpp::List& params, const Rcpp::List& from, const std::string& name);
+RcppExport SEXP _histboost_core_count_outputs(SEXP paramsSEXP, SEXP fromSEXP, SEXP nameSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type from(fromSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_count_outputs(params, from, name));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_start
+std::vector<double> core_start(const Rcpp::List& params, const Rcpp::List& info, SEXP base_score, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_start(SEXP paramsSEXP, SEXP infoSEXP, SEXP base_scoreSEXP, SEXP machineSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type info(infoSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type base_score(base_scoreSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_start(params, info, base_score, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_start_margins
+Rcpp::NumericVector core_start_margins(SEXP start, SEXP base_margin, int rows, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_start_margins(SEXP startSEXP, SEXP base_marginSEXP, SEXP rowsSEXP, SEXP machineSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type start(startSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type base_margin(base_marginSEXP);
+    Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_start_margins(start, base_margin, rows, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_new_scorer
+SEXP core_new_scorer(const Rcpp::List& params, const Rcpp::List& info, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_new_scorer(SEXP paramsSEXP, SEXP infoSEXP, SEXP machineSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type info(infoSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_new_scorer(params, info, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_score
+std::vector<double> core_score(SEXP pointer, SEXP margins, int model, SEXP rows);
+RcppExport SEXP _histboost_core_score(SEXP pointerSEXP, SEXP marginsSEXP, SEXP modelSEXP, SEXP rowsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type margins(marginsSEXP);
+    Rcpp::traits::input_parameter< int >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_score(pointer, margins, model, rows));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_end_scorer
+void core_end_scorer(SEXP pointer);
+RcppExport SEXP _histboost_core_end_scorer(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    core_end_scorer(pointer);
+    return R_NilValue;
+END_RCPP
+}
 // core_compile
 SEXP core_compile(SEXP cached, const Rcpp::List& request, const Rcpp::NumericVector& absent);
 RcppExport SEXP _histboost_core_compile(SEXP cachedSEXP, SEXP requestSEXP, SEXP absentSEXP) {
@@ -215,24 +287,76 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_watch
-void core_watch(SEXP pointer, SEXP data);
-RcppExport SEXP _histboost_core_watch(SEXP pointerSEXP, SEXP dataSEXP) {
+// core_follow
+void core_follow(SEXP pointer, const Rcpp::List& set);
+RcppExport SEXP _histboost_core_follow(SEXP pointerSEXP, SEXP setSEXP) {
 BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type data(dataSEXP);
-    core_watch(pointer, data);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type set(setSEXP);
+    core_follow(pointer, set);
     return R_NilValue;
 END_RCPP
 }
-// core_boost
-void core_boost(SEXP pointer, const Rcpp::List& params, int round);
-RcppExport SEXP _histboost_core_boost(SEXP pointerSEXP, SEXP paramsSEXP, SEXP roundSEXP) {
+// core_start_round
+void core_start_round(SEXP pointer, int model, double seed, int round, SEXP g, SEXP h);
+RcppExport SEXP _histboost_core_start_round(SEXP pointerSEXP, SEXP modelSEXP, SEXP seedSEXP, SEXP roundSEXP, SEXP gSEXP, SEXP hSEXP) {
 BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
+    Rcpp::traits::input_parameter< int >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
     Rcpp::traits::input_parameter< int >::type round(roundSEXP);
-    core_boost(pointer, params, round);
+    Rcpp::traits::input_parameter< SEXP >::type g(gSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type h(hSEXP);
+    core_start_round(pointer, model, seed, round, g, h);
+    return R_NilValue;
+END_RCPP
+}
+// core_grow
+Rcpp::List core_grow(SEXP pointer, const Rcpp::List& params, double weight);
+RcppExport SEXP _histboost_core_grow(SEXP pointerSEXP, SEXP paramsSEXP, SEXP weightSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
+    Rcpp::traits::input_parameter< double >::type weight(weightSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_grow(pointer, params, weight));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_add_trees
+bool core_add_trees(SEXP pointer, int set, int model, const Rcpp::List& trees, bool must_fit);
+RcppExport SEXP _histboost_core_add_trees(SEXP pointerSEXP, SEXP setSEXP, SEXP modelSEXP, SEXP treesSEXP, SEXP must_fitSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< int >::type set(setSEXP);
+    Rcpp::traits::input_parameter< int >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type trees(treesSEXP);
+    Rcpp::traits::input_parameter< bool >::type must_fit(must_fitSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_add_trees(pointer, set, model, trees, must_fit));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_fetch
+void core_fetch(SEXP pointer, int set, int model);
+RcppExport SEXP _histboost_core_fetch(SEXP pointerSEXP, SEXP setSEXP, SEXP modelSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< int >::type set(setSEXP);
+    Rcpp::traits::input_parameter< int >::type model(modelSEXP);
+    core_fetch(pointer, set, model);
+    return R_NilValue;
+END_RCPP
+}
+// core_set_margins
+void core_set_margins(SEXP pointer, int set, int model, SEXP values);
+RcppExport SEXP _histboost_core_set_margins(SEXP pointerSEXP, SEXP setSEXP, SEXP modelSEXP, SEXP valuesSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< int >::type set(setSEXP);
+    Rcpp::traits::input_parameter< int >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    core_set_margins(pointer, set, model, values);
     return R_NilValue;
 END_RCPP
 }
@@ -256,33 +380,15 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
-// core_evaluate
-std::vector<double> core_evaluate(SEXP pointer);
-RcppExport SEXP _histboost_core_evaluate(SEXP pointerSEXP) {
+// core_draw
+std::vector<double> core_draw(double seed, int round, int count);
+RcppExport SEXP _histboost_core_draw(SEXP seedSEXP, SEXP roundSEXP, SEXP countSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_evaluate(pointer));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_higher_is_better
-std::vector<bool> core_higher_is_better(SEXP pointer);
-RcppExport SEXP _histboost_core_higher_is_better(SEXP pointerSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_higher_is_better(pointer));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_result
-Rcpp::List core_result(SEXP pointer);
-RcppExport SEXP _histboost_core_result(SEXP pointerSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_result(pointer));
+    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
+    Rcpp::traits::input_parameter< int >::type round(roundSEXP);
+    Rcpp::traits::input_parameter< int >::type count(countSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_draw(seed, round, count));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -333,6 +439,12 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_processors", (DL_FUNC) &_histboost_core_processors, 0},
     {"_histboost_core_has_avx2", (DL_FUNC) &_histboost_core_has_avx2, 0},
     {"_histboost_core_gpus", (DL_FUNC) &_histboost_core_gpus, 0},
+    {"_histboost_core_count_outputs", (DL_FUNC) &_histboost_core_count_outputs, 3},
+    {"_histboost_core_start", (DL_FUNC) &_histboost_core_start, 4},
+    {"_histboost_core_start_margins", (DL_FUNC) &_histboost_core_start_margins, 4},
+    {"_histboost_core_new_scorer", (DL_FUNC) &_histboost_core_new_scorer, 3},
+    {"_histboost_core_score", (DL_FUNC) &_histboost_core_score, 4},
+    {"_histboost_core_end_scorer", (DL_FUNC) &_histboost_core_end_scorer, 1},
     {"_histboost_core_compile", (DL_FUNC) &_histboost_core_compile, 3},
     {"_histboost_core_predict_table", (DL_FUNC) &_histboost_core_predict_table, 4},
     {"_histboost_core_predict_binned", (DL_FUNC) &_histboost_core_predict_binned, 4},
@@ -340,13 +452,15 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_write_vectors", (DL_FUNC) &_histboost_core_write_vectors, 3},
     {"_histboost_core_read_vectors", (DL_FUNC) &_histboost_core_read_vectors, 3},
     {"_histboost_core_start_run", (DL_FUNC) &_histboost_core_start_run, 3},
-    {"_histboost_core_watch", (DL_FUNC) &_histboost_core_watch, 2},
-    {"_histboost_core_boost", (DL_FUNC) &_histboost_core_boost, 3},
+    {"_histboost_core_follow", (DL_FUNC) &_histboost_core_follow, 2},
+    {"_histboost_core_start_round", (DL_FUNC) &_histboost_core_start_round, 6},
+    {"_histboost_core_grow", (DL_FUNC) &_histboost_core_grow, 3},
+    {"_histboost_core_add_trees", (DL_FUNC) &_histboost_core_add_trees, 5},
+    {"_histboost_core_fetch", (DL_FUNC) &_histboost_core_fetch, 3},
+    {"_histboost_core_set_margins", (DL_FUNC) &_histboost_core_set_margins, 4},
     {"_histboost_core_cut_weights", (DL_FUNC) &_histboost_core_cut_weights, 1},
     {"_histboost_core_rebin", (DL_FUNC) &_histboost_core_rebin, 2},
-    {"_histboost_core_evaluate", (DL_FUNC) &_histboost_core_evaluate, 1},
-    {"_histboost_core_higher_is_better", (DL_FUNC) &_histboost_core_higher_is_better, 1},
-    {"_histboost_core_result", (DL_FUNC) &_histboost_core_result, 1},
+    {"_histboost_core_draw", (DL_FUNC) &_histboost_core_draw, 3},
     {"_histboost_core_end_run", (DL_FUNC) &_histboost_core_end_run, 1},
     {"_histboost_core_count_present", (DL_FUNC) &_histboost_core_count_present, 2},
     {"_histboost_core_values", (DL_FUNC) &_histboost_core_values, 5},

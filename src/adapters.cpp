@@ -1,5 +1,6 @@
 // Views of R's vectors, data frames and matrices.
 
+#include "core/base/buffer.h"
 #include "core/base/error.h"
 #include "glue.h"
 
@@ -80,15 +81,11 @@ Batch read_batch(const Rcpp::List& from, size_t features) {
   return batch;
 }
 
-RowInfo read_row_info(const Rcpp::List& from, size_t rows) {
-  const auto field = [&](const char* name) {
-    return doubles(from.containsElementNamed(name) ? from[name] : R_NilValue);
-  };
-  const RowInfo info{rows, field("label"), field("weight"), field("base_margin")};
-  if (info.targets() == 0 || info.labels.size() % rows != 0 || !(info.weights.empty() || info.weights.size() == rows)) {
-    fail("The matrix is damaged: its labels or weights do not match its rows.");
-  }
-  return info;
+Rcpp::NumericVector allocate_matrix(size_t rows, size_t columns) {
+  Rcpp::NumericVector matrix =
+      Rcpp::unwindProtect([&] { return Rf_allocMatrix(REALSXP, static_cast<int>(rows), static_cast<int>(columns)); });
+  advise_huge_pages(REAL(matrix), rows * columns * sizeof(double));
+  return matrix;
 }
 
 }  // namespace histboost::glue

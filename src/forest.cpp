@@ -15,7 +15,7 @@ void require(bool condition, const char* fault) {
 
 // Children must follow their parent and have no other, which rules out cycles and makes every walk end.
 void check_tree(const Tree& tree, size_t features, size_t outputs) {
-  require(tree.output >= 0 && static_cast<size_t>(tree.output) < outputs, "a tree's output is out of range");
+  require(tree.output >= 0 && tree.output + tree.width <= outputs, "a tree's output is out of range");
   std::vector<bool> has_parent(tree.nodes.size());
   for (size_t i = 0; i < tree.nodes.size(); ++i) {
     const Node& node = tree.nodes[i];
@@ -45,10 +45,14 @@ SEXP by_node(const std::vector<Tree>& trees, const Get& get) {
 Rcpp::List write_trees(const std::vector<Tree>& trees) {
   std::vector<int> sizes;
   std::vector<int> outputs;
+  std::vector<double> weights;
+  std::vector<double> values;
   std::vector<int> categories;
   for (const Tree& tree : trees) {
     sizes.push_back(static_cast<int>(tree.nodes.size()));
     outputs.push_back(tree.output);
+    weights.push_back(tree.weight);
+    values.insert(values.end(), tree.values.begin(), tree.values.end());
     for (const Node& node : tree.nodes)
       categories.insert(categories.end(), node.categories.begin(), node.categories.end());
   }
@@ -56,12 +60,13 @@ Rcpp::List write_trees(const std::vector<Tree>& trees) {
   const auto put = [&](const char* name, const Rcpp::RObject& field) { forest.push_back(field, name); };
   put("size", Rcpp::wrap(sizes));
   put("output", Rcpp::wrap(outputs));
+  put("weight", Rcpp::wrap(weights));
   put("left", by_node(trees, [](const Node& node) { return node.left; }));
   put("right", by_node(trees, [](const Node& node) { return node.right; }));
   put("feature", by_node(trees, [](const Node& node) { return node.feature; }));
   put("missing_left", by_node(trees, [](const Node& node) { return node.missing_left; }));
   put("threshold", by_node(trees, [](const Node& node) { return node.threshold; }));
-  put("value", by_node(trees, [](const Node& node) { return node.value; }));
+  put("value", Rcpp::wrap(values));
   put("gain", by_node(trees, [](const Node& node) { return node.gain; }));
   put("cover", by_node(trees, [](const Node& node) { return node.cover; }));
   put("category_count", by_node(trees, [](const Node& node) {
@@ -74,7 +79,8 @@ Rcpp::List write_trees(const std::vector<Tree>& trees) {
 std::vector<Tree> read_trees(const Rcpp::List& forest, size_t features, size_t outputs) {
   const Span<const int32_t> sizes = integers(forest["size"]);
   const Span<const int32_t> tree_outputs = integers(forest["output"]);
-  require(sizes.size() == tree_outputs.size(), "its fields differ in length");
+  const Span<const double> weights = doubles(forest["weight"]);
+  require(sizes.size() == tree_outputs.size() && sizes.size() == weights.size(), "its fields differ in length");
   size_t count = 0;
   for (const int32_t size : sizes) {
     require(size > 0, "a tree has no nodes");
@@ -89,16 +95,18 @@ std::vector<Tree> read_trees(const Rcpp::List& forest, size_t features, size_t o
   const auto feature = per_node(integers(forest["feature"]));
   const auto missing_left = per_node(integers(forest["missing_left"]));
   const auto threshold = per_node(doubles(forest["threshold"]));
-  const auto value = per_node(doubles(forest["value"]));
   const auto gain = per_node(doubles(forest["gain"]));
   const auto cover = per_node(doubles(forest["cover"]));
   const auto category_count = per_node(integers(forest["category_count"]));
   const Span<const int32_t> categories = integers(forest["categories"]);
+  const Span<const double> values = doubles(forest["value"]);
+  const size_t width = values.size() == count ? 1 : outputs;
+  require(width > 0 && values.size() == count * width, "its fields differ in length");
 
   std::vector<Tree> trees(sizes.size());
   const int32_t* codes = categories.begin();
   for (size_t t = 0, i = 0; t < trees.size(); ++t) {
-    trees[t].output = tree_outputs[t];
+    trees[t] = {tree_outputs[t], width, weights[t], {}, {&values[i * width], values.data() + (i + sizes[t]) * width}};
     trees[t].nodes.reserve(sizes[t]);
     for (const size_t end = i + sizes[t]; i < end; ++i) {
       const int32_t code_count = std::max(category_count[i], 0);
@@ -110,7 +118,6 @@ std::vector<Tree> read_trees(const Rcpp::List& forest, size_t features, size_t o
                                 threshold[i],
                                 category_count[i] >= 0,
                                 {codes, codes + code_count},
-                                value[i],
                                 gain[i],
                                 cover[i]});
       codes += code_count;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/base/context.h"
+#include "core/base/error.h"
 #include "core/data/batch.h"
 #include "core/data/binned_matrix.h"
 #include "core/gpu/gpu.h"
@@ -23,6 +24,10 @@ Span<const uint8_t> bytes(SEXP vector);
 
 // Uninitialised. Running out of memory unwinds the C++ stack on its way to R.
 Rcpp::RawVector allocate_raw(size_t size);
+Rcpp::NumericVector allocate_matrix(size_t rows, size_t columns);
+
+// Only for a vector that no other R code holds.
+inline Span<double> writable(SEXP vector) { return {REAL(vector), doubles(vector).size()}; }
 
 std::string to_hex(uint64_t number);
 
@@ -33,7 +38,7 @@ gpu::Placement read_placement(const Rcpp::List& machine);
 Objective read_objective(const Rcpp::List& params);
 Batch read_batch(const Rcpp::List& batch, size_t features);
 const gpu::GpuTable& read_gpu_table(SEXP pointer);
-RowInfo read_row_info(const Rcpp::List& info, size_t rows);
+RowInfo read_row_info(const Rcpp::List& info);  // made by objective_info() in R
 
 // These check everything that the core relies on, since the objects may have been saved or edited.
 std::shared_ptr<const Binning> read_binning(const Rcpp::List& cuts);

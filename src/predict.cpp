@@ -20,15 +20,16 @@ struct Compiled {
   CompiledForest forest;
 };
 
-// The trees of the rounds that `request` asks for.
+// The trees that `request` asks for: from the first of its two numbers, counted from 0, up to the second.
 std::vector<Tree> read_chosen_trees(const Rcpp::List& request) {
   const size_t outputs = glue::doubles(request["start"]).size();
   std::vector<Tree> trees = glue::read_trees(request["forest"], Rcpp::as<size_t>(request["features"]), outputs);
-  const Rcpp::IntegerVector rounds = request["rounds"];
-  const size_t per_round = outputs * Rcpp::as<uint16_t>(Rcpp::List(request["params"])["num_parallel_tree"]);
-  if (rounds[1] * per_round > trees.size()) fail("The model is damaged: trees are absent.");
-  trees.resize(rounds[1] * per_round);
-  trees.erase(trees.begin(), trees.begin() + static_cast<ptrdiff_t>((rounds[0] - 1) * per_round));
+  const Rcpp::IntegerVector range = request["trees"];
+  if (range[0] < 0 || range[0] > range[1] || static_cast<size_t>(range[1]) > trees.size()) {
+    fail("The model is damaged: trees are absent.");
+  }
+  trees.resize(range[1]);
+  trees.erase(trees.begin(), trees.begin() + range[0]);
   return trees;
 }
 
@@ -41,10 +42,8 @@ Rcpp::NumericVector predict(Context& context, size_t rows, const Rcpp::List& req
   if (start.empty() || (softmax != nullptr && softmax->classes != start.size())) {
     fail("The model is damaged: its outputs do not match its objective.");
   }
-  Rcpp::NumericVector result = Rcpp::unwindProtect(
-      [&] { return Rf_allocMatrix(REALSXP, static_cast<int>(rows), static_cast<int>(start.size())); });
-  const Span<double> margins(REAL(result), rows * start.size());
-  advise_huge_pages(margins.data(), margins.size() * sizeof(double));
+  Rcpp::NumericVector result = glue::allocate_matrix(rows, start.size());
+  const Span<double> margins = glue::writable(result);
   start_margins(context, start, glue::doubles(request["base_margin"]), margins);
   if (rows > 0) add_trees(margins);
   if (!Rcpp::as<bool>(request["outputmargin"])) to_responses(context, objective, margins);
@@ -52,11 +51,6 @@ Rcpp::NumericVector predict(Context& context, size_t rows, const Rcpp::List& req
 }
 
 }  // namespace
-
-Objective glue::read_objective(const Rcpp::List& params) {
-  return make_objective({params["objective"], Rcpp::as<size_t>(params["num_class"]), params["scale_pos_weight"],
-                         params["huber_slope"], params["tweedie_variance_power"], params["max_delta_step"]});
-}
 
 std::vector<FeatureMatch> glue::read_matches(const Rcpp::List& from, size_t features, const Cuts& cuts) {
   const Rcpp::List codes = from["codes"];
@@ -77,9 +71,9 @@ std::vector<FeatureMatch> glue::read_matches(const Rcpp::List& from, size_t feat
 SEXP core_compile(SEXP cached, const Rcpp::List& request, const Rcpp::NumericVector& absent) {
   const std::optional<double> usual = absent.size() > 0 ? std::optional<double>(absent[0]) : std::nullopt;
   SEXP forest = request["forest"];
-  const Rcpp::IntegerVector rounds = request["rounds"];
+  const Rcpp::IntegerVector range = request["trees"];
   const auto features = Rcpp::as<int>(request["features"]);
-  const Compiled::Key key{rounds[0], rounds[1], features, Rf_length(request["start"]), usual ? 1 + (*usual == 0) : 0};
+  const Compiled::Key key{range[0], range[1], features, Rf_length(request["start"]), usual ? 1 + (*usual == 0) : 0};
   if (TYPEOF(cached) == EXTPTRSXP) {
     const auto* old = static_cast<const Compiled*>(R_ExternalPtrAddr(cached));  // null after saveRDS()
     if (old != nullptr && SEXP(old->source) == forest && old->key == key) return cached;

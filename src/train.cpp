@@ -8,20 +8,22 @@ using namespace histboost;
 namespace {
 
 struct Run {
-  // The trainer reads these in place.
-  std::vector<Rcpp::List> infos;
+  // The trainer works on these in place.
+  std::vector<Rcpp::List> sets;
   std::vector<Rcpp::List> bins;
 
   std::unique_ptr<Context> context;
   std::unique_ptr<Trainer> trainer;
-  std::vector<Metric> metrics;
+  std::vector<std::vector<FeatureMatch>> matches;  // by set
 
-  Dataset borrow(const Rcpp::List& data) {
-    infos.emplace_back(data["info"]);
-    bins.emplace_back(data["binned"]);
-    BinnedMatrix matrix = glue::read_binned(*context, data["binned"]);
-    const RowInfo info = glue::read_row_info(data["info"], matrix.rows());
-    return {Rcpp::as<std::string>(data["name"]), std::move(matrix), info};
+  // `set` has its `binned` matrix, its `margins`, and the `matches` for the training rows' features.
+  BinnedMatrix borrow(const Rcpp::List& set, size_t features) {
+    sets.push_back(set);
+    bins.emplace_back(set["binned"]);
+    BinnedMatrix matrix = glue::read_binned(*context, set["binned"]);
+    if (static_cast<size_t>(Rf_nrows(set["margins"])) != matrix.rows()) fail("The matrix is damaged: rows are absent.");
+    matches.push_back(glue::read_matches(set["matches"], features, matrix.cuts()));
+    return matrix;
   }
 };
 
@@ -54,41 +56,66 @@ TreeParams read_tree_params(const Rcpp::List& from) {
 
 }  // namespace
 
+// `infos` has an entry for each model. Sets and models count from 0 here.
 // [[Rcpp::export(rng = false)]]
 SEXP core_start_run(const Rcpp::List& params, const Rcpp::List& data, const Rcpp::List& machine) {
   auto run = std::make_unique<Run>();
   run->context = glue::read_context(machine);
-  const Objective objective = glue::read_objective(params);
-  for (const std::string& name : Rcpp::as<std::vector<std::string>>(params["eval_metric"])) {
-    run->metrics.push_back(make_metric(name, std::holds_alternative<Softmax>(objective), params["huber_slope"]));
-  }
-  run->trainer = std::make_unique<Trainer>(*run->context, glue::read_placement(machine), objective, run->borrow(data),
-                                           glue::doubles(params["base_score"]),
-                                           static_cast<int64_t>(Rcpp::as<double>(params["seed"])));
+  Lesson lesson{{}, glue::writable(data["margins"]), Rcpp::as<size_t>(data["width"])};
+  for (SEXP info : Rcpp::List(data["infos"])) lesson.infos.push_back(glue::read_row_info(info));
+  run->trainer = std::make_unique<Trainer>(*run->context, glue::read_placement(machine), glue::read_objective(params),
+                                           run->borrow(data, Rcpp::as<size_t>(data["features"])), std::move(lesson));
   return Rcpp::XPtr<Run>(run.release());
 }
 
-// NULL stands for the training rows.
 // [[Rcpp::export(rng = false)]]
-void core_watch(SEXP pointer, SEXP data) {
+void core_follow(SEXP pointer, const Rcpp::List& set) {
   Run& run = run_of(pointer);
-  if (Rf_isNull(data)) return run.trainer->watch_training_rows();
-  Dataset set = run.borrow(data);
-  std::vector<FeatureMatch> matches =
-      glue::read_matches(Rcpp::List(data)["matches"], run.trainer->training().matrix.cuts().size(), set.matrix.cuts());
-  run.trainer->watch(std::move(set), std::move(matches));
+  run.trainer->follow(run.borrow(set, run.matches.front().size()), glue::writable(set["margins"]));
 }
 
 // [[Rcpp::export(rng = false)]]
-void core_boost(SEXP pointer, const Rcpp::List& params, int round) {
-  run_of(pointer).trainer->boost(read_tree_params(params), round);
+void core_start_round(SEXP pointer, int model, double seed, int round, SEXP g, SEXP h) {
+  run_of(pointer).trainer->start_round(model, Random(static_cast<int64_t>(seed)).fork(round), glue::doubles(g),
+                                       glue::doubles(h));
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_grow(SEXP pointer, const Rcpp::List& params, double weight) {
+  return glue::write_trees(run_of(pointer).trainer->grow(read_tree_params(params), weight));
+}
+
+// Adds trees on the training rows' features to a set's margins, and returns TRUE. If they `must_fit` the set's bins
+// exactly and do not, it returns FALSE instead.
+// [[Rcpp::export(rng = false)]]
+bool core_add_trees(SEXP pointer, int set, int model, const Rcpp::List& trees, bool must_fit) {
+  Run& run = run_of(pointer);
+  const std::vector<FeatureMatch>& matches = run.matches.at(set);
+  BinnedForest forest;
+  for (const Tree& tree : glue::read_trees(trees, matches.size(), run.trainer->lesson().outputs())) {
+    if (!bin_tree(tree, run.trainer->cuts(set), matches, forest) && must_fit) return false;
+  }
+  run.trainer->add(set, model, std::move(forest));
+  return true;
+}
+
+// [[Rcpp::export(rng = false)]]
+void core_fetch(SEXP pointer, int set, int model) { run_of(pointer).trainer->fetch(set, model); }
+
+// [[Rcpp::export(rng = false)]]
+void core_set_margins(SEXP pointer, int set, int model, SEXP values) {
+  Trainer& trainer = *run_of(pointer).trainer;
+  const Span<double> margins = trainer.fetch(set, model);
+  if (glue::doubles(values).size() != margins.size()) fail("The matrix is damaged: rows are absent.");
+  std::copy_n(REAL(values), margins.size(), margins.data());
+  trainer.send(set, model);
 }
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericVector core_cut_weights(SEXP pointer) {
   Trainer& trainer = *run_of(pointer).trainer;
-  Rcpp::NumericVector weights(static_cast<R_xlen_t>(trainer.training().info.rows));
-  trainer.cut_weights({REAL(weights), trainer.training().info.rows});
+  Rcpp::NumericVector weights = glue::allocate_matrix(trainer.lesson().rows(), 1);
+  trainer.cut_weights(glue::writable(weights));
   return weights;
 }
 
@@ -102,24 +129,13 @@ void core_rebin(SEXP pointer, const std::vector<Rcpp::List>& bins) {
   run.trainer->rebin(std::move(matrices));
 }
 
+// Numbers in [0, 1) for one round, apart from those that its trees draw.
 // [[Rcpp::export(rng = false)]]
-std::vector<double> core_evaluate(SEXP pointer) {
-  Run& run = run_of(pointer);
-  return run.trainer->evaluate(run.metrics);
-}
-
-// [[Rcpp::export(rng = false)]]
-std::vector<bool> core_higher_is_better(SEXP pointer) {
-  std::vector<bool> directions;
-  for (const Metric& metric : run_of(pointer).metrics) directions.push_back(metric.higher_is_better);
-  return directions;
-}
-
-// [[Rcpp::export(rng = false)]]
-Rcpp::List core_result(SEXP pointer) {
-  const Trainer& trainer = *run_of(pointer).trainer;
-  return Rcpp::List::create(Rcpp::Named("start") = trainer.start(),
-                            Rcpp::Named("forest") = glue::write_trees(trainer.trees()));
+std::vector<double> core_draw(double seed, int round, int count) {
+  const Random random = Random(static_cast<int64_t>(seed)).fork(round).fork(UINT32_MAX - 1);
+  std::vector<double> draws(count);
+  for (size_t i = 0; i < draws.size(); ++i) draws[i] = random.uniform(i);
+  return draws;
 }
 
 // Frees threads and memory now, where the collector might wait a long time.

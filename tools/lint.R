@@ -1,4 +1,4 @@
-# Lints all R code. Start it in the repository's root.
+# Lints the R files that are named, or else all of them. Start it in the repository's root.
 source("tools/load-source.R")
 
 # lintr reports any name it cannot find, so show it what the code can see when it runs.
@@ -7,7 +7,8 @@ library(testthat)
 shared <- attach(as.list(namespace), name = "shared", warn.conflicts = FALSE)
 for (file in Sys.glob(c("tests/testthat/helper*.R", "inst/bench/lib/*.R"))) sys.source(file, shared)
 
-files <- list.files(c("R", "tests", "tools", "inst/bench"), "[.]R$", recursive = TRUE, full.names = TRUE)
+files <- commandArgs(TRUE)
+if (length(files) == 0) files <- list.files(c("R", "tests", "tools", "inst/bench"), "[.]R$", recursive = TRUE, full.names = TRUE)
 lints <- lapply(setdiff(files, "R/RcppExports.R"), lintr::lint)
 for (found in Filter(length, lints)) print(found)
 quit(status = as.integer(any(lengths(lints) > 0)))

@@ -19,8 +19,25 @@ class Margins {
   // Adds the trees one after another, so that each sum is rounded the same way on every back end.
   virtual void add(const BinnedForest& forest) = 0;
 
-  // Brings the caller's array up to date.
-  virtual void fetch() = 0;
+  // The leaf that each row reaches in a forest of one tree.
+  virtual void find_leaves(const BinnedForest& tree, Span<int32_t> leaves) = 0;
+
+  // These copy `count` of the values, from the `first`, to the caller's array and from it.
+  virtual void fetch(size_t first, size_t count) = 0;
+  virtual void send(size_t first, size_t count) = 0;
+};
+
+// What is to be learnt from a matrix's rows. Several models may learn side by side, as the folds of a cross-validation
+// do. They differ only in their weights and margins, and take turns with everything else.
+struct Lesson {
+  std::vector<RowInfo> infos;  // one a model
+  Span<double> margins;        // rows x outputs x models
+  size_t width;                // the outputs that one tree adds to: one, or all
+
+  size_t rows() const { return infos.front().rows; }
+  size_t outputs() const { return margins.size() / rows() / infos.size(); }
+  size_t cells() const { return rows() * outputs(); }  // of one model
+  Span<double> margins_of(size_t model) const { return margins.subspan(model * cells(), cells()); }
 };
 
 // The training rows: their margins and gradients, and the means to grow trees on them.
@@ -28,14 +45,17 @@ class Learner : public SplitFinder {
  public:
   virtual Margins& margins() = 0;
 
-  // For all outputs, at the present margins.
-  virtual void compute_gradients(const Objective& objective) = 0;
+  // Of a pointwise objective, for all of a model's outputs, at their present margins.
+  virtual void compute_gradients(const Objective& objective, size_t model) = 0;
+
+  // Takes the gradients of some outputs from the host instead.
+  virtual void set_gradients(size_t first_output, Span<const Gradient> gradients) = 0;
 
   // Adds the tree that has just been grown to the margins.
   virtual void add(const GrownTree& grown) = 0;
 };
 
-// What a back end makes borrows its arguments and the back end itself. `margins` is rows x outputs, and holds the
+// What a back end makes borrows its arguments and the back end itself. Margins are rows x outputs, and hold the
 // starting values.
 class Backend {
  public:
@@ -43,7 +63,7 @@ class Backend {
 
   virtual std::unique_ptr<Margins> make_margins(const BinnedMatrix& matrix, Span<double> margins) = 0;
   virtual std::unique_ptr<Learner> make_learner(const BinnedMatrix& matrix, Span<const uint8_t> has_missing,
-                                                const RowInfo& info, Span<double> margins) = 0;
+                                                const Lesson& lesson) = 0;
 };
 
 }  // namespace histboost

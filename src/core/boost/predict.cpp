@@ -29,7 +29,7 @@ void add_forest(Context& context, Placement placement, const BinnedForest& fores
   const std::unique_ptr<Backend> backend = backend_for(context, placement);
   const std::unique_ptr<Margins> sums = backend->make_margins(matrix, margins);
   sums->add(forest);
-  sums->fetch();
+  sums->fetch(0, margins.size());
 }
 
 void add_forest(Context& context, Placement placement, const CompiledForest& forest, const Batch& batch,

@@ -2,114 +2,116 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "core/base/error.h"
-#include "core/boost/predict.h"
+#include "core/boost/refit.h"
 
 namespace histboost {
 
-Trainer::Trainer(Context& context, Placement placement, Objective objective, Dataset data,
-                 Span<const double> base_score, uint64_t seed)
-    : context_(context), objective_(objective), random_(seed), backend_(backend_for(context, placement)) {
-  check_labels(objective_, data.info, data.name);
-  const size_t outputs = count_outputs(objective_, data.info);
-  std::vector<double> scores(base_score.begin(), base_score.end());
-  if (scores.size() == 1) scores.resize(outputs, base_score[0]);
-  if (!scores.empty() && scores.size() != outputs) {
-    fail("`base_score` must have one value, or one for each of the ", outputs, " outputs, not ", scores.size(), ".");
-  }
-  start_ = starting_margins(context, objective_, data.info, scores);
-  enrol(std::move(data));
+Trainer::Trainer(Context& context, Placement placement, const Objective& objective, BinnedMatrix matrix, Lesson lesson)
+    : context_(context),
+      lesson_(std::move(lesson)),
+      objectives_(lesson_.infos.size(), objective),
+      backend_(backend_for(context, placement)) {
+  sets_.push_back({std::move(matrix), lesson_.margins, nullptr});
   make_learner();
 }
 
 void Trainer::make_learner() {
-  Scored& training = sets_.front();
-  has_missing_ = find_missing(context_, training.data.matrix);
-  learner_ = backend_->make_learner(training.data.matrix, has_missing_, training.data.info, training.values);
-  grower_ = std::make_unique<Grower>(training.data.matrix, has_missing_, *learner_);
+  const BinnedMatrix& matrix = sets_.front().matrix;
+  has_missing_ = find_missing(context_, matrix);
+  learner_ = backend_->make_learner(matrix, has_missing_, lesson_);
+  grower_ = std::make_unique<Grower>(matrix, has_missing_, *learner_);
 }
 
-void Trainer::fetch(Scored& set) { (set.margins ? *set.margins : learner_->margins()).fetch(); }
-
-Trainer::Scored& Trainer::enrol(Dataset data) {
-  Buffer<double> values(data.info.rows * start_.size());
-  start_margins(context_, start_, data.info.base_margins, values);
-  return sets_.emplace_back(Scored{std::move(data), std::move(values), {}, nullptr});
+void Trainer::follow(BinnedMatrix matrix, Span<double> margins) {
+  Set& set = sets_.emplace_back(Set{std::move(matrix), margins, nullptr});
+  set.margins = backend_->make_margins(set.matrix, margins);
 }
 
-void Trainer::watch(Dataset data, std::vector<FeatureMatch> matches) {
-  const size_t targets = sets_.front().data.info.targets();
-  if (data.info.targets() != targets) {
-    fail("The labels of ", data.name, " have ", data.info.targets(), " column(s), and those of `data` ", targets, ".");
+void Trainer::rebin(std::vector<BinnedMatrix> matrices) {
+  for (size_t i = 0; i < sets_.size(); ++i) margins_of(i).fetch(0, sets_[i].values.size());
+  for (Set& set : sets_) set.margins.reset();
+  grower_.reset();
+  learner_.reset();
+  for (size_t i = 0; i < sets_.size(); ++i) sets_[i].matrix = std::move(matrices.at(i));
+  make_learner();
+  for (size_t i = 1; i < sets_.size(); ++i) sets_[i].margins = backend_->make_margins(sets_[i].matrix, sets_[i].values);
+}
+
+void Trainer::start_round(size_t model, Random random, Span<const double> g, Span<const double> h) {
+  model_ = model;
+  random_ = random;
+  has_gradients_ = !g.empty();
+  if (!has_gradients_) return;
+  if (g.size() != lesson_.cells() || h.size() != g.size()) fail("There must be a gradient for each row and output.");
+  if (gradients_.size() == 0) gradients_ = Buffer<Gradient>(g.size());
+  for (size_t cell = 0; cell < g.size(); ++cell) gradients_[cell] = weighted({g[cell], h[cell]}, 1);
+}
+
+Span<const Gradient> Trainer::gradients() {
+  if (gradients_.size() == 0) gradients_ = Buffer<Gradient>(lesson_.cells());
+  if (!std::exchange(has_gradients_, true)) {
+    compute_gradients(context_, objectives_[model_], lesson_.infos[model_], fetch(0, model_), random_.fork(UINT32_MAX),
+                      gradients_.data());
   }
-  check_labels(objective_, data.info, data.name);
-  Scored& set = enrol(std::move(data));
-  set.matches = std::move(matches);
-  set.margins = backend_->make_margins(set.data.matrix, set.values);
-  watched_.push_back(&set);
+  return gradients_;
 }
-
-void Trainer::watch_training_rows() { watched_.push_back(&sets_.front()); }
 
 void Trainer::cut_weights(Span<double> out) {
-  Scored& training = sets_.front();
-  fetch(training);
-  const Buffer<Gradient> gradients(training.values.size());
-  compute_gradients(context_, objective_, training.data.info, training.values, gradients.data());
+  const Span<const Gradient> all = gradients();
   std::fill(out.begin(), out.end(), 0);
-  for (size_t first = 0; first < gradients.size(); first += out.size()) {
-    for (size_t row = 0; row < out.size(); ++row) out[row] += gradients[first + row].h;
+  for (size_t first = 0; first < all.size(); first += out.size()) {
+    for (size_t row = 0; row < out.size(); ++row) out[row] += all[first + row].h;
   }
   const double scale = 0x1p20 / *std::max_element(out.begin(), out.end());
   for (double& weight : out) weight = std::max(1.0, std::floor(weight * scale));
 }
 
-void Trainer::rebin(std::vector<BinnedMatrix> matrices) {
-  for (Scored& set : sets_) fetch(set);
-  for (Scored& set : sets_) set.margins.reset();
-  grower_.reset();
-  learner_.reset();
-  for (size_t i = 0; i < sets_.size(); ++i) sets_[i].data.matrix = std::move(matrices.at(i));
-  make_learner();
-  for (size_t i = 1; i < sets_.size(); ++i)
-    sets_[i].margins = backend_->make_margins(sets_[i].data.matrix, sets_[i].values);
-}
-
-void Trainer::boost(const TreeParams& params, size_t number) {
+std::vector<Tree> Trainer::grow(const TreeParams& params, double weight) {
   if (!params.feature_weights.empty() && params.feature_weights.size() != has_missing_.size()) {
     fail("`feature_weights` must have a value for each column.");
   }
-  const size_t first_tree = trees_.size();
-  const Random round = random_.fork(number);
-  learner_->compute_gradients(objective_);
-  // Trees grown side by side share their gradients, and so are averaged.
+  const Objective& objective = objectives_[model_];
+  if (has_gradients_ || !is_pointwise(objective)) {
+    learner_->set_gradients(0, gradients());
+  } else {
+    learner_->compute_gradients(objective, model_);
+  }
+  // Trees grown side by side share their gradients and residuals, and so are averaged.
   TreeParams share = params;
   share.eta /= params.num_parallel_tree;
-  for (size_t i = 0; i < start_.size() * params.num_parallel_tree; ++i) {
-    GrownTree grown = grower_->grow(share, i / params.num_parallel_tree, round.fork(i));
+  const bool refits = leaf_quantile(objective, 0).has_value();
+  const Span<const double> now = refits ? fetch(0, model_) : Span<double>();
+  const std::vector<double> margins(now.begin(), now.end());
+  const Buffer<int32_t> leaves(refits ? lesson_.rows() : 0);
+
+  std::vector<Tree> trees;
+  for (size_t i = 0; i < lesson_.outputs() / lesson_.width * params.num_parallel_tree; ++i) {
+    GrownTree grown = grower_->grow(share, i / params.num_parallel_tree, random_.fork(i));
+    if (refits) {
+      learner_->margins().find_leaves(grown.binned, leaves);
+      refit_leaves(context_, objective, lesson_.infos[model_], margins, leaves, share.eta, grown.tree);
+    }
+    grown.tree.weight = weight;
+    grown.binned.take_values(grown.tree);
+    grown.binned.trees[0].output += static_cast<int32_t>(model_ * lesson_.outputs());
     learner_->add(grown);
-    trees_.push_back(std::move(grown.tree));
+    trees.push_back(std::move(grown.tree));
   }
-  for (Scored& set : sets_) {
-    if (!set.margins) continue;
-    BinnedForest forest;
-    for (size_t t = first_tree; t < trees_.size(); ++t)
-      bin_tree(trees_[t], set.data.matrix.cuts(), set.matches, forest);
-    set.margins->add(forest);
-  }
+  return trees;
 }
 
-std::vector<double> Trainer::evaluate(Span<const Metric> metrics) {
-  std::vector<double> scores;
-  for (Scored* set : watched_) {
-    fetch(*set);
-    responses_.assign(set->values.begin(), set->values.end());
-    to_responses(context_, objective_, responses_);
-    for (const Metric& metric : metrics) scores.push_back(metric.score(context_, responses_, set->data.info));
-  }
-  return scores;
+void Trainer::add(size_t set, size_t model, BinnedForest forest) {
+  for (TreeRoot& tree : forest.trees) tree.output += static_cast<int32_t>(model * lesson_.outputs());
+  margins_of(set).add(forest);
 }
+
+Span<double> Trainer::fetch(size_t set, size_t model) {
+  margins_of(set).fetch(model * cells_of(set), cells_of(set));
+  return sets_[set].values.subspan(model * cells_of(set), cells_of(set));
+}
+
+void Trainer::send(size_t set, size_t model) { margins_of(set).send(model * cells_of(set), cells_of(set)); }
 
 }  // namespace histboost

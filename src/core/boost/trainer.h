@@ -2,75 +2,75 @@
 
 #include <deque>
 #include <memory>
-#include <string>
 #include <vector>
 
 #include "core/base/buffer.h"
 #include "core/boost/device.h"
-#include "core/metric/metric.h"
 #include "core/predict/bin_tree.h"
 
 namespace histboost {
 
-struct Dataset {
-  std::string name;  // as messages should call it
-  BinnedMatrix matrix;
-  RowInfo info;
-};
-
-// The boosting loop. The caller drives it a round at a time.
+// Grows trees, and keeps the margins of some sets of rows. The caller drives it a round at a time, and keeps the trees.
+// Set 0 is the training rows.
 class Trainer {
  public:
-  // `base_score` has a value for each output, one for them all, or none to have them estimated.
-  Trainer(Context& context, Placement placement, Objective objective, Dataset data, Span<const double> base_score,
-          uint64_t seed);
+  Trainer(Context& context, Placement placement, const Objective& objective, BinnedMatrix matrix, Lesson lesson);
 
-  // Follows the margins of more rows from now on, for evaluate().
-  void watch(Dataset data, std::vector<FeatureMatch> matches);
-  void watch_training_rows();
+  // Takes on another set. Its margins are laid out as the training rows' are.
+  void follow(BinnedMatrix matrix, Span<double> margins);
 
-  // Each training row's hessians at its present margins, summed and scaled to a whole number from 1 to about 2^20.
-  void cut_weights(Span<double> out);
-
-  // Goes on with the same rows binned anew: the training rows, and then each set that was given to watch().
+  // Goes on with the same rows of every set, binned anew.
   void rebin(std::vector<BinnedMatrix> matrices);
 
-  // Grows a round: `num_parallel_tree` trees for the first output, then for the second, and so on.
-  // Its `number`, from 0, names its random draws.
-  void boost(const TreeParams& params, size_t number);
+  // Starts one model's round, at its present margins. A custom objective brings its gradients, as rows x outputs.
+  void start_round(size_t model, Random random, Span<const double> g, Span<const double> h);
 
-  // Each metric on the first watched set, then each on the second, and so on.
-  std::vector<double> evaluate(Span<const Metric> metrics);
+  // Each training row's hessians in this round, summed and scaled to a whole number from 1 to about 2^20.
+  void cut_weights(Span<double> out);
 
-  const Dataset& training() const { return sets_.front().data; }
-  const std::vector<double>& start() const { return start_; }
-  const std::vector<Tree>& trees() const { return trees_; }
+  // Grows the round's trees: `num_parallel_tree` for the first output, then for the second, and so on.
+  // They are given this weight, and added to the training margins.
+  std::vector<Tree> grow(const TreeParams& params, double weight);
+
+  // The round's gradients, on the host.
+  Span<const Gradient> gradients();
+
+  // Adds a forest on the set's bins to a model's margins.
+  void add(size_t set, size_t model, BinnedForest forest);
+
+  // Brings a model's part of the set's array up to date, and takes up what the caller has written there.
+  Span<double> fetch(size_t set, size_t model);
+  void send(size_t set, size_t model);
+
+  const Lesson& lesson() const { return lesson_; }
+  const Cuts& cuts(size_t set) const { return sets_.at(set).matrix.cuts(); }
+  Objective& objective(size_t model) { return objectives_.at(model); }
 
  private:
-  struct Scored {
-    Dataset data;
-    Buffer<double> values;
-    std::vector<FeatureMatch> matches;
+  struct Set {
+    BinnedMatrix matrix;
+    Span<double> values;
     std::unique_ptr<Margins> margins;  // null for the training rows, whose margins the learner has
   };
 
-  Scored& enrol(Dataset data);
   void make_learner();
-  void fetch(Scored& set);
+  Margins& margins_of(size_t set) { return set == 0 ? learner_->margins() : *sets_.at(set).margins; }
+  size_t cells_of(size_t set) const { return sets_.at(set).values.size() / lesson_.infos.size(); }
 
   Context& context_;
-  Objective objective_;
-  Random random_;
-  std::vector<double> start_;
-  std::vector<Tree> trees_;
-
+  Lesson lesson_;
+  std::vector<Objective> objectives_;  // one a model
   std::unique_ptr<Backend> backend_;
-  std::deque<Scored> sets_;  // the training rows first
-  std::vector<Scored*> watched_;
+  std::deque<Set> sets_;
   std::vector<uint8_t> has_missing_;
   std::unique_ptr<Learner> learner_;
   std::unique_ptr<Grower> grower_;
-  std::vector<double> responses_;
+
+  // The round in hand.
+  size_t model_ = 0;
+  Random random_;
+  Buffer<Gradient> gradients_;
+  bool has_gradients_ = false;
 };
 
 }  // namespace histboost

@@ -10,17 +10,19 @@ namespace {
 
 class CpuLearner final : public Learner {
  public:
-  CpuLearner(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing, const RowInfo& info,
-             Span<double> margins)
+  CpuLearner(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing, const Lesson& lesson)
       : context_(context),
         matrix_(matrix),
-        margins_(context, matrix, margins),
+        margins_(context, matrix, lesson.margins),
         rows_(matrix),
-        gradients_(context, matrix, info, margins.size() / info.rows),
+        gradients_(context, matrix, lesson),
         search_(context, matrix, has_missing, gradients_, rows_) {}
 
   Margins& margins() override { return margins_; }
-  void compute_gradients(const Objective& objective) override { gradients_.compute(objective, margins_.values()); }
+  void compute_gradients(const Objective& objective, size_t model) override { gradients_.compute(objective, model); }
+  void set_gradients(size_t first_output, Span<const Gradient> gradients) override {
+    gradients_.set(first_output, gradients);
+  }
 
   Extent measure(size_t output, const RowSample& sample) override { return gradients_.measure(output, sample, rows_); }
   Tally round(size_t output, const FixedPoint& format) override { return gradients_.round(output, rows_, format); }
@@ -43,10 +45,10 @@ class CpuLearner final : public Learner {
   void add(const GrownTree& grown) override {
     for_each_page(grown.rows_at.size() + 1, [&](size_t p, size_t i, Router& router) {
       const Page& page = matrix_.pages[p];
-      double* margins = margins_.of(page, grown.tree.output);
-      if (i == 0) return router.descend(page, grown.binned, 0, rows_.left_out(p), margins);
+      double* margins = margins_.of(page, grown.binned.trees[0].output);
+      if (i == 0) return router.descend(page, grown.binned, 0, rows_.left_out(p), margins, matrix_.rows());
       const auto [rows, node] = grown.rows_at[i - 1];
-      router.descend(page, grown.binned, node, rows_.of(rows, p), margins);
+      router.descend(page, grown.binned, node, rows_.of(rows, p), margins, matrix_.rows());
     });
   }
 
@@ -83,8 +85,8 @@ class CpuBackend final : public Backend {
   }
 
   std::unique_ptr<Learner> make_learner(const BinnedMatrix& matrix, Span<const uint8_t> has_missing,
-                                        const RowInfo& info, Span<double> margins) override {
-    return std::make_unique<CpuLearner>(context_, matrix, has_missing, info, margins);
+                                        const Lesson& lesson) override {
+    return std::make_unique<CpuLearner>(context_, matrix, has_missing, lesson);
   }
 
  private:

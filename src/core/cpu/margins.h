@@ -12,13 +12,17 @@ class CpuMargins final : public Margins {
   CpuMargins(Context& context, const BinnedMatrix& matrix, Span<double> values);
 
   void add(const BinnedForest& forest) override;
-  void fetch() override {}
+  void find_leaves(const BinnedForest& tree, Span<int32_t> leaves) override;
+  void fetch(size_t /*first*/, size_t /*count*/) override {}
+  void send(size_t /*first*/, size_t /*count*/) override {}
 
-  double* values() const { return values_.data(); }
   double* of(const Page& page, size_t output) const { return &values_[output * matrix_.rows() + page.first_row()]; }
   Router& router(int thread) { return routers_[thread]; }
 
  private:
+  template <class Visit>
+  void for_each_block(size_t trees, const Visit& visit);
+
   Context& context_;
   const BinnedMatrix& matrix_;
   Span<double> values_;

@@ -58,26 +58,49 @@ size_t Router::divide(const Page& page, const Rule& rule, const uint32_t* sets, 
   return left;
 }
 
-void Router::descend(const Page& page, const BinnedForest& forest, int32_t node, Span<PageRow> rows, double* margins) {
+// Divides the rows from `node` down, until settle(node, rows) says that it has dealt with them, as it must at a leaf.
+template <class Settle>
+void Router::walk(const Page& page, const BinnedForest& forest, int32_t node, Span<PageRow> rows,
+                  const Settle& settle) {
   pending_.assign(1, {node, rows});
   while (!pending_.empty()) {
     const Pending at = pending_.back();
     pending_.pop_back();
+    if (settle(at.node, at.rows)) continue;
     const BinnedNode& here = forest.nodes[at.node];
-    if (here.is_leaf()) {
-      const double value = here.value;
-      for (const PageRow row : at.rows) margins[row] += value;
-    } else if (forest.nodes[here.left].is_leaf() && forest.nodes[here.right].is_leaf()) {
-      const std::array<double, 2> values{forest.nodes[here.left].value, forest.nodes[here.right].value};
-      with_test(page, here.rule, forest.sets.data(), at.rows, [&](auto goes_right) {
-        for (const PageRow row : at.rows) margins[row] += values[goes_right(row)];
-      });
-    } else {
-      const size_t left = divide(page, here.rule, forest.sets.data(), at.rows);
-      if (left < at.rows.size()) pending_.push_back({here.right, at.rows.subspan(left, at.rows.size() - left)});
-      if (left > 0) pending_.push_back({here.left, at.rows.subspan(0, left)});
-    }
+    const size_t left = divide(page, here.rule, forest.sets.data(), at.rows);
+    if (left < at.rows.size()) pending_.push_back({here.right, at.rows.subspan(left, at.rows.size() - left)});
+    if (left > 0) pending_.push_back({here.left, at.rows.subspan(0, left)});
   }
+}
+
+void Router::descend(const Page& page, const BinnedForest& forest, int32_t node, Span<PageRow> rows, double* margins,
+                     size_t stride) {
+  walk(page, forest, node, rows, [&](int32_t at, Span<PageRow> own) {
+    const BinnedNode& here = forest.nodes[at];
+    if (here.is_leaf()) {
+      for (size_t k = 0; k < forest.width; ++k) {
+        const double value = forest.width == 1 ? here.value : forest.values[at * forest.width + k];
+        for (const PageRow row : own) margins[k * stride + row] += value;
+      }
+      return true;
+    }
+    // The last split need not move the rows.
+    if (forest.width > 1 || !forest.nodes[here.left].is_leaf() || !forest.nodes[here.right].is_leaf()) return false;
+    const std::array<double, 2> values{forest.nodes[here.left].value, forest.nodes[here.right].value};
+    with_test(page, here.rule, forest.sets.data(), own, [&](auto goes_right) {
+      for (const PageRow row : own) margins[row] += values[goes_right(row)];
+    });
+    return true;
+  });
+}
+
+void Router::find_leaves(const Page& page, const BinnedForest& forest, Span<PageRow> rows, int32_t* leaves) {
+  walk(page, forest, 0, rows, [&](int32_t at, Span<PageRow> own) {
+    if (!forest.nodes[at].is_leaf()) return false;
+    for (const PageRow row : own) leaves[row] = at;
+    return true;
+  });
 }
 
 }  // namespace histboost::cpu

@@ -20,13 +20,21 @@ class Router {
   // Puts the rows that go left first, keeping their order, and returns how many they are.
   size_t divide(const Page& page, const Rule& rule, const uint32_t* sets, Span<PageRow> rows);
 
-  // Adds to each row's margin the value of the leaf that it reaches from `node`. Reorders the rows.
-  void descend(const Page& page, const BinnedForest& forest, int32_t node, Span<PageRow> rows, double* margins);
+  // Adds to each row's margins, which lie `stride` apart, the values of the leaf that it reaches from `node`.
+  // Reorders the rows.
+  void descend(const Page& page, const BinnedForest& forest, int32_t node, Span<PageRow> rows, double* margins,
+               size_t stride);
+
+  // Writes down each row's leaf instead.
+  void find_leaves(const Page& page, const BinnedForest& forest, Span<PageRow> rows, int32_t* leaves);
 
  private:
   template <class Kernel>
   void with_test(const Page& page, const Rule& rule, const uint32_t* sets, Span<const PageRow> rows,
                  const Kernel& kernel);
+
+  template <class Settle>
+  void walk(const Page& page, const BinnedForest& forest, int32_t node, Span<PageRow> rows, const Settle& settle);
 
   struct Pending {
     int32_t node;

@@ -55,11 +55,15 @@ Tally round_rows(const Gradient* exact, size_t count, RowAt row_at, FixedPoint f
 
 }  // namespace
 
-RowGradients::RowGradients(Context& context, const BinnedMatrix& matrix, const RowInfo& info, size_t outputs)
-    : context_(context), matrix_(matrix), info_(info), exact_(info.rows * outputs) {}
+RowGradients::RowGradients(Context& context, const BinnedMatrix& matrix, const Lesson& lesson)
+    : context_(context), matrix_(matrix), lesson_(lesson), exact_(lesson.cells()) {}
 
-void RowGradients::compute(const Objective& objective, const double* margins) {
-  compute_gradients(context_, objective, info_, {margins, exact_.size()}, exact_.data());
+void RowGradients::compute(Objective objective, size_t model) {
+  compute_gradients(context_, objective, lesson_.infos[model], lesson_.margins_of(model), Random(), exact_.data());
+}
+
+void RowGradients::set(size_t first_output, Span<const Gradient> gradients) {
+  std::copy(gradients.begin(), gradients.end(), &exact_[first_output * lesson_.rows()]);
 }
 
 // Adds up kernel(first_row, count, row_at) over the pages, where row_at(i) is a page's ith sampled row.
@@ -82,7 +86,7 @@ Extent RowGradients::measure(size_t output, const RowSample& sample, NodeRows& r
     rows.set_root(p, draw_rows(context_.simd(), sample, matrix_.pages[p].first_row(), rows.list(p)));
   });
   return sum_over_root<Extent>(rows, [&](size_t first_row, size_t count, auto row_at) {
-    return measure_rows(&exact_[output * info_.rows + first_row], count, row_at);
+    return measure_rows(&exact_[output * lesson_.rows() + first_row], count, row_at);
   });
 }
 
@@ -90,9 +94,9 @@ Tally RowGradients::round(size_t output, const NodeRows& rows, const FixedPoint&
   planes_in_use_ = format.planes();
   Tally tally;
   for (int plane = 0; plane < planes_in_use_; ++plane) {
-    if (planes_[plane].size() == 0) planes_[plane] = Buffer<Packed>(info_.rows);
+    if (planes_[plane].size() == 0) planes_[plane] = Buffer<Packed>(lesson_.rows());
     tally = sum_over_root<Tally>(rows, [&](size_t first_row, size_t count, auto row_at) {
-      return round_rows(&exact_[output * info_.rows + first_row], count, row_at, format, plane,
+      return round_rows(&exact_[output * lesson_.rows() + first_row], count, row_at, format, plane,
                         &planes_[plane][first_row]);
     });
   }

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/backend/backend.h"
 #include "core/base/buffer.h"
 #include "core/cpu/node_rows.h"
 #include "core/objective/objective.h"
@@ -13,9 +14,10 @@ namespace histboost::cpu {
 // Every row's gradients: as floats for the round, and in fixed point for the tree in hand.
 class RowGradients {
  public:
-  RowGradients(Context& context, const BinnedMatrix& matrix, const RowInfo& info, size_t outputs);
+  RowGradients(Context& context, const BinnedMatrix& matrix, const Lesson& lesson);
 
-  void compute(const Objective& objective, const double* margins);
+  void compute(Objective objective, size_t model);
+  void set(size_t first_output, Span<const Gradient> gradients);
 
   // Draws the sample into `rows` as their root, and measures its gradients.
   Extent measure(size_t output, const RowSample& sample, NodeRows& rows);
@@ -36,7 +38,7 @@ class RowGradients {
 
   Context& context_;
   const BinnedMatrix& matrix_;
-  const RowInfo& info_;
+  const Lesson& lesson_;
   Buffer<Gradient> exact_;
   std::array<Buffer<Packed>, kMostPlanes> planes_;
   int planes_in_use_ = 1;

@@ -78,7 +78,6 @@ struct RowInfo {
   size_t rows = 0;
   Span<const double> labels;  // rows x targets
   Span<const double> weights;
-  Span<const double> base_margins;  // rows x outputs
 
   size_t targets() const { return rows == 0 ? 0 : labels.size() / rows; }
 };

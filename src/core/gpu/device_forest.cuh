@@ -16,6 +16,9 @@ class DeviceForest {
   // `margins` is all_rows x outputs, for the whole matrix that the view is a part of.
   void add_to(const MatrixView& view, double* margins, size_t all_rows) const;
 
+  // For the first tree. `leaves` too is for the whole matrix.
+  void find_leaves(const MatrixView& view, int32_t* leaves) const;
+
  private:
   Device& device_;
   const Layout& layout_;
@@ -23,6 +26,8 @@ class DeviceForest {
   Span<const TreeRoot> trees_;
   const BinnedNode* nodes_ = nullptr;
   const uint32_t* sets_ = nullptr;
+  const double* values_ = nullptr;
+  size_t width_ = 1;
 };
 
 }  // namespace histboost::gpu

@@ -14,9 +14,9 @@ class GpuBackend final : public Backend {
   }
 
   std::unique_ptr<Learner> make_learner(const BinnedMatrix& matrix, Span<const uint8_t> /*has_missing*/,
-                                        const RowInfo& info, Span<double> margins) override {
+                                        const Lesson& lesson) override {
     device_.stream.make_current();
-    return std::make_unique<GpuLearner>(device_, matrix, info, margins);
+    return std::make_unique<GpuLearner>(device_, matrix, lesson);
   }
 
  private:

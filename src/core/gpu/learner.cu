@@ -13,14 +13,14 @@ size_t histograms_that_fit(const Stream& stream, const Layout& layout) {
 
 }  // namespace
 
-GpuLearner::GpuLearner(Device& device, const BinnedMatrix& matrix, const RowInfo& info, Span<double> margins)
+GpuLearner::GpuLearner(Device& device, const BinnedMatrix& matrix, const Lesson& lesson)
     : device_(device),
       layout_(matrix.layout()),
-      gradients_(device, info, margins.size() / info.rows),
+      gradients_(device, lesson),
       searcher_(device, layout_),
-      lists_{DeviceArray<uint32_t>(info.rows), DeviceArray<uint32_t>(info.rows)},
+      lists_{DeviceArray<uint32_t>(lesson.rows()), DeviceArray<uint32_t>(lesson.rows())},
       histograms_(histograms_that_fit(device.stream, layout_) * layout_.slots()),
-      margins_(device, matrix, margins, true) {
+      margins_(device, matrix, lesson.margins, true) {
   prepare_histogram_kernels();
 }
 

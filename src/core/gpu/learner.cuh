@@ -11,10 +11,15 @@ namespace histboost::gpu {
 // Rows, gradients and histograms stay on the device. A step costs one small copy, five or six launches and one wait.
 class GpuLearner final : public Learner {
  public:
-  GpuLearner(Device& device, const BinnedMatrix& matrix, const RowInfo& info, Span<double> margins);
+  GpuLearner(Device& device, const BinnedMatrix& matrix, const Lesson& lesson);
 
   Margins& margins() override { return margins_; }
-  void compute_gradients(const Objective& objective) override { gradients_.compute(objective, margins_.values()); }
+  void compute_gradients(const Objective& objective, size_t model) override {
+    gradients_.compute(objective, model, margins_.values());
+  }
+  void set_gradients(size_t first_output, Span<const Gradient> gradients) override {
+    gradients_.set(first_output, gradients);
+  }
   void add(const GrownTree& grown) override { margins_.add(grown.binned); }
 
   Extent measure(size_t output, const RowSample& sample) override;

@@ -21,7 +21,20 @@ class GpuMargins final : public Margins {
     matrix_.for_each_slab(false, [&](size_t, const MatrixView& view) { forest_.add_to(view, values_.data(), rows_); });
   }
 
-  void fetch() override { device_.stream.download(host_values_, values_.data()); }
+  void find_leaves(const BinnedForest& tree, Span<int32_t> leaves) override {
+    int32_t* found = leaves_.reserve(rows_);
+    forest_.assign(tree);
+    matrix_.for_each_slab(false, [&](size_t, const MatrixView& view) { forest_.find_leaves(view, found); });
+    device_.stream.download(leaves, found);
+  }
+
+  void fetch(size_t first, size_t count) override {
+    device_.stream.download(host_values_.subspan(first, count), values_.data() + first);
+  }
+
+  void send(size_t first, size_t count) override {
+    device_.stream.copy(values_.data() + first, &host_values_[first], count);
+  }
 
   DeviceMatrix& matrix() { return matrix_; }
   const double* values() const { return values_.data(); }
@@ -31,6 +44,7 @@ class GpuMargins final : public Margins {
   size_t rows_;
   Span<double> host_values_;
   DeviceArray<double> values_;
+  DeviceArray<int32_t> leaves_;
   DeviceForest forest_;
   DeviceMatrix matrix_;
 };

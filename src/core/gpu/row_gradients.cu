@@ -65,18 +65,26 @@ __global__ void __launch_bounds__(kRoundThreads)
 
 }  // namespace
 
-RowGradients::RowGradients(Device& device, const RowInfo& info, size_t outputs)
+RowGradients::RowGradients(Device& device, const Lesson& lesson)
     : stream_(device.stream),
-      rows_(info.rows),
-      outputs_(outputs),
-      labels_(device.upload(info.labels)),
-      weights_(device.upload(info.weights)),
-      exact_(rows_ * outputs),
-      words_{DeviceArray<Packed>(rows_)} {}
+      rows_(lesson.rows()),
+      outputs_(lesson.outputs()),
+      labels_(device.upload(lesson.infos.front().labels)),
+      exact_(lesson.cells()),
+      words_{DeviceArray<Packed>(rows_)} {
+  for (const RowInfo& info : lesson.infos) weights_.push_back(device.upload(info.weights));
+}
 
-void RowGradients::compute(const Objective& objective, const double* margins) {
-  const GradientArrays arrays{rows_, margins, labels_.data(), weights_.data(), exact_.data()};
-  std::visit([&](const auto& loss) { compute_with(stream_, loss, arrays, outputs_); }, objective);
+void RowGradients::compute(const Objective& objective, size_t model, const double* margins) {
+  const GradientArrays all{rows_, margins + model * exact_.size(), labels_.data(), weights_[model].data(),
+                           exact_.data()};
+  for_each_pass(objective, all, outputs_, [&](const auto& loss, GradientArrays arrays, size_t outputs) {
+    compute_with(stream_, loss, arrays, outputs);
+  });
+}
+
+void RowGradients::set(size_t first_output, Span<const Gradient> gradients) {
+  stream_.copy(exact_.data() + first_output * rows_, gradients.data(), gradients.size());
 }
 
 Extent RowGradients::measure(const DeviceMatrix& matrix, size_t output, const RowSample& sample, uint32_t* rows) {

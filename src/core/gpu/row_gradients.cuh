@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/backend/backend.h"
 #include "core/gpu/device_matrix.cuh"
 #include "core/objective/objective.h"
 #include "core/tree/fixed_point.h"
@@ -33,9 +34,11 @@ struct Planes {
 // Every row's gradients: as floats for the round, and in fixed point for the tree in hand.
 class RowGradients {
  public:
-  RowGradients(Device& device, const RowInfo& info, size_t outputs);
+  RowGradients(Device& device, const Lesson& lesson);
 
-  void compute(const Objective& objective, const double* margins);
+  // `margins` are those of all the models.
+  void compute(const Objective& objective, size_t model, const double* margins);
+  void set(size_t first_output, Span<const Gradient> gradients);
 
   // Lists each slab's sampled rows in its own part of `rows`, and measures their gradients.
   Extent measure(const DeviceMatrix& matrix, size_t output, const RowSample& sample, uint32_t* rows);
@@ -54,7 +57,7 @@ class RowGradients {
   size_t rows_;
   size_t outputs_;
   DeviceArray<double> labels_;
-  DeviceArray<double> weights_;
+  std::vector<DeviceArray<double>> weights_;  // by model
   DeviceArray<Gradient> exact_;
   std::array<DeviceArray<Packed>, kMostPlanes> words_;
   Planes planes_{};

@@ -43,14 +43,14 @@ Score pointwise_score(const std::string& name, double huber_slope) {
 }  // namespace
 
 Metric make_metric(const std::string& name, bool by_class, double huber_slope) {
-  if (name == "auc") return {name, true, roc_auc};
-  if (name == "aucpr") return {name, true, pr_auc};
+  if (name == "auc") return {name, roc_auc};
+  if (name == "aucpr") return {name, pr_auc};
   if (by_class) {
-    if (name == "mlogloss") return {name, false, mlogloss};
-    if (name == "merror") return {name, false, merror};
+    if (name == "mlogloss") return {name, mlogloss};
+    if (name == "merror") return {name, merror};
     fail("`eval_metric` must be mlogloss, merror, auc or aucpr for this objective, not ", name, ".");
   }
-  return {name, false, pointwise_score(name, huber_slope)};
+  return {name, pointwise_score(name, huber_slope)};
 }
 
 }  // namespace histboost

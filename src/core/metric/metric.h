@@ -14,7 +14,6 @@ using Score = std::function<double(Context&, Span<const double> predictions, con
 
 struct Metric {
   std::string name;
-  bool higher_is_better;
   Score score;
 };
 

@@ -23,6 +23,8 @@ void check(const Loss& loss, const RowInfo& info, const std::string& what) {
   check_each(info, what, loss.kLabels, [&](double label) { return loss.accepts(label); });
 }
 
+void check(const Custom& /*loss*/, const RowInfo& /*info*/, const std::string& /*what*/) {}
+
 void check(const Softmax& loss, const RowInfo& info, const std::string& what) {
   if (info.targets() != 1) fail("The labels of ", what, " must be one column of class numbers, not a matrix.");
   check_each(info, what, "whole numbers from 0 to " + std::to_string(loss.classes - 1), [&](double label) {
@@ -49,6 +51,12 @@ std::vector<double> start(Context& context, const Loss& loss, const RowInfo& inf
     margins.push_back(loss.margin(base_score.empty() ? estimate_score(context, loss, info, labels) : base_score[k]));
   }
   return margins;
+}
+
+std::vector<double> start(Context& /*context*/, const Custom& loss, const RowInfo& info,
+                          Span<const double> base_score) {
+  if (!base_score.empty()) return {base_score.begin(), base_score.end()};
+  return std::vector<double>(std::max(loss.classes, info.targets()), 0.5);
 }
 
 // Centred log frequencies, kept finite for a class with no rows.
@@ -103,6 +111,7 @@ Objective make_objective(const ObjectiveParams& params) {
   if (name == "reg:pseudohubererror") return PseudoHuber{{}, params.huber_slope};
   if (name == "reg:tweedie") return Tweedie{{}, params.tweedie_variance_power};
   if (name == "count:poisson") return Poisson{{}, params.max_delta_step};
+  if (name == "custom") return Custom{{}, params.num_class};
   if (name == "binary:hinge") return Hinge{};
   if (name == "multi:softprob" || name == "multi:softmax") {
     if (params.num_class < 2) fail("The objective ", name, " needs `num_class`, the number of classes: 2 or more.");
@@ -112,6 +121,7 @@ Objective make_objective(const ObjectiveParams& params) {
 }
 
 size_t count_outputs(const Objective& objective, const RowInfo& info) {
+  if (const auto* custom = std::get_if<Custom>(&objective)) return std::max(custom->classes, info.targets());
   const auto* softmax = std::get_if<Softmax>(&objective);
   return softmax != nullptr ? softmax->classes : info.targets();
 }
@@ -125,23 +135,24 @@ std::vector<double> starting_margins(Context& context, const Objective& objectiv
   return std::visit([&](const auto& loss) { return start(context, loss, info, base_score); }, objective);
 }
 
-void compute_gradients(Context& context, const Objective& objective, const RowInfo& info, Span<const double> margins,
-                       Gradient* gradients) {
+void compute_gradients(Context& context, Objective& objective, const RowInfo& info, Span<const double> margins,
+                       Random /*round*/, Gradient* gradients) {
   constexpr size_t kRows = 512;
-  const size_t outputs = margins.size() / info.rows;
-  const GradientArrays arrays{info.rows, margins.data(), info.labels.data(),
-                              info.weights.empty() ? nullptr : info.weights.data(), gradients};
-  const auto compute_with = [&](const auto& loss) {
-    context.parallel_blocks(info.rows, 32 * kRows, [&](size_t begin, size_t end, int) {
-      vectorised(context.simd(), [&] {
-        for (size_t first = begin; first < end; first += kRows) {
-          fill_gradients<kRows>(loss, arrays, outputs, first, std::min(kRows, end - first));
-        }
-      });
-    });
-  };
-  std::visit(compute_with, objective);
+  const GradientArrays all{info.rows, margins.data(), info.labels.data(),
+                           info.weights.empty() ? nullptr : info.weights.data(), gradients};
+  for_each_pass(objective, all, margins.size() / info.rows,
+                [&](const auto& loss, GradientArrays arrays, size_t outputs) {
+                  context.parallel_blocks(info.rows, 32 * kRows, [&](size_t begin, size_t end, int) {
+                    vectorised(context.simd(), [&] {
+                      for (size_t first = begin; first < end; first += kRows) {
+                        fill_gradients<kRows>(loss, arrays, outputs, first, std::min(kRows, end - first));
+                      }
+                    });
+                  });
+                });
 }
+
+std::optional<double> leaf_quantile(const Objective& /*objective*/, size_t /*output*/) { return std::nullopt; }
 
 void to_responses(Context& context, const Objective& objective, Span<double> margins) {
   std::visit([&](const auto& loss) { respond(context, loss, margins); }, objective);

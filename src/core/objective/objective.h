@@ -1,11 +1,14 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "core/base/context.h"
+#include "core/base/random.h"
 #include "core/data/batch.h"
+#include "core/objective/custom.h"
 #include "core/objective/gamma.h"
 #include "core/objective/hinge.h"
 #include "core/objective/logistic.h"
@@ -19,9 +22,9 @@
 namespace histboost {
 
 // A closed list, so that each back end can compile its own loop around each loss's arithmetic.
-// All but Softmax are pointwise, with an output for each column of labels.
+
 using Objective = std::variant<SquaredError, SquaredLogError, PseudoHuber, Logistic<LogitLink>, Logistic<IdentityLink>,
-                               Hinge, Poisson, Gamma, Tweedie, Softmax>;
+                               Hinge, Poisson, Gamma, Tweedie, Softmax, Custom>;
 
 // Under XGBoost's names. Their defaults and ranges are declared in R/parameters.R.
 struct ObjectiveParams {
@@ -48,9 +51,22 @@ std::vector<double> starting_margins(Context& context, const Objective& objectiv
 // Turns margins (rows x outputs) into predictions, in place.
 void to_responses(Context& context, const Objective& objective, Span<double> margins);
 
-// On the host. `margins` and `gradients` are rows x outputs.
-void compute_gradients(Context& context, const Objective& objective, const RowInfo& info, Span<const double> margins,
-                       Gradient* gradients);
+// On the host. `margins` and `gradients` are rows x outputs. It is called once a round, with that round's draws, and
+// may change what the objective has learnt.
+void compute_gradients(Context& context, Objective& objective, const RowInfo& info, Span<const double> margins,
+                       Random round, Gradient* gradients);
+
+// If so, each leaf is refitted to this quantile of its rows' residuals: their labels for the output, less their
+// margins.
+std::optional<double> leaf_quantile(const Objective& objective, size_t output);
+
+// Whether a row's gradients depend on that row alone, so that a device can compute them.
+template <class Loss>
+constexpr bool kIsPointwise = !std::is_same_v<Loss, Custom>;
+
+inline bool is_pointwise(const Objective& objective) {
+  return std::visit([](const auto& loss) { return kIsPointwise<std::decay_t<decltype(loss)>>; }, objective);
+}
 
 // The arrays that gradients are computed from and into, on the host or on a device.
 struct GradientArrays {
@@ -91,6 +107,16 @@ HB_HD void fill_gradients(const Loss& loss, GradientArrays at, size_t outputs, s
   } else {
     fill_gradients<kRows>(loss, at, outputs, first, count, [&](size_t row) { return at.weights[row]; });
   }
+}
+
+// Calls pass(loss, arrays, outputs) for each run of fill_gradients() over the rows that a pointwise objective needs.
+// Each loss is trivially copyable.
+template <class Pass>
+void for_each_pass(const Objective& objective, GradientArrays arrays, size_t outputs, const Pass& pass) {
+  const auto with_loss = [&](const auto& loss) {
+    if constexpr (kIsPointwise<std::decay_t<decltype(loss)>>) pass(loss, arrays, outputs);
+  };
+  std::visit(with_loss, objective);
 }
 
 }  // namespace histboost

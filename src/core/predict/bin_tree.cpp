@@ -40,7 +40,6 @@ bool bin_tree(const Tree& tree, const Cuts& cuts, Span<const FeatureMatch> match
   bool exact = true;
   for (const Node& node : tree.nodes) {
     BinnedNode& binned = forest.nodes.emplace_back();
-    binned.value = node.value;
     if (node.is_leaf()) continue;
     binned.left = root + node.left;
     binned.right = root + node.right;
@@ -51,6 +50,7 @@ bool bin_tree(const Tree& tree, const Cuts& cuts, Span<const FeatureMatch> match
     binned.rule = node.categorical ? categorical_rule(node, cuts[match.feature], match, forest.sets, exact)
                                    : numeric_rule(node, cuts, match, exact);
   }
+  forest.take_values(tree);
   return exact;
 }
 

@@ -28,7 +28,7 @@ void Grower::plant(size_t output, Random random) {
 
   g_unit_ = format.g_unit();
   h_unit_ = format.h_unit();
-  penalty_ = Penalty(params_, format);
+  penalty_ = Penalty(params_, g_unit_, h_unit_);
   columns_.emplace(all_features_, params_, random);
   finder_.start_tree({penalty_, params_.max_cat_to_onehot, params_.max_cat_threshold, params_.monotone_constraints},
                      columns_->for_tree());
@@ -201,8 +201,8 @@ int32_t Grower::take_histogram() {
 
 GrownTree Grower::harvest(size_t output) const {
   GrownTree grown;
-  grown.tree = {static_cast<int32_t>(output), std::vector<Node>(node_count_)};
-  grown.binned = {{{0, grown.tree.output}}, std::vector<BinnedNode>(node_count_), sets_};
+  grown.tree = {static_cast<int32_t>(output), 1, 1, std::vector<Node>(node_count_), std::vector<double>(node_count_)};
+  grown.binned = {{{0, grown.tree.output}}, std::vector<BinnedNode>(node_count_), sets_, 1, {}};
   const auto is_split = [&](const Draft& draft) { return draft.left >= 0 && drafts_[draft.left].node >= 0; };
   const auto note_rows = [&](int32_t number) {
     const Draft& draft = drafts_[number];
@@ -217,9 +217,10 @@ GrownTree Grower::harvest(size_t output) const {
       if (draft.divided) note_rows(draft.left);
       if (draft.divided) note_rows(draft.left + 1);
     }
-    node.value = penalty_.constrained(draft.bounds).weight(draft.total) * g_unit_ / h_unit_ * params_.eta;
+    grown.tree.value(draft.node) =
+        penalty_.constrained(draft.bounds).weight(draft.total) * g_unit_ / h_unit_ * params_.eta;
     node.cover = draft.total.h * h_unit_;
-    grown.binned.nodes[draft.node] = {draft.rule, node.left, node.right, node.value};
+    grown.binned.nodes[draft.node] = {draft.rule, node.left, node.right};
   }
   return grown;
 }

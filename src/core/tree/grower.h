@@ -13,7 +13,7 @@ namespace histboost {
 
 struct GrownTree {
   Tree tree;
-  BinnedForest binned;  // the same tree on the training matrix's bins, node for node
+  BinnedForest binned;  // the same splits on the training matrix's bins, node for node, as yet without values
 
   // Sets of rows that the back end holds, by its number for them, and the node of the tree that each has reached.
   // Together they are the whole sample.

@@ -22,11 +22,11 @@ class Penalty {
   enum class Form { ridge, lasso, clipped };
 
   Penalty() = default;
-  Penalty(const TreeParams& params, const FixedPoint& format)
-      : lambda_(params.lambda / format.h_unit()),
-        alpha_(params.alpha / format.g_unit()),
-        least_hessian_(larger(params.min_child_weight / format.h_unit(), 1.0)),
-        most_weight_(params.max_delta_step > 0 ? params.max_delta_step * format.h_unit() / format.g_unit() : kInfinity),
+  Penalty(const TreeParams& params, double g_unit, double h_unit)
+      : lambda_(params.lambda / h_unit),
+        alpha_(params.alpha / g_unit),
+        least_hessian_(larger(params.min_child_weight / h_unit, 1.0)),
+        most_weight_(params.max_delta_step > 0 ? params.max_delta_step * h_unit / g_unit : kInfinity),
         form_(params.alpha > 0 ? Form::lasso : Form::ridge) {
     if (params.max_delta_step > 0 || !params.monotone_constraints.empty()) form_ = Form::clipped;
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -20,16 +21,22 @@ struct Node {
   bool categorical = false;
   std::vector<int32_t> categories;
 
-  double value = 0;  // what the node adds to the margin as a leaf
   double gain = 0;
   double cover = 0;  // the sum of its rows' hessians
 
   bool is_leaf() const { return left < 0; }
 };
 
+// A tree adds to `width` of a row's margins, from `output` on: its weight times the values of the row's leaf.
 struct Tree {
   int32_t output = 0;
-  std::vector<Node> nodes;  // the root is first
+  size_t width = 1;
+  double weight = 1;
+  std::vector<Node> nodes;     // the root is first
+  std::vector<double> values;  // by node, and within that by output; a split has those that it would have as a leaf
+
+  double& value(size_t node, size_t k = 0) { return values[node * width + k]; }
+  double value(size_t node, size_t k = 0) const { return values[node * width + k]; }
 };
 
 }  // namespace histboost

@@ -1,0 +1,52 @@
+#include "core/boost/refit.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/base/buffer.h"
+#include "core/objective/quantiles.h"
+
+namespace histboost {
+
+void refit_leaves(Context& context, const Objective& objective, const RowInfo& info, Span<const double> margins,
+                  Span<const int32_t> leaves, double eta, Tree& tree) {
+  const auto weight_of = [&](size_t row) { return info.weights.empty() ? 1 : info.weights[row]; };
+  const auto counts = [&](size_t row) { return leaves[row] >= 0 && weight_of(row) > 0; };
+  const bool weighted =
+      std::any_of(info.weights.begin(), info.weights.end(), [](double w) { return w != 0 && w != 1; });
+
+  // A counting sort by leaf, in which each thread's share of the rows has its own places.
+  const size_t nodes = tree.nodes.size();
+  const size_t share = std::max<size_t>(16384, divide_up(info.rows, context.threads()));
+  const size_t shares = divide_up(info.rows, share);
+  std::vector<std::vector<size_t>> places(shares, std::vector<size_t>(nodes));
+  context.parallel_blocks(info.rows, share, [&](size_t begin, size_t end, int) {
+    for (size_t row = begin; row < end; ++row) {
+      if (counts(row)) ++places[begin / share][leaves[row]];
+    }
+  });
+  std::vector<size_t> starts(nodes + 1);
+  for (size_t node = 0, next = 0; node < nodes; starts[++node] = next) {
+    for (std::vector<size_t>& own : places) next += std::exchange(own[node], next);
+  }
+
+  const Buffer<Residual> residuals(starts.back());
+  for (size_t k = 0; k < tree.width; ++k) {
+    const size_t output = tree.output + k;
+    const double* labels = &info.labels[output % info.targets() * info.rows];
+    context.parallel_blocks(info.rows, share, [&](size_t begin, size_t end, int) {
+      std::vector<size_t> next = places[begin / share];
+      for (size_t row = begin; row < end; ++row) {
+        if (counts(row))
+          residuals[next[leaves[row]]++] = {labels[row] - margins[output * info.rows + row], weight_of(row)};
+      }
+    });
+    const double alpha = leaf_quantile(objective, output).value_or(0.5);
+    context.parallel_for(nodes, [&](size_t node, int) {
+      const Span<Residual> own(residuals.data() + starts[node], starts[node + 1] - starts[node]);
+      if (!own.empty()) tree.value(node, k) = eta * residual_quantile(own, alpha, weighted);
+    });
+  }
+}
+
+}  // namespace histboost

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/span.h"
+
+namespace histboost {
+
+struct Residual {
+  double value;
+  double weight;  // above zero
+
+  bool operator<(const Residual& other) const {
+    return value != other.value ? value < other.value : weight < other.weight;
+  }
+};
+
+// The `alpha` quantile of one or more residuals, whatever their order, which it changes. It interpolates as R's type 6
+// does, unless they are `weighted`: then it is the lowest value that has that share of the weight at or below it.
+inline double residual_quantile(Span<Residual> residuals, double alpha, bool weighted) {
+  if (weighted) {
+    std::sort(residuals.begin(), residuals.end());
+    double wanted = 0;
+    for (const Residual& residual : residuals) wanted += residual.weight;
+    wanted *= alpha;
+    const Residual* at = residuals.begin();
+    for (double passed = at->weight; passed < wanted && at + 1 < residuals.end();) passed += (++at)->weight;
+    return at->value;
+  }
+  const auto count = static_cast<double>(residuals.size());
+  const double place = std::clamp(alpha * (count + 1) - 1, 0.0, count - 1);
+  Residual* below = &residuals[static_cast<size_t>(place)];
+  std::nth_element(residuals.begin(), below, residuals.end());
+  if (place == std::floor(place)) return below->value;
+  const double above = std::min_element(below + 1, residuals.end())->value;
+  return below->value + (place - std::floor(place)) * (above - below->value);
+}
+
+}  // namespace histboost
