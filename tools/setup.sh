@@ -26,6 +26,6 @@ need() {
 }
 
 need_to_build() { need r-base-dev r-cran-{rcpp,rcppeigen,matrix,data.table,jsonlite,cli,rlang} "$@"; }
-need_to_test() { need_to_build r-cran-{testthat,callr,withr,tibble,bit64,dbi,rsqlite} "$@"; }
+need_to_test() { need_to_build r-cran-{testthat,callr,withr,tibble,bit64,dbi,rsqlite,ggplot2} "$@"; }
 
 install_package() { R CMD INSTALL --library="$library" "$@" .; }
