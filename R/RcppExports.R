@@ -93,6 +93,14 @@ core_read_vectors <- function(page, next_path, machine) {
     .Call(`_histboost_core_read_vectors`, page, next_path, machine)
 }
 
+core_leave_shortcut <- function(pointer, call, table, batch, levels, request) {
+    invisible(.Call(`_histboost_core_leave_shortcut`, pointer, call, table, batch, levels, request))
+}
+
+core_take_shortcut <- function(pointer, call, table) {
+    .Call(`_histboost_core_take_shortcut`, pointer, call, table)
+}
+
 core_start_run <- function(params, data, machine) {
     .Call(`_histboost_core_start_run`, params, data, machine)
 }

@@ -4,6 +4,20 @@
 #' ignored. A level that the training data did not have counts as missing, with a warning. Prediction runs on the
 #' model's `device` with its `nthread`, and gives the same bits on all of them.
 #'
+#' @section Explanations:
+#' `predcontrib` splits each margin into a SHAP value for each feature and an intercept, which is the margin expected
+#' when no feature is known. A split on an unknown feature sends a row both ways, in proportion to the covers of its
+#' children (Lundberg, Erion and Lee, 2018). `predinteraction` splits each SHAP value further, into half of the
+#' feature's interaction with each other feature and, on the diagonal, the rest. Both are exact at any depth.
+#'
+#' The features are in the order of the training data, and are named if `newdata` has names. A row's interactions take
+#' `8 * (features + 1)^2` bytes for each output. An interactive session shows a progress bar.
+#'
+#' @section Speed:
+#' The first call prepares the trees, and the model keeps them until a call asks for other rounds. For up to 64 rows, a
+#' call is much faster if it has the same arguments as the one before, and a table with the same names, column types and
+#' levels. Such calls run on one core of the CPU.
+#'
 #' @param object A model from [xgb.train()].
 #' @param newdata Any table that [xgb.DMatrix()] takes, a matrix made by it or one of its kin, the name of a file
 #'   that it reads, or an iterator from [xgb.DataIter()].
@@ -11,46 +25,99 @@
 #' @param outputmargin Whether to return the sums of the trees, such as log-odds, without transforming them.
 #' @param iterationrange The first and last rounds to use, counted from 1, or `"all"`. By default all of them, or after
 #'   early stopping those up to the best.
-#' @param strict_shape Whether to return a matrix even when there is one value a row.
-#' @param avoid_transpose Whether to return a matrix with a column, not a row, for each row of `newdata`.
+#' @param strict_shape Whether to keep the dimension for outputs even when there is only one.
+#' @param avoid_transpose Whether to reverse the dimensions, so that the rows of `newdata` are last.
 #' @param validate_features Columns are matched and checked whatever this is.
 #' @param base_margin The margins to start from in place of the model's own. An `xgb.DMatrix` brings its own.
-#' @param training Makes no difference to these models.
-#' @param predleaf,predcontrib,approxcontrib,predinteraction Not supported.
+#' @param training For dart, whether to leave out the trees that a further round would drop. They depend on the model's
+#'   seed, so every call leaves out the same ones.
+#' @param predleaf Whether to return the number of the leaf that each row reaches in each tree, counted from 0 among
+#'   the tree's nodes.
+#' @param predcontrib,predinteraction Whether to return SHAP values, or SHAP interaction values.
+#' @param approxcontrib Whether those are to be Saabas's quick approximation, which credits each split on a row's path
+#'   with the change that it makes to the expected margin. It finds no interactions.
 #' @param ... Must be empty.
-#' @return A vector with a value for each row, or a matrix with a column for each class or target. `multi:softmax` gives
-#'   the number of the likeliest class, counted from 0.
+#' @return An array of doubles. An output is a class, a target or a quantile.
+#'
+#'   | | One output | Several, or `strict_shape` |
+#'   |---|---|---|
+#'   | Predictions and margins | rows | rows x outputs |
+#'   | `predcontrib` | rows x (features + 1) | rows x outputs x (features + 1) |
+#'   | `predinteraction` | rows x (features + 1) x (features + 1) | rows x outputs x (features + 1) x (features + 1) |
+#'
+#'   `multi:softmax` predicts one value, the number of the likeliest class, counted from 0. `predleaf` gives rows x
+#'   trees, a vector for one tree, or with `strict_shape` rows x rounds x outputs x parallel trees. Trees with vector
+#'   leaves count there as one output.
 #' @examples
 #' data <- xgb.QuantileDMatrix(iris[1:4], label = as.integer(iris$Species) - 1)
 #' model <- xgb.train(list(objective = "multi:softprob", num_class = 3), data, 10)
 #' predict(model, iris[c(1, 51, 101), ])
+#'
+#' shap <- predict(model, iris[51, ], predcontrib = TRUE)
+#' shap[1, , ]
+#' all.equal(rowSums(shap, dims = 2), predict(model, iris[51, ], outputmargin = TRUE))
 #' @aliases predict.xgb.Booster
 #' @export
 predict.histboost_booster <- function(object, newdata, missing = NA, outputmargin = FALSE, predleaf = FALSE,
                                       predcontrib = FALSE, approxcontrib = FALSE, predinteraction = FALSE,
                                       training = FALSE, iterationrange = NULL, strict_shape = FALSE,
                                       avoid_transpose = FALSE, validate_features = FALSE, base_margin = NULL, ...) {
-  refuse_dots(...)
-  refuse_unsupported(
-    predleaf = predleaf, predcontrib = predcontrib, approxcontrib = approxcontrib, predinteraction = predinteraction
-  )
   model <- check_format(object, "object")$state
-  outputmargin <- check_flag(outputmargin, "outputmargin")
-  picks_class <- !outputmargin && model$params$objective == "multi:softmax"
-  job <- prediction_job(model, iterationrange, outputmargin || picks_class)
-  values <- predict_any(newdata, check_missing(missing), base_margin, job)
-  if (picks_class) values <- matrix(max.col(values, ties.method = "first") - 1)
+  call <- describe_call(
+    model, missing, outputmargin, predleaf, predcontrib, approxcontrib, predinteraction, training, iterationrange,
+    strict_shape, avoid_transpose, validate_features, base_margin, ...length()
+  )
+  values <- core_take_shortcut(model$compiled, call, newdata)
+  if (!is.null(values)) {
+    return(shape_values(values, newdata, picks_class(model, outputmargin), strict_shape, avoid_transpose))
+  }
 
-  names <- rownames(newdata)
-  if (ncol(values) == 1 && !check_flag(strict_shape, "strict_shape")) return(`names<-`(`dim<-`(values, NULL), names))
-  rownames(values) <- names
-  if (check_flag(avoid_transpose, "avoid_transpose")) t(values) else values
+  refuse_dots(...)
+  kind <- choose_kind(
+    outputmargin = outputmargin, predleaf = predleaf, predcontrib = predcontrib, predinteraction = predinteraction
+  )
+  check_flag(validate_features, "validate_features")
+  strict_shape <- check_flag(strict_shape, "strict_shape")
+  avoid_transpose <- check_flag(avoid_transpose, "avoid_transpose")
+  ways <- match(kind, c("predcontrib", "predinteraction"), 0L)
+
+  job <- prediction_job(model, iterationrange, outputmargin || picks_class(model, outputmargin))
+  job$request[c("kind", "approximate", "advance")] <- list(
+    kind, check_flag(approxcontrib, "approxcontrib"), if (ways > 0) new_progress_bar(nrow(newdata))
+  )
+  if (check_flag(training, "training") && model$params$booster == "dart") {
+    job$request$forest$weight[dropped_trees(model$params, model$forest$weight, model$rounds)] <- 0
+  }
+  if (kind == "values") job$call <- call
+  values <- predict_any(newdata, check_missing(missing), base_margin, job)
+  switch(kind,
+    values = shape_values(values, newdata, picks_class(model, outputmargin), strict_shape, avoid_transpose),
+    predleaf = shape_leaves(values, newdata, model, strict_shape, avoid_transpose),
+    shape_contributions(values, newdata, model, ways, strict_shape, avoid_transpose)
+  )
+}
+
+picks_class <- function(model, outputmargin) !outputmargin && model$params$objective == "multi:softmax"
+
+# "values", or the name of the flag that asks for something else.
+choose_kind <- function(...) {
+  flags <- list(...)
+  chosen <- names(flags)[unlist(Map(check_flag, flags, names(flags)))]
+  if (length(chosen) > 1) fail("Only one of {.arg {chosen}} can be TRUE.")
+  if (length(chosen) == 0 || chosen == "outputmargin") "values" else chosen
+}
+
+# Returns a function that is told how many more rows are done, or NULL if nobody is watching. The bar ends with `env`.
+new_progress_bar <- function(rows, env = parent.frame()) {
+  if (!rlang::is_interactive()) return(NULL)
+  bar <- cli::cli_progress_bar("Explaining", total = rows %||% NA, auto_terminate = FALSE, .envir = env)
+  function(more) cli::cli_progress_update(more, id = bar, .envir = env)
 }
 
 prediction_job <- function(model, range, outputmargin, machine = NULL) {
   request <- list(
     forest = model$forest, start = model$start, features = model$schema$width, params = model$params,
-    trees = (choose_rounds(model, range) - 1:0) * trees_per_round(model), outputmargin = outputmargin
+    trees = (choose_rounds(model, range) - 1:0) * trees_per_round(model), outputmargin = outputmargin, kind = "values"
   )
   list(model = model, request = request, machine = machine %||% machine_for(model$params$nthread, model$params$device))
 }
@@ -63,7 +130,7 @@ add_forest <- function(model, forest, matrix, margins, machine) {
   predict_matrix(replace(as.list(matrix), "info", list(list(base_margin = margins))), job)
 }
 
-# Returns a matrix of rows x outputs.
+# Returns a matrix with a row for each of the data's. See R/predict-shapes.R.
 predict_any <- function(newdata, missing, base_margin, job) {
   if (is_file_name(newdata)) {
     return(predict_matrix(matrix_from_file(newdata, TRUE, list(base_margin = base_margin), missing)$state, job))
@@ -71,7 +138,7 @@ predict_any <- function(newdata, missing, base_margin, job) {
   if (!inherits(newdata, c("xgb.DMatrix", "xgb.DataIter"))) {
     table <- as_table(newdata, "newdata")
     if (!is.null(base_margin)) base_margin <- check_row_field(base_margin, "base_margin", table$rows)
-    return(predict_table(table, missing, base_margin, job))
+    return(predict_table(table, missing, base_margin, job, original = if (is.null(base_margin)) newdata))
   }
   is_iterator <- inherits(newdata, "xgb.DataIter")
   if (!is.null(base_margin) || !is_iterator && !is.na(missing)) {
@@ -98,7 +165,13 @@ predict_matrix <- function(state, job) {
 
 predict_parts <- function(feed, job, predict_part) {
   values <- map_parts(feed, predict_part)
-  if (length(values) == 1) values[[1]] else do.call(rbind, c(list(matrix(0, 0, length(job$model$start))), values))
+  if (length(values) == 0) return(matrix(0, 0, count_columns(job$request)))
+  if (length(values) == 1) values[[1]] else do.call(rbind, values)
+}
+
+count_columns <- function(request) {
+  if (request$kind == "predleaf") return(diff(request$trees))
+  length(request$start) * (request$features + 1)^match(request$kind, c("predcontrib", "predinteraction"), 0L)
 }
 
 choose_rounds <- function(model, range) {
@@ -110,7 +183,8 @@ choose_rounds <- function(model, range) {
   as.integer(range)
 }
 
-predict_table <- function(table, missing, base_margin, job) {
+# `original` is the user's object, if the table is all that there is to predict from.
+predict_table <- function(table, missing, base_margin, job, original = NULL) {
   if (!is.null(table$device) && job$machine$device < 0) {
     caution("{.arg newdata} is on a GPU, but the model is for the CPU, so it is copied back.")
     table <- host_table(table)
@@ -120,7 +194,9 @@ predict_table <- function(table, missing, base_margin, job) {
   batch <- as_batch(table, model$schema, missing, "newdata")
   absent <- if (!is_sparse(table)) numeric() else if (identical(missing, 0)) NaN else 0
   model$compiled <- from_core(core_compile(model$compiled, request, absent))
-  from_core(core_predict_table(model$compiled, batch, request, job$machine))
+  values <- from_core(core_predict_table(model$compiled, batch, request, job$machine))
+  if (!is.null(original)) leave_shortcut(original, table, batch, job)
+  values
 }
 
 predict_binned <- function(state, base_margin, job) {

@@ -33,16 +33,23 @@ that it reads, or an iterator from \code{\link[=xgb.DataIter]{xgb.DataIter()}}.}
 
 \item{outputmargin}{Whether to return the sums of the trees, such as log-odds, without transforming them.}
 
-\item{predleaf, predcontrib, approxcontrib, predinteraction}{Not supported.}
+\item{predleaf}{Whether to return the number of the leaf that each row reaches in each tree, counted from 0 among
+the tree's nodes.}
 
-\item{training}{Makes no difference to these models.}
+\item{predcontrib, predinteraction}{Whether to return SHAP values, or SHAP interaction values.}
+
+\item{approxcontrib}{Whether those are to be Saabas's quick approximation, which credits each split on a row's path
+with the change that it makes to the expected margin. It finds no interactions.}
+
+\item{training}{For dart, whether to leave out the trees that a further round would drop. They depend on the model's
+seed, so every call leaves out the same ones.}
 
 \item{iterationrange}{The first and last rounds to use, counted from 1, or \code{"all"}. By default all of them, or after
 early stopping those up to the best.}
 
-\item{strict_shape}{Whether to return a matrix even when there is one value a row.}
+\item{strict_shape}{Whether to keep the dimension for outputs even when there is only one.}
 
-\item{avoid_transpose}{Whether to return a matrix with a column, not a row, for each row of \code{newdata}.}
+\item{avoid_transpose}{Whether to reverse the dimensions, so that the rows of \code{newdata} are last.}
 
 \item{validate_features}{Columns are matched and checked whatever this is.}
 
@@ -51,16 +58,47 @@ early stopping those up to the best.}
 \item{...}{Must be empty.}
 }
 \value{
-A vector with a value for each row, or a matrix with a column for each class or target. \code{multi:softmax} gives
-the number of the likeliest class, counted from 0.
+An array of doubles. An output is a class, a target or a quantile.\tabular{lll}{
+    \tab One output \tab Several, or \code{strict_shape} \cr
+   Predictions and margins \tab rows \tab rows x outputs \cr
+   \code{predcontrib} \tab rows x (features + 1) \tab rows x outputs x (features + 1) \cr
+   \code{predinteraction} \tab rows x (features + 1) x (features + 1) \tab rows x outputs x (features + 1) x (features + 1) \cr
+}
+
+
+\code{multi:softmax} predicts one value, the number of the likeliest class, counted from 0. \code{predleaf} gives rows x
+trees, a vector for one tree, or with \code{strict_shape} rows x rounds x outputs x parallel trees. Trees with vector
+leaves count there as one output.
 }
 \description{
 Columns are matched to the training data by name, if both have names, and factor levels by label. Extra columns are
 ignored. A level that the training data did not have counts as missing, with a warning. Prediction runs on the
 model's \code{device} with its \code{nthread}, and gives the same bits on all of them.
 }
+\section{Explanations}{
+
+\code{predcontrib} splits each margin into a SHAP value for each feature and an intercept, which is the margin expected
+when no feature is known. A split on an unknown feature sends a row both ways, in proportion to the covers of its
+children (Lundberg, Erion and Lee, 2018). \code{predinteraction} splits each SHAP value further, into half of the
+feature's interaction with each other feature and, on the diagonal, the rest. Both are exact at any depth.
+
+The features are in the order of the training data, and are named if \code{newdata} has names. A row's interactions take
+\code{8 * (features + 1)^2} bytes for each output. An interactive session shows a progress bar.
+}
+
+\section{Speed}{
+
+The first call prepares the trees, and the model keeps them until a call asks for other rounds. For up to 64 rows, a
+call is much faster if it has the same arguments as the one before, and a table with the same names, column types and
+levels. Such calls run on one core of the CPU.
+}
+
 \examples{
 data <- xgb.QuantileDMatrix(iris[1:4], label = as.integer(iris$Species) - 1)
 model <- xgb.train(list(objective = "multi:softprob", num_class = 3), data, 10)
 predict(model, iris[c(1, 51, 101), ])
+
+shap <- predict(model, iris[51, ], predcontrib = TRUE)
+shap[1, , ]
+all.equal(rowSums(shap, dims = 2), predict(model, iris[51, ], outputmargin = TRUE))
 }

@@ -275,6 +275,32 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_leave_shortcut
+void core_leave_shortcut(SEXP pointer, SEXP call, SEXP table, const Rcpp::List& batch, const Rcpp::List& levels, const Rcpp::List& request);
+RcppExport SEXP _histboost_core_leave_shortcut(SEXP pointerSEXP, SEXP callSEXP, SEXP tableSEXP, SEXP batchSEXP, SEXP levelsSEXP, SEXP requestSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type call(callSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type table(tableSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type batch(batchSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type levels(levelsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type request(requestSEXP);
+    core_leave_shortcut(pointer, call, table, batch, levels, request);
+    return R_NilValue;
+END_RCPP
+}
+// core_take_shortcut
+SEXP core_take_shortcut(SEXP pointer, SEXP call, SEXP table);
+RcppExport SEXP _histboost_core_take_shortcut(SEXP pointerSEXP, SEXP callSEXP, SEXP tableSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type call(callSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type table(tableSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_take_shortcut(pointer, call, table));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_start_run
 SEXP core_start_run(const Rcpp::List& params, const Rcpp::List& data, const Rcpp::List& machine);
 RcppExport SEXP _histboost_core_start_run(SEXP paramsSEXP, SEXP dataSEXP, SEXP machineSEXP) {
@@ -451,6 +477,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_checksum", (DL_FUNC) &_histboost_core_checksum, 1},
     {"_histboost_core_write_vectors", (DL_FUNC) &_histboost_core_write_vectors, 3},
     {"_histboost_core_read_vectors", (DL_FUNC) &_histboost_core_read_vectors, 3},
+    {"_histboost_core_leave_shortcut", (DL_FUNC) &_histboost_core_leave_shortcut, 6},
+    {"_histboost_core_take_shortcut", (DL_FUNC) &_histboost_core_take_shortcut, 3},
     {"_histboost_core_start_run", (DL_FUNC) &_histboost_core_start_run, 3},
     {"_histboost_core_follow", (DL_FUNC) &_histboost_core_follow, 2},
     {"_histboost_core_start_round", (DL_FUNC) &_histboost_core_start_round, 6},

@@ -1,24 +1,33 @@
-// Prediction from raw tables and from binned matrices.
+// Predictions, leaves and SHAP values, from raw tables and from binned matrices.
 
 #include "core/boost/predict.h"
 
-#include <array>
+#include <numeric>
 
+#include "compiled.h"
 #include "core/base/error.h"
-#include "core/predict/compiled_forest.h"
-#include "glue.h"
 
 using namespace histboost;
 
 namespace {
 
-struct Compiled {
-  using Key = std::array<int, 5>;
+bool asks_for(const Rcpp::List& request, const char* kind) { return Rcpp::as<std::string>(request["kind"]) == kind; }
 
-  Rcpp::RObject source;  // held, so that R must copy the trees to change them, and the copy has another address
-  Key key;
-  CompiledForest forest;
-};
+bool asks_for_shap(const Rcpp::List& request) {
+  return asks_for(request, "predcontrib") || asks_for(request, "predinteraction");
+}
+
+// Gives each tree an output of its own, to which it adds the number of the row's leaf.
+void number_leaves(std::vector<Tree>& trees) {
+  int32_t output = 0;
+  for (Tree& tree : trees) {
+    tree.output = output++;
+    tree.width = 1;
+    tree.weight = 1;
+    tree.values.resize(tree.nodes.size());
+    std::iota(tree.values.begin(), tree.values.end(), 0.0);
+  }
+}
 
 // The trees that `request` asks for: from the first of its two numbers, counted from 0, up to the second.
 std::vector<Tree> read_chosen_trees(const Rcpp::List& request) {
@@ -30,12 +39,22 @@ std::vector<Tree> read_chosen_trees(const Rcpp::List& request) {
   }
   trees.resize(range[1]);
   trees.erase(trees.begin(), trees.begin() + range[0]);
+  if (asks_for(request, "predleaf")) number_leaves(trees);
   return trees;
 }
 
-// Returns a matrix of rows x outputs. add_trees(margins) does the work.
+// Returns a matrix of rows x outputs, or for leaves rows x trees. add_trees(margins) does the work.
 template <class AddTrees>
 Rcpp::NumericVector predict(Context& context, size_t rows, const Rcpp::List& request, const AddTrees& add_trees) {
+  if (asks_for(request, "predleaf")) {
+    const Rcpp::IntegerVector range = request["trees"];
+    const std::vector<double> zeros(range[1] - range[0]);
+    Rcpp::NumericVector leaves = glue::allocate_matrix(rows, zeros.size());
+    if (leaves.size() == 0) return leaves;
+    start_margins(context, zeros, {}, glue::writable(leaves));
+    add_trees(glue::writable(leaves));
+    return leaves;
+  }
   const Span<const double> start = glue::doubles(request["start"]);
   const Objective objective = glue::read_objective(request["params"]);
   const auto* softmax = std::get_if<Softmax>(&objective);
@@ -48,6 +67,36 @@ Rcpp::NumericVector predict(Context& context, size_t rows, const Rcpp::List& req
   if (rows > 0) add_trees(margins);
   if (!Rcpp::as<bool>(request["outputmargin"])) to_responses(context, objective, margins);
   return result;
+}
+
+// Returns a matrix with a row for each of the matrix's, which R gives its other dimensions.
+Rcpp::NumericVector explain(Context& context, const ShapForest& forest, const BinnedMatrix& matrix,
+                            const Rcpp::List& request, const Rcpp::List& machine) {
+  const ShapMethod method{Rcpp::as<bool>(request["approximate"]), asks_for(request, "predinteraction")};
+  const Span<const double> start = glue::doubles(request["start"]);
+  const auto features = Rcpp::as<size_t>(request["features"]);
+  const size_t slices = method.interactions ? (features + 1) * (features + 1) : features + 1;
+  if (start.empty()) fail("The model is damaged: it has no outputs.");
+  if (slices > INT32_MAX / start.size()) fail("There are too many columns for their interactions to fit an array.");
+  Rcpp::NumericVector result = glue::allocate_matrix(matrix.rows(), slices * start.size());
+
+  SEXP advance = request["advance"];
+  size_t reported = 0;
+  const auto report = [&](double share) {
+    const auto done = static_cast<size_t>(share * static_cast<double>(matrix.rows()));
+    if (Rf_isNull(advance) || done - reported < std::max<size_t>(matrix.rows() / 256, 1)) return;
+    const Rcpp::Function call(advance);
+    call(static_cast<double>(done - std::exchange(reported, done)));
+  };
+  explain(context, glue::read_placement(machine), {forest, matrix, method, glue::writable(result), features, report},
+          start, glue::doubles(request["base_margin"]));
+  report(1);
+  return result;
+}
+
+ShapForest read_shap_forest(const Rcpp::List& request, const Cuts& cuts, Span<const FeatureMatch> matches) {
+  const std::vector<Tree> trees = read_chosen_trees(request);
+  return {trees, glue::doubles(request["start"]).size(), cuts, matches};
 }
 
 }  // namespace
@@ -73,21 +122,31 @@ SEXP core_compile(SEXP cached, const Rcpp::List& request, const Rcpp::NumericVec
   SEXP forest = request["forest"];
   const Rcpp::IntegerVector range = request["trees"];
   const auto features = Rcpp::as<int>(request["features"]);
-  const Compiled::Key key{range[0], range[1], features, Rf_length(request["start"]), usual ? 1 + (*usual == 0) : 0};
-  if (TYPEOF(cached) == EXTPTRSXP) {
-    const auto* old = static_cast<const Compiled*>(R_ExternalPtrAddr(cached));  // null after saveRDS()
-    if (old != nullptr && SEXP(old->source) == forest && old->key == key) return cached;
-  }
+  const glue::Compiled::Key key{range[0],
+                                range[1],
+                                features,
+                                Rf_length(request["start"]),
+                                usual ? 1 + (*usual == 0) : 0,
+                                asks_for(request, "predleaf")};
+  const glue::Compiled* old = glue::find_compiled(cached);
+  if (old != nullptr && SEXP(old->source) == forest && old->key == key) return cached;
   const std::vector<Tree> trees = read_chosen_trees(request);
-  return Rcpp::XPtr<Compiled>(new Compiled{forest, key, {trees, static_cast<size_t>(features), usual}});
+  return Rcpp::XPtr<glue::Compiled>(
+      new glue::Compiled{forest, key, {trees, static_cast<size_t>(features), usual}, {}, {}});
 }
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericVector core_predict_table(SEXP pointer, const Rcpp::List& batch, const Rcpp::List& request,
                                        const Rcpp::List& machine) {
-  const CompiledForest& compiled = Rcpp::XPtr<Compiled>(pointer)->forest;
+  glue::Compiled& cache = *glue::find_compiled(pointer);
+  const CompiledForest& compiled = cache.forest;
   const std::unique_ptr<Context> context = glue::read_context(machine);
   const Batch rows = compiled.narrow(glue::read_batch(batch, Rcpp::as<size_t>(request["features"])));
+  if (asks_for_shap(request)) {
+    if (!cache.shap) cache.shap = read_shap_forest(request, compiled.binning().cuts, compiled.matches());
+    HeapStore store;
+    return explain(*context, *cache.shap, compiled.bin(*context, rows, store), request, machine);
+  }
   return predict(*context, rows.table.rows, request, [&](Span<double> margins) {
     add_forest(*context, glue::read_placement(machine), compiled, rows, margins);
   });
@@ -100,12 +159,18 @@ Rcpp::List core_predict_binned(const Rcpp::List& binned, const Rcpp::List& match
   const BinnedMatrix matrix = glue::read_binned(*context, binned);
   const std::vector<FeatureMatch> features =
       glue::read_matches(matches, Rcpp::as<size_t>(request["features"]), matrix.cuts());
+  const auto answer = [](const Rcpp::NumericVector& values, bool exact) {
+    return Rcpp::List::create(Rcpp::Named("values") = values, Rcpp::Named("exact") = exact);
+  };
+  if (asks_for_shap(request)) {
+    const ShapForest forest = read_shap_forest(request, matrix.cuts(), features);
+    return answer(explain(*context, forest, matrix, request, machine), forest.exact);
+  }
   BinnedForest forest;
   bool exact = true;
   for (const Tree& tree : read_chosen_trees(request)) exact &= bin_tree(tree, matrix.cuts(), features, forest);
   const auto add_trees = [&](Span<double> margins) {
     add_forest(*context, glue::read_placement(machine), forest, matrix, margins);
   };
-  return Rcpp::List::create(Rcpp::Named("values") = predict(*context, matrix.rows(), request, add_trees),
-                            Rcpp::Named("exact") = exact);
+  return answer(predict(*context, matrix.rows(), request, add_trees), exact);
 }

@@ -79,6 +79,31 @@ test_that("base_margin takes the place of the starting score", {
   expect_refusal(predict(regression, xgb.DMatrix(few), base_margin = 1:4), "base_margin")
 })
 
+test_that("predleaf gives the nodes whose values make up the margin", {
+  forest <- forest_of(softprob)
+  leaves <- predict(softprob, x, predleaf = TRUE)
+  nodes <- leaves + rep(cumsum(c(1, forest$size))[1:9], each = nrow(x))
+  expect_true(all(forest$left[nodes] < 0))
+  sums <- rowSums(array(forest$value[nodes], c(nrow(x), 3, 3)), dims = 2)
+  expect_equal(sums + rep(softprob$state$start, each = nrow(x)), margins_of(softprob, x))
+  expect_identical(predict(softprob, x, predleaf = TRUE, iterationrange = 2:3), leaves[, 4:9])
+
+  vectors <- with_vector_leaves(regression)
+  expect_identical(predict(vectors, x, predleaf = TRUE), predict(regression, x, predleaf = TRUE))
+  expect_identical(dim(predict(vectors, few, predleaf = TRUE, strict_shape = TRUE)), c(4L, 4L, 1L, 1L))
+})
+
+test_that("training leaves out some of a dart model's trees, and only of those", {
+  dart <- fit(x, y, booster = "dart", rate_drop = 0.5, one_drop = TRUE, subsample = 0.5, nrounds = 4)
+  whole <- margins_of(dart, x)
+  parts <- sapply(1:4, function(round) margins_of(dart, x, iterationrange = c(round, round)) - dart$state$start)
+  shares <- qr.solve(parts, drop(margins_of(dart, x, training = TRUE)) - dart$state$start)
+  expect_equal(shares, as.double(shares > 0.5))
+  expect_lt(sum(shares), 3.5)
+  expect_identical(margins_of(dart, x), whole)
+  expect_identical(predict(regression, x, training = TRUE), predict(regression, x))
+})
+
 test_that("one model serves dense and sparse tables in turn", {
   skip_if_not_installed("Matrix")
   dense <- mostly_zero_matrix(300)
@@ -95,7 +120,10 @@ test_that("faulty arguments are refused by name", {
   expect_refusal(predict(regression, 1:10), "newdata")
   expect_refusal(predict(regression, x, type = "response"), "type")
   expect_refusal(predict(regression, x, outputmargin = NA), "outputmargin")
-  expect_refusal(predict(regression, x, predleaf = TRUE), "not support.*predleaf")
+  expect_refusal(predict(regression, x, predleaf = TRUE, predcontrib = TRUE), "one of .*predleaf.*predcontrib")
+  for (flag in c("approxcontrib", "predinteraction", "training", "avoid_transpose", "validate_features")) {
+    expect_refusal(do.call(predict, c(list(regression, x), stats::setNames(list("yes"), flag))), flag)
+  }
 })
 
 test_that("a model may split one column in more places than a column can have bins", {

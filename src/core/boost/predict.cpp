@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "core/cpu/shap.h"
 
 namespace histboost {
 
@@ -39,6 +40,19 @@ void add_forest(Context& context, Placement placement, const CompiledForest& for
   }
   HeapStore store;
   add_forest(context, placement, forest.forest(), forest.bin(context, batch, store), margins);
+}
+
+void explain(Context& context, Placement placement, const ShapTask& task, Span<const double> start,
+             Span<const double> base_margins) {
+  const size_t rows = task.matrix.rows();
+  const size_t others = task.result.size() - rows * start.size();
+  const Span<double> intercepts = task.result.subspan(others, rows * start.size());
+  start_margins(context, start, base_margins, intercepts);
+  for (size_t i = 0; i < intercepts.size(); ++i) intercepts[i] += task.forest.expected[i / rows];
+  context.parallel_blocks(others, kHugePageBytes / sizeof(double),
+                          [&](size_t begin, size_t end, int) { std::fill_n(&task.result[begin], end - begin, 0.0); });
+  if (rows == 0 || task.forest.features.empty()) return;
+  placement.ordinal < 0 ? cpu::explain(context, task) : gpu::explain(context, placement, task);
 }
 
 }  // namespace histboost

@@ -15,4 +15,8 @@ void add_forest(Context& context, Placement placement, const BinnedForest& fores
 void add_forest(Context& context, Placement placement, const CompiledForest& forest, const Batch& batch,
                 Span<double> margins);
 
+// Fills the task's result. Its intercepts include the margins that start_margins() would give.
+void explain(Context& context, Placement placement, const ShapTask& task, Span<const double> start,
+             Span<const double> base_margins);
+
 }  // namespace histboost

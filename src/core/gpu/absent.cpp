@@ -15,6 +15,10 @@ std::unique_ptr<Backend> make_backend(Context& /*context*/, Placement /*placemen
   fail(find_devices().why_none, ".");
 }
 
+void explain(Context& /*context*/, Placement /*placement*/, const ShapTask& /*task*/) {
+  fail(find_devices().why_none, ".");
+}
+
 std::unique_ptr<GpuTable> upload_table(Context& /*context*/, int /*ordinal*/, const Batch& /*batch*/) {
   fail(find_devices().why_none, ".");
 }

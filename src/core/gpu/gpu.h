@@ -9,6 +9,7 @@
 #include "core/backend/backend.h"
 #include "core/data/device_table.h"
 #include "core/predict/compiled_forest.h"
+#include "core/predict/shap_task.h"
 
 namespace histboost::gpu {
 
@@ -37,6 +38,7 @@ class GpuTable : public DeviceTable {
 bool built_with_cuda();
 Inventory find_devices();
 std::unique_ptr<Backend> make_backend(Context& context, Placement placement);
+void explain(Context& context, Placement placement, const ShapTask& task);
 
 // A column for each feature of a dense batch.
 std::unique_ptr<GpuTable> upload_table(Context& context, int ordinal, const Batch& batch);

@@ -7,7 +7,6 @@
 #include "core/base/error.h"
 #include "core/data/bin_rows.h"
 #include "core/data/radix_sort.h"
-#include "core/predict/bin_tree.h"
 
 namespace histboost {
 namespace {
@@ -35,9 +34,9 @@ std::vector<std::optional<Use>> find_uses(Span<const Tree> trees, size_t feature
 
 }  // namespace
 
-CompiledForest::CompiledForest(Span<const Tree> trees, size_t features, std::optional<double> usual) {
+CompiledForest::CompiledForest(Span<const Tree> trees, size_t features, std::optional<double> usual)
+    : matches_(features) {
   std::vector<std::optional<Use>> uses = find_uses(trees, features);
-  std::vector<FeatureMatch> matches(features);
   Cuts cuts;
   for (size_t f = 0; f < features; ++f) {
     std::optional<Use>& use = uses[f];
@@ -45,17 +44,17 @@ CompiledForest::CompiledForest(Span<const Tree> trees, size_t features, std::opt
     std::vector<double>& values = use->values;
     radix_sort(values);
     values.erase(std::unique(values.begin(), values.end()), values.end());
-    matches[f].feature = static_cast<int32_t>(cuts.size());
+    matches_[f].feature = static_cast<int32_t>(cuts.size());
     // A feature with more thresholds than there can be bins is binned several times. Each part starts from the last
     // bound of the one before, since a first bound is no threshold.
-    for (size_t first = 0;; first += kMostBins - 1, ++matches[f].more) {
+    for (size_t first = 0;; first += kMostBins - 1, ++matches_[f].more) {
       const size_t end = std::min(values.size(), first + kMostBins);
       used_features_.push_back(static_cast<int32_t>(f));
       cuts.emplace_back(use->categorical, std::vector<double>(values.data() + first, values.data() + end), usual);
       if (end == values.size()) break;
     }
   }
-  for (const Tree& tree : trees) bin_tree(tree, cuts, matches, forest_);
+  for (const Tree& tree : trees) bin_tree(tree, cuts, matches_, forest_);
   binning_ = std::make_shared<const Binning>(std::move(cuts));
 }
 

@@ -5,8 +5,7 @@
 
 #include "core/data/batch.h"
 #include "core/data/page_store.h"
-#include "core/tree/binned_tree.h"
-#include "core/tree/tree.h"
+#include "core/predict/bin_tree.h"
 
 namespace histboost {
 
@@ -20,6 +19,10 @@ class CompiledForest {
   const BinnedForest& forest() const { return forest_; }
   const Binning& binning() const { return *binning_; }
 
+  // The model's feature for each of the binning's, and the reverse.
+  const std::vector<int32_t>& used_features() const { return used_features_; }
+  const std::vector<FeatureMatch>& matches() const { return matches_; }
+
   // Narrows a batch of the model's features to those that the trees use, which are the binning's.
   Batch narrow(Batch batch) const;
 
@@ -28,6 +31,7 @@ class CompiledForest {
 
  private:
   std::vector<int32_t> used_features_;
+  std::vector<FeatureMatch> matches_;
   std::shared_ptr<const Binning> binning_;
   BinnedForest forest_;
 };

@@ -1,0 +1,32 @@
+# The core gives a matrix with a row for each row of the data. These give it the shape and names that XGBoost would.
+
+shape_values <- function(values, newdata, picks_class, strict_shape, avoid_transpose) {
+  if (picks_class) values <- matrix(max.col(values, ties.method = "first") - 1)
+  names <- rownames(newdata)
+  if (dim(values)[[2]] == 1 && !strict_shape) return(`names<-`(`dim<-`(values, NULL), names))
+  if (!is.null(names)) dimnames(values) <- list(names, NULL)
+  if (avoid_transpose) t(values) else values
+}
+
+shape_leaves <- function(values, newdata, model, strict_shape, avoid_transpose) {
+  if (!strict_shape) return(shape_values(values, newdata, FALSE, FALSE, avoid_transpose))
+  # A round's trees are in order of output, and within that of their parallel number.
+  parallel <- model$params$num_parallel_tree
+  per_round <- trees_per_round(model)
+  dim(values) <- c(nrow(values), parallel, per_round %/% parallel, ncol(values) %/% per_round)
+  values <- name_dimensions(values, list(rownames(newdata), NULL, NULL, NULL))
+  aperm(values, if (avoid_transpose) c(2, 3, 4, 1) else c(1, 4, 3, 2))
+}
+
+# `ways` is 1 for contributions, and 2 for interactions.
+shape_contributions <- function(values, newdata, model, ways, strict_shape, avoid_transpose) {
+  outputs <- length(model$start)
+  has_outputs <- outputs > 1 || strict_shape
+  names <- if (is.null(dim(newdata))) model$schema$names else colnames(newdata)
+  if (!is.null(names)) names <- c(model$schema$names %||% names, "(Intercept)")
+  dim(values) <- c(nrow(values), if (has_outputs) outputs, rep(model$schema$width + 1, ways))
+  values <- name_dimensions(values, c(list(rownames(newdata)), if (has_outputs) list(NULL), rep(list(names), ways)))
+  if (avoid_transpose) aperm(values) else values
+}
+
+name_dimensions <- function(values, names) if (any(lengths(names) > 0)) `dimnames<-`(values, names) else values

@@ -1,0 +1,152 @@
+#include "core/predict/shap_forest.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+namespace histboost {
+namespace {
+
+// Numbers things from 0 in the order in which they are met, and lists them in that order.
+class Numbering {
+ public:
+  Numbering(size_t count, std::vector<int32_t>& met) : numbers_(count, -1), met_(met) {}
+
+  int32_t operator()(int32_t thing) {
+    if (numbers_[thing] < 0) {
+      numbers_[thing] = static_cast<int32_t>(met_.size());
+      met_.push_back(thing);
+    }
+    return numbers_[thing];
+  }
+
+ private:
+  std::vector<int32_t> numbers_;
+  std::vector<int32_t>& met_;
+};
+
+// Covers that say nothing, as when no row had weight, count as equal.
+double right_share(const Tree& tree, const Node& node) {
+  const double right = tree.nodes[node.right].cover;
+  const double share = right / (tree.nodes[node.left].cover + right);
+  return share >= 0 && share <= 1 ? std::clamp(share, 0x1p-53, 1 - 0x1p-53) : 0.5;
+}
+
+// Gives each node its lines, and returns the tree's height.
+int32_t place_lines(Span<ShapNode> nodes) {
+  std::vector<int32_t> heights(nodes.size());
+  for (size_t i = nodes.size(); i-- > 0;) {
+    ShapNode& node = nodes[i];
+    if (node.is_leaf()) continue;
+    heights[i] = 1 + std::max(heights[node.left], heights[node.right]);
+    node.way = shap_lines(heights[i]) - 1;
+    nodes[node.left].home = node.way - 2 * kShapPoints;
+    nodes[node.right].home = node.way - kShapPoints;
+    nodes[node.left].parent = nodes[node.right].parent = static_cast<int32_t>(i);
+  }
+  nodes[0].home = shap_lines(heights[0]);
+  return heights[0];
+}
+
+// Lists the steps of a walk that is depth first, and links each split to the one above with the same feature.
+// Returns the most features on any path. `latest` has the lowest branch so far on each feature, and is left all -1.
+int32_t list_steps(Span<ShapNode> nodes, std::vector<int32_t>& latest, std::vector<ShapStep>& steps) {
+  struct Visit {
+    int32_t node;
+    int32_t earlier;   // what `latest` had for its feature
+    int32_t features;  // on the path down to it
+    int children_done;
+  };
+  std::vector<Visit> path;
+  int32_t most = 0;
+  const auto enter = [&](int32_t index, int32_t features) {
+    ShapNode& node = nodes[index];
+    if (node.is_leaf()) return steps.push_back({ShapStep::leaf, index});
+    const int32_t earlier = latest[node.feature];
+    if (earlier >= 0) {
+      const ShapNode& above = nodes[nodes[earlier].parent];
+      node.earlier_way = above.way;
+      node.earlier_side = earlier == above.right ? 1 : -1;
+      node.reach = above.reach * (earlier == above.right ? above.share : 1 - above.share);
+    }
+    features += earlier < 0;
+    most = std::max(most, features);
+    const bool is_twig = nodes[node.left].is_leaf() && nodes[node.right].is_leaf();
+    steps.push_back({is_twig ? ShapStep::twig : ShapStep::down, index});
+    if (!is_twig) path.push_back({index, earlier, features, 0});
+  };
+  for (enter(0, 0); !path.empty();) {
+    Visit& visit = path.back();
+    const ShapNode& node = nodes[visit.node];
+    if (visit.children_done < 2) {
+      latest[node.feature] = visit.children_done++ == 0 ? node.left : node.right;
+      enter(latest[node.feature], visit.features);
+    } else {
+      latest[node.feature] = visit.earlier;
+      steps.push_back({ShapStep::up, visit.node});
+      path.pop_back();
+    }
+  }
+  return most;
+}
+
+void find_means(const Tree& tree, size_t k, Span<const ShapNode> nodes, double* means) {
+  for (size_t i = nodes.size(); i-- > 0;) {
+    const ShapNode& node = nodes[i];
+    means[i] = node.is_leaf() ? tree.weight * tree.value(i, k)
+                              : means[node.left] + node.share * (means[node.right] - means[node.left]);
+  }
+}
+
+}  // namespace
+
+ShapForest::ShapForest(Span<const Tree> from, size_t outputs, const Cuts& cuts, Span<const FeatureMatch> matches)
+    : trees(outputs), expected(outputs) {
+  Numbering number_feature(matches.size(), features);
+  Numbering number_column(cuts.size(), columns);
+  std::vector<int32_t> latest(matches.size(), -1);
+  std::map<int32_t, size_t> first_points;  // by their count
+  BinnedForest binned;
+  size_t node_count = 0;
+  for (const Tree& tree : from) node_count += tree.nodes.size();
+  nodes.reserve(node_count);
+
+  for (const Tree& tree : from) {
+    ShapTree plan{nodes.size(), 0, steps.size(), 0, 0, 0, 0};
+    binned.nodes.clear();
+    exact &= bin_tree(tree, cuts, matches, binned);
+    for (size_t i = 0; i < tree.nodes.size(); ++i) {
+      const Node& node = tree.nodes[i];
+      ShapNode& own = nodes.emplace_back();
+      if (node.is_leaf()) continue;
+      own.rule = binned.nodes[i].rule;
+      own.rule.feature = number_column(own.rule.feature);
+      own.feature = number_feature(node.feature);
+      own.left = node.left;
+      own.right = node.right;
+      own.share = right_share(tree, node);
+    }
+    const Span<ShapNode> own(&nodes[plan.first_node], tree.nodes.size());
+    plan.height = place_lines(own);
+    plan.points = (list_steps(own, latest, steps) + 1) / 2;
+    plan.steps = static_cast<int32_t>(steps.size() - plan.first_step);
+    lines = std::max<size_t>(lines, shap_lines(plan.height + 1));
+
+    const auto [found, is_new] = first_points.try_emplace(plan.points, points.size());
+    plan.first_point = found->second;
+    if (is_new) {
+      for (const QuadraturePoint point : gauss_legendre(plan.points)) points.push_back(point);
+    }
+
+    for (size_t k = 0; k < tree.width; ++k) {
+      plan.first_mean = means.size();
+      means.resize(means.size() + own.size());
+      find_means(tree, k, own, &means[plan.first_mean]);
+      expected[tree.output + k] += means[plan.first_mean];
+      if (plan.height > 0) trees[tree.output + k].push_back(plan);
+    }
+  }
+  sets = std::move(binned.sets);
+}
+
+}  // namespace histboost

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+
+#include "core/data/binned_matrix.h"
+#include "core/predict/shap_walk.h"
+
+namespace histboost {
+
+// A matrix to explain, as a back end sees it: blocks of kShapRows rows, whose bins it reads and whose sums it writes.
+struct ShapTask {
+  const ShapForest& forest;
+  const BinnedMatrix& matrix;
+  ShapMethod method;
+
+  // Rows x outputs x (features + 1), and for interactions x (features + 1) again. The last slice is the intercept's.
+  Span<double> result;
+  size_t features;
+
+  // Told the share of the work that is done, now and then, on the thread that made the context.
+  std::function<void(double)> report;
+
+  size_t outputs() const { return forest.trees.size(); }
+  size_t blocks() const { return divide_up(matrix.rows(), kShapRows); }
+  size_t rows_in(size_t block) const { return smaller(kShapRows, matrix.rows() - block * kShapRows); }
+
+  // The sizes of a ShapBlock's arrays.
+  size_t stride() const { return rows_in(0); }
+  size_t bin_count() const { return forest.columns.size() * kShapRows; }
+  size_t sum_count() const;
+  size_t line_count() const { return forest.lines * kShapRows; }
+  size_t pull_count() const { return method.needs_pairs() ? line_count() : 0; }
+
+  // Roughly the time that a tree takes for a row, in steps.
+  double cost(const ShapTree& tree) const;
+
+  void read_bins(size_t block, Bin* bins) const;
+
+  // Into a result that is zero but for the intercept.
+  void write_sums(size_t block, size_t output, const double* sums) const;
+};
+
+}  // namespace histboost

@@ -1,0 +1,293 @@
+#pragma once
+
+// The arithmetic of SHAP, written once for the host and the device.
+//
+// Let each feature be known with a chance t of its own. A split then sends a row right with the chance
+//
+//   p(t) = share + way * t / (reach * (1 - t) + t)
+//
+// where `way` is 1 - share if the row's value goes right, -share if it goes left, and 0 if it has parted from this
+// path at an earlier split of the same feature. The tree becomes a soft one, whose value is linear in each feature's t.
+// A SHAP value is the integral of that value's derivative by one t, along the line on which all the t are equal (Owen's
+// formula), and an interaction is half the integral of a second derivative. The integrand is a polynomial of degree
+// below the number of features on a path, so quadrature with half as many points is exact.
+//
+// The derivative has a term for each split of the feature,
+//
+//   chance of reaching the split * p'(t) * (value of its right child - value of its left)
+//
+// so one walk finds them all: chances go down the tree, and values come back up in the same lines. No step branches
+// on a row, and each row adds its terms in the order of the steps, which makes the bits the same everywhere.
+
+#include "core/predict/shap_forest.h"
+
+namespace histboost {
+
+struct ShapMethod {
+  bool approximate = false;  // Saabas's: each split on a row's path gets the change that it makes to the mean
+  bool interactions = false;
+
+  HB_HD bool needs_pairs() const { return interactions && !approximate; }
+};
+
+// One block of rows, and the memory for working on it.
+struct ShapBlock {
+  size_t rows;
+  const Bin* bins;  // a line for each of the forest's columns
+
+  // A short line, of `stride` numbers, for each of the forest's features. If the method needs pairs, they are followed
+  // by one for each ordered pair of features.
+  double* sums;
+  size_t stride;
+  size_t features;
+
+  // The forest's lines. A device keeps the first few in faster memory.
+  double* lines;
+  double* fast_lines;
+  int32_t fast_count;
+
+  // Only for pairs. Like `lines`, with the derivative of the logarithm of each branch's chance.
+  double* pulls;
+};
+
+// Explains up to kLanes rows, from the first that the block points to: all of them on the host, and one on a device.
+template <size_t kLanes>
+class ShapWalk {
+ public:
+  HB_HD ShapWalk(const ShapArrays& forest, const ShapTree& tree, const ShapBlock& block)
+      : block_(block),
+        nodes_(forest.nodes + tree.first_node),
+        means_(forest.means + tree.first_mean),
+        sets_(forest.sets),
+        steps_(forest.steps + tree.first_step, tree.steps),
+        points_(forest.points + tree.first_point, tree.points) {}
+
+  // Adds the tree to the block's sums.
+  HB_HD void add(ShapMethod method) const {
+    if (method.approximate) return add_approximate();
+    for (size_t first = 0; first < points_.size(); first += kShapPoints) {
+      const size_t left = points_.size() - first;
+      if (left == 1) walk<1>(&points_[first], method.interactions);
+      if (left == 2) walk<2>(&points_[first], method.interactions);
+      if (left == 3) walk<3>(&points_[first], method.interactions);
+      if (left >= 4) walk<4>(&points_[first], method.interactions);
+    }
+  }
+
+ private:
+  // A split at each of K points: p = share + way * rise, and p' times the point's weight is way * slope.
+  template <int K>
+  struct Curve {
+    double rise[K];
+    double slope[K];
+
+    HB_HD Curve(double reach, const QuadraturePoint* points) {
+      HB_UNROLL for (int k = 0; k < K; ++k) {
+        rise[k] = points[k].at;
+        slope[k] = points[k].weight;
+      }
+      if (reach == 1) return;
+      HB_UNROLL for (int k = 0; k < K; ++k) {
+        const double inverse = 1 / (reach * (1 - rise[k]) + rise[k]);
+        rise[k] *= inverse;
+        slope[k] *= reach * inverse * inverse;
+      }
+    }
+  };
+
+  HB_HD size_t rows() const { return kLanes == 1 ? 1 : block_.rows; }
+  HB_HD double* sums(size_t cell) const { return block_.sums + cell * block_.stride; }
+  HB_HD double* line(int32_t index) const {
+    return (kLanes == 1 && index < block_.fast_count ? block_.fast_lines : block_.lines) + index * kShapRows;
+  }
+
+  template <int K>
+  HB_HD void walk(const QuadraturePoint* points, bool with_pairs) const {
+    fill<K>(nodes_[0].home, 1);
+    for (const ShapStep step : steps_) {
+      const ShapNode node = nodes_[step.node];
+      if (step.kind == ShapStep::leaf) {
+        fill<K>(node.home, means_[step.node]);
+        continue;
+      }
+      const Curve<K> curve(node.reach, points);
+      if (step.kind != ShapStep::up) find_ways(node);
+      if (step.kind == ShapStep::down) {
+        go_down(node, curve);
+        if (with_pairs) find_pulls(node, curve, points);
+        continue;
+      }
+      if (with_pairs) add_pairs(step, curve);
+      step.kind == ShapStep::up ? go_up(node, curve) : add_twig(node, means_[step.node], curve);
+    }
+  }
+
+  template <int K>
+  HB_HD void fill(int32_t home, double value) const {
+    double* own = line(home);
+    const size_t count = rows();
+    HB_LANES for (size_t i = 0; i < count; ++i) {
+      HB_UNROLL for (int k = 0; k < K; ++k) own[k * kShapRows + i] = value;
+    }
+  }
+
+  HB_HD void find_ways(const ShapNode& node) const {
+    const Rule rule = node.rule;
+    const Bin* bins = block_.bins + rule.feature * kShapRows;
+    const double to_left = -node.share;
+    const double to_right = 1 - node.share;
+    double* ways = line(node.way);
+    const size_t count = rows();
+    if (rule.is_categorical()) {
+      const double choices[2] = {to_left, to_right};  // as a branch, this would be mispredicted
+      for (size_t i = 0; i < count; ++i) ways[i] = choices[has_bit(sets_ + rule.set, bins[i])];
+    } else {
+      HB_LANES for (size_t i = 0; i < count; ++i) ways[i] = rule.above(bins[i]) ? to_right : to_left;
+    }
+    if (node.earlier_side == 0) return;
+    const double* earlier = line(node.earlier_way);
+    const double side = node.earlier_side;
+    HB_LANES for (size_t i = 0; i < count; ++i) {
+      const double way = ways[i];
+      ways[i] = earlier[i] * side > 0 ? way : 0;
+    }
+  }
+
+  template <int K>
+  HB_HD void go_down(const ShapNode& node, const Curve<K> curve) const {
+    const double* own = line(node.home);
+    double* ways = line(node.way);
+    double* left = ways - 2 * kShapPoints * kShapRows;
+    double* right = ways - kShapPoints * kShapRows;
+    const double share = node.share;
+    const size_t count = rows();
+    HB_LANES for (size_t i = 0; i < count; ++i) {
+      const double way = ways[i];
+      HB_UNROLL for (int k = 0; k < K; ++k) {
+        const size_t at = k * kShapRows + i;
+        const double chance = own[at];
+        const double to_right = chance * (share + way * curve.rise[k]);
+        left[at] = chance - to_right;
+        right[at] = to_right;
+      }
+    }
+  }
+
+  template <int K>
+  HB_HD void go_up(const ShapNode& node, const Curve<K> curve) const {
+    double* own = line(node.home);
+    const double* ways = line(node.way);
+    const double* left = ways - 2 * kShapPoints * kShapRows;
+    const double* right = ways - kShapPoints * kShapRows;
+    double* sum = sums(node.feature);
+    const double share = node.share;
+    const size_t count = rows();
+    HB_LANES for (size_t i = 0; i < count; ++i) {
+      const double before = sum[i];
+      const double way = ways[i];
+      double integral = -0.0;  // which, unlike 0, adds nothing and so costs nothing
+      HB_UNROLL for (int k = 0; k < K; ++k) {
+        const size_t at = k * kShapRows + i;
+        const double gap = right[at] - left[at];
+        integral += own[at] * gap * curve.slope[k];
+        own[at] = left[at] + (share + way * curve.rise[k]) * gap;
+      }
+      sum[i] = before + way * integral;
+    }
+  }
+
+  // Both steps at once, since the gap between two leaves is the same for every row.
+  template <int K>
+  HB_HD void add_twig(const ShapNode& node, double mean, const Curve<K> curve) const {
+    double* own = line(node.home);
+    const double* ways = line(node.way);
+    double* sum = sums(node.feature);
+    const double gap = means_[node.right] - means_[node.left];
+    const size_t count = rows();
+    HB_LANES for (size_t i = 0; i < count; ++i) {
+      const double before = sum[i];
+      const double way = ways[i];
+      double integral = -0.0;
+      HB_UNROLL for (int k = 0; k < K; ++k) {
+        const size_t at = k * kShapRows + i;
+        integral += own[at] * (gap * curve.slope[k]);
+        own[at] = mean + way * (gap * curve.rise[k]);
+      }
+      sum[i] = before + way * integral;
+    }
+  }
+
+  template <int K>
+  HB_HD void find_pulls(const ShapNode& node, const Curve<K> curve, const QuadraturePoint* points) const {
+    const double* ways = line(node.way);
+    double* left = block_.pulls + (node.way - 2 * kShapPoints) * kShapRows;
+    double* right = left + kShapPoints * kShapRows;
+    const double share = node.share;
+    const size_t count = rows();
+    for (int k = 0; k < K; ++k, left += kShapRows, right += kShapRows) {
+      const double rise = curve.rise[k];
+      const double slope = curve.slope[k] / points[k].weight;
+      HB_LANES for (size_t i = 0; i < count; ++i) {
+        const double p = share + ways[i] * rise;
+        const double change = ways[i] * slope;
+        left[i] = p < 1 ? change / (p - 1) : 0;  // nothing reaches a branch that has no chance
+        right[i] = p > 0 ? change / p : 0;
+      }
+    }
+  }
+
+  // A split's term depends on the features above it through the chance of reaching it. It depends on those below it
+  // too, but that is the same second derivative, and is found from their side.
+  template <int K>
+  HB_HD void add_pairs(ShapStep step, const Curve<K> curve) const {
+    const ShapNode& node = nodes_[step.node];
+    const double* own = line(node.home);
+    const double* ways = line(node.way);
+    const size_t count = rows();
+    double terms[K][kLanes];
+    HB_UNROLL for (int k = 0; k < K; ++k) {
+      const double* chances = own + k * kShapRows;
+      const double slope = curve.slope[k];
+      if (step.kind == ShapStep::twig) {
+        const double gap = means_[node.right] - means_[node.left];
+        HB_LANES for (size_t i = 0; i < count; ++i) terms[k][i] = chances[i] * ways[i] * slope * gap;
+      } else {
+        const double* right = ways - (kShapPoints - k) * kShapRows;
+        const double* left = right - kShapPoints * kShapRows;
+        HB_LANES for (size_t i = 0; i < count; ++i) terms[k][i] = chances[i] * ways[i] * slope * (right[i] - left[i]);
+      }
+    }
+    for (const ShapNode* branch = &node; branch->parent >= 0; branch = &nodes_[branch->parent]) {
+      const int32_t other = nodes_[branch->parent].feature;
+      if (other == node.feature) continue;
+      const double* pulls = block_.pulls + branch->home * kShapRows;
+      double* sum = sums((other + 1) * block_.features + node.feature);
+      HB_LANES for (size_t i = 0; i < count; ++i) {
+        double integral = -0.0;
+        HB_UNROLL for (int k = 0; k < K; ++k) integral += terms[k][i] * pulls[k * kShapRows + i];
+        sum[i] += integral;
+      }
+    }
+  }
+
+  HB_HD void add_approximate() const {
+    for (size_t i = 0; i < rows(); ++i) {
+      for (int32_t at = 0; !nodes_[at].is_leaf();) {
+        const ShapNode& node = nodes_[at];
+        const bool goes_right = node.rule.goes_right(block_.bins[node.rule.feature * kShapRows + i], sets_);
+        const int32_t next = node.left + goes_right * (node.right - node.left);
+        sums(node.feature)[i] += means_[next] - means_[at];
+        at = next;
+      }
+    }
+  }
+
+  ShapBlock block_;
+  const ShapNode* nodes_;
+  const double* means_;
+  const uint32_t* sets_;
+  Span<const ShapStep> steps_;
+  Span<const QuadraturePoint> points_;
+};
+
+}  // namespace histboost

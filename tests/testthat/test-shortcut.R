@@ -1,0 +1,91 @@
+withr::local_seed(1)
+x <- mixed_frame(600)
+y <- target_for(x)
+regression <- fit(x, y, nrounds = 11)
+
+# Predicts twice, and says whether the second call needed the general way.
+predict_again <- function(model, first, second, ...) {
+  predict(model, first, ...)
+  general <- FALSE
+  # Only the general way asks how many threads there are.
+  suppressMessages(trace("machine_for", function() general <<- TRUE, print = FALSE, where = asNamespace("histboost")))
+  withr::defer(suppressMessages(untrace("machine_for", where = asNamespace("histboost"))))
+  list(values = predict(model, second, ...), general = general)
+}
+
+predict_afresh <- function(model, ...) predict(model_with(model, compiled = NULL), ...)
+
+expect_shortcut <- function(model, table, ..., rows = 2:40) {
+  second <- table[rows, , drop = FALSE]
+  again <- predict_again(model, table[1, , drop = FALSE], second, ...)
+  expect_identical(again, list(values = predict_afresh(model, second, ...), general = FALSE))
+}
+
+test_that("the shortcut gives the general way's bits for data frames", {
+  class <- findInterval(y, stats::quantile(y, 1:2 / 3))
+  models <- list(
+    regression, with_vector_leaves(regression), fit(x, y, gamma = 1e9), fit(x, y > 0, objective = "binary:logistic"),
+    fit(x, y, booster = "dart", rate_drop = 0.5, one_drop = TRUE),
+    fit(x, class, objective = "multi:softprob", num_class = 3), fit(x, class, objective = "multi:softmax", num_class = 3)
+  )
+  for (model in models) expect_shortcut(model, x)
+  expect_shortcut(models[[6]], x, outputmargin = TRUE, avoid_transpose = TRUE, iterationrange = 2:3)
+  expect_shortcut(regression, x, missing = 3, strict_shape = TRUE, rows = 7)
+  expect_shortcut(regression, cbind(extra = "a", rev(x)))
+  expect_shortcut(regression, transform(x, dozen = as.character(dozen), trio = factor(trio, rev(levels(trio)))))
+})
+
+test_that("and for dense and sparse matrices", {
+  skip_if_not_installed("Matrix")
+  dense <- mostly_zero_matrix(300)
+  colnames(dense) <- paste0("v", 1:100)
+  model <- fit_matrix(xgb.DMatrix(dense, label = target_for(dense), feature_types = mostly_zero_types), nrounds = 9)
+  sparse <- Matrix::Matrix(dense, sparse = TRUE)
+  tables <- list(dense, `storage.mode<-`(dense, "integer"), sparse[, 100:1], methods::as(sparse, "RsparseMatrix"))
+  for (missing in c(NA, 0, 1)) {
+    for (table in tables[1:3]) expect_shortcut(model, table, missing = missing)
+    by_row <- lapply(list(1:2, 3:40), function(rows) methods::as(sparse[rows, ], "RsparseMatrix"))
+    again <- predict_again(model, by_row[[1]], by_row[[2]], missing = missing)
+    expect_identical(again, list(values = predict(model, dense[3:40, ], missing = missing), general = FALSE))
+  }
+  broken <- sparse[1:2, ]
+  predict(model, broken)
+  broken@i[[1]] <- 5L
+  expect_refusal(predict(model, broken), "sparse matrix is invalid")
+})
+
+test_that("a table that differs in more than its values is checked and matched again", {
+  after_first <- function(second, first = x[1, ], ...) {
+    predict(regression, first)
+    predict(regression, second, ...)
+  }
+  row <- x[2, ]
+  expected <- predict_afresh(regression, row)
+  expect_identical(after_first(rev(row)), expected)
+  expect_identical(after_first(droplevels(row)), expected)
+  expect_refusal(after_first(row[-1]), "lacks the column")
+  expect_refusal(after_first(transform(row, dozen = 3L)), "dozen.* is a number")
+  expect_refusal(after_first(transform(row, smooth = Sys.Date())), "smooth.* is a date")
+  expect_refusal(after_first(transform(row, dozen = TRUE), first = transform(row, dozen = NA)), "dozen.* is a number")
+  expect_refusal(after_first(row, type = "link"), "type")
+  expect_refusal(after_first(row, strict_shape = NA), "strict_shape")
+  expect_caution(after_first(transform(row, dozen = "new"), first = transform(row, dozen = "L1")), "not seen")
+  wider <- transform(x[1:2, ], dozen = factor(c("L1", "new")))
+  expect_caution(after_first(wider[2, ], first = wider[1, ]), "not seen")
+  expect_equal(after_first(row, base_margin = 1), expected - regression$state$start + 1)
+})
+
+test_that("a change to the model is noticed", {
+  model <- xgb.copy.Booster(regression)
+  changes <- expression(
+    model$state$forest$value[[1 + predict(regression, x[1, ], predleaf = TRUE)[[1]]]] <- 9, model$state$start <- 4,
+    model$state$best_round <- 3L, model$state$params$objective <- "reg:gamma"
+  )
+  for (change in changes) {
+    before <- predict(model, x[1, ])
+    eval(change)
+    expect_identical(predict(model, x[1, ]), predict_afresh(model, x[1, ]))
+    expect_false(predict(model, x[1, ]) == before)
+  }
+  expect_identical(predict(unserialize(serialize(model, NULL)), x[1, ]), predict(model, x[1, ]))
+})
