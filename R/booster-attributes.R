@@ -8,9 +8,10 @@
 #'
 #' @param object A model from [xgb.train()].
 #' @param name The name of an attribute.
-#' @param value For `xgb.attr<-`, one value, or `NULL` to remove the attribute. For `xgb.attributes<-`, a named list of
-#'   those. For `xgb.model.parameters<-`, a list of parameters: `device` and `nthread` apply to predictions, and the
-#'   others to any further training. Those that say what the trees mean cannot change.
+#' @param value For `xgb.attr<-`, a value, of which the first element is kept as text, or `NULL` to remove the
+#'   attribute. For `xgb.attributes<-`, a named list or vector of those. For `xgb.model.parameters<-`, one of
+#'   parameters: `device` and `nthread` apply to predictions, and the others to any further training. Those that say
+#'   what the trees mean cannot change. See [xgb.Callback()] for changes during training.
 #' @return `xgb.attr()` gives the attribute or `NULL`, and `xgb.attributes()` a list of them all.
 #' @examples
 #' model <- xgb.train(list(), xgb.DMatrix(mtcars[-1], label = mtcars$mpg), 5)
@@ -19,15 +20,18 @@
 #' xgb.model.parameters(model) <- list(nthread = 1)
 #' @export
 xgb.attr <- function(object, name) {
-  if (!rlang::is_string(name)) fail("{.arg name} must be one string, not {describe(name)}.")
-  xgb.attributes(object)[[name]]
+  xgb.attributes(object)[[check_attribute_name(name)]]
 }
 
 #' @rdname xgb.attr
 #' @export
 `xgb.attr<-` <- function(object, name, value) {
-  if (!rlang::is_string(name)) fail("{.arg name} must be one string, not {describe(name)}.")
-  `xgb.attributes<-`(object, stats::setNames(list(value), name))
+  `xgb.attributes<-`(object, stats::setNames(list(value), check_attribute_name(name)))
+}
+
+check_attribute_name <- function(name) {
+  if (rlang::is_string(name) && nzchar(name)) return(name)
+  fail("{.arg name} must be one string that is not empty, not {describe(name)}.")
 }
 
 #' @rdname xgb.attr
@@ -43,8 +47,8 @@ xgb.attributes <- function(object) {
 #' @export
 `xgb.attributes<-` <- function(object, value) {
   state <- check_booster(object, "object")$state
-  if (!is.list(value) || !rlang::is_named(value)) fail("{.arg value} must be a list with a name for each attribute.")
-  value <- Map(check_attribute, value, names(value), state$rounds)
+  if (!rlang::is_named2(value)) fail("{.arg value} must be a list with a name for each attribute.")
+  value <- Map(check_attribute, as.list(value), names(value), MoreArgs = list(rounds = state$rounds))
   for (name in setdiff(names(value), "best_iteration")) state$attributes[[name]] <- value[[name]]
   if ("best_iteration" %in% names(value)) state$best_round <- value[["best_iteration"]]
   object
@@ -53,12 +57,15 @@ xgb.attributes <- function(object) {
 # The value as the model keeps it.
 check_attribute <- function(value, name, rounds) {
   if (is.null(value)) return(NULL)
-  if (!is.atomic(value) || length(value) != 1) fail("Attribute {.val {name}} must be one value, not {describe(value)}.")
+  first <- if (rlang::is_vector(value) && length(value) > 0) value[[1]]
+  if (!is.atomic(first) || length(first) != 1) fail("Attribute {.val {name}} must be a value, not {describe(value)}.")
+  value <- first
   number <- if (is.character(value)) suppressWarnings(as.double(value)) else value
   switch(name,
     best_iteration = as.integer(check_number(number, name, from = 0, to = rounds - 1, whole = TRUE)) + 1L,
     best_score = check_number(number, name),
-    enc2utf8(as.character(value))
+    # Seventeen digits give back the same number.
+    enc2utf8(if (is.numeric(value)) format(value, digits = 17, decimal.mark = ".") else paste(value))
   )
 }
 
@@ -66,7 +73,7 @@ check_attribute <- function(value, name, rounds) {
 #' @export
 `xgb.model.parameters<-` <- function(object, value) {
   state <- check_booster(object, "object")$state
-  params <- resolve_params(value, state$params)
+  params <- resolve_params(if (is.atomic(value)) as.list(value) else value, state$params)
   check_same_meaning(params, state$params)
   state$params <- params
   object

@@ -10,17 +10,49 @@ check_booster <- function(x, arg) {
   check_format(x, arg)
 }
 
+# The R attributes that callbacks and users have given a model.
+extra_attributes <- function(model) {
+  all <- as.list(attributes(model))
+  all[!names(all) %in% c("names", "class", "call", "params")]
+}
+
+#' Print a model
+#'
+#' @param x A model from [xgb.train()].
+#' @param ... Not used.
+#' @return The model, invisibly.
+#' @examples
+#' data <- xgb.DMatrix(mtcars[-1], label = mtcars$mpg)
+#' print(xgb.train(list(), data, 10, list(train = data), verbose = 0))
+#' @aliases print.xgb.Booster
 #' @export
 print.histboost_booster <- function(x, ...) {
   state <- check_format(x, "x")$state
-  score <- state$attributes[["best_score"]]
-  metric <- names(attr(x, "early_stop")$best_score) %||% "score"
-  writeLines(c(
-    "<xgb.Booster>",
-    paste("  objective:", state$params$objective),
-    paste("  features: ", state$schema$width),
-    paste("  rounds:   ", state$rounds),
-    sprintf("  best:      round %d%s", state$best_round, toString(sprintf(", with %s %f", metric, score)))
-  ))
+  list_names <- function(title, items) {
+    if (length(items) > 0) cat(title, "\n   ", toString(names(items)), " \n", sep = "")
+  }
+  cat("##### xgb.Booster\n")
+  print_call(attr(x, "call"))
+  cat("# of features:", state$schema$width, "\n")
+  cat("# of rounds: ", state$rounds, "\n")
+  cat("objective: ", state$params$objective, ", with ", state$params$booster, "\n", sep = "")
+  cat(describe_best(state, attr(x, "early_stop")$best_score))
+  list_names("xgb.attributes:", xgb.attributes(x))
+  list_names("callbacks:", extra_attributes(x))
+  log <- attr(x, "evaluation_log")
+  if (!is.null(log)) {
+    cat("evaluation_log:\n")
+    print(log, row.names = FALSE, topn = 2)
+  }
   invisible(x)
+}
+
+# A call from do.call() holds its arguments whole, so only the start is shown.
+print_call <- function(call) {
+  if (!is.null(call)) cat("call:\n  ", paste0(deparse(call, width.cutoff = 70, nlines = 8), "\n"), sep = "")
+}
+
+describe_best <- function(state, named_score) {
+  score <- toString(sprintf(", with %s %f", names(named_score) %||% "score", state$attributes[["best_score"]]))
+  sprintf("best: round %d%s\n", state$best_round, score)
 }

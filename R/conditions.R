@@ -5,7 +5,7 @@ fail <- function(..., parent = NULL, env = parent.frame()) {
 }
 
 caution <- function(..., env = parent.frame()) {
-  cli::cli_warn(c(...), class = "histboost_warning", .envir = env)
+  if (global_config$verbosity > 0) cli::cli_warn(c(...), class = "histboost_warning", .envir = env)
 }
 
 # The frame of the histboost function that the user called, for an error to name.

@@ -5,7 +5,7 @@
 #' * `gpus`: the names of the GPUs that it can use, in the order of `device = "cuda:0"`, `"cuda:1"` and so on.
 #' * `simd`: the vector instructions in use, `"AVX2"` or `"none"`.
 #' * `threads`: the number of threads used when `nthread` is not given. It is the number of processors, unless
-#'   the environment variable `OMP_NUM_THREADS` or `OMP_THREAD_LIMIT` is lower.
+#'   the environment variable `OMP_NUM_THREADS` or `OMP_THREAD_LIMIT` is lower, or [xgb.set.config()] has set it.
 #' @examples
 #' histboost_info()
 #' @export
@@ -44,7 +44,8 @@ count_threads <- function(nthread) {
   settings <- Sys.getenv(c("OMP_NUM_THREADS", "OMP_THREAD_LIMIT", "_R_CHECK_LIMIT_CORES_"), names = FALSE)
   counts <- strtoi(settings[1:2], 10L)
   counts[counts < 1L] <- NA
-  wanted <- if (is.null(nthread) || nthread < 1) min(core_processors(), counts[[1]], na.rm = TRUE) else nthread
+  if (is.null(nthread) || nthread < 1) nthread <- global_config$nthread
+  wanted <- if (nthread < 1) min(core_processors(), counts[[1]], na.rm = TRUE) else nthread
   is_checking <- nzchar(settings[[3]]) && tolower(settings[[3]]) != "false"
   as.integer(min(wanted, counts[[2]], if (is_checking) 2L, na.rm = TRUE))
 }

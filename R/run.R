@@ -16,7 +16,7 @@
 start_run <- function(settings, data, evals, earlier = NULL, folds = NULL) {
   others <- Filter(function(set) !identical(set, data$state), lapply(evals, `[[`, "state"))
   sets <- c(list(data = data$state), stats::setNames(others, sprintf("evals$%s", names(others))))
-  infos <- Map(function(state, arg) objective_info(check_cache(state, arg), settings, arg), sets, names(sets))
+  infos <- Map(function(state, arg) info_for_run(check_cache(state, arg), settings, arg), sets, names(sets))
   check_same_targets(infos)
   run <- rlang::env(
     settings = settings, machine = machine_for(settings$nthread, settings$device), sets = sets, earlier = earlier,
@@ -66,7 +66,7 @@ start_margins <- function(state, run) {
 make_scorers <- function(run, infos, folds) {
   scorer <- function(set, rows = NULL) {
     info <- if (is.null(rows)) infos[[set]] else info_of_rows(infos[[set]], rows)
-    list(set = set, rows = rows, pointer = from_core(core_new_scorer(run$settings, info, run$machine)))
+    list(set = set, rows = rows, pointer = from_core(core_new_scorer(as_scored(run$settings), info, run$machine)))
   }
   if (length(run$watched) == 0) core_end_scorer(scorer(1L)$pointer) # which checks the metrics' names
   if (is.null(folds)) return(list(lapply(run$watched, scorer)))

@@ -8,19 +8,37 @@
 #' @param nrounds The most rounds. A round adds `num_parallel_tree` trees for each class or target.
 #' @param evals A named list of matrices with labels, which are scored after each round. Make a quantile matrix for
 #'   this with `ref = data`.
-#' @param objective The name of the objective, if it is not in `params`.
-#' @param verbose Whether to print the scores.
+#' @param objective A custom objective, or the name of a built-in one, if `params` has neither.
+#' @param custom_metric A custom metric, which takes the place of the objective's own. To have it beside built-in ones,
+#'   list them all as `eval_metric` in `params`.
+#' @param verbose Whether to print the scores. An interactive run that prints none shows a progress bar if it is long,
+#'   unless `verbosity` is 0.
 #' @param print_every_n The rounds from one printed line to the next. The first and last are always printed.
 #' @param early_stopping_rounds Stop once the last metric on the last of `evals` has gone this many rounds without
 #'   improving. [predict()] then uses the rounds up to the best one.
-#' @param maximize Whether higher is better, for early stopping. By default it follows the metric.
-#' @param xgb_model A model to go on from, which is left as it is. Its parameters hold unless `params` changes them, so
-#'   five rounds and five more on the same data are the same as ten. `data` must have the model's columns.
-#' @param custom_metric,save_period,save_name,callbacks Not supported.
+#' @param maximize Whether higher is better, for early stopping. By default it follows the metric. With a custom
+#'   metric it must be given.
+#' @param save_period,save_name When and where to save the model as it trains: see [xgb.cb.save.model()].
+#' @param xgb_model A model to go on from, which is left as it is, or a file or raw vector that holds one. Its
+#'   parameters hold unless `params` changes them, so five rounds and five more on the same data are the same as ten.
+#'   `data` must have the model's columns.
+#' @param callbacks A list of callbacks: see [xgb.Callback()]. One that is given replaces the one of its kind that
+#'   another argument would add.
 #' @param ... Must be empty.
-#' @return A model of class `xgb.Booster`, which survives [saveRDS()]. Its attributes hold the `call`, the `params`,
-#'   with `evals` the `evaluation_log`, and with early stopping `early_stop`: a list of `best_iteration`, counted from
-#'   1, `best_score` and `stopped_by_max_rounds`, which as in XGBoost is `TRUE` if `early_stopping_rounds` ran out.
+#' @section Custom objectives and metrics:
+#' Each is a `function(margins, data)`. The margins are the model's sums before any transformation, such as log-odds: a
+#' vector, or a matrix with a column for each class or target. `data` is the matrix that they are for.
+#'
+#' An objective returns `list(grad = , hess = )`, the first and second derivatives of the loss, in the shape of the
+#' margins. It must apply any weights itself. The values must be finite, and a negative `hess` counts as zero, with a
+#' warning. The model starts from 0.5 unless `base_score` is given, and predicts margins. Its default metric is `rmse`,
+#' or with `num_class` it is `mlogloss`.
+#'
+#' A metric returns `list(metric = , value = )`: its name and one number.
+#' @return A model of class `xgb.Booster`, which survives [saveRDS()]. Its attributes hold the `call`, the `params`, and
+#'   what the callbacks leave: with `evals` the [`evaluation_log`][xgb.cb.evaluation.log], and with early stopping
+#'   [`early_stop`][xgb.cb.early.stop]. After an interrupt or an error, [histboost_unfinished()] has the rounds that
+#'   were completed.
 #' @examples
 #' flights <- readRDS(system.file("extdata", "flights.rds", package = "histboost"))
 #' is_train <- seq_len(nrow(flights)) %% 5 != 0
@@ -30,43 +48,74 @@
 #' params <- xgb.params(objective = "binary:logistic", learning_rate = 0.1, eval_metric = "auc")
 #' model <- xgb.train(params, train, 500, evals = list(test = test), early_stopping_rounds = 10, print_every_n = 20)
 #' attr(model, "early_stop")$best_score
+#'
+#' log_cosh <- function(margins, data) {
+#'   slope <- tanh(margins - getinfo(data, "label"))
+#'   list(grad = slope, hess = 1 - slope^2)
+#' }
+#' worst <- function(margins, data) list(metric = "worst", value = max(abs(margins - getinfo(data, "label"))))
+#' model <- xgb.train(list(), train, 3, list(test = test), objective = log_cosh, custom_metric = worst)
 #' @export
 xgb.train <- function(params = xgb.params(), data, nrounds, evals = list(), objective = NULL, custom_metric = NULL,
                       verbose = 1, print_every_n = 1L, early_stopping_rounds = NULL, maximize = NULL,
                       save_period = NULL, save_name = "xgboost.model", xgb_model = NULL, callbacks = list(), ...) {
   refuse_dots(...)
-  refuse_unsupported(
-    custom_metric = custom_metric, save_period = save_period, save_name = !missing(save_name), callbacks = callbacks
-  )
-  earlier <- if (!is.null(xgb_model)) check_booster(xgb_model, "xgb_model")$state
-  given <- if (is_plain_list(params)) c(params, list(objective = objective)) else params
-  settings <- resolve_params(given, earlier$params)
+  custom <- split_custom(params, objective, custom_metric)
+  check_direction_known(custom, early_stopping_rounds, maximize)
+  earlier <- earlier_model(xgb_model)
+  settings <- custom_settings(custom, earlier$state$params, is_scored = length(evals) > 0)
   check_matrix(data, "data")
   check_evals(evals)
   nrounds <- check_number(nrounds, "nrounds", from = 0, whole = TRUE)
+  implied <- scoring_callbacks(verbose, print_every_n, early_stopping_rounds, maximize)
+  if (length(evals) == 0) implied <- implied["stopper"] # which says what it lacks
+  if (!is.null(save_period)) implied$saver <- xgb.cb.save.model(save_period, save_name)
+  callbacks <- gather_callbacks(callbacks, implied, refused = "cv_predict")
 
-  run <- with_verbosity(settings$verbosity, start_run(settings, data, evals, earlier))
+  run <- with_verbosity(settings$verbosity, start_run(settings, data, evals, earlier$state))
   on.exit(end_run(run))
-  model <- run$models[[1]]
-  state <- model$state
-  last <- state$rounds + nrounds
-  monitor <- new_monitor(
-    names(evals), settings$eval_metric, startsWith(settings$eval_metric, "auc"), state$rounds,
-    new_printer(verbose, print_every_n, state$rounds + 1, last), early_stopping_rounds, maximize
+  # The earlier best round does not carry over, since the new rounds count.
+  previous <- extra_attributes(earlier)
+  kept <- c(
+    list(call = match.call(), params = recorded_params(custom$params, settings)),
+    previous[names(previous) != "early_stop"]
   )
-  while (state$rounds < last && !monitor$has_stopped()) {
-    boost_round(run)
-    if (length(evals) > 0) monitor$record(run_scores(run))
+  job <- training_job(run, data, evals, custom)
+  job$previous <- previous
+  job$result <- function(left, round) {
+    `attributes<-`(job$model, c(attributes(job$model), replace(kept, names(left), left)))
   }
-
-  history <- monitor$finish(attr(xgb_model, "evaluation_log"))
-  state$attributes$best_score <- unname(history$early_stop$best_score)
-  state$best_round <- history$early_stop$best_iteration
-  attributes(model) <- c(attributes(model), list(call = match.call(), params = with_seed(params, settings)), history)
-  model
+  with_verbosity(settings$verbosity, run_rounds(run, job, nrounds, callbacks))
 }
 
-with_seed <- function(params, settings) replace(params, "seed", list(settings$seed))
+earlier_model <- function(model) {
+  if (is.null(model)) return(NULL)
+  if (!is.raw(model) && !is_file_name(model)) return(check_booster(model, "xgb_model"))
+  withCallingHandlers(
+    if (is.raw(model)) xgb.load.raw(model) else xgb.load(model),
+    histboost_error = function(fault) fail("Cannot read {.arg xgb_model}.", parent = fault)
+  )
+}
+
+# See rounds.R.
+training_job <- function(run, data, evals, custom) {
+  gradients_of <- gradient_function(custom$objective)
+  objective <- if (!is.null(custom$objective)) function(margins) gradients_of(margins, data)
+  scores_of <- score_function(
+    run, names(evals), custom$metrics,
+    margins_of = function(set, model) run_margins(run, set), matrix_of = function(set, model) evals[[set]]
+  )
+  round <- function() {
+    boost_round(run, 1L, objective)
+    scores_of(1L)
+  }
+  list(model = run$models[[1]], data = data, evals = evals, round = round)
+}
+
+# With the seed, so that the same model can be trained again.
+recorded_params <- function(params, settings) {
+  replace(params, c("validate_parameters", "seed"), list(settings$validate_parameters, settings$seed))
+}
 
 with_verbosity <- function(verbosity, work) {
   if (verbosity == 0) suppressWarnings(work, classes = "histboost_warning") else work

@@ -23,9 +23,10 @@ xgb.model.parameters(object) <- value
 
 \item{name}{The name of an attribute.}
 
-\item{value}{For \verb{xgb.attr<-}, one value, or \code{NULL} to remove the attribute. For \verb{xgb.attributes<-}, a named list of
-those. For \verb{xgb.model.parameters<-}, a list of parameters: \code{device} and \code{nthread} apply to predictions, and the
-others to any further training. Those that say what the trees mean cannot change.}
+\item{value}{For \verb{xgb.attr<-}, a value, of which the first element is kept as text, or \code{NULL} to remove the
+attribute. For \verb{xgb.attributes<-}, a named list or vector of those. For \verb{xgb.model.parameters<-}, one of
+parameters: \code{device} and \code{nthread} apply to predictions, and the others to any further training. Those that say
+what the trees mean cannot change. See \code{\link[=xgb.Callback]{xgb.Callback()}} for changes during training.}
 }
 \value{
 \code{xgb.attr()} gives the attribute or \code{NULL}, and \code{xgb.attributes()} a list of them all.

@@ -28,21 +28,46 @@ xgb.params(
   reg_alpha = NULL,
   tree_method = NULL,
   scale_pos_weight = NULL,
+  updater = NULL,
+  refresh_leaf = NULL,
   grow_policy = NULL,
   max_leaves = NULL,
   max_bin = NULL,
   num_parallel_tree = NULL,
   monotone_constraints = NULL,
   interaction_constraints = NULL,
+  multi_strategy = NULL,
   base_score = NULL,
   eval_metric = NULL,
+  seed_per_iteration = NULL,
   device = NULL,
   disable_default_eval_metric = NULL,
+  use_rmm = NULL,
+  max_cached_hist_node = NULL,
   max_cat_to_onehot = NULL,
   max_cat_threshold = NULL,
+  sample_type = NULL,
+  normalize_type = NULL,
+  rate_drop = NULL,
+  one_drop = NULL,
+  skip_drop = NULL,
+  feature_selector = NULL,
+  top_k = NULL,
   num_class = NULL,
   tweedie_variance_power = NULL,
   huber_slope = NULL,
+  quantile_alpha = NULL,
+  aft_loss_distribution = NULL,
+  aft_loss_distribution_scale = NULL,
+  lambdarank_pair_method = NULL,
+  lambdarank_num_pair_per_sample = NULL,
+  lambdarank_normalization = NULL,
+  lambdarank_score_normalization = NULL,
+  lambdarank_unbiased = NULL,
+  lambdarank_bias_norm = NULL,
+  ndcg_exp_gain = NULL,
+  expectile_alpha = NULL,
+  process_type = NULL,
   validate_parameters = NULL,
   ...
 )
@@ -56,9 +81,9 @@ xgb.params(
 
 \item{seed}{The seed for sampling. By default it is drawn from R's generator, so \code{set.seed()} works. It takes a whole number.}
 
-\item{booster}{The kind of model. It takes \code{"gbtree"}. The default is \code{"gbtree"}.}
+\item{booster}{The kind of model: trees, trees with dropout, or a linear model. It takes \code{"gbtree"}, \code{"dart"}, \code{"gblinear"}. The default is \code{"gbtree"}.}
 
-\item{eta, learning_rate}{The factor by which each tree is shrunk. It takes a number, 0 or more. The default is \code{0.3}.}
+\item{eta, learning_rate}{The factor by which each step is shrunk. By default 0.3, but 0.5 for \code{gblinear}. It takes a number, 0 or more.}
 
 \item{gamma, min_split_loss}{The least gain for a split. It takes a number, 0 or more. The default is \code{0}.}
 
@@ -70,7 +95,7 @@ xgb.params(
 
 \item{subsample}{The chance that a tree learns from each row. It takes a number above 0 and at most 1. The default is \code{1}.}
 
-\item{sampling_method}{How rows are sampled. It takes \code{"uniform"}. The default is \code{"uniform"}.}
+\item{sampling_method}{How rows are sampled: with equal chances, or with chances that grow with their gradients, and reweighted. It takes \code{"uniform"}, \code{"gradient_based"}. The default is \code{"uniform"}.}
 
 \item{colsample_bytree}{The share of the columns that each tree may use. It takes a number above 0 and at most 1. The default is \code{1}.}
 
@@ -78,13 +103,21 @@ xgb.params(
 
 \item{colsample_bynode}{The share of a level's columns for each split. It takes a number above 0 and at most 1. The default is \code{1}.}
 
-\item{lambda, reg_lambda}{The L2 penalty on leaves. It takes a number, 0 or more. The default is \code{1}.}
+\item{lambda, reg_lambda}{The L2 penalty on leaves, by default 1, or on a linear model's coefficients, by default 0. It takes a number, 0 or more.}
 
-\item{alpha, reg_alpha}{The L1 penalty on leaves. It takes a number, 0 or more. The default is \code{0}.}
+\item{alpha, reg_alpha}{The L1 penalty on leaves or coefficients. It takes a number, 0 or more. The default is \code{0}.}
 
-\item{tree_method}{\code{auto} is \code{hist}, which bins once. \code{approx} bins again each round, with the rows weighted by their hessians. It takes \code{"auto"}, \code{"hist"}, \code{"approx"}. The default is \code{"auto"}.}
+\item{tree_method}{\code{auto} is \code{hist}, which bins once. \code{approx} bins again each round, with the rows weighted by their hessians.
+\code{exact} tries every threshold; it runs on the CPU and in memory, and takes no unordered factors. It takes \code{"auto"}, \code{"hist"}, \code{"approx"}, \code{"exact"}. The default is \code{"auto"}.}
 
 \item{scale_pos_weight}{A further weight for rows whose label is 1, with squared error, logistic and gamma objectives. It takes a number, 0 or more. The default is \code{1}.}
+
+\item{updater}{For trees, the steps of a round: one of the \code{grow_} methods, which stand for a \code{tree_method}, and then any of
+\code{refresh} and \code{prune}. With \code{process_type = "update"}, only those two. For \code{gblinear}, the kind of descent. It takes names with commas between them, from \code{grow_quantile_histmaker}, \code{grow_gpu_hist}, \code{grow_histmaker},
+\code{grow_gpu_approx}, \code{grow_colmaker}, \code{refresh}, \code{prune} and \code{sync}, which has nothing to do; or \code{shotgun} (the
+default) or \code{coord_descent}.}
+
+\item{refresh_leaf}{Whether \code{refresh} sets the leaves' values, as well as the gains and covers. It takes \code{TRUE} or \code{FALSE}. The default is \code{TRUE}.}
 
 \item{grow_policy}{Which leaf is split next: the one nearest the root, or the one with the most gain. It takes \code{"depthwise"}, \code{"lossguide"}. The default is \code{"depthwise"}.}
 
@@ -98,24 +131,71 @@ xgb.params(
 
 \item{interaction_constraints}{The sets of columns that may be split on together on one path through a tree. It takes a list of vectors of names, or of numbers that count from 0.}
 
+\item{multi_strategy}{Whether each class or target has its own trees, or they share trees with a value for each in every leaf. It takes \code{"one_output_per_tree"}, \code{"multi_output_tree"}. The default is \code{"one_output_per_tree"}.}
+
 \item{base_score}{The prediction before any tree; for classes, the margin. By default it is estimated from the labels. It takes one number, or one for each output.}
 
 \item{eval_metric}{What to report for \code{evals}. By default, the objective's own loss. It takes any of \code{rmse}, \code{rmsle}, \code{mae}, \code{mape}, \code{mphe}, \code{logloss}, \code{error}, \code{error@t} (at threshold t), \code{auc}, \code{aucpr},
 \code{mlogloss}, \code{merror}, \code{poisson-nloglik}, \code{gamma-nloglik}, \code{gamma-deviance} and \code{tweedie-nloglik@p} (at power p).}
 
+\item{seed_per_iteration}{Draws depend on the seed and the round alone whatever this is. It takes \code{TRUE} or \code{FALSE}. The default is \code{FALSE}.}
+
 \item{device}{Where to train and predict. The model is the same on both. With no GPU, the CPU is used with a warning. It takes \code{"cpu"}, \code{"cuda"}, or \code{"cuda:N"} for the GPU with that number. The default is \code{"cpu"}.}
 
 \item{disable_default_eval_metric}{Whether to report nothing when \code{eval_metric} is not given. It takes \code{TRUE} or \code{FALSE}. The default is \code{FALSE}.}
 
+\item{use_rmm}{It tunes XGBoost's internals, and has no effect here. It takes \code{TRUE} or \code{FALSE}. The default is \code{FALSE}.}
+
+\item{max_cached_hist_node}{It tunes XGBoost's internals, and has no effect here. It takes a whole number, 1 or more. The default is \code{65536}.}
+
 \item{max_cat_to_onehot}{A factor with fewer levels than this is split one against the rest; others into any two sets. It takes a whole number, 1 or more. The default is \code{4}.}
 
 \item{max_cat_threshold}{A split into two sets moves fewer levels than this to one side. It takes a whole number, 1 or more. The default is \code{64}.}
+
+\item{sample_type}{For \code{dart}, whether trees are dropped with equal chances or by their weights. It takes \code{"uniform"}, \code{"weighted"}. The default is \code{"uniform"}.}
+
+\item{normalize_type}{For \code{dart}, whether a new tree weighs as much as each dropped tree, or as all of them. It takes \code{"tree"}, \code{"forest"}. The default is \code{"tree"}.}
+
+\item{rate_drop}{For \code{dart}, the chance that a round drops each earlier tree. It takes a number from 0 to 1. The default is \code{0}.}
+
+\item{one_drop}{For \code{dart}, whether a round drops at least one tree. It takes \code{TRUE} or \code{FALSE}. The default is \code{FALSE}.}
+
+\item{skip_drop}{For \code{dart}, the chance that a round drops nothing. It takes a number from 0 to 1. The default is \code{0}.}
+
+\item{feature_selector}{For \code{gblinear}, the order of the coefficients' steps: as they come, shuffled, drawn with replacement, always the
+largest step next, or sorted once a round by their sizes. It takes \code{"cyclic"}, \code{"shuffle"}, \code{"random"}, \code{"greedy"}, \code{"thrifty"}. The default is \code{"cyclic"}.}
+
+\item{top_k}{For \code{greedy} and \code{thrifty}, the coefficients to change in a round; 0 for all. It takes a whole number, 0 or more. The default is \code{0}.}
 
 \item{num_class}{The classes of a \verb{multi:} objective. It takes a whole number from 0 to 65,535. The default is \code{0}.}
 
 \item{tweedie_variance_power}{For \code{reg:tweedie}, the power of the mean that the variance goes as. It must be below 2. It takes a number from 1 to 2. The default is \code{1.5}.}
 
 \item{huber_slope}{For \code{reg:pseudohubererror} and \code{mphe}, where the loss turns linear. It takes a number above 0. The default is \code{1}.}
+
+\item{quantile_alpha}{For \code{reg:quantileerror}, the quantiles to predict. It takes one or more numbers from 0 to 1.}
+
+\item{aft_loss_distribution}{For \code{survival:aft}, the distribution of the noise in log time. It takes \code{"normal"}, \code{"logistic"}, \code{"extreme"}. The default is \code{"normal"}.}
+
+\item{aft_loss_distribution_scale}{For \code{survival:aft}, the scale of that noise. It takes a number above 0. The default is \code{1}.}
+
+\item{lambdarank_pair_method}{For ranking, whether the top rows are paired with all others, or each row with some at random. It takes \code{"topk"}, \code{"mean"}. The default is \code{"topk"}.}
+
+\item{lambdarank_num_pair_per_sample}{For ranking, the number of top rows, by default 32, or of pairs a row, by default 1. It takes a whole number, 1 or more.}
+
+\item{lambdarank_normalization}{For ranking, whether each query's gradients are normalised. It takes \code{TRUE} or \code{FALSE}. The default is \code{TRUE}.}
+
+\item{lambdarank_score_normalization}{For ranking, whether a pair counts for less the further apart its scores are. It takes \code{TRUE} or \code{FALSE}. The default is \code{TRUE}.}
+
+\item{lambdarank_unbiased}{For ranking, whether to correct clicks for the bias of position. It takes \code{TRUE} or \code{FALSE}. The default is \code{FALSE}.}
+
+\item{lambdarank_bias_norm}{For \code{lambdarank_unbiased}, the strength of the penalty. It takes a number, 0 or more. The default is \code{1}.}
+
+\item{ndcg_exp_gain}{Whether NDCG's gain is \code{2^label - 1}, or else the label. It takes \code{TRUE} or \code{FALSE}. The default is \code{TRUE}.}
+
+\item{expectile_alpha}{For \code{reg:expectileerror}, the expectiles to predict. It takes one or more numbers from 0 to 1.}
+
+\item{process_type}{Whether rounds grow new trees, or put those of \code{xgb_model} through the \code{updater}. It takes \code{"default"}, \code{"update"}. The default is \code{"default"}.}
 
 \item{validate_parameters}{Parameters are checked whatever this is. It takes \code{TRUE} or \code{FALSE}. The default is \code{TRUE}.}
 

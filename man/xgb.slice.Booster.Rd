@@ -4,6 +4,9 @@
 \alias{xgb.slice.Booster}
 \alias{[.histboost_booster}
 \alias{xgb.get.num.boosted.rounds}
+\alias{length.histboost_booster}
+\alias{length.xgb.Booster}
+\alias{as.list.histboost_booster}
 \alias{xgb.copy.Booster}
 \alias{xgb.is.same.Booster}
 \title{Count, take and copy a model's rounds}
@@ -19,6 +22,10 @@ xgb.slice.Booster(
 
 xgb.get.num.boosted.rounds(model)
 
+\method{length}{histboost_booster}(x)
+
+\method{as.list}{histboost_booster}(x, ...)
+
 xgb.copy.Booster(model)
 
 xgb.is.same.Booster(obj1, obj2)
@@ -26,17 +33,21 @@ xgb.is.same.Booster(obj1, obj2)
 \arguments{
 \item{model, x, obj1, obj2}{Models from \code{\link[=xgb.train]{xgb.train()}}.}
 
-\item{start, end, step}{The rounds to take, as \code{seq(start, end, step)} gives them.}
+\item{start, end, step}{The rounds to take, as \code{seq(start, end, step)} gives them. An \code{end} of 0 is the last.}
 
 \item{i}{The rounds to take, counted from 1.}
+
+\item{...}{Not used.}
 }
 \value{
 \code{xgb.get.num.boosted.rounds()} gives a number. A slice is a new model with the same starting score, and
-without the evaluation log or a best round. A copy is a model that can be changed in place without changing the
-first, and \code{xgb.is.same.Booster()} says whether changing one would change the other.
+without the evaluation log or a best round. A linear model cannot be sliced. A copy is a model that can be changed
+in place without changing the first, and \code{xgb.is.same.Booster()} says whether changing one would change the
+other.
 }
 \description{
-Count, take and copy a model's rounds
+As in XGBoost, \code{length()} of a model is its number of rounds, and \code{[} takes rounds. The model is still a list that
+takes new fields; \code{as.list()} gives those.
 }
 \examples{
 model <- xgb.train(list(), xgb.DMatrix(mtcars[-1], label = mtcars$mpg), 10)

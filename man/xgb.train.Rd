@@ -32,33 +32,56 @@ xgb.train(
 \item{evals}{A named list of matrices with labels, which are scored after each round. Make a quantile matrix for
 this with \code{ref = data}.}
 
-\item{objective}{The name of the objective, if it is not in \code{params}.}
+\item{objective}{A custom objective, or the name of a built-in one, if \code{params} has neither.}
 
-\item{custom_metric, save_period, save_name, callbacks}{Not supported.}
+\item{custom_metric}{A custom metric, which takes the place of the objective's own. To have it beside built-in ones,
+list them all as \code{eval_metric} in \code{params}.}
 
-\item{verbose}{Whether to print the scores.}
+\item{verbose}{Whether to print the scores. An interactive run that prints none shows a progress bar if it is long,
+unless \code{verbosity} is 0.}
 
 \item{print_every_n}{The rounds from one printed line to the next. The first and last are always printed.}
 
 \item{early_stopping_rounds}{Stop once the last metric on the last of \code{evals} has gone this many rounds without
 improving. \code{\link[=predict]{predict()}} then uses the rounds up to the best one.}
 
-\item{maximize}{Whether higher is better, for early stopping. By default it follows the metric.}
+\item{maximize}{Whether higher is better, for early stopping. By default it follows the metric. With a custom
+metric it must be given.}
 
-\item{xgb_model}{A model to go on from, which is left as it is. Its parameters hold unless \code{params} changes them, so
-five rounds and five more on the same data are the same as ten. \code{data} must have the model's columns.}
+\item{save_period, save_name}{When and where to save the model as it trains: see \code{\link[=xgb.cb.save.model]{xgb.cb.save.model()}}.}
+
+\item{xgb_model}{A model to go on from, which is left as it is, or a file or raw vector that holds one. Its
+parameters hold unless \code{params} changes them, so five rounds and five more on the same data are the same as ten.
+\code{data} must have the model's columns.}
+
+\item{callbacks}{A list of callbacks: see \code{\link[=xgb.Callback]{xgb.Callback()}}. One that is given replaces the one of its kind that
+another argument would add.}
 
 \item{...}{Must be empty.}
 }
 \value{
-A model of class \code{xgb.Booster}, which survives \code{\link[=saveRDS]{saveRDS()}}. Its attributes hold the \code{call}, the \code{params},
-with \code{evals} the \code{evaluation_log}, and with early stopping \code{early_stop}: a list of \code{best_iteration}, counted from
-1, \code{best_score} and \code{stopped_by_max_rounds}, which as in XGBoost is \code{TRUE} if \code{early_stopping_rounds} ran out.
+A model of class \code{xgb.Booster}, which survives \code{\link[=saveRDS]{saveRDS()}}. Its attributes hold the \code{call}, the \code{params}, and
+what the callbacks leave: with \code{evals} the \code{\link[=xgb.cb.evaluation.log]{evaluation_log}}, and with early stopping
+\code{\link[=xgb.cb.early.stop]{early_stop}}. After an interrupt or an error, \code{\link[=histboost_unfinished]{histboost_unfinished()}} has the rounds that
+were completed.
 }
 \description{
 Grows \code{nrounds} rounds of trees. The same rows, parameters and seed give the same model, bit for bit, on any number
 of threads, on the CPU or a GPU, and from dense or sparse data.
 }
+\section{Custom objectives and metrics}{
+
+Each is a \verb{function(margins, data)}. The margins are the model's sums before any transformation, such as log-odds: a
+vector, or a matrix with a column for each class or target. \code{data} is the matrix that they are for.
+
+An objective returns \code{list(grad = , hess = )}, the first and second derivatives of the loss, in the shape of the
+margins. It must apply any weights itself. The values must be finite, and a negative \code{hess} counts as zero, with a
+warning. The model starts from 0.5 unless \code{base_score} is given, and predicts margins. Its default metric is \code{rmse},
+or with \code{num_class} it is \code{mlogloss}.
+
+A metric returns \code{list(metric = , value = )}: its name and one number.
+}
+
 \examples{
 flights <- readRDS(system.file("extdata", "flights.rds", package = "histboost"))
 is_train <- seq_len(nrow(flights)) \%\% 5 != 0
@@ -68,4 +91,11 @@ test <- xgb.QuantileDMatrix(flights[!is_train, -1], label = flights$late[!is_tra
 params <- xgb.params(objective = "binary:logistic", learning_rate = 0.1, eval_metric = "auc")
 model <- xgb.train(params, train, 500, evals = list(test = test), early_stopping_rounds = 10, print_every_n = 20)
 attr(model, "early_stop")$best_score
+
+log_cosh <- function(margins, data) {
+  slope <- tanh(margins - getinfo(data, "label"))
+  list(grad = slope, hess = 1 - slope^2)
+}
+worst <- function(margins, data) list(metric = "worst", value = max(abs(margins - getinfo(data, "label"))))
+model <- xgb.train(list(), train, 3, list(test = test), objective = log_cosh, custom_metric = worst)
 }

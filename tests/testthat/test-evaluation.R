@@ -41,7 +41,7 @@ test_that("watching does not change the model", {
 test_that("the first, the last and every nth round are printed", {
   lines <- utils::capture.output(model <- watch(verbose = 1, nrounds = 6, print_every_n = 3))
   log <- log_of(model)
-  all_lines <- sprintf("[%d]\ttrain-logloss:%f\ttest-logloss:%f", log$iter, log$train_logloss, log$test_logloss)
+  all_lines <- sprintf("[%d]\ttrain-logloss:%f\ttest-logloss:%f ", log$iter, log$train_logloss, log$test_logloss)
   expect_identical(lines, all_lines[c(1, 4, 6)])
   expect_silent(watch(verbose = FALSE))
 })
@@ -98,5 +98,5 @@ test_that("faulty evals and settings are refused", {
   expect_refusal(watch(evals = list(held = xgb.DMatrix(x, label = cbind(y, y)))), "labels.*held")
   expect_refusal(watch(evals = list(), early_stopping_rounds = 2), "early_stopping_rounds.*evals")
   expect_refusal(watch(early_stopping_rounds = 0), "early_stopping_rounds")
-  expect_refusal(watch(print_every_n = 0), "print_every_n")
+  expect_refusal(watch(print_every_n = -1), "print_every_n")
 })

@@ -38,7 +38,6 @@ test_that("a misspelling is refused with a suggestion", {
 test_that("what XGBoost has and histboost lacks is refused by name", {
   expect_refusal(fit_matrix(cars, updater = "prune"), "not support.*updater")
   expect_refusal(fit_matrix(cars, tree_method = "exact"), "tree_method.*exact")
-  expect_refusal(xgb.train(list(), cars, 1, save_period = 1), "not support.*save_period")
   expect_refusal(xgb.train(list(), cars, 1, max_depth = 2), "max_depth")
 })
 
@@ -47,7 +46,7 @@ test_that("values out of range are refused by name", {
     eta = -0.1, learning_rate = NA, gamma = -1, lambda = Inf, reg_alpha = "some", max_depth = 2.5, max_depth = -1,
     max_depth = 1:2, max_leaves = 2^31, min_child_weight = NaN, max_delta_step = -1, subsample = 0, subsample = 1.1,
     colsample_bytree = 0, colsample_bylevel = 2, colsample_bynode = list(1), max_bin = 1, max_cat_to_onehot = 0,
-    max_cat_threshold = 0, nthread = -2, seed = 0.5, verbosity = 4, objective = "regression", objective = mean,
+    max_cat_threshold = 0, nthread = -2, seed = 0.5, verbosity = 4, objective = "regression", objective = 1,
     grow_policy = "leafwise", device = "tpu", device = "cuda:-1", base_score = NA, base_score = 1:2, num_class = 3,
     eval_metric = 1, eval_metric = "accuracy", eval_metric = "mlogloss", eval_metric = "error@high",
     disable_default_eval_metric = NA

@@ -1,0 +1,160 @@
+#' Cross-validate
+#'
+#' Trains a model for each fold, a round at a time, and scores each on the rows that it was not trained on.
+#'
+#' The matrix is binned once, and every fold learns from those bins, so a fold costs only a few numbers a row. The cuts
+#' therefore come from the columns of all the rows, though never from their labels. A custom objective or metric, or a
+#' callback, gets matrices of a fold's rows. Those copy the rows' cells only if something reads them, which [getinfo()]
+#' does not. The rows of an [xgb.ExtMemDMatrix()] come as their bins.
+#'
+#' @inheritParams xgb.train
+#' @param data A matrix with labels, of any kind: raw, quantile or in external memory.
+#' @param nfold The number of folds to draw, with R's generator. Rows with a `group` are drawn as whole groups.
+#' @param prediction Whether to keep each row's prediction from the model that did not see it: see
+#'   [xgb.cb.cv.predict()].
+#' @param showsd Whether to print the standard deviation over the folds beside their mean.
+#' @param metrics The names of metrics, which follow any in `params`.
+#' @param stratified Whether every fold gets its share of each class, or for other objectives of up to five ranges of
+#'   the label. `"auto"` is `TRUE` for the objectives that classify. It takes a built-in objective, one column of labels
+#'   and no groups.
+#' @param folds The test rows of each fold, as a list, in place of `nfold` and `stratified`. A fold trains on the rows
+#'   that only the others have. Groups are those of `data`, so the attributes `group_test` and `group_train`, which
+#'   XGBoost needs, may be left out.
+#' @param train_folds The training rows of each fold, as a list, in place of those. It is not for data with groups.
+#' @param early_stopping_rounds Stop once the mean of the last metric on the test rows has gone this many rounds without
+#'   improving.
+#' @param x The result of `xgb.cv()`.
+#' @param verbose Whether to print the scores of each round. For `print()`, whether to add the call and the parameters.
+#' @param ... For `xgb.cv()`, must be empty. For `print()`, passed on for the table of scores.
+#' @return A list of class `xgb.cv.synchronous`, with the `call`, the `params`, the rounds done as `niter`,
+#'   `nfeatures`, the test rows as `folds`, and what the callbacks leave: `evaluation_log`, and perhaps `early_stop` and
+#'   `cv_predict`.
+#' @examples
+#' data <- xgb.QuantileDMatrix(iris[1:4], label = as.integer(iris$Species) - 1)
+#' params <- xgb.params(objective = "multi:softprob", num_class = 3, max_depth = 2)
+#' cv <- xgb.cv(params, data, 50, nfold = 5, prediction = TRUE, early_stopping_rounds = 3, print_every_n = 10)
+#' cv$early_stop$best_iteration
+#' table(iris$Species, max.col(cv$cv_predict$pred))
+#' @export
+xgb.cv <- function(params = xgb.params(), data, nrounds, nfold, prediction = FALSE, showsd = TRUE, metrics = list(),
+                   objective = NULL, custom_metric = NULL, stratified = "auto", folds = NULL, train_folds = NULL,
+                   verbose = TRUE, print_every_n = 1L, early_stopping_rounds = NULL, maximize = NULL,
+                   callbacks = list(), ...) {
+  refuse_dots(...)
+  custom <- split_custom(params, objective, custom_metric)
+  if (length(metrics) > 0) custom$params <- with_metrics(custom$params, as.list(check_metrics(metrics, "metrics")))
+  check_direction_known(custom, early_stopping_rounds, maximize)
+  check_matrix(data, "data")
+  nrounds <- check_number(nrounds, "nrounds", from = 0, whole = TRUE)
+  implied <- c(
+    scoring_callbacks(verbose, print_every_n, early_stopping_rounds, maximize, check_flag(showsd, "showsd")),
+    list(if (check_flag(prediction, "prediction")) xgb.cb.cv.predict())
+  )
+  callbacks <- gather_callbacks(callbacks, implied, refused = "save_model")
+  if (is.null(folds) && missing(nfold)) fail("Give {.arg nfold} or {.arg folds}.")
+  # The folds are drawn before the seed, as in XGBoost.
+  folds <- folds %||% draw_folds(data$state, nfold, stratified, custom)
+  parts <- fold_parts(folds, train_folds, data$state)
+  settings <- custom_settings(custom)
+
+  run <- with_verbosity(settings$verbosity, start_run(settings, data, list(), folds = parts))
+  on.exit(end_run(run))
+  call <- match.call()
+  job <- cv_job(run, data, parts, custom)
+  job$result <- function(left, round) {
+    fields <- list(call = call, params = custom$params, niter = round, nfeatures = ncol(data), folds = folds)
+    structure(c(fields, left), class = c("histboost_cv", "xgb.cv.synchronous"))
+  }
+  with_verbosity(settings$verbosity, run_rounds(run, job, nrounds, callbacks))
+}
+
+# See rounds.R.
+cv_job <- function(run, data, parts, custom) {
+  folds <- Map(f = function(part, model) {
+    evals <- lapply(part, fold_matrix, data = data, settings = run$settings)
+    list(dtrain = evals$train, bst = model, evals = evals, index = part$test)
+  }, parts, run$models)
+  objectives <- if (!is.null(custom$objective)) {
+    Map(fold_objective, list(gradient_function(custom$objective)), folds, parts)
+  }
+  scores_of <- score_function(
+    run, c("train", "test"), custom$metrics,
+    margins_of = function(set, fold) run_margins(run, 0L, fold)[parts[[fold]][[set]], , drop = FALSE],
+    matrix_of = function(set, fold) folds[[fold]]$evals[[set]]
+  )
+  round <- function() {
+    do.call(cbind, lapply(seq_along(folds), function(fold) {
+      boost_round(run, fold, objectives[[fold]])
+      scores_of(fold)
+    }))
+  }
+  list(model = folds, data = data, round = round)
+}
+
+# The user's function sees only the fold's training rows, and the run wants gradients for all the rows.
+fold_objective <- function(gradients_of, fold, part) {
+  rows <- part$train
+  has_repeats <- anyDuplicated(rows) > 0
+  function(margins) {
+    lapply(gradients_of(margins[rows, , drop = FALSE], fold$dtrain), function(values) {
+      all <- array(0, dim(margins))
+      if (has_repeats) all[unique(rows), ] <- rowsum(values, rows, reorder = FALSE) else all[rows, ] <- values
+      all
+    })
+  }
+}
+
+#' @rdname xgb.cv
+#' @aliases print.xgb.cv.synchronous
+#' @export
+print.histboost_cv <- function(x, verbose = FALSE, ...) {
+  cat("##### xgb.cv ", length(x$folds), "-folds\n", sep = "")
+  best <- x[["early_stop"]]$best_iteration
+  log <- x[["evaluation_log"]]
+  if (check_flag(verbose, "verbose")) {
+    print_call(x$call)
+    values <- vapply(x$params, toString, "")
+    cat("params (as set within xgb.cv):\n  ", toString(sprintf("%s = \"%s\"", names(values), values)), "\n", sep = "")
+    cat(sprintf("best_iteration: %d\n", best))
+    if (!is.null(x[["cv_predict"]])) writeLines(c("pred:", utils::capture.output(utils::str(x$cv_predict$pred))))
+    if (!is.null(log)) cat("evaluation_log:\n")
+  }
+  if (!is.null(log)) print(log, row.names = FALSE, ...)
+  if (!is.null(best)) {
+    cat("Best iteration:\n")
+    print(log[log$iter == best, ], row.names = FALSE, ...)
+  }
+  invisible(x)
+}
+
+#' Keep the held-out predictions of a cross-validation
+#'
+#' `prediction = TRUE` adds this callback. After early stopping, the predictions are those of the best round.
+#'
+#' @param save_models Whether to keep the folds' models too.
+#' @param outputmargin Whether to keep margins, as [predict()] gives them with this argument.
+#' @return A callback for [xgb.cv()] only. It leaves `cv_predict`, a list of `pred` and perhaps `models`. `pred` is a
+#'   matrix with a row for each row of the data. A row that no fold tests has `NA`, and one that several test has the
+#'   prediction of the last.
+#' @family callbacks
+#' @examples
+#' data <- xgb.DMatrix(mtcars[-1], label = mtcars$mpg)
+#' cv <- xgb.cv(list(), data, 10, nfold = 4, verbose = FALSE, callbacks = list(xgb.cb.cv.predict(save_models = TRUE)))
+#' plot(mtcars$mpg, cv$cv_predict$pred)
+#' cv$cv_predict$models[[1]]
+#' @export
+xgb.cb.cv.predict <- function(save_models = FALSE, outputmargin = FALSE) {
+  settings <- list(
+    save_models = check_flag(save_models, "save_models"), outputmargin = check_flag(outputmargin, "outputmargin")
+  )
+  new_callback("cv_predict", settings, finish = function(env, model, data, ...) {
+    pred <- NULL
+    for (fold in model) {
+      # All the rows are predicted where they lie, which costs less than the fold's training did, and copies none.
+      values <- predict(fold$bst, data, outputmargin = env$outputmargin, strict_shape = TRUE)
+      pred <- pred %||% array(NA_real_, dim(values))
+      pred[fold$index, ] <- values[fold$index, ]
+    }
+    c(list(pred = pred), if (env$save_models) list(models = boosters_of(model)))
+  })
+}

@@ -1,0 +1,109 @@
+# The loop over rounds that xgb.train() and xgb.cv() share. They describe their work as a `job`, a list of:
+#   model, data, evals      what callbacks are given
+#   previous                what callbacks left on the model that the run goes on from, by name
+#   round()                 adds a round to each of the run's models, and returns their scores
+#   result(left, round)     what the caller returns, given what the callbacks left and the last round done
+
+run_rounds <- function(run, job, nrounds, callbacks) {
+  unfinished$result <- NULL
+  done <- run$models[[1]]$state$rounds
+  last <- done + nrounds
+  scores <- NULL
+  stage <- function(hook) callback_stage(callbacks, hook, job, run)
+  before_round <- stage("f_before_iter")
+  after_round <- stage("f_after_iter")
+  finish <- function(callbacks) job$result(callback_results(callbacks, job, done, scores), done)
+
+  stage("f_before_training")(done + 1L, last)
+  bar <- if (shows_progress(run, callbacks)) cli::cli_progress_bar("Boosting", total = nrounds)
+  undo_on_error(undo = keep_unfinished(run, function() finish(callbacks[names(callbacks) == "evaluation_log"])), {
+    while (done < last && !before_round(done + 1L)) {
+      scores <- job$round()
+      done <- done + 1L
+      if (after_round(done, scores)) break
+      if (!is.null(bar)) cli::cli_progress_update(id = bar)
+    }
+    finish(callbacks)
+  })
+}
+
+shows_progress <- function(run, callbacks) {
+  is_silenced <- min(run$settings$verbosity, global_config$verbosity) == 0
+  rlang::is_interactive() && !is_silenced && !"print_evaluation" %in% names(callbacks)
+}
+
+# Returns a function that calls one hook of every callback, and says whether any asks to stop.
+callback_stage <- function(callbacks, hook, job, run) {
+  callbacks <- lapply(Filter(function(callback) !is.null(callback[[hook]]), callbacks), unclass)
+  if (length(callbacks) == 0) return(function(...) FALSE)
+  states <- lapply(run$models, `[[`, "state")
+  function(...) {
+    stops <- FALSE
+    for (callback in callbacks) {
+      answer <- callback[[hook]](callback$env, job$model, job$data, job$evals, ...)
+      stops <- stops || asks_to_stop(answer)
+    }
+    for (state in states) check_round_params(state, run$settings)
+    stops
+  }
+}
+
+asks_to_stop <- function(answer) is_number_like(answer) && any(answer != 0, na.rm = TRUE)
+
+callback_results <- function(callbacks, job, round, scores) {
+  result_of <- function(callback) {
+    finish <- callback$f_after_training %||% function(...) NULL
+    finish(callback$env, job$model, job$data, job$evals, round, scores, job$previous[[callback$cb_name]])
+  }
+  Filter(Negate(is.null), lapply(callbacks, result_of))
+}
+
+# The parameters that each round reads afresh, and those that nothing reads. The rest are built into the run.
+round_parameters <- c(
+  "eta", "gamma", "max_depth", "min_child_weight", "max_delta_step", "subsample", "sampling_method",
+  "colsample_bytree", "colsample_bylevel", "colsample_bynode", "lambda", "alpha", "grow_policy", "max_leaves",
+  "monotone_constraints", "interaction_constraints", "max_cat_to_onehot", "max_cat_threshold", "seed", "refresh_leaf",
+  "sample_type", "normalize_type", "rate_drop", "one_drop", "skip_drop", "feature_selector", "top_k",
+  "seed_per_iteration", "use_rmm", "max_cached_hist_node", "validate_parameters"
+)
+
+check_round_params <- function(state, settings) {
+  if (identical(state$params, settings)) return(invisible())
+  # Poisson's hessian has max_delta_step in it.
+  fixed <- c(setdiff(names(settings), round_parameters), if (settings$objective == "count:poisson") "max_delta_step")
+  if (identical(state$params[fixed], settings[fixed])) return(invisible())
+  changed <- Filter(function(name) !identical(state$params[[name]], settings[[name]]), fixed)
+  state$params[fixed] <- settings[fixed] # so that the unfinished model says how it was trained
+  refuse_fixed(changed)
+}
+
+refuse_fixed <- function(names) {
+  if (length(names) > 0) fail("{.arg {names}} cannot be changed during boosting.")
+}
+
+#' Get back the work of a run that did not finish
+#'
+#' When [xgb.train()] or [xgb.cv()] ends in an interrupt or an error, the rounds that it had completed are kept until
+#' the next run starts.
+#'
+#' @return `NULL` if the last run finished. Otherwise what it would have returned had it been asked for only those
+#'   rounds, with the evaluation log but no other callback's result. A model can be used as it is, or trained further as
+#'   `xgb_model`.
+#' @examples
+#' data <- xgb.DMatrix(mtcars[-1], label = mtcars$mpg)
+#' fails <- xgb.Callback(f_before_iter = function(env, model, data, evals, iteration) if (iteration == 4) stop("No."))
+#' try(xgb.train(list(), data, 10, callbacks = list(fails)))
+#' xgb.get.num.boosted.rounds(histboost_unfinished())
+#' @export
+histboost_unfinished <- function() unfinished$result
+
+unfinished <- new.env(parent = emptyenv())
+
+keep_unfinished <- function(run, result) {
+  # The interrupt may have come after a round's trees were added and before it was counted.
+  for (model in run$models) if (!is.null(model$state$forest)) keep_rounds(model$state, seq_len(model$state$rounds))
+  unfinished$result <- result()
+  if (rlang::is_interactive() && run$models[[1]]$state$rounds > 0) {
+    cli::cli_inform(c(i = "{.run histboost::histboost_unfinished()} has the rounds that were completed."))
+  }
+}
