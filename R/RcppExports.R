@@ -33,6 +33,26 @@ core_parse_libsvm <- function(bytes, indexing_mode) {
     .Call(`_histboost_core_parse_libsvm`, bytes, indexing_mode)
 }
 
+core_start_linear <- function(params, data, machine) {
+    .Call(`_histboost_core_start_linear`, params, data, machine)
+}
+
+core_linear_round <- function(pointer, model, state, margins, g, h) {
+    .Call(`_histboost_core_linear_round`, pointer, model, state, margins, g, h)
+}
+
+core_linear_margins <- function(pointer, model, state, base_margin, margins) {
+    invisible(.Call(`_histboost_core_linear_margins`, pointer, model, state, base_margin, margins))
+}
+
+core_end_linear <- function(pointer) {
+    invisible(.Call(`_histboost_core_end_linear`, pointer))
+}
+
+core_predict_linear <- function(from, table, request, by_feature, machine) {
+    .Call(`_histboost_core_predict_linear`, from, table, request, by_feature, machine)
+}
+
 core_processors <- function() {
     .Call(`_histboost_core_processors`)
 }

@@ -70,6 +70,7 @@ complete_params <- function(params) {
   params$max_delta_step <- params$max_delta_step %||% if (params$objective == "count:poisson") 0.7 else 0
   params$seed <- params$seed %||% as.double(sample.int(.Machine$integer.max, 1))
   params$eval_metric <- params$eval_metric %||% default_metric(params)
+  if (params$booster == "gblinear") params$device <- linear_device(params$device)
   params
 }
 

@@ -104,6 +104,69 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_start_linear
+SEXP core_start_linear(const Rcpp::List& params, const Rcpp::List& data, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_start_linear(SEXP paramsSEXP, SEXP dataSEXP, SEXP machineSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_start_linear(params, data, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_linear_round
+Rcpp::NumericVector core_linear_round(SEXP pointer, int model, const Rcpp::List& state, SEXP margins, SEXP g, SEXP h);
+RcppExport SEXP _histboost_core_linear_round(SEXP pointerSEXP, SEXP modelSEXP, SEXP stateSEXP, SEXP marginsSEXP, SEXP gSEXP, SEXP hSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< int >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type state(stateSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type margins(marginsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type g(gSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type h(hSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_linear_round(pointer, model, state, margins, g, h));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_linear_margins
+void core_linear_margins(SEXP pointer, int model, const Rcpp::List& state, SEXP base_margin, SEXP margins);
+RcppExport SEXP _histboost_core_linear_margins(SEXP pointerSEXP, SEXP modelSEXP, SEXP stateSEXP, SEXP base_marginSEXP, SEXP marginsSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< int >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type state(stateSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type base_margin(base_marginSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type margins(marginsSEXP);
+    core_linear_margins(pointer, model, state, base_margin, margins);
+    return R_NilValue;
+END_RCPP
+}
+// core_end_linear
+void core_end_linear(SEXP pointer);
+RcppExport SEXP _histboost_core_end_linear(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    core_end_linear(pointer);
+    return R_NilValue;
+END_RCPP
+}
+// core_predict_linear
+Rcpp::NumericVector core_predict_linear(SEXP from, const Rcpp::List& table, const Rcpp::List& request, bool by_feature, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_predict_linear(SEXP fromSEXP, SEXP tableSEXP, SEXP requestSEXP, SEXP by_featureSEXP, SEXP machineSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type from(fromSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type table(tableSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type request(requestSEXP);
+    Rcpp::traits::input_parameter< bool >::type by_feature(by_featureSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_predict_linear(from, table, request, by_feature, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_processors
 int core_processors();
 RcppExport SEXP _histboost_core_processors() {
@@ -462,6 +525,11 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_upload", (DL_FUNC) &_histboost_core_upload, 2},
     {"_histboost_core_download", (DL_FUNC) &_histboost_core_download, 2},
     {"_histboost_core_parse_libsvm", (DL_FUNC) &_histboost_core_parse_libsvm, 2},
+    {"_histboost_core_start_linear", (DL_FUNC) &_histboost_core_start_linear, 3},
+    {"_histboost_core_linear_round", (DL_FUNC) &_histboost_core_linear_round, 6},
+    {"_histboost_core_linear_margins", (DL_FUNC) &_histboost_core_linear_margins, 5},
+    {"_histboost_core_end_linear", (DL_FUNC) &_histboost_core_end_linear, 1},
+    {"_histboost_core_predict_linear", (DL_FUNC) &_histboost_core_predict_linear, 5},
     {"_histboost_core_processors", (DL_FUNC) &_histboost_core_processors, 0},
     {"_histboost_core_has_avx2", (DL_FUNC) &_histboost_core_has_avx2, 0},
     {"_histboost_core_gpus", (DL_FUNC) &_histboost_core_gpus, 0},

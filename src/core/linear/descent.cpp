@@ -1,0 +1,206 @@
+#include "core/linear/descent.h"
+
+#include <array>
+#include <cmath>
+#include <numeric>
+
+#include "core/base/error.h"
+
+namespace histboost::linear {
+namespace {
+
+// A column is summed in blocks of cells, and a dense block in lanes, whatever threads and instructions there are.
+constexpr size_t kBlock = 16384;
+constexpr size_t kLanes = 8;
+
+// As in XGBoost, a coefficient stays as it is if the loss curves less than this along it.
+constexpr double kLeastCurvature = 1e-5;
+
+Derivatives plus(Derivatives a, Derivatives b) { return {a.g + b.g, a.h + b.h}; }
+
+Derivatives term(Gradient gradient, double x) { return {gradient.g * x, gradient.h * x * x}; }
+
+// The derivatives of the loss of some rows with respect to a coefficient.
+Derivatives sum_block(Simd simd, const Cells& cells, const Gradient* gradients) {
+  Derivatives sum{};
+  size_t done = 0;
+  if (cells.rows == nullptr) {
+    done = cells.count / kLanes * kLanes;
+    sum = vectorised(simd, [done, x = cells.values, at = gradients + cells.first_row] {
+      std::array<double, kLanes> g{};
+      std::array<double, kLanes> h{};
+      for (size_t i = 0; i < done; i += kLanes) {
+#pragma omp simd
+        for (size_t lane = 0; lane < kLanes; ++lane) {
+          g[lane] += at[i + lane].g * x[i + lane];
+          h[lane] += at[i + lane].h * x[i + lane] * x[i + lane];
+        }
+      }
+      return Derivatives{std::accumulate(g.begin(), g.end(), 0.0), std::accumulate(h.begin(), h.end(), 0.0)};
+    });
+  }
+  for (size_t i = done; i < cells.count; ++i) sum = plus(sum, term(gradients[cells.row(i)], cells.values[i]));
+  return sum;
+}
+
+// Moves the gradients of some rows as a change in a coefficient does.
+void follow_block(Simd simd, const Cells& cells, double change, Gradient* gradients) {
+  const auto follow = [change](Gradient& gradient, double x) {
+    const float h = gradient.h;
+    gradient.g = static_cast<float>(gradient.g + h * x * change);
+    gradient.h = h;  // whole pairs are stored in vector lanes, and halves are not
+  };
+  if (cells.rows == nullptr) {
+    for_each_lane(simd, cells.count,
+                  [follow, x = cells.values, at = gradients + cells.first_row](size_t i) { follow(at[i], x[i]); });
+  } else {
+    for (size_t i = 0; i < cells.count; ++i) follow(gradients[cells.rows[i]], cells.values[i]);
+  }
+}
+
+// One output's round.
+class Descent {
+ public:
+  Descent(Context& context, const Columns& columns, const Params& params, Gradient* gradients, double* coefficients)
+      : context_(context), columns_(columns), params_(params), gradients_(gradients), coefficients_(coefficients) {}
+
+  void run(Random random) {
+    ignore_concave_rows();
+    const size_t bias = columns_.features();
+    const Derivatives sums = sum_together(bias);
+    if (sums.h > 0) take(bias, -sums.g / sums.h);
+
+    if (params_.selector == Selector::greedy) return take_largest_steps();
+    size_t taken = 0;
+    for (const size_t feature : choose_order(random)) {
+      if (++taken % 256 == 0) context_.checkpoint();
+      take(feature, best_step(feature, sum_together(feature)));
+    }
+  }
+
+ private:
+  void ignore_concave_rows() {
+    context_.parallel_blocks(columns_.rows(), 4 * kBlock, [&](size_t begin, size_t end, int) {
+      for (Gradient& gradient : Span(gradients_ + begin, end - begin)) {
+        if (gradient.h < 0) gradient = {};
+      }
+    });
+  }
+
+  static Derivatives finite(Derivatives sums) {
+    if (std::isfinite(sums.g) && std::isfinite(sums.h)) return sums;
+    fail("The linear model's gradients are no longer finite. Lower `eta`, or scale the labels and columns down.");
+  }
+
+  Derivatives sum_alone(size_t feature) const {
+    const Cells& cells = columns_[feature];
+    Derivatives sum{};
+    for (size_t begin = 0; begin < cells.count; begin += kBlock) {
+      sum =
+          plus(sum, sum_block(context_.simd(), slice(cells, begin, std::min(cells.count, begin + kBlock)), gradients_));
+    }
+    return finite(sum);
+  }
+
+  // The same bits as sum_alone(), from all threads.
+  Derivatives sum_together(size_t feature) {
+    const Cells& cells = columns_[feature];
+    if (cells.count <= kBlock) return sum_alone(feature);
+    parts_.resize(divide_up(cells.count, kBlock));
+    context_.parallel_blocks(cells.count, kBlock, [&](size_t begin, size_t end, int) {
+      parts_[begin / kBlock] = sum_block(context_.simd(), slice(cells, begin, end), gradients_);
+    });
+    return finite(std::accumulate(parts_.begin(), parts_.end(), Derivatives{}, plus));
+  }
+
+  // The change that minimises the penalised quadratic, except that it stops at zero if the L1 penalty holds it there.
+  double best_step(size_t feature, Derivatives sums) const {
+    if (sums.h < kLeastCurvature) return 0;
+    const double now = coefficients_[feature];
+    const double g = sums.g + params_.lambda * now;
+    const double h = sums.h + params_.lambda;
+    if (now - g / h >= 0) return std::max(-(g + params_.alpha) / h, -now);
+    return std::min(-(g - params_.alpha) / h, -now);
+  }
+
+  void take(size_t feature, double step) {
+    const double change = params_.eta * step;
+    if (change == 0) return;
+    coefficients_[feature] += change;
+    const Cells& cells = columns_[feature];
+    if (cells.count <= kBlock) return follow_block(context_.simd(), cells, change, gradients_);
+    context_.parallel_blocks(cells.count, kBlock, [&](size_t begin, size_t end, int) {
+      follow_block(context_.simd(), slice(cells, begin, end), change, gradients_);
+    });
+  }
+
+  std::vector<double> all_best_steps() const {
+    std::vector<double> steps(columns_.features());
+    for_each_feature(context_, steps.size(), columns_.entries() / steps.size(),
+                     [&](size_t feature) { steps[feature] = best_step(feature, sum_alone(feature)); });
+    return steps;
+  }
+
+  // XGBoost's greedy and thrifty rounds end one step short of the number of features, and so do these, to give its
+  // coefficients. A lone feature still gets its step.
+  size_t ranked_steps() const {
+    const size_t most = std::max<size_t>(1, columns_.features() - 1);
+    return params_.top_k == 0 ? most : std::min(most, params_.top_k);
+  }
+
+  void take_largest_steps() {
+    for (size_t left = ranked_steps(); left > 0; --left) {
+      const std::vector<double> steps = all_best_steps();
+      const auto largest =
+          std::max_element(steps.begin(), steps.end(), [](double a, double b) { return std::fabs(a) < std::fabs(b); });
+      if (*largest == 0) return;
+      take(largest - steps.begin(), *largest);
+    }
+  }
+
+  std::vector<size_t> choose_order(Random random) const {
+    std::vector<size_t> order(columns_.features());
+    std::iota(order.begin(), order.end(), 0);
+    if (params_.selector == Selector::shuffle) {
+      for (size_t i = 1; i < order.size(); ++i) std::swap(order[i], order[random.bits(i) % (i + 1)]);
+    } else if (params_.selector == Selector::random) {
+      for (size_t i = 0; i < order.size(); ++i) order[i] = random.bits(i) % order.size();
+    } else if (params_.selector == Selector::thrifty) {
+      const std::vector<double> steps = all_best_steps();
+      std::stable_sort(order.begin(), order.end(),
+                       [&](size_t a, size_t b) { return std::fabs(steps[a]) > std::fabs(steps[b]); });
+      order.resize(ranked_steps());
+    }
+    return order;
+  }
+
+  Context& context_;
+  const Columns& columns_;
+  const Params& params_;
+  Gradient* gradients_;
+  double* coefficients_;
+  std::vector<Derivatives> parts_;
+};
+
+}  // namespace
+
+void descend(Context& context, const Columns& columns, const Params& params, Random random, Gradient* gradients,
+             Span<double> coefficients) {
+  const size_t height = columns.features() + 1;
+  const size_t outputs = coefficients.size() / height;
+  const auto run = [&](Context& on, size_t k) {
+    Descent(on, columns, params, gradients + k * columns.rows(), &coefficients[k * height]).run(random.fork(k));
+  };
+  // The threads go wherever more of them find work: to the blocks of an average column, or to the outputs.
+  const size_t blocks = divide_up(columns.entries() / columns.features(), kBlock);
+  if (outputs == 1 || std::min<size_t>(blocks, context.threads()) > outputs) {
+    for (size_t k = 0; k < outputs; ++k) run(context, k);
+    return;
+  }
+  context.parallel_for(outputs, [&](size_t k, int) {
+    Context alone(1, context.simd(), [&] { context.checkpoint(); });
+    run(alone, k);
+  });
+}
+
+}  // namespace histboost::linear
