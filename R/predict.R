@@ -119,6 +119,7 @@ prediction_job <- function(model, range, outputmargin, machine = NULL) {
     forest = model$forest, start = model$start, features = model$schema$width, params = model$params,
     trees = (choose_rounds(model, range) - 1:0) * trees_per_round(model), outputmargin = outputmargin, kind = "values"
   )
+  if (is.numeric(range) && model$params$booster == "gblinear") check_linear_range(model, range)
   list(model = model, request = request, machine = machine %||% machine_for(model$params$nthread, model$params$device))
 }
 
@@ -185,6 +186,7 @@ choose_rounds <- function(model, range) {
 
 # `original` is the user's object, if the table is all that there is to predict from.
 predict_table <- function(table, missing, base_margin, job, original = NULL) {
+  if (job$model$params$booster == "gblinear") return(predict_linear(table, missing, base_margin, job))
   if (!is.null(table$device) && job$machine$device < 0) {
     caution("{.arg newdata} is on a GPU, but the model is for the CPU, so it is copied back.")
     table <- host_table(table)
@@ -200,6 +202,7 @@ predict_table <- function(table, missing, base_margin, job, original = NULL) {
 }
 
 predict_binned <- function(state, base_margin, job) {
+  if (job$model$params$booster == "gblinear") fail_for_bins("newdata")
   matches <- match_binned(state$schema, job$model$schema, "newdata")
   request <- c(job$request, list(base_margin = base_margin))
   result <- from_core(core_predict_binned(state$binned, matches, request, job$machine))
