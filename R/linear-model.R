@@ -49,7 +49,7 @@ coef.histboost_booster <- function(object, ...) {
 # As predict_table() is for trees.
 predict_linear <- function(table, missing, base_margin, job) {
   model <- job$model
-  kind <- job$request[["kind"]] %||% "values"
+  kind <- job$request$kind
   if (kind == "predleaf") fail("{.arg predleaf} must be FALSE for a linear model, which has no leaves.")
   batch <- as_batch(host_table(table), model$schema, missing, "newdata")
   request <- c(job$request, list(base_margin = base_margin))

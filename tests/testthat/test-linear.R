@@ -10,6 +10,7 @@ for (name in names(record$models)) {
     model <- xgb.train(case$params, data, 5)
     expect_equal(coef(model), case$coefficients, tolerance = 1e-5)
     expect_equal(predict(model, record$x[1:4, ]), case$predictions, tolerance = 1e-5)
+    expect_equal(predict(model, record$x[1:4, ], predcontrib = TRUE), case$contributions, tolerance = 1e-5)
   })
 }
 
@@ -151,6 +152,19 @@ test_that("coef() gives the margins, and names unnamed columns", {
   expect_equal(unname(coef(fit_linear(x, 1:100, nrounds = 0))), c(50.5, numeric(6)))
 })
 
+test_that("contributions add up to the margins, and are the only interactions", {
+  withr::local_seed(10)
+  x <- linear_table(9000)
+  model <- fit_linear(x, cbind(linear_target(x), linear_target(x)))
+  data <- xgb.DMatrix(x, base_margin = matrix(rnorm(18000), ncol = 2))
+  terms <- predict(model, data, predcontrib = TRUE)
+  expect_equal(rowSums(terms, dims = 2), predict(model, data), ignore_attr = TRUE)
+  expect_identical(terms[, 2, "b"], zero_filled(x[, "b"]) * coef(model)[["b", 2]])
+  pairs <- predict(model, data, predinteraction = TRUE)
+  expect_identical(rowSums(pairs, dims = 3), terms)
+  expect_equal(pairs[5, 2, , ], diag(terms[5, 2, ]), ignore_attr = TRUE)
+})
+
 test_that("a linear model refuses what it cannot learn from", {
   x <- as.matrix(mtcars[-1])
   y <- mtcars$mpg
@@ -165,6 +179,7 @@ test_that("a linear model refuses what it cannot learn from", {
 
   model <- fit_linear(x, y)
   expect_refusal(predict(model, xgb.QuantileDMatrix(x)), "values of `newdata`")
+  expect_refusal(predict(model, x, predleaf = TRUE), "predleaf")
   expect_refusal(predict(model, x, iterationrange = 2:3), "iterationrange")
   model$state$coefficients <- model$state$coefficients[-1]
   expect_refusal(predict(model, x), "damaged")
