@@ -137,6 +137,10 @@ core_grow <- function(pointer, params, weight) {
     .Call(`_histboost_core_grow`, pointer, params, weight)
 }
 
+core_revise <- function(pointer, forest, from, leaves) {
+    .Call(`_histboost_core_revise`, pointer, forest, from, leaves)
+}
+
 core_add_trees <- function(pointer, set, model, trees, must_fit) {
     .Call(`_histboost_core_add_trees`, pointer, set, model, trees, must_fit)
 }

@@ -49,7 +49,9 @@ resolve_params <- function(params, before = NULL) {
     if (length(values) > 1) caution("{.arg {unique(names(given))}} {?is/are} set more than once. The last value holds.")
     resolved[[name]] <- if (length(values) > 1) check_parameter(given[[length(given)]], name) else values[[1]]
   }
-  complete_params(resolved)
+  resolved <- complete_params(resolved)
+  caution_of_unread(Filter(function(name) !identical(resolved[[name]], before[[name]]), names), resolved)
+  resolved
 }
 
 # What followed from an earlier objective does not carry over to another.
@@ -70,8 +72,8 @@ complete_params <- function(params) {
   params$max_delta_step <- params$max_delta_step %||% if (params$objective == "count:poisson") 0.7 else 0
   params$seed <- params$seed %||% as.double(sample.int(.Machine$integer.max, 1))
   params$eval_metric <- params$eval_metric %||% default_metric(params)
-  if (params$booster == "gblinear") params$device <- linear_device(params$device)
-  params
+  if (params$booster != "gblinear") return(complete_tree_params(params))
+  replace(params, "device", linear_device(params$device))
 }
 
 canonical_names <- function(names) {

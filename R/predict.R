@@ -123,12 +123,22 @@ prediction_job <- function(model, range, outputmargin, machine = NULL) {
   list(model = model, request = request, machine = machine %||% machine_for(model$params$nthread, model$params$device))
 }
 
-# A matrix's `margins` with some trees added, which are in a model's terms but need not be its own.
-add_forest <- function(model, forest, matrix, margins, machine) {
+# The next two take trees that are in a model's terms but need not be its own.
+lone_job <- function(model, forest, kind, machine) {
   lone <- rlang::env(forest = forest, start = model$start, schema = model$schema, params = model$params, rounds = 0L)
   job <- prediction_job(lone, "all", outputmargin = TRUE, machine)
-  job$request$trees <- c(0L, length(forest$size))
-  predict_matrix(replace(as.list(matrix), "info", list(list(base_margin = margins))), job)
+  job$request[c("trees", "kind")] <- list(c(0L, length(forest$size)), kind)
+  job
+}
+
+# A matrix's `margins` with the trees added.
+add_forest <- function(model, forest, matrix, margins, machine) {
+  matrix <- replace(as.list(matrix), "info", list(list(base_margin = margins)))
+  predict_matrix(matrix, lone_job(model, forest, "values", machine))
+}
+
+find_leaves <- function(model, forest, matrix, machine) {
+  as.integer(predict_matrix(matrix, lone_job(model, forest, "predleaf", machine)))
 }
 
 # Returns a matrix with a row for each of the data's. See R/predict-shapes.R.

@@ -4,6 +4,9 @@
 
 tree_engine <- function(run) {
   for (arg in names(run$sets)) check_tree_method(run$sets[[arg]], arg, run$settings)
+  if (run$settings$process_type == "update" && is.null(run$earlier)) {
+    fail("{.code process_type = \"update\"} needs the model to update, as {.arg xgb_model}.")
+  }
   end <- function() {
     if (!is.null(run$pointer)) core_end_run(run$pointer)
     for (binned in run$lent) discard(binned$file)
@@ -12,11 +15,16 @@ tree_engine <- function(run) {
 
   append <- lapply(run$models, function(model) forest_appender(model$state))
   boost <- function(model, objective) {
+    if (run$settings$process_type == "update") return(append[[model]](update_round(run, model, objective)))
     if (run$settings$booster == "dart") return(boost_dart(run, model, objective))
     append[[model]](grow_round(run, model, objective))
   }
-  list(boost = boost, fetch = function(set, model) from_core(core_fetch(run$pointer, set - 1L, model - 1L)), end = end)
+  fetch <- function(set, model) if (is_followed(run, set)) from_core(core_fetch(run$pointer, set - 1L, model - 1L))
+  list(boost = boost, fetch = fetch, end = end)
 }
+
+# Whether the core keeps a set's margins. The exact method's thresholds fit no bins, so it has only its own rows.
+is_followed <- function(run, set) set == 1 || run$settings$tree_method != "exact"
 
 check_tree_method <- function(state, arg, settings) {
   if (settings$tree_method %in% c("approx", "exact") && !has_raw_values(state)) {
@@ -31,14 +39,33 @@ check_tree_method <- function(state, arg, settings) {
 start_trainer <- function(run) {
   data <- run$sets$data
   tree_params(run, run$settings)
-  binned <- own_bins(list(state = data), run$settings$max_bin, run$machine, "data")
-  run$lent <- bin_others(run, binned)
   training <- list(
-    binned = binned, margins = run$margins$data, matches = match_binned(data$schema, data$schema, "data"),
-    infos = run$infos, features = data$schema$width, width = leaf_width(run$models[[1]]$state)
+    margins = run$margins$data, matches = match_binned(data$schema, data$schema, "data"), infos = run$infos,
+    features = data$schema$width, width = leaf_width(run$models[[1]]$state)
   )
+  if (run$settings$tree_method == "exact") {
+    training$source <- exact_source(data, run$machine)
+  } else {
+    training$binned <- own_bins(list(state = data), run$settings$max_bin, run$machine, "data")
+    run$lent <- bin_others(run, training$binned)
+  }
   run$pointer <- from_core(core_start_run(run$settings, training, run$machine))
-  for (arg in names(run$sets)[-1]) from_core(core_follow(run$pointer, followed_set(run, arg, binned)))
+  for (set in Filter(function(set) is_followed(run, set), seq_along(run$sets)[-1])) {
+    from_core(core_follow(run$pointer, followed_set(run, names(run$sets)[[set]], training$binned)))
+  }
+}
+
+exact_source <- function(data, machine) {
+  factors <- column_labels(data$schema, which(is_categorical(data$schema$kinds)))
+  fault <- if (machine$device >= 0) {
+    "runs only on the CPU, not on this {.arg device}."
+  } else if (is.null(data$table)) {
+    "needs {.arg data} in memory, not on disk."
+  } else if (length(factors) > 0) {
+    "cannot split {.var {factors}}, with levels in no order."
+  }
+  if (!is.null(fault)) fail(paste("{.code tree_method = \"exact\"}", fault), i = "{.code \"hist\"} can.")
+  new_source(table_feed(host_table(data$table)), data$schema, data$missing, "data")
 }
 
 # A model's parameters as the core takes them. Those of the last round are kept, since they seldom change.
@@ -64,8 +91,12 @@ grow_round <- function(run, model, objective, weight = 1) {
   start_round(run, model, objective)
   # Whatever binning has to warn of, it did when the run started.
   if (run$settings$tree_method == "approx") with_verbosity(0, follow_hessians(run))
-  own <- from_core(core_grow(run$pointer, tree_params(run, run$models[[model]]$state$params), weight))
+  params <- tree_params(run, run$models[[model]]$state$params)
+  # Trees that are yet to be revised weigh nothing for now, which leaves the margins as they are.
+  is_final <- !"refresh" %in% params$updater # a tree that has just been grown has nothing to prune
+  own <- from_core(core_grow(run$pointer, params, if (is_final) weight else 0))
   trees <- restate_forest(own, run$terms$features, run$terms$codes)
+  if (!is_final) return(revise_trees(run, model, replace(trees, "weight", list(rep(weight, length(trees$size))))))
   for (set in seq_along(run$sets)[-1]) add_trees(run, set, model, trees, own)
   trees
 }
@@ -74,12 +105,14 @@ grow_round <- function(run, model, objective, weight = 1) {
 # the data's `own` terms, and thresholds that are among its cuts.
 add_trees <- function(run, set, model, trees, own = if (identical(run$terms$schema, run$sets$data$schema)) trees) {
   matrix <- run$sets[[set]]
-  if (!is.null(own) && from_core(core_add_trees(run$pointer, set - 1L, model - 1L, own, has_raw_values(matrix)))) {
-    return(invisible())
-  }
+  is_added <- !is.null(own) && is_followed(run, set) &&
+    from_core(core_add_trees(run$pointer, set - 1L, model - 1L, own, has_raw_values(matrix)))
+  if (is_added) return(invisible())
+
   margins <- margins_of_set(run, set, model)
   margins <- with_verbosity(0, add_forest(run$models[[model]]$state, trees, matrix, margins, run$machine))
-  from_core(core_set_margins(run$pointer, set - 1L, model - 1L, margins))
+  if (is_followed(run, set)) return(from_core(core_set_margins(run$pointer, set - 1L, model - 1L, margins)))
+  run$margins[[set]][, (model - 1) * ncol(margins) + seq_len(ncol(margins))] <- margins
 }
 
 # An evaluation set with raw values is binned with the training cuts, which loses nothing.

@@ -412,6 +412,19 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_revise
+Rcpp::List core_revise(SEXP pointer, const Rcpp::List& forest, const Rcpp::List& from, SEXP leaves);
+RcppExport SEXP _histboost_core_revise(SEXP pointerSEXP, SEXP forestSEXP, SEXP fromSEXP, SEXP leavesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type forest(forestSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type from(fromSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type leaves(leavesSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_revise(pointer, forest, from, leaves));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_add_trees
 bool core_add_trees(SEXP pointer, int set, int model, const Rcpp::List& trees, bool must_fit);
 RcppExport SEXP _histboost_core_add_trees(SEXP pointerSEXP, SEXP setSEXP, SEXP modelSEXP, SEXP treesSEXP, SEXP must_fitSEXP) {
@@ -551,6 +564,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_follow", (DL_FUNC) &_histboost_core_follow, 2},
     {"_histboost_core_start_round", (DL_FUNC) &_histboost_core_start_round, 6},
     {"_histboost_core_grow", (DL_FUNC) &_histboost_core_grow, 3},
+    {"_histboost_core_revise", (DL_FUNC) &_histboost_core_revise, 4},
     {"_histboost_core_add_trees", (DL_FUNC) &_histboost_core_add_trees, 5},
     {"_histboost_core_fetch", (DL_FUNC) &_histboost_core_fetch, 3},
     {"_histboost_core_set_margins", (DL_FUNC) &_histboost_core_set_margins, 4},

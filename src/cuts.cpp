@@ -37,7 +37,7 @@ std::shared_ptr<const Binning> glue::read_binning(const Rcpp::List& from) {
   Cuts cuts;
   const double* next = values.begin();
   for (size_t f = 0; f < features; next += bins[f++]) {
-    require(bins[f] >= 0 && bins[f] <= values.end() - next);
+    require(static_cast<size_t>(bins[f]) <= kMostBins && bins[f] <= values.end() - next);
     cuts.emplace_back(categorical[f] != 0, std::vector<double>(next, next + bins[f]),
                       sparse[f] != 0 ? std::optional(usual[f]) : std::nullopt);
   }

@@ -1,7 +1,9 @@
 // A training run, which R drives a round at a time.
 
 #include "core/boost/trainer.h"
+#include "core/tree/revise.h"
 #include "glue.h"
+#include "source.h"
 
 using namespace histboost;
 
@@ -43,6 +45,8 @@ TreeParams read_tree_params(const Rcpp::List& from) {
   params.max_cat_to_onehot = from["max_cat_to_onehot"];
   params.max_cat_threshold = from["max_cat_threshold"];
   params.subsample = from["subsample"];
+  params.samples_by_gradient = params.subsample < 1 && Rcpp::as<std::string>(from["sampling_method"]) != "uniform";
+  params.prunes = params.gamma > 0 && Rcpp::as<std::string>(from["tree_method"]) == "exact";
   params.colsample_bytree = from["colsample_bytree"];
   params.colsample_bylevel = from["colsample_bylevel"];
   params.colsample_bynode = from["colsample_bynode"];
@@ -56,15 +60,27 @@ TreeParams read_tree_params(const Rcpp::List& from) {
 
 }  // namespace
 
-// `infos` has an entry for each model. Sets and models count from 0 here.
+// `data` is a set with the `infos` of its models, and for the exact method a `source` in place of its bins.
+// Sets and models count from 0 here.
 // [[Rcpp::export(rng = false)]]
 SEXP core_start_run(const Rcpp::List& params, const Rcpp::List& data, const Rcpp::List& machine) {
   auto run = std::make_unique<Run>();
   run->context = glue::read_context(machine);
   Lesson lesson{{}, glue::writable(data["margins"]), Rcpp::as<size_t>(data["width"])};
   for (SEXP info : Rcpp::List(data["infos"])) lesson.infos.push_back(glue::read_row_info(info));
-  run->trainer = std::make_unique<Trainer>(*run->context, glue::read_placement(machine), glue::read_objective(params),
-                                           run->borrow(data, Rcpp::as<size_t>(data["features"])), std::move(lesson));
+  const auto features = Rcpp::as<size_t>(data["features"]);
+  const Objective objective = glue::read_objective(params);
+  if (data.containsElementNamed("source")) {
+    glue::RSource source(data["source"]);
+    SortedColumns columns = sort_columns(*run->context, source);
+    if (columns.rows != lesson.rows()) fail("The matrix is damaged: rows are absent.");
+    run->sets.push_back(data);
+    run->matches.push_back(glue::read_matches(data["matches"], features, columns.cuts));
+    run->trainer = std::make_unique<Trainer>(*run->context, objective, std::move(columns), std::move(lesson));
+  } else {
+    run->trainer = std::make_unique<Trainer>(*run->context, glue::read_placement(machine), objective,
+                                             run->borrow(data, features), std::move(lesson));
+  }
   return Rcpp::XPtr<Run>(run.release());
 }
 
@@ -83,6 +99,25 @@ void core_start_round(SEXP pointer, int model, double seed, int round, SEXP g, S
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_grow(SEXP pointer, const Rcpp::List& params, double weight) {
   return glue::write_trees(run_of(pointer).trainer->grow(read_tree_params(params), weight));
+}
+
+// Puts trees through one updater. For `refresh`, `leaves` is training rows x trees.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_revise(SEXP pointer, const Rcpp::List& forest, const Rcpp::List& from, SEXP leaves) {
+  Run& run = run_of(pointer);
+  const Lesson& lesson = run.trainer->lesson();
+  std::vector<Tree> trees = glue::read_trees(forest, run.matches.front().size(), lesson.outputs());
+  TreeParams params = read_tree_params(from);
+  params.eta /= params.num_parallel_tree;
+  for (size_t t = 0; t < trees.size(); ++t) {
+    if (Rf_isNull(leaves)) {
+      trees[t] = prune(trees[t], params);
+    } else {
+      const Span<const int32_t> own = glue::integers(leaves).subspan(t * lesson.rows(), lesson.rows());
+      refresh(trees[t], own, run.trainer->gradients(), params, from["refresh_leaf"]);
+    }
+  }
+  return glue::write_trees(trees);
 }
 
 // Adds trees on the training rows' features to a set's margins, and returns TRUE. If they `must_fit` the set's bins

@@ -48,6 +48,14 @@ same_bits_cases <- list(
   constraints = list(constrained = TRUE, interaction_constraints = list(0:5, 3:9)),
   positives = list(objective = "binary:logitraw", scale_pos_weight = 3, max_depth = 3, eval_metric = "auc"),
   hinge = list(objective = "binary:hinge", max_depth = 3),
+  vector_targets = list(targets = 2, multi_strategy = "multi_output_tree", outlier = 1e7, max_depth = 4, alpha = 1),
+  vector_classes = list(
+    objective = "multi:softprob", num_class = 3, multi_strategy = "multi_output_tree", max_leaves = 9,
+    grow_policy = "lossguide", sampling_method = "gradient_based", subsample = 0.5, colsample_bynode = 0.7
+  ),
+  by_gradient = list(sampling_method = "gradient_based", subsample = 0.2, max_depth = 3),
+  dart = list(booster = "dart", rate_drop = 0.5, one_drop = TRUE, max_depth = 3),
+  refreshed = list(updater = "grow_quantile_histmaker,refresh,prune", subsample = 0.5, gamma = 30, max_depth = 3),
   huber = list(objective = "reg:pseudohubererror", huber_slope = 9, max_depth = 3),
   log_error = list(objective = "reg:squaredlogerror", max_depth = 3),
   poisson = list(objective = "count:poisson", max_depth = 3),

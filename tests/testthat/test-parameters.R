@@ -35,12 +35,6 @@ test_that("a misspelling is refused with a suggestion", {
   expect_refusal(fit_matrix(cars, nothing_like_it = 1), "no parameter.*nothing_like_it")
 })
 
-test_that("what XGBoost has and histboost lacks is refused by name", {
-  expect_refusal(fit_matrix(cars, updater = "prune"), "not support.*updater")
-  expect_refusal(fit_matrix(cars, tree_method = "exact"), "tree_method.*exact")
-  expect_refusal(xgb.train(list(), cars, 1, max_depth = 2), "max_depth")
-})
-
 test_that("values out of range are refused by name", {
   faulty <- list(
     eta = -0.1, learning_rate = NA, gamma = -1, lambda = Inf, reg_alpha = "some", max_depth = 2.5, max_depth = -1,

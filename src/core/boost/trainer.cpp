@@ -5,6 +5,8 @@
 
 #include "core/base/error.h"
 #include "core/boost/refit.h"
+#include "core/exact/exact.h"
+#include "core/tree/gradient_sampling.h"
 
 namespace histboost {
 
@@ -14,14 +16,29 @@ Trainer::Trainer(Context& context, Placement placement, const Objective& objecti
       objectives_(lesson_.infos.size(), objective),
       backend_(backend_for(context, placement)) {
   sets_.push_back({std::move(matrix), lesson_.margins, nullptr});
+  for (const RowInfo& info : lesson_.infos) {
+    has_idle_rows_.push_back(std::find(info.weights.begin(), info.weights.end(), 0) != info.weights.end());
+  }
   make_learner();
+}
+
+Trainer::Trainer(Context& context, const Objective& objective, SortedColumns columns, Lesson lesson)
+    : context_(context),
+      lesson_(std::move(lesson)),
+      objectives_(lesson_.infos.size(), objective),
+      has_idle_rows_(lesson_.infos.size(), true),
+      sorted_(std::move(columns)),
+      has_missing_(sorted_->has_missing),
+      learner_(exact::make_learner(context, *sorted_, lesson_)),
+      grower_(std::make_unique<Grower>(sorted_->cuts, has_missing_, 1, *learner_)) {
+  sets_.push_back({{}, lesson_.margins, nullptr});
 }
 
 void Trainer::make_learner() {
   const BinnedMatrix& matrix = sets_.front().matrix;
   has_missing_ = find_missing(context_, matrix);
   learner_ = backend_->make_learner(matrix, has_missing_, lesson_);
-  grower_ = std::make_unique<Grower>(matrix, has_missing_, *learner_);
+  grower_ = std::make_unique<Grower>(matrix.cuts(), has_missing_, lesson_.width, *learner_);
 }
 
 void Trainer::follow(BinnedMatrix matrix, Span<double> margins) {
@@ -73,7 +90,9 @@ std::vector<Tree> Trainer::grow(const TreeParams& params, double weight) {
     fail("`feature_weights` must have a value for each column.");
   }
   const Objective& objective = objectives_[model_];
-  if (has_gradients_ || !is_pointwise(objective)) {
+  if (params.samples_by_gradient) {
+    gradients();
+  } else if (has_gradients_ || !is_pointwise(objective)) {
     learner_->set_gradients(0, gradients());
   } else {
     learner_->compute_gradients(objective, model_);
@@ -84,15 +103,13 @@ std::vector<Tree> Trainer::grow(const TreeParams& params, double weight) {
   const bool refits = leaf_quantile(objective, 0).has_value();
   const Span<const double> now = refits ? fetch(0, model_) : Span<double>();
   const std::vector<double> margins(now.begin(), now.end());
-  const Buffer<int32_t> leaves(refits ? lesson_.rows() : 0);
 
   std::vector<Tree> trees;
   for (size_t i = 0; i < lesson_.outputs() / lesson_.width * params.num_parallel_tree; ++i) {
-    GrownTree grown = grower_->grow(share, i / params.num_parallel_tree, random_.fork(i));
-    if (refits) {
-      learner_->margins().find_leaves(grown.binned, leaves);
-      refit_leaves(context_, objective, lesson_.infos[model_], margins, leaves, share.eta, grown.tree);
-    }
+    const size_t output = i / params.num_parallel_tree;
+    const RowSample sample = sample_rows(params, output, random_.fork(i));
+    GrownTree grown = grower_->grow(share, output, sample, random_.fork(i));
+    if (refits) refit(grown, sample, margins, share.eta);
     grown.tree.weight = weight;
     grown.binned.take_values(grown.tree);
     grown.binned.trees[0].output += static_cast<int32_t>(model_ * lesson_.outputs());
@@ -100,6 +117,26 @@ std::vector<Tree> Trainer::grow(const TreeParams& params, double weight) {
     trees.push_back(std::move(grown.tree));
   }
   return trees;
+}
+
+RowSample Trainer::sample_rows(const TreeParams& params, size_t output, Random random) {
+  const size_t rows = lesson_.rows();
+  sampled_.resize(params.samples_by_gradient ? rows * lesson_.width : 0);
+  if (sampled_.empty()) return {random, params.subsample, has_idle_rows_[model_]};
+  sample_by_gradient(context_, gradients().subspan(output * rows, sampled_.size()), rows, params.subsample, random,
+                     sampled_);
+  learner_->set_gradients(output, sampled_);
+  return {random, 1, true};
+}
+
+void Trainer::refit(GrownTree& grown, const RowSample& sample, Span<const double> margins, double eta) {
+  const Buffer<int32_t> leaves(lesson_.rows());
+  learner_->margins().find_leaves(grown.binned, leaves);
+  for (size_t row = 0; !sample.takes_all() && row < leaves.size(); ++row) {
+    const bool is_idle = !sampled_.empty() && Extent::of(&sampled_[row], leaves.size(), lesson_.width).is_zero();
+    if (is_idle || !sample.draws(row)) leaves[row] = -1;
+  }
+  refit_leaves(context_, objectives_[model_], lesson_.infos[model_], margins, leaves, eta, grown.tree);
 }
 
 void Trainer::add(size_t set, size_t model, BinnedForest forest) {

@@ -6,6 +6,7 @@
 
 #include "core/base/buffer.h"
 #include "core/boost/device.h"
+#include "core/data/sorted_columns.h"
 #include "core/predict/bin_tree.h"
 
 namespace histboost {
@@ -15,6 +16,9 @@ namespace histboost {
 class Trainer {
  public:
   Trainer(Context& context, Placement placement, const Objective& objective, BinnedMatrix matrix, Lesson lesson);
+
+  // For the exact method, which follows no other sets.
+  Trainer(Context& context, const Objective& objective, SortedColumns columns, Lesson lesson);
 
   // Takes on another set. Its margins are laid out as the training rows' are.
   void follow(BinnedMatrix matrix, Span<double> margins);
@@ -43,7 +47,7 @@ class Trainer {
   void send(size_t set, size_t model);
 
   const Lesson& lesson() const { return lesson_; }
-  const Cuts& cuts(size_t set) const { return sets_.at(set).matrix.cuts(); }
+  const Cuts& cuts(size_t set) const { return sorted_ ? sorted_->cuts : sets_.at(set).matrix.cuts(); }
   Objective& objective(size_t model) { return objectives_.at(model); }
 
  private:
@@ -54,12 +58,16 @@ class Trainer {
   };
 
   void make_learner();
+  RowSample sample_rows(const TreeParams& params, size_t output, Random random);
+  void refit(GrownTree& grown, const RowSample& sample, Span<const double> margins, double eta);
   Margins& margins_of(size_t set) { return set == 0 ? learner_->margins() : *sets_.at(set).margins; }
   size_t cells_of(size_t set) const { return sets_.at(set).values.size() / lesson_.infos.size(); }
 
   Context& context_;
   Lesson lesson_;
   std::vector<Objective> objectives_;  // one a model
+  std::vector<bool> has_idle_rows_;
+  std::optional<SortedColumns> sorted_;
   std::unique_ptr<Backend> backend_;
   std::deque<Set> sets_;
   std::vector<uint8_t> has_missing_;
@@ -71,6 +79,7 @@ class Trainer {
   Random random_;
   Buffer<Gradient> gradients_;
   bool has_gradients_ = false;
+  std::vector<Gradient> sampled_;  // the last tree's, if it sampled by gradient
 };
 
 }  // namespace histboost

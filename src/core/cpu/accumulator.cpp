@@ -47,11 +47,12 @@ void add_to(Units& sums, Units units) {
 
 }  // namespace
 
-Accumulator::Accumulator(const Tiles& tiles, const RowGradients& gradients, size_t most_slots, Simd simd)
-    : tiles_(tiles), gradients_(gradients), simd_(simd), wide_(most_slots) {}
+Accumulator::Accumulator(const Tiles& tiles, size_t most_slots, Simd simd)
+    : tiles_(tiles), simd_(simd), wide_(most_slots) {}
 
-void Accumulator::start(const ActiveTile& tile) {
+void Accumulator::start(const ActiveTile& tile, Planes gradients) {
   active_ = &tile;
+  gradients_ = gradients;
   wide_in_use_ = false;
   total_ = {};
 }
@@ -69,8 +70,8 @@ void Accumulator::add(size_t first_row, Span<const PageRow> rows) {
 }
 
 void Accumulator::finish(HistogramView out) {
-  if (active_->tile->storage == Storage::bytes && gradients_.planes() == 1 && !wide_in_use_) {
-    add_bytes(gradients_.plane(0));
+  if (active_->tile->storage == Storage::bytes && gradients_.count == 1 && !wide_in_use_) {
+    add_bytes(gradients_.words[0]);
     waiting_count_ = 0;
     finish_packed(out);
   } else {
@@ -82,8 +83,8 @@ void Accumulator::finish(HistogramView out) {
 // Adds the waiting rows to the wide counters.
 void Accumulator::drain() {
   const Storage storage = active_->tile->storage;
-  for (int plane = 0; storage == Storage::bytes && plane < gradients_.planes(); ++plane) {
-    add_bytes(gradients_.plane(plane));
+  for (int plane = 0; storage == Storage::bytes && plane < gradients_.count; ++plane) {
+    add_bytes(gradients_.words[plane]);
     widen(plane);
   }
   if (storage == Storage::words) add_words();
@@ -119,7 +120,7 @@ void Accumulator::add_words() {
   std::array<Units*, Tiles::kRowBytes> counters{};
   for (size_t i = 0; i < active.groups.size(); ++i) counters[i] = &wide_[active.groups[i].first_slot];
   const Span<const uint8_t> lanes = active.lanes;
-  for_each_row<kLookAhead>({waiting_.data(), waiting_count_}, *active.tile, gradients_.plane(0),
+  for_each_row<kLookAhead>({waiting_.data(), waiting_count_}, *active.tile, gradients_.words[0],
                            [&](const uint8_t* cells, size_t row) {
                              const Units units = gradients_.units(row);
                              const auto* bins = reinterpret_cast<const Bin*>(cells);
@@ -134,7 +135,7 @@ void Accumulator::add_sparse() {
   Units* counters = wide_.data();
   for (size_t i = 0; i < waiting_count_; ++i) {
     __builtin_prefetch(starts + waiting_[i + kLookAhead]);
-    __builtin_prefetch(gradients_.plane(0) + waiting_[i + kLookAhead]);
+    __builtin_prefetch(gradients_.words[0] + waiting_[i + kLookAhead]);
     const uint32_t* later = slots + starts[waiting_[i + kLookAhead / 4]];
     __builtin_prefetch(later);
     __builtin_prefetch(later + 16);

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "core/cpu/histogram.h"
-#include "core/cpu/row_gradients.h"
 #include "core/cpu/tiles.h"
 
 namespace histboost::cpu {
@@ -15,9 +14,9 @@ namespace histboost::cpu {
 // before they can overflow. Other tiles have too many slots to empty that often, and add to the wide ones directly.
 class Accumulator {
  public:
-  Accumulator(const Tiles& tiles, const RowGradients& gradients, size_t most_slots, Simd simd);
+  Accumulator(const Tiles& tiles, size_t most_slots, Simd simd);
 
-  void start(const ActiveTile& tile);
+  void start(const ActiveTile& tile, Planes gradients);
   void add(size_t first_row, Span<const PageRow> rows);
 
   // Writes the tile's histogram for the rows added since start(), and clears the counters.
@@ -38,9 +37,9 @@ class Accumulator {
   void finish_wide(HistogramView out);
 
   const Tiles& tiles_;
-  const RowGradients& gradients_;
   Simd simd_;
   const ActiveTile* active_ = nullptr;
+  Planes gradients_{};
 
   // Rows wait here until there are enough, from however many pages, for a long run of a kernel.
   std::array<uint32_t, kPackedRows + kLookAhead> waiting_{};

@@ -16,7 +16,7 @@ class CpuLearner final : public Learner {
         margins_(context, matrix, lesson.margins),
         rows_(matrix),
         gradients_(context, matrix, lesson),
-        search_(context, matrix, has_missing, gradients_, rows_) {}
+        search_(context, matrix, has_missing, lesson.width, gradients_, rows_) {}
 
   Margins& margins() override { return margins_; }
   void compute_gradients(const Objective& objective, size_t model) override { gradients_.compute(objective, model); }
@@ -25,7 +25,9 @@ class CpuLearner final : public Learner {
   }
 
   Extent measure(size_t output, const RowSample& sample) override { return gradients_.measure(output, sample, rows_); }
-  Tally round(size_t output, const FixedPoint& format) override { return gradients_.round(output, rows_, format); }
+  std::vector<Tally> round(size_t output, const FixedPoint& format) override {
+    return gradients_.round(output, rows_, format);
+  }
   void start_tree(const SearchRules& rules, const FeatureSet& features) override {
     search_.start_tree(rules, features);
   }

@@ -16,15 +16,18 @@ struct HistogramView {
 
   HistogramView from(size_t slot) const { return {g + slot, h + slot}; }
   Sums operator[](size_t slot) const { return {g[slot], h[slot]}; }
+
+  // A tree with several outputs has a layer for each.
+  HistogramView layer(size_t output) const { return from(2 * (h - g) * output); }
 };
 
 class Histogram {
  public:
-  explicit Histogram(size_t slots) : values_(2 * round_up(slots, 8)) {}
-
-  HistogramView view() const { return {values_.data(), values_.data() + values_.size() / 2}; }
+  Histogram(size_t slots, size_t width) : slots_(round_up(slots, 8)), values_(2 * slots_ * width) {}
+  HistogramView view() const { return {values_.data(), values_.data() + slots_}; }
 
  private:
+  size_t slots_;
   Buffer<double> values_;
 };
 

@@ -35,23 +35,23 @@ size_t most_slots(const Tiles& tiles) {
 }  // namespace
 
 HistogramSearch::HistogramSearch(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing,
-                                 const RowGradients& gradients, const NodeRows& rows)
+                                 size_t width, const RowGradients& gradients, const NodeRows& rows)
     : context_(context),
       layout_(matrix.layout()),
+      width_(width),
+      gradients_(gradients),
       rows_(rows),
       tiles_(context, matrix),
       sparse_groups_(group_sparse(tiles_, has_missing)),
-      workers_(context, [this, &gradients] {
+      workers_(context, [this] {
         const size_t slots = most_slots(tiles_);
-        return Worker{{tiles_, gradients, slots, context_.simd()},
-                      {rules_, slots, context_.simd()},
-                      Histogram(slots),
-                      Histogram(slots)};
+        return Worker{
+            {tiles_, slots, context_.simd()}, {rules_, slots, context_.simd()}, {slots, width_}, {slots, width_}};
       }) {}
 
 size_t HistogramSearch::capacity() const {
   constexpr size_t kBytes = size_t{256} << 20;
-  return std::clamp<size_t>(kBytes / (layout_.slots() * sizeof(Sums)), 4, 4096);
+  return std::clamp<size_t>(kBytes / (layout_.slots() * width_ * sizeof(Sums)), 4, 4096);
 }
 
 void HistogramSearch::start_tree(const SearchRules& rules, const FeatureSet& features) {
@@ -92,7 +92,8 @@ void HistogramSearch::make_pieces(Span<Family> families) {
     const auto count = [&](int member) { return rows_.count(family.members[member].node); };
     family.built = family.size() == 2 && count(1) < count(0) ? 1 : 0;
     for (const ActiveTile& active : active_) pieces_.push_back({&family, &active});
-    while (histograms_.size() <= static_cast<size_t>(family.histogram)) histograms_.emplace_back(layout_.slots());
+    while (histograms_.size() <= static_cast<size_t>(family.histogram))
+      histograms_.emplace_back(layout_.slots(), width_);
   }
 }
 
@@ -130,14 +131,16 @@ std::vector<HistogramSearch::Share> HistogramSearch::share_out(size_t stretch) {
 void HistogramSearch::do_share(const Share& share, Worker& worker) {
   Piece& piece = *share.piece;
   const Family& family = *piece.family;
-  worker.accumulator.start(*piece.active);
-  rows_.for_each_run(family.members[family.built].node, share.begin, share.end,
-                     [&](size_t first_row, Span<const PageRow> rows) { worker.accumulator.add(first_row, rows); });
-
   // Sums that nobody will read again stay in this thread's scratch, which is already in its cache.
   const bool alone = piece.shares == 1;
   const HistogramView built = alone && !family.keep ? worker.built.view() : stored(family.histogram, piece);
-  worker.accumulator.finish(alone ? built : worker.built.view());
+  for (size_t k = 0; k < width_; ++k) {
+    context_.checkpoint();
+    worker.accumulator.start(*piece.active, gradients_.planes(k));
+    rows_.for_each_run(family.members[family.built].node, share.begin, share.end,
+                       [&](size_t first_row, Span<const PageRow> rows) { worker.accumulator.add(first_row, rows); });
+    worker.accumulator.finish((alone ? built : worker.built.view()).layer(k));
+  }
   if (alone || contribute(piece, worker.built.view(), built)) search(piece, built, worker);
 }
 
@@ -145,17 +148,14 @@ void HistogramSearch::do_share(const Share& share, Worker& worker) {
 bool HistogramSearch::contribute(Piece& piece, HistogramView from, HistogramView to) {
   const std::lock_guard lock(locks_[(&piece - pieces_.data()) % locks_.size()]);
   for (const ColumnGroup& group : piece.active->groups) {
-    const HistogramView in = from.from(group.first_slot);
-    const HistogramView out = to.from(group.first_slot);
-    if (piece.shares_done == 0) {
-      std::copy_n(in.g, group.slots, out.g);
-      std::copy_n(in.h, group.slots, out.h);
-      continue;
+    for (size_t k = 0; k < width_; ++k) {
+      const HistogramView in = from.layer(k).from(group.first_slot);
+      const HistogramView out = to.layer(k).from(group.first_slot);
+      for_each_lane(context_.simd(), group.slots, [in, out, is_first = piece.shares_done == 0](size_t slot) {
+        out.g[slot] = (is_first ? 0 : out.g[slot]) + in.g[slot];
+        out.h[slot] = (is_first ? 0 : out.h[slot]) + in.h[slot];
+      });
     }
-    for_each_lane(context_.simd(), group.slots, [in, out](size_t slot) {
-      out.g[slot] += in.g[slot];
-      out.h[slot] += in.h[slot];
-    });
   }
   return ++piece.shares_done == piece.shares;
 }
@@ -172,10 +172,13 @@ void HistogramSearch::search(Piece& piece, HistogramView built_tile, Worker& wor
     if (family.size() == 1) continue;
     const HistogramView parent = stored(family.parent_histogram, piece).from(group.first_slot);
     const HistogramView derived = family.keep ? parent : worker.derived.view();
-    for_each_lane(context_.simd(), group.slots, [parent, built, derived](size_t slot) {
-      derived.g[slot] = parent.g[slot] - built.g[slot];
-      derived.h[slot] = parent.h[slot] - built.h[slot];
-    });
+    for (size_t k = 0; k < width_; ++k) {
+      for_each_lane(context_.simd(), group.slots,
+                    [whole = parent.layer(k), part = built.layer(k), rest = derived.layer(k)](size_t slot) {
+                      rest.g[slot] = whole.g[slot] - part.g[slot];
+                      rest.h[slot] = whole.h[slot] - part.h[slot];
+                    });
+    }
     search_member(1 - family.built, group, derived);
   }
 }

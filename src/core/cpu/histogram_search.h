@@ -5,6 +5,7 @@
 
 #include "core/cpu/accumulator.h"
 #include "core/cpu/per_thread.h"
+#include "core/cpu/row_gradients.h"
 #include "core/cpu/searcher.h"
 #include "core/tree/split_finder.h"
 
@@ -17,7 +18,7 @@ namespace histboost::cpu {
 // and whoever ends last goes on with it.
 class HistogramSearch {
  public:
-  HistogramSearch(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing,
+  HistogramSearch(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing, size_t width,
                   const RowGradients& gradients, const NodeRows& rows);
 
   size_t capacity() const;
@@ -56,6 +57,8 @@ class HistogramSearch {
 
   Context& context_;
   const Layout& layout_;
+  size_t width_;
+  const RowGradients& gradients_;
   const NodeRows& rows_;
   Tiles tiles_;
   std::vector<ColumnGroup> sparse_groups_;

@@ -7,7 +7,8 @@ namespace histboost::cpu {
 namespace {
 
 // Puts the sampled rows first, in order, and returns their number.
-size_t draw_rows(Simd simd, RowSample sample, size_t first_row, Span<PageRow> list) {
+template <class IsIdle>
+size_t draw_rows(Simd simd, RowSample sample, size_t first_row, Span<PageRow> list, const IsIdle& is_idle) {
   if (sample.takes_all()) {
     for_each_lane(simd, list.size(), [list](size_t i) { list[i] = static_cast<PageRow>(i); });
     return list.size();
@@ -16,7 +17,7 @@ size_t draw_rows(Simd simd, RowSample sample, size_t first_row, Span<PageRow> li
   for (size_t row = 0; row < list.size(); ++row) {
     // Written at both ends of the gap between the two lists, and kept at one.
     list[taken] = list[list.size() - 1 - (row - taken)] = static_cast<PageRow>(row);
-    taken += sample.takes(first_row + row);
+    taken += sample.draws(first_row + row) & !(sample.skips_idle() && is_idle(first_row + row));
   }
   return taken;
 }
@@ -82,25 +83,38 @@ Result RowGradients::sum_over_root(const NodeRows& rows, const Kernel& kernel) {
 }
 
 Extent RowGradients::measure(size_t output, const RowSample& sample, NodeRows& rows) {
+  const size_t stride = lesson_.rows();
+  const Gradient* exact = &exact_[output * stride];
+  const auto is_idle = [=, width = lesson_.width](size_t row) {
+    return Extent::of(exact + row, stride, width).is_zero();
+  };
   context_.parallel_for(matrix_.pages.size(), [&](size_t p, int) {
-    rows.set_root(p, draw_rows(context_.simd(), sample, matrix_.pages[p].first_row(), rows.list(p)));
+    rows.set_root(p, draw_rows(context_.simd(), sample, matrix_.pages[p].first_row(), rows.list(p), is_idle));
   });
-  return sum_over_root<Extent>(rows, [&](size_t first_row, size_t count, auto row_at) {
-    return measure_rows(&exact_[output * lesson_.rows() + first_row], count, row_at);
-  });
+  Extent extent;
+  for (size_t k = 0; k < lesson_.width; ++k) {
+    extent = extent + sum_over_root<Extent>(rows, [&](size_t first_row, size_t count, auto row_at) {
+               return measure_rows(exact + k * stride + first_row, count, row_at);
+             });
+  }
+  return extent;
 }
 
-Tally RowGradients::round(size_t output, const NodeRows& rows, const FixedPoint& format) {
-  planes_in_use_ = format.planes();
-  Tally tally;
-  for (int plane = 0; plane < planes_in_use_; ++plane) {
-    if (planes_[plane].size() == 0) planes_[plane] = Buffer<Packed>(lesson_.rows());
-    tally = sum_over_root<Tally>(rows, [&](size_t first_row, size_t count, auto row_at) {
-      return round_rows(&exact_[output * lesson_.rows() + first_row], count, row_at, format, plane,
-                        &planes_[plane][first_row]);
-    });
+std::vector<Tally> RowGradients::round(size_t output, const NodeRows& rows, const FixedPoint& format) {
+  const size_t stride = lesson_.rows();
+  std::vector<Tally> tallies(lesson_.width);
+  planes_.count = format.planes();
+  for (int plane = 0; plane < planes_.count; ++plane) {
+    if (words_[plane].size() == 0) words_[plane] = Buffer<Packed>(stride * lesson_.width);
+    planes_.words[plane] = words_[plane].data();
+    for (size_t k = 0; k < lesson_.width; ++k) {
+      tallies[k] = sum_over_root<Tally>(rows, [&](size_t first_row, size_t count, auto row_at) {
+        return round_rows(&exact_[(output + k) * stride + first_row], count, row_at, format, plane,
+                          &words_[plane][k * stride + first_row]);
+      });
+    }
   }
-  return tally;
+  return tallies;
 }
 
 }  // namespace histboost::cpu

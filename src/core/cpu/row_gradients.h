@@ -21,16 +21,10 @@ class RowGradients {
 
   // Draws the sample into `rows` as their root, and measures its gradients.
   Extent measure(size_t output, const RowSample& sample, NodeRows& rows);
-  Tally round(size_t output, const NodeRows& rows, const FixedPoint& format);
+  std::vector<Tally> round(size_t output, const NodeRows& rows, const FixedPoint& format);
 
-  int planes() const { return planes_in_use_; }
-  const Packed* plane(int index) const { return planes_[index].data(); }
-
-  Units units(size_t row) const {
-    Units sum = FixedPoint::unpack(planes_[0][row], 0);
-    for (int i = 1; i < planes_in_use_; ++i) sum = sum + FixedPoint::unpack(planes_[i][row], i);
-    return sum;
-  }
+  // The tree's kth output.
+  Planes planes(size_t k) const { return planes_.from(k * lesson_.rows()); }
 
  private:
   template <class Result, class Kernel>
@@ -40,8 +34,8 @@ class RowGradients {
   const BinnedMatrix& matrix_;
   const Lesson& lesson_;
   Buffer<Gradient> exact_;
-  std::array<Buffer<Packed>, kMostPlanes> planes_;
-  int planes_in_use_ = 1;
+  std::array<Buffer<Packed>, kMostPlanes> words_;
+  Planes planes_{};
 };
 
 }  // namespace histboost::cpu

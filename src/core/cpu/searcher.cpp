@@ -4,77 +4,138 @@
 
 namespace histboost::cpu {
 
+namespace {
+
+Sums bin_of(HistogramView sums, uint32_t bin) { return bin == 0 ? sums[0] : sums[bin] - sums[bin - 1]; }
+
+void sum_lefts(const Column& column, HistogramView sums, size_t width, Split& split) {
+  split.lefts.assign(width, {});
+  for (size_t k = 0; k < width; ++k) {
+    const HistogramView own = sums.layer(k);
+    Sums& left = split.lefts[k];
+    if (!column.categorical) left = own[split.bin] - (split.missing_left ? Sums() : own[0]);
+    for (uint32_t bin = 0; column.categorical && bin <= column.bins; ++bin) {
+      if (sends_left(split, split.right_bins.data(), bin)) left = left + bin_of(own, bin);
+    }
+  }
+}
+
+}  // namespace
+
 void Searcher::search(const ColumnGroup& group, HistogramView sums, const Search& node, Split& best) {
   const Penalty penalty = rules_.penalty.constrained(node.bounds);
-  if (group.screenable && score_slots(penalty, sums, group.slots, {}, node.total) <= best.score) return;
+  if (group.screenable && score_slots(penalty, sums, 0, group.slots, false, node.totals) <= best.score) return;
   for (const Column& column : group.columns) {
     if (!node.features->contains(column.feature)) continue;
     const HistogramView own = sums.from(column.first_slot - group.columns[0].first_slot);
     column.categorical ? search_categories(column, own, node, best) : search_thresholds(column, own, node, best);
+    if (node.totals.size() > 1 && best.feature == column.feature) sum_lefts(column, own, node.totals.size(), best);
   }
 }
 
-// Scores each slot, less `less`, as a left side. Returns the top score, and leaves them all in scores_.
-double Searcher::score_slots(const Penalty& penalty, HistogramView sums, size_t count, Sums less, Sums total) {
-  return penalty.with_form([&](auto form) {
-    return vectorised(simd_, [=, scores = scores_.data()] {
+// Scores `count` slots from the `first` as left sides, with or without slot 0, just as the judges would.
+// Returns the top score, and leaves them all in scores_.
+double Searcher::score_slots(const Penalty& penalty, HistogramView sums, size_t first, size_t count, bool less_missing,
+                             Span<const Sums> totals) {
+  const auto sweep = [&](size_t k, const auto& score_of) {
+    const Sums less = less_missing ? sums.layer(k)[0] : Sums();
+    return vectorised(simd_, [=, own = sums.layer(k).from(first), total = totals[k], scores = scores_.data()] {
       double top = 0;
 #pragma omp simd reduction(max : top)
       for (size_t slot = 0; slot < count; ++slot) {
-        const double g = sums.g[slot] - less.g;
-        const double h = sums.h[slot] - less.h;
-        scores[slot] = penalty.split_score<form.value>(g, h, total.g - g, total.h - h);
+        const double g = own.g[slot] - less.g;
+        const double h = own.h[slot] - less.h;
+        scores[slot] = score_of(scores[slot], g, h, total.g - g, total.h - h);
         top = larger(top, scores[slot]);
       }
       return top;
     });
+  };
+  return penalty.with_form([&](auto form) {
+    constexpr Penalty::Form kForm = decltype(form)::value;
+    if (totals.size() == 1) {
+      return sweep(0, [penalty](double, auto... sides) { return penalty.split_score<kForm>(sides...); });
+    }
+    std::fill_n(scores_.data(), count, 0);
+    double top = 0;
+    for (size_t k = 0; k < totals.size(); ++k) {
+      top = sweep(k, [penalty](double so_far, double left_g, double left_h, double right_g, double right_h) {
+        return penalty.score<kForm>(left_g, left_h) + penalty.score<kForm>(right_g, right_h) + so_far;
+      });
+    }
+    return top;
   });
 }
 
-// Only a threshold that could win is put before the judge.
+// Calls hear(judge, sums) for each output in turn. It overwrites scores_.
+template <class Hear>
+void Searcher::convene(const Column& column, HistogramView sums, const Search& node, Split& best, const Hear& hear) {
+  const size_t width = node.totals.size();
+  for (size_t k = 0; k < width; ++k) {
+    SplitJudge judge(rules_.penalty_for(column, node.bounds), column.feature, column.bins, node.totals[k],
+                     sums.layer(k)[0], best, Panel::seat(scores_.data(), k, width));
+    hear(judge, sums.layer(k));
+  }
+}
+
+// Only a threshold that could win is put before the judges.
 void Searcher::search_thresholds(const Column& column, HistogramView sums, const Search& node, Split& best) {
   const Penalty penalty = rules_.penalty_for(column, node.bounds);
-  SplitJudge judge(penalty, column, node.total, sums[0], best);
   const size_t count = column.bins - 1;
-  const auto offer = [&](size_t slot) { judge.threshold(static_cast<int32_t>(slot) + 1, sums[slot + 1]); };
-  if (const double top = score_slots(penalty, sums.from(1), count, sums[0], node.total); top > best.score) {
-    offer(std::find(&scores_[0], &scores_[count], top) - &scores_[0]);
+  const auto offer = [&](size_t bin) {
+    convene(column, sums, node, best,
+            [bin](SplitJudge& judge, HistogramView own) { judge.threshold(static_cast<int32_t>(bin), own[bin]); });
+  };
+  if (const double top = score_slots(penalty, sums, 1, count, true, node.totals); top > best.score) {
+    offer(std::find(&scores_[0], &scores_[count], top) - &scores_[0] + 1);
   }
-  if (!judge.has_missing()) return;
-  judge.threshold(0, sums[0]);
+
+  bool has_missing = false;
+  for (size_t k = 0; k < node.totals.size(); ++k) has_missing |= sums.layer(k)[0].h > 0 || sums.layer(k)[0].g != 0;
+  if (!has_missing) return;
+  offer(0);
   // A tie may be with one of this column's own splits that ranks lower.
-  if (const double top = score_slots(penalty, sums.from(1), count, {}, node.total); top > 0 && top >= best.score) {
-    size_t slot = count - 1;
-    while (scores_[slot] != top) --slot;
-    offer(slot);
+  if (const double top = score_slots(penalty, sums, 1, count, false, node.totals); top > 0 && top >= best.score) {
+    size_t bin = count;
+    while (scores_[bin - 1] != top) --bin;
+    offer(bin);
   }
 }
 
 void Searcher::search_categories(const Column& column, HistogramView sums, const Search& node, Split& best) {
-  SplitJudge judge(rules_.penalty_for(column, node.bounds), column, node.total, sums[0], best);
-  const auto category = [&](int32_t bin) { return sums[bin] - sums[bin - 1]; };
   const bool one_against_rest = rules_.one_against_rest(column);
-  if (one_against_rest) {
-    for (int32_t bin = 1; bin <= column.bins; ++bin) judge.one_against_rest(bin, category(bin));
-  } else {
-    order_.resize(column.bins);
-    for (int32_t bin = 1; bin <= column.bins; ++bin) order_[bin - 1] = {rules_.penalty.weight(category(bin)), bin};
-    const int32_t longest = rules_.longest_run(column);
-    sort_ends(std::max(longest, 0));
+  if (!one_against_rest) sort_categories(column, sums, node);
+  convene(column, sums, node, best, [&](SplitJudge& judge, HistogramView own) {
+    for (int32_t bin = 1; one_against_rest && bin <= column.bins; ++bin) judge.one_against_rest(bin, bin_of(own, bin));
     Sums lowest;
     Sums highest;
-    for (int32_t length = 1; length <= longest; ++length) {
-      lowest = lowest + category(order_[length - 1].bin);
-      highest = highest + category(order_[column.bins - length].bin);
+    for (int32_t length = 1; !one_against_rest && length <= rules_.longest_run(column); ++length) {
+      lowest = lowest + bin_of(own, order_[length - 1].bin);
+      highest = highest + bin_of(own, order_[column.bins - length].bin);
       judge.lowest_run(length, lowest);
       judge.highest_run(length, highest);
     }
-  }
+  });
 
   if (best.feature != column.feature) return;
   best.right_bins.assign(bit_words(size_t{column.bins} + 1), 0);
   if (one_against_rest) return set_bit(best.right_bins.data(), best.bin);
   for (int32_t i = 0; i < best.bin; ++i) set_bit(best.right_bins.data(), order_[i].bin);
+}
+
+void Searcher::sort_categories(const Column& column, HistogramView sums, const Search& node) {
+  Candidate lead;
+  for (size_t k = 0; node.totals.size() > 1 && k < node.totals.size(); ++k) {
+    for (int32_t bin = 1; bin <= column.bins; ++bin) {
+      const Candidate standing = rules_.standing(bin_of(sums.layer(k), bin), node.totals[k], k);
+      if (standing.beats(lead)) lead = standing;
+    }
+  }
+  order_.resize(column.bins);
+  for (int32_t bin = 1; bin <= column.bins; ++bin) {
+    order_[bin - 1] = {rules_.penalty.weight(bin_of(sums.layer(lead.place), bin)), bin};
+  }
+  sort_ends(std::max(rules_.longest_run(column), 0));
 }
 
 // Puts the `length` lowest and highest categories in their places. Those between need no order.

@@ -38,7 +38,7 @@ FeatureCuts::FeatureCuts(bool categorical, std::vector<double> values, std::opti
   const bool valid = categorical_ ? std::all_of(values_.begin(), values_.end(), is_category_code)
                                   : !values_.empty() && std::adjacent_find(values_.begin() + 1, values_.end(),
                                                                            not_ascending) == values_.end();
-  if (!valid || bins() > kMostBins) fail("The matrix is damaged: its cuts are invalid.");
+  if (!valid) fail("The matrix is damaged: its cuts are invalid.");
   if (!categorical_) return;
   for (size_t i = 0; i < bins(); ++i) {
     const auto code = static_cast<size_t>(values_[i]);

@@ -15,7 +15,7 @@ constexpr uint32_t kOverhead = 1024;
 // Block (0, 0) lines up the rows to be summed.
 __global__ void __launch_bounds__(kThreads) prepare(StepView step, SlabTurn turn) {
   Units* histogram = step.histogram(step.families[blockIdx.y].histogram);
-  for (size_t slot = blockIdx.x * kThreads + threadIdx.x; turn.is_first && slot < step.slots;
+  for (size_t slot = blockIdx.x * kThreads + threadIdx.x; turn.is_first && slot < step.slots * step.width;
        slot += gridDim.x * kThreads) {
     histogram[slot] = {};
   }
@@ -181,16 +181,21 @@ __global__ void __launch_bounds__(kThreads) sum_others(StepView step, Planes pla
 
 void prepare_histogram_kernels() { Stream::allow_shared_bytes(sum_tiles, kSharedBytes); }
 
-void build_histograms(const Stream& stream, const StepView& step, SlabTurn turn, const Planes& planes) {
-  const dim3 clearers = turn.is_first ? dim3(divide_up(step.slots, 8 * kThreads), step.families.size()) : dim3(1);
-  stream.launch(prepare, {clearers, kThreads}, step, turn);
+void build_histograms(const Stream& stream, const StepView& step, SlabTurn turn, const RowGradients& gradients) {
+  const dim3 clearers(divide_up(step.slots * step.width, 8 * kThreads), step.families.size());
+  stream.launch(prepare, {turn.is_first ? clearers : dim3(1), kThreads}, step, turn);
+
   const uint32_t tiles = step.matrix.tile_count();
-  for (int plane = 0; tiles > 0 && plane < planes.count; ++plane) {
-    const dim3 blocks(larger<uint32_t>(1, kTileBlocks * stream.processors() / tiles), tiles);
-    stream.launch(sum_tiles, {blocks, kTileThreads, kSharedBytes}, step, planes.words[plane], plane);
-  }
-  if (step.matrix.all_columns > step.matrix.byte_columns) {
-    stream.launch(sum_others, {dim3(32 * stream.processors()), kThreads}, step, planes);
+  StepView layer = step;
+  for (size_t k = 0; k < step.width; ++k, layer.histograms += step.slots) {
+    const Planes planes = gradients.planes(k).from(step.matrix.first_row);
+    for (int plane = 0; tiles > 0 && plane < planes.count; ++plane) {
+      const dim3 blocks(larger<uint32_t>(1, kTileBlocks * stream.processors() / tiles), tiles);
+      stream.launch(sum_tiles, {blocks, kTileThreads, kSharedBytes}, layer, planes.words[plane], plane);
+    }
+    if (step.matrix.all_columns > step.matrix.byte_columns) {
+      stream.launch(sum_others, {dim3(32 * stream.processors()), kThreads}, layer, planes);
+    }
   }
 }
 

@@ -6,9 +6,10 @@
 namespace histboost::gpu {
 namespace {
 
-size_t histograms_that_fit(const Stream& stream, const Layout& layout) {
+// Room for whole histograms of this many sums.
+size_t room_for_histograms(const Stream& stream, size_t sums) {
   const size_t bytes = std::min(stream.free_bytes() / 8, size_t{2} << 30);
-  return std::clamp<size_t>(bytes / (layout.slots() * sizeof(Units)), 4, 2048);
+  return std::clamp<size_t>(bytes / (sums * sizeof(Units)), 4, 2048) * sums;
 }
 
 }  // namespace
@@ -16,10 +17,11 @@ size_t histograms_that_fit(const Stream& stream, const Layout& layout) {
 GpuLearner::GpuLearner(Device& device, const BinnedMatrix& matrix, const Lesson& lesson)
     : device_(device),
       layout_(matrix.layout()),
+      width_(lesson.width),
       gradients_(device, lesson),
       searcher_(device, layout_),
       lists_{DeviceArray<uint32_t>(lesson.rows()), DeviceArray<uint32_t>(lesson.rows())},
-      histograms_(histograms_that_fit(device.stream, layout_) * layout_.slots()),
+      histograms_(room_for_histograms(device.stream, layout_.slots() * width_)),
       margins_(device, matrix, lesson.margins, true) {
   prepare_histogram_kernels();
 }
@@ -31,7 +33,7 @@ Extent GpuLearner::measure(size_t output, const RowSample& sample) {
   return extent;
 }
 
-Tally GpuLearner::round(size_t output, const FixedPoint& format) {
+std::vector<Tally> GpuLearner::round(size_t output, const FixedPoint& format) {
   return gradients_.round(margins_.matrix(), output, lists_[0].data(), format);
 }
 
@@ -56,8 +58,7 @@ void GpuLearner::run(Step& step, Span<const uint32_t> sets) {
     view.divisions = whole.divisions.subspan(slab * count, count);
     for (uint32_t*& list : view.lists) list += matrix.first_row;
     partition(device_.stream, view, partition_blocks_[slab]);
-    build_histograms(device_.stream, view, {slab == 0, segments_[slab], left_ends + slab * count},
-                     gradients_.planes().from(matrix.first_row));
+    build_histograms(device_.stream, view, {slab == 0, segments_[slab], left_ends + slab * count}, gradients_);
   });
   searcher_.search(whole, rules_, step.families);
 
@@ -101,12 +102,15 @@ void GpuLearner::describe_families(const Step& step) {
   };
 
   families_.clear();
+  totals_.clear();
   int32_t division = step.divisions.empty() ? -1 : 0;  // families come in the order of their divisions
   for (const Family& family : step.families) {
     const auto& [first, second] = family.members;
     while (division >= 0 && step.divisions[division].left + 1 < first.node) ++division;
     DeviceFamily& described = families_.emplace_back();
-    described.totals = {first.total, second.total};
+    for (const Search& member : family.members)
+      totals_.insert(totals_.end(), member.totals.begin(), member.totals.end());
+    totals_.resize(2 * width_ * families_.size());
     described.bounds = {first.bounds, second.bounds};
     described.features = {place_of(first.features), place_of(second.features)};
     described.histogram = family.histogram;
@@ -120,6 +124,7 @@ StepView GpuLearner::send() {
   parcel_.clear();
   const size_t divisions = parcel_.add<DeviceDivision>(divisions_);
   const size_t families = parcel_.add<DeviceFamily>(families_);
+  const size_t totals = parcel_.add<Sums>(totals_);
   const size_t sets = parcel_.add<uint32_t>(sets_);
   const size_t masks = parcel_.add<uint32_t>(masks_);
   parcel_.send(device_.stream);
@@ -127,10 +132,12 @@ StepView GpuLearner::send() {
           {lists_[0].data(), lists_[1].data()},
           {parcel_.at<DeviceDivision>(divisions), divisions_.size()},
           {parcel_.at<DeviceFamily>(families), families_.size()},
+          parcel_.at<Sums>(totals),
           parcel_.at<uint32_t>(sets),
           parcel_.at<uint32_t>(masks),
           histograms_.data(),
-          layout_.slots()};
+          layout_.slots(),
+          width_};
 }
 
 }  // namespace histboost::gpu

@@ -23,9 +23,9 @@ class GpuLearner final : public Learner {
   void add(const GrownTree& grown) override { margins_.add(grown.binned); }
 
   Extent measure(size_t output, const RowSample& sample) override;
-  Tally round(size_t output, const FixedPoint& format) override;
+  std::vector<Tally> round(size_t output, const FixedPoint& format) override;
   void start_tree(const SearchRules& rules, const FeatureSet& features) override;
-  size_t histogram_capacity() const override { return histograms_.size() / layout_.slots(); }
+  size_t histogram_capacity() const override { return histograms_.size() / layout_.slots() / width_; }
   void run(Step& step, Span<const uint32_t> sets) override;
 
  private:
@@ -36,6 +36,7 @@ class GpuLearner final : public Learner {
 
   Device& device_;
   const Layout& layout_;
+  size_t width_;
   RowGradients gradients_;
   Searcher searcher_;
   std::array<DeviceArray<uint32_t>, 2> lists_;
@@ -51,6 +52,7 @@ class GpuLearner final : public Learner {
   std::vector<DeviceDivision> divisions_;   // by slab, and within that as in the step
   std::vector<uint32_t> partition_blocks_;  // by slab
   std::vector<DeviceFamily> families_;
+  std::vector<Sums> totals_;
   std::vector<uint32_t> sets_;
   std::vector<uint32_t> masks_;
   Parcel parcel_;

@@ -14,18 +14,19 @@ void compute_with(const Stream& stream, const Loss& loss, GradientArrays arrays,
 }
 
 __global__ void __launch_bounds__(kCompactThreads)
-    draw_rows(const Gradient* __restrict__ exact, size_t first_row, uint32_t count, RowSample sample, uint32_t* rows,
-              RowGradients::Survey* survey) {
+    draw_rows(const Gradient* __restrict__ exact, size_t stride, size_t width, size_t first_row, uint32_t count,
+              RowSample sample, uint32_t* rows, RowGradients::Survey* survey) {
   const uint32_t first = blockIdx.x * kCompactRows;
   uint32_t chosen = 0;
   Extent extent;
 #pragma unroll
   for (int item = 0; item < kCompactItems; ++item) {
     const uint32_t row = first + compact_index(item);
-    if (row >= count || !(sample.takes_all() || sample.takes(first_row + row))) continue;
+    if (row >= count || !sample.draws(first_row + row)) continue;
+    const Extent own = Extent::of(exact + row, stride, width);
+    if (sample.skips_idle() && own.is_zero()) continue;
     chosen |= 1U << item;
-    const Gradient gradient = exact[row];
-    extent = extent + Extent::of(gradient.g, gradient.h);
+    extent = extent + own;
   }
   extent = block_reduce<kCompactThreads>(extent);
   const Scan<uint32_t> ranks = count_chosen(chosen);
@@ -50,14 +51,12 @@ __global__ void __launch_bounds__(kRoundThreads)
 #pragma unroll 4
   for (size_t i = blockIdx.x * kRoundThreads + threadIdx.x; i < rows.size(); i += gridDim.x * kRoundThreads) {
     const uint32_t row = __ldg(&rows[i]);
-    const Gradient gradient = exact[row];
-    const int64_t g = format.round_g(gradient.g);
-    const int64_t h = format.round_h(gradient.h);
+    const Tally own = format.tally(exact[row]);
 #pragma unroll
     for (int plane = 0; plane < kMostPlanes; ++plane) {
-      if (plane < planes.count) planes.words[plane][row] = format.digits(g, h, plane);
+      if (plane < planes.count) planes.words[plane][row] = format.digits(own.total.g, own.total.h, plane);
     }
-    tally = tally + Tally{{g, h}, {Tally::vote(gradient.g, g), Tally::vote(gradient.h, h)}, Tally::size_of(g), 1};
+    tally = tally + own;
   }
   tally = block_reduce<kRoundThreads>(tally);
   if (threadIdx.x == 0) tallies[blockIdx.x] = tally;
@@ -69,9 +68,10 @@ RowGradients::RowGradients(Device& device, const Lesson& lesson)
     : stream_(device.stream),
       rows_(lesson.rows()),
       outputs_(lesson.outputs()),
+      width_(lesson.width),
       labels_(device.upload(lesson.infos.front().labels)),
       exact_(lesson.cells()),
-      words_{DeviceArray<Packed>(rows_)} {
+      words_{DeviceArray<Packed>(rows_ * width_)} {
   for (const RowInfo& info : lesson.infos) weights_.push_back(device.upload(info.weights));
 }
 
@@ -93,7 +93,7 @@ Extent RowGradients::measure(const DeviceMatrix& matrix, size_t output, const Ro
   for (size_t slab = 0; slab < matrix.slabs(); ++slab) {
     const MatrixView& shape = matrix.shape(slab);
     stream_.launch(draw_rows, {dim3(divide_up(shape.rows, kCompactRows)), kCompactThreads},
-                   exact_.data() + output * rows_ + shape.first_row, shape.first_row, shape.rows, sample,
+                   exact_.data() + output * rows_ + shape.first_row, rows_, width_, shape.first_row, shape.rows, sample,
                    rows + shape.first_row, surveys + slab);
   }
   const Span<Survey> found(host_surveys_.reserve(matrix.slabs()), matrix.slabs());
@@ -103,22 +103,28 @@ Extent RowGradients::measure(const DeviceMatrix& matrix, size_t output, const Ro
   return extent;
 }
 
-Tally RowGradients::round(const DeviceMatrix& matrix, size_t output, const uint32_t* rows, const FixedPoint& format) {
+std::vector<Tally> RowGradients::round(const DeviceMatrix& matrix, size_t output, const uint32_t* rows,
+                                       const FixedPoint& format) {
   planes_.count = format.planes();
   for (int plane = 0; plane < planes_.count; ++plane) {
-    if (words_[plane].size() == 0) words_[plane] = DeviceArray<Packed>(rows_);
+    if (words_[plane].size() == 0) words_[plane] = DeviceArray<Packed>(rows_ * width_);
     planes_.words[plane] = words_[plane].data();
   }
   const size_t blocks = smaller<size_t>(2 * stream_.processors(), divide_up(rows_, kRoundThreads));
-  Tally* tallies = tallies_.reserve(blocks * matrix.slabs());
-  for (size_t slab = 0; slab < matrix.slabs(); ++slab) {
-    const size_t first_row = matrix.shape(slab).first_row;
-    stream_.launch(round_rows, {dim3(blocks), kRoundThreads}, exact_.data() + output * rows_ + first_row,
-                   Span<const uint32_t>(rows + first_row, sampled(slab)), format, planes_.from(first_row),
-                   tallies + slab * blocks);
+  const size_t per_output = blocks * matrix.slabs();
+  Tally* parts = tallies_.reserve(per_output * width_);
+  for (size_t k = 0; k < width_; ++k) {
+    for (size_t slab = 0; slab < matrix.slabs(); ++slab) {
+      const size_t first_row = matrix.shape(slab).first_row;
+      stream_.launch(round_rows, {dim3(blocks), kRoundThreads}, exact_.data() + (output + k) * rows_ + first_row,
+                     Span<const uint32_t>(rows + first_row, sampled(slab)), format, planes(k).from(first_row),
+                     parts + k * per_output + slab * blocks);
+    }
   }
   stream_.wait();
-  return std::accumulate(tallies, tallies + blocks * matrix.slabs(), Tally());
+  std::vector<Tally> tallies(width_);
+  for (size_t i = 0; i < per_output * width_; ++i) tallies[i / per_output] = tallies[i / per_output] + parts[i];
+  return tallies;
 }
 
 }  // namespace histboost::gpu

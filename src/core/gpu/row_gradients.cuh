@@ -10,27 +10,6 @@
 
 namespace histboost::gpu {
 
-struct Planes {
-  std::array<Packed*, kMostPlanes> words;
-  int count;
-
-  // The same planes, with rows counted from this one.
-  Planes from(size_t first_row) const {
-    Planes planes = *this;
-    for (int plane = 0; plane < count; ++plane) planes.words[plane] += first_row;
-    return planes;
-  }
-
-  __device__ Units units(uint32_t row) const {
-    Units sum;
-#pragma unroll
-    for (int plane = 0; plane < kMostPlanes; ++plane) {
-      if (plane < count) sum = sum + FixedPoint::unpack(words[plane][row], plane);
-    }
-    return sum;
-  }
-};
-
 // Every row's gradients: as floats for the round, and in fixed point for the tree in hand.
 class RowGradients {
  public:
@@ -42,10 +21,11 @@ class RowGradients {
 
   // Lists each slab's sampled rows in its own part of `rows`, and measures their gradients.
   Extent measure(const DeviceMatrix& matrix, size_t output, const RowSample& sample, uint32_t* rows);
-  Tally round(const DeviceMatrix& matrix, size_t output, const uint32_t* rows, const FixedPoint& format);
+  std::vector<Tally> round(const DeviceMatrix& matrix, size_t output, const uint32_t* rows, const FixedPoint& format);
 
   uint32_t sampled(size_t slab) const { return host_surveys_.data()[slab].rows; }
-  const Planes& planes() const { return planes_; }
+  // The tree's kth output.
+  Planes planes(size_t k) const { return planes_.from(k * rows_); }
 
   struct Survey {
     Extent extent;
@@ -56,6 +36,7 @@ class RowGradients {
   const Stream& stream_;
   size_t rows_;
   size_t outputs_;
+  size_t width_;
   DeviceArray<double> labels_;
   std::vector<DeviceArray<double>> weights_;  // by model
   DeviceArray<Gradient> exact_;
@@ -64,7 +45,7 @@ class RowGradients {
 
   DeviceArray<Survey> surveys_;  // one a slab
   PinnedArray<Survey> host_surveys_;
-  PinnedArray<Tally> tallies_;  // one a block, written straight to the host
+  PinnedArray<Tally> tallies_;  // one for each block of each output, written straight to the host
 };
 
 }  // namespace histboost::gpu

@@ -20,24 +20,30 @@ struct Scratch {
   uint32_t set_words;
   SortedCategory* keys;
   uint32_t key_count;
+  double* scores;  // for panels of judges: two for each slot
 
   __device__ Span<Candidate> own_candidates() const {
     const size_t count = numeric_blocks + categorical.size();
     return {candidates + blockIdx.y * count, count};
   }
+  __device__ Panel seat(const StepView& step, const Column& column, size_t output) const {
+    return step.width == 1
+               ? Panel()
+               : Panel::seat(scores + 2 * (blockIdx.y * step.slots + column.first_slot), output, step.width);
+  }
+
   __device__ uint32_t* own_set(const CategoricalColumn& column) const {
     return sets + size_t{blockIdx.y} * set_words + column.first_word;
   }
 };
 
-// The node that a row of the grid works for.
+// The node that a row of the grid works for, in one of the tree's outputs.
 class Member {
  public:
-  __device__ explicit Member(const StepView& step)
-      : step_(step), family_(step.families[blockIdx.y / 2]), index_(blockIdx.y % 2) {}
+  __device__ Member(const StepView& step, size_t output)
+      : step_(step), family_(step.families[blockIdx.y / 2]), index_(blockIdx.y % 2), output_(output) {}
 
-  __device__ Sums total() const { return family_.totals[index_]; }
-
+  __device__ Sums total() const { return step_.totals[blockIdx.y * step_.width + output_]; }
   __device__ Bounds bounds() const { return family_.bounds[index_]; }
 
   __device__ bool has(const Column& column) const {
@@ -49,18 +55,22 @@ class Member {
   }
 
   __device__ Units* bins(const Column& column) const {
-    return step_.histogram(is_built() ? family_.histogram : family_.parent_histogram) + column.first_slot;
+    return bins_in(is_built() ? family_.histogram : family_.parent_histogram, column);
+  }
+
+  __device__ Units sum(const Column& column, uint32_t begin, uint32_t end, uint32_t stride) const {
+    const Units* own = bins(column);
+    Units sum;
+    for (uint32_t bin = begin; bin < end; bin += stride) sum = sum + own[bin];
+    return sum;
   }
 
   // Makes some bins this member's, by subtraction if it was not built, and returns their sum.
   __device__ Units derive(const Column& column, uint32_t begin, uint32_t end, uint32_t stride) const {
+    if (is_built()) return sum(column, begin, end, stride);
     Units* __restrict__ own = bins(column);
-    const Units* __restrict__ built = step_.histogram(family_.histogram) + column.first_slot;
+    const Units* __restrict__ built = bins_in(family_.histogram, column);
     Units sum;
-    if (is_built()) {
-      for (uint32_t bin = begin; bin < end; bin += stride) sum = sum + built[bin];
-      return sum;
-    }
 #pragma unroll 4
     for (uint32_t bin = begin; bin < end; bin += stride) {
       const Units left = own[bin] - built[bin];
@@ -73,9 +83,14 @@ class Member {
  private:
   __device__ bool is_built() const { return index_ == family_.built; }
 
+  __device__ Units* bins_in(int32_t histogram, const Column& column) const {
+    return step_.histogram(histogram) + output_ * step_.slots + column.first_slot;
+  }
+
   const StepView& step_;
   const DeviceFamily& family_;
   int32_t index_;
+  size_t output_;
 };
 
 // A column's sums by bin. What the stored bins leave of the node's total is in the default bin.
@@ -87,34 +102,44 @@ struct Bins {
   __device__ Sums operator[](uint32_t bin) const { return to_sums(stored[bin]) + (bin == default_bin ? rest : Sums()); }
 };
 
+// For a whole block, once it has derived the bins or else to `derive` them.
+__device__ Bins bins_for_block(const Member& member, const Column& column, bool derive) {
+  const uint32_t end = column.bins + 1U;
+  const Units own =
+      derive ? member.derive(column, threadIdx.x, end, kThreads) : member.sum(column, threadIdx.x, end, kThreads);
+  return {member.bins(column), column.default_bin, member.total() - to_sums(block_scan<kThreads>(own).total)};
+}
+
 // A warp takes a column, and each lane a stretch of its bins.
-__device__ Candidate search_thresholds(const Member& member, const Column& column, const SearchRules& rules) {
+__device__ void search_thresholds(const Member& member, const Column& column, const SearchRules& rules, Panel panel,
+                                  Candidate& best) {
   const uint32_t slots = column.bins + 1U;
   const auto stretch = static_cast<uint32_t>(divide_up(slots, kWarp));
   const uint32_t begin = smaller(slots, threadIdx.x % kWarp * stretch);
   const uint32_t end = smaller(slots, begin + stretch);
   const Scan<Units> scan = warp_scan(member.derive(column, begin, end, 1));
-  Candidate best;
-  if (!member.searches(column)) return best;
+  if (!member.searches(column)) return;
   __syncwarp();
 
   const Bins bins{member.bins(column), column.default_bin, member.total() - to_sums(scan.total)};
-  SplitJudge judge(rules.penalty_for(column, member.bounds()), column, member.total(), bins[0], best);
+  SplitJudge judge(rules.penalty_for(column, member.bounds()), column.feature, column.bins, member.total(), bins[0],
+                   best, panel);
   Sums through = to_sums(scan.before) + (column.default_bin < begin ? bins.rest : Sums());
   for (uint32_t bin = begin; bin < end; ++bin) {
     through = through + bins[bin];
     judge.threshold(static_cast<int32_t>(bin), through);
   }
-  return best;
 }
 
 __global__ void __launch_bounds__(kThreads) search_numeric(StepView step, SearchRules rules, Scratch scratch) {
-  const Member member(step);
   const uint32_t position = blockIdx.x * kWarps + threadIdx.x / kWarp;
   Candidate best;
   if (position < step.matrix.all_columns) {
     const Column column = step.matrix.columns[position];
-    if (!column.categorical && member.has(column)) best = search_thresholds(member, column, rules);
+    for (size_t k = 0; k < step.width && !column.categorical; ++k) {
+      const Member member(step, k);
+      if (member.has(column)) search_thresholds(member, column, rules, scratch.seat(step, column, k), best);
+    }
   }
   best = block_reduce<kThreads>(best, Better());
   if (threadIdx.x == 0) scratch.own_candidates()[blockIdx.x] = best;
@@ -158,36 +183,58 @@ __device__ void judge_runs(SplitJudge& judge, const Bins& bins, const SortedCate
   }
 }
 
+// Derives every output's bins, and returns those by which the categories are sorted.
+__device__ Bins derive_categories(const StepView& step, const Column& column, const SearchRules& rules) {
+  if (step.width == 1) return bins_for_block(Member(step, 0), column, true);
+  Candidate best;
+  for (size_t k = 0; k < step.width; ++k) {
+    const Member member(step, k);
+    const Bins bins = bins_for_block(member, column, true);
+    for (uint32_t bin = threadIdx.x + 1; bin <= column.bins; bin += kThreads) {
+      best = Better()(best, rules.standing(bins[bin], member.total(), k));
+    }
+  }
+  best = block_reduce<kThreads>(best, Better());
+  __shared__ int32_t lead;
+  if (threadIdx.x == 0) lead = best.place;
+  __syncthreads();
+  return bins_for_block(Member(step, lead), column, false);
+}
+
 // A block takes a column, and leaves its best candidate and that one's set.
 __global__ void __launch_bounds__(kThreads) search_categorical(StepView step, SearchRules rules, Scratch scratch) {
-  const Member member(step);
+  const Member first(step, 0);
   const CategoricalColumn place = scratch.categorical[blockIdx.x];
   const Column column = step.matrix.columns[place.position];
   Candidate& result = scratch.own_candidates()[scratch.numeric_blocks + blockIdx.x];
   if (threadIdx.x == 0) result = Candidate();
-  if (!member.has(column)) return;
-  const Units stored = block_scan<kThreads>(member.derive(column, threadIdx.x, column.bins + 1U, kThreads)).total;
-  if (!member.searches(column)) return;
+  if (!first.has(column)) return;
+  const Bins lead = derive_categories(step, column, rules);
+  if (!first.searches(column)) return;
 
   __shared__ SortedCategory shared_keys[kSharedKeys];
   SortedCategory* keys = column.bins <= kSharedKeys
                              ? shared_keys
                              : scratch.keys + size_t{blockIdx.y} * scratch.key_count + place.first_key;
-  const Bins bins{member.bins(column), column.default_bin, member.total() - to_sums(stored)};
   const bool one_against_rest = rules.one_against_rest(column);
+  const auto first_bin = static_cast<int32_t>(threadIdx.x) + 1;
+  if (!one_against_rest) {
+    for (int32_t bin = first_bin; bin <= column.bins; bin += kThreads)
+      keys[bin - 1] = {rules.penalty.weight(lead[bin]), bin};
+    sort_in_block(keys, column.bins);
+  }
   Candidate best;
-  SplitJudge judge(rules.penalty_for(column, member.bounds()), column, member.total(), bins[0], best);
-  for (auto bin = static_cast<int32_t>(threadIdx.x) + 1; bin <= column.bins; bin += kThreads) {
-    if (one_against_rest) {
+  for (size_t k = 0; k < step.width; ++k) {
+    const Member member(step, k);
+    const Bins bins = step.width == 1 ? lead : bins_for_block(member, column, false);
+    SplitJudge judge(rules.penalty_for(column, member.bounds()), column.feature, column.bins, member.total(), bins[0],
+                     best, scratch.seat(step, column, k));
+    if (!one_against_rest) judge_runs(judge, bins, keys, column.bins, rules.longest_run(column));
+    for (int32_t bin = first_bin; one_against_rest && bin <= column.bins; bin += kThreads) {
       judge.one_against_rest(bin, bins[bin]);
-    } else {
-      keys[bin - 1] = {rules.penalty.weight(bins[bin]), bin};
     }
   }
-  if (!one_against_rest) {
-    sort_in_block(keys, column.bins);
-    judge_runs(judge, bins, keys, column.bins, rules.longest_run(column));
-  }
+
   best = block_reduce<kThreads>(best, Better());
 
   uint32_t* set = scratch.own_set(place);
@@ -225,6 +272,27 @@ __global__ void __launch_bounds__(kThreads)
   }
 }
 
+// For a tree with several outputs. A block sums the left side of a member's winner in one of them.
+__global__ void __launch_bounds__(kThreads)
+    sum_lefts(StepView step, const Verdict* verdicts, const uint32_t* best_sets, uint32_t longest_set, Sums* lefts) {
+  const Candidate best = verdicts[blockIdx.y].best;
+  if (best.feature < 0) return;
+  __shared__ uint32_t position;
+  for (uint32_t i = threadIdx.x; i < step.matrix.all_columns; i += kThreads) {
+    if (step.matrix.columns[i].feature == best.feature) position = i;
+  }
+  __syncthreads();
+  const Column column = step.matrix.columns[position];
+  const Bins bins = bins_for_block(Member(step, blockIdx.x), column, false);
+  const uint32_t* set = column.categorical ? best_sets + size_t{blockIdx.y} * longest_set : nullptr;
+  Sums left;
+  for (uint32_t bin = threadIdx.x; bin <= column.bins; bin += kThreads) {
+    if (sends_left(best, set, bin)) left = left + bins[bin];
+  }
+  left = block_reduce<kThreads>(left);
+  if (threadIdx.x == 0) lefts[blockIdx.y * step.width + blockIdx.x] = left;
+}
+
 }  // namespace
 
 Searcher::Searcher(Device& device, const Layout& layout) : stream_(device.stream), layout_(layout) {
@@ -250,18 +318,23 @@ void Searcher::search(const StepView& step, const SearchRules& rules, Span<Famil
                         sets_.reserve(members * set_words_),
                         set_words_,
                         keys_.reserve(members * key_count_),
-                        key_count_};
+                        key_count_,
+                        scores_.reserve(step.width > 1 ? 2 * members * step.slots : 0)};
   Verdict* verdicts = verdicts_.reserve(members);
   uint32_t* best_sets = best_sets_.reserve(members * longest_set_);
   stream_.launch(search_numeric, {dim3(numeric_blocks, members), kThreads}, step, rules, scratch);
   stream_.launch(search_categorical, {dim3(categorical_.size(), members), kThreads}, step, rules, scratch);
   stream_.launch(deliver, {dim3(1, members), kThreads}, step, scratch, verdicts, best_sets, longest_set_);
+  const size_t left_count = step.width > 1 ? step.width : 0;
+  Sums* lefts = lefts_.reserve(members * left_count);
+  stream_.launch(sum_lefts, {dim3(left_count, members), kThreads}, step, verdicts, best_sets, longest_set_, lefts);
   stream_.wait();
 
   for (size_t i = 0; i < members; ++i) {
     Split& best = families[i / 2].members[i % 2].best;
     families[i / 2].built = verdicts[i].built;
     static_cast<Candidate&>(best) = verdicts[i].best;
+    best.lefts.assign(lefts + i * left_count, lefts + (i + 1) * left_count);
     if (best.feature < 0 || !layout_.column_of(best.feature).categorical) continue;
     const uint32_t* set = best_sets + i * longest_set_;
     best.right_bins.assign(set, set + bit_words(layout_.column_of(best.feature).bins + 1U));

@@ -40,7 +40,9 @@ class Searcher {
   DeviceArray<Candidate> candidates_;
   DeviceArray<uint32_t> sets_;
   DeviceArray<SortedCategory> keys_;
+  DeviceArray<double> scores_;
   PinnedArray<Verdict> verdicts_;
+  PinnedArray<Sums> lefts_;
   PinnedArray<uint32_t> best_sets_;
 };
 

@@ -34,7 +34,6 @@ struct DeviceDivision {
 };
 
 struct DeviceFamily {
-  std::array<Sums, 2> totals;
   std::array<Bounds, 2> bounds;
   std::array<int32_t, 2> features;  // where each member's bits start in `masks`; negative for no search
   int32_t histogram;
@@ -54,13 +53,15 @@ struct StepView {
   std::array<uint32_t*, 2> lists;
   Span<DeviceDivision> divisions;
   Span<DeviceFamily> families;
+  const Sums* totals;  // by family, member and output
   const uint32_t* sets;
   const uint32_t* masks;  // the tree's features first
   Units* histograms;      // each a plain sum a slot, with a sparse column's default bin left empty
   size_t slots;
+  size_t width;  // the tree's outputs, for each of which a histogram has a layer of slots
 
   __device__ uint32_t* list(uint32_t which) const { return which == 0 ? lists[0] : lists[1]; }
-  __device__ Units* histogram(int32_t number) const { return histograms + number * slots; }
+  __device__ Units* histogram(int32_t number) const { return histograms + number * slots * width; }
   __device__ bool in_tree(const Column& column) const { return has_bit(masks, column.feature); }
 };
 

@@ -32,9 +32,15 @@ int more_bits(int64_t coarse, int64_t magnitude, int64_t rows) {
 
 FixedPoint::FixedPoint(Extent extent) : g_scale_(one_digit_scale(extent.g)), h_scale_(one_digit_scale(extent.h)) {}
 
-bool FixedPoint::refine(const Tally& tally) {
-  const int g_bits = more_bits(tally.coarse.g, tally.magnitude, tally.rows);
-  const int h_bits = more_bits(tally.coarse.h, tally.total.h, tally.rows);
+bool FixedPoint::refine(Span<const Tally> tallies) {
+  Tally most = tallies[0];
+  for (const Tally& tally : tallies) {
+    most.coarse = {larger(most.coarse.g, tally.coarse.g), larger(most.coarse.h, tally.coarse.h)};
+    most.magnitude = larger(most.magnitude, tally.magnitude);
+    most.total.h = larger(most.total.h, tally.total.h);
+  }
+  const int g_bits = more_bits(most.coarse.g, most.magnitude, most.rows);
+  const int h_bits = more_bits(most.coarse.h, most.total.h, most.rows);
   if (planes_ == kMostPlanes || g_bits + h_bits == 0) return false;
   g_scale_ = std::ldexp(g_scale_, g_bits);
   h_scale_ = std::ldexp(h_scale_, h_bits);

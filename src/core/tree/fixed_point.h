@@ -7,9 +7,11 @@
 // with only a few units, because a few labels or weights are huge, the unit shrinks and the numbers get more digits.
 // Each digit is a plane of packed words, and the same kernels sum one plane after another.
 
+#include <array>
 #include <cstdint>
 
 #include "core/base/math.h"
+#include "core/base/span.h"
 #include "core/objective/gradient.h"
 
 namespace histboost {
@@ -50,6 +52,14 @@ struct Extent {
   HB_HD static Extent of(float g, float h) {
     return {bit_cast<uint32_t>(g) & INT32_MAX, bit_cast<uint32_t>(h) & INT32_MAX};
   }
+  // Of one row's gradients for `width` outputs, which lie `stride` apart.
+  HB_HD static Extent of(const Gradient* gradients, size_t stride, size_t width) {
+    Extent extent;
+    for (size_t k = 0; k < width; ++k) extent = extent + of(gradients[k * stride].g, gradients[k * stride].h);
+    return extent;
+  }
+
+  HB_HD bool is_zero() const { return (g | h) == 0; }
   HB_HD Extent operator+(Extent other) const { return {larger(g, other.g), larger(h, other.h)}; }
 };
 
@@ -75,8 +85,9 @@ class FixedPoint {
   // The one-digit format for gradients of this extent. Throws if they are not finite.
   explicit FixedPoint(Extent extent);
 
-  // Moves to finer units if most rows need them and the sums have room. If so, the rows must be rounded again.
-  bool refine(const Tally& tally);
+  // Moves to finer units if most rows need them for one of the tree's outputs, and all the sums have room. If so, the
+  // rows must be rounded again.
+  bool refine(Span<const Tally> tallies);
 
   HB_HD int planes() const { return planes_; }
   double g_unit() const { return 1 / g_scale_; }
@@ -86,6 +97,12 @@ class FixedPoint {
 
   // A positive hessian keeps at least one unit, so that no row with weight looks empty.
   HB_HD int64_t round_h(double h) const { return round_to_integer(h > 0 ? larger(h * h_scale_, 1.0) : 0.0); }
+
+  // Of one row, whose `total` is its rounded gradients.
+  HB_HD Tally tally(Gradient exact) const {
+    const Units units{round_g(exact.g), round_h(exact.h)};
+    return {units, {Tally::vote(exact.g, units.g), Tally::vote(exact.h, units.h)}, Tally::size_of(units.g), 1};
+  }
 
   // One plane's word. Plane 0 is the least significant, and the top plane takes the sign.
   HB_HD Packed digits(int64_t g, int64_t h, int plane) const {
@@ -109,6 +126,26 @@ class FixedPoint {
   double g_scale_;
   double h_scale_;
   int planes_ = 1;
+};
+
+// Rounded gradients, by output and within that by row.
+struct Planes {
+  std::array<Packed*, kMostPlanes> words;
+  int count;
+
+  // The same planes, with cells counted from this one.
+  Planes from(size_t first) const {
+    Planes planes = *this;
+    for (int plane = 0; plane < count; ++plane) planes.words[plane] += first;
+    return planes;
+  }
+
+  HB_HD Units units(size_t cell) const {
+    static_assert(kMostPlanes == 3);
+    Units sum = FixedPoint::unpack(words[0][cell], 0);
+    if (count > 1) sum = sum + FixedPoint::unpack(words[1][cell], 1);
+    return count > 2 ? sum + FixedPoint::unpack(words[2][cell], 2) : sum;
+  }
 };
 
 }  // namespace histboost

@@ -9,23 +9,26 @@ constexpr double kLeastGain = 1e-6;
 
 }  // namespace
 
-Grower::Grower(const BinnedMatrix& matrix, Span<const uint8_t> has_missing, SplitFinder& finder)
-    : matrix_(matrix), has_missing_(has_missing), finder_(finder), all_features_(all_features(matrix.cuts().size())) {}
+Grower::Grower(const Cuts& cuts, Span<const uint8_t> has_missing, size_t width, SplitFinder& finder)
+    : cuts_(cuts),
+      has_missing_(has_missing),
+      width_(width),
+      finder_(finder),
+      all_features_(all_features(cuts.size())) {}
 
-GrownTree Grower::grow(const TreeParams& params, size_t output, Random random) {
+GrownTree Grower::grow(const TreeParams& params, size_t output, const RowSample& sample, Random random) {
   params_ = params;
-  plant(output, random);
+  plant(output, sample, random);
   accept_splits();
+  if (params_.prunes) prune();
   return harvest(output);
 }
 
 // Rounds the gradients, and searches the root.
-void Grower::plant(size_t output, Random random) {
-  const RowSample sample(random, params_.subsample);
+void Grower::plant(size_t output, const RowSample& sample, Random random) {
   FixedPoint format(finder_.measure(output, sample));
-  Tally tally = finder_.round(output, format);
-  while (format.refine(tally)) tally = finder_.round(output, format);
-
+  std::vector<Tally> tallies = finder_.round(output, format);
+  while (format.refine(tallies)) tallies = finder_.round(output, format);
   g_unit_ = format.g_unit();
   h_unit_ = format.h_unit();
   penalty_ = Penalty(params_, g_unit_, h_unit_);
@@ -34,7 +37,7 @@ void Grower::plant(size_t output, Random random) {
                      columns_->for_tree());
 
   drafts_.assign(1, Draft());
-  drafts_[0].total = to_sums(tally.total);
+  for (const Tally& tally : tallies) drafts_[0].totals.push_back(to_sums(tally.total));
   sets_.clear();
   unexpanded_ = {};
   free_histograms_.clear();
@@ -68,6 +71,16 @@ void Grower::accept_splits() {
   }
 }
 
+// Takes back each split that gains too little and has none below it, and numbers the nodes again.
+void Grower::prune() {
+  for (auto draft = drafts_.rbegin(); draft != drafts_.rend(); ++draft) {
+    const auto keeps_a_split = [&] { return drafts_[draft->left].gain > 0 || drafts_[draft->left + 1].gain > 0; };
+    if (!is_split(*draft) || (draft->gain < params_.gamma && !keeps_a_split())) draft->gain = 0;
+  }
+  for (Draft& draft : drafts_) draft.node = -1;
+  accept_splits();
+}
+
 // Expands the draft that is needed now, and those likeliest to be needed next, up to `most` in all.
 void Grower::expand(int32_t needed, size_t most) {
   Step step;
@@ -83,6 +96,7 @@ void Grower::expand(int32_t needed, size_t most) {
 }
 
 void Grower::plan_children(int32_t parent_number, Step& step) {
+  static_assert(std::is_nothrow_move_constructible_v<Draft>, "Searches point to the drafts' totals");
   const auto left = static_cast<int32_t>(drafts_.size());
   drafts_.resize(left + 2);
   Draft& parent = drafts_[parent_number];
@@ -90,7 +104,11 @@ void Grower::plan_children(int32_t parent_number, Step& step) {
   parent.rule = make_rule(parent.split);
   for (const int side : {0, 1}) {
     Draft& child = drafts_[left + side];
-    child.total = side == 0 ? parent.split.left : parent.total - parent.split.left;
+    child.totals = parent.totals;
+    for (size_t k = 0; k < width_; ++k) {
+      const Sums sums = width_ == 1 ? parent.split.left : parent.split.lefts[k];
+      child.totals[k] = side == 0 ? sums : parent.totals[k] - sums;
+    }
     child.depth = parent.depth + 1;
     child.path = Random(parent.path).bits(side);
   }
@@ -126,9 +144,9 @@ void Grower::pass_on_constraints(const Draft& parent, Draft& left, Draft& right)
 
   // All the leaves on one side must stay below all those on the other, so the range is divided between them.
   const Penalty penalty = penalty_.constrained(parent.bounds);
-  const double rise = penalty.weight(right.total) - penalty.weight(left.total);
+  const double rise = penalty.weight(right.totals[0]) - penalty.weight(left.totals[0]);
   const bool rises = rise == 0 ? params_.monotone_constraints[feature] > 0 : rise > 0;
-  const double middle = (penalty.weight(left.total) + penalty.weight(right.total)) / 2;
+  const double middle = (penalty.weight(left.totals[0]) + penalty.weight(right.totals[0])) / 2;
   (rises ? left : right).bounds.upper = middle;
   (rises ? right : left).bounds.lower = middle;
 }
@@ -154,9 +172,10 @@ void Grower::run(Step& step) {
 void Grower::record(Search& search) {
   if (search.best.feature < 0) return;
   Draft& draft = drafts_[search.node];
-  const double gain =
-      (search.best.score - penalty_.constrained(draft.bounds).score(draft.total)) * g_unit_ * g_unit_ / h_unit_;
-  if (!(gain > kLeastGain && gain >= params_.gamma)) return;
+  double score = 0;
+  for (const Sums total : draft.totals) score += penalty_.constrained(draft.bounds).score(total);
+  const double gain = (search.best.score - score) * g_unit_ * g_unit_ / h_unit_;
+  if (!(gain > kLeastGain && (params_.prunes || gain >= params_.gamma))) return;
   draft.gain = gain;
   draft.split = std::move(search.best);
   unexpanded_.push(turn(search.node, search.node));
@@ -164,9 +183,9 @@ void Grower::record(Search& search) {
 
 // Where training has no missing values to learn from, they go the way of zero, or of the first category.
 Rule Grower::make_rule(Split& split) {
-  const FeatureCuts& cuts = matrix_.cuts()[split.feature];
+  const FeatureCuts& cuts = cuts_[split.feature];
   if (!has_missing_[split.feature]) {
-    split.missing_left = cuts.categorical() ? !has_bit(split.right_bins.data(), 1) : cuts.bin(0) <= split.bin;
+    split.missing_left = cuts.categorical() ? !has_bit(split.right_bins.data(), 1) : 0 < threshold_of(split);
   }
   if (!cuts.categorical()) return Rule::numeric(split.feature, split.bin, split.missing_left);
   const auto set = static_cast<int32_t>(sets_.size());
@@ -175,13 +194,19 @@ Rule Grower::make_rule(Split& split) {
   return {split.feature, set};
 }
 
+double Grower::threshold_of(const Split& split) const {
+  return split.threshold.value_or(split.bin > 0 ? cuts_[split.feature].values()[split.bin] : -kInfinity);
+}
+
 bool Grower::can_split(const Draft& draft) const {
-  return (params_.max_depth == 0 || draft.depth < params_.max_depth) && draft.total.h >= 2 * penalty_.least_hessian();
+  const double least = (width_ == 1 ? 2 : 1) * penalty_.least_hessian();
+  return (params_.max_depth == 0 || draft.depth < params_.max_depth) &&
+         std::any_of(draft.totals.begin(), draft.totals.end(), [&](Sums total) { return total.h >= least; });
 }
 
 Search Grower::search_for(int32_t number) {
   const Draft& draft = drafts_[number];
-  Search search{number, draft.total, draft.bounds, nullptr, {}};
+  Search search{number, draft.totals, draft.bounds, nullptr, {}};
   if (!can_split(draft)) return search;
   search.features =
       allowed_below(columns_->for_node(draft.depth, draft.path), draft.used, params_.interaction_constraints);
@@ -201,9 +226,10 @@ int32_t Grower::take_histogram() {
 
 GrownTree Grower::harvest(size_t output) const {
   GrownTree grown;
-  grown.tree = {static_cast<int32_t>(output), 1, 1, std::vector<Node>(node_count_), std::vector<double>(node_count_)};
+  grown.tree = {static_cast<int32_t>(output), width_, 1, std::vector<Node>(node_count_),
+                std::vector<double>(node_count_ * width_)};
   grown.binned = {{{0, grown.tree.output}}, std::vector<BinnedNode>(node_count_), sets_, 1, {}};
-  const auto is_split = [&](const Draft& draft) { return draft.left >= 0 && drafts_[draft.left].node >= 0; };
+
   const auto note_rows = [&](int32_t number) {
     const Draft& draft = drafts_[number];
     if (!(is_split(draft) && draft.divided)) grown.rows_at.emplace_back(number, draft.node);
@@ -217,9 +243,11 @@ GrownTree Grower::harvest(size_t output) const {
       if (draft.divided) note_rows(draft.left);
       if (draft.divided) note_rows(draft.left + 1);
     }
-    grown.tree.value(draft.node) =
-        penalty_.constrained(draft.bounds).weight(draft.total) * g_unit_ / h_unit_ * params_.eta;
-    node.cover = draft.total.h * h_unit_;
+    for (size_t k = 0; k < width_; ++k) {
+      const double weight = penalty_.constrained(draft.bounds).weight(draft.totals[k]);
+      grown.tree.value(draft.node, k) = weight * g_unit_ / h_unit_ * params_.eta;
+      node.cover += draft.totals[k].h * h_unit_;
+    }
     grown.binned.nodes[draft.node] = {draft.rule, node.left, node.right};
   }
   return grown;
@@ -227,7 +255,7 @@ GrownTree Grower::harvest(size_t output) const {
 
 Node Grower::describe_split(const Draft& draft) const {
   const Split& split = draft.split;
-  const FeatureCuts& cuts = matrix_.cuts()[split.feature];
+  const FeatureCuts& cuts = cuts_[split.feature];
   Node node;
   node.left = drafts_[draft.left].node;
   node.right = drafts_[draft.left + 1].node;
@@ -236,7 +264,7 @@ Node Grower::describe_split(const Draft& draft) const {
   node.gain = draft.gain;
   node.categorical = cuts.categorical();
   if (!node.categorical) {
-    node.threshold = split.bin > 0 ? cuts.values()[split.bin] : -kInfinity;
+    node.threshold = threshold_of(split);
     return node;
   }
   for (uint32_t bin = 1; bin <= cuts.bins(); ++bin) {

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/data/binned_matrix.h"
+#include "core/data/cuts.h"
 #include "core/tree/split_finder.h"
 #include "core/tree/tree.h"
 
@@ -27,14 +27,15 @@ struct GrownTree {
 // are then accepted strictly in the policy's order, and drafts past the last leaf allowed are simply not used.
 class Grower {
  public:
-  Grower(const BinnedMatrix& matrix, Span<const uint8_t> has_missing, SplitFinder& finder);
+  // Its trees have `width` outputs.
+  Grower(const Cuts& cuts, Span<const uint8_t> has_missing, size_t width, SplitFinder& finder);
 
-  // Grows a tree on the gradients that the finder holds for `output`.
-  GrownTree grow(const TreeParams& params, size_t output, Random random);
+  // Grows a tree on the gradients that the finder holds for the outputs from `output` on.
+  GrownTree grow(const TreeParams& params, size_t output, const RowSample& sample, Random random);
 
  private:
   struct Draft {
-    Sums total;
+    std::vector<Sums> totals;  // one for each output
     int depth = 0;
     uint64_t path = 0;
     Bounds bounds;
@@ -59,16 +60,19 @@ class Grower {
     }
   };
 
-  void plant(size_t output, Random random);
+  void plant(size_t output, const RowSample& sample, Random random);
   void accept_splits();
+  void prune();
   void expand(int32_t needed, size_t most);
   void plan_children(int32_t parent, Step& step);
   void pass_on_constraints(const Draft& parent, Draft& left, Draft& right) const;
   void run(Step& step);
   void record(Search& search);
   Rule make_rule(Split& split);
+  double threshold_of(const Split& split) const;
 
   bool can_split(const Draft& draft) const;
+  bool is_split(const Draft& draft) const { return draft.left >= 0 && drafts_[draft.left].node >= 0; }
   Search search_for(int32_t draft);
   Turn turn(int32_t draft, int32_t order) const;
   int32_t take_histogram();
@@ -77,8 +81,9 @@ class Grower {
   GrownTree harvest(size_t output) const;
   Node describe_split(const Draft& draft) const;
 
-  const BinnedMatrix& matrix_;
+  const Cuts& cuts_;
   Span<const uint8_t> has_missing_;
+  size_t width_;
   SplitFinder& finder_;
   Features all_features_;
 

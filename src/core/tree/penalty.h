@@ -48,7 +48,13 @@ class Penalty {
 
   // How far that value lowers the loss, doubled. A split's gain is split_score(left, right) - score(parent).
   HB_HD double score(Sums sums) const {
-    return form_ == Form::clipped ? clipped_score(sums.g, sums.h) : squared<Form::lasso>(sums.g) / (sums.h + lambda_);
+    return form_ == Form::clipped ? score<Form::clipped>(sums.g, sums.h) : score<Form::lasso>(sums.g, sums.h);
+  }
+
+  template <Form kForm>
+  HB_HD double score(double g, double h) const {
+    const double drop = kForm == Form::clipped ? clipped_score(g, h) : squared<kForm>(g) / (h + lambda_);
+    return h < least_hessian_ ? 0 : drop;
   }
 
   // Zero if either side is too light, or the weights go the wrong way. Symmetric to the last bit, so that mirror-image

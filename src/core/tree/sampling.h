@@ -15,20 +15,23 @@ enum class Draw : uint64_t { rows, tree_columns, level_columns, node_columns };
 
 inline Random stream(Random tree, Draw draw) { return tree.fork(static_cast<uint64_t>(draw)); }
 
-// The rows that one tree learns from.
+// The rows that one tree learns from: those that are drawn, less any that are idle, with no gradient or hessian.
+// Idle rows add nothing, so they are looked for only where there may be many.
 class RowSample {
  public:
-  RowSample(Random tree, double fraction)
-      : random_(stream(tree, Draw::rows)), limit_(static_cast<uint64_t>(fraction * kAll)) {}
+  RowSample(Random tree, double fraction, bool skips_idle)
+      : random_(stream(tree, Draw::rows)), limit_(static_cast<uint64_t>(fraction * kAll)), skips_idle_(skips_idle) {}
 
-  HB_HD bool takes_all() const { return limit_ == kAll; }
-  HB_HD bool takes(size_t row) const { return random_.bits(row) >> 11 < limit_; }
+  HB_HD bool takes_all() const { return limit_ == kAll && !skips_idle_; }
+  HB_HD bool skips_idle() const { return skips_idle_; }
+  HB_HD bool draws(size_t row) const { return limit_ == kAll || random_.bits(row) >> 11 < limit_; }
 
  private:
   static constexpr uint64_t kAll = uint64_t{1} << 53;
 
   Random random_;
   uint64_t limit_;
+  bool skips_idle_;
 };
 
 struct FeatureSet {

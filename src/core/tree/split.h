@@ -4,6 +4,7 @@
 // and in what order they visit the candidates, and so cannot differ in the winner.
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "core/data/layout.h"
@@ -27,11 +28,19 @@ struct Candidate {
 
 struct Split : Candidate {
   std::vector<uint32_t> right_bins;  // for a categorical feature: a bit for each bin but the missing one
+  std::vector<Sums> lefts;           // in place of `left`, for a tree with several outputs
+  std::optional<double> threshold;   // if it is not to be the lower bound of the first bin on the right
 };
 
 HB_HD inline size_t bit_words(size_t bits) { return divide_up(bits, 32); }
 HB_HD inline bool has_bit(const uint32_t* words, uint32_t bit) { return ((words[bit / 32] >> (bit % 32)) & 1) != 0; }
 inline void set_bit(uint32_t* words, uint32_t bit) { words[bit / 32] |= 1U << (bit % 32); }
+
+// Whether a candidate sends a bin left. `right_bins` is its set if it is categorical, and otherwise null.
+HB_HD inline bool sends_left(const Candidate& candidate, const uint32_t* right_bins, uint32_t bin) {
+  if (bin == kMissingBin) return candidate.missing_left;
+  return right_bins != nullptr ? !has_bit(right_bins, bin) : bin <= static_cast<uint32_t>(candidate.bin);
+}
 
 // What a search needs besides the histograms. It holds for a whole tree.
 struct SearchRules {
@@ -48,6 +57,13 @@ struct SearchRules {
 
   // How many categories a sorted partition may take from either end.
   HB_HD int32_t longest_run(const Column& column) const { return smaller<int32_t>(column.bins, max_cat_threshold) - 1; }
+
+  // With several outputs, categories are sorted for the one in which a category stands out most from the others.
+  // That is the `place` of the best of these.
+  HB_HD Candidate standing(Sums category, Sums total, size_t output) const {
+    const double excess = total.h > 0 ? category.g - category.h * (total.g / total.h) : 0;
+    return {{}, excess * excess / (category.h + penalty.least_hessian()), 0, static_cast<int32_t>(output), 0, false};
+  }
 };
 
 // Categories sort by their leaf weights, and then by bin, which is the order of their labels.
@@ -60,20 +76,40 @@ struct SortedCategory {
   }
 };
 
+// A tree with several outputs has a judge for each, and they sit in turn. They add up their scores for each split, and
+// the last of them decides. As in XGBoost, a side that is too light for an output only scores nothing there.
+struct Panel {
+  double* scores = nullptr;  // by place, which is below twice the feature's slots; null for a lone judge
+  bool is_first = true;
+  bool is_last = true;
+
+  HB_HD static Panel seat(double* scores, size_t output, size_t width) {
+    return {width > 1 ? scores : nullptr, output == 0, output + 1 == width};
+  }
+};
+
 // Offers one feature's splits of one node to `best`. Ties go the way they do in XGBoost.
 class SplitJudge {
  public:
-  HB_HD SplitJudge(const Penalty& penalty, const Column& column, Sums total, Sums missing, Candidate& best)
-      : penalty_(penalty), column_(column), total_(total), missing_(missing), best_(best) {}
+  HB_HD SplitJudge(const Penalty& penalty, int32_t feature, int32_t bins, Sums total, Sums missing, Candidate& best,
+                   Panel panel = {})
+      : penalty_(penalty),
+        feature_(feature),
+        bins_(bins),
+        total_(total),
+        missing_(missing),
+        best_(best),
+        panel_(panel) {}
 
-  HB_HD bool has_missing() const { return missing_.h > 0 || missing_.g != 0; }
+  // On a panel, another output may have some.
+  HB_HD bool has_missing() const { return missing_.h > 0 || missing_.g != 0 || panel_.scores != nullptr; }
 
   // Bins 1 to `bin` go left; `through` is the sum of bins 0 to `bin`. Bin 0 sets missing values against all the rest.
   // Of equal splits, missing values go right at the lowest threshold, or else alone, or else left at the highest.
   HB_HD void threshold(int32_t bin, Sums through) {
-    if (bin >= column_.bins) return;
+    if (bin >= bins_) return;
     if (bin > 0) offer(through - missing_, bin, false, bin);
-    if (has_missing()) offer(through, bin, true, bin == 0 ? column_.bins : 2 * column_.bins - bin);
+    if (has_missing()) offer(through, bin, true, bin == 0 ? bins_ : 2 * bins_ - bin);
   }
 
   // Category `bin` goes right, and all the others left.
@@ -85,24 +121,27 @@ class SplitJudge {
   // In sorted order, the first categories go right, and the candidate's `bin` says how many. Missing values go with
   // the side that is not the run.
   HB_HD void lowest_run(int32_t length, Sums sums) { offer(total_ - sums, length, true, length); }
-  HB_HD void highest_run(int32_t length, Sums sums) {
-    offer(sums, column_.bins - length, false, column_.bins + length);
-  }
+  HB_HD void highest_run(int32_t length, Sums sums) { offer(sums, bins_ - length, false, bins_ + length); }
 
  private:
   HB_HD void offer(Sums left, int32_t bin, bool missing_left, int32_t place) {
     // Missing values are on neither side of the others, so a constraint does not bear on setting them apart.
     const Penalty penalty = bin == 0 ? penalty_.undirected() : penalty_;
-    const Candidate candidate{left,        penalty.split_score(left, total_ - left), column_.feature, place, bin,
-                              missing_left};
-    if (candidate.beats(best_)) best_ = candidate;
+    const Sums right = total_ - left;
+    const bool is_alone = panel_.scores == nullptr;
+    double score = is_alone ? penalty.split_score(left, right) : penalty.score(left) + penalty.score(right);
+    if (!is_alone) panel_.scores[place] = score += panel_.is_first ? 0 : panel_.scores[place];
+    const Candidate candidate{left, score, feature_, place, bin, missing_left};
+    if (panel_.is_last && candidate.beats(best_)) best_ = candidate;
   }
 
   Penalty penalty_;
-  const Column& column_;
+  int32_t feature_;
+  int32_t bins_;
   Sums total_;
   Sums missing_;
   Candidate& best_;
+  Panel panel_;
 };
 
 }  // namespace histboost

@@ -19,7 +19,7 @@ struct Division {
 
 struct Search {
   int32_t node = 0;
-  Sums total;
+  Span<const Sums> totals;  // one for each of the tree's outputs
   Bounds bounds;
   Features features;  // null if the node is here only for its sibling's sake
   Split best;         // the answer
@@ -47,11 +47,11 @@ class SplitFinder {
  public:
   virtual ~SplitFinder() = default;
 
-  // Makes the rows in the sample node 0, and measures their gradients for one output.
+  // Makes the rows in the sample node 0, and measures their gradients for a tree's outputs, from `output` on.
   virtual Extent measure(size_t output, const RowSample& sample) = 0;
 
-  // Rounds those gradients.
-  virtual Tally round(size_t output, const FixedPoint& format) = 0;
+  // Rounds those gradients, and tallies each output's.
+  virtual std::vector<Tally> round(size_t output, const FixedPoint& format) = 0;
 
   // Only these features need histograms from now on.
   virtual void start_tree(const SearchRules& rules, const FeatureSet& features) = 0;

@@ -21,6 +21,8 @@ struct TreeParams {
   int max_cat_to_onehot;
   int max_cat_threshold;
   double subsample;
+  bool samples_by_gradient;
+  bool prunes;  // whether `gamma` is applied to the grown tree, from its leaves up, and not as it grows
   double colsample_bytree;
   double colsample_bylevel;
   double colsample_bynode;
