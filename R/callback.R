@@ -105,6 +105,12 @@ scoring_callbacks <- function(verbose, print_every_n, early_stopping_rounds, max
 
 check_verbose <- function(x) check_number(if (is.logical(x)) as.integer(x) else x, "verbose", from = 0) > 0
 
+# A list that grows in place. One that was a field of a callback's environment would be copied at each addition.
+new_pile <- function() {
+  items <- list()
+  list(add = function(item) items[[length(items) + 1]] <<- item, all = function() items)
+}
+
 is_folds <- function(model) !inherits(model, "xgb.Booster")
 
 # The one model that a callback is given, or those of its folds, as a list.

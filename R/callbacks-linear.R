@@ -24,16 +24,16 @@ xgb.cb.gblinear.history <- function(sparse = FALSE) {
       if (boosters_of(model)[[1]]$state$params$booster != "gblinear") {
         fail("{.fn xgb.cb.gblinear.history} is only for {.code booster = \"gblinear\"}.")
       }
-      env$rounds <- list()
+      env$rounds <- new_pile()
     },
     after = function(env, model, ...) {
-      env$rounds[[length(env$rounds) + 1]] <- lapply(boosters_of(model), nonzero_coefficients)
+      env$rounds$add(lapply(boosters_of(model), nonzero_coefficients))
       FALSE
     },
     finish = function(env, model, data, evals, iteration, final_feval, prev_cb_res) {
       boosters <- boosters_of(model)
       names <- history_names(boosters[[1]]$state)
-      history_of <- function(fold) history_matrix(lapply(env$rounds, `[[`, fold), names, env$sparse)
+      history_of <- function(fold) history_matrix(lapply(env$rounds$all(), `[[`, fold), names, env$sparse)
       if (is_folds(model)) return(lapply(seq_along(boosters), history_of))
       rbind(prev_cb_res, history_of(1))
     }

@@ -43,17 +43,17 @@ xgb.cb.evaluation.log <- function() {
     "evaluation_log", list(),
     start = function(env, model, data, evals, begin_iteration, end_iteration) {
       env$done <- as.integer(begin_iteration) - 1L
-      env$rows <- list()
+      env$rows <- new_pile()
     },
     after = function(env, model, data, evals, iteration, iter_feval) {
-      if (length(iter_feval) > 0) env$rows[[iteration - env$done]] <- log_row(iter_feval)
+      if (length(iter_feval) > 0) env$rows$add(log_row(iter_feval))
       FALSE
     },
     finish = function(env, model, data, evals, iteration, final_feval, prev_cb_res) {
-      if (length(env$rows) == 0) return(NULL)
-      scores <- do.call(rbind, env$rows)
+      scores <- do.call(rbind, env$rows$all())
+      if (is.null(scores)) return(NULL)
       colnames(scores) <- column_name(colnames(scores))
-      log <- data.table::data.table(iter = env$done + seq_along(env$rows), scores)
+      log <- data.table::data.table(iter = env$done + seq_len(nrow(scores)), scores)
       # An earlier log runs past its model if that was cut back to its best round, or is now being updated.
       earlier <- if (!is.null(prev_cb_res)) prev_cb_res[prev_cb_res$iter <= env$done, ]
       if (NROW(earlier) == 0) log else data.table::rbindlist(list(earlier, log), fill = TRUE)

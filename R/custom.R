@@ -99,8 +99,8 @@ check_derivative <- function(values, name, shape) {
   }
   if (!all(is.finite(range(values)))) {
     bad <- match(FALSE, is.finite(values))
-    fail("The {.field {name}} from {.arg objective} must be finite, but row {as.integer((bad - 1) %% shape[[1]] + 1)}
-          has {values[[bad]]}.")
+    fault <- sprintf("row %d has %s", (bad - 1) %% shape[[1]] + 1, values[[bad]])
+    fail(paste0("The {.field {name}} from {.arg objective} must be finite, but ", fault, "."))
   }
   `dim<-`(as.double(values), shape)
 }

@@ -19,7 +19,8 @@ xgb.set.config <- function(...) {
   unknown <- setdiff(names(given), names(global_config))
   if (length(unknown) > 0) fail("Unknown global parameter{?s}: {.arg {unknown}}.")
   check <- function(value, name) {
-    if (is.logical(global_config[[name]])) check_flag(value, name) else as.integer(parameters[[name]]$check(value, name))
+    if (is.logical(global_config[[name]])) return(check_flag(value, name))
+    as.integer(parameters[[name]]$check(value, name))
   }
   list2env(Map(check, given, names(given)), global_config)
   TRUE

@@ -97,7 +97,10 @@ predict.histboost_booster <- function(object, newdata, missing = NA, outputmargi
   )
 }
 
-picks_class <- function(model, outputmargin) !outputmargin && model$params$objective == "multi:softmax"
+picks_class <- function(model, outputmargin) {
+  objective <- model$params$objective
+  !outputmargin && (objective == "multi:softmax" || objective == "custom" && model$params$num_class > 1)
+}
 
 # "values", or the name of the flag that asks for something else.
 choose_kind <- function(...) {

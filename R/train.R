@@ -31,8 +31,9 @@
 #'
 #' An objective returns `list(grad = , hess = )`, the first and second derivatives of the loss, in the shape of the
 #' margins. It must apply any weights itself. The values must be finite, and a negative `hess` counts as zero, with a
-#' warning. The model starts from 0.5 unless `base_score` is given, and predicts margins. Its default metric is `rmse`,
-#' or with `num_class` it is `mlogloss`.
+#' warning. The model starts from 0.5 unless `base_score` is given, and predicts margins. Its default metric is `rmse`.
+#' With `num_class` it is treated as `multi:softmax`: the metric is `mlogloss`, and it predicts classes unless
+#' `outputmargin` is set.
 #'
 #' A metric returns `list(metric = , value = )`: its name and one number.
 #' @return A model of class `xgb.Booster`, which survives [saveRDS()]. Its attributes hold the `call`, the `params`, and

@@ -76,8 +76,9 @@ vector, or a matrix with a column for each class or target. \code{data} is the m
 
 An objective returns \code{list(grad = , hess = )}, the first and second derivatives of the loss, in the shape of the
 margins. It must apply any weights itself. The values must be finite, and a negative \code{hess} counts as zero, with a
-warning. The model starts from 0.5 unless \code{base_score} is given, and predicts margins. Its default metric is \code{rmse},
-or with \code{num_class} it is \code{mlogloss}.
+warning. The model starts from 0.5 unless \code{base_score} is given, and predicts margins. Its default metric is \code{rmse}.
+With \code{num_class} it is treated as \code{multi:softmax}: the metric is \code{mlogloss}, and it predicts classes unless
+\code{outputmargin} is set.
 
 A metric returns \code{list(metric = , value = )}: its name and one number.
 }

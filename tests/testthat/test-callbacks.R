@@ -33,7 +33,8 @@ test_that("each hook is called in its turn, with the model as it is then", {
   }
   spy <- xgb.Callback("spy", new.env(), note("start"), note("before"), note("after"), note("finish"))
   model <- call_back(spy, nrounds = 2, evals = list(test = test), xgb_model = call_back(nrounds = 1))
-  expect_identical(attr(model, "spy"), c("start 2 1", "before 2 1", "after 2 2", "before 3 2", "after 3 3", "finish 3 3"))
+  expected <- c("start 2 1", "before 2 1", "after 2 2", "before 3 2", "after 3 3", "finish 3 3")
+  expect_identical(attr(model, "spy"), expected)
 })
 
 test_that("a callback gets the scores of the model that it is given, and its own earlier result", {
@@ -88,7 +89,8 @@ test_that("a parameter that the run rests on is refused by name", {
 test_that("a schedule is a vector or a function, and goes on with the model", {
   rates <- c(0.5, 0.1, 0.4, 0.2)
   reset <- function(eta, ...) call_back(xgb.cb.reset.parameters(list(learning.rate = eta)), ...)
-  expected <- Reduce(function(model, eta) call_back(params = list(eta = eta), nrounds = 1, xgb_model = model), rates, NULL)
+  one_more <- function(model, eta) call_back(params = list(eta = eta), nrounds = 1, xgb_model = model)
+  expected <- Reduce(one_more, rates, NULL)
   expect_same_model(reset(rates), expected)
   half <- reset(rates[1:2], nrounds = 2)
   for (rest in list(rates, rates[3:4], function(round, last) rates[[round]] * last / 4)) {

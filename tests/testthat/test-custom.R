@@ -30,6 +30,7 @@ test_that("with classes it gets a matrix, and is scored by log loss", {
   flat <- function(margins, data) lapply(softmax(margins, data), as.vector)
   expect_caution(model <- fit_matrix(classes, num_class = 3, objective = flat), "column-major")
   expect_same_model(model, fit_matrix(classes, num_class = 3, objective = softmax))
+  expect_equal(unname(predict(model, x)), max.col(predict(model, x, outputmargin = TRUE), "first") - 1)
 })
 
 test_that("it needs no labels, and applies any weights itself", {
@@ -41,7 +42,8 @@ test_that("it needs no labels, and applies any weights itself", {
 
 test_that("training goes on with a custom objective, which must be given again", {
   first <- fit_matrix(data, objective = squared, nrounds = 1)
-  expect_same_model(xgb.train(list(), data, 2, objective = squared, xgb_model = first), fit_matrix(data, objective = squared))
+  more <- xgb.train(list(), data, 2, objective = squared, xgb_model = first)
+  expect_same_model(more, fit_matrix(data, objective = squared))
   expect_refusal(xgb.train(list(), data, 2, xgb_model = first), "custom objective")
 
   flags <- xgb.DMatrix(x, label = y > 0)
@@ -89,7 +91,7 @@ test_that("custom metrics may be listed with built-in ones", {
 })
 
 test_that("early stopping on a custom metric must be told the direction", {
-  stop_early <- function(...) log_of(list(), data, 6, list(a = data), custom_metric = worst, early_stopping_rounds = 2, ...)
+  stop_early <- function(...) log_of(list(eval_metric = worst), data, 6, list(a = data), early_stopping_rounds = 2, ...)
   expect_identical(stop_early(maximize = TRUE)$iter, 1:3)
   expect_identical(stop_early(maximize = FALSE)$iter, 1:6)
   expect_refusal(stop_early(), "maximize")

@@ -60,7 +60,8 @@ test_that("every kind of matrix gives the same result, and its folds can be read
     xgb.QuantileDMatrix(x, label = y, weight = weight), xgb.ExtMemDMatrix(batches(), folder),
     xgb.ExtMemQuantileDMatrix(batches(), folder)
   )
-  reader <- xgb.Callback("read", f_after_training = function(env, folds, ...) predict(folds[[2]]$bst, folds[[2]]$evals$test))
+  read <- function(env, folds, ...) predict(folds[[2]]$bst, folds[[2]]$evals$test)
+  reader <- xgb.Callback("read", f_after_training = read)
   result_for <- function(data) validate(data, prediction = TRUE, callbacks = list(reader))[-(1:2)]
   expected <- result_for(data)
   expect_identical(expected$read, expected$cv_predict$pred[thirds[[2]]])
@@ -103,7 +104,8 @@ test_that("early stopping follows the mean, and the predictions are those of the
   cv <- validate(data, params = list(eta = 0.8), nrounds = 100, early_stopping_rounds = 2, prediction = TRUE)
   best <- which.min(cv$evaluation_log$test_rmse_mean)
   expect_identical(c(cv$early_stop$best_iteration, cv$niter), c(best, best + 2L))
-  expect_identical(cv$cv_predict, validate(data, params = list(eta = 0.8), nrounds = best, prediction = TRUE)$cv_predict)
+  shorter <- validate(data, params = list(eta = 0.8), nrounds = best, prediction = TRUE)
+  expect_identical(cv$cv_predict, shorter$cv_predict)
   expect_output(print(cv), paste0("3-folds.*Best iteration:.*\n +", best, " [^\n]*$"))
   expect_output(print(cv, verbose = TRUE), paste0("call:.*eta = \"0.8\"\nbest_iteration: ", best, "\npred:"))
 })
@@ -118,14 +120,15 @@ test_that("the mean is printed with or without its spread", {
 test_that("a schedule reaches every fold, and margins can be kept", {
   flags <- xgb.DMatrix(x, label = y > 0)
   pred <- function(..., nrounds = 3) {
-    validate(flags, params = list(objective = "binary:logistic"), nrounds = nrounds, callbacks = list(...))$cv_predict$pred
+    cv <- validate(flags, params = list(objective = "binary:logistic"), nrounds = nrounds, callbacks = list(...))
+    cv$cv_predict$pred
   }
   margins <- pred(xgb.cb.reset.parameters(list(eta = c(0.3, 0, 0))), xgb.cb.cv.predict(outputmargin = TRUE))
   expect_equal(plogis(margins), pred(xgb.cb.cv.predict(), nrounds = 1))
 })
 
 test_that("the log of a cross-validation that fails is kept", {
-  broken <- xgb.Callback(f_before_iter = function(env, model, data, evals, iteration) if (iteration == 3) stop("Broken."))
+  broken <- xgb.Callback(f_before_iter = function(env, model, data, evals, round) if (round == 3) stop("Broken."))
   expect_error(validate(data, callbacks = list(broken)), "Broken")
   kept <- histboost_unfinished()
   expect_equal(kept[-1], validate(data, nrounds = 2)[-1])

@@ -11,6 +11,7 @@ test_that("a model's length is its rounds, and it is still a list", {
     expect_identical(length(model), rounds)
     expect_identical(vapply(model, class, "")[-2:-3], c(state = "environment", third = "numeric"))
     expect_output(utils::str(model), "third *: num 3")
+    expect_identical(rownames(summary(model)), names(model))
     expect_true(all.equal(model, model))
   }
   expect_length(xgb.slice.Booster(model, 2, 0), 4)
@@ -19,8 +20,9 @@ test_that("a model's length is its rounds, and it is still a list", {
 test_that("a model prints what it has", {
   model <- xgb.train(list(), cars, 20, list(own = cars), verbose = 0, early_stopping_rounds = 30)
   parts <- c(
-    "^##### xgb.Booster\ncall:\n  xgb.train\\(", "# of features: 3 \n# of rounds:  20 \n", "best: round 20, with own-rmse",
-    "xgb.attributes:\n   best_iteration, best_score \ncallbacks:\n   early_stop, evaluation_log \nevaluation_log:", "---"
+    "^##### xgb.Booster\ncall:\n  xgb.train\\(", "# of features: 3 \n# of rounds:  20 \n",
+    "best: round 20, with own-rmse", "xgb.attributes:\n   best_iteration, best_score \n",
+    "callbacks:\n   early_stop, evaluation_log \nevaluation_log:", "---"
   )
   expect_output(expect_invisible(print(model)), paste(parts, collapse = ".*"))
   expect_output(print(model[2:3]), "^##### xgb.Booster\n# of features: 3 \n# of rounds:  2 \n[^\n]*$")

@@ -16,7 +16,7 @@ test_that("a forked child can train and predict after its parent has used thread
   expect_identical(parallel::mclapply(1:2, function(i) work(), mc.cores = 2), list(expected, expected))
 })
 
-test_that("an interrupt ends training and leaves R usable", {
+test_that("an interrupt ends training, keeps its rounds and leaves R usable", {
   skip_on_cran()
   skip_on_os("windows")
   skip_if_not_installed("callr")
@@ -29,7 +29,9 @@ test_that("an interrupt ends training and leaves R usable", {
       train(1e9, evals = list(own = data), print_every_n = 1e9),
       interrupt = function(condition) "interrupted"
     )
-    list(outcome = outcome, is_usable = identical(predict(train(1), x), before))
+    kept <- histboost::histboost_unfinished()
+    is_kept <- identical(predict(kept, x, iterationrange = c(1, 1)), before)
+    list(outcome = outcome, is_kept = is_kept, is_usable = identical(predict(train(1), x), before))
   })
   withr::defer(child$kill())
 
@@ -41,5 +43,5 @@ test_that("an interrupt ends training and leaves R usable", {
     child$interrupt()
     child$wait(1000 * patience / 6)
   }
-  expect_identical(child$get_result(), list(outcome = "interrupted", is_usable = TRUE))
+  expect_identical(child$get_result(), list(outcome = "interrupted", is_kept = TRUE, is_usable = TRUE))
 })
