@@ -61,8 +61,9 @@ CellReader::CellReader(const Window& window, size_t feature)
       return std::lower_bound(rows_ + sparse.starts[column], rows_ + sparse.starts[column + 1],
                               static_cast<int32_t>(row));
     };
-    position_ = find(window.begin_) - rows_;
-    end_ = find(window.end_) - rows_;
+    // Searching a short column costs more than reading it, so the table's own ends are not searched for.
+    position_ = window.begin_ == 0 ? sparse.starts[column] : find(window.begin_) - rows_;
+    end_ = window.end_ == window.batch_.table.rows ? sparse.starts[column + 1] : find(window.end_) - rows_;
   }
 }
 

@@ -65,9 +65,12 @@ void add_all(Context& context, const Batch& batch, const Adder& adder) {
   });
 }
 
-Cells in_rows(const Cells& cells, size_t begin, size_t end) {
-  if (cells.rows == nullptr) return cells.count == 0 ? cells : slice(cells, begin, end);
-  const auto find = [&](size_t row) {
+// The cells of rows [begin, end), out of `rows`.
+Cells in_rows(const Cells& cells, size_t begin, size_t end, size_t rows) {
+  const auto find = [&](size_t row) -> size_t {
+    if (row == 0 || cells.count == 0) return 0;
+    if (row == rows) return cells.count;
+    if (cells.rows == nullptr) return row;
     return std::lower_bound(cells.rows, cells.rows + cells.count, static_cast<int32_t>(row)) - cells.rows;
   };
   return slice(cells, find(begin), find(end));
@@ -85,7 +88,8 @@ void add_terms(Context& context, const Columns& columns, Span<const double> coef
                           [&](size_t begin, size_t end, int) {
                             adder.add_bias(begin, end);
                             for (size_t feature = 0; feature < adder.features; ++feature) {
-                              if (adder.uses(feature)) adder.add(feature, in_rows(columns[feature], begin, end));
+                              if (adder.uses(feature))
+                                adder.add(feature, in_rows(columns[feature], begin, end, adder.rows));
                             }
                           });
 }
