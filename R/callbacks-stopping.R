@@ -4,14 +4,13 @@
 #' rounds up to that one. In [xgb.cv()] it follows the mean over the folds, and marks the same round on every fold's
 #' model. A run that goes on from `xgb_model` picks the best among its own rounds.
 #'
-#' A linear model has only its latest coefficients, and predicts with those, as in XGBoost. For the best ones, train it
-#' again for `best_iteration` rounds, or use [xgb.cb.gblinear.history()].
+#' A linear model has one set of coefficients, and is left with the best round's, where XGBoost leaves the last's.
 #'
 #' @param stopping_rounds How many rounds in a row may fail to improve on the best.
 #' @param maximize Whether higher is better, or `NULL` to go by the name of the metric.
 #' @param metric_name The score to follow, such as `"test-auc"` or `"test_auc"`. By default it is the last.
 #' @param verbose Whether to print what is followed, and the best round when training stops.
-#' @param save_best Whether to drop the rounds after the best one. It is not for [xgb.cv()] or linear models.
+#' @param save_best Whether to drop the rounds after the best one. It is not for [xgb.cv()].
 #' @return A callback that leaves `early_stop`: a list of `best_iteration`, counted from 1, `best_score`, and
 #'   `stopped_by_max_rounds`, which is `TRUE` if `stopping_rounds` ran out. [xgb.attr()] gives the first two as well,
 #'   with `best_iteration` counted from 0.
@@ -41,7 +40,6 @@ start_stopping <- function(env, model, data, evals, begin_iteration, end_iterati
     fail("For early stopping, as by {.arg early_stopping_rounds}, {.arg evals} must have at least one matrix.")
   }
   if (env$save_best && is_folds(model)) fail("{.arg save_best} must be FALSE in {.fn xgb.cv}.")
-  if (env$save_best && model$state$params$booster == "gblinear") fail("{.arg save_best} is not for {.val gblinear}.")
   env$best_iteration <- NULL
   env$stopped_by_max_rounds <- FALSE
 }
@@ -57,6 +55,7 @@ follow_score <- function(env, model, data, evals, iteration, iter_feval) {
   if (is_first || env$direction * score > env$direction * env$best_score) {
     list2env(list(best_iteration = iteration, best_score = score, best_scores = iter_feval), env)
     for (booster in boosters_of(model)) mark_best(booster$state, iteration, score[[1]])
+    env$coefficients <- lapply(boosters_of(model), function(booster) booster$state$coefficients)
   }
   env$stopped_by_max_rounds <- iteration - env$best_iteration >= env$stopping_rounds
   if (env$stopped_by_max_rounds && env$verbose) {
@@ -92,6 +91,11 @@ mark_best <- function(state, round, score) {
 
 finish_stopping <- function(env, model, data, evals, iteration, final_feval, prev_cb_res) {
   if (is.null(env$best_iteration)) return(NULL)
+  Map(restore_coefficients, boosters_of(model), env$coefficients)
   if (env$save_best) keep_rounds(model$state, seq_len(env$best_iteration))
   mget(c("best_iteration", "best_score", "stopped_by_max_rounds"), env)
+}
+
+restore_coefficients <- function(model, coefficients) {
+  if (!is.null(coefficients)) model$state$coefficients <- coefficients
 }

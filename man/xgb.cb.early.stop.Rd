@@ -21,7 +21,7 @@ xgb.cb.early.stop(
 
 \item{verbose}{Whether to print what is followed, and the best round when training stops.}
 
-\item{save_best}{Whether to drop the rounds after the best one. It is not for \code{\link[=xgb.cv]{xgb.cv()}} or linear models.}
+\item{save_best}{Whether to drop the rounds after the best one. It is not for \code{\link[=xgb.cv]{xgb.cv()}}.}
 }
 \value{
 A callback that leaves \code{early_stop}: a list of \code{best_iteration}, counted from 1, \code{best_score}, and
@@ -34,8 +34,7 @@ rounds up to that one. In \code{\link[=xgb.cv]{xgb.cv()}} it follows the mean ov
 model. A run that goes on from \code{xgb_model} picks the best among its own rounds.
 }
 \details{
-A linear model has only its latest coefficients, and predicts with those, as in XGBoost. For the best ones, train it
-again for \code{best_iteration} rounds, or use \code{\link[=xgb.cb.gblinear.history]{xgb.cb.gblinear.history()}}.
+A linear model has one set of coefficients, and is left with the best round's, where XGBoost leaves the last's.
 }
 \examples{
 train <- xgb.DMatrix(mtcars[1:20, -1], label = mtcars$mpg[1:20])

@@ -140,6 +140,53 @@ test_that("evaluation sets are scored as they are predicted, in memory and from 
   expect_equal(unlist(attr(model, "evaluation_log")[3, ])[-1], vapply(evals, rmse, 0), ignore_attr = TRUE)
 })
 
+test_that("early stopping leaves the best round's coefficients, and the history has every round's", {
+  withr::local_seed(11)
+  x <- linear_table(200)
+  y <- linear_target(x)
+  train <- function(...) {
+    evals <- list(shrunk = xgb.DMatrix(x, label = mean(y) + 0.8 * (y - mean(y))))
+    xgb.train(list(booster = "gblinear", eta = 0.3), xgb.DMatrix(x, label = y), 50, evals, verbose = 0, ...)
+  }
+  model <- train(early_stopping_rounds = 3, callbacks = list(xgb.cb.gblinear.history()))
+  best <- attr(model, "early_stop")$best_iteration
+  history <- xgb.gblinear.history(model)
+  expect_identical(nrow(history), best + 3L)
+  expect_identical(coef(model), history[best, ])
+  expect_identical(predict(model, x), predict(fit_linear(x, y, eta = 0.3, nrounds = best), x))
+
+  cut <- train(callbacks = list(xgb.cb.early.stop(3, verbose = FALSE, save_best = TRUE)))
+  expect_identical(xgb.get.num.boosted.rounds(cut), best)
+  expect_identical(coef(cut), coef(model))
+})
+
+test_that("a fold's linear model is that of its own rows, as of the best round", {
+  withr::local_seed(12)
+  x <- matrix(rnorm(60 * 25), 60)
+  y <- x[, 1] + rnorm(60)
+  weight <- runif(60)
+  params <- list(booster = "gblinear", lambda = 0.01, alpha = 0.01, eta = 0.2)
+  folds <- xgb.cv(
+    params, xgb.DMatrix(x, label = y, weight = weight), 50, nfold = 3, prediction = TRUE, early_stopping_rounds = 2,
+    verbose = FALSE
+  )
+  best <- folds$early_stop$best_iteration
+  expect_identical(folds$niter, best + 2L)
+  for (test in folds$folds) {
+    own <- xgb.train(params, xgb.DMatrix(x[-test, ], label = y[-test], weight = weight[-test]), best)
+    expect_equal(folds$cv_predict$pred[test], predict(own, x[test, ]), tolerance = 1e-6)
+  }
+})
+
+test_that("custom gradients train a linear model, apart from rows whose hessians are negative", {
+  withr::local_seed(13)
+  x <- linear_table(100)
+  y <- linear_target(x)
+  squares <- function(margins, data) list(grad = margins - y, hess = rep(c(-1, 1), c(10, 90)))
+  custom <- xgb.train(list(booster = "gblinear"), xgb.DMatrix(x, label = y), 3, objective = squares)
+  expect_identical(coef(custom), coef(fit_linear(x, y, weight = rep(0:1, c(10, 90)), base_score = 0.5)))
+})
+
 test_that("coef() gives the margins, and names unnamed columns", {
   withr::local_seed(9)
   x <- unname(linear_table(100))
