@@ -43,21 +43,14 @@ linear_device <- function(device) {
   "cpu"
 }
 
-tree_only_params <- c(
-  "gamma", "max_depth", "min_child_weight", "subsample", "sampling_method", "colsample_bytree", "colsample_bylevel",
-  "colsample_bynode", "tree_method", "refresh_leaf", "grow_policy", "max_leaves", "max_bin", "num_parallel_tree",
-  "monotone_constraints", "interaction_constraints", "multi_strategy", "max_cat_to_onehot", "max_cat_threshold",
-  "sample_type", "normalize_type", "rate_drop", "one_drop", "skip_drop"
-)
-
 check_linear_params <- function(params) {
   if (length(params$updater) > 1 || !all(params$updater %in% c("shotgun", "coord_descent"))) {
     fail("A linear model's {.arg updater} must be {.val shotgun} or {.val coord_descent}, not {.val {params$updater}}.")
   }
   if (params$process_type != "default") fail("{.arg process_type} must be {.val default} for a linear model.")
-  idle <- c(tree_only_params, if (!params$feature_selector %in% c("greedy", "thrifty")) "top_k")
-  idle <- Filter(function(name) !isTRUE(all.equal(params[[name]], parameters[[name]]$default)), idle)
-  if (length(idle) > 0) caution("{.arg {idle}} {?has/have} no effect on this linear model.")
+  if (params$top_k > 0 && !params$feature_selector %in% c("greedy", "thrifty")) {
+    caution("{.arg top_k} is not used by the {.arg feature_selector} {.val {params$feature_selector}}.")
+  }
 }
 
 check_linear_data <- function(sets) {

@@ -178,13 +178,14 @@ test_that("a fold's linear model is that of its own rows, as of the best round",
   }
 })
 
-test_that("custom gradients train a linear model, apart from rows whose hessians are negative", {
+test_that("custom gradients train a linear model", {
   withr::local_seed(13)
   x <- linear_table(100)
   y <- linear_target(x)
-  squares <- function(margins, data) list(grad = margins - y, hess = rep(c(-1, 1), c(10, 90)))
+  weight <- runif(100)
+  squares <- function(margins, data) list(grad = weight * (margins - y), hess = weight)
   custom <- xgb.train(list(booster = "gblinear"), xgb.DMatrix(x, label = y), 3, objective = squares)
-  expect_identical(coef(custom), coef(fit_linear(x, y, weight = rep(0:1, c(10, 90)), base_score = 0.5)))
+  expect_identical(coef(custom), coef(fit_linear(x, y, weight = weight, base_score = 0.5)))
 })
 
 test_that("coef() gives the margins, and names unnamed columns", {
@@ -235,8 +236,8 @@ test_that("a linear model refuses what it cannot learn from", {
 test_that("a linear model warns of what has no effect on it", {
   x <- as.matrix(mtcars[-1])
   y <- mtcars$mpg
-  model <- expect_silent(fit_linear(x, y, max_depth = 6L))
-  expect_caution(fit_linear(x, y, subsample = 0.5, top_k = 2), "`subsample` and `top_k`")
+  model <- expect_silent(fit_linear(x, y))
+  expect_caution(fit_linear(x, y, top_k = 2), "top_k")
   expect_caution(on_gpu <- fit_linear(x, y, device = "cuda"), "only on the CPU")
   expect_identical(expect_silent(predict(on_gpu, x)), predict(model, x, iterationrange = c(1, 3)))
   expect_caution(predict(model, x, iterationrange = 1:2), "round 3")

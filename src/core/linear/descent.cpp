@@ -65,7 +65,6 @@ class Descent {
       : context_(context), columns_(columns), params_(params), gradients_(gradients), coefficients_(coefficients) {}
 
   void run(Random random) {
-    ignore_concave_rows();
     const size_t bias = columns_.features();
     const Derivatives sums = sum_together(bias);
     if (sums.h > 0) take(bias, -sums.g / sums.h);
@@ -79,14 +78,6 @@ class Descent {
   }
 
  private:
-  void ignore_concave_rows() {
-    context_.parallel_blocks(columns_.rows(), 4 * kBlock, [&](size_t begin, size_t end, int) {
-      for (Gradient& gradient : Span(gradients_ + begin, end - begin)) {
-        if (gradient.h < 0) gradient = {};
-      }
-    });
-  }
-
   static Derivatives finite(Derivatives sums) {
     if (std::isfinite(sums.g) && std::isfinite(sums.h)) return sums;
     fail("The linear model's gradients are no longer finite. Lower `eta`, or scale the labels and columns down.");
