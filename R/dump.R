@@ -1,0 +1,100 @@
+#' Write out a model as text, JSON or dot
+#'
+#' A dump is for people and other programs to read. It has XGBoost's layout and all the model's rounds, and it cannot be
+#' loaded.
+#'
+#' Nodes, features with no name and levels are numbered from 0. A split reads in one of three ways:
+#'
+#' | Split | A row goes to `yes` if |
+#' |---|---|
+#' | `x<2.5` | Its value is below the threshold |
+#' | `x:{0,3}` | Its level is one of these. [xgb.model.dt.tree()] gives their labels |
+#' | `x` | It is `TRUE`, or has the indicator. Missing values go to `no` |
+#'
+#' Numbers have nine digits, which is enough for a float32, but a threshold that is finer than that has all of its
+#' digits. Coefficients have six. The leaves of a dart model are shown before their trees' weights are applied. Only
+#' JSON has the whole of a leaf with more than three values.
+#'
+#' @param model A model from [xgb.train()].
+#' @param fname A file to write the dump to, in UTF-8.
+#' @param fmap A file that names the features, with a line for each: its number from 0, its name and its type, with tabs
+#'   or else spaces between them. The types are `q` or `float`, `int`, `i` for an indicator, and `c` for a category.
+#' @param with_stats Whether to add each split's gain, and each node's cover: the sum of its training rows' hessians.
+#' @param dump_format `"text"`, `"json"`, or `"dot"` for Graphviz. A linear model cannot be written as dot.
+#' @param ... Must be empty.
+#' @return `TRUE` if `fname` is given. Otherwise a character vector: the lines of the text, without their indentation;
+#'   the JSON as one string; or a dot graph for each tree.
+#' @examples
+#' model <- xgb.train(list(max_depth = 2), xgb.DMatrix(mtcars[-1], label = mtcars$mpg), 2)
+#' writeLines(xgb.dump(model, with_stats = TRUE))
+#' cat(xgb.dump(model, dump_format = "json"))
+#' @export
+xgb.dump <- function(model, fname = NULL, fmap = "", with_stats = FALSE, dump_format = c("text", "json", "dot"), ...) {
+  refuse_dots(...)
+  state <- check_booster(model, "model")$state
+  with_stats <- check_flag(with_stats, "with_stats")
+  format <- check_option(dump_format, "dump_format", c("text", "json", "dot"))
+  schema <- mapped_schema(state$schema, fmap)
+  text <- if (is_linear(state)) {
+    dump_linear(state$coefficients, format)
+  } else {
+    dump <- switch(format, text = dump_text, json = dump_json, dot = dump_dot)
+    dump(dumped_nodes(tree_nodes(state), schema), with_stats)
+  }
+  if (!is.null(fname)) return(write_dump(text, fname))
+  switch(format, text = sub("^\t+", "", text), json = paste(text, collapse = "\n"), dot = text)
+}
+
+# As match.arg() does: the first choice by default, and any other by the start of its name.
+check_option <- function(x, name, choices) {
+  if (is.null(x) || identical(x, choices)) return(choices[[1]])
+  found <- if (rlang::is_string(x)) pmatch(x, choices) else NA
+  if (is.na(found)) check_choice(x, name, choices) else choices[[found]]
+}
+
+write_dump <- function(text, fname) {
+  if (!rlang::is_string(fname) || !nzchar(fname)) fail("{.arg fname} must name a file, not {describe(fname)}.")
+  refuse <- function(problem) fail("{.arg fname} cannot be written: {conditionMessage(problem)}")
+  tryCatch(writeLines(enc2utf8(text), fname, useBytes = TRUE), warning = refuse)
+  TRUE
+}
+
+dump_linear <- function(coefficients, format) {
+  if (format == "dot") fail("A linear model has no trees, so {.arg dump_format} cannot be {.val dot}.")
+  last <- nrow(coefficients)
+  bias <- sprintf("%g", coefficients[last, ])
+  weights <- sprintf("%g", t(coefficients[-last, , drop = FALSE]))
+  if (format == "text") return(c("booster[0]", "bias:", bias, "weight:", weights))
+  items <- function(x) paste0("      ", without_infinity(x), collapse = ",\n")
+  c("[", '  { "bias": [', items(bias), "    ],", '    "weight": [', items(weights), "    ]", "  }", "]")
+}
+
+# The schema with the names and types of a feature map, if there is one.
+mapped_schema <- function(schema, fmap) {
+  if (is.null(fmap) || identical(fmap, "")) return(schema)
+  map <- read_feature_map(fmap)
+  if (!identical(map[1, ], as.character(seq_len(schema$width) - 1L))) {
+    fail("{.arg fmap} must have a line for each of the features from 0 to {schema$width - 1}, in that order.")
+  }
+  schema$names <- map[2, ]
+  schema$types <- map[3, ]
+  misfits <- schema$names[(schema$types == "c") != is_categorical(schema$kinds)]
+  if (length(misfits) > 0) fail("{.arg fmap} and the model disagree on whether {.var {misfits}} {?is/are} categorical.")
+  schema
+}
+
+# A matrix with a column for each line.
+read_feature_map <- function(fmap) {
+  if (!rlang::is_string(fmap) || !utils::file_test("-f", fmap)) {
+    fail("{.arg fmap} must name a file that exists, not {describe(fmap)}.")
+  }
+  lines <- readLines(fmap, encoding = "UTF-8", warn = FALSE)
+  if (!all(validUTF8(lines))) fail("{.arg fmap} must be text in UTF-8.")
+  pattern <- "^\\s*([0-9]+)\\s+(\\S|\\S.*\\S)\\s+(q|float|int|i|c)\\s*$"
+  fields <- regmatches(lines, regexec(pattern, lines, perl = TRUE))
+  bad <- match(TRUE, lengths(fields) == 0 & nzchar(trimws(lines)))
+  if (!is.na(bad)) {
+    fail("Line {bad} of {.arg fmap} must hold a number, a name, and a type: q, float, int, i or c.")
+  }
+  matrix(as.character(unlist(fields)), nrow = 4)[-1, , drop = FALSE]
+}

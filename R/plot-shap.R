@@ -1,0 +1,131 @@
+#' Plot SHAP values against the values of features
+#'
+#' Each feature gets a panel, with a point for each row: its value of the feature, and what that adds to its margin. A
+#' factor's levels are set side by side.
+#'
+#' @param data A matrix, sparse matrix or data frame. It is matched to the model as in [predict()].
+#' @param shap_contrib What `predict(model, data, predcontrib = TRUE)` gives. By default it is computed.
+#' @param features The names or numbers of the columns of `data` to plot. By default the first `top_n` features of
+#'   [xgb.importance()].
+#' @param top_n How many features to choose, from 1 to 100.
+#' @param model A model from [xgb.train()]. It is needed unless `shap_contrib` and `features` are both given.
+#' @param trees The trees by which to rank features, as in [xgb.importance()].
+#' @param target_class For a model with several classes or targets, the one to show, counted from 0. By default the
+#'   absolute values for all of them are added up.
+#' @param approxcontrib Whether to compute approximate contributions, as in [predict()].
+#' @param subsample The share of the rows to draw at random. By default all of them, up to 100,000.
+#' @param n_col The number of panels in a row.
+#' @param col,pch The colour and symbol of the points.
+#' @param discrete_n_uniq,discrete_jitter The points of a feature with no more than `discrete_n_uniq` values are moved
+#'   sideways at random, by up to `discrete_jitter` of its range.
+#' @param ylab The label of the vertical axis.
+#' @param plot_NA,col_NA,pch_NA Whether to show rows whose value is missing, and their colour and symbol.
+#' @param pos_NA Where to show them: 0 is at the feature's least value, and 1 at its greatest.
+#' @param plot_loess,col_loess,span_loess Whether to draw a curve from [stats::loess()] for numeric features with more
+#'   than five values, and its colour and span. It is fitted to the mean at each value, rounded to three digits.
+#' @param which Only `"1d"` is supported, as in XGBoost.
+#' @param plot Whether to draw.
+#' @param ... Arguments to [plot()].
+#' @return Invisibly, a list of `data` and `shap_contrib`, with only the rows and features that are shown.
+#' @seealso [xgb.plot.shap.summary()]
+#' @examples
+#' ozone <- airquality[!is.na(airquality$Ozone), ]
+#' model <- xgb.train(list(max_depth = 3), xgb.DMatrix(ozone[-1], label = ozone$Ozone), 20)
+#' xgb.plot.shap(ozone, model = model, top_n = 4, n_col = 2, pch = 16, pch_NA = 17)
+#' @export
+xgb.plot.shap <- function(data, shap_contrib = NULL, features = NULL, top_n = 1, model = NULL, trees = NULL,
+                          target_class = NULL, approxcontrib = FALSE, subsample = NULL, n_col = 1,
+                          col = grDevices::rgb(0, 0, 1, 0.2), pch = ".", discrete_n_uniq = 5, discrete_jitter = 0.01,
+                          # nolint start: object_name_linter.
+                          ylab = "SHAP", plot_NA = TRUE, col_NA = grDevices::rgb(0.7, 0, 1, 0.6), pch_NA = ".",
+                          pos_NA = 1.07, plot_loess = TRUE, col_loess = 2, span_loess = 0.5,
+                          # nolint end
+                          which = c("1d", "2d"), plot = TRUE, ...) {
+  which <- check_option(which, "which", c("1d", "2d"))
+  if (which == "2d") fail("2D plots are not implemented: {.arg which} must be {.val 1d}.")
+  n_col <- check_number(n_col, "n_col", from = 1, whole = TRUE)
+  style <- list(
+    points = list(col = col, pch = pch), ylab = ylab, arguments = list(...),
+    few = check_number(discrete_n_uniq, "discrete_n_uniq", from = 0),
+    jitter = check_number(discrete_jitter, "discrete_jitter", from = 0),
+    missing = if (check_flag(plot_NA, "plot_NA")) list(col = col_NA, pch = pch_NA, at = check_number(pos_NA, "pos_NA")),
+    curve = if (check_flag(plot_loess, "plot_loess")) {
+      list(col = col_loess, span = check_number(span_loess, "span_loess", above = 0))
+    }
+  )
+  shown <- shap_data(data, shap_contrib, features, top_n, model, trees, target_class, approxcontrib, subsample)
+  if (check_flag(plot, "plot")) {
+    names <- colnames(shown$shap_contrib)
+    layout <- list(mar = c(3.5, 3.5, if (is.null(style$arguments[["main"]])) 1 else 3, 1), mgp = c(2.2, 0.7, 0))
+    # A single panel leaves the device's own layout alone.
+    if (length(names) > 1) layout$mfrow <- c(ceiling(length(names) / n_col), min(n_col, length(names)))
+    with_par(layout, for (j in seq_along(names)) {
+      draw_dependence(column_of(shown$data, j), shown$shap_contrib[, j], names[[j]], style)
+    })
+  }
+  invisible(shown)
+}
+
+draw_dependence <- function(values, shap, name, style) {
+  axis <- dependence_axis(values, style)
+  is_missing <- is.na(axis$x)
+  is_marked <- any(is_missing) && !is.null(style$missing)
+  missing_at <- if (is_marked) axis$range[[1]] + diff(axis$range) * style$missing$at
+  # The default symbol is one pixel, which suits only very many points.
+  size_of <- function(pch) if (identical(pch, ".")) max(1, min(6, 200 / sqrt(length(shap)))) else 1
+  scatter <- function(x, amount) x + if (amount > 0) stats::runif(length(x), -amount, amount) else 0
+  ours <- c(
+    list(scatter(axis$x, axis$jitter), shap, xlim = range(axis$range + c(-1, 1) * axis$margin, missing_at)),
+    list(xlab = name, ylab = style$ylab, xaxt = "n", bty = "l", cex = size_of(style$points$pch)), style$points
+  )
+  draw_with(graphics::plot, ours, style$arguments)
+  graphics::abline(h = 0, col = plot_colours[["line"]], lty = 3)
+  if (is.null(style$arguments[["xaxt"]])) axis$draw(missing_at)
+  if (is_marked) {
+    graphics::points(scatter(rep(missing_at, sum(is_missing)), style$jitter * diff(axis$range)), shap[is_missing],
+                     col = style$missing$col, pch = style$missing$pch, cex = size_of(style$missing$pch))
+    graphics::axis(1, missing_at, "NA", col.axis = grDevices::adjustcolor(style$missing$col[[1]], 10))
+  }
+  if (!is.null(style$curve) && !is.factor(values)) draw_loess(axis$x, shap, style$curve)
+}
+
+# Where a feature's values lie along the axis, their `range` and the `margin` around it, how far to `jitter` them, and
+# how to `draw` the axis.
+dependence_axis <- function(values, style) {
+  x <- as.double(values)
+  if (is.factor(values) || is.logical(values)) {
+    labels <- levels(values) %||% c("FALSE", "TRUE")
+    draw <- function(missing_at) {
+      size <- max(0.5, min(1, 0.85 / max(graphics::strwidth(labels))))
+      graphics::axis(1, seq_along(labels), labels, cex.axis = size, gap.axis = 0.1)
+    }
+    return(list(x = x + is.logical(values), range = c(0.5, length(labels) + 0.5), margin = 0, jitter = 0.2, draw = draw))
+  }
+  distinct <- unique(x[is.finite(x)])
+  range <- if (length(distinct) > 1) range(distinct) else sum(distinct) + c(-0.5, 0.5)
+  is_few <- length(distinct) <= style$few
+  draw <- function(missing_at) {
+    ticks <- if (is_few) values[match(distinct, x)] else pretty(values[is.finite(x)])
+    is_clear <- vapply(as.double(ticks), function(tick) all(abs(tick - missing_at) > 0.06 * diff(range)), NA)
+    labels <- attr(ticks, "labels") %||% format(ticks, trim = TRUE, digits = 6)
+    graphics::axis(1, as.double(ticks)[is_clear], labels[is_clear])
+  }
+  spare <- is_few * diff(range)
+  list(x = x, range = range, margin = spare * (0.1 + style$jitter), jitter = spare * style$jitter, draw = draw)
+}
+
+draw_loess <- function(x, shap, curve) {
+  shap <- shap[is.finite(x)]
+  x <- x[is.finite(x)]
+  # Dates and the like differ only in their later digits, so those are counted from the least.
+  origin <- if (length(x) > 0 && diff(range(x)) < min(abs(x))) min(x) else 0
+  x <- signif(x - origin, 3) + origin
+  at <- sort(unique(x))
+  if (length(at) <= 5) return(invisible())
+  groups <- split(shap, match(x, at))
+  means <- data.frame(at, mean = vapply(groups, mean, 0))
+  # With few values each local fit is exact, which loess warns of, or is short of points, which a wider span mends.
+  span <- max(curve$span, 5 / length(at))
+  fit <- suppressWarnings(stats::loess(mean ~ at, means, weights = lengths(groups), span = span))
+  graphics::lines(at, fit$fitted, col = curve$col, lwd = 2)
+}
