@@ -34,7 +34,7 @@ xgb.ggplot.shap.summary <- xgb.plot.shap.summary
 # A row for each feature of each row.
 shap_points <- function(shown) {
   names <- colnames(shown$shap_contrib)
-  columns <- lapply(seq_along(names), column_of, data = shown$data)
+  columns <- lapply(seq_along(names), plotted_column, data = shown$data)
   has_order <- !vapply(columns, function(x) is.factor(x) && !is.ordered(x), NA)
   if (!any(has_order)) fail("A summary needs a feature that is not categorical.", i = "Use {.fn xgb.plot.shap}.")
   if (!all(has_order)) {

@@ -60,7 +60,7 @@ xgb.plot.shap <- function(data, shap_contrib = NULL, features = NULL, top_n = 1,
     # A single panel leaves the device's own layout alone.
     if (length(names) > 1) layout$mfrow <- c(ceiling(length(names) / n_col), min(n_col, length(names)))
     with_par(layout, for (j in seq_along(names)) {
-      draw_dependence(column_of(shown$data, j), shown$shap_contrib[, j], names[[j]], style)
+      draw_dependence(plotted_column(shown$data, j), shown$shap_contrib[, j], names[[j]], style)
     })
   }
   invisible(shown)

@@ -12,7 +12,7 @@ shap_data <- function(data, shap_contrib, features, top_n, model, trees, target_
   schema <- explained_features(shap_contrib, state$schema, data)
   columns <- match_columns(list(names = colnames(data), width = ncol(data)), schema, "data")
   names <- colnames(data) %||% schema$names %||% paste0("X", columns)
-  chosen <- if (is.null(features)) top_features(state, trees, top_n) else find_features(features, names, columns)
+  chosen <- if (is.null(features)) top_features(state, trees, top_n) else chosen_features(features, names, columns)
 
   rows <- plotted_rows(nrow(data), subsample)
   if (length(rows) < nrow(data)) data <- data[rows, , drop = FALSE]
@@ -57,7 +57,7 @@ top_features <- function(state, trees, top_n) {
 }
 
 # The features that the user chose, by the names or numbers of the data's columns. Feature f is in columns[f].
-find_features <- function(features, names, columns) {
+chosen_features <- function(features, names, columns) {
   if (length(features) == 0 || !(is.character(features) || is.numeric(features))) {
     fail("{.arg features} must be names or numbers of columns, not {describe(features)}.")
   }
@@ -86,4 +86,4 @@ one_output <- function(shap_contrib, rows, features, target_class) {
   output(check_number(target_class, "target_class", from = 0, to = outputs - 1, whole = TRUE) + 1)
 }
 
-column_of <- function(data, j) if (is.data.frame(data)) ready_column(data[[j]], names(data)[[j]]) else data[, j]
+plotted_column <- function(data, j) if (is.data.frame(data)) ready_column(data[[j]], names(data)[[j]]) else data[, j]
