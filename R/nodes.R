@@ -9,7 +9,7 @@ check_tree_model <- function(model) {
   state
 }
 
-check_trees <- function(trees, state) {
+check_tree_numbers <- function(trees, state) {
   count <- length(state$forest$size)
   if (!is.numeric(trees) || !all(trees %in% seq_len(count))) {
     fail("{.arg trees} must be whole numbers from 1 to {count}, not {describe(trees)}.")
