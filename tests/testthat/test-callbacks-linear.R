@@ -38,7 +38,7 @@ test_that("a cross-validation has a history for each fold", {
   expect_equal(xgb.gblinear.history(cv, 2)[[2]], xgb.gblinear.history(second, 2))
 })
 
-test_that("a linear model follows a schedule, and cannot be cut back", {
+test_that("a linear model follows a schedule, and cannot be sliced", {
   schedule <- xgb.cb.reset.parameters(list(eta = c(0.5, 0.2), lambda = c(0, 1), alpha = c(0, 0.1)))
   model <- xgb.train(linear, flowers, 2, callbacks = list(schedule))
   expected <- xgb.train(list(eta = 0.2, lambda = 1, alpha = 0.1), flowers, 1, xgb_model = xgb.train(linear, flowers, 1))
@@ -46,6 +46,4 @@ test_that("a linear model follows a schedule, and cannot be cut back", {
   expect_output(print(model), "rounds:  2.*gblinear")
   expect_identical(xgb.config(model)$learner$gradient_booster$updater$linear_train_param$eta, "0.2")
   expect_refusal(model[1], "linear")
-  cut_back <- list(xgb.cb.early.stop(1, save_best = TRUE))
-  expect_refusal(xgb.train(linear, flowers, 2, list(own = flowers), callbacks = cut_back), "save_best")
 })

@@ -37,7 +37,7 @@ std::vector<Census> take_census(Context& context, const Batch& batch) {
   std::vector<Census> all(batch.features.size());
   const auto count = [&](size_t feature, const Cells& cells) {
     all[feature] = vectorised(context.simd(), [&] {
-      auto [nonzero, missing, infinite] = all[feature];
+      size_t nonzero = all[feature].nonzero, missing = all[feature].missing, infinite = all[feature].infinite;
 #pragma omp simd reduction(+ : nonzero, missing, infinite)
       for (size_t i = 0; i < cells.count; ++i) {
         const double size = std::fabs(cells.values[i]);
