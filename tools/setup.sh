@@ -27,5 +27,6 @@ need() {
 
 need_to_build() { need r-base-dev r-cran-{rcpp,rcppeigen,matrix,data.table,jsonlite,cli,rlang} "$@"; }
 need_to_test() { need_to_build r-cran-{testthat,callr,withr,tibble,bit64,dbi,rsqlite,ggplot2} "$@"; }
+need_to_lint() { need_to_test r-cran-{lintr,pkgload} clang-format clang-tidy shellcheck "$@"; }
 
 install_package() { R CMD INSTALL --library="$library" "$@" .; }

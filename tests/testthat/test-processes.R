@@ -3,17 +3,14 @@ patience <- 120
 
 test_that("a forked child can train and predict after its parent has used threads", {
   skip_on_os("windows")
-  withr::local_seed(1)
-  x <- matrix(runif(200000), ncol = 4)
-  work <- function() predict(fit(x, x[, 1], nthread = 2), x)
-  expected <- work()
-
-  job <- parallel::mcparallel(work())
-  result <- parallel::mccollect(job, wait = FALSE, timeout = patience)
-  if (is.null(result)) tools::pskill(job$pid, tools::SIGKILL)
-  expect_identical(unname(result), list(expected))
-  skip_if(is.null(result), "mclapply() would hang too")
-  expect_identical(parallel::mclapply(1:2, function(i) work(), mc.cores = 2), list(expected, expected))
+  skip_if_not_installed("callr")
+  # In an R of its own, since parallel and callr each take over the signal that says a child has ended.
+  results <- callr::r(timeout = patience, function() {
+    x <- matrix(sin(1:200000), ncol = 4)
+    work <- function(...) predict(histboost::xgb.train(list(nthread = 2), histboost::xgb.DMatrix(x, x[, 1]), 3), x)
+    c(list(work()), parallel::mclapply(1:2, work, mc.cores = 2))
+  })
+  expect_identical(results[2:3], results[c(1, 1)])
 })
 
 test_that("an interrupt ends training, keeps its rounds and leaves R usable", {
@@ -35,13 +32,11 @@ test_that("an interrupt ends training, keeps its rounds and leaves R usable", {
   })
   withr::defer(child$kill())
 
-  # The first round's score shows that training is under way.
-  child$poll_io(1000 * patience)
-  # On R 4.5 a single signal has been seen to go unanswered, for a cause not yet known, so it is repeated.
-  for (attempt in 1:6) {
-    if (!child$is_alive()) break
-    child$interrupt()
-    child$wait(1000 * patience / 6)
-  }
+  # Any other output, or none, would not show that training is under way.
+  deadline <- Sys.time() + patience
+  has_scored <- function() any(grepl("own-rmse", child$read_output_lines()))
+  while (child$is_alive() && Sys.time() < deadline && !has_scored()) child$poll_io(100)
+  child$interrupt()
+  child$wait(1000 * patience)
   expect_identical(child$get_result(), list(outcome = "interrupted", is_kept = TRUE, is_usable = TRUE))
 })
