@@ -45,6 +45,10 @@ core_linear_margins <- function(pointer, model, state, base_margin, margins) {
     invisible(.Call(`_histboost_core_linear_margins`, pointer, model, state, base_margin, margins))
 }
 
+core_linear_position_bias <- function(pointer, model) {
+    .Call(`_histboost_core_linear_position_bias`, pointer, model)
+}
+
 core_end_linear <- function(pointer) {
     invisible(.Call(`_histboost_core_end_linear`, pointer))
 }
@@ -143,6 +147,10 @@ core_revise <- function(pointer, forest, from, leaves) {
 
 core_add_trees <- function(pointer, set, model, trees, must_fit) {
     .Call(`_histboost_core_add_trees`, pointer, set, model, trees, must_fit)
+}
+
+core_position_bias <- function(pointer, model) {
+    .Call(`_histboost_core_position_bias`, pointer, model)
 }
 
 core_fetch <- function(pointer, set, model) {

@@ -10,7 +10,7 @@ linear_engine <- function(run) {
     batch = as_batch(host_table(data$table), schema, data$missing, "data"), names = column_labels(schema),
     outputs = run$infos[[1]]$outputs, infos = run$infos
   )
-  pointer <- from_core(core_start_linear(run$settings, training, run$machine))
+  pointer <- from_core(core_start_linear(objective_params(run), training, run$machine))
   states <- lapply(run$models, `[[`, "state")
   for (state in states) state$coefficients <- state$coefficients %||% matrix(0, schema$width + 1, training$outputs)
   is_stale <- matrix(FALSE, length(run$sets), length(states))
@@ -33,6 +33,7 @@ linear_engine <- function(run) {
     state$coefficients <- from_core(
       core_linear_round(pointer, model - 1L, as.list(state), run$margins$data, gradients$grad, gradients$hess)
     )
+    keep_position_bias(state, core_linear_position_bias(pointer, model - 1L))
     is_stale[, model] <<- TRUE
   }
   list(boost = boost, fetch = fetch, end = function() core_end_linear(pointer))

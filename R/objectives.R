@@ -5,33 +5,41 @@ default_metrics <- c(
   "reg:squarederror" = "rmse", "reg:squaredlogerror" = "rmsle", "reg:pseudohubererror" = "mphe",
   "reg:logistic" = "rmse", "reg:gamma" = "gamma-deviance", "reg:tweedie" = "tweedie-nloglik",
   "count:poisson" = "poisson-nloglik", "binary:logistic" = "logloss", "binary:logitraw" = "logloss",
-  "binary:hinge" = "error", "multi:softprob" = "mlogloss", "multi:softmax" = "mlogloss"
+  "binary:hinge" = "error", "multi:softprob" = "mlogloss", "multi:softmax" = "mlogloss",
+  "reg:absoluteerror" = "mae", "reg:quantileerror" = "quantile", "reg:expectileerror" = "expectile",
+  "rank:ndcg" = "ndcg", "rank:map" = "map", "rank:pairwise" = "ndcg",
+  "survival:cox" = "cox-nloglik", "survival:aft" = "aft-nloglik"
 )
 
 default_metric <- function(params) {
   if (params$disable_default_eval_metric || params$objective == "custom") return(character())
   metric <- default_metrics[[params$objective]]
-  if (params$objective == "reg:tweedie") paste0(metric, "@", params$tweedie_variance_power) else metric
+  if (params$objective == "reg:tweedie") return(paste0(metric, "@", params$tweedie_variance_power))
+  if (!startsWith(params$objective, "rank:") || params$lambdarank_pair_method != "topk") return(metric)
+  sprintf("%s@%.0f", metric, params$lambdarank_num_pair_per_sample %||% 32)
 }
 
 # What a margin means. Training can go on with another objective only if this stays the same.
 link_of <- function(objective) {
   if (startsWith(objective, "multi:")) return("softmax")
   if (grepl("logi", objective, fixed = TRUE)) return("logit")
-  if (objective %in% c("count:poisson", "reg:gamma", "reg:tweedie")) "log" else "identity"
+  if (objective == "reg:expectileerror") return("expectile")
+  is_log <- objective %in% c("count:poisson", "reg:gamma", "reg:tweedie") || startsWith(objective, "survival:")
+  if (is_log) "log" else "identity"
 }
+
+# A run's parameters, with what its objective learnt in the rounds before.
+objective_params <- function(run) c(run$settings, list(position_bias = run$earlier$position_bias))
+
+keep_position_bias <- function(state, bias) if (!is.null(bias %||% state$position_bias)) state$position_bias <- bias
 
 # A matrix's info as the core takes it: checked, with a weight for each row if any, and with its `rows` and `outputs`.
 objective_info <- function(state, settings, arg) {
   info <- c(state$info, list(rows = state$rows))
   if (state$rows == 0) fail("{.arg {arg}} has no rows.")
-  if (is.null(info[["label"]])) fail("{.arg {arg}} has no {.arg label}.")
-  if (!is.null(info[["weight"]]) && max(info[["weight"]]) == 0) fail("Every {.arg weight} of {.arg {arg}} is zero.")
   is_by_group <- length(info[["weight"]]) == length(info[["group"]]) && !length(info[["weight"]]) %in% c(0, state$rows)
   if (is_by_group) info$weight <- rep(info[["weight"]], info[["group"]])
-  if (!is.null(info[["group"]]) && any(startsWith(settings$eval_metric, "auc"))) {
-    fail("{.arg {arg}} has a {.arg group}, and histboost does not support AUCs by group.")
-  }
+  if (!is.null(info[["weight"]]) && max(info[["weight"]]) == 0) fail("Every {.arg weight} of {.arg {arg}} is zero.")
   c(info, list(outputs = from_core(core_count_outputs(settings, info, paste0("`", arg, "`")))))
 }
 
@@ -40,6 +48,11 @@ estimate_start <- function(settings, info, machine) {
   scores <- settings$base_score
   if (!length(scores) %in% c(0, 1, info$outputs)) {
     fail("{.arg base_score} must have one value, or one for each of the {info$outputs} outputs, not {length(scores)}.")
+  }
+  # Each is learnt as a gap above the one before, and a gap that starts closed has no gradient to open it.
+  is_gapped <- settings$objective == "reg:expectileerror" && length(scores) > 0
+  if (is_gapped && is.unsorted(rep_len(scores, info$outputs), strictly = TRUE)) {
+    fail("{.arg base_score} must have a value for each {.arg expectile_alpha}, each above the one before.")
   }
   from_core(core_start(settings, info, if (length(scores) > 0) rep_len(scores, info$outputs), machine))
 }

@@ -5,7 +5,10 @@
 parameters <- list(
   objective = choice_parameter(
     names(default_metrics),
-    "The loss to minimise. `multi:softprob` predicts each class's probability, and `multi:softmax` the likeliest class."
+    "The loss to minimise. `multi:softprob` predicts each class's probability, and `multi:softmax` the likeliest class.
+    The `rank:` objectives order the rows of each `group`, which has one `weight`. `survival:cox` takes times, negated
+    where they are censored, and predicts ratios of hazards. `survival:aft` takes `label_lower_bound` and
+    `label_upper_bound` in place of a `label`, and predicts times."
   ),
   verbosity = number_parameter(1, "At 0, training gives no warnings.", from = 0, to = 3, whole = TRUE),
   nthread = number_parameter(0, "The number of threads; 0 or -1 for the default.", from = -1, to = 1024, whole = TRUE),
@@ -85,7 +88,11 @@ parameters <- list(
   eval_metric = parameter(
     NULL, "What to report for `evals`. By default, the objective's own loss.",
     "any of `rmse`, `rmsle`, `mae`, `mape`, `mphe`, `logloss`, `error`, `error@@t` (at threshold t), `auc`, `aucpr`,
-    `mlogloss`, `merror`, `poisson-nloglik`, `gamma-nloglik`, `gamma-deviance` and `tweedie-nloglik@@p` (at power p)",
+    `mlogloss`, `merror`, `poisson-nloglik`, `gamma-nloglik`, `gamma-deviance`, `tweedie-nloglik@@p` (at power p),
+    `quantile`, `expectile`, `cox-nloglik`, `aft-nloglik`, `interval-regression-accuracy`, `ams@@t` (of the top share t
+    of the rows, or at 0 the best share), and `ndcg@@n`, `map@@n` and `pre@@n` (of each group's top n rows, or without
+    `@@n` its top 32). A group with no relevant row has an `ndcg` and `map` of 1, or of 0 if the name ends in `-`. The
+    AUCs of a matrix with groups are averaged over them",
     check_metrics
   ),
   seed_per_iteration = flag_parameter(FALSE, "Draws depend on the seed and the round alone whatever this is."),
@@ -148,7 +155,8 @@ parameters <- list(
   lambdarank_bias_norm = number_parameter(1, "For `lambdarank_unbiased`, the strength of the penalty.", from = 0),
   ndcg_exp_gain = flag_parameter(TRUE, "Whether NDCG's gain is `2^label - 1`, or else the label."),
   expectile_alpha = parameter(
-    NULL, "For `reg:expectileerror`, the expectiles to predict.", "one or more numbers from 0 to 1", check_levels
+    NULL, "For `reg:expectileerror`, the expectiles to predict, which never cross.",
+    "up to 128 rising numbers from 0 to 1", check_levels
   ),
   process_type = choice_parameter(
     c("default", "update"), "Whether rounds grow new trees, or put those of `xgb_model` through the `updater`."

@@ -15,9 +15,14 @@ tree_engine <- function(run) {
 
   append <- lapply(run$models, function(model) forest_appender(model$state))
   boost <- function(model, objective) {
-    if (run$settings$process_type == "update") return(append[[model]](update_round(run, model, objective)))
-    if (run$settings$booster == "dart") return(boost_dart(run, model, objective))
-    append[[model]](grow_round(run, model, objective))
+    if (run$settings$process_type == "update") {
+      append[[model]](update_round(run, model, objective))
+    } else if (run$settings$booster == "dart") {
+      boost_dart(run, model, objective)
+    } else {
+      append[[model]](grow_round(run, model, objective))
+    }
+    keep_position_bias(run$models[[model]]$state, core_position_bias(run$pointer, model - 1L))
   }
   fetch <- function(set, model) if (is_followed(run, set)) from_core(core_fetch(run$pointer, set - 1L, model - 1L))
   list(boost = boost, fetch = fetch, end = end)
@@ -49,7 +54,7 @@ start_trainer <- function(run) {
     training$binned <- own_bins(list(state = data), run$settings$max_bin, run$machine, "data")
     run$lent <- bin_others(run, training$binned)
   }
-  run$pointer <- from_core(core_start_run(run$settings, training, run$machine))
+  run$pointer <- from_core(core_start_run(objective_params(run), training, run$machine))
   for (set in Filter(function(set) is_followed(run, set), seq_along(run$sets)[-1])) {
     from_core(core_follow(run$pointer, followed_set(run, names(run$sets)[[set]], training$binned)))
   }

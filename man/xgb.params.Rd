@@ -73,7 +73,10 @@ xgb.params(
 )
 }
 \arguments{
-\item{objective}{The loss to minimise. \code{multi:softprob} predicts each class's probability, and \code{multi:softmax} the likeliest class. It takes \code{"reg:squarederror"}, \code{"reg:squaredlogerror"}, \code{"reg:pseudohubererror"}, \code{"reg:logistic"}, \code{"reg:gamma"}, \code{"reg:tweedie"}, \code{"count:poisson"}, \code{"binary:logistic"}, \code{"binary:logitraw"}, \code{"binary:hinge"}, \code{"multi:softprob"}, \code{"multi:softmax"}. The default is \code{"reg:squarederror"}.}
+\item{objective}{The loss to minimise. \code{multi:softprob} predicts each class's probability, and \code{multi:softmax} the likeliest class.
+The \verb{rank:} objectives order the rows of each \code{group}, which has one \code{weight}. \code{survival:cox} takes times, negated
+where they are censored, and predicts ratios of hazards. \code{survival:aft} takes \code{label_lower_bound} and
+\code{label_upper_bound} in place of a \code{label}, and predicts times. It takes \code{"reg:squarederror"}, \code{"reg:squaredlogerror"}, \code{"reg:pseudohubererror"}, \code{"reg:logistic"}, \code{"reg:gamma"}, \code{"reg:tweedie"}, \code{"count:poisson"}, \code{"binary:logistic"}, \code{"binary:logitraw"}, \code{"binary:hinge"}, \code{"multi:softprob"}, \code{"multi:softmax"}, \code{"reg:absoluteerror"}, \code{"reg:quantileerror"}, \code{"reg:expectileerror"}, \code{"rank:ndcg"}, \code{"rank:map"}, \code{"rank:pairwise"}, \code{"survival:cox"}, \code{"survival:aft"}. The default is \code{"reg:squarederror"}.}
 
 \item{verbosity}{At 0, training gives no warnings. It takes a whole number from 0 to 3. The default is \code{1}.}
 
@@ -136,7 +139,11 @@ default) or \code{coord_descent}.}
 \item{base_score}{The prediction before any tree; for classes, the margin. By default it is estimated from the labels. It takes one number, or one for each output.}
 
 \item{eval_metric}{What to report for \code{evals}. By default, the objective's own loss. It takes any of \code{rmse}, \code{rmsle}, \code{mae}, \code{mape}, \code{mphe}, \code{logloss}, \code{error}, \code{error@t} (at threshold t), \code{auc}, \code{aucpr},
-\code{mlogloss}, \code{merror}, \code{poisson-nloglik}, \code{gamma-nloglik}, \code{gamma-deviance} and \code{tweedie-nloglik@p} (at power p).}
+\code{mlogloss}, \code{merror}, \code{poisson-nloglik}, \code{gamma-nloglik}, \code{gamma-deviance}, \code{tweedie-nloglik@p} (at power p),
+\code{quantile}, \code{expectile}, \code{cox-nloglik}, \code{aft-nloglik}, \code{interval-regression-accuracy}, \code{ams@t} (of the top share t
+of the rows, or at 0 the best share), and \code{ndcg@n}, \code{map@n} and \code{pre@n} (of each group's top n rows, or without
+\verb{@n} its top 32). A group with no relevant row has an \code{ndcg} and \code{map} of 1, or of 0 if the name ends in \code{-}. The
+AUCs of a matrix with groups are averaged over them.}
 
 \item{seed_per_iteration}{Draws depend on the seed and the round alone whatever this is. It takes \code{TRUE} or \code{FALSE}. The default is \code{FALSE}.}
 
@@ -193,7 +200,7 @@ largest step next, or sorted once a round by their sizes. It takes \code{"cyclic
 
 \item{ndcg_exp_gain}{Whether NDCG's gain is \code{2^label - 1}, or else the label. It takes \code{TRUE} or \code{FALSE}. The default is \code{TRUE}.}
 
-\item{expectile_alpha}{For \code{reg:expectileerror}, the expectiles to predict. It takes one or more numbers from 0 to 1.}
+\item{expectile_alpha}{For \code{reg:expectileerror}, the expectiles to predict, which never cross. It takes up to 128 rising numbers from 0 to 1.}
 
 \item{process_type}{Whether rounds grow new trees, or put those of \code{xgb_model} through the \code{updater}. It takes \code{"default"}, \code{"update"}. The default is \code{"default"}.}
 

@@ -144,6 +144,17 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// core_linear_position_bias
+SEXP core_linear_position_bias(SEXP pointer, int model);
+RcppExport SEXP _histboost_core_linear_position_bias(SEXP pointerSEXP, SEXP modelSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< int >::type model(modelSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_linear_position_bias(pointer, model));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_end_linear
 void core_end_linear(SEXP pointer);
 RcppExport SEXP _histboost_core_end_linear(SEXP pointerSEXP) {
@@ -439,6 +450,17 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_position_bias
+SEXP core_position_bias(SEXP pointer, int model);
+RcppExport SEXP _histboost_core_position_bias(SEXP pointerSEXP, SEXP modelSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< int >::type model(modelSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_position_bias(pointer, model));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_fetch
 void core_fetch(SEXP pointer, int set, int model);
 RcppExport SEXP _histboost_core_fetch(SEXP pointerSEXP, SEXP setSEXP, SEXP modelSEXP) {
@@ -541,6 +563,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_start_linear", (DL_FUNC) &_histboost_core_start_linear, 3},
     {"_histboost_core_linear_round", (DL_FUNC) &_histboost_core_linear_round, 6},
     {"_histboost_core_linear_margins", (DL_FUNC) &_histboost_core_linear_margins, 5},
+    {"_histboost_core_linear_position_bias", (DL_FUNC) &_histboost_core_linear_position_bias, 2},
     {"_histboost_core_end_linear", (DL_FUNC) &_histboost_core_end_linear, 1},
     {"_histboost_core_predict_linear", (DL_FUNC) &_histboost_core_predict_linear, 5},
     {"_histboost_core_processors", (DL_FUNC) &_histboost_core_processors, 0},
@@ -566,6 +589,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_grow", (DL_FUNC) &_histboost_core_grow, 3},
     {"_histboost_core_revise", (DL_FUNC) &_histboost_core_revise, 4},
     {"_histboost_core_add_trees", (DL_FUNC) &_histboost_core_add_trees, 5},
+    {"_histboost_core_position_bias", (DL_FUNC) &_histboost_core_position_bias, 2},
     {"_histboost_core_fetch", (DL_FUNC) &_histboost_core_fetch, 3},
     {"_histboost_core_set_margins", (DL_FUNC) &_histboost_core_set_margins, 4},
     {"_histboost_core_cut_weights", (DL_FUNC) &_histboost_core_cut_weights, 1},

@@ -47,6 +47,7 @@ std::vector<Tree> read_trees(const Rcpp::List& forest, size_t features, size_t o
 std::vector<FeatureMatch> read_matches(const Rcpp::List& matches, size_t features, const Cuts& cuts);
 
 Rcpp::List write_trees(const std::vector<Tree>& trees);
+SEXP write_position_bias(const Objective& objective);  // positions x 2, or NULL; read_objective() takes it back
 Rcpp::List write_cuts(const Cuts& cuts);
 
 }  // namespace histboost::glue

@@ -110,6 +110,11 @@ void core_linear_margins(SEXP pointer, int model, const Rcpp::List& state, SEXP 
 }
 
 // [[Rcpp::export(rng = false)]]
+SEXP core_linear_position_bias(SEXP pointer, int model) {
+  return glue::write_position_bias(run_of(pointer).objectives.at(model));
+}
+
+// [[Rcpp::export(rng = false)]]
 void core_end_linear(SEXP pointer) { Rcpp::XPtr<LinearRun>(pointer).release(); }
 
 // Returns a matrix of rows x outputs, or `by_feature`, of rows x (outputs x (features + 1)).
@@ -130,10 +135,7 @@ Rcpp::NumericVector core_predict_linear(SEXP from, const Rcpp::List& table, cons
   linear::add_terms(*context, batch, coefficients, glue::writable(margins));
   if (Rcpp::as<bool>(request["outputmargin"])) return margins;
   const Objective objective = glue::read_objective(request["params"]);
-  const auto* softmax = std::get_if<Softmax>(&objective);
-  if (softmax != nullptr && softmax->classes != start.size()) {
-    fail("The model is damaged: its outputs do not match its objective.");
-  }
+  if (!allows_outputs(objective, start.size())) fail("The model is damaged: its outputs do not match its objective.");
   to_responses(*context, objective, glue::writable(margins));
   return margins;
 }

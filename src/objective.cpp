@@ -13,25 +13,76 @@ struct Scorer {
   std::unique_ptr<Context> context;
   Objective objective;
   RowInfo info;
-  std::vector<Metric> metrics;
+  std::vector<Score> metrics;
   std::vector<double> responses;
 };
 
+// NULL if it is absent. A saved model lacks the parameters that came later, which its objective does not use.
+SEXP field_of(const Rcpp::List& from, const char* name) {
+  return from.containsElementNamed(name) ? from[name] : R_NilValue;
+}
+
+template <class T>
+void read_field(const Rcpp::List& from, const char* name, T& to) {
+  if (!Rf_isNull(field_of(from, name))) to = Rcpp::as<T>(field_of(from, name));
+}
+
+ObjectiveParams read_params(const Rcpp::List& from) {
+  ObjectiveParams params{};
+  params.objective = Rcpp::as<std::string>(from["objective"]);
+  params.num_class = Rcpp::as<size_t>(from["num_class"]);
+  params.scale_pos_weight = from["scale_pos_weight"];
+  params.huber_slope = from["huber_slope"];
+  params.tweedie_variance_power = from["tweedie_variance_power"];
+  params.max_delta_step = from["max_delta_step"];
+  read_field(from, "quantile_alpha", params.quantile_alpha);
+  read_field(from, "expectile_alpha", params.expectile_alpha);
+  read_field(from, "aft_loss_distribution", params.aft_loss_distribution);
+  read_field(from, "aft_loss_distribution_scale", params.aft_loss_distribution_scale);
+  read_field(from, "lambdarank_pair_method", params.lambdarank_pair_method);
+  read_field(from, "lambdarank_num_pair_per_sample", params.lambdarank_num_pair_per_sample);
+  read_field(from, "lambdarank_normalization", params.lambdarank_normalization);
+  read_field(from, "lambdarank_score_normalization", params.lambdarank_score_normalization);
+  read_field(from, "lambdarank_unbiased", params.lambdarank_unbiased);
+  read_field(from, "lambdarank_bias_norm", params.lambdarank_bias_norm);
+  read_field(from, "ndcg_exp_gain", params.ndcg_exp_gain);
+  const Span<const double> bias = glue::doubles(field_of(from, "position_bias"));
+  const size_t positions = bias.size() / 2;
+  for (size_t i = 0; i < positions; ++i) params.position_bias.push_back({bias[i], bias[positions + i]});
+  return params;
+}
+
+bool groups_cover_rows(const RowInfo& info) {
+  double rows = 0;
+  for (const double size : info.groups) rows += size >= 0 && size == std::floor(size) ? size : kNaN;
+  return info.groups.empty() || rows == static_cast<double>(info.rows);
+}
+
 }  // namespace
 
-Objective glue::read_objective(const Rcpp::List& params) {
-  return make_objective({params["objective"], Rcpp::as<size_t>(params["num_class"]), params["scale_pos_weight"],
-                         params["huber_slope"], params["tweedie_variance_power"], params["max_delta_step"]});
+Objective glue::read_objective(const Rcpp::List& params) { return make_objective(read_params(params)); }
+
+SEXP glue::write_position_bias(const Objective& objective) {
+  const auto* ranking = std::get_if<LambdaRank>(&objective);
+  if (ranking == nullptr || ranking->biases.empty()) return R_NilValue;
+  const size_t positions = ranking->biases.size();
+  const Rcpp::NumericVector matrix = allocate_matrix(positions, 2);
+  for (size_t i = 0; i < positions; ++i) {
+    writable(matrix)[i] = ranking->biases[i].clicked;
+    writable(matrix)[positions + i] = ranking->biases[i].passed_over;
+  }
+  return matrix;
 }
 
 RowInfo glue::read_row_info(const Rcpp::List& from) {
-  const auto field = [&](const char* name) {
-    return doubles(from.containsElementNamed(name) ? from[name] : R_NilValue);
-  };
+  const auto field = [&](const char* name) { return doubles(field_of(from, name)); };
   const auto rows = Rcpp::as<size_t>(from["rows"]);
-  const RowInfo info{rows, field("label"), field("weight")};
-  if (info.targets() == 0 || info.labels.size() % rows != 0 || !(info.weights.empty() || info.weights.size() == rows)) {
-    fail("The matrix is damaged: its labels or weights do not match its rows.");
+  const RowInfo info{
+      rows, field("label"), field("weight"), field("group"), field("label_lower_bound"), field("label_upper_bound")};
+  const auto fits = [&](Span<const double> column) { return column.empty() || column.size() == rows; };
+  if (rows == 0 || info.labels.size() % rows != 0 || !fits(info.weights) || !fits(info.lower_bounds) ||
+      !fits(info.upper_bounds) || !groups_cover_rows(info)) {
+    fail("The matrix is damaged: its labels, weights or groups do not match its rows.");
   }
   return info;
 }
@@ -65,9 +116,8 @@ Rcpp::NumericVector core_start_margins(SEXP start, SEXP base_margin, int rows, c
 // [[Rcpp::export(rng = false)]]
 SEXP core_new_scorer(const Rcpp::List& params, const Rcpp::List& info, const Rcpp::List& machine) {
   Scorer scorer{info, glue::read_context(machine), glue::read_objective(params), glue::read_row_info(info), {}, {}};
-  const bool by_class = count_outputs(scorer.objective, scorer.info) > scorer.info.targets();
   for (const std::string& name : Rcpp::as<std::vector<std::string>>(params["eval_metric"])) {
-    scorer.metrics.push_back(make_metric(name, by_class, params["huber_slope"]));
+    scorer.metrics.push_back(make_metric(name, read_params(params), scorer.info));
   }
   return Rcpp::XPtr<Scorer>(new Scorer(std::move(scorer)));
 }
@@ -89,8 +139,8 @@ std::vector<double> core_score(SEXP pointer, SEXP margins, int model, SEXP rows)
 
   std::vector<double> scores;
   scores.reserve(scorer.metrics.size());
-  for (const Metric& metric : scorer.metrics) {
-    scores.push_back(metric.score(*scorer.context, scorer.responses, scorer.info));
+  for (const Score& score : scorer.metrics) {
+    scores.push_back(score(*scorer.context, scorer.responses, scorer.info));
   }
   return scores;
 }

@@ -57,10 +57,7 @@ Rcpp::NumericVector predict(Context& context, size_t rows, const Rcpp::List& req
   }
   const Span<const double> start = glue::doubles(request["start"]);
   const Objective objective = glue::read_objective(request["params"]);
-  const auto* softmax = std::get_if<Softmax>(&objective);
-  if (start.empty() || (softmax != nullptr && softmax->classes != start.size())) {
-    fail("The model is damaged: its outputs do not match its objective.");
-  }
+  if (!allows_outputs(objective, start.size())) fail("The model is damaged: its outputs do not match its objective.");
   Rcpp::NumericVector result = glue::allocate_matrix(rows, start.size());
   const Span<double> margins = glue::writable(result);
   start_margins(context, start, glue::doubles(request["base_margin"]), margins);

@@ -135,6 +135,11 @@ bool core_add_trees(SEXP pointer, int set, int model, const Rcpp::List& trees, b
 }
 
 // [[Rcpp::export(rng = false)]]
+SEXP core_position_bias(SEXP pointer, int model) {
+  return glue::write_position_bias(run_of(pointer).trainer->objective(model));
+}
+
+// [[Rcpp::export(rng = false)]]
 void core_fetch(SEXP pointer, int set, int model) { run_of(pointer).trainer->fetch(set, model); }
 
 // [[Rcpp::export(rng = false)]]

@@ -61,8 +61,26 @@ same_bits_cases <- list(
   poisson = list(objective = "count:poisson", max_depth = 3),
   gamma = list(objective = "reg:gamma", max_depth = 3),
   tweedie = list(objective = "reg:tweedie", max_depth = 3),
+  absolute = list(objective = "reg:absoluteerror", max_depth = 2, subsample = 0.7, weighted = TRUE, nrounds = 2),
+  quantiles = list(objective = "reg:quantileerror", quantile_alpha = c(0.2, 0.9), max_depth = 1, nrounds = 2),
+  expectiles = list(objective = "reg:expectileerror", expectile_alpha = c(0.2, 0.9), max_depth = 1, nrounds = 2),
+  ndcg = list(objective = "rank:ndcg", lambdarank_unbiased = TRUE, max_depth = 1, nrounds = 2),
+  map = list(objective = "rank:map", eval_metric = c("map", "aucpr"), max_depth = 1, nrounds = 2),
+  pairwise = list(objective = "rank:pairwise", lambdarank_pair_method = "mean", max_depth = 1, nrounds = 2),
+  cox = list(objective = "survival:cox", max_depth = 1, weighted = TRUE, nrounds = 2),
+  aft_normal = list(objective = "survival:aft", max_depth = 1, nrounds = 2),
+  aft_logistic = list(objective = "survival:aft", aft_loss_distribution = "logistic", max_depth = 1, nrounds = 1),
+  aft_extreme = list(objective = "survival:aft", aft_loss_distribution = "extreme", max_depth = 1, nrounds = 1),
   two_targets = list(targets = 2, max_depth = 1)
 )
+
+# Queries for ranking, and bounds with every kind of censoring.
+structure_for <- function(objective, y) {
+  if (startsWith(objective, "rank:")) return(list(qid = seq_along(y) %/% 13))
+  if (objective != "survival:aft") return(list())
+  times <- function(factors) exp(y / 4) * rep_len(factors, length(y))
+  list(label_lower_bound = times(c(1, 0, 0.5, 1)), label_upper_bound = times(c(1, 2, 2, Inf)))
+}
 
 # Trains one case, and returns all that a back end has a hand in.
 run_case <- function(case, x, y, ..., feature_types = NULL, missing = NA) {
@@ -70,13 +88,14 @@ run_case <- function(case, x, y, ..., feature_types = NULL, missing = NA) {
   label <- switch(
     case$objective %||% "reg:squarederror",
     "reg:squaredlogerror" = , "count:poisson" = , "reg:gamma" = , "reg:tweedie" = exp(y / 4),
-    "binary:logitraw" = , "binary:hinge" = , "binary:logistic" = y > stats::median(y),
+    "rank:ndcg" = , "rank:map" = , "binary:logitraw" = , "binary:hinge" = , "binary:logistic" = y > stats::median(y),
     "multi:softprob" = findInterval(y, stats::quantile(y, 1:2 / 3)),
     if (is.null(case$targets)) replace(y, 1:2, y[1:2] * (case$outlier %||% 1)) else cbind(y, abs(y))
   )
   weight <- if (isTRUE(case$weighted)) replace(seq_len(rows) %% 7 / 3, 1:2, case$heavy %||% 1)
   make <- function(kind, ...) {
-    kind(x, label = label, weight = weight, feature_types = feature_types, missing = missing, ...)
+    info <- c(list(label = label, weight = weight), structure_for(case$objective %||% "", y))
+    rlang::exec(kind, x, !!!info, feature_types = feature_types, missing = missing, ...)
   }
   data <- make(xgb.QuantileDMatrix, max_bin = case$max_bin, nthread = list(...)$nthread)
   own_fields <- c("weighted", "heavy", "outlier", "targets", "nrounds", "constrained")

@@ -8,14 +8,16 @@ losses <- list(
   "binary:logitraw" = list(function(m, y) log1p(exp(m)) - y * m, 0:1),
   "count:poisson" = list(function(m, y) exp(m) - y * m, c(0, 1, 17)),
   "reg:gamma" = list(function(m, y) y * exp(-m) + m, c(0.1, 2, 40)),
-  "reg:tweedie" = list(function(m, y) y * exp(-0.3 * m) / 0.3 + exp(0.7 * m) / 0.7, c(0, 0.5, 12))
+  "reg:tweedie" = list(function(m, y) y * exp(-0.3 * m) / 0.3 + exp(0.7 * m) / 0.7, c(0, 0.5, 12)),
+  "reg:expectileerror" = list(function(m, y) abs(0.8 - (y < m)) * (m - y)^2 / 2, c(-3, 0.2, 40))
 )
 
 # With one row, the tree is a leaf whose cover is the hessian, and whose value is the Newton step.
 derivatives_at <- function(objective, margin, label) {
   model <- fit_matrix(
     xgb.DMatrix(cbind(0), label = label, base_margin = margin), objective = objective, eta = 1, lambda = 0,
-    min_child_weight = 0, max_delta_step = 0, huber_slope = 2, tweedie_variance_power = 1.3, nrounds = 1
+    min_child_weight = 0, max_delta_step = 0, huber_slope = 2, tweedie_variance_power = 1.3, expectile_alpha = 0.8,
+    nrounds = 1
   )
   c(-forest_of(model)$value, 1) * forest_of(model)$cover
 }
@@ -31,6 +33,68 @@ for (objective in names(losses)) {
     }
   })
 }
+
+# The gradient and hessian of each output of one row.
+output_derivatives <- function(margins, label, ...) {
+  data <- xgb.DMatrix(cbind(0), label = label, base_margin = rbind(margins))
+  forest <- forest_of(fit_matrix(data, ..., eta = 1, lambda = 0, min_child_weight = 0, nrounds = 1))
+  cbind(-forest$value, 1) * forest$cover
+}
+
+test_that("the softmax has the gradient of its loss, and twice the hessian", {
+  margins <- c(0.4, -1, 1.5)
+  expected <- numerical_gradients(function(m) log(sum(exp(m))) - m[[2]], margins) %*% diag(1:2)
+  expect_equal(output_derivatives(margins, 1, objective = "multi:softprob", num_class = 3), expected, tolerance = 1e-4)
+})
+
+test_that("several expectiles have the gradient of their summed loss", {
+  margins <- c(0.4, -1, 1.5)
+  alphas <- c(0.1, 0.4, 0.8)
+  loss <- function(m) {
+    predictions <- cumsum(c(m[[1]], log1p(exp(m[-1]))))
+    sum(abs(alphas - (1 < predictions)) * (predictions - 1)^2) / 2
+  }
+  actual <- output_derivatives(margins, 1, objective = "reg:expectileerror", expectile_alpha = alphas)
+  expect_equal(actual[, 1], numerical_gradients(loss, margins)[, 1], tolerance = 1e-4)
+})
+
+test_that("absolute and quantile error choose splits by their slopes, and refit leaves to quantiles", {
+  labels <- c(-7, -2, 1, 5, -1, 3, 4, 8, 20)
+  side <- rep(0:1, 4:5)
+  for (alpha in c(0.5, 0.3)) {
+    objective <- if (alpha == 0.5) "reg:absoluteerror" else "reg:quantileerror"
+    loss <- function(m) sum(if (alpha == 0.5) abs(labels - m) else (alpha - (labels < m)) * (labels - m))
+    g <- rowsum(numerical_gradients(loss, numeric(9))[, 1], side)
+    model <- fit(cbind(side), labels, objective = objective, quantile_alpha = alpha, base_score = 0, nrounds = 1)
+    expect_equal(forest_of(model)$gain[[1]], sum(g^2 / c(5, 6)) - sum(g)^2 / 10, tolerance = 1e-4)
+    expect_equal(forest_of(model)$value[2:3], 0.3 * as.vector(tapply(labels, side, quantile, alpha, type = 6)))
+  }
+})
+
+test_that("quantiles cover their shares of the rows, and expectiles do not cross", {
+  set.seed(1)
+  x <- cbind(runif(3000))
+  y <- x[, 1] + rexp(3000) * x[, 1]
+  alphas <- c(0.1, 0.5, 0.9)
+  predictions <- function(...) predict(fit(x, y, ..., max_depth = 2, nrounds = 30), x)
+  shares <- colMeans(y <= predictions(objective = "reg:quantileerror", quantile_alpha = alphas))
+  expect_lt(max(abs(shares - alphas)), 0.01)
+  expect_gt(min(diff(t(predictions(objective = "reg:expectileerror", expectile_alpha = alphas)))), 0)
+})
+
+test_that("quantiles and expectiles refuse levels, labels and metrics that do not fit", {
+  quantiles <- function(..., label = 1:2) fit(cbind(1:2), label, objective = "reg:quantileerror", ...)
+  expectiles <- function(..., label = 1:2) fit(cbind(1:2), label, objective = "reg:expectileerror", ...)
+  expect_refusal(quantiles(), "needs `quantile_alpha`")
+  expect_refusal(quantiles(quantile_alpha = 0.5, label = diag(2)), "one column")
+  expect_refusal(quantiles(quantile_alpha = 1:2 / 3, eval_metric = "rmse"), "rmse cannot score 2 outputs")
+  expect_refusal(expectiles(), "needs `expectile_alpha`")
+  expect_refusal(expectiles(expectile_alpha = 2:1 / 3), "rising order")
+  expect_refusal(expectiles(expectile_alpha = 1:129 / 130), "up to 128")
+  expect_refusal(expectiles(expectile_alpha = 1:2 / 3, base_score = 1), "base_score")
+  expect_refusal(fit(cbind(1:2), 1:2, eval_metric = "quantile"), "needs `quantile_alpha`")
+  expect_refusal(fit(cbind(1:2), 1:2, eval_metric = "quantile", quantile_alpha = 1:2 / 3), "an output for each")
+})
 
 test_that("the hinge pushes only the rows within its margin, and predicts classes", {
   expect_identical(derivatives_at("binary:hinge", 0.5, 1), c(-1, 1))

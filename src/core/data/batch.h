@@ -76,9 +76,13 @@ class BatchSource {
 // What is known of the rows besides their features. Matrices are stored by column; absent fields are empty.
 struct RowInfo {
   size_t rows = 0;
-  Span<const double> labels;  // rows x targets
-  Span<const double> weights;
+  Span<const double> labels;        // rows x targets
+  Span<const double> weights;       // a row whose weight is zero has no influence on anything
+  Span<const double> groups;        // the sizes of the runs of rows that are ranked together
+  Span<const double> lower_bounds;  // of censored times
+  Span<const double> upper_bounds;
 
+  double weight(size_t row) const { return weights.empty() ? 1 : weights[row]; }
   size_t targets() const { return rows == 0 ? 0 : labels.size() / rows; }
 };
 

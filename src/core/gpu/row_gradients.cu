@@ -2,6 +2,7 @@
 
 #include "core/gpu/compaction.cuh"
 #include "core/gpu/row_gradients.cuh"
+#include "core/objective/passes.h"
 
 namespace histboost::gpu {
 namespace {
@@ -70,13 +71,20 @@ RowGradients::RowGradients(Device& device, const Lesson& lesson)
       outputs_(lesson.outputs()),
       width_(lesson.width),
       labels_(device.upload(lesson.infos.front().labels)),
+      lower_bounds_(device.upload(lesson.infos.front().lower_bounds)),
+      upper_bounds_(device.upload(lesson.infos.front().upper_bounds)),
       exact_(lesson.cells()),
       words_{DeviceArray<Packed>(rows_ * width_)} {
   for (const RowInfo& info : lesson.infos) weights_.push_back(device.upload(info.weights));
 }
 
 void RowGradients::compute(const Objective& objective, size_t model, const double* margins) {
-  const GradientArrays all{rows_, margins + model * exact_.size(), labels_.data(), weights_[model].data(),
+  const GradientArrays all{rows_,
+                           margins + model * exact_.size(),
+                           labels_.data(),
+                           lower_bounds_.data(),
+                           upper_bounds_.data(),
+                           weights_[model].data(),
                            exact_.data()};
   for_each_pass(objective, all, outputs_, [&](const auto& loss, GradientArrays arrays, size_t outputs) {
     compute_with(stream_, loss, arrays, outputs);

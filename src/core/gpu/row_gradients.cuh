@@ -38,6 +38,8 @@ class RowGradients {
   size_t outputs_;
   size_t width_;
   DeviceArray<double> labels_;
+  DeviceArray<double> lower_bounds_;
+  DeviceArray<double> upper_bounds_;
   std::vector<DeviceArray<double>> weights_;  // by model
   DeviceArray<Gradient> exact_;
   std::array<DeviceArray<Packed>, kMostPlanes> words_;

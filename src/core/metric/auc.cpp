@@ -1,8 +1,13 @@
 #include "core/metric/auc.h"
 
 #include <algorithm>
-#include <tuple>
+#include <cmath>
 #include <vector>
+
+#include "core/base/exact_sum.h"
+#include "core/data/total_sort.h"
+#include "core/metric/ranking.h"
+#include "core/objective/labels.h"
 
 namespace histboost {
 namespace {
@@ -18,42 +23,55 @@ struct Curve {
   Point total;
 };
 
-// Adds up strip(from, to) as the threshold falls past each distinct prediction for output k.
-template <class Strip>
-Curve sweep(Context& context, Span<const double> predictions, const RowInfo& info, size_t k, const Strip& strip) {
-  const bool by_class = predictions.size() != info.labels.size();
-  std::vector<std::tuple<double, double, double>> rows(info.rows);
-  for (size_t row = 0; row < info.rows; ++row) {
-    const size_t cell = k * info.rows + row;
-    const double label = by_class ? static_cast<double>(info.labels[row] == static_cast<double>(k)) : info.labels[cell];
-    const double weight = info.weights.empty() ? 1 : info.weights[row];
-    rows[row] = {-predictions[cell], weight * (1 - label), weight * label};
-  }
-  // On all three, so that tied rows are summed in one order.
-  size_t comparisons = 0;
-  std::sort(rows.begin(), rows.end(), [&](const auto& a, const auto& b) {
-    if (++comparisons % 65536 == 0) context.checkpoint();
-    return a < b;
-  });
+// The predictions for negative and for positive rows, with their weights. A label between 0 and 1 is some of each.
+struct Sides {
+  std::vector<WeightedValue> negatives;
+  std::vector<WeightedValue> positives;
 
+  void add(double prediction, double label, double weight) {
+    if (weight == 0) return;
+    const double value = std::isnan(prediction) ? -kInfinity : prediction;
+    if (label != 1) negatives.push_back({value, weight * (1 - label)});
+    if (label != 0) positives.push_back({value, weight * label});
+  }
+};
+
+// Adds up strip(from, to) as the threshold falls past each distinct prediction. Both sides are sorted, and are used up.
+template <class Strip>
+Curve sweep(Sides& sides, const Strip& strip) {
+  const auto top = [](const auto& side) { return side.empty() ? -kInfinity : side.back().value; };
   Curve curve;
-  Point from;
-  for (size_t i = 0; i < rows.size(); ++i) {
-    const auto& [key, negative, positive] = rows[i];
-    curve.total.negatives += negative;
-    curve.total.positives += positive;
-    if (i + 1 < rows.size() && std::get<0>(rows[i + 1]) == key) continue;
+  while (!sides.negatives.empty() || !sides.positives.empty()) {
+    const double threshold = larger(top(sides.negatives), top(sides.positives));
+    const auto take = [threshold](std::vector<WeightedValue>& side, double& total) {
+      for (; !side.empty() && side.back().value == threshold; side.pop_back()) total += side.back().weight;
+    };
+    const Point from = curve.total;
+    take(sides.negatives, curve.total.negatives);
+    take(sides.positives, curve.total.positives);
     curve.area += strip(from, curve.total);
-    from = curve.total;
   }
   return curve;
 }
 
+// A curve for each output.
 template <class Strip>
 std::vector<Curve> sweep_all(Context& context, Span<const double> predictions, const RowInfo& info,
                              const Strip& strip) {
-  std::vector<Curve> curves(predictions.size() / info.rows);
-  context.parallel_for(curves.size(), [&](size_t k, int) { curves[k] = sweep(context, predictions, info, k, strip); });
+  const bool by_class = predictions.size() != info.labels.size();
+  std::vector<Curve> curves;
+  Sides sides;
+  for (size_t k = 0; k < predictions.size() / info.rows; ++k) {
+    for (size_t row = 0; row < info.rows; ++row) {
+      const size_t cell = k * info.rows + row;
+      const double label =
+          by_class ? static_cast<double>(info.labels[row] == static_cast<double>(k)) : info.labels[cell];
+      sides.add(predictions[cell], label, info.weight(row));
+    }
+    sort_totally(context, sides.negatives);
+    sort_totally(context, sides.positives);
+    curves.push_back(sweep(sides, strip));
+  }
   return curves;
 }
 
@@ -67,6 +85,50 @@ double pr_strip(Point from, Point to) {
   const double b = from.negatives - (a - 1) * from.positives;
   if (b == 0) return width / a;
   return (width - b / a * math::log((to.positives + to.negatives) / (from.positives + from.negatives))) / a;
+}
+
+double pr_area(const Curve& curve) { return curve.total.negatives > 0 ? curve.area / curve.total.positives : kNaN; }
+
+// The mean of area(ranking) over the queries that have one.
+template <class Area>
+double mean_over_queries(Context& context, Span<const double> predictions, const RowInfo& info, const Area& area) {
+  const std::vector<Query> queries = find_queries(info);
+  std::vector<double> areas = measure_queries(
+      context, queries, info, predictions, [&](const Query&, std::vector<Document>& ranking) { return area(ranking); });
+  areas.erase(std::remove_if(areas.begin(), areas.end(), [](double x) { return std::isnan(x); }), areas.end());
+  return exact_sum(context, areas.size(), [&](size_t q) { return areas[q]; }) / static_cast<double>(areas.size());
+}
+
+// The share of all pairs whose scores are in the order of their labels, with tied scores counting half. As in XGBoost,
+// equal labels are taken in the order of their rows, and it takes three documents.
+double ordered_share(std::vector<Document>& ranking) {
+  const size_t size = ranking.size();
+  if (size < 3) return kNaN;
+  // A Fenwick tree counts the documents seen so far by the first rank that has their score, from 1.
+  for (size_t i = 0; i < size; ++i) {
+    ranking[i].position = i > 0 && ranking[i].score == ranking[i - 1].score ? ranking[i - 1].position : i + 1;
+  }
+  std::sort(ranking.begin(), ranking.end(), [](const Document& a, const Document& b) {
+    return a.label != b.label ? a.label > b.label : a.row < b.row;
+  });
+  std::vector<uint32_t> tree(size + 1);
+  const auto seen_up_to = [&](size_t rank) {
+    size_t count = 0;
+    for (; rank > 0; rank &= rank - 1) count += tree[rank];
+    return count;
+  };
+  size_t halves = 0;
+  for (const Document& document : ranking) {
+    halves += seen_up_to(document.position - 1) + seen_up_to(document.position);
+    for (size_t rank = document.position; rank <= size; rank += rank & -rank) ++tree[rank];
+  }
+  return static_cast<double>(halves) / static_cast<double>(size * (size - 1));
+}
+
+double pr_area_of_query(const std::vector<Document>& ranking) {
+  Sides sides;
+  for (auto at = ranking.rbegin(); at != ranking.rend(); ++at) sides.add(at->score, at->label, 1);
+  return pr_area(sweep(sides, pr_strip));
 }
 
 }  // namespace
@@ -86,8 +148,17 @@ double roc_auc(Context& context, Span<const double> predictions, const RowInfo& 
 double pr_auc(Context& context, Span<const double> predictions, const RowInfo& info) {
   const std::vector<Curve> curves = sweep_all(context, predictions, info, pr_strip);
   double sum = 0;
-  for (const Curve& curve : curves) sum += curve.total.negatives > 0 ? curve.area / curve.total.positives : kNaN;
+  for (const Curve& curve : curves) sum += pr_area(curve);
   return sum / static_cast<double>(curves.size());
+}
+
+double roc_auc_by_query(Context& context, Span<const double> predictions, const RowInfo& info) {
+  return mean_over_queries(context, predictions, info, ordered_share);
+}
+
+double pr_auc_by_query(Context& context, Span<const double> predictions, const RowInfo& info) {
+  check_each_label(info, kScoredRows, "between 0 and 1", "aucpr", [](double y) { return y >= 0 && y <= 1; });
+  return mean_over_queries(context, predictions, info, pr_area_of_query);
 }
 
 }  // namespace histboost

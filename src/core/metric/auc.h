@@ -10,4 +10,8 @@ namespace histboost {
 double roc_auc(Context& context, Span<const double> predictions, const RowInfo& info);
 double pr_auc(Context& context, Span<const double> predictions, const RowInfo& info);
 
+// The same within each query, averaged over those that have one. As in XGBoost, each counts once whatever its weight.
+double roc_auc_by_query(Context& context, Span<const double> predictions, const RowInfo& info);
+double pr_auc_by_query(Context& context, Span<const double> predictions, const RowInfo& info);
+
 }  // namespace histboost

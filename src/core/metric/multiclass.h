@@ -1,18 +1,22 @@
 #pragma once
 
-// Metrics of class probabilities. The objective has checked that each label is the number of a class.
+// Metrics of class probabilities.
 
+#include "core/metric/metric.h"
 #include "core/metric/pointwise.h"
+#include "core/objective/labels.h"
 
 namespace histboost {
 
 inline double mlogloss(Context& context, Span<const double> predictions, const RowInfo& info) {
+  check_class_labels(info, predictions.size() / info.rows, kScoredRows, "mlogloss");
   return weighted_mean(context, info, [&](size_t row) {
     return -math::log(larger(predictions[static_cast<size_t>(info.labels[row]) * info.rows + row], kLeastProbability));
   });
 }
 
 inline double merror(Context& context, Span<const double> predictions, const RowInfo& info) {
+  check_class_labels(info, predictions.size() / info.rows, kScoredRows, "merror");
   return weighted_mean(context, info, [&](size_t row) {
     size_t best = row;
     for (size_t cell = row + info.rows; cell < predictions.size(); cell += info.rows) {

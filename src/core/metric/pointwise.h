@@ -3,6 +3,7 @@
 // Metrics that average a loss over every pair of a prediction `p` and its label `y`.
 
 #include <cmath>
+#include <vector>
 
 #include "core/data/weighted_mean.h"
 
@@ -31,12 +32,28 @@ auto root_mean_square_of(Residual residual) {
   };
 }
 
+// The mean of loss(alpha, p, y), with outputs for every column of labels at each level in turn.
+template <class Loss>
+auto mean_over_levels(const std::vector<double>& alphas, Loss loss) {
+  return [alphas, loss](Context& context, Span<const double> predictions, const RowInfo& info) {
+    double sum = 0;
+    for (size_t k = 0; k < alphas.size(); ++k) {
+      const auto at_level = [loss, alpha = alphas[k]](double p, double y) { return loss(alpha, p, y); };
+      sum += mean_of(at_level)(context, predictions.subspan(k * info.labels.size(), info.labels.size()), info);
+    }
+    return sum / static_cast<double>(alphas.size());
+  };
+}
+
 namespace losses {
 
 constexpr auto difference = [](double p, double y) { return p - y; };
 constexpr auto log_ratio = [](double p, double y) { return math::log(p + 1) - math::log(y + 1); };
 constexpr auto absolute = [](double p, double y) { return std::fabs(p - y); };
 constexpr auto relative = [](double p, double y) { return std::fabs((p - y) / y); };
+
+constexpr auto pinball = [](double alpha, double p, double y) { return (p >= y ? 1 - alpha : -alpha) * (p - y); };
+constexpr auto expectile = [](double alpha, double p, double y) { return pinball(alpha, p, y) * std::fabs(p - y); };
 
 constexpr auto logistic = [](double p, double y) {
   return -y * math::log(larger(p, kLeastProbability)) - (1 - y) * math::log(larger(1 - p, kLeastProbability));

@@ -16,8 +16,11 @@ struct alignas(8) Gradient {
   float h;
 };
 
+// A weight of zero silences even derivatives that have overflowed.
 HB_HD inline Gradient weighted(Derivatives derivatives, double weight) {
-  return {static_cast<float>(derivatives.g * weight), static_cast<float>(derivatives.h * weight)};
+  const double g = derivatives.g * weight;
+  const double h = derivatives.h * weight;
+  return {static_cast<float>(weight == 0 ? 0 : g), static_cast<float>(weight == 0 ? 0 : h)};
 }
 
 // Keeps a Newton step finite where a probability has reached 0 or 1.

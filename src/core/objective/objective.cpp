@@ -1,80 +1,52 @@
 #include "core/objective/objective.h"
 
-#include <cmath>
-#include <numeric>
+#include <algorithm>
 
 #include "core/base/error.h"
-#include "core/data/weighted_mean.h"
+#include "core/objective/passes.h"
+#include "core/objective/queries.h"
 
 namespace histboost {
 namespace {
 
-template <class Accepts>
-void check_each(const RowInfo& info, const std::string& what, const std::string& wanted, const Accepts& accepts) {
-  for (size_t i = 0; i < info.labels.size(); ++i) {
-    if (accepts(info.labels[i])) continue;
-    fail("The labels of ", what, " must be ", wanted, " for this objective, but row ", i % info.rows + 1, " has ",
-         info.labels[i], ".");
+QuantileError make_quantile_error(const std::vector<double>& alphas) {
+  if (alphas.empty()) fail("The objective reg:quantileerror needs `quantile_alpha`, such as 0.5 for the median.");
+  return {{}, alphas};
+}
+
+ExpectileError make_expectile_error(const std::vector<double>& alphas) {
+  if (alphas.empty()) fail("The objective reg:expectileerror needs `expectile_alpha`, such as 0.5 for the mean.");
+  if (alphas.size() > ExpectileError::kMost) {
+    fail("`expectile_alpha` can have up to ", ExpectileError::kMost, " values, not ", alphas.size(), ".");
   }
+  if (!std::is_sorted(alphas.begin(), alphas.end())) fail("`expectile_alpha` must be in rising order.");
+  ExpectileError loss{alphas.size(), {}};
+  std::copy(alphas.begin(), alphas.end(), loss.alphas);
+  return loss;
 }
 
-template <class Loss>
-void check(const Loss& loss, const RowInfo& info, const std::string& what) {
-  check_each(info, what, loss.kLabels, [&](double label) { return loss.accepts(label); });
+LambdaRank make_lambda_rank(LambdaRank::Measure measure, const ObjectiveParams& params) {
+  LambdaRank loss{};
+  loss.measure = measure;
+  loss.exponential_gain = params.ndcg_exp_gain;
+  loss.samples_pairs = params.lambdarank_pair_method == "mean";
+  loss.count = params.lambdarank_num_pair_per_sample;
+  loss.normalises_queries = params.lambdarank_normalization;
+  loss.normalises_scores = params.lambdarank_score_normalization;
+  loss.is_unbiased = params.lambdarank_unbiased;
+  loss.bias_norm = params.lambdarank_bias_norm;
+  loss.biases = params.position_bias;
+  if (loss.count == 0) loss.count = loss.samples_pairs ? 1 : kDefaultDepth;
+  return loss;
 }
 
-void check(const Custom& /*loss*/, const RowInfo& /*info*/, const std::string& /*what*/) {}
-
-void check(const Softmax& loss, const RowInfo& info, const std::string& what) {
-  if (info.targets() != 1) fail("The labels of ", what, " must be one column of class numbers, not a matrix.");
-  check_each(info, what, "whole numbers from 0 to " + std::to_string(loss.classes - 1), [&](double label) {
-    return label >= 0 && label < static_cast<double>(loss.classes) && label == std::floor(label);
-  });
-}
-
-template <class Loss>
-double estimate_score(Context& context, const Loss& loss, const RowInfo& info, const double* labels) {
-  if (loss.starts_at_mean()) return weighted_mean(context, info, [=](size_t row) { return labels[row]; });
-  const double g = weighted_mean(context, info, [=](size_t row) { return loss.derivatives(0, labels[row]).g; });
-  const double h = weighted_mean(context, info, [=](size_t row) { return loss.derivatives(0, labels[row]).h; });
-  return loss.response(h > 0 ? -g / h : 0);
-}
-
-template <class Loss>
-std::vector<double> start(Context& context, const Loss& loss, const RowInfo& info, Span<const double> base_score) {
-  std::vector<double> margins;
-  for (size_t k = 0; k < info.targets(); ++k) {
-    if (!base_score.empty() && !loss.accepts_score(base_score[k])) {
-      fail("`base_score` must be ", loss.kScores, " for this objective, not ", base_score[k], ".");
-    }
-    const double* labels = &info.labels[k * info.rows];
-    margins.push_back(loss.margin(base_score.empty() ? estimate_score(context, loss, info, labels) : base_score[k]));
-  }
-  return margins;
-}
-
-std::vector<double> start(Context& /*context*/, const Custom& loss, const RowInfo& info,
-                          Span<const double> base_score) {
-  if (!base_score.empty()) return {base_score.begin(), base_score.end()};
-  return std::vector<double>(std::max(loss.classes, info.targets()), 0.5);
-}
-
-// Centred log frequencies, kept finite for a class with no rows.
-std::vector<double> start(Context& /*context*/, const Softmax& loss, const RowInfo& info,
-                          Span<const double> base_score) {
-  if (!base_score.empty()) return {base_score.begin(), base_score.end()};
-  std::vector<ExactSum> weights(loss.classes);
-  for (size_t row = 0; row < info.rows; ++row) {
-    weights[static_cast<size_t>(info.labels[row])].add(info.weights.empty() ? 1 : info.weights[row]);
-  }
-  ExactSum total;
-  for (const ExactSum& weight : weights) total.add(weight);
-  std::vector<double> margins;
-  margins.reserve(loss.classes);
-  for (const ExactSum& weight : weights) margins.push_back(math::log(weight.value() / total.value() + 1e-6));
-  const double mean = std::accumulate(margins.begin(), margins.end(), 0.0) / static_cast<double>(loss.classes);
-  for (double& margin : margins) margin -= mean;
-  return margins;
+// The number of outputs, where the objective sets it and not the labels.
+std::optional<size_t> fixed_outputs(const Objective& objective) {
+  if (const auto* loss = std::get_if<Softmax>(&objective)) return loss->classes;
+  if (const auto* loss = std::get_if<QuantileError>(&objective)) return loss->alphas.size();
+  if (const auto* loss = std::get_if<ExpectileError>(&objective)) return loss->count;
+  if (std::holds_alternative<Aft>(objective)) return 1;
+  return std::nullopt;
 }
 
 template <class Loss>
@@ -96,6 +68,18 @@ void respond(Context& context, const Softmax& loss, Span<double> margins) {
   });
 }
 
+void respond(Context& context, const ExpectileError& loss, Span<double> margins) {
+  const size_t rows = margins.size() / loss.count;
+  context.parallel_blocks(rows, 4096, [&](size_t begin, size_t end, int) {
+    for (size_t k = 1; k < loss.count; ++k) {
+      for_each_lane(context.simd(), end - begin,
+                    [at = &margins[k * rows + begin], below = &margins[(k - 1) * rows + begin]](size_t i) {
+                      at[i] = below[i] + ExpectileError::gap(at[i]);
+                    });
+    }
+  });
+}
+
 }  // namespace
 
 Objective make_objective(const ObjectiveParams& params) {
@@ -111,6 +95,14 @@ Objective make_objective(const ObjectiveParams& params) {
   if (name == "reg:pseudohubererror") return PseudoHuber{{}, params.huber_slope};
   if (name == "reg:tweedie") return Tweedie{{}, params.tweedie_variance_power};
   if (name == "count:poisson") return Poisson{{}, params.max_delta_step};
+  if (name == "reg:absoluteerror") return AbsoluteError{};
+  if (name == "reg:quantileerror") return make_quantile_error(params.quantile_alpha);
+  if (name == "reg:expectileerror") return make_expectile_error(params.expectile_alpha);
+  if (name == "survival:aft") return make_aft(params);
+  if (name == "survival:cox") return Cox{};
+  if (name == "rank:pairwise") return make_lambda_rank(LambdaRank::Measure::pairs, params);
+  if (name == "rank:ndcg") return make_lambda_rank(LambdaRank::Measure::ndcg, params);
+  if (name == "rank:map") return make_lambda_rank(LambdaRank::Measure::map, params);
   if (name == "custom") return Custom{{}, params.num_class};
   if (name == "binary:hinge") return Hinge{};
   if (name == "multi:softprob" || name == "multi:softmax") {
@@ -120,39 +112,52 @@ Objective make_objective(const ObjectiveParams& params) {
   fail("There is no objective called ", name, ".");
 }
 
+Aft make_aft(const ObjectiveParams& params) {
+  const std::string& name = params.aft_loss_distribution;
+  Aft loss{{}, Aft::Distribution::normal, params.aft_loss_distribution_scale};
+  if (name == "logistic") loss.distribution = Aft::Distribution::logistic;
+  if (name == "extreme") loss.distribution = Aft::Distribution::extreme;
+  return loss;
+}
+
 size_t count_outputs(const Objective& objective, const RowInfo& info) {
-  if (const auto* custom = std::get_if<Custom>(&objective)) return std::max(custom->classes, info.targets());
-  const auto* softmax = std::get_if<Softmax>(&objective);
-  return softmax != nullptr ? softmax->classes : info.targets();
+  const auto* custom = std::get_if<Custom>(&objective);
+  if (custom != nullptr) return std::max({custom->classes, info.targets(), size_t{1}});
+  return fixed_outputs(objective).value_or(info.targets());
 }
 
-void check_labels(const Objective& objective, const RowInfo& info, const std::string& what) {
-  std::visit([&](const auto& loss) { check(loss, info, what); }, objective);
-}
-
-std::vector<double> starting_margins(Context& context, const Objective& objective, const RowInfo& info,
-                                     Span<const double> base_score) {
-  return std::visit([&](const auto& loss) { return start(context, loss, info, base_score); }, objective);
+bool allows_outputs(const Objective& objective, size_t outputs) {
+  return outputs > 0 && fixed_outputs(objective).value_or(outputs) == outputs;
 }
 
 void compute_gradients(Context& context, Objective& objective, const RowInfo& info, Span<const double> margins,
-                       Random /*round*/, Gradient* gradients) {
+                       Random round, Gradient* gradients) {
+  if (auto* loss = std::get_if<Cox>(&objective)) return loss->compute_gradients(context, info, margins, gradients);
+  if (auto* loss = std::get_if<LambdaRank>(&objective)) {
+    return loss->compute_gradients(context, info, margins, round, gradients);
+  }
   constexpr size_t kRows = 512;
-  const GradientArrays all{info.rows, margins.data(), info.labels.data(),
-                           info.weights.empty() ? nullptr : info.weights.data(), gradients};
-  for_each_pass(objective, all, margins.size() / info.rows,
-                [&](const auto& loss, GradientArrays arrays, size_t outputs) {
-                  context.parallel_blocks(info.rows, 32 * kRows, [&](size_t begin, size_t end, int) {
-                    vectorised(context.simd(), [&] {
-                      for (size_t first = begin; first < end; first += kRows) {
-                        fill_gradients<kRows>(loss, arrays, outputs, first, std::min(kRows, end - first));
-                      }
-                    });
-                  });
-                });
+  const auto pass = [&](const auto& loss, GradientArrays arrays, size_t outputs) {
+    context.parallel_blocks(info.rows, 32 * kRows, [&](size_t begin, size_t end, int) {
+      vectorised(context.simd(), [&] {
+        for (size_t first = begin; first < end; first += kRows) {
+          fill_gradients<kRows>(loss, arrays, outputs, first, std::min(kRows, end - first));
+        }
+      });
+    });
+  };
+  const double* weights = info.weights.empty() ? nullptr : info.weights.data();
+  const GradientArrays all{
+      info.rows, margins.data(), info.labels.data(), info.lower_bounds.data(), info.upper_bounds.data(),
+      weights,   gradients};
+  for_each_pass(objective, all, margins.size() / info.rows, pass);
 }
 
-std::optional<double> leaf_quantile(const Objective& /*objective*/, size_t /*output*/) { return std::nullopt; }
+std::optional<double> leaf_quantile(const Objective& objective, size_t output) {
+  if (const auto* loss = std::get_if<QuantileError>(&objective)) return loss->alphas.at(output);
+  if (std::holds_alternative<AbsoluteError>(objective)) return 0.5;
+  return std::nullopt;
+}
 
 void to_responses(Context& context, const Objective& objective, Span<double> margins) {
   std::visit([&](const auto& loss) { respond(context, loss, margins); }, objective);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/base/span.h"
+#include "core/data/batch.h"
 
 namespace histboost {
 
@@ -15,6 +15,11 @@ struct Residual {
     return value != other.value ? value < other.value : weight < other.weight;
   }
 };
+
+// Weights of 0 and 1 only choose rows, which are then treated as rows without weights are.
+inline bool has_graded_weights(const RowInfo& info) {
+  return std::any_of(info.weights.begin(), info.weights.end(), [](double w) { return w != 0 && w != 1; });
+}
 
 // The `alpha` quantile of one or more residuals, whatever their order, which it changes. It interpolates as R's type 6
 // does, unless they are `weighted`: then it is the lowest value that has that share of the weight at or below it.

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "core/objective/noise.h"
+#include "core/objective/pointwise.h"
+
+namespace histboost {
+
+// Accelerated failure time: the log of a row's time is its margin plus `scale` times some noise. The time is known to
+// lie between two bounds, which are equal if it was seen, and 0 or infinite on a side where it is censored.
+struct Aft : LogLink {
+  enum class Distribution { normal, logistic, extreme };
+
+  Distribution distribution;
+  double scale;
+
+  HB_HD double loss(double margin, double lower, double upper) const {
+    return surprise(margin, lower, upper).value + (lower == upper ? math::log(scale * lower) : 0);
+  }
+
+  // Clipped where XGBoost clips them, since the extreme distribution's grow exponentially.
+  HB_HD Derivatives derivatives(double margin, double lower, double upper) const {
+    constexpr double kLimit = 15;
+    const noise::Surprise in_z = surprise(margin, lower, upper);
+    return {smaller(larger(-in_z.slope / scale, -kLimit), kLimit),
+            smaller(larger(in_z.bend / (scale * scale), kLeastHessian), kLimit)};
+  }
+
+ private:
+  HB_HD noise::Surprise surprise(double margin, double lower, double upper) const {
+    if (distribution == Distribution::normal) return surprise<noise::Normal>(margin, lower, upper);
+    if (distribution == Distribution::logistic) return surprise<noise::Logistic>(margin, lower, upper);
+    return surprise<noise::Extreme>(margin, lower, upper);
+  }
+
+  template <class Noise>
+  HB_HD noise::Surprise surprise(double margin, double lower, double upper) const {
+    const auto z = [&](double time) { return (math::log(larger(time, 0.0)) - margin) / scale; };
+    return lower == upper ? Noise::at(z(lower)) : noise::between<Noise>(z(lower), z(upper));
+  }
+};
+
+}  // namespace histboost

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "core/base/context.h"
+#include "core/data/batch.h"
+#include "core/objective/pointwise.h"
+
+namespace histboost {
+
+// The rows in order of time. A label is the time of an event if it is positive, and otherwise minus the time of
+// censoring. A row is at risk until then, and counts once whatever its weight, as in XGBoost, unless that is zero.
+class RiskSets {
+ public:
+  RiskSets(Context& context, const RowInfo& info);
+
+  size_t size() const { return rows_.size(); }
+  size_t row(size_t place) const { return rows_[place]; }
+  bool is_event(size_t place) const { return is_event_[place] != 0; }
+
+  // For each place, the sum of the `hazards`, which are by place, over the rows at risk then: its ties and all later.
+  void sum_at_risk(Span<const double> hazards, Span<double> sums) const;
+
+ private:
+  std::vector<uint32_t> rows_;  // ties are in the order of the rows
+  std::vector<uint8_t> is_event_;
+  std::vector<uint8_t> ties_previous_;
+};
+
+// Cox's partial likelihood, with Breslow's risk sets for ties. Predictions are ratios of hazards.
+class Cox : public LogLink {
+ public:
+  // Every call must bring the same rows, whose order is kept.
+  void compute_gradients(Context& context, const RowInfo& info, Span<const double> margins, Gradient* gradients);
+
+ private:
+  std::optional<RiskSets> sets_;
+};
+
+}  // namespace histboost

@@ -1,0 +1,96 @@
+#include "core/objective/labels.h"
+
+#include "core/objective/objective.h"
+#include "core/objective/queries.h"
+
+namespace histboost {
+namespace {
+
+constexpr const char* kUse = "this objective";
+
+void check_one_column(const RowInfo& info, const std::string& whose) {
+  if (info.targets() != 1) fail("The labels of ", whose, " must be one column for ", kUse, ", not a matrix.");
+}
+
+template <class Loss>
+void check(const Loss& loss, const RowInfo& info, const std::string& whose) {
+  check_each_label(info, whose, loss.kLabels, kUse, [&](double label) { return loss.accepts(label); });
+}
+
+void check(const Custom& /*loss*/, const RowInfo& /*info*/, const std::string& /*whose*/) {}
+void check(const QuantileError& /*loss*/, const RowInfo& info, const std::string& whose) {
+  check_one_column(info, whose);
+}
+void check(const ExpectileError& /*loss*/, const RowInfo& info, const std::string& whose) {
+  check_one_column(info, whose);
+}
+void check(const Cox& /*loss*/, const RowInfo& info, const std::string& whose) { check_one_column(info, whose); }
+void check(const Aft& /*loss*/, const RowInfo& info, const std::string& whose) { check_bounds(info, whose, kUse); }
+
+void check(const Softmax& loss, const RowInfo& info, const std::string& whose) {
+  if (info.targets() != 1) fail("The labels of ", whose, " must be one column of class numbers, not a matrix.");
+  check_class_labels(info, loss.classes, whose, kUse);
+}
+
+void check(const LambdaRank& loss, const RowInfo& info, const std::string& whose) {
+  check_one_column(info, whose);
+  check_query_weights(info, whose, kUse);
+  if (loss.measure == LambdaRank::Measure::ndcg) check_graded_labels(info, loss.exponential_gain, whose, kUse);
+  if (loss.measure == LambdaRank::Measure::map) check_binary_labels(info, whose, kUse);
+}
+
+}  // namespace
+
+void check_class_labels(const RowInfo& info, size_t classes, const std::string& whose, const std::string& use) {
+  check_each_label(info, whose, "whole numbers from 0 to " + std::to_string(classes - 1), use, [&](double label) {
+    return label >= 0 && label < static_cast<double>(classes) && label == static_cast<int>(label);
+  });
+}
+
+void check_graded_labels(const RowInfo& info, bool exponential_gain, const std::string& whose, const std::string& use) {
+  check_each_label(info, whose, "0 or more", use, [](double label) { return label >= 0; });
+  if (!exponential_gain) return;
+  check_each_label(info, whose, "whole numbers up to 31", use + ", unless `ndcg_exp_gain` is FALSE",
+                   [](double label) { return label <= 31 && label == static_cast<int>(label); });
+}
+
+void check_binary_labels(const RowInfo& info, const std::string& whose, const std::string& use) {
+  check_each_label(info, whose, "0 or 1", use, [](double label) { return label == 0 || label == 1; });
+}
+
+void check_query_weights(const RowInfo& info, const std::string& whose, const std::string& use) {
+  if (info.weights.empty()) return;
+  for (const Query& query : find_queries(info)) {
+    for (size_t row = query.first_row; row < query.end_row; ++row) {
+      if (info.weights[row] == 0 || info.weights[row] == query.weight) continue;
+      fail("The `weight` of ", whose, " must be one for each `group` for ", use, ", but row ", row + 1, " has ",
+           info.weights[row], " and another in its group has ", query.weight, ".");
+    }
+  }
+}
+
+void check_bounds(const RowInfo& info, const std::string& whose, const std::string& use) {
+  if (info.lower_bounds.empty() || info.upper_bounds.empty()) {
+    fail("The rows of ", whose, " need `label_lower_bound` and `label_upper_bound` for ", use,
+         ". They are equal for a time that was seen, and 0 or Inf on a side where it is censored.");
+  }
+  for (size_t row = 0; row < info.rows; ++row) {
+    const double lower = info.lower_bounds[row];
+    const double upper = info.upper_bounds[row];
+    const auto refuse = [&](const char* field, const char* wanted) {
+      fail("The `", field, "` of ", whose, " must be ", wanted, " for ", use, ", but row ", row + 1, " runs from ",
+           lower, " to ", upper, ".");
+    };
+    if (!(lower >= 0 && lower < kInfinity) && lower != -kInfinity) refuse("label_lower_bound", "finite and 0 or more");
+    if (!(upper > 0)) refuse("label_upper_bound", "above 0");
+    if (upper < lower) refuse("label_upper_bound", "at least the lower bound");
+  }
+}
+
+void check_labels(const Objective& objective, const RowInfo& info, const std::string& what) {
+  const bool needs_labels = !std::holds_alternative<Aft>(objective) && !std::holds_alternative<Custom>(objective);
+  if (needs_labels && info.labels.empty()) fail(what, " has no `label`.");
+  std::visit([&](const auto& loss) { check(loss, info, what); }, objective);
+}
+
+}  // namespace histboost

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+
+#include "core/base/error.h"
+#include "core/data/batch.h"
+
+namespace histboost {
+
+// Throws at the first label that is not accepted. `whose` names the labels and `use` what they are for.
+template <class Accepts>
+void check_each_label(const RowInfo& info, const std::string& whose, const std::string& wanted, const std::string& use,
+                      const Accepts& accepts) {
+  for (size_t i = 0; i < info.labels.size(); ++i) {
+    if (accepts(info.labels[i])) continue;
+    fail("The labels of ", whose, " must be ", wanted, " for ", use, ", but row ", i % info.rows + 1, " has ",
+         info.labels[i], ".");
+  }
+}
+
+void check_class_labels(const RowInfo& info, size_t classes, const std::string& whose, const std::string& use);
+
+// The labels as degrees of relevance: with an exponential or a linear gain, or as relevant or not.
+void check_graded_labels(const RowInfo& info, bool exponential_gain, const std::string& whose, const std::string& use);
+void check_binary_labels(const RowInfo& info, const std::string& whose, const std::string& use);
+
+// Throws unless the rows of each query agree on its weight, apart from those whose weight is zero.
+void check_query_weights(const RowInfo& info, const std::string& whose, const std::string& use);
+
+// Throws unless every row has bounds that hold some positive time.
+void check_bounds(const RowInfo& info, const std::string& whose, const std::string& use);
+
+}  // namespace histboost

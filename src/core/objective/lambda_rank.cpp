@@ -1,0 +1,246 @@
+#include "core/objective/lambda_rank.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/base/exact_sum.h"
+#include "core/objective/queries.h"
+
+namespace histboost {
+namespace {
+
+using Measure = LambdaRank::Measure;
+
+constexpr size_t kSampledPositions = 32;  // those that have a bias when pairs are drawn at random
+constexpr double kLeastBias = 1e-16;
+
+// The loss at one position over all queries, with the bias of each pair's other position taken out.
+struct PositionLoss {
+  ExactSum clicked;
+  ExactSum passed_over;
+};
+
+// Works through one thread's queries. Its arrays are by rank.
+class alignas(64) PairSums {
+ public:
+  PairSums(Context& context, const LambdaRank& loss, const Dcg& dcg)
+      : context_(context), loss_(loss), dcg_(dcg), position_losses_(loss.biases.size()) {}
+
+  void compute(const Query& query, const RowInfo& info, Span<const double> margins, Random random, double weight,
+               Gradient* gradients) {
+    rank_documents(query, info, margins, ranking_);
+    prepare();
+    if (loss_.samples_pairs) {
+      add_sampled_pairs(random);
+    } else {
+      add_top_pairs();
+    }
+    weight *= normalisation();
+    for (size_t i = 0; i < ranking_.size(); ++i) gradients[ranking_[i].row] = weighted({g_[i], h_[i]}, weight);
+  }
+
+  const std::vector<PositionLoss>& position_losses() const { return position_losses_; }
+
+ private:
+  // For ranks i < j. The gradient is i's, and j's is its negative.
+  struct Pair {
+    double g;
+    double h;
+    double change;
+  };
+
+  // Every measure changes, when ranks i < j swap, by their difference in gain times upper_[i] - lower_[j].
+  void prepare() {
+    const size_t size = ranking_.size();
+    for (auto* array : {&scores_, &gains_, &upper_, &lower_, &row_g_, &row_h_, &row_change_}) array->resize(size);
+    g_.assign(size, 0);
+    h_.assign(size, 0);
+    total_ = 0;
+    divides_ = loss_.normalises_scores && ranking_.front().score != ranking_.back().score;
+    for (size_t i = 0; i < size; ++i) {
+      scores_[i] = ranking_[i].score;
+      gains_[i] = ranking_[i].label;
+      upper_[i] = 1;
+      lower_[i] = 0;
+    }
+    if (loss_.measure == Measure::ndcg) prepare_ndcg();
+    if (loss_.measure == Measure::map) prepare_map();
+  }
+
+  void prepare_ndcg() {
+    const double ideal = dcg_.ideal(ranking_, loss_.samples_pairs ? ranking_.size() : loss_.count, scratch_);
+    for (size_t i = 0; i < ranking_.size(); ++i) {
+      gains_[i] = dcg_.gain(ranking_[i].label);
+      upper_[i] = lower_[i] = ideal > 0 ? dcg_.discount(i) / ideal : 0;
+    }
+  }
+
+  // The relevant document gains the precision at i and loses that at j, and each hit between them gains 1 / its rank.
+  void prepare_map() {
+    const double relevant = larger(std::accumulate(gains_.begin(), gains_.end(), 0.0), 1.0);
+    double hits = 0;
+    double reciprocals = 0;
+    for (size_t i = 0; i < ranking_.size(); ++i) {
+      const auto rank = static_cast<double>(i + 1);
+      hits += gains_[i];
+      reciprocals += gains_[i] / rank;
+      upper_[i] = ((hits + 1 - gains_[i]) / rank - reciprocals) / relevant;
+      lower_[i] = ((hits + gains_[i]) / rank - reciprocals) / relevant;
+    }
+  }
+
+  // A function of two ranks that holds only values and pointers, so that a loop over it runs in vector lanes.
+  auto pair_function() const {
+    const bool by_gain = loss_.measure != Measure::pairs;
+    return [scores = scores_.data(), gains = gains_.data(), upper = upper_.data(), lower = lower_.data(),
+            least_step = by_gain ? 0.0 : 1.0, most_step = by_gain ? kInfinity : 1.0, slope = divides_ ? 1.0 : 0.0,
+            floor = divides_ ? 0.01 : 1.0](size_t i, size_t j) {
+      const double lead = scores[i] - scores[j];
+      const double step = gains[i] - gains[j];
+      const double size = smaller(larger(std::fabs(step), least_step), most_step);
+      const double change = (step == 0 ? 0 : size) * std::fabs(upper[i] - lower[j]) / (slope * lead + floor);
+      const double odds = math::exp(-lead);
+      const double stays = 1 / (1 + odds);
+      return Pair{(step > 0 ? -odds * stays : stays) * change, 2 * larger(odds * stays * stays, kLeastHessian) * change,
+                  change};
+    };
+  }
+
+  void add_top_pairs() {
+    const size_t size = ranking_.size();
+    for (size_t i = 0; i < smaller(loss_.count, size - 1); ++i) {
+      if (size > 1024) context_.checkpoint();
+      for_each_lane(context_.simd(), size - i - 1,
+                    [i, pair_of = pair_function(), g = row_g_.data(), h = row_h_.data(),
+                     change = row_change_.data()](size_t after) {
+                      const size_t j = i + 1 + after;
+                      const Pair pair = pair_of(i, j);
+                      g[j] = pair.g;
+                      h[j] = pair.h;
+                      change[j] = pair.change;
+                    });
+      for (size_t j = i + 1; loss_.is_unbiased && j < size; ++j) {
+        const Pair pair = debias(i, j, {row_g_[j], row_h_[j], row_change_[j]});
+        row_g_[j] = pair.g;
+        row_h_[j] = pair.h;
+      }
+      double g = 0;
+      double h = 0;
+      double total = 0;
+      for (size_t j = i + 1; j < size; ++j) {
+        g += row_g_[j];
+        h += row_h_[j];
+        total += std::fabs(row_g_[j]);
+        g_[j] -= row_g_[j];
+        h_[j] += row_h_[j];
+      }
+      g_[i] += g;
+      h_[i] += h;
+      total_ += 2 * total;
+    }
+  }
+
+  // Each document draws its partners evenly from those with another label.
+  void add_sampled_pairs(Random random) {
+    const size_t size = ranking_.size();
+    by_label_.resize(size);
+    std::iota(by_label_.begin(), by_label_.end(), 0);
+    std::sort(by_label_.begin(), by_label_.end(),
+              [&](size_t a, size_t b) { return gains_[a] != gains_[b] ? gains_[a] > gains_[b] : a < b; });
+    const auto pair_of = pair_function();
+    for (size_t first = 0, end = 0, draws = 0; first < size; first = end) {
+      while (++end < size && gains_[by_label_[end]] == gains_[by_label_[first]]) continue;
+      const size_t alike = end - first;
+      for (size_t n = 0; alike < size && n < alike * loss_.count; ++n) {
+        if (++draws % 65536 == 0) context_.checkpoint();
+        const size_t other = ((random.bits(draws) >> 32) * (size - alike)) >> 32;
+        const auto [i, j] = std::minmax(by_label_[first + n % alike], by_label_[other < first ? other : other + alike]);
+        const Pair pair = loss_.is_unbiased ? debias(i, j, pair_of(i, j)) : pair_of(i, j);
+        g_[i] += pair.g;
+        g_[j] -= pair.g;
+        h_[i] += pair.h;
+        h_[j] += pair.h;
+      }
+    }
+  }
+
+  // Charges a pair's loss to its positions, and divides its derivatives by their biases. The loss is XGBoost's,
+  // which grows with the better document's lead where the paper's falls.
+  Pair debias(size_t i, size_t j, Pair pair) {
+    const Document& better = ranking_[gains_[i] > gains_[j] ? i : j];
+    const Document& worse = ranking_[gains_[i] > gains_[j] ? j : i];
+    if (pair.change == 0 || larger(better.position, worse.position) >= loss_.biases.size()) return pair;
+    const double clicked = loss_.biases[better.position].clicked;
+    const double passed_over = loss_.biases[worse.position].passed_over;
+    const double lead = better.score - worse.score;
+    const double cost = (larger(lead, 0.0) + math::log(1 + math::exp(-std::fabs(lead)))) * pair.change;
+    if (passed_over >= kLeastBias) position_losses_[better.position].clicked.add(cost / passed_over);
+    if (clicked >= kLeastBias) position_losses_[worse.position].passed_over.add(cost / clicked);
+    if (smaller(clicked, passed_over) < kLeastBias) return pair;
+    return {pair.g / (clicked * passed_over), pair.h / (clicked * passed_over), pair.change};
+  }
+
+  double normalisation() const {
+    if (!loss_.normalises_queries) return 1;
+    if (loss_.samples_pairs) return 1 / static_cast<double>(loss_.count);
+    // log2(1 + total) / total, by way of the rounded sum, which keeps it accurate when the total is tiny.
+    const double sum = 1 + total_;
+    return total_ > 0 ? (sum > 1 ? math::log(sum) / (sum - 1) : 1) / math::log(2) : 1;
+  }
+
+  Context& context_;
+  const LambdaRank& loss_;
+  const Dcg& dcg_;
+  std::vector<PositionLoss> position_losses_;
+
+  std::vector<Document> ranking_;
+  std::vector<double> scores_, gains_, upper_, lower_;
+  bool divides_ = false;  // whether a pair counts for less the further apart its scores are
+  std::vector<double> g_, h_;
+  double total_ = 0;  // of the sizes of the gradients that the pairs gave out
+
+  std::vector<double> row_g_, row_h_, row_change_, scratch_;
+  std::vector<size_t> by_label_;
+};
+
+void update_biases(const std::vector<PairSums>& workers, double norm, std::vector<PositionBias>& biases) {
+  const auto update = [&](ExactSum PositionLoss::*side, double PositionBias::*bias) {
+    const auto loss_at = [&](size_t position) {
+      ExactSum sum;
+      for (const PairSums& worker : workers) sum.add(worker.position_losses()[position].*side);
+      return sum.value();
+    };
+    const double first = loss_at(0);
+    for (size_t position = 0; first >= kLeastBias && position < biases.size(); ++position) {
+      biases[position].*bias = math::exp(math::log(loss_at(position) / first) / (1 + norm));
+    }
+  };
+  update(&PositionLoss::clicked, &PositionBias::clicked);
+  update(&PositionLoss::passed_over, &PositionBias::passed_over);
+}
+
+}  // namespace
+
+void LambdaRank::compute_gradients(Context& context, const RowInfo& info, Span<const double> margins, Random round,
+                                   Gradient* gradients) {
+  const std::vector<Query> queries = find_queries(info);
+  size_t longest = 0;
+  ExactSum weights;
+  for (const Query& query : queries) {
+    longest = larger(longest, query.size);
+    weights.add(query.weight);
+  }
+  const double mean_weight = weights.value() / static_cast<double>(queries.size());
+  biases.resize(is_unbiased ? smaller(samples_pairs ? kSampledPositions : count, longest) : 0);
+  if (!info.weights.empty()) std::fill_n(gradients, info.rows, Gradient{0, 0});
+
+  const Dcg dcg(exponential_gain, queries);
+  std::vector<PairSums> workers(context.threads(), PairSums(context, *this, dcg));
+  for_each_query(context, queries, [&](size_t q, int thread) {
+    workers[thread].compute(queries[q], info, margins, round.fork(q), queries[q].weight / mean_weight, gradients);
+  });
+  if (!biases.empty()) update_biases(workers, bias_norm, biases);
+}
+
+}  // namespace histboost

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <vector>
+
+#include "core/base/context.h"
+#include "core/base/random.h"
+#include "core/data/batch.h"
+#include "core/objective/pointwise.h"
+
+namespace histboost {
+
+// Unbiased LambdaMART (Hu and others, 2019). How much a position in a query, relative to the first, inflates the loss
+// of the document there when it is the more relevant of a pair, and when it is the less. Zero where nothing is known.
+struct PositionBias {
+  double clicked = 1;
+  double passed_over = 1;
+};
+
+// LambdaMART. Each pair of a query's documents with different labels has a logistic loss on the difference of their
+// scores, weighted by how much a measure of the ranking would change if they swapped places.
+struct LambdaRank : IdentityLink {
+  enum class Measure { pairs, ndcg, map };
+
+  Measure measure;
+  bool exponential_gain;
+  bool samples_pairs;  // whether each document draws `count` partners, or the top `count` are paired with all others
+  size_t count;
+  bool normalises_queries;
+  bool normalises_scores;
+  bool is_unbiased;
+  double bias_norm;
+  std::vector<PositionBias> biases;  // learnt from round to round, if `is_unbiased`
+
+  void compute_gradients(Context& context, const RowInfo& info, Span<const double> margins, Random round,
+                         Gradient* gradients);
+};
+
+}  // namespace histboost
