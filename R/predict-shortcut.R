@@ -3,11 +3,6 @@
 
 shortcut_rows <- 64
 
-# Everything that a prediction depends on, apart from its table.
-describe_call <- function(model, ...) {
-  list(model$forest, model$start, model$params, model$schema, model$rounds, model$best_round, ...)
-}
-
 leave_shortcut <- function(newdata, table, batch, job) {
   schema <- job$model$schema
   if (!suits_shortcut(job) || table$rows > shortcut_rows || !is_read_as_it_is(newdata, table, batch, schema)) return()

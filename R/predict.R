@@ -63,9 +63,10 @@ predict.histboost_booster <- function(object, newdata, missing = NA, outputmargi
                                       training = FALSE, iterationrange = NULL, strict_shape = FALSE,
                                       avoid_transpose = FALSE, validate_features = FALSE, base_margin = NULL, ...) {
   model <- check_format(object, "object")$state
-  call <- describe_call(
-    model, missing, outputmargin, predleaf, predcontrib, approxcontrib, predinteraction, training, iterationrange,
-    strict_shape, avoid_transpose, validate_features, base_margin, ...length()
+  call <- list( # all that the result depends on, apart from `newdata`
+    model$forest, model$start, model$params, model$schema, model$rounds, model$best_round, missing, outputmargin,
+    predleaf, predcontrib, approxcontrib, predinteraction, training, iterationrange, strict_shape, avoid_transpose,
+    validate_features, base_margin, ...length()
   )
   values <- core_take_shortcut(model$compiled, call, newdata)
   if (!is.null(values)) {

@@ -21,6 +21,26 @@ test_that("margins are the naive walker's, on any number of rows", {
   }
 })
 
+test_that("many rows, which are swept through small trees, get the bits that a few at a time do", {
+  expect_same_in_parts <- function(model, data) {
+    parts <- split(seq_len(nrow(data)), (seq_len(nrow(data)) - 1) %/% 250)
+    in_parts <- lapply(unname(parts), function(rows) margins_of(model, data[rows, , drop = FALSE]))
+    expect_identical(margins_of(model, data), do.call(rbind, in_parts))
+  }
+  numbers <- x[1:5]
+  by_gaps <- y + 3 * is.na(x$gappy)
+  expect_same_in_parts(fit(numbers, by_gaps, max_depth = 8, min_child_weight = 0, nrounds = 12), numbers)
+  expect_same_in_parts(fit(x["smooth"], y, max_depth = 9, max_bin = 1024, eta = 1, nrounds = 20), x["smooth"])
+  expect_same_in_parts(with_vector_leaves(fit(numbers, by_gaps)), numbers)
+  for (depth in c(1, 2, 5)) expect_same_in_parts(fit(x, y, max_depth = depth, nrounds = 12), x)
+  expect_same_in_parts(softprob, x)
+
+  skip_if_not_installed("Matrix")
+  sparse <- Matrix::Matrix(mostly_zero_matrix(1500)[, 41:100], sparse = TRUE)
+  data <- xgb.DMatrix(sparse, label = target_for(as.matrix(sparse)), feature_types = mostly_zero_types[41:100])
+  expect_same_in_parts(fit_matrix(data, nrounds = 6), sparse)
+})
+
 test_that("a value at a threshold goes right, and one just below it left", {
   model <- fit(x["smooth"], y, nrounds = 10)
   at <- unique(forest_of(model)$threshold)

@@ -21,7 +21,8 @@ class CpuMargins final : public Margins {
 
  private:
   template <class Visit>
-  void for_each_block(size_t trees, const Visit& visit);
+  void for_each_block(const Visit& visit);
+  Span<PageRow> list_rows(size_t first, const Buffer<PageRow>& rows) const;
 
   Context& context_;
   const BinnedMatrix& matrix_;
