@@ -105,6 +105,10 @@ core_predict_binned <- function(binned, matches, request, machine) {
     .Call(`_histboost_core_predict_binned`, binned, matches, request, machine)
 }
 
+core_reshape <- function(values, size, names) {
+    invisible(.Call(`_histboost_core_reshape`, values, size, names))
+}
+
 core_checksum <- function(bytes) {
     .Call(`_histboost_core_checksum`, bytes)
 }

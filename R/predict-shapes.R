@@ -13,8 +13,8 @@ shape_leaves <- function(values, newdata, model, strict_shape, avoid_transpose) 
   # A round's trees are in order of output, and within that of their parallel number.
   parallel <- model$params$num_parallel_tree
   per_round <- trees_per_round(model)
-  dim(values) <- c(nrow(values), parallel, per_round %/% parallel, ncol(values) %/% per_round)
-  values <- name_dimensions(values, list(rownames(newdata), NULL, NULL, NULL))
+  size <- c(nrow(values), parallel, per_round %/% parallel, ncol(values) %/% per_round)
+  core_reshape(values, as.integer(size), or_nothing(list(rownames(newdata), NULL, NULL, NULL)))
   aperm(values, if (avoid_transpose) c(2, 3, 4, 1) else c(1, 4, 3, 2))
 }
 
@@ -24,9 +24,10 @@ shape_contributions <- function(values, newdata, model, ways, strict_shape, avoi
   has_outputs <- outputs > 1 || strict_shape
   names <- if (is.null(dim(newdata))) model$schema$names else colnames(newdata)
   if (!is.null(names)) names <- c(model$schema$names %||% names, "(Intercept)")
-  dim(values) <- c(nrow(values), if (has_outputs) outputs, rep(model$schema$width + 1, ways))
-  values <- name_dimensions(values, c(list(rownames(newdata)), if (has_outputs) list(NULL), rep(list(names), ways)))
+  size <- c(nrow(values), if (has_outputs) outputs, rep(model$schema$width + 1, ways))
+  names <- c(list(rownames(newdata)), if (has_outputs) list(NULL), rep(list(names), ways))
+  core_reshape(values, as.integer(size), or_nothing(names))
   if (avoid_transpose) aperm(values) else values
 }
 
-name_dimensions <- function(values, names) if (any(lengths(names) > 0)) `dimnames<-`(values, names) else values
+or_nothing <- function(names) if (any(lengths(names) > 0)) names

@@ -315,6 +315,17 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_reshape
+void core_reshape(SEXP values, SEXP size, SEXP names);
+RcppExport SEXP _histboost_core_reshape(SEXP valuesSEXP, SEXP sizeSEXP, SEXP namesSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type size(sizeSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type names(namesSEXP);
+    core_reshape(values, size, names);
+    return R_NilValue;
+END_RCPP
+}
 // core_checksum
 std::string core_checksum(SEXP bytes);
 RcppExport SEXP _histboost_core_checksum(SEXP bytesSEXP) {
@@ -578,6 +589,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_compile", (DL_FUNC) &_histboost_core_compile, 3},
     {"_histboost_core_predict_table", (DL_FUNC) &_histboost_core_predict_table, 4},
     {"_histboost_core_predict_binned", (DL_FUNC) &_histboost_core_predict_binned, 4},
+    {"_histboost_core_reshape", (DL_FUNC) &_histboost_core_reshape, 3},
     {"_histboost_core_checksum", (DL_FUNC) &_histboost_core_checksum, 1},
     {"_histboost_core_write_vectors", (DL_FUNC) &_histboost_core_write_vectors, 3},
     {"_histboost_core_read_vectors", (DL_FUNC) &_histboost_core_read_vectors, 3},

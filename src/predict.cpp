@@ -171,3 +171,13 @@ Rcpp::List core_predict_binned(const Rcpp::List& binned, const Rcpp::List& match
   };
   return answer(predict(*context, matrix.rows(), request, add_trees), exact);
 }
+
+// In place, so only for a result that nobody else holds. One can take gigabytes, and after `dim<-` R would copy it when
+// it was first used.
+// [[Rcpp::export(rng = false)]]
+void core_reshape(SEXP values, SEXP size, SEXP names) {
+  Rcpp::unwindProtect([&] {
+    Rf_setAttrib(values, R_DimSymbol, size);
+    return Rf_setAttrib(values, R_DimNamesSymbol, names);
+  });
+}
