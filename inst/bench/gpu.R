@@ -9,17 +9,21 @@ if (!file.exists(Sys.getenv("XGBOOST_LIBRARY"))) {
   stop("Set XGBOOST_LIBRARY to the libxgboost.so of a CUDA build of XGBoost.", call. = FALSE)
 }
 
+shap_rows <- 100000L
+
 time_histboost <- function(x, y, params, nrounds) {
+  explained <- head(x, shap_rows)
   c(quantise = seconds(data <- xgb.QuantileDMatrix(x, label = y)),
     boost = seconds(model <- xgb.train(params, data, nrounds, verbose = 0)),
     predict = seconds(p <- predict(model, x)),
+    shap = seconds(predict(model, explained, predcontrib = TRUE)),
     loss = loss(p, y))
 }
 
 time_xgboost <- function(folder, params, nrounds) {
   json <- jsonlite::toJSON(params, auto_unbox = TRUE, digits = NA)
-  report <- jsonlite::fromJSON(run("python3", file.path(here, "xgboost_peer.py"), folder, nrounds, json))
-  c(unlist(report[c("quantise", "boost", "predict")]), loss = as.numeric(sub(".*:", "", report$metric)))
+  report <- jsonlite::fromJSON(run("python3", file.path(here, "xgboost_peer.py"), folder, nrounds, json, shap_rows))
+  c(unlist(report[c("quantise", "boost", "predict", "shap")]), loss = as.numeric(sub(".*:", "", report$metric)))
 }
 
 compare <- function(workload, scale) {
@@ -29,8 +33,8 @@ compare <- function(workload, scale) {
   time_histboost(head(w$x, 1000), head(w$y, 1000), params, 2) # starts the device
   ours <- time_histboost(w$x, w$y, params, w$nrounds)
   theirs <- time_xgboost(w$folder, params, w$nrounds)
-  cat(sprintf("\n%s: %d rows, %d columns, %d rounds (seconds, and training loss)\n",
-              workload, nrow(w$x), ncol(w$x), w$nrounds))
+  cat(sprintf("\n%s: %d rows, %d columns, %d rounds (seconds, and training loss; SHAP for up to %d rows)\n",
+              workload, nrow(w$x), ncol(w$x), w$nrounds, shap_rows))
   print(round(rbind(histboost = ours, xgboost = theirs, "xgboost / histboost" = theirs / ours), 4))
 }
 

@@ -87,7 +87,9 @@ def main(folder: str, rounds: int, parameters: dict[str, Any], shap_rows: int) -
     x = np.fromfile(f"{folder}/x.bin").reshape((len(y), -1), order="F")
     max_bin = parameters.get("max_bin", 256)
     head = np.asfortranarray(x[:1000])
-    predict(train(quantise(head, y[:1000], max_bin), parameters, 2), head, False)  # start the device
+    starter = train(quantise(head, y[:1000], max_bin), parameters, 2)  # start the device
+    for contributions in (False, True):
+        predict(starter, head, contributions)
 
     report: dict[str, float] = {}
     matrix, report["quantise"] = timed(lambda: quantise(x, y, max_bin))

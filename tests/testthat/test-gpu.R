@@ -1,5 +1,3 @@
-skip_without_gpu <- function() skip_if(length(histboost_info()$gpus) == 0, "There is no GPU")
-
 expect_same_on_gpu <- function(...) expect_identical(run_case(..., device = "cuda"), run_case(..., device = "cpu"))
 
 for (name in names(same_bits_cases)) {
