@@ -21,6 +21,34 @@ core_nominal <- function(bounds) {
     .Call(`_histboost_core_nominal`, bounds)
 }
 
+core_write_ubjson <- function(document) {
+    .Call(`_histboost_core_write_ubjson`, document)
+}
+
+core_read_ubjson <- function(bytes) {
+    .Call(`_histboost_core_read_ubjson`, bytes)
+}
+
+core_json_arrays <- function(vectors) {
+    .Call(`_histboost_core_json_arrays`, vectors)
+}
+
+core_standard_json <- function(bytes) {
+    .Call(`_histboost_core_standard_json`, bytes)
+}
+
+core_float32 <- function(values) {
+    .Call(`_histboost_core_float32`, values)
+}
+
+core_float32_boundary <- function(values) {
+    .Call(`_histboost_core_float32_boundary`, values)
+}
+
+core_check_forest <- function(forest, features, outputs) {
+    invisible(.Call(`_histboost_core_check_forest`, forest, features, outputs))
+}
+
 core_upload <- function(batch, machine) {
     .Call(`_histboost_core_upload`, batch, machine)
 }

@@ -57,7 +57,8 @@ bin_feed <- function(feed, missing, nthread, ref, max_bin, arg, rows = NULL, cac
   binned <- bin_source(source, machine, arg, like$max_bin %||% max_bin %||% default_max_bin, like, rows, cache)
   settled <- if (is.null(ref)) settle_levels(source$learner, binned$cuts) else list(schema = ref$state$schema)
   binned$cuts <- settled$cuts %||% binned$cuts
-  list(rows = binned$rows, schema = settled$schema, missing = missing, binned = binned, cache = cache)
+  fields <- list(rows = binned$rows, schema = settled$schema, missing = missing, binned = binned, cache = cache)
+  c(fields, if (source$has_sparse()) list(from_sparse = TRUE))
 }
 
 reference_bins <- function(ref, max_bin, machine) own_bins(ref, max_bin %||% ref$state$binned$max_bin, machine, "ref")

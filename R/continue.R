@@ -22,6 +22,7 @@ extend_schema <- function(schema, own) {
     fail("{.arg data} has the column{?s} {.var {own$names[-columns]}}, which {.arg xgb_model} was not trained with.")
   }
   changed <- which(own$kinds[columns] != schema$kinds)
+  if (is_imported(schema)) changed <- setdiff(changed, read_alike(own$kinds[columns], schema$kinds))
   codes <- vector("list", own$width)
   for (f in setdiff(which(has_labels(schema$kinds)), changed)) {
     labels <- own$levels[[columns[[f]]]]

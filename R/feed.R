@@ -48,6 +48,7 @@ new_source <- function(feed, schema, missing, arg) {
   passes <- 0
   rows <- 0
   fingerprint <- NULL
+  has_sparse <- FALSE
 
   reset <- function() {
     passes <<- passes + 1
@@ -62,6 +63,7 @@ new_source <- function(feed, schema, missing, arg) {
       features <<- core_features(schema)
     }
     rows <<- check_row_count(rows + part$table$rows, arg)
+    has_sparse <<- has_sparse || is_sparse(part$table)
     batch <- as_batch(part$table, schema, missing, arg, quiet = passes > 1)
     c(batch, list(features = features, last = isTRUE(part$is_last)))
   }
@@ -71,7 +73,7 @@ new_source <- function(feed, schema, missing, arg) {
   }
   list(
     reset = reset, next_batch = next_batch, saw = if (feed$can_change) saw, rows = function() rows,
-    learner = learner
+    has_sparse = function() has_sparse, learner = learner
   )
 }
 

@@ -8,14 +8,17 @@ as_batch <- function(table, schema, missing, arg, quiet = FALSE) {
     table <- take_columns(table, columns)
     columns <- seq_along(columns)
   }
+  imported <- is_imported(schema)
+  if (imported) table <- cap_codes(table, columns, schema, missing)
   own <- schema_of(table)
-  # A column with nothing in it has no kind to speak of: R reads one as logical.
-  is_blank <- function(j) is_frame(table) && is_all_missing(table$cells[[j]])
-  check_kinds(own, columns, schema, arg, excused = is_blank)
+  # A column with nothing in it has no kind to speak of: R reads one as logical. To XGBoost a matrix can hold codes.
+  is_excused <- function(j) if (is_frame(table)) is_all_missing(table$cells[[j]]) else imported
+  check_kinds(own, columns, schema, arg, is_excused)
   is_used <- function(j) if (quiet) FALSE else tabulate(table$cells[[j]], length(own$levels[[j]])) > 0
   list(
     cells = table$device$pointer %||% table$cells, rows = table$rows, width = table$width, missing = missing,
-    columns = table$device$columns[columns] %||% columns, codes = match_levels(own, columns, schema, is_used)
+    absent_missing = imported, columns = table$device$columns[columns] %||% columns,
+    codes = match_levels(own, columns, schema, is_used)
   )
 }
 
@@ -64,6 +67,7 @@ check_kinds <- function(own, columns, schema, arg, excused) {
     given <- own$kinds[[columns[[f]]]]
     wanted <- schema$kinds[[f]]
     compatible <- switch(wanted, factor = c("ordered", "code"), ordered = "factor", code = "number")
+    if (is_imported(schema) && wanted != "factor") next # its file does not say what the numbers stood for
     if (given %in% compatible || excused(columns[[f]])) next
     fail("Column {.var {column_labels(schema, f)}} of {.arg {arg}} is {kind_nouns[[given]]},
           but in the training data it is {kind_nouns[[wanted]]}.")
@@ -76,7 +80,8 @@ match_levels <- function(own, columns, schema, is_used) {
   codes <- vector("list", schema$width)
   for (f in which(has_labels(own$kinds[columns]))) {
     labels <- own$levels[[columns[[f]]]]
-    codes[[f]] <- match(labels, schema$levels[f][[1]], 0L) - 1L
+    is_by_place <- is_imported(schema) && !has_labels(schema$kinds[[f]])
+    codes[[f]] <- if (is_by_place) codes_by_place(labels, schema, f) else match(labels, schema$levels[f][[1]], 0L) - 1L
     unseen <- if (any(codes[[f]] < 0L)) labels[codes[[f]] < 0L & is_used(columns[[f]])]
     if (length(unseen) > 0) {
       caution("Column {.var {column_labels(schema, f)}} has {length(unseen)} level{?s} not seen in training,

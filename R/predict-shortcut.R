@@ -16,6 +16,7 @@ suits_shortcut <- function(job) {
 }
 
 is_read_as_it_is <- function(newdata, table, batch, schema) {
+  if (length(cappable(batch, schema)) > 0) return(FALSE)
   if (is_sparse(table)) return(inherits(newdata, c("dgCMatrix", "dgRMatrix")))
   if (!is.data.frame(newdata)) return(!is.object(newdata))
   given <- table$cells[match_columns(table, schema, "newdata")]

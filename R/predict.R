@@ -208,7 +208,7 @@ predict_table <- function(table, missing, base_margin, job, original = NULL) {
   model <- job$model
   request <- c(job$request, list(base_margin = base_margin))
   batch <- as_batch(table, model$schema, missing, "newdata")
-  absent <- if (!is_sparse(table)) numeric() else if (identical(missing, 0)) NaN else 0
+  absent <- if (!is_sparse(table)) numeric() else if (identical(missing, 0) || batch$absent_missing) NaN else 0
   model$compiled <- from_core(core_compile(model$compiled, request, absent))
   values <- from_core(core_predict_table(model$compiled, batch, request, job$machine))
   if (!is.null(original)) leave_shortcut(original, table, batch, job)
@@ -217,6 +217,7 @@ predict_table <- function(table, missing, base_margin, job, original = NULL) {
 
 predict_binned <- function(state, base_margin, job) {
   if (job$model$params$booster == "gblinear") fail_for_bins("newdata")
+  if (is_imported(job$model$schema)) job <- imported_job(job, state)
   matches <- match_binned(state$schema, job$model$schema, "newdata")
   request <- c(job$request, list(base_margin = base_margin))
   result <- from_core(core_predict_binned(state$binned, matches, request, job$machine))

@@ -71,6 +71,77 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_write_ubjson
+Rcpp::RawVector core_write_ubjson(SEXP document);
+RcppExport SEXP _histboost_core_write_ubjson(SEXP documentSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type document(documentSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_write_ubjson(document));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_read_ubjson
+SEXP core_read_ubjson(const Rcpp::RawVector& bytes);
+RcppExport SEXP _histboost_core_read_ubjson(SEXP bytesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::RawVector& >::type bytes(bytesSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_read_ubjson(bytes));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_json_arrays
+std::vector<std::string> core_json_arrays(const Rcpp::List& vectors);
+RcppExport SEXP _histboost_core_json_arrays(SEXP vectorsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type vectors(vectorsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_json_arrays(vectors));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_standard_json
+SEXP core_standard_json(const Rcpp::RawVector& bytes);
+RcppExport SEXP _histboost_core_standard_json(SEXP bytesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::RawVector& >::type bytes(bytesSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_standard_json(bytes));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_float32
+std::vector<double> core_float32(std::vector<double> values);
+RcppExport SEXP _histboost_core_float32(SEXP valuesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< std::vector<double> >::type values(valuesSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_float32(values));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_float32_boundary
+std::vector<double> core_float32_boundary(std::vector<double> values);
+RcppExport SEXP _histboost_core_float32_boundary(SEXP valuesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< std::vector<double> >::type values(valuesSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_float32_boundary(values));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_check_forest
+void core_check_forest(const Rcpp::List& forest, int features, int outputs);
+RcppExport SEXP _histboost_core_check_forest(SEXP forestSEXP, SEXP featuresSEXP, SEXP outputsSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type forest(forestSEXP);
+    Rcpp::traits::input_parameter< int >::type features(featuresSEXP);
+    Rcpp::traits::input_parameter< int >::type outputs(outputsSEXP);
+    core_check_forest(forest, features, outputs);
+    return R_NilValue;
+END_RCPP
+}
 // core_upload
 SEXP core_upload(const Rcpp::List& batch, const Rcpp::List& machine);
 RcppExport SEXP _histboost_core_upload(SEXP batchSEXP, SEXP machineSEXP) {
@@ -568,6 +639,13 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_bin", (DL_FUNC) &_histboost_core_bin, 5},
     {"_histboost_core_take_rows", (DL_FUNC) &_histboost_core_take_rows, 4},
     {"_histboost_core_nominal", (DL_FUNC) &_histboost_core_nominal, 1},
+    {"_histboost_core_write_ubjson", (DL_FUNC) &_histboost_core_write_ubjson, 1},
+    {"_histboost_core_read_ubjson", (DL_FUNC) &_histboost_core_read_ubjson, 1},
+    {"_histboost_core_json_arrays", (DL_FUNC) &_histboost_core_json_arrays, 1},
+    {"_histboost_core_standard_json", (DL_FUNC) &_histboost_core_standard_json, 1},
+    {"_histboost_core_float32", (DL_FUNC) &_histboost_core_float32, 1},
+    {"_histboost_core_float32_boundary", (DL_FUNC) &_histboost_core_float32_boundary, 1},
+    {"_histboost_core_check_forest", (DL_FUNC) &_histboost_core_check_forest, 3},
     {"_histboost_core_upload", (DL_FUNC) &_histboost_core_upload, 2},
     {"_histboost_core_download", (DL_FUNC) &_histboost_core_download, 2},
     {"_histboost_core_parse_libsvm", (DL_FUNC) &_histboost_core_parse_libsvm, 2},

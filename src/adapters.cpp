@@ -67,6 +67,7 @@ Batch read_batch(const Rcpp::List& from, size_t features) {
   batch.table.rows = Rcpp::as<size_t>(from["rows"]);
   batch.table.columns = Rcpp::as<size_t>(from["width"]);
   batch.missing = Rcpp::as<double>(from["missing"]);
+  batch.absent_missing = from.containsElementNamed("absent_missing") && Rcpp::as<bool>(from["absent_missing"]);
   view_cells(from["cells"], batch.table);
 
   const Rcpp::List codes = from["codes"];

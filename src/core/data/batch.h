@@ -45,7 +45,8 @@ struct FeatureSource {
 struct Batch {
   Table table;
   std::vector<FeatureSource> features;
-  double missing = kNaN;  // a value that is missing, as NaN always is
+  double missing = kNaN;        // a value that is missing, as NaN always is
+  bool absent_missing = false;  // whether what a sparse table leaves out is missing, though its stored zeros are not
 };
 
 struct Feature {

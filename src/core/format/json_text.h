@@ -1,0 +1,20 @@
+#pragma once
+
+// Where XGBoost's JSON differs from what a general library reads and writes.
+
+#include <string>
+#include <string_view>
+
+#include "core/format/document.h"
+
+namespace histboost {
+
+// An array in which each real number has the digits that its float32 needs, and an exponent even if it is whole,
+// since XGBoost tells integers from floats by their looks.
+std::string json_array(const Numbers& numbers);
+
+// The text with null for NaN and a number beyond float32 for Infinity, neither of which standard JSON has.
+// Throws if it is nested too deeply for a parser that recurses, or is cut short.
+std::string standard_json(std::string_view text);
+
+}  // namespace histboost
