@@ -6,6 +6,7 @@ default_max_bin <- 256
 # With a `cache`, the pages go to a file in it.
 bin_source <- function(source, machine, arg, max_bin = like$max_bin, like = NULL, rows = NULL, cache = NULL,
                        weights = NULL) {
+  source <- with_progress(source, rows, passes = if (is.null(like)) 2 else 1)
   cuts <- like$cuts %||% from_core(core_find_cuts(source, max_bin, weights, machine))
   if (!is.null(like) && is.null(rows)) from_core(core_skim(source, machine))
   rows <- rows %||% source$rows()
@@ -13,6 +14,22 @@ bin_source <- function(source, machine, arg, max_bin = like$max_bin, like = NULL
   c(list(max_bin = max_bin, cuts = cuts, rows = as.double(rows)), write_pages(cache, function(path) {
     from_core(core_bin(source, rows, cuts, path, machine))
   }))
+}
+
+# A source that moves a progress bar, which ends with `env`. The core reports nothing from inside a batch, so a large
+# one brings the bar up before it is read.
+with_progress <- function(source, rows, passes, env = parent.frame()) {
+  if (!rlang::is_interactive() || global_config$verbosity == 0) return(source)
+  bar <- cli::cli_progress_bar("Binning", total = passes * (rows %||% NA), auto_terminate = FALSE, .envir = env)
+  next_batch <- source$next_batch
+  in_hand <- 0
+  source$next_batch <- function() {
+    batch <- next_batch()
+    cli::cli_progress_update(in_hand, id = bar, force = prod(batch$rows, batch$width) > 1e8, .envir = env)
+    in_hand <<- batch$rows %||% 0
+    batch
+  }
+  source
 }
 
 # Has write(path) make pages, in memory if the path is NULL.

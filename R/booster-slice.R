@@ -64,11 +64,7 @@ length.histboost_booster <- function(x) {
 #' @export
 as.list.histboost_booster <- function(x, ...) unclass(x)[names(x)]
 
-# The default methods of these two would take the rounds for fields.
-
-#' @export
-summary.histboost_booster <- function(object, ...) summary(as.list(object), ...)
-
+# The default method would take the rounds for fields.
 #' @importFrom utils str
 #' @export
 str.histboost_booster <- function(object, ...) {

@@ -50,8 +50,12 @@ refuse_unsupported <- function(...) {
 }
 
 refuse_dots <- function(...) {
-  if (...length() == 0) return(invisible())
-  names <- rlang::`%|%`(...names() %||% NA_character_, "")
-  if (!all(nzchar(names))) fail("There are too many unnamed arguments.")
-  fail("Unknown argument{?s}: {.arg {names}}.")
+  names <- names(named_dots(...))
+  if (length(names) > 0) fail("Unknown argument{?s}: {.arg {names}}.")
+}
+
+named_dots <- function(...) {
+  dots <- list(...)
+  if (!rlang::is_named2(dots)) fail("There are too many unnamed arguments.")
+  dots
 }

@@ -53,12 +53,12 @@ resolve_directions <- function(given, schema) {
   directions
 }
 
-find_features <- function(columns, schema, arg) {
-  features <- match(columns, if (is.character(columns)) schema$names else seq_len(schema$width) - 1)
+find_features <- function(columns, schema, arg, first = 0) {
+  features <- match(columns, if (is.character(columns)) schema$names else seq_len(schema$width) - 1 + first)
   if (anyNA(features)) {
     fail(
       "{.arg {arg}} refers to {.val {columns[is.na(features)]}}, but the data has no such column.",
-      i = if (is.numeric(columns)) "Columns count from 0 here."
+      i = if (is.numeric(columns)) "Columns count from {first} here."
     )
   }
   features

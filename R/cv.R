@@ -25,7 +25,7 @@
 #'   improving.
 #' @param x The result of `xgb.cv()`.
 #' @param verbose Whether to print the scores of each round. For `print()`, whether to add the call and the parameters.
-#' @param ... For `xgb.cv()`, must be empty. For `print()`, passed on for the table of scores.
+#' @param ... For `xgb.cv()`, see [xgboost-options]. For `print()`, passed on for the table of scores.
 #' @return A list of class `xgb.cv.synchronous`, with the `call`, the `params`, the rounds done as `niter`,
 #'   `nfeatures`, the test rows as `folds`, and what the callbacks leave: `evaluation_log`, and perhaps `early_stop` and
 #'   `cv_predict`.
@@ -40,7 +40,7 @@ xgb.cv <- function(params = xgb.params(), data, nrounds, nfold, prediction = FAL
                    objective = NULL, custom_metric = NULL, stratified = "auto", folds = NULL, train_folds = NULL,
                    verbose = TRUE, print_every_n = 1L, early_stopping_rounds = NULL, maximize = NULL,
                    callbacks = list(), ...) {
-  refuse_dots(...)
+  accept_cv_arguments(named_dots(...))
   custom <- split_custom(params, objective, custom_metric)
   if (length(metrics) > 0) custom$params <- with_metrics(custom$params, as.list(check_metrics(metrics, "metrics")))
   check_direction_known(custom, early_stopping_rounds, maximize)

@@ -6,12 +6,13 @@
 #' They give the same model.
 #'
 #' Tables are read where they lie, with no copy to doubles. The exception is a data.table given to `xgb.DMatrix()`,
-#' which is copied because it could be changed in place later. For that reason, do not call `setDT()` on a data frame
-#' and then change it while an `xgb.DMatrix()` of it is in use. Matrices survive [saveRDS()].
+#' which is copied because it could be changed in place later. For that reason, an `xgb.DMatrix()` warns if it reads a
+#' data frame that has since been through `setDT()`. Matrices survive [saveRDS()].
 #'
 #' @param data A data frame, tibble or data.table; a double, integer or logical matrix; a `dgCMatrix` or `dgRMatrix`,
 #'   or another of Matrix's classes, which is converted;
-#'   or a sparse vector, which is one row. Columns may be numbers, logicals, dates, times, factors of up to 65,535
+#'   or a sparse vector, which is one row. Columns may be numbers, logicals, dates, times, time differences,
+#'   `integer64`, labelled vectors, matrices, whose columns are features of their own, factors of up to 65,535
 #'   levels, or text, which is read as a factor. An ordered factor is split in its order. What a sparse matrix leaves
 #'   out is zero. It may also be a table from [to_gpu()]. `xgb.DMatrix()` also takes the name of a file: one from
 #'   [xgb.DMatrix.save()], `"path?format=libsvm"`, or `"path?format=csv&label_column=0"`.
@@ -25,12 +26,12 @@
 #' @param feature_types For each column, `"c"` for categorical, or `"q"`, `"int"` or `"i"` for numeric. Numbers in a
 #'   categorical column are codes that count from 0. By default, the factors are categorical.
 #' @param nthread The number of threads to bin with. See [histboost_info()] for the default.
-#' @param group,qid The number of rows in each query, or each row's query, whose rows must be together. They are kept
-#'   with the matrix; none of the objectives reads them.
-#' @param label_lower_bound,label_upper_bound The bounds of censored labels. They too are only kept.
+#' @param group,qid The number of rows in each query, or each row's query, whose rows must be together. They are for
+#'   the `rank:` objectives and their metrics.
+#' @param label_lower_bound,label_upper_bound The bounds of censored labels. They are for `survival:aft`.
 #' @param feature_weights For each column, its relative chance of being drawn when columns are sampled.
 #' @param data_split_mode Must be `"row"`.
-#' @param ... Must be empty.
+#' @param ... The arguments of earlier versions of XGBoost: see [xgboost-options].
 #' @param ref The training matrix, when this one is for evaluation or prediction. Its schema and cuts are used.
 #' @param max_bin The most bins for a numeric column, from 2 to 65,536; by default 256. At 256 and at 65,536 that
 #'   includes the bin for missing values.
@@ -44,18 +45,39 @@ xgb.DMatrix <- function(data, label = NULL, weight = NULL, base_margin = NULL, m
                         feature_names = colnames(data), feature_types = NULL, nthread = NULL, group = NULL, qid = NULL,
                         label_lower_bound = NULL, label_upper_bound = NULL, feature_weights = NULL,
                         data_split_mode = "row", ...) {
-  refuse_dots(...)
+  accept_matrix_arguments(named_dots(...))
   check_choice(data_split_mode, "data_split_mode", "row")
   check_parameter(nthread, "nthread")
   given <- mget(info_fields)
   if (is_file_name(data)) return(matrix_from_file(data, silent, given, missing, feature_names, feature_types))
   if (data.table::is.data.table(data)) data <- data.table::copy(data)
-  raw_matrix(as_table(data, "data", feature_names, feature_types), given, missing)
+  table <- as_table(data, "data", feature_names, feature_types)
+  if (is.data.frame(data) && !data.table::is.data.table(data)) attr(table$cells, "lender") <- new_lender(data)
+  raw_matrix(table, given, missing)
 }
 
-raw_matrix <- function(table, given, missing) {
+# Watches the data frame whose columns a matrix has borrowed: setDT() changes its class in place, and the columns can
+# then be changed in place too. The reference is weak so that saveRDS() does not write the columns twice.
+new_lender <- function(data) {
+  lender <- new.env(parent = emptyenv())
+  lender$reference <- rlang::new_weakref(lender, rlang::new_environment(list(data = data)))
+  lender
+}
+
+check_lender <- function(table) {
+  lender <- attr(table$cells, "lender")
+  if (!is.null(lender) && data.table::is.data.table(rlang::wref_value(lender$reference)$data)) {
+    caution(
+      "The data frame of this matrix has been through {.fn setDT}, so any change made to it in place shows here too.",
+      i = "Make the matrix again. It will copy the data.table."
+    )
+  }
+  table
+}
+
+raw_matrix <- function(table, given, missing, arg = "data") {
   new_matrix(list(
-    rows = table$rows, schema = learn_schema(table, "data"), table = table, missing = check_missing(missing),
+    rows = table$rows, schema = learn_schema(table, arg), table = table, missing = check_missing(missing),
     info = read_info(given, table)
   ))
 }
@@ -105,8 +127,9 @@ check_matrix <- function(x, arg) {
 }
 
 check_format <- function(x, arg) {
-  if (!is.environment(x$state) || !is.numeric(x$state$format)) fail("{.arg {arg}} is damaged: its state is absent.")
-  if (x$state$format > format_version) fail("{.arg {arg}} was saved by a later version of histboost. Please upgrade.")
+  state <- if (is.list(x)) .subset2(x, "state") # a model's `$` is a method, too slow for one-row prediction
+  if (!is.environment(state) || !is.numeric(state$format)) fail("{.arg {arg}} is damaged: its state is absent.")
+  if (state$format > format_version) fail("{.arg {arg}} was saved by a later version of histboost. Please upgrade.")
   x
 }
 

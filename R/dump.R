@@ -21,7 +21,7 @@
 #'   or else spaces between them. The types are `q` or `float`, `int`, `i` for an indicator, and `c` for a category.
 #' @param with_stats Whether to add each split's gain, and each node's cover: the sum of its training rows' hessians.
 #' @param dump_format `"text"`, `"json"`, or `"dot"` for Graphviz. A linear model cannot be written as dot.
-#' @param ... Must be empty.
+#' @param ... The arguments of earlier versions of XGBoost: see [xgboost-options].
 #' @return `TRUE` if `fname` is given. Otherwise a character vector: the lines of the text, without their indentation;
 #'   the JSON as one string; or a dot graph for each tree.
 #' @examples
@@ -30,7 +30,7 @@
 #' cat(xgb.dump(model, dump_format = "json"))
 #' @export
 xgb.dump <- function(model, fname = NULL, fmap = "", with_stats = FALSE, dump_format = c("text", "json", "dot"), ...) {
-  refuse_dots(...)
+  accept_dots(named_dots(...))
   state <- check_booster(model, "model")$state
   with_stats <- check_flag(with_stats, "with_stats")
   format <- check_option(dump_format, "dump_format", c("text", "json", "dot"))

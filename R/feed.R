@@ -16,7 +16,7 @@ has_raw_values <- function(state) !is.null(state$table) || !is.null(state$raw_pa
 
 # The raw values of a matrix, or NULL if it has only bins.
 raw_feed <- function(state, machine) {
-  if (!is.null(state$table)) return(table_feed(state$table))
+  if (!is.null(state$table)) return(table_feed(check_lender(state$table)))
   if (!is.null(state$raw_pages)) page_feed(state$raw_pages, machine)
 }
 

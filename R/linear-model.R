@@ -43,6 +43,7 @@ coef.histboost_booster <- function(object, ...) {
   features <- seq_len(state$schema$width)
   values <- rbind(state$coefficients[-features, ] + state$start, state$coefficients[features, , drop = FALSE])
   rownames(values) <- c("(Intercept)", state$schema$names %||% paste0("V", features))
+  colnames(values) <- state$response$names
   if (ncol(values) == 1) values[, 1] else values
 }
 

@@ -39,7 +39,7 @@ resolve_params <- function(params, before = NULL) {
   if (!is_plain_list(params) || length(params) > 0 && !rlang::is_named(params)) {
     fail("{.arg params} must be a list with a name for each parameter, not {describe(params)}.")
   }
-  params <- Filter(Negate(is.null), params)
+  params <- current_params(Filter(Negate(is.null), params))
   names <- canonical_names(names(params))
   resolved <- inherited_params(before, params[["objective"]])
   for (name in unique(names)) {

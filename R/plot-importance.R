@@ -13,7 +13,7 @@
 #' @param plot Whether to draw.
 #' @param n_clusters The fewest and most colours: any numbers with that range. The bars are divided by exact k-means,
 #'   and the number is chosen by BIC.
-#' @param ... For `xgb.plot.importance()`, arguments to [graphics::barplot()]. Otherwise it must be empty.
+#' @param ... For `xgb.plot.importance()`, arguments to [graphics::barplot()]. Otherwise see [xgboost-options].
 #' @return `xgb.plot.importance()` invisibly gives the rows shown, from the largest down, with the bars' lengths as
 #'   `Importance`. `xgb.ggplot.importance()` gives a ggplot.
 #' @examples
@@ -39,7 +39,7 @@ xgb.plot.importance <- function(importance_matrix = NULL, top_n = NULL, measure 
 #' @export
 xgb.ggplot.importance <- function(importance_matrix = NULL, top_n = NULL, measure = NULL, rel_to_first = FALSE,
                                   n_clusters = seq_len(10), ...) {
-  refuse_dots(...)
+  accept_dots(named_dots(...))
   bars <- importance_bars(importance_matrix, top_n, check_measure(measure, importance_matrix), rel_to_first)
   if (nrow(bars) == 0) fail("{.arg importance_matrix} has no features to plot.")
   if (length(n_clusters) == 0 || !rlang::is_integerish(n_clusters, finite = TRUE) || any(n_clusters < 1)) {

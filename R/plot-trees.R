@@ -14,7 +14,7 @@
 #' @param with_stats Whether to show each split's gain and each node's cover.
 #' @param features_keep The most features to list at a position.
 #' @param render Whether to draw, or only to return the graph.
-#' @param ... Must be empty.
+#' @param ... The arguments of earlier versions of XGBoost: see [xgboost-options].
 #' @param graphviz Whether to use DiagrammeR, and not base graphics.
 #' @return With DiagrammeR, a `grViz` widget, which shows when printed; or if `render` is `FALSE`, invisibly, a
 #'   `dgr_graph`. With base graphics, invisibly, an object that `print()` and `plot()` draw again.
@@ -25,7 +25,7 @@
 #' @export
 xgb.plot.tree <- function(model, tree_idx = 1, plot_width = NULL, plot_height = NULL, with_stats = FALSE, ...,
                           graphviz = requireNamespace("DiagrammeR", quietly = TRUE)) {
-  refuse_dots(...)
+  accept_dots(named_dots(...))
   state <- check_tree_model(model)
   nodes <- tree_nodes(state, check_number(tree_idx, "tree_idx", from = 1, to = count_trees(state), whole = TRUE))
   pixels <- check_pixels(plot_width, plot_height)
@@ -40,7 +40,7 @@ xgb.plot.tree <- function(model, tree_idx = 1, plot_width = NULL, plot_height = 
 #' @export
 xgb.plot.multi.trees <- function(model, features_keep = 5, plot_width = NULL, plot_height = NULL, render = TRUE, ...,
                                  graphviz = requireNamespace("DiagrammeR", quietly = TRUE)) {
-  refuse_dots(...)
+  accept_dots(named_dots(...))
   state <- check_tree_model(model)
   features_keep <- check_number(features_keep, "features_keep", from = 1, whole = TRUE)
   pixels <- check_pixels(plot_width, plot_height)

@@ -19,8 +19,9 @@ is_read_as_it_is <- function(newdata, table, batch, schema) {
   if (length(cappable(batch, schema)) > 0) return(FALSE)
   if (is_sparse(table)) return(inherits(newdata, c("dgCMatrix", "dgRMatrix")))
   if (!is.data.frame(newdata)) return(!is.object(newdata))
+  if (length(newdata) != table$width) return(FALSE) # it holds a matrix
   given <- table$cells[match_columns(table, schema, "newdata")]
-  is_converted <- vapply(given, inherits, NA, c("POSIXlt", "difftime", "integer64"))
+  is_converted <- vapply(given, inherits, NA, c("POSIXlt", "difftime", "integer64", labelled_classes))
   # A column of the wrong kind is let through for as long as it has no values.
   is_other <- schema_of(batch)$kinds != schema$kinds
   !any(is_converted, vapply(given[is_other], is_all_missing, NA))

@@ -36,7 +36,7 @@
 #' @param predcontrib,predinteraction Whether to return SHAP values, or SHAP interaction values.
 #' @param approxcontrib Whether those are to be Saabas's quick approximation, which credits each split on a row's path
 #'   with the change that it makes to the expected margin. It finds no interactions.
-#' @param ... Must be empty.
+#' @param ... `type`, as in [predict.histboost()], and the arguments of earlier versions: see [xgboost-options].
 #' @return An array of doubles. An output is a class, a target or a quantile.
 #'
 #'   | | One output | Several, or `strict_shape` |
@@ -62,18 +62,17 @@ predict.histboost_booster <- function(object, newdata, missing = NA, outputmargi
                                       predcontrib = FALSE, approxcontrib = FALSE, predinteraction = FALSE,
                                       training = FALSE, iterationrange = NULL, strict_shape = FALSE,
                                       avoid_transpose = FALSE, validate_features = FALSE, base_margin = NULL, ...) {
-  model <- check_format(object, "object")$state
+  model <- .subset2(check_format(object, "object"), "state")
+  if (...length() > 0) return(predict_with_dots(object, newdata, mget(prediction_options), named_dots(...)))
+  if (!is.null(model$formula)) list2env(apply_formula(model, newdata, base_margin), environment())
   call <- list( # all that the result depends on, apart from `newdata`
     model$forest, model$start, model$params, model$schema, model$rounds, model$best_round, missing, outputmargin,
     predleaf, predcontrib, approxcontrib, predinteraction, training, iterationrange, strict_shape, avoid_transpose,
-    validate_features, base_margin, ...length()
+    validate_features, base_margin
   )
   values <- core_take_shortcut(model$compiled, call, newdata)
-  if (!is.null(values)) {
-    return(shape_values(values, newdata, picks_class(model, outputmargin), strict_shape, avoid_transpose))
-  }
+  if (!is.null(values)) return(shape_predictions(values, newdata, model, outputmargin, strict_shape, avoid_transpose))
 
-  refuse_dots(...)
   kind <- choose_kind(
     outputmargin = outputmargin, predleaf = predleaf, predcontrib = predcontrib, predinteraction = predinteraction
   )
@@ -90,13 +89,16 @@ predict.histboost_booster <- function(object, newdata, missing = NA, outputmargi
     job$request$forest$weight[dropped_trees(model$params, model$forest$weight, model$rounds)] <- 0
   }
   if (kind == "values") job$call <- call
+  job <- check_offset(job, newdata, base_margin)
   values <- predict_any(newdata, check_missing(missing), base_margin, job)
   switch(kind,
-    values = shape_values(values, newdata, picks_class(model, outputmargin), strict_shape, avoid_transpose),
+    values = shape_predictions(values, newdata, model, outputmargin, strict_shape, avoid_transpose),
     predleaf = shape_leaves(values, newdata, model, strict_shape, avoid_transpose),
     shape_contributions(values, newdata, model, ways, strict_shape, avoid_transpose)
   )
 }
+
+prediction_options <- setdiff(names(formals(predict.histboost_booster)), c("object", "newdata", "..."))
 
 picks_class <- function(model, outputmargin) {
   objective <- model$params$objective
@@ -161,7 +163,10 @@ predict_any <- function(newdata, missing, base_margin, job) {
   }
   if (!is_iterator) return(predict_matrix(check_matrix(newdata, "newdata")$state, job))
   with_iterator(newdata, "newdata", function(feed) {
-    predict_part <- function(part) predict_table(part$table, missing, part$info[["base_margin"]], job)
+    predict_part <- function(part) {
+      job <<- check_offset(job, NULL, part$info[["base_margin"]])
+      predict_table(part$table, missing, part$info[["base_margin"]], job)
+    }
     predict_parts(with_info(feed, "newdata"), job, predict_part)
   })
 }

@@ -24,6 +24,7 @@ start_run <- function(settings, data, evals, earlier = NULL, folds = NULL) {
     watched = match(sprintf("evals$%s", names(evals)), names(sets), nomatch = 1L),
     terms = list(schema = data$state$schema, features = seq_len(ncol(data)), codes = list())
   )
+  check_run_offsets(run)
   if (is_imported(earlier$schema)) adapt_to_imported(run)
   if (!is.null(earlier)) run$terms <- check_continuation(run$earlier, settings, run$sets$data, infos$data$outputs)
   run$models <- unname(lapply(run$infos, start_model, run))
@@ -52,6 +53,7 @@ start_model <- function(info, run) {
   fields[c("schema", "params")] <- list(run$terms$schema, run$settings)
   fields[c("best_round", "compiled")] <- NULL
   if (has_absent_zeros(run$sets$data)) fields$from_sparse <- TRUE
+  if (has_offset(run$sets$data)) fields$needs_offset <- TRUE
   fields$attributes <- as.list(fields$attributes)
   fields$attributes$best_score <- NULL
   new_booster(fields)

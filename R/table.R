@@ -8,7 +8,9 @@
 
 as_table <- function(data, arg, feature_names = colnames(data), feature_types = NULL) {
   table <- if (is.data.frame(data)) {
-    list(cells = as.list(data), rows = nrow(data), width = length(data))
+    cells <- spread_matrices(as.list(data))
+    if (identical(feature_names, names(data))) feature_names <- names(cells)
+    list(cells = cells, rows = nrow(data), width = length(cells))
   } else if (inherits(data, "histboost_gpu_table")) {
     data$table[c("cells", "rows", "width", "device")]
   } else if (is.matrix(data) && typeof(data) %in% c("double", "integer", "logical") && !is.factor(data)) {
@@ -21,8 +23,23 @@ as_table <- function(data, arg, feature_names = colnames(data), feature_types = 
        not {describe(data)}.",
       i = if (is.numeric(data) && is.null(dim(data))) "For one row use {.code t(x)}; for one column, {.code cbind(x)}."
     )
-}
+  }
   c(table, list(names = check_names(feature_names, table$width), types = check_types(feature_types, table$width)))
+}
+
+# A matrix in a data frame, as from poly(), becomes columns that are named as as.matrix() would name them.
+spread_matrices <- function(columns) {
+  is_wide <- lengths(lapply(columns, attr, "dim")) == 2
+  is_wide[is_wide] <- vapply(columns[is_wide], function(column) is.atomic(column) && ncol(column) > 1, NA)
+  if (!any(is_wide)) return(columns)
+  spread <- function(j) {
+    if (!is_wide[[j]]) return(columns[j])
+    matrix <- columns[[j]]
+    if (is.null(names(columns)) || inherits(matrix, "Surv")) return(columns[j])
+    parts <- lapply(seq_len(ncol(matrix)), function(k) unname(matrix[, k]))
+    stats::setNames(parts, paste0(names(columns)[[j]], ".", colnames(matrix) %||% seq_along(parts)))
+  }
+  do.call(c, lapply(seq_along(columns), spread))
 }
 
 # A sparse vector is one row. Matrix's other classes are converted, which copies them.
@@ -79,9 +96,10 @@ take_columns <- function(table, columns) {
 }
 
 ready_column <- function(column, label) {
-  if (NCOL(column) != 1 || is.data.frame(column)) {
+  if (prod(dim(column)[-1]) != 1 || is.data.frame(column)) {
     fail("Column {.var {label}} holds several columns.", i = "Give each a column of its own.")
   }
+  column <- without_value_labels(column)
   if (is.character(column)) return(text_to_factor(column))
   if (inherits(column, "POSIXlt")) return(as.POSIXct(column))
   if (inherits(column, "difftime")) return(`units<-`(column, "secs"))
@@ -91,6 +109,20 @@ ready_column <- function(column, label) {
     "Column {.var {label}} is of class {.cls {class(column)}}, which histboost cannot read.",
     i = "Make it numeric, logical, a factor, text, a date or a time."
   )
+}
+
+labelled_classes <- c("haven_labelled", "labelled")
+
+# A vector from haven or Hmisc counts as its values. SPSS's codes for kinds of missing value are missing.
+without_value_labels <- function(column) {
+  if (!inherits(column, labelled_classes)) return(column)
+  codes <- attr(column, "na_values")
+  range <- attr(column, "na_range")
+  wrappers <- c(labelled_classes, "haven_labelled_spss", "vctrs_vctr", "numeric", typeof(column))
+  oldClass(column) <- setdiff(oldClass(column), wrappers)
+  if (!is.null(codes)) column[column %in% codes] <- NA
+  if (!is.null(range)) column[which(column >= range[[1]] & column <= range[[2]])] <- NA
+  column
 }
 
 is_readable <- function(column) {

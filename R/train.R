@@ -24,7 +24,7 @@
 #'   `data` must have the model's columns.
 #' @param callbacks A list of callbacks: see [xgb.Callback()]. One that is given replaces the one of its kind that
 #'   another argument would add.
-#' @param ... Must be empty.
+#' @param ... The arguments of earlier versions of XGBoost: see [xgboost-options].
 #' @section Custom objectives and metrics:
 #' Each is a `function(margins, data)`. The margins are the model's sums before any transformation, such as log-odds: a
 #' vector, or a matrix with a column for each class or target. `data` is the matrix that they are for.
@@ -60,7 +60,7 @@
 xgb.train <- function(params = xgb.params(), data, nrounds, evals = list(), objective = NULL, custom_metric = NULL,
                       verbose = 1, print_every_n = 1L, early_stopping_rounds = NULL, maximize = NULL,
                       save_period = NULL, save_name = "xgboost.model", xgb_model = NULL, callbacks = list(), ...) {
-  refuse_dots(...)
+  accept_training_arguments(named_dots(...))
   custom <- split_custom(params, objective, custom_metric)
   check_direction_known(custom, early_stopping_rounds, maximize)
   earlier <- earlier_model(xgb_model)

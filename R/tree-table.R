@@ -9,7 +9,7 @@
 #' @param model A tree model from [xgb.train()].
 #' @param trees The trees to list, numbered from 1. Numbers beyond the last tree are ignored. By default all of them.
 #' @param use_int_id Whether `Yes`, `No` and `Missing` refer to the column `Node`, as integers, and not to `ID`.
-#' @param ... Must be empty.
+#' @param ... The arguments of earlier versions of XGBoost: see [xgboost-options].
 #' @return A `data.table` with a row for each node:
 #'
 #' | Column | Holds |
@@ -28,7 +28,7 @@
 #' xgb.model.dt.tree(model, trees = 1)
 #' @export
 xgb.model.dt.tree <- function(model, trees = NULL, use_int_id = FALSE, ...) {
-  refuse_dots(...)
+  accept_dots(named_dots(...))
   state <- check_tree_model(model)
   use_int_id <- check_flag(use_int_id, "use_int_id")
   nodes <- with_questions(tree_nodes(state, listed_trees(trees, length(state$forest$size))), state$schema)

@@ -55,7 +55,7 @@ early stopping those up to the best.}
 
 \item{base_margin}{The margins to start from in place of the model's own. An \code{xgb.DMatrix} brings its own.}
 
-\item{...}{Must be empty.}
+\item{...}{\code{type}, as in \code{\link[=predict.histboost]{predict.histboost()}}, and the arguments of earlier versions: see \link{xgboost-options}.}
 }
 \value{
 An array of doubles. An output is a class, a target or a quantile.\tabular{lll}{

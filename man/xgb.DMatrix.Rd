@@ -77,7 +77,7 @@ with the matrix; none of the objectives reads them.}
 
 \item{data_split_mode}{Must be \code{"row"}.}
 
-\item{...}{Must be empty.}
+\item{...}{The arguments of earlier versions of XGBoost: see \link{xgboost-options}.}
 
 \item{ref}{The training matrix, when this one is for evaluation or prediction. Its schema and cuts are used.}
 

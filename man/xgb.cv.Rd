@@ -73,7 +73,7 @@ metric it must be given.}
 \item{callbacks}{A list of callbacks: see \code{\link[=xgb.Callback]{xgb.Callback()}}. One that is given replaces the one of its kind that
 another argument would add.}
 
-\item{...}{For \code{xgb.cv()}, must be empty. For \code{print()}, passed on for the table of scores.}
+\item{...}{For \code{xgb.cv()}, see \link{xgboost-options}. For \code{print()}, passed on for the table of scores.}
 
 \item{x}{The result of \code{xgb.cv()}.}
 }

@@ -25,7 +25,7 @@ or else spaces between them. The types are \code{q} or \code{float}, \code{int},
 
 \item{dump_format}{\code{"text"}, \code{"json"}, or \code{"dot"} for Graphviz. A linear model cannot be written as dot.}
 
-\item{...}{Must be empty.}
+\item{...}{The arguments of earlier versions of XGBoost: see \link{xgboost-options}.}
 }
 \value{
 \code{TRUE} if \code{fname} is given. Otherwise a character vector: the lines of the text, without their indentation;

@@ -13,7 +13,7 @@ xgb.model.dt.tree(model, trees = NULL, use_int_id = FALSE, ...)
 
 \item{use_int_id}{Whether \code{Yes}, \code{No} and \code{Missing} refer to the column \code{Node}, as integers, and not to \code{ID}.}
 
-\item{...}{Must be empty.}
+\item{...}{The arguments of earlier versions of XGBoost: see \link{xgboost-options}.}
 }
 \value{
 A \code{data.table} with a row for each node:\tabular{ll}{

@@ -41,7 +41,7 @@ classes, are added up.}
 
 \item{plot}{Whether to draw.}
 
-\item{...}{For \code{xgb.plot.importance()}, arguments to \code{\link[graphics:barplot]{graphics::barplot()}}. Otherwise it must be empty.}
+\item{...}{For \code{xgb.plot.importance()}, arguments to \code{\link[graphics:barplot]{graphics::barplot()}}. Otherwise see \link{xgboost-options}.}
 
 \item{n_clusters}{The fewest and most colours: any numbers with that range. The bars are divided by exact k-means,
 and the number is chosen by BIC.}

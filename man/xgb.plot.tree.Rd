@@ -34,7 +34,7 @@ xgb.plot.multi.trees(
 
 \item{with_stats}{Whether to show each split's gain and each node's cover.}
 
-\item{...}{Must be empty.}
+\item{...}{The arguments of earlier versions of XGBoost: see \link{xgboost-options}.}
 
 \item{graphviz}{Whether to use DiagrammeR, and not base graphics.}
 

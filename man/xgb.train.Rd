@@ -57,7 +57,7 @@ parameters hold unless \code{params} changes them, so five rounds and five more 
 \item{callbacks}{A list of callbacks: see \code{\link[=xgb.Callback]{xgb.Callback()}}. One that is given replaces the one of its kind that
 another argument would add.}
 
-\item{...}{Must be empty.}
+\item{...}{The arguments of earlier versions of XGBoost: see \link{xgboost-options}.}
 }
 \value{
 A model of class \code{xgb.Booster}, which survives \code{\link[=saveRDS]{saveRDS()}}. Its attributes hold the \code{call}, the \code{params}, and

@@ -129,7 +129,7 @@ test_that("what is not a table of numbers is refused", {
   expect_refusal(xgb.QuantileDMatrix(iris[0, ]), "no rows")
   expect_refusal(xgb.DMatrix(data.frame(z = 1i)), "z.*complex")
   expect_refusal(xgb.DMatrix(data.frame(nested = I(list(1, 2)))), "nested")
-  expect_refusal(xgb.DMatrix(data.frame(wide = I(counts))), "wide.*several columns")
+  expect_identical(ncol(xgb.DMatrix(data.frame(wide = I(counts)))), ncol(counts))
   expect_refusal(xgb.DMatrix(data.frame(`{odd}` = 1i, check.names = FALSE)), "[{]odd[}]")
 })
 

@@ -11,7 +11,7 @@ test_that("a model's length is its rounds, and it is still a list", {
     expect_identical(length(model), rounds)
     expect_identical(vapply(model, class, "")[-2:-3], c(state = "environment", third = "numeric"))
     expect_output(utils::str(model), "third *: num 3")
-    expect_identical(rownames(summary(model)), names(model))
+    expect_identical(summary(model)$rounds, length(model))
     expect_true(all.equal(model, model))
   }
   expect_length(xgb.slice.Booster(model, 2, 0), 4)

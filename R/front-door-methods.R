@@ -1,0 +1,88 @@
+#' Look at a model
+#'
+#' `print()` says what a model from [histboost()] is. For any model, `summary()` adds its size, scores and most
+#' important features, and `plot()` draws its learning curves, with a panel for each metric and a mark at the best round.
+#'
+#' @param x,object A model. To be plotted, it must have been scored in training. `plot()` also takes a cross-validation,
+#'   and shades one standard deviation across the folds.
+#' @param ... For `plot()`, arguments of [matplot()].
+#' @return `summary()` gives a list of `objective`, `booster`, `rounds`, `best_round`, `features`, `classes`, `trees`,
+#'   `leaves`, `scores` (sets x metrics, at the round that predicts) and `importance`. The others return `x` invisibly.
+#' @examples
+#' model <- histboost(Species ~ ., iris, eval_set = 0.3, early_stopping_rounds = 5, print_every_n = 10)
+#' model
+#' summary(model)
+#' plot(model)
+#' @aliases print.xgboost
+#' @export
+print.histboost <- function(x, ...) {
+  state <- check_format(x, "x")$state
+  call <- attr(x, "call")
+  writeLines(c(
+    if (is_called_as_xgboost(call)) "XGBoost model object" else "histboost model",
+    if (!is.null(call)) c("Call:", paste0("  ", deparse(call, width.cutoff = 70, nlines = 8))),
+    paste("Objective:", state$params$objective),
+    paste("Number of iterations:", state$rounds),
+    sprintf("Best iteration: %d", state$best_round),
+    paste("Number of features:", state$schema$width),
+    describe_outputs(state)
+  ))
+  invisible(x)
+}
+
+# From do.call(), the function is there in place of its name.
+is_called_as_xgboost <- function(call) is.null(call) || !identical(rlang::call_name(call), "histboost")
+
+describe_outputs <- function(state) {
+  response <- state$response
+  listed <- function(title, items) paste0(title, ": ", toString(c(utils::head(items, 5), if (length(items) > 5) "...")))
+  if (!is.null(response$levels)) return(listed("Classes", response$levels))
+  level <- switch(state$params$objective, "reg:quantileerror" = "quantile", "reg:expectileerror" = "expectile")
+  if (!is.null(level)) {
+    levels <- state$params[[paste0(level, "_alpha")]]
+    return(listed(paste0("Prediction ", level, if (length(levels) > 1) "s"), levels))
+  }
+  if (!is.null(response$names)) return(listed("Prediction targets", response$names))
+  if (length(state$start) > 1) paste("Number of prediction targets:", length(state$start))
+}
+
+#' @rdname print.histboost
+#' @export
+summary.histboost_booster <- function(object, ...) {
+  state <- check_format(object, "object")$state
+  summary <- list(
+    objective = state$params$objective, booster = state$params$booster, rounds = state$rounds,
+    best_round = state$best_round, features = state$schema$width, classes = state$response$levels,
+    trees = length(state$forest$size), leaves = sum(state$forest$left < 0L),
+    scores = scores_at(attr(object, "evaluation_log"), state$best_round %||% state$rounds),
+    importance = xgb.importance(object)
+  )
+  structure(summary, class = "histboost_summary")
+}
+
+#' @export
+print.histboost_summary <- function(x, ...) {
+  writeLines(c(
+    cli::pluralize("A {x$booster} model for {x$objective}, on {x$features} feature{?s}"),
+    if (!is.null(x$classes)) paste("Classes:", toString(x$classes, width = 70)),
+    paste0("Rounds: ", x$rounds, sprintf(", of which the first %d predict", x$best_round)),
+    if (x$trees > 0) sprintf("Trees: %d, with %.1f leaves on average", x$trees, x$leaves / x$trees)
+  ))
+  if (!is.null(x$scores)) {
+    cat("\nScores at round ", x$best_round %||% x$rounds, ":\n", sep = "")
+    print(x$scores, digits = 4)
+  }
+  if (nrow(x$importance) > 0) {
+    cat("\nMost important features:\n")
+    top <- as.data.frame(utils::head(x$importance, 10))
+    print(rapply(top, if (x$trees > 0) round else signif, "numeric", how = "replace", digits = 3), row.names = FALSE)
+  }
+  invisible(x)
+}
+
+scores_at <- function(log, round) {
+  if (!round %in% log$iter) return(NULL)
+  curves <- curves_of(log)
+  values <- vapply(as.list(log)[curves$column], `[[`, 0, match(round, log$iter))
+  tapply(values, list(factor(curves$set, unique(curves$set)), factor(curves$metric, unique(curves$metric))), sum)
+}

@@ -1,0 +1,129 @@
+# What histboost() has learnt of a response. A model keeps it in its state, as a list of:
+#   kind        one of names(response_kinds)
+#   objective
+#   levels      the labels of the classes
+#   names       those of the model's outputs, if it has several
+
+# The first objective of each is its default.
+response_kinds <- list(
+  number = list(noun = "numeric", objectives = c(
+    "reg:squarederror", "reg:squaredlogerror", "reg:pseudohubererror", "reg:absoluteerror", "reg:quantileerror",
+    "reg:expectileerror", "count:poisson", "reg:gamma", "reg:tweedie"
+  )),
+  targets = list(
+    noun = "several columns of numbers",
+    objectives = c("reg:squarederror", "reg:squaredlogerror", "reg:pseudohubererror", "reg:gamma")
+  ),
+  binary = list(noun = "two classes", objectives = c("binary:logistic", "binary:hinge")),
+  classes = list(noun = "more than two classes", objectives = "multi:softprob"),
+  right = list(noun = "right-censored", objectives = c("survival:aft", "survival:cox")),
+  left = list(noun = "left-censored", objectives = "survival:aft"),
+  interval = list(noun = "interval-censored", objectives = "survival:aft")
+)
+
+learn_response <- function(y, params) {
+  y <- plain_response(y)
+  kind <- kind_of_response(y)
+  if (is.factor(y) && nlevels(y) < 2) fail("{.arg y} must have at least 2 levels, but it has only {.val {levels(y)}}.")
+  objective <- choose_objective(params[["objective"]], kind)
+  levels <- if (is.factor(y)) enc2utf8(levels(y))
+  names <- switch(kind, classes = levels, targets = colnames(y), number = level_names(objective, params))
+  Filter(Negate(is.null), list(kind = kind, objective = objective, levels = levels, names = names))
+}
+
+# A factor, a Surv, or numbers in a vector or in a matrix of several columns.
+plain_response <- function(y) {
+  if (length(y) == 0 || NROW(y) == 0) fail("{.arg y} is empty.")
+  if (inherits(y, "Surv")) return(y)
+  if (NCOL(y) > 1) return(plain_targets(y))
+  if (is.data.frame(y)) return(plain_response(y[[1]]))
+  y <- without_value_labels(y)
+  if (is.logical(y)) return(factor(y, c(FALSE, TRUE)))
+  if (is.character(y)) return(factor(y))
+  if (is.factor(y) || is.numeric(y)) return(y)
+  fail("{.arg y} must be numeric, logical, a factor, text or a {.cls Surv}, not {describe(y)}.")
+}
+
+plain_targets <- function(y) {
+  if (!all(vapply(if (is.data.frame(y)) y else list(y), is.numeric, NA))) {
+    fail("A {.arg y} of several columns must be numeric.")
+  }
+  `colnames<-`(check_row_field(y, "y", nrow(y)), colnames(y))
+}
+
+kind_of_response <- function(y) {
+  if (is.factor(y)) return(if (nlevels(y) > 2) "classes" else "binary")
+  if (!inherits(y, "Surv")) return(if (NCOL(y) > 1) "targets" else "number")
+  type <- attr(y, "type")
+  if (!isTRUE(type %in% c("right", "left", "interval"))) {
+    fail("A {.cls Surv} must be of type {.val right}, {.val left} or {.val interval}, not {.val {type}}.")
+  }
+  type
+}
+
+choose_objective <- function(objective, kind) {
+  suited <- response_kinds[[kind]]$objectives
+  if (is.null(objective)) return(suited[[1]])
+  if (!rlang::is_string(objective)) {
+    fail("{.arg objective} must be one string, not {describe(objective)}.", i = "{.fn xgb.train} takes functions.")
+  }
+  if (objective %in% suited) return(objective)
+  check_parameter(objective, "objective")
+  if (!objective %in% unlist(lapply(response_kinds, `[[`, "objectives"))) {
+    fail("The objective {.val {objective}} is not supported here. Use {.fn xgb.train}.")
+  }
+  fail(
+    "{.arg objective} is {.val {objective}}, but {.arg y} is {response_kinds[[kind]]$noun}.",
+    i = "The supported objective{?s} for it {?is/are} {.val {suited}}.",
+    i = if (kind == "number" && grepl("^(binary|multi)", objective)) "To classify, make {.arg y} a factor."
+  )
+}
+
+level_names <- function(objective, params) {
+  name <- switch(objective, "reg:quantileerror" = "quantile_alpha", "reg:expectileerror" = "expectile_alpha")
+  levels <- if (!is.null(name)) check_parameter(params[[name]], name)
+  if (length(levels) > 1) paste0(substr(name, 1, 1), levels)
+}
+
+# The labels of a matrix. `y` may be that of an evaluation set, whose classes and targets are matched by name.
+response_info <- function(y, response, rows) {
+  y <- plain_response(y)
+  is_alike <- if (is.factor(y)) !is.null(response$levels) else kind_of_response(y) == response$kind
+  if (!is_alike) fail("The response of {.arg eval_set} must be {response_kinds[[response$kind]]$noun}, as in training.")
+  if (inherits(y, "Surv")) return(survival_info(y, response$objective, rows))
+  if (is.factor(y)) y <- class_codes(y, response$levels)
+  if (response$kind == "targets" && !is.null(response$names)) {
+    wanted <- list(names = response$names, width = length(response$names))
+    y <- y[, match_columns(list(names = colnames(y), width = ncol(y)), wanted, "y"), drop = FALSE]
+  }
+  list(label = check_row_field(y, "y", rows))
+}
+
+class_codes <- function(y, levels) {
+  codes <- match(levels(y), levels)[y] - 1
+  unseen <- unique(y[is.na(codes) & !is.na(y)])
+  if (length(unseen) > 0) fail("{.arg eval_set} has classes that training does not: {.val {as.character(unseen)}}.")
+  codes
+}
+
+survival_info <- function(y, objective, rows) {
+  type <- attr(y, "type")
+  y <- unclass(y)
+  time <- check_row_field(y[, 1], "y", rows)
+  status <- check_row_field(y[, "status"], "y", rows)
+  if (objective == "survival:cox") {
+    # The sign says which rows are censored, so times must be positive. Only their order matters.
+    if (any(time <= 0)) time <- rank(time, ties.method = "min")
+    return(list(label = ifelse(status == 1, time, -time)))
+  }
+  # An interval's status is 0 if it is censored on the right, 1 if exact, 2 if on the left, and 3 if on both sides.
+  if (type == "left") status <- 2 - status
+  upper <- ifelse(status == 3, y[, 2], time)
+  list(label_lower_bound = replace(time, status == 2, 0), label_upper_bound = replace(upper, status == 0, Inf))
+}
+
+# Each quantile has trees of its own, so they can cross. Sorting a row never raises its total pinball loss.
+uncross_quantiles <- function(values, levels) {
+  values[, order(levels)] <- matrix(values[order(row(values), values)], ncol = ncol(values), byrow = TRUE)
+  values
+}
