@@ -1,7 +1,7 @@
 cars <- mtcars[c("cyl", "disp", "hp")]
 gears <- factor(mtcars$gear, c(5, 3, 4))
 manual <- mtcars$am == 1
-fit <- function(x, y, ...) histboost(x, y, nrounds = 3, ...)
+fit <- function(...) histboost(..., nrounds = 3)
 by_hand <- function(params, x = cars, ...) predict(xgb.train(params, xgb.DMatrix(x, ...), 3), x)
 
 test_that("the response picks the objective, and the model is that of xgb.train()", {
