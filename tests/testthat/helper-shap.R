@@ -72,7 +72,8 @@ chain_model <- function(width, depth) {
   for (i in rev(which(is_split))) cover[[i]] <- cover[[i + 1]] + cover[[i + 2]]
   forest <- list(
     size = nodes, output = 0L, weight = 1, left = split_field(which(is_split), -1L),
-    right = split_field(which(is_split) + 1L, -1L), feature = split_field((seq_len(depth) - 1L) %% as.integer(width), 0L),
+    right = split_field(which(is_split) + 1L, -1L),
+    feature = split_field((seq_len(depth) - 1L) %% as.integer(width), 0L),
     missing_left = runif(nodes) < 0.2, threshold = split_field(runif(depth, 0, 2 / depth), 0), value = rnorm(nodes),
     gain = rep(1, nodes), cover = cover, category_count = rep(-1L, nodes), categories = integer()
   )

@@ -26,7 +26,8 @@ test_that("the shortcut gives the general way's bits for data frames", {
   models <- list(
     regression, with_vector_leaves(regression), fit(x, y, gamma = 1e9), fit(x, y > 0, objective = "binary:logistic"),
     fit(x, y, booster = "dart", rate_drop = 0.5, one_drop = TRUE),
-    fit(x, class, objective = "multi:softprob", num_class = 3), fit(x, class, objective = "multi:softmax", num_class = 3)
+    fit(x, class, objective = "multi:softprob", num_class = 3),
+    fit(x, class, objective = "multi:softmax", num_class = 3)
   )
   for (model in models) expect_shortcut(model, x)
   expect_shortcut(models[[6]], x, outputmargin = TRUE, avoid_transpose = TRUE, iterationrange = 2:3)
