@@ -10,6 +10,16 @@ namespace {
 
 bool is_identical(SEXP a, SEXP b) { return a == b || R_compute_identical(a, b, IDENT_USE_CLOENV); }
 
+// An attribute of strings, to compare later ones with. A copy, since data.table renames and reorders in place.
+SEXP keep_strings(SEXP strings) { return Rf_shallow_duplicate(strings); }
+
+// By address, which is quick for thousands. The same text in another encoding differs, and costs only the shortcut.
+bool has_strings(SEXP strings, SEXP kept) {
+  if (TYPEOF(strings) != STRSXP || TYPEOF(kept) != STRSXP) return Rf_isNull(strings) && Rf_isNull(kept);
+  const SEXP* own = STRING_PTR_RO(strings);
+  return Rf_xlength(strings) == Rf_xlength(kept) && std::equal(own, own + Rf_xlength(kept), STRING_PTR_RO(kept));
+}
+
 bool holds_numbers(SEXP vector) {
   return TYPEOF(vector) == REALSXP || TYPEOF(vector) == INTSXP || TYPEOF(vector) == LGLSXP;
 }
@@ -43,8 +53,8 @@ Outline outline_of(SEXP table) {
 Shortcut::Shortcut(const CompiledForest& forest, SEXP call, SEXP table, const Rcpp::List& batch,
                    const Rcpp::List& levels, const Rcpp::List& request)
     : call_(call),
-      classes_(Rf_getAttrib(table, R_ClassSymbol)),
-      names_(outline_of(table).names),
+      classes_(keep_strings(Rf_getAttrib(table, R_ClassSymbol))),
+      names_(keep_strings(outline_of(table).names)),
       width_(outline_of(table).width),
       missing_(batch["missing"]),
       features_by_column_(width_, -1),
@@ -60,8 +70,8 @@ Shortcut::Shortcut(const CompiledForest& forest, SEXP call, SEXP table, const Rc
     if (TYPEOF(table) != VECSXP) continue;
     SEXP column = VECTOR_ELT(table, source.column);
     source.type = TYPEOF(column);
-    source.classes = Rf_getAttrib(column, R_ClassSymbol);
-    source.levels = Rf_isFactor(column) ? Rf_getAttrib(column, R_LevelsSymbol) : R_NilValue;
+    source.classes = keep_strings(Rf_getAttrib(column, R_ClassSymbol));
+    source.levels = Rf_isFactor(column) ? keep_strings(Rf_getAttrib(column, R_LevelsSymbol)) : R_NilValue;
     const Span<const int32_t> own = integers(feature < codes.size() ? codes[feature] : R_NilValue);
     source.codes.assign(own.begin(), own.end());
     SEXP labels = source.type == STRSXP && feature < levels.size() ? levels[feature] : R_NilValue;
@@ -71,8 +81,8 @@ Shortcut::Shortcut(const CompiledForest& forest, SEXP call, SEXP table, const Rc
 
 SEXP Shortcut::predict(SEXP call, SEXP table) {
   const auto [rows, width, names] = outline_of(table);
-  if (rows == 0 || rows > kMostRows || width != width_ || !is_identical(names, names_) ||
-      !is_identical(Rf_getAttrib(table, R_ClassSymbol), classes_) || !is_identical(call, call_)) {
+  if (rows == 0 || rows > kMostRows || width != width_ || !has_strings(names, names_) ||
+      !has_strings(Rf_getAttrib(table, R_ClassSymbol), classes_) || !is_identical(call, call_)) {
     return R_NilValue;
   }
   const Rcpp::Shield<SEXP> result(Rf_allocMatrix(REALSXP, static_cast<int>(rows), static_cast<int>(start_.size())));
@@ -129,8 +139,8 @@ bool Shortcut::add_frame(SEXP table, size_t rows, double* margins) {
   for (const Source& source : sources_) {
     SEXP column = VECTOR_ELT(table, source.column);
     if (TYPEOF(column) != source.type || static_cast<size_t>(Rf_xlength(column)) != rows ||
-        !is_identical(Rf_getAttrib(column, R_ClassSymbol), source.classes) ||
-        (Rf_isFactor(column) && !is_identical(Rf_getAttrib(column, R_LevelsSymbol), source.levels))) {
+        !has_strings(Rf_getAttrib(column, R_ClassSymbol), source.classes) ||
+        (Rf_isFactor(column) && !has_strings(Rf_getAttrib(column, R_LevelsSymbol), source.levels))) {
       return false;
     }
   }

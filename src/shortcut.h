@@ -14,7 +14,7 @@ namespace histboost::glue {
 // whatever it is not sure of, and leaves that to the general way.
 class Shortcut {
  public:
-  static constexpr size_t kMostRows = 64;
+  static constexpr size_t kMostRows = 64;  // as `shortcut_rows` in R
 
   // `call` is all else that the result depends on. `batch` is what as_batch() made of `table`.
   Shortcut(const CompiledForest& forest, SEXP call, SEXP table, const Rcpp::List& batch, const Rcpp::List& levels,

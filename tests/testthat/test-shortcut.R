@@ -76,6 +76,13 @@ test_that("a table that differs in more than its values is checked and matched a
   expect_equal(after_first(row, base_margin = 1), expected - regression$state$start + 1)
 })
 
+test_that("so is one whose columns have been moved in place", {
+  table <- data.table::as.data.table(x[1:3, ])
+  before <- predict(regression, table)
+  data.table::setcolorder(table, c("skewed", "smooth"))
+  expect_identical(predict(regression, table), before)
+})
+
 test_that("a change to the model is noticed", {
   model <- xgb.copy.Booster(regression)
   changes <- expression(
