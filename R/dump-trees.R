@@ -5,9 +5,11 @@
 dumped_nodes <- function(nodes, schema) {
   nodes <- c(with_questions(nodes, schema), walk_order(nodes))
   type <- (schema$types %||% rep("q", schema$width))[nodes$feature]
-  # An indicator's "no" is the way of missing values. That would mislead if they went with TRUE.
+  # An indicator's "no" is the way of missing values. That would mislead if they went with TRUE, or away from both TRUE
+  # and FALSE. A feature map's indicators have no FALSE: they are missing where they do not hold.
   with_true <- nodes$threshold > 0 & nodes$threshold <= 1 & nodes$missing == nodes$right
-  is_flag <- type %in% "i" & !nodes$is_set & !with_true
+  set_apart <- nodes$threshold == -Inf & !isTRUE(schema$is_mapped)
+  is_flag <- type %in% "i" & !nodes$is_set & !with_true & !set_apart
   nodes$yes[is_flag] <- (nodes$left + nodes$right - nodes$missing)[is_flag]
   nodes$no[is_flag] <- nodes$missing[is_flag]
   nodes$form <- ifelse(is_flag, "flag", ifelse(nodes$is_set, "set", "number"))

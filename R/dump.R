@@ -78,6 +78,7 @@ mapped_schema <- function(schema, fmap) {
   }
   schema$names <- map[2, ]
   schema$types <- map[3, ]
+  schema$is_mapped <- TRUE
   misfits <- schema$names[(schema$types == "c") != is_categorical(schema$kinds)]
   if (length(misfits) > 0) fail("{.arg fmap} and the model disagree on whether {.var {misfits}} {?is/are} categorical.")
   schema

@@ -10,6 +10,7 @@ ggplot_of <- function(data, ...) {
 
 # Calls a base graphics function with the user's arguments, and with those of ours that they do not replace.
 draw_with <- function(draw, ours, theirs) {
+  if (!is.null(theirs[["log"]])) ours[c("xlim", "ylim")] <- NULL # ours may start at zero
   do.call(draw, c(ours[!names(ours) %in% setdiff(names(theirs), "")], theirs), quote = TRUE)
 }
 

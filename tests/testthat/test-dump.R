@@ -51,6 +51,13 @@ test_that("a threshold is shown as its float32, or exactly if it is finer", {
   expect_identical(1 + c(1, 2) * 1e-15 < bound, c(TRUE, FALSE))
 })
 
+test_that("a logical is shown as an indicator only if TRUE alone goes to yes", {
+  first_split <- function(y) xgb.dump(memorise(xgb.DMatrix(data.frame(x = c(FALSE, TRUE, NA)), label = y)))[[2]]
+  expect_identical(first_split(c(0, 1, 0)), "0:[x] yes=2,no=1")
+  expect_identical(first_split(c(0, 1, 1)), "0:[x<1] yes=1,no=2,missing=2")
+  expect_identical(first_split(c(0, 0, 1)), "0:[x<-Inf] yes=1,no=2,missing=1")
+})
+
 test_that("JSON stays valid with infinite thresholds", {
   x <- cbind(x = c(NA, 1, 2, Inf))
   model <- memorise(xgb.DMatrix(x, label = c(50, 1, 1, 9)))

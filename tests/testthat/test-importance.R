@@ -45,7 +45,8 @@ test_that("bars are drawn from the largest down, with the user's arguments", {
   expect_identical(drawn_by(calls, "C_rect", 3)[[1]], c(0.25, 0.5, -1))
   expect_identical(drawn_by(calls, "C_rect", "col")[[1]], "red")
   expect_identical(drawn_by(calls, "C_title", 3)[[1]], "Size")
-  expect_identical(xgb.plot.importance(signed, measure = "Other", plot = FALSE)$Feature, c("a", "b", "c"))
+  calls <- drawn(xgb.plot.importance(signed, measure = "Other", log = "x"))
+  expect_identical(drawn_by(calls, "C_axis", 3)[[1]], c("c", "b", "a"))
 })
 
 test_that("bad arguments to the plots of importance are refused", {
