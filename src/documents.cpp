@@ -10,6 +10,7 @@
 #include "glue.h"
 
 using namespace histboost;
+using namespace histboost::format;
 
 namespace {
 

@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-namespace histboost {
+namespace histboost::format {
 
 // A model is about ten levels deep. The limit keeps a reader's recursion off the end of the stack.
 constexpr size_t kMostNesting = 64;
@@ -50,4 +50,4 @@ struct Document {
   std::variant<std::monostate, bool, Numbers, std::string, Array, Object> value;
 };
 
-}  // namespace histboost
+}  // namespace histboost::format

@@ -7,7 +7,7 @@
 
 #include "core/base/error.h"
 
-namespace histboost {
+namespace histboost::format {
 namespace {
 
 using Digits = std::array<char, 24>;
@@ -74,4 +74,4 @@ std::string standard_json(std::string_view text) {
   return standard.append(text.substr(copied));
 }
 
-}  // namespace histboost
+}  // namespace histboost::format

@@ -7,7 +7,7 @@
 
 #include "core/format/document.h"
 
-namespace histboost {
+namespace histboost::format {
 
 // An array in which each real number has the digits that its float32 needs, and an exponent even if it is whole,
 // since XGBoost tells integers from floats by their looks.
@@ -17,4 +17,4 @@ std::string json_array(const Numbers& numbers);
 // Throws if it is nested too deeply for a parser that recurses, or is cut short.
 std::string standard_json(std::string_view text);
 
-}  // namespace histboost
+}  // namespace histboost::format

@@ -6,7 +6,7 @@
 
 #include "core/base/error.h"
 
-namespace histboost {
+namespace histboost::format {
 namespace {
 
 // Calls use(zero) with a zero of the C++ type that stands for `type`.
@@ -230,4 +230,4 @@ Document read_ubjson(std::string_view bytes) {
   return document;
 }
 
-}  // namespace histboost
+}  // namespace histboost::format

@@ -5,7 +5,7 @@
 
 #include "core/format/document.h"
 
-namespace histboost {
+namespace histboost::format {
 
 // Writes the only dialect of Universal Binary JSON that XGBoost reads: every length has 64 bits, arrays state their
 // length, and objects do not.
@@ -15,4 +15,4 @@ std::string write_ubjson(const Document& document);
 // No length is believed beyond the bytes that are left, so memory stays in proportion to them.
 Document read_ubjson(std::string_view bytes);
 
-}  // namespace histboost
+}  // namespace histboost::format
