@@ -31,15 +31,12 @@ xgb.config <- function(object) {
     learner_model_param = lapply(facts, config_text),
     learner_train_param = section("booster", "disable_default_eval_metric", "multi_strategy", "objective"),
     metrics = if (length(params$eval_metric) > 0) data.frame(name = params$eval_metric) else list(),
-    objective = c(list(name = params$objective), lapply(objective_sections(params$objective), section))
+    objective = c(name = params$objective, lapply(blocks_of(params$objective), function(block) section(block$holds)))
   )
   list(learner = learner, version = c(3L, 2L, 0L))
 }
 
 config_aliases <- c(n_jobs = "nthread", random_state = "seed", updater_seq = "updater")
-
-# XGBoost's way to say that the number of pairs is not set.
-unset_pairs <- 2^32 - 1
 
 # Returns a function from names of parameters to a list of their values as text.
 config_writer <- function(state) {
@@ -50,7 +47,7 @@ config_writer <- function(state) {
   for (name in c("quantile_alpha", "expectile_alpha")) params[[name]] <- bracketed(params[[name]])
   params$updater <- paste(params$updater %||% implied_updater(params), collapse = ",")
   params$max_bin <- params$max_bin %||% default_max_bin
-  params$lambdarank_num_pair_per_sample <- params$lambdarank_num_pair_per_sample %||% unset_pairs
+  params$lambdarank_num_pair_per_sample <- params$lambdarank_num_pair_per_sample %||% unset_count
   function(...) lapply(stats::setNames(params[c(parameter_names, config_aliases)[c(...)]], c(...)), config_text)
 }
 
@@ -69,7 +66,7 @@ config_text <- function(values) {
 bracketed <- function(values) paste0("[", paste(config_text(values), collapse = ","), "]")
 
 base_scores <- function(state) {
-  switch(link_of(state$params$objective), logit = stats::plogis, log = exp, identity)(state$start)
+  switch(score_link(state$params$objective), logit = stats::plogis, log = exp, identity)(state$start)
 }
 
 booster_config <- function(state, section) {
@@ -93,22 +90,6 @@ booster_config <- function(state, section) {
   if (state$params$booster == "gbtree") return(trees)
   dropout <- section("normalize_type", "one_drop", "rate_drop", "sample_type", "skip_drop")
   list(dart_train_param = dropout, gbtree = trees, name = "dart")
-}
-
-# The names of an objective's own parameters, under that of their section.
-objective_sections <- function(objective) {
-  switch(sub("^(multi|rank):.*", "\\1", objective),
-    "reg:squarederror" = , "reg:logistic" = , "reg:gamma" = , "binary:logistic" = ,
-    "binary:logitraw" = list(reg_loss_param = "scale_pos_weight"),
-    "reg:pseudohubererror" = list(pseudo_huber_param = "huber_slope"),
-    "reg:tweedie" = list(tweedie_regression_param = "tweedie_variance_power"),
-    "reg:quantileerror" = list(quantile_loss_param = "quantile_alpha"),
-    "reg:expectileerror" = list(expectile_loss_param = "expectile_alpha"),
-    "count:poisson" = list(poisson_regression_param = "max_delta_step"),
-    "survival:aft" = list(aft_loss_param = c("aft_loss_distribution", "aft_loss_distribution_scale")),
-    multi = list(softmax_multiclass_param = "num_class"),
-    rank = list(lambdarank_param = c(grep("^lambdarank_", names(parameters), value = TRUE), "ndcg_exp_gain"))
-  )
 }
 
 #' @rdname xgb.config
@@ -148,7 +129,7 @@ read_config_entry <- function(text, name) {
   switch(name,
     quantile_alpha = , expectile_alpha = numbers_in(text),
     interaction_constraints = if (nzchar(text)) text else list(),
-    lambdarank_num_pair_per_sample = if (text != config_text(unset_pairs)) text,
+    lambdarank_num_pair_per_sample = if (text != unset_count) text,
     text
   )
 }

@@ -20,7 +20,7 @@ set_params <- function(params) {
 }
 
 test_that("logs, folds, predictions and printed lines are XGBoost's", {
-  expected <- readRDS(test_path("fixtures", "control.rds"))
+  expected <- readRDS(test_path("fixtures", "control.rds"))$cases
   expect_equal(withr::with_preserve_seed(control_cases(asNamespace("histboost"))), expected, tolerance = 1e-4)
 })
 
@@ -49,6 +49,16 @@ test_that("a callback gets the scores of the model that it is given, and its own
   run <- function(earlier) call_back(counter, nrounds = 2, evals = list(test = test), xgb_model = earlier)
   expect_equal(attr(run(run(NULL)), "runs"), c(2, 4))
   expect_equal(attr(call_back(xgb_model = run(NULL)), "runs"), 2)
+})
+
+test_that("a copy made in mid-run stays as it was", {
+  keep <- function(env, model, data, evals, round, ...) {
+    if (round == 2) env$copy <- xgb.copy.Booster(model)
+    FALSE
+  }
+  keeper <- xgb.Callback(f_after_iter = keep)
+  call_back(keeper)
+  expect_same_model(keeper$env$copy, call_back(nrounds = 2))
 })
 
 test_that("a callback can end training before or after a round", {
@@ -132,6 +142,20 @@ test_that("the direction of a built-in metric follows from its name", {
   rising <- c("auc", "aucpr", "pre@3", "map", "map@2-", "ndcg-", "ams@0.15", "interval-regression-accuracy")
   expect_true(all(is_higher_better(paste0("test-", rising))))
   expect_false(any(is_higher_better(c("test-mape", "test-error@0.3", "my-auc-rmse", "pre-logloss"))))
+})
+
+test_that("checkpoints are saved on time, and training goes on from a file or from bytes", {
+  folder <- withr::local_tempdir()
+  save_as <- function(name, period) {
+    xgb.train(list(), train, 4, save_period = period, save_name = file.path(folder, name))
+  }
+  whole <- save_as("100%_%02d.ubj", 2)
+  save_as("last.json", 0)
+  expect_identical(dir(folder), c("100%_01.ubj", "100%_03.ubj", "100%_04.ubj", "last.json"))
+  expect_identical(predict(xgb.load(file.path(folder, "last.json")), x), predict(whole, x))
+  expect_same_model(call_back(nrounds = 3, xgb_model = file.path(folder, "100%_01.ubj")), whole)
+  expect_same_model(call_back(nrounds = 2, xgb_model = xgb.save.raw(whole[1:2])), whole)
+  expect_refusal(call_back(xgb_model = as.raw(1:9)), "xgb_model")
 })
 
 test_that("a log goes on with other sets", {

@@ -38,6 +38,32 @@ test_that("each fold learns and scores what a run on its rows would", {
   expect_as_separate_runs(data, list(objective = weighted_squares))
 })
 
+test_that("so it is with every booster and tree method", {
+  numbers <- xgb.DMatrix(x[1:3], label = y)
+  expect_as_separate_runs(numbers, list(booster = "dart", rate_drop = 0.5, seed = 1))
+  expect_as_separate_runs(numbers, list(booster = "gblinear", lambda = 0.1, verbosity = 0))
+  for (method in c("approx", "exact")) expect_as_separate_runs(numbers, list(tree_method = method))
+})
+
+test_that("so it is with censored times", {
+  time <- exp(y / 8)
+  bounded <- xgb.DMatrix(x, label_lower_bound = time, label_upper_bound = ifelse(x$flag, Inf, 2 * time))
+  expect_as_separate_runs(bounded, list(objective = "survival:aft"))
+  expect_as_separate_runs(xgb.DMatrix(x, label = ifelse(x$flag, -time, time)), list(objective = "survival:cox"))
+})
+
+test_that("a fold ranks within its own queries", {
+  query <- rep(1:20, rep(c(20, 40), 10))
+  queries <- function(rows) xgb.DMatrix(x[rows, ], label = findInterval(y[rows], c(0, 3)), qid = query[rows])
+  params <- list(objective = "rank:ndcg", max_depth = 2)
+  cv <- validate(queries(1:600), params = params, folds = NULL, nfold = 2)
+  held_out <- function(k) {
+    model <- xgb.train(params, queries(cv$folds[[3 - k]]), 3, list(test = queries(cv$folds[[k]])), verbose = 0)
+    attr(model, "evaluation_log")[[2]]
+  }
+  expect_equal(cv$evaluation_log[["test_ndcg@32_mean"]], (held_out(1) + held_out(2)) / 2)
+})
+
 test_that("train_folds may leave rows out and repeat them", {
   draws <- lapply(thirds, function(test) sample(setdiff(1:600, test), 500, replace = TRUE))
   expect_as_separate_runs(data, list(), draws)

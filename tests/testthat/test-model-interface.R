@@ -68,6 +68,21 @@ test_that("the configuration has the parameters in force, as text", {
   expect_equal(numbers_in(learner$learner_model_param$base_score), mean(mtcars$mpg))
 })
 
+test_that("the configuration is laid out as XGBoost's, and XGBoost's can be assigned", {
+  data <- xgb.DMatrix(mtcars[c("wt", "hp", "qsec")], label = mtcars$am)
+  entries <- function(config) {
+    all <- unlist(config)
+    all[!grepl(paste0("[.](", paste(not_parameters[-1], collapse = "|"), ")[0-9]*$"), names(all))]
+  }
+  for (case in readRDS(test_path("fixtures", "control.rds"))$configs) {
+    expected <- entries(case$config)
+    expect_mapequal(entries(xgb.config(xgb.train(case$params, data, 2))), expected)
+    model <- xgb.train(case$params[names(case$params) %in% c("booster", "objective", "num_class")], data, 2)
+    xgb.config(model) <- case$config
+    expect_mapequal(entries(xgb.config(model)), expected)
+  }
+})
+
 test_that("one model's configuration makes another train as it does", {
   params <- list(
     eta = 1 / 3, subsample = 0.7, monotone_constraints = c(hp = -1), interaction_constraints = list(0:1, 2),
