@@ -88,7 +88,8 @@ run_case <- function(case, x, y, ..., feature_types = NULL, missing = NA) {
   label <- switch(
     case$objective %||% "reg:squarederror",
     "reg:squaredlogerror" = , "count:poisson" = , "reg:gamma" = , "reg:tweedie" = exp(y / 4),
-    "rank:ndcg" = , "rank:map" = , "binary:logitraw" = , "binary:hinge" = , "binary:logistic" = y > stats::median(y),
+    "rank:ndcg" = , "rank:map" = , "rank:pairwise" = ,
+    "binary:logitraw" = , "binary:hinge" = , "binary:logistic" = y > stats::median(y),
     "multi:softprob" = findInterval(y, stats::quantile(y, 1:2 / 3)),
     if (is.null(case$targets)) replace(y, 1:2, y[1:2] * (case$outlier %||% 1)) else cbind(y, abs(y))
   )
