@@ -99,7 +99,7 @@ dependence_axis <- function(values, style) {
       size <- max(0.5, min(1, 0.85 / max(graphics::strwidth(labels))))
       graphics::axis(1, seq_along(labels), labels, cex.axis = size, gap.axis = 0.1)
     }
-    return(list(x = x + is.logical(values), range = c(0.5, length(labels) + 0.5), margin = 0, jitter = 0.2, draw = draw))
+    return(list(x = x + is.logical(values), range = c(0, length(labels)) + 0.5, margin = 0, jitter = 0.2, draw = draw))
   }
   distinct <- unique(x[is.finite(x)])
   range <- if (length(distinct) > 1) range(distinct) else sum(distinct) + c(-0.5, 0.5)
