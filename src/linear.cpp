@@ -38,15 +38,22 @@ Span<const double> read_coefficients(SEXP from, size_t features, size_t outputs)
   return coefficients;
 }
 
-linear::Params read_linear_params(const Rcpp::List& from, const RowInfo& info) {
+// What the penalties are multiplied by. Ranking scales its weights to a mean of one, so there each row counts once.
+double total_weight(const Objective& objective, const RowInfo& info) {
+  if (info.weights.empty()) return static_cast<double>(info.rows);
+  if (std::holds_alternative<LambdaRank>(objective)) {
+    return static_cast<double>(std::count_if(info.weights.begin(), info.weights.end(), [](double w) { return w > 0; }));
+  }
+  return std::accumulate(info.weights.begin(), info.weights.end(), 0.0);
+}
+
+linear::Params read_linear_params(const Rcpp::List& from, double weight) {
   using linear::Selector;
   static const std::map<std::string, Selector> selectors{{"cyclic", Selector::cyclic},
                                                          {"shuffle", Selector::shuffle},
                                                          {"random", Selector::random},
                                                          {"greedy", Selector::greedy},
                                                          {"thrifty", Selector::thrifty}};
-  const double weight = info.weights.empty() ? static_cast<double>(info.rows)
-                                             : std::accumulate(info.weights.begin(), info.weights.end(), 0.0);
   return {from["eta"], Rcpp::as<double>(from["lambda"]) * weight, Rcpp::as<double>(from["alpha"]) * weight,
           selectors.at(Rcpp::as<std::string>(from["feature_selector"])), Rcpp::as<size_t>(from["top_k"])};
 }
@@ -93,8 +100,9 @@ Rcpp::NumericVector core_linear_round(SEXP pointer, int model, const Rcpp::List&
   const Span<const double> before = read_coefficients(state["coefficients"], run.columns->features(), outputs);
   Rcpp::NumericVector after = glue::allocate_matrix(run.columns->features() + 1, outputs);
   std::copy(before.begin(), before.end(), after.begin());
-  linear::descend(*run.context, *run.columns, read_linear_params(params, run.infos[model]), random,
-                  run.gradients.data(), glue::writable(after));
+  const double weight = total_weight(run.objectives[model], run.infos[model]);
+  linear::descend(*run.context, *run.columns, read_linear_params(params, weight), random, run.gradients.data(),
+                  glue::writable(after));
   return after;
 }
 

@@ -39,6 +39,10 @@ models <- list(
   logistic = record("flag", objective = "binary:logistic", scale_pos_weight = 2, lambda = 0.01),
   poisson = record("count", objective = "count:poisson"),
   gamma = record("size", objective = "reg:gamma", weighted = TRUE),
+  absolute = record("real", objective = "reg:absoluteerror", base_score = 1),
+  quantiles = record("real", objective = "reg:quantileerror", quantile_alpha = c(0.2, 0.7), base_score = 0.3),
+  cox = record("size", objective = "survival:cox"),
+  ranking = record("class", objective = "rank:ndcg", lambda = 0.001),
   # XGBoost starts every output of a linear model at the first one's score.
   classes = classes(base_score = 0.5),
   greedy_classes = classes(base_score = 0.5, feature_selector = "greedy"),

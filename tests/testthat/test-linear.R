@@ -188,6 +188,15 @@ test_that("custom gradients train a linear model", {
   expect_identical(coef(custom), coef(fit_linear(x, y, weight = weight, base_score = 0.5)))
 })
 
+test_that("the scale of the queries' weights does not change a linear ranker's penalty", {
+  learn <- function(weight) {
+    data <- xgb.DMatrix(record$x, label = record$labels$class, group = rep(20, 6), weight = weight)
+    coef(fit_matrix(data, booster = "gblinear", objective = "rank:pairwise", lambda = 0.1))
+  }
+  expect_equal(learn(8 * 1:6), learn(1:6))
+  expect_equal(learn(rep(3, 6)), learn(NULL))
+})
+
 test_that("coef() gives the margins, and names unnamed columns", {
   withr::local_seed(9)
   x <- unname(linear_table(100))
