@@ -91,7 +91,7 @@ string_at <- function(node, key) {
 # XGBoost writes its settings as text.
 count_at <- function(node, key, from, to, default = NULL) {
   if (is.null(part_at(node, key)) && !is.null(default)) return(default)
-  check_number(suppressWarnings(as.double(string_at(node, key))), key, from, to, whole = TRUE) |> as.integer()
+  as.integer(check_number(suppressWarnings(as.double(string_at(node, key))), key, from, to, whole = TRUE))
 }
 
 numbers_at <- function(node, key, count = NULL) join_numbers(list(part_at(node, key)), key, count)

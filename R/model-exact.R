@@ -72,7 +72,9 @@ encode_value <- function(x) {
     double = packed(bare, "D"),
     packed(bare, "l")
   )
-  c(list(type = typeof(x), values = values), if (!is.null(attributes(x))) list(with = lapply(attributes(x), encode_value)))
+  node <- list(type = typeof(x), values = values)
+  if (!is.null(attributes(x))) node$with <- lapply(attributes(x), encode_value)
+  node
 }
 
 decode_value <- function(node) {

@@ -2,6 +2,7 @@
 
 export_model <- function(state) {
   params <- state$params
+  if (params$booster == "gblinear") state <- with_one_start(as.list(state))
   learner <- list(
     attributes = export_attributes(state),
     feature_names = I(never_missing(state$schema$names)),
@@ -17,6 +18,14 @@ export_model <- function(state) {
     objective = export_objective(state)
   )
   list(learner = learner, version = I(c(3L, 2L, 0L)))
+}
+
+# XGBoost starts all of a linear model's outputs from the first score, so the biases take up the differences.
+with_one_start <- function(state) {
+  bias <- nrow(state$coefficients)
+  state$coefficients[bias, ] <- state$coefficients[bias, ] + (state$start - state$start[[1]])
+  state$start[] <- state$start[[1]]
+  state
 }
 
 never_missing <- function(text) enc2utf8(rlang::`%|%`(as.character(text), "NA"))
@@ -104,10 +113,12 @@ export_trees <- function(forest, width, features, eta) {
     split_indices = by_tree(replace(forest$feature, is_deleted, .Machine$integer.max), "l"),
     split_type = by_tree(as.integer(forest$category_count >= 0), "U"),
     sum_hessian = by_tree(forest$cover, "d"),
-    tree_param = new_table(rows = count, list(
-      num_deleted = as.character(tabulate(tree_of[is_deleted], count)), num_feature = rep(setting_text(features), count),
-      num_nodes = as.character(forest$size), size_leaf_vector = rep(setting_text(width), count)
-    ))
+    tree_param = new_table(list(
+      num_deleted = as.character(tabulate(tree_of[is_deleted], count)),
+      num_feature = rep(setting_text(features), count),
+      num_nodes = as.character(forest$size),
+      size_leaf_vector = rep(setting_text(width), count)
+    ), count)
   )
   if (width > 1) {
     columns$leaf_weights <- by_tree(weights[rep(is_leaf, each = width)], "d", rep(tree_of[is_leaf], each = width))

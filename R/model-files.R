@@ -66,10 +66,7 @@ xgb.load <- function(modelfile) {
 #' @export
 xgb.load.raw <- function(buffer) {
   if (!is.raw(buffer)) fail("{.arg buffer} must be a raw vector, not {describe(buffer)}.")
-  withCallingHandlers(
-    read_model(buffer),
-    error = function(fault) fail("Cannot read a model from {.arg buffer}.", x = "{conditionMessage(fault)}")
-  )
+  naming_source("`buffer`", read_model(buffer))
 }
 
 read_model <- function(bytes) {

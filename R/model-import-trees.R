@@ -32,7 +32,8 @@ import_trees <- function(trees, width, features) {
   value[, !is_leaf] <- value[, !is_leaf] * 0.3
   if (width == 1) value[is_leaf] <- conditions[is_leaf]
   if (width > 1 && !is.null(trees[[1]][["leaf_weights"]])) {
-    value[, is_leaf] <- import_leaves(arrays("leaf_weights"), rep(seq_along(size), size)[is_leaf], right[is_leaf], width)
+    tree_of <- rep(seq_along(size), size)
+    value[, is_leaf] <- import_leaves(arrays("leaf_weights"), tree_of[is_leaf], right[is_leaf], width)
   }
   forest <- list(
     size = size, output = integer(length(size)), weight = rep(1, length(size)),

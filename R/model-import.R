@@ -21,6 +21,7 @@ import_model <- function(document) {
     list(params = import_params(params), start = import_start(scores, params$objective, outputs)),
     booster$fields, import_attributes(learner, booster$fields$rounds)
   )
+  if (params$booster == "gblinear") fields$start[] <- fields$start[[1]] # XGBoost ignores the others
   fields$position_bias <- import_position_bias(objective)
   fields$schema <- import_schema(learner, width, fields$forest, booster$labels)
   if (!is.null(fields$forest)) fields$forest <- flip_sets(fields$forest, code_counts(fields$schema))

@@ -9,12 +9,16 @@ check_file <- function(path) {
 # Evaluates `code`, which reads `path`, and puts the file's name to any error.
 naming_file <- function(path, code) {
   force(path)
+  naming_source(cli::format_inline("{.file {path}}"), code)
+}
+
+naming_source <- function(source, code) {
   tryCatch(code, error = function(fault) {
     if (inherits(fault, "histboost_error")) {
-      fault$message <- c(cli::format_inline("Cannot read {.file {path}}."), x = unname(fault$message))
+      fault$message <- c(paste0("Cannot read ", source, "."), x = unname(fault$message))
       stop(fault)
     }
-    fail("Cannot read {.file {path}}.", x = "{conditionMessage(fault)}")
+    fail("Cannot read {source}.", x = "{conditionMessage(fault)}")
   })
 }
 
