@@ -20,7 +20,7 @@ print.histboost <- function(x, ...) {
   call <- attr(x, "call")
   writeLines(c(
     if (is_called_as_xgboost(call)) "XGBoost model object" else "histboost model",
-    if (!is.null(call)) c("Call:", paste0("  ", deparse(call, width.cutoff = 70, nlines = 8))),
+    if (!is.null(call)) c("Call:", paste0("  ", deparse(call, nlines = 8))),
     paste("Objective:", state$params$objective),
     paste("Number of iterations:", state$rounds),
     sprintf("Best iteration: %d", state$best_round),
@@ -30,7 +30,7 @@ print.histboost <- function(x, ...) {
   invisible(x)
 }
 
-# From do.call(), the function is there in place of its name.
+# Scripts for XGBoost may look for its heading.
 is_called_as_xgboost <- function(call) is.null(call) || !identical(rlang::call_name(call), "histboost")
 
 describe_outputs <- function(state) {

@@ -109,7 +109,7 @@ xgboost <- histboost
 new_task <- function(rows, params, feature_weights, missing) {
   if (inherits(rows$x, "xgb.DMatrix")) fail("{.arg x} must be a table. For an {.cls xgb.DMatrix}, use {.fn xgb.train}.")
   response <- learn_response(rows$y, params)
-  params$objective <- response$objective
+  params <- c(response["objective"], params[names(params) != "objective"])
   if (response$kind == "classes") params$num_class <- length(response$levels)
   if (is.list(feature_weights)) feature_weights <- unlist(feature_weights)
   matrix <- labelled_matrix(rows, response, missing, "x", feature_weights)

@@ -44,7 +44,7 @@ renamed_arguments <- c(
 
 # Sets the arguments of the calling function that `dots` has under old names, as if they had been given. Returns those
 # of `dots` that are to be `kept`, and complains of the rest.
-accept_dots <- function(dots, kept = character(), env = parent.frame()) {
+accept_dots <- function(dots, kept = character(), env = parent.frame(), complain = deprecate) {
   if (length(dots) == 0) return(invisible(list()))
   formals <- setdiff(names(formals(rlang::frame_fn(env))), "...")
   spellings <- chartr(".", "_", names(dots))
@@ -57,19 +57,19 @@ accept_dots <- function(dots, kept = character(), env = parent.frame()) {
     assign(current[[i]], dots[[i]], env)
   }
   is_kept <- !is_renamed & spellings %in% kept
-  complain_of_unknown(names(dots)[!is_renamed & !is_kept], c(formals, kept))
+  complain_of_unknown(names(dots)[!is_renamed & !is_kept], c(formals, kept), complain)
   invisible(stats::setNames(dots, spellings)[is_kept])
 }
 
 # To go on without an argument that was meant to count would give another model than was asked for.
-complain_of_unknown <- function(names, known) {
+complain_of_unknown <- function(names, known, complain) {
   for (name in names) {
     distances <- utils::adist(name, known, ignore.case = TRUE)
     if (min(distances) <= min(2, nchar(name) / 4)) {
       fail("Unknown argument: {.arg {name}}.", i = "Did you mean {.arg {known[[which.min(distances)]]}}?")
     }
   }
-  if (length(names) > 0) deprecate("Passed unrecognized parameters: {names}.", i = "Unknown arguments have no effect.")
+  if (length(names) > 0) complain("Passed unrecognized parameters: {names}.", i = "Unknown arguments have no effect.")
 }
 
 any_parameter <- function() c(names(parameter_names), names(old_parameters))
@@ -125,7 +125,8 @@ accept_front_arguments <- function(dots, env = parent.frame()) {
 
 # XGBoost 1.7's xgboost() took labels as xgb.train() does, and its objective did not depend on them.
 is_call_for_version_1 <- function(given) {
-  if (has_formula(given) || !any(c("data", "label", "params") %in% names(given))) return(FALSE)
+  signs <- c("data", "label", "params", "feval", "xgb_model", "callbacks", "save_period")
+  if (has_formula(given) || !any(signs %in% names(given))) return(FALSE)
   label <- given[["label"]] %||% given[["y"]]
   is_new <- any(c("eval_set", "monitor_training", "feature_weights") %in% names(given))
   !is_new && (is.null(label) || is_number_like(label) && !inherits(label, "Surv"))
@@ -133,7 +134,8 @@ is_call_for_version_1 <- function(given) {
 
 fit_version_1 <- function(given, call) {
   deprecate(
-    "{.arg data} and {.arg label} have been renamed to {.arg x} and {.arg y}, and {.arg params} has been removed.",
+    "{.arg data} and {.arg label} have been renamed to {.arg x} and {.arg y}, and {.arg params}, {.arg callbacks} and
+     their like have been removed from this function.",
     i = "This call is read as in XGBoost 1.7, and gives a model as from {.fn xgb.train}."
   )
   given <- Filter(Negate(is.null), given)
@@ -160,9 +162,10 @@ fit_version_1 <- function(given, call) {
 
 # For predict() on any model: the arguments of XGBoost 1.7, and those of predict.histboost(). `current` has the others.
 predict_with_dots <- function(object, newdata, current, dots, env = parent.frame()) {
-  dots <- accept_dots(dots, c("ntreelimit", "reshape", "type", "iteration_range"), env)
+  # Other packages pass their own arguments to any predict(), so even strict mode only warns of them.
+  dots <- accept_dots(dots, c("ntreelimit", "reshape", "type", "iteration_range"), env, complain = caution)
   ranges <- list(current$iterationrange, dots[["iteration_range"]], rounds_of_limit(dots[["ntreelimit"]], object$state))
-  if (sum(lengths(ranges) > 0) > 1) fail("Give only one of {.arg iterationrange} and {.arg ntreelimit}.")
+  if (sum(lengths(ranges) > 0) > 1) fail("The rounds to use are given twice, under two names.")
   current$iterationrange <- NULL
   values <- if (is.null(dots[["type"]])) {
     rlang::exec(predict.histboost_booster, object, newdata, iterationrange = unlist(ranges), !!!current)

@@ -59,5 +59,5 @@ plot_curves <- function(log, curves, best, theirs) {
     graphics::mtext(paste("best:", best), at = best, cex = 0.8 * graphics::par("cex"), col = plot_colours[["line"]])
   }
   is_rising <- isTRUE(values[[nrow(values), 1]] > values[[1, 1]])
-  graphics::legend(if (is_rising) "bottomright" else "topright", curves$set, col = colours, lwd = 2, bty = "n")
+  graphics::legend(if (is_rising) "bottom" else "top", curves$set, col = colours, lwd = 2, bty = "n")
 }

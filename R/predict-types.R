@@ -35,13 +35,16 @@
 predict.histboost <- function(object, newdata, type = "response", base_margin = NULL, iteration_range = NULL,
                               validate_features = TRUE, ...) {
   # What is written for any model goes on working.
-  if (...length() > 0 && missing(type) && is.null(iteration_range)) {
-    return(predict.histboost_booster(object, newdata, base_margin = base_margin, ...))
+  if (...length() > 0) {
+    return(predict.histboost_booster(
+      object, newdata,
+      base_margin = base_margin, type = if (!missing(type)) type, iteration_range = iteration_range, ...
+    ))
   }
   if (inherits(newdata, "xgb.DMatrix")) {
     fail("{.arg newdata} must be a table. An {.cls xgb.DMatrix} is not supported for a model from {.fn histboost}.")
   }
-  predict_type(object, newdata, type, base_margin, iteration_range, validate_features = validate_features, ...)
+  predict_type(object, newdata, type, base_margin, iteration_range, validate_features = validate_features)
 }
 
 prediction_types <- c("response", "raw", "class", "leaf", "contrib", "interaction")

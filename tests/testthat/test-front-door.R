@@ -52,6 +52,8 @@ test_that("each type of prediction has XGBoost's shape", {
   expect_identical(predict(model, cars, type = "class"), likeliest)
   expect_identical(predict(model, cars[0, ], type = "class"), likeliest[0])
   expect_identical(predict(model, cars, outputmargin = TRUE), predict(model, cars, type = "raw"))
+  early <- predict(model, cars, type = "raw", iterationrange = c(1, 2))
+  expect_identical(early, predict(model, cars, type = "raw", iteration_range = c(1, 2)))
   expect_refusal(predict(model, xgb.DMatrix(cars)), "must be a table")
   expect_refusal(predict(model, cars, type = "prob"), "type")
 

@@ -28,7 +28,8 @@ test_that("old arguments of training keep their meaning", {
   expect_identical(model$state$params$objective, "reg:squarederror")
   expect_caution(params <- resolve_params(list(tree_method = "gpu_hist", gpu_id = 1)), "gpu_hist")
   expect_identical(params$device, "cuda:1")
-  expect_caution(expect_identical(getinfo(xgb.DMatrix(cars, info = list(label = mtcars$am)), "label"), mtcars$am), "info")
+  expect_caution(labelled <- xgb.DMatrix(cars, info = list(label = mtcars$am)), "info")
+  expect_identical(getinfo(labelled, "label"), mtcars$am)
 
   folds <- list(1:16, 17:32)
   cv <- function(...) xgb.cv(logistic, ..., nrounds = 3, folds = folds, verbose = 0, prediction = TRUE)

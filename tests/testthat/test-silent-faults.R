@@ -18,7 +18,8 @@ test_that("every kind of column is learnt from, in training, evaluation, continu
     model <- xgb.train(params, data, 1, list(turned = xgb.DMatrix(x[2:1], label = steps)), verbose = 0)
     expect_equal(model$evaluation_log$turned_rmse, 0)
     for (again in 1:2) expect_equal(unname(predict(model, x[2:1])), steps)
-    expect_equal(unname(predict(xgb.train(params, xgb.DMatrix(x[2:1], label = -steps), 1, xgb_model = model), x)), -steps)
+    model <- xgb.train(params, xgb.DMatrix(x[2:1], label = -steps), 1, xgb_model = model)
+    expect_equal(unname(predict(model, x)), -steps)
     scores <- xgb.cv(params, data, 1, folds = list(c(1, 40), c(2, 39)), verbose = 0)$evaluation_log
     expect_lt(scores$test_rmse_mean, 1e-3)
     model <- histboost(steps ~ ., x, nrounds = 1, learning_rate = 1, reg_lambda = 0)
@@ -27,7 +28,8 @@ test_that("every kind of column is learnt from, in training, evaluation, continu
 })
 
 test_that("SPSS's missing codes are missing, and odd columns are named", {
-  column <- structure(c(1, 9, 97), na_values = 9, na_range = c(90, 99), class = c("haven_labelled_spss", "haven_labelled"))
+  classes <- c("haven_labelled_spss", "haven_labelled")
+  column <- structure(c(1, 9, 97), na_values = 9, na_range = c(90, 99), class = classes)
   expect_identical(c(ready_column(column, "v")), c(1, NA, NA))
   for (odd in list(list(1, 2), c(1i, 2i), as.raw(1:2), data.frame(a = 1:2, b = 1:2), array(0, c(2, 1, 2)))) {
     expect_refusal(histboost(new_frame(list(odd = odd), 2), 1:2), "`odd`")
