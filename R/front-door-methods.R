@@ -1,7 +1,7 @@
 #' Look at a model
 #'
 #' `print()` says what a model from [histboost()] is. For any model, `summary()` adds its size, scores and most
-#' important features, and `plot()` draws its learning curves, with a panel for each metric and a mark at the best round.
+#' important features, and `plot()` draws its learning curves, a panel for each metric, with the best round marked.
 #'
 #' @param x,object A model. To be plotted, it must have been scored in training. `plot()` also takes a cross-validation,
 #'   and shades one standard deviation across the folds.
