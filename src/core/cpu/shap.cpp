@@ -9,7 +9,7 @@
 namespace histboost::cpu {
 namespace {
 
-struct Scratch {
+struct ShapScratch {
   Buffer<Bin> bins;
   Buffer<double> sums;
   Buffer<double> lines;
@@ -26,9 +26,9 @@ void add_trees(Context& context, const ShapTask& task, Span<const ShapTree> tree
 }  // namespace
 
 void explain(Context& context, const ShapTask& task) {
-  PerThread<Scratch> scratches(context, [&task] {
-    return Scratch{Buffer<Bin>(task.bin_count()), Buffer<double>(task.sum_count()), Buffer<double>(task.line_count()),
-                   Buffer<double>(task.pull_count())};
+  PerThread<ShapScratch> scratches(context, [&task] {
+    return ShapScratch{Buffer<Bin>(task.bin_count()), Buffer<double>(task.sum_count()),
+                       Buffer<double>(task.line_count()), Buffer<double>(task.pull_count())};
   });
   const size_t pieces = task.blocks() * task.outputs();
   std::atomic<size_t> started{0};
@@ -38,7 +38,7 @@ void explain(Context& context, const ShapTask& task) {
     if (thread == 0) task.report(static_cast<double>(piece) / static_cast<double>(pieces));
     const size_t block = piece / task.outputs();
     const size_t output = piece % task.outputs();
-    const Scratch& own = scratches[thread];
+    const ShapScratch& own = scratches[thread];
     task.read_bins(block, own.bins.data());
     std::fill(own.sums.begin(), own.sums.end(), 0.0);
     add_trees(context, task, task.forest.trees[output],
