@@ -90,18 +90,18 @@ warn_of_differences <- function(state) {
   columns <- function(chosen) column_labels(state$schema, sort(unique(forest$feature[splits[chosen]])) + 1L)
   thresholds <- forest$threshold[splits]
 
-  is_finer <- core_float32_boundary(thresholds) != thresholds
-  if (any(is_finer)) {
+  finer <- columns(core_float32_boundary(thresholds) != thresholds)
+  if (length(finer) > 0) {
     caution(
-      "XGBoost will round the splits of {.var {columns(is_finer)}} to float32, and may send some rows the other way.",
+      "XGBoost will round the splits of {.var {finer}} to float32, and may send some rows the other way.",
       i = "histboost reads them back exactly."
     )
   }
-  parts_zeros <- (thresholds > 0) != forest$missing_left[splits]
-  if (isTRUE(state$from_sparse) && any(parts_zeros)) {
+  mixed <- if (isTRUE(state$from_sparse)) columns((thresholds > 0) != forest$missing_left[splits])
+  if (length(mixed) > 0) {
     caution(
       "XGBoost must be given dense input for this model.",
-      i = "It takes an absent entry as missing, but the model tells zeros from NA in {.var {columns(parts_zeros)}}."
+      i = "It takes an absent entry as missing, but the model tells zeros from NA in {.var {mixed}}."
     )
   }
 }
