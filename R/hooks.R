@@ -1,0 +1,25 @@
+# parsnip and mlr3 keep tables of models, which histboost joins when both packages are loaded, in either order. Methods
+# for other packages' generics need none of this: NAMESPACE registers them in the same way.
+
+.onLoad <- function(libname, pkgname) { # nolint: object_name_linter.
+  when_loaded("parsnip", register_parsnip)
+  when_loaded("mlr3", register_mlr3)
+}
+
+.onUnload <- function(libpath) { # nolint: object_name_linter.
+  for (event in lapply(c("parsnip", "mlr3"), packageEvent, "onLoad")) {
+    setHook(event, Filter(function(hook) !inherits(hook, "histboost_hook"), getHook(event)), "replace")
+  }
+  if (isNamespaceLoaded("mlr3")) mlr3::mlr_learners$remove(intersect(mlr3_ids, mlr3::mlr_learners$keys()))
+}
+
+when_loaded <- function(package, register) {
+  # A version of the other package that does not fit must not keep either from loading.
+  hook <- function(...) {
+    tryCatch(register(), error = function(fault) {
+      caution("histboost could not register with {.pkg {package}}.", x = "{conditionMessage(fault)}")
+    })
+  }
+  setHook(packageEvent(package, "onLoad"), structure(hook, class = "histboost_hook"))
+  if (isNamespaceLoaded(package)) hook()
+}

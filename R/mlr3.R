@@ -1,0 +1,83 @@
+#' histboost as learners for mlr3
+#'
+#' `lrn("classif.histboost")` and `lrn("regr.histboost")` exist once histboost is loaded. They take factors, text,
+#' dates, missing values and weights as they are, and have `$importance()`, which is each feature's share of the gain.
+#'
+#' Their parameters are the arguments of [histboost()], apart from the data. To stop early, set `early_stopping_rounds`,
+#' and `eval_set` to the share of the rows to hold out. As is usual in mlr3, `nthreads` starts at 1 and follows
+#' `set_threads()`, the seed comes from R's generator, and the task's positive class is the event.
+#'
+#' @examplesIf requireNamespace("mlr3", quietly = TRUE)
+#' learner <- mlr3::lrn("classif.histboost", nrounds = 20, predict_type = "prob")
+#' learner$train(mlr3::tsk("penguins"))
+#' learner$importance()
+#' @name histboost_mlr3
+#' @aliases mlr_learners_classif.histboost mlr_learners_regr.histboost
+NULL
+
+utils::globalVariables(c("self", "super", "private"))
+
+mlr3_ids <- c(classif = "classif.histboost", regr = "regr.histboost")
+
+register_mlr3 <- function() {
+  mlr3::mlr_learners$add(mlr3_ids[["classif"]], mlr3_class("LearnerClassifHistboost", "classif", mlr3::LearnerClassif))
+  mlr3::mlr_learners$add(mlr3_ids[["regr"]], mlr3_class("LearnerRegrHistboost", "regr", mlr3::LearnerRegr))
+}
+
+# The methods' environment leads to histboost's namespace, so a worker that receives a learner loads the package.
+mlr3_class <- function(name, kind, parent) {
+  force(kind)
+  force(parent)
+  R6::R6Class(
+    name, inherit = parent,
+    public = list(
+      initialize = function() do.call(super$initialize, mlr3_description(kind)),
+      importance = function() importance_of(self$model %||% fail("The learner has not been trained."))
+    ),
+    private = list(
+      .train = function(task) {
+        arguments <- self$param_set$get_values(tags = "train")
+        fit_for_framework(task$data(cols = task$feature_names), task$truth(), private$.get_weights(task), arguments)
+      },
+      .predict = function(task) mlr3_predict(self$model, task, self$predict_type)
+    )
+  )
+}
+
+mlr3_description <- function(kind) {
+  is_classes <- kind == "classif"
+  list(
+    id = mlr3_ids[[kind]], param_set = mlr3_parameters(), predict_types = c("response", if (is_classes) "prob"),
+    feature_types = c("logical", "integer", "numeric", "character", "factor", "ordered", "POSIXct", "Date"),
+    properties = c("weights", "missings", "importance", if (is_classes) c("twoclass", "multiclass")),
+    packages = "histboost", label = "Gradient Boosted Trees", man = "histboost::histboost_mlr3"
+  )
+}
+
+# Those that are worth tuning have types and bounds. histboost() checks them all.
+mlr3_parameters <- function() {
+  each <- function(names, make, ...) sapply(names, function(name) make(..., tags = "train"), simplify = FALSE)
+  counts <- c("nrounds", "early_stopping_rounds", "num_parallel_tree", "max_cat_to_onehot", "max_cat_threshold")
+  sizes <- c(
+    "learning_rate", "min_child_weight", "min_split_loss", "reg_lambda", "reg_alpha", "max_delta_step",
+    "scale_pos_weight", "huber_slope"
+  )
+  shares <- c("subsample", "colsample_bytree", "colsample_bylevel", "colsample_bynode", "rate_drop", "skip_drop")
+  typed <- c(
+    each(counts, paradox::p_int, 1), each(c("max_depth", "max_leaves"), paradox::p_int, 0),
+    each("max_bin", paradox::p_int, 2, 65536), each(sizes, paradox::p_dbl, 0), each(shares, paradox::p_dbl, 0, 1),
+    each("tweedie_variance_power", paradox::p_dbl, 1, 2),
+    each("booster", paradox::p_fct, c("gbtree", "dart", "gblinear")),
+    each("grow_policy", paradox::p_fct, c("depthwise", "lossguide")),
+    list(nthreads = paradox::p_int(0, init = 1L, tags = c("train", "threads")))
+  )
+  others <- setdiff(names(formals(histboost)), c(names(typed), "x", "y", "weights", "base_margin", "..."))
+  do.call(paradox::ps, c(typed, each(others, paradox::p_uty)))
+}
+
+mlr3_predict <- function(model, task, type) {
+  newdata <- task$data(cols = task$feature_names)
+  if (task$task_type == "regr") return(list(response = unname(predict(model, newdata))))
+  if (type == "prob") return(list(prob = class_chances(predict(model, newdata), model, task$class_names)))
+  list(response = as.character(predict(model, newdata, type = "class")))
+}

@@ -1,0 +1,42 @@
+skip_if_not_installed("caret")
+made <- framework_data()
+grid <- expand.grid(
+  nrounds = c(2, 6), max_depth = 2:3, eta = 0.4, gamma = 0.1, colsample_bytree = 1, min_child_weight = 1, subsample = 1
+)
+train_with <- function(y, ...) {
+  control <- caret::trainControl("cv", index = list(half = 1:60), classProbs = is.factor(y), savePredictions = "all")
+  suppressPackageStartupMessages(
+    caret::train(made$x, y, method = histboost_caret(), tuneGrid = grid, trControl = control, ...)
+  )
+}
+
+test_that("each of caret's candidates predicts as its own fit would", {
+  expect_identical(caret_loop(grid)$loop$nrounds, c(6, 6))
+  model <- train_with(made$y, weights = made$weights, reg_lambda = 3)
+  for (i in seq_len(nrow(grid))) {
+    held <- merge(model$pred, grid[i, ])
+    direct <- histboost(
+      made$x[1:60, ], made$y[1:60], nrounds = grid$nrounds[[i]], max_depth = grid$max_depth[[i]], learning_rate = 0.4,
+      min_split_loss = 0.1, weights = made$weights[1:60], reg_lambda = 3
+    )
+    expect_identical(held$pred[order(held$rowIndex)], unname(predict(direct, made$x[61:120, ])))
+  }
+  expect_identical(caret::varImp(model)$importance[c("a", "flat"), ], c(100, 0))
+  expect_identical(caret::predictors(model), xgb.importance(model$finalModel)$Feature)
+})
+
+test_that("caret gets classes and their probabilities", {
+  for (y in made[c("two", "three")]) {
+    model <- train_with(y)
+    chances <- predict(model, made$x, type = "prob")
+    expect_named(chances, levels(y))
+    expect_identical(as.integer(predict(model, made$x)), max.col(chances, "first"))
+    expect_identical(as.integer(model$pred$pred), max.col(model$pred[levels(y)], "first"))
+    expect_gt(mean(predict(model, made$x) == y), 0.7)
+  }
+})
+
+test_that("caret's default grids have every parameter", {
+  method <- histboost_caret()
+  for (search in c("grid", "random")) expect_named(method$grid(len = 2, search = search), method$parameters$parameter)
+})

@@ -1,0 +1,16 @@
+test_that("histboost loads no framework, and registers with those loaded before or after it", {
+  for (package in c("callr", "parsnip", "mlr3")) skip_if_not_installed(package)
+  seen <- callr::r(function() {
+    loadNamespace("histboost")
+    loaded <- intersect(loadedNamespaces(), c("parsnip", "caret", "mlr3", "vip", "DALEX", "Matrix"))
+    learners <- function() mlr3::mlr_learners$keys("histboost")
+    later <- learners()
+    engines <- sum(parsnip::show_engines("boost_tree")$engine == "histboost")
+    unloadNamespace("histboost")
+    unloaded <- learners()
+    withr::with_options(list(warn = 2), loadNamespace("histboost"))
+    list(loaded = loaded, later = later, engines = engines, unloaded = unloaded, earlier = learners())
+  })
+  both <- c("classif.histboost", "regr.histboost")
+  expect_identical(seen, list(loaded = character(), later = both, engines = 2L, unloaded = character(), earlier = both))
+})

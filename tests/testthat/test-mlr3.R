@@ -1,0 +1,34 @@
+skip_if_not_installed("mlr3", "1.0.0")
+made <- framework_data()
+
+test_that("mlr3's regression learner uses its parameters and the task's weights", {
+  task <- mlr3::as_task_regr(cbind(made$x, y = made$y, w = made$weights), "y", id = "made")
+  task$set_col_roles("w", "weights_learner")
+  learner <- mlr3::lrn("regr.histboost", nrounds = 5, max_depth = 3, objective = "reg:absoluteerror")
+  expect_error(learner$importance(), "not been trained")
+  expect_identical(learner$train(task)$predict(task)$response, fitted_directly(
+    made$x[task$feature_names], made$y, nrounds = 5, max_depth = 3, objective = "reg:absoluteerror",
+    weights = made$weights
+  ))
+  expect_identical(names(learner$importance())[c(1, 4)], c("a", "flat"))
+  restored <- unserialize(serialize(learner$clone(deep = TRUE), NULL))
+  expect_identical(restored$predict_newdata(made$x)$response, learner$predict(task)$response)
+  expect_identical(mlr3::set_threads(learner, 2)$param_set$values$nthreads, 2L)
+})
+
+test_that("mlr3's classifier takes the positive class as the event", {
+  task <- mlr3::as_task_classif(cbind(made$x, y = made$two), "y", id = "made", positive = "no")
+  learner <- mlr3::lrn("classif.histboost", nrounds = 5, scale_pos_weight = 4, predict_type = "prob")
+  expect_identical(
+    learner$train(task)$predict(task)$prob[, "no"],
+    fitted_directly(made$x[task$feature_names], made$two == "no", nrounds = 5, scale_pos_weight = 4)
+  )
+})
+
+test_that("mlr3's classifier stops early among several classes", {
+  withr::local_seed(1)
+  task <- mlr3::tsk("penguins")
+  learner <- mlr3::lrn("classif.histboost", nrounds = 500, early_stopping_rounds = 2, eval_set = 0.3)
+  expect_lt(learner$train(task)$predict(task)$score(), 0.1)
+  expect_lt(xgb.get.num.boosted.rounds(learner$model), 500)
+})
