@@ -66,7 +66,8 @@ config_text <- function(values) {
 bracketed <- function(values) paste0("[", paste(config_text(values), collapse = ","), "]")
 
 base_scores <- function(state) {
-  switch(score_link(state$params$objective), logit = stats::plogis, log = exp, identity)(state$start)
+  link <- score_link(state$params$objective)
+  switch(link, logit = stats::plogis, log = exp, expectile = expectiles_of, identity)(state$start)
 }
 
 booster_config <- function(state, section) {

@@ -75,14 +75,11 @@ import_position_bias <- function(node) {
 # A file's `base_score` is on the scale of the predictions, except that it is margins for classes.
 score_link <- function(objective) if (objective == "binary:logitraw") "identity" else link_of(objective)
 
-# Each expectile is the one before, plus this, plus the softplus of its margin: see objective/expectile_error.h.
-least_gap <- 1e-6
-
 export_start <- function(start, objective) {
   scores <- switch(score_link(objective),
     logit = pmin(pmax(stats::plogis(start), 2^-126), 1 - 2^-24),
     log = pmax(exp(start), 2^-126),
-    expectile = cumsum(c(start[[1]], least_gap - stats::plogis(-start[-1], log.p = TRUE))),
+    expectile = expectiles_of(start),
     start
   )
   # Before 3.1, XGBoost reads only a single number.
@@ -92,13 +89,8 @@ export_start <- function(start, objective) {
 import_start <- function(scores, objective, outputs) {
   if (!length(scores) %in% c(1, outputs)) fail_part("base_score", "does not have a value for each output")
   scores <- core_float32(rep_len(scores, outputs))
-  gaps <- pmax(diff(scores) - least_gap, least_gap)
-  start <- suppressWarnings(switch(score_link(objective),
-    logit = stats::qlogis(scores),
-    log = log(scores),
-    expectile = c(scores[[1]], gaps + log(-expm1(-gaps))),
-    scores
-  ))
+  to_margins <- switch(score_link(objective), logit = stats::qlogis, log = log, expectile = expectile_margins, identity)
+  start <- suppressWarnings(to_margins(scores))
   if (!all(is.finite(start))) fail_part("base_score", "is out of its objective's range")
   core_float32(start) # as in XGBoost, and so that the last digit of the machine's log() has no say
 }

@@ -28,6 +28,13 @@ link_of <- function(objective) {
   if (is_log) "log" else "identity"
 }
 
+# The link of several expectiles, both ways, as in expectile_error.h: all margins but the first stand for gaps.
+expectiles_of <- function(margins) cumsum(c(margins[[1]], 1e-6 - stats::plogis(-margins[-1], log.p = TRUE)))
+
+expectile_margins <- function(expectiles) {
+  c(expectiles[[1]], -stats::qlogis(-pmax(diff(expectiles) - 1e-6, 1e-6), log.p = TRUE))
+}
+
 # A run's parameters, with what its objective learnt in the rounds before.
 objective_params <- function(run) c(run$settings, list(position_bias = run$earlier$position_bias))
 

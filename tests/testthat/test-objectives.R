@@ -82,6 +82,14 @@ test_that("quantiles cover their shares of the rows, and expectiles do not cross
   expect_gt(min(diff(t(predictions(objective = "reg:expectileerror", expectile_alpha = alphas)))), 0)
 })
 
+test_that("a file holds the starting expectiles, not their margins", {
+  scores <- c(15, 15.5, 24)
+  model <- fit(mtcars[-1], mtcars$mpg, objective = "reg:expectileerror", expectile_alpha = 1:3 / 4, base_score = scores)
+  expect_equal(expectiles_of(model$state$start), scores)
+  expect_equal(numbers_in(export_start(model$state$start, "reg:expectileerror")), scores)
+  expect_equal(import_start(scores, "reg:expectileerror", 3), model$state$start, tolerance = 1e-6)
+})
+
 test_that("quantiles and expectiles refuse levels, labels and metrics that do not fit", {
   quantiles <- function(..., label = 1:2) fit(cbind(1:2), label, objective = "reg:quantileerror", ...)
   expectiles <- function(..., label = 1:2) fit(cbind(1:2), label, objective = "reg:expectileerror", ...)

@@ -85,6 +85,18 @@ test_that("unbiased ranking finds that later positions draw fewer clicks", {
   expect_null(xgb.train(list(lambdarank_unbiased = FALSE), data, 1, xgb_model = model)$state$position_bias)
 })
 
+test_that("every booster keeps its position bias from round to round", {
+  set.seed(5)
+  data <- click_matrix(30)(group = rep(8, 30))
+  for (booster in c("dart", "gblinear")) {
+    params <- list(objective = "rank:ndcg", booster = booster, lambdarank_unbiased = TRUE)
+    train <- function(nrounds) xgb.train(params, data, nrounds)
+    resumed <- xgb.train(list(), data, 2, xgb_model = train(2))
+    expect_identical(dim(resumed$state$position_bias), c(8L, 2L))
+    expect_equal(resumed$state$position_bias, train(4)$state$position_bias)
+  }
+})
+
 test_that("queries with nothing to learn from leave the scores at zero", {
   data <- xgb.DMatrix(cbind(1:6), label = c(0, 0, 0, 1, 1, 1), group = c(3, 2, 1))
   for (objective in c("rank:pairwise", "rank:ndcg", "rank:map")) {

@@ -10,10 +10,8 @@ namespace histboost {
 
 void refit_leaves(Context& context, const Objective& objective, const RowInfo& info, Span<const double> margins,
                   Span<const int32_t> leaves, double eta, Tree& tree) {
-  const auto weight_of = [&](size_t row) { return info.weights.empty() ? 1 : info.weights[row]; };
-  const auto counts = [&](size_t row) { return leaves[row] >= 0 && weight_of(row) > 0; };
-  const bool weighted =
-      std::any_of(info.weights.begin(), info.weights.end(), [](double w) { return w != 0 && w != 1; });
+  const auto counts = [&](size_t row) { return leaves[row] >= 0 && info.weight(row) > 0; };
+  const bool weighted = has_graded_weights(info);
 
   // A counting sort by leaf, in which each thread's share of the rows has its own places.
   const size_t nodes = tree.nodes.size();
@@ -38,7 +36,7 @@ void refit_leaves(Context& context, const Objective& objective, const RowInfo& i
       std::vector<size_t> next = places[begin / share];
       for (size_t row = begin; row < end; ++row) {
         if (counts(row))
-          residuals[next[leaves[row]]++] = {labels[row] - margins[output * info.rows + row], weight_of(row)};
+          residuals[next[leaves[row]]++] = {labels[row] - margins[output * info.rows + row], info.weight(row)};
       }
     });
     const double alpha = leaf_quantile(objective, output).value_or(0.5);
