@@ -17,7 +17,7 @@ derivatives_at <- function(objective, margin, label) {
   model <- fit_matrix(
     xgb.DMatrix(cbind(0), label = label, base_margin = margin), objective = objective, eta = 1, lambda = 0,
     min_child_weight = 0, max_delta_step = 0, huber_slope = 2, tweedie_variance_power = 1.3, expectile_alpha = 0.8,
-    nrounds = 1
+    verbosity = 0, nrounds = 1
   )
   c(-forest_of(model)$value, 1) * forest_of(model)$cover
 }
@@ -65,7 +65,8 @@ test_that("absolute and quantile error choose splits by their slopes, and refit 
     objective <- if (alpha == 0.5) "reg:absoluteerror" else "reg:quantileerror"
     loss <- function(m) sum(if (alpha == 0.5) abs(labels - m) else (alpha - (labels < m)) * (labels - m))
     g <- rowsum(numerical_gradients(loss, numeric(9))[, 1], side)
-    model <- fit(cbind(side), labels, objective = objective, quantile_alpha = alpha, base_score = 0, nrounds = 1)
+    levels <- if (alpha != 0.5) alpha
+    model <- fit(cbind(side), labels, objective = objective, quantile_alpha = levels, base_score = 0, nrounds = 1)
     expect_equal(forest_of(model)$gain[[1]], sum(g^2 / c(5, 6)) - sum(g)^2 / 10, tolerance = 1e-4)
     expect_equal(forest_of(model)$value[2:3], 0.3 * as.vector(tapply(labels, side, quantile, alpha, type = 6)))
   }
