@@ -12,7 +12,7 @@
 #' xgb.QuantileDMatrix.from_iterator(batches_from_arrow(arrow::open_dataset(folder), label = "mpg"))
 #' unlink(folder, recursive = TRUE)
 #' @export
-batches_from_arrow <- function(dataset, label, batch_rows = 10000) {
+batches_from_arrow <- function(dataset, label = NULL, batch_rows = 10000) {
   rlang::check_installed("arrow")
   if (!inherits(dataset, c("Dataset", "ArrowTabular"))) {
     fail(

@@ -14,7 +14,7 @@
 #' xgb.QuantileDMatrix.from_iterator(batches)
 #' DBI::dbDisconnect(connection)
 #' @export
-batches_from_dbi <- function(connection, query, label, batch_rows = 50000) {
+batches_from_dbi <- function(connection, query, label = NULL, batch_rows = 50000) {
   rlang::check_installed("DBI")
   if (!inherits(connection, "DBIConnection")) {
     fail("{.arg connection} must be made by {.fn DBI::dbConnect}, not {describe(connection)}.")

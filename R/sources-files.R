@@ -28,7 +28,7 @@
 #' xgb.QuantileDMatrix.from_iterator(batches_from_files(paths, label = "Sepal.Length"))
 #' unlink(paths)
 #' @export
-batches_from_files <- function(paths, label, read = data.table::fread) {
+batches_from_files <- function(paths, label = NULL, read = data.table::fread) {
   if (!is.character(paths) || length(paths) == 0 || anyNA(paths)) {
     fail("{.arg paths} must name one or more files, not {describe(paths)}.")
   }
