@@ -11,8 +11,9 @@
 #' CPU, from an [xgb.DMatrix()].
 #'
 #' Each step sees the effect of all those before it, on any number of threads. So `updater = "shotgun"` and
-#' `"coord_descent"` give the same model, which is XGBoost's on one thread, except that each of several outputs
-#' starts at its own `base_score`. Two rules are kept for the sake of that likeness:
+#' `"coord_descent"` give the same model, which is XGBoost's on one thread, except that a `base_score` with a value
+#' for each output is honoured. Three rules are kept for the sake of that likeness:
+#' * With no `base_score`, every class or target starts at the score estimated for the first.
 #' * `greedy` and `thrifty` take at most one step fewer in a round than there are columns, but at least one.
 #' * A coefficient takes no step while the sum of its column's squares, weighted by the hessians, is below 1e-5. Scale
 #'   up a column of very small numbers.

@@ -61,5 +61,8 @@ estimate_start <- function(settings, info, machine) {
   if (is_gapped && is.unsorted(rep_len(scores, info$outputs), strictly = TRUE)) {
     fail("{.arg base_score} must have a value for each {.arg expectile_alpha}, each above the one before.")
   }
-  from_core(core_start(settings, info, if (length(scores) > 0) rep_len(scores, info$outputs), machine))
+  start <- from_core(core_start(settings, info, if (length(scores) > 0) rep_len(scores, info$outputs), machine))
+  # XGBoost starts every output of a linear model at the first one's estimate, and its coefficients depend on that.
+  is_shared <- settings$booster == "gblinear" && length(scores) == 0 && settings$objective != "reg:expectileerror"
+  if (is_shared) rep(start[[1]], length(start)) else start
 }

@@ -43,10 +43,11 @@ models <- list(
   quantiles = record("real", objective = "reg:quantileerror", quantile_alpha = c(0.2, 0.7), base_score = 0.3),
   cox = record("size", objective = "survival:cox"),
   ranking = record("class", objective = "rank:ndcg", lambda = 0.001),
-  # XGBoost starts every output of a linear model at the first one's score.
   classes = classes(base_score = 0.5),
   greedy_classes = classes(base_score = 0.5, feature_selector = "greedy"),
-  targets = record("reals", base_score = 1, alpha = 0.02)
+  targets = record("reals", base_score = 1, alpha = 0.02),
+  classes_from_estimate = classes(),
+  targets_from_estimate = record("reals")
 )
 saveRDS(
   list(x = x, labels = labels, weight = weight, models = models), "tests/testthat/fixtures/linear.rds", compress = "xz"
