@@ -3,7 +3,7 @@
 #' A feature of a tree model is measured by the splits on it, and one of a linear model by its coefficient. Coefficients
 #' can be compared only if the features are on one scale.
 #'
-#' @param model A model from [xgb.train()].
+#' @param model A model from [histboost()] or [xgb.train()].
 #' @param feature_names A name for each feature, to use in place of the model's own. Features with no name are called
 #'   `f0`, `f1` and so on.
 #' @param trees The trees to count, numbered from 1 by round, then class, then parallel tree. By default those that
@@ -13,7 +13,7 @@
 #'   (`Frequency`), by falling gain.
 #'
 #'   For a linear model it has each `Feature` and its `Weight`, by falling size. With several classes or targets it has
-#'   those for each `Class` in turn, counted from 0.
+#'   those for each `Class` in turn: a factor of the labels that [histboost()] was given, or else a number from 0.
 #' @seealso [xgb.plot.importance()]
 #' @examples
 #' data <- xgb.DMatrix(iris[1:4], label = as.integer(iris$Species) - 1)
@@ -31,7 +31,7 @@ xgb.importance <- function(model = NULL, feature_names = NULL, trees = NULL) {
 
 # The columns of xgb.importance(), with features as their numbers.
 feature_scores <- function(state, trees) {
-  if (is_linear(state)) return(linear_scores(state$coefficients))
+  if (is_linear(state)) return(linear_scores(state$coefficients, state$response$levels))
   if (length(trees) == 0) trees <- trees_in_use(state)
   forest <- take_trees(state$forest, check_tree_numbers(trees, state))
   check_links(forest, state$schema$width)
@@ -43,10 +43,11 @@ feature_scores <- function(state, trees) {
   list(Feature = sort(unique(feature))[ranks], Gain = share(1), Cover = share(2), Frequency = share(3))
 }
 
-linear_scores <- function(coefficients) {
+linear_scores <- function(coefficients, labels) {
   weights <- coefficients[-nrow(coefficients), , drop = FALSE]
   ranks <- order(col(weights), -abs(weights))
   scores <- list(Feature = row(weights)[ranks], Weight = weights[ranks])
-  if (ncol(weights) > 1) scores$Class <- col(weights)[ranks] - 1
+  output <- col(weights)[ranks]
+  if (ncol(weights) > 1) scores$Class <- if (is.null(labels)) output - 1 else factor(labels, labels)[output]
   scores
 }

@@ -106,7 +106,7 @@ dependence_axis <- function(values, style) {
   is_few <- length(distinct) <= style$few
   draw <- function(missing_at) {
     ticks <- if (is_few) values[match(distinct, x)] else pretty(values[is.finite(x)])
-    is_clear <- vapply(as.double(ticks), function(tick) all(abs(tick - missing_at) > 0.06 * diff(range)), NA)
+    is_clear <- vapply(as.double(ticks), function(tick) all(abs(tick - missing_at) > 0.1 * diff(range)), NA)
     labels <- attr(ticks, "labels") %||% format(ticks, trim = TRUE, digits = 6)
     graphics::axis(1, as.double(ticks)[is_clear], labels[is_clear])
   }

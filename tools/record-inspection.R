@@ -33,7 +33,8 @@ record_case <- function(table, label, ...) {
     sapply(c("text", "json", if (has_dot) "dot"), dump, with_stats, simplify = FALSE)
   }
   case <- list(
-    table = table, label = label, params = params, dumps = dumps(FALSE), stats_dumps = if (is_plain) dumps(TRUE),
+    table = table, label = label, params = params, file = xgboost::xgb.save.raw(model),
+    dumps = dumps(FALSE), stats_dumps = if (is_plain) dumps(TRUE),
     importance = plain(xgboost::xgb.importance(model)),
     bars = plain(xgboost::xgb.plot.importance(xgboost::xgb.importance(model), rel_to_first = TRUE, top_n = 2))
   )

@@ -3,7 +3,8 @@
 # Made by tools/record-inspection.R.
 inspection_record <- function() readRDS(test_path("fixtures", "inspection.rds"))
 
-# Evaluates `check(model, case, data)` as a test, for each recorded case that has the field.
+# Evaluates `check(model, case, data)` as a test, for each recorded case that has the field: once with a model
+# trained here, and once with the one that XGBoost saved.
 for_recorded <- function(title, field, check) {
   record <- inspection_record()
   for (name in names(record$cases)) {
@@ -12,6 +13,9 @@ for_recorded <- function(title, field, check) {
     data <- record$tables[[case$table]]
     test_that(paste0(title, ": ", name), {
       check(xgb.train(case$params, xgb.DMatrix(data, label = record$labels[[case$label]]), 2), case, data)
+    })
+    test_that(paste0(title, ": ", name, ", from a file"), {
+      check(xgb.load.raw(case$file), case, data)
     })
   }
 }

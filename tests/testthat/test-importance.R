@@ -27,6 +27,29 @@ test_that("features go by their own names, or by those given", {
   expect_refusal(xgb.importance(model, feature_names = "a"), "`feature_names` must be 6 strings")
 })
 
+test_that("a linear model's classes go by their labels", {
+  species <- factor(iris$Species, rev(levels(iris$Species)))
+  model <- histboost(iris[1:4], species, booster = "gblinear", nrounds = 2)
+  importance <- xgb.importance(model)
+  expect_identical(importance$Class, factor(rep(levels(species), each = 4), levels(species)))
+  expect_identical(importance$Weight, coef(model)[cbind(importance$Feature, as.character(importance$Class))])
+  expect_named(xgb.plot.importance(importance, plot = FALSE), c("Feature", "Weight", "Importance"))
+})
+
+test_that("old names of arguments still count, with a warning", {
+  model <- fit(mtcars[-1], mtcars$mpg)
+  expect_renamed <- function(old, new) {
+    expect_caution(result <- old, "has been renamed")
+    expect_identical(result, new)
+  }
+  merged <- function(...) xgb.plot.multi.trees(model, ..., render = FALSE, graphviz = FALSE)
+  expect_renamed(xgb.dump(model, with.stats = TRUE), xgb.dump(model, with_stats = TRUE))
+  expect_renamed(xgb.model.dt.tree(model, n_first_tree = 2), xgb.model.dt.tree(model, trees = 2))
+  expect_renamed(merged(features.keep = 1), merged(features_keep = 1))
+  expect_renamed(merged(plot.width = 300), merged(plot_width = 300))
+  expect_renamed(merged(plot.height = 300), merged(plot_height = 300))
+})
+
 test_that("a model with no splits has an empty table", {
   importance <- xgb.importance(fit(cbind(x = c(1, 1)), c(2, 2)))
   expect_table(importance, list(Feature = character(), Gain = numeric(), Cover = numeric(), Frequency = numeric()))
