@@ -51,9 +51,9 @@ accept_dots <- function(dots, kept = character(), env = parent.frame(), complain
   current <- ifelse(spellings %in% formals, spellings, renamed_arguments[spellings])
   is_renamed <- current %in% formals
   for (i in which(is_renamed)) {
-    old <- names(dots)[[i]]
-    if (!eval(call("missing", current[[i]]), env)) fail("Passed both {.arg {current[[i]]}} and {.arg {old}}.")
-    deprecate("Parameter '{old}' has been renamed to '{current[[i]]}'.")
+    is_given <- !eval(call("missing", current[[i]]), env)
+    if (is_given) fail("Passed both {.arg {current[[i]]}} and {.arg {names(dots)[[i]]}}.")
+    deprecate("Parameter '{names(dots)[[i]]}' has been renamed to '{current[[i]]}'.")
     assign(current[[i]], dots[[i]], env)
   }
   is_kept <- !is_renamed & spellings %in% kept

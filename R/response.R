@@ -37,7 +37,10 @@ plain_response <- function(y) {
   if (inherits(y, "Surv")) return(y)
   if (NCOL(y) > 1) return(plain_targets(y))
   if (is.data.frame(y)) return(plain_response(y[[1]]))
-  y <- without_value_labels(y)
+  plain_target(without_value_labels(y))
+}
+
+plain_target <- function(y) {
   if (is.logical(y)) return(factor(y, c(FALSE, TRUE)))
   if (is.character(y)) return(factor(y))
   if (is.factor(y) || is.numeric(y)) return(y)

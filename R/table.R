@@ -13,7 +13,7 @@ as_table <- function(data, arg, feature_names = colnames(data), feature_types = 
     list(cells = cells, rows = nrow(data), width = length(cells))
   } else if (inherits(data, "histboost_gpu_table")) {
     data$table[c("cells", "rows", "width", "device")]
-  } else if (is.matrix(data) && typeof(data) %in% c("double", "integer", "logical") && !is.factor(data)) {
+  } else if (is_number_matrix(data)) {
     list(cells = data, rows = nrow(data), width = ncol(data))
   } else if (isS4(data) && inherits(data, c("Matrix", "sparseVector"))) {
     sparse_table(data)
@@ -26,6 +26,8 @@ as_table <- function(data, arg, feature_names = colnames(data), feature_types = 
   }
   c(table, list(names = check_names(feature_names, table$width), types = check_types(feature_types, table$width)))
 }
+
+is_number_matrix <- function(x) is.matrix(x) && typeof(x) %in% c("double", "integer", "logical") && !is.factor(x)
 
 # A matrix in a data frame, as from poly(), becomes columns that are named as as.matrix() would name them.
 spread_matrices <- function(columns) {

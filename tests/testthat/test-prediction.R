@@ -138,7 +138,7 @@ test_that("one model serves dense and sparse tables in turn", {
 
 test_that("faulty arguments are refused by name", {
   expect_refusal(predict(regression, 1:10), "newdata")
-  expect_refusal(predict(regression, x, type = "response"), "type")
+  expect_refusal(predict(regression, x, output_margin = TRUE), "outputmargin")
   expect_refusal(predict(regression, x, outputmargin = NA), "outputmargin")
   expect_refusal(predict(regression, x, predleaf = TRUE, predcontrib = TRUE), "one of .*predleaf.*predcontrib")
   for (flag in c("approxcontrib", "predinteraction", "training", "avoid_transpose", "validate_features")) {
