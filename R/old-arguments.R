@@ -65,7 +65,7 @@ accept_dots <- function(dots, kept = character(), env = parent.frame(), complain
 complain_of_unknown <- function(names, known, complain) {
   for (name in names) {
     distances <- utils::adist(name, known, ignore.case = TRUE)
-    if (min(distances) <= min(2, nchar(name) / 4)) {
+    if (min(distances) <= min(2, nchar(name) - 3)) {
       fail("Unknown argument: {.arg {name}}.", i = "Did you mean {.arg {known[[which.min(distances)]]}}?")
     }
   }
