@@ -8,10 +8,11 @@
 #' @param features The names or numbers of the columns of `data` to plot. By default the first `top_n` features of
 #'   [xgb.importance()].
 #' @param top_n How many features to choose, from 1 to 100.
-#' @param model A model from [xgb.train()]. It is needed unless `shap_contrib` and `features` are both given.
+#' @param model A model from [histboost()] or [xgb.train()]. It is needed unless `shap_contrib` and `features` are both
+#'   given, and for features that a formula computes.
 #' @param trees The trees by which to rank features, as in [xgb.importance()].
-#' @param target_class For a model with several classes or targets, the one to show, counted from 0. By default the
-#'   absolute values for all of them are added up.
+#' @param target_class For a model with several classes or targets, the one to show: its number from 0, or its name
+#'   in [histboost()]'s response. By default the absolute values for all of them are added up.
 #' @param approxcontrib Whether to compute approximate contributions, as in [predict()].
 #' @param subsample The share of the rows to draw at random. By default all of them, up to 100,000.
 #' @param n_col The number of panels in a row.

@@ -9,6 +9,7 @@ shap_data <- function(data, shap_contrib, features, top_n, model, trees, target_
     fail("{.arg model} is needed unless {.arg shap_contrib} and {.arg features} are both given.")
   }
   state <- if (!is.null(model)) check_booster(model, "model")$state
+  data <- with_formula_features(data, state)
   schema <- explained_features(shap_contrib, state$schema, data)
   columns <- match_columns(list(names = colnames(data), width = ncol(data)), schema, "data")
   names <- colnames(data) %||% schema$names %||% paste0("X", columns)
@@ -32,6 +33,16 @@ check_plotted_data <- function(data) {
   }
   if (nrow(data) == 0) fail("{.arg data} has no rows.")
   if (data.table::is.data.table(data)) as.data.frame(data) else data
+}
+
+# Adds the features that a formula computes, such as `log(x)`. They go last, so that columns keep their numbers.
+with_formula_features <- function(data, state) {
+  if (is.null(state[["formula"]])) return(data)
+  features <- apply_formula(state, data, NULL)$newdata
+  added <- setdiff(colnames(features), colnames(data))
+  if (length(added) == 0) return(data)
+  features <- as.list(features)[added]
+  new_frame(c(as.data.frame(data), features), row_names = rownames(data) %||% seq_len(nrow(data)))
 }
 
 # The `names` and `width` of the features that have contributions: the model's, or else those of `shap_contrib`.
@@ -83,6 +94,8 @@ one_output <- function(shap_contrib, rows, features, target_class) {
   outputs <- ncol(shap_contrib)
   if (outputs == 1) return(output(1))
   if (is.null(target_class)) return(Reduce(`+`, lapply(seq_len(outputs), function(k) abs(output(k)))))
+  labels <- colnames(shap_contrib)
+  if (is.character(target_class) && !is.null(labels)) return(output(check_choice(target_class, "target_class", labels)))
   output(check_number(target_class, "target_class", from = 0, to = outputs - 1, whole = TRUE) + 1)
 }
 

@@ -39,12 +39,13 @@ xgb.ggplot.shap.summary(
 
 \item{top_n}{How many features to choose, from 1 to 100.}
 
-\item{model}{A model from \code{\link[=xgb.train]{xgb.train()}}. It is needed unless \code{shap_contrib} and \code{features} are both given.}
+\item{model}{A model from \code{\link[=histboost]{histboost()}} or \code{\link[=xgb.train]{xgb.train()}}. It is needed unless \code{shap_contrib} and \code{features} are both
+given, and for features that a formula computes.}
 
 \item{trees}{The trees by which to rank features, as in \code{\link[=xgb.importance]{xgb.importance()}}.}
 
-\item{target_class}{For a model with several classes or targets, the one to show, counted from 0. By default the
-absolute values for all of them are added up.}
+\item{target_class}{For a model with several classes or targets, the one to show: its number from 0, or its name
+in \code{\link[=histboost]{histboost()}}'s response. By default the absolute values for all of them are added up.}
 
 \item{approxcontrib}{Whether to compute approximate contributions, as in \code{\link[=predict]{predict()}}.}
 

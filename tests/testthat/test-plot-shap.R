@@ -84,3 +84,18 @@ test_that("bad arguments to the plots of SHAP values are refused", {
   expect_refusal(xgb.plot.shap(x, model = model, which = "2d"), "not implemented")
   expect_refusal(xgb.plot.shap(x, array(0, c(153, 3, 6)), features = 1, target_class = 3), "from 0 to 2")
 })
+
+test_that("the features that a formula computes can be plotted", {
+  model <- histboost(carb ~ wt + log(hp) + offset(log(cyl)), mtcars, objective = "count:poisson", nrounds = 3)
+  shown <- xgb.plot.shap(mtcars, model = model, features = c("log(hp)", "wt"), plot = FALSE)
+  expect_identical(as.list(shown$data), list("log(hp)" = log(mtcars$hp), wt = mtcars$wt))
+  expect_identical(shown$shap_contrib, predict(model, mtcars, type = "contrib")[, c("log(hp)", "wt")])
+  expect_named(xgb.plot.shap(mtcars, model = model, features = 6, plot = FALSE)$data, "wt")
+})
+
+test_that("a class can be chosen by its label", {
+  model <- histboost(Species ~ ., iris, nrounds = 2)
+  shown <- function(class) xgb.plot.shap(iris, model = model, target_class = class, plot = FALSE)
+  expect_identical(shown("virginica"), shown(2))
+  expect_refusal(shown("rose"), '`target_class` must be "setosa"')
+})
