@@ -5,7 +5,9 @@
 #   inputs     the columns that they read
 # `formula_env` is kept beside it only if they call other functions than formula_functions(). No file holds that.
 
-has_formula <- function(given) inherits(given[["x"]], "formula") || "formula" %in% names(given)
+has_formula <- function(given) {
+  inherits(given[["x"]], "formula") || inherits(given[["y"]], "formula") || "formula" %in% names(given)
+}
 
 # The `x`, `y`, `weights` and `base_margin` of the data, with the formula as a model keeps it, and a function that gives
 # the `rows_of()` another table. `extras` has the weights and base margin as quosures.
@@ -17,6 +19,7 @@ formula_rows <- function(given, extras) {
   parts <- read_formula(given[is_formula][[1]], data)
   rows_of <- function(table, extras) {
     rows <- c(evaluate_formula(parts$formula, parts$env, table, "eval_set"), list(y = eval(parts$y, table, parts$env)))
+    check_complete(rows$y, deparse1(parts$y))
     extras <- lapply(extras, rlang::eval_tidy, table)
     c(rows[c("x", "y")], list(weights = extras$weights, base_margin = add_margins(rows$offset, extras$base_margin)))
   }
@@ -28,6 +31,15 @@ formula_rows <- function(given, extras) {
       rows_of(table, extras[is_column])
     }
   ))
+}
+
+# lm() would drop such rows, so its users need to be told.
+check_complete <- function(y, name) {
+  if (!is.atomic(y) || !anyNA(y)) return(invisible())
+  fail(
+    "The response {.code {name}} is missing in row {match(FALSE, stats::complete.cases(unclass(y)))}.",
+    i = "Leave out the rows that have no response."
+  )
 }
 
 formula_data <- function(data, arg) {

@@ -17,7 +17,7 @@
 #' In `histboost(formula, data, ...)`, each variable that a term uses is a feature. Factors stay whole, and rows with
 #' missing features are kept. `.`, `-` and transformations mean what they do in [lm()]. Trees find interactions by
 #' themselves, so `a * b` is the same as `a + b`. An `offset()` is a base margin, in training and in prediction.
-#' `weights` and `base_margin` are looked for in `data` first.
+#' `weights` and `base_margin` are looked for in `data` first. The data can also come first, as from a pipe.
 #'
 #' A model's file never runs arbitrary code. So after [xgb.load()], a formula can call only operators and the common
 #' transformations of base R, such as `log()`, `cut()`, `scale()` and `poly()`. [saveRDS()] has no such limit.

@@ -34,6 +34,7 @@
 #' @export
 predict.histboost <- function(object, newdata, type = "response", base_margin = NULL, iteration_range = NULL,
                               validate_features = TRUE, ...) {
+  if (missing(newdata)) fail_without_newdata()
   # What is written for any model goes on working.
   if (...length() > 0) {
     return(predict.histboost_booster(

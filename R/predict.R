@@ -63,6 +63,7 @@ predict.histboost_booster <- function(object, newdata, missing = NA, outputmargi
                                       training = FALSE, iterationrange = NULL, strict_shape = FALSE,
                                       avoid_transpose = FALSE, validate_features = FALSE, base_margin = NULL, ...) {
   model <- .subset2(check_format(object, "object"), "state")
+  if (base::missing(newdata)) fail_without_newdata()
   if (...length() > 0) return(predict_with_dots(object, newdata, mget(prediction_options), named_dots(...)))
   if (!is.null(model$formula)) list2env(apply_formula(model, newdata, base_margin), environment())
   call <- list( # all that the result depends on, apart from `newdata`
@@ -99,6 +100,8 @@ predict.histboost_booster <- function(object, newdata, missing = NA, outputmargi
 }
 
 prediction_options <- setdiff(names(formals(predict.histboost_booster)), c("object", "newdata", "..."))
+
+fail_without_newdata <- function() fail("{.arg newdata} must be given, since a model does not keep its training data.")
 
 picks_class <- function(model, outputmargin) {
   objective <- model$params$objective

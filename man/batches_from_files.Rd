@@ -7,11 +7,11 @@
 \alias{batches_from_files}
 \title{Read batches from files, a database or an Arrow dataset}
 \usage{
-batches_from_arrow(dataset, label, batch_rows = 10000)
+batches_from_arrow(dataset, label = NULL, batch_rows = 10000)
 
-batches_from_dbi(connection, query, label, batch_rows = 50000)
+batches_from_dbi(connection, query, label = NULL, batch_rows = 50000)
 
-batches_from_files(paths, label, read = data.table::fread)
+batches_from_files(paths, label = NULL, read = data.table::fread)
 }
 \arguments{
 \item{dataset}{A dataset from \code{\link[arrow:open_dataset]{arrow::open_dataset()}}, or an Arrow table.}

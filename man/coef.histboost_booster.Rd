@@ -30,9 +30,10 @@ missing value adds nothing to a margin, as a zero does. Factors and infinite val
 CPU, from an \code{\link[=xgb.DMatrix]{xgb.DMatrix()}}.
 
 Each step sees the effect of all those before it, on any number of threads. So \code{updater = "shotgun"} and
-\code{"coord_descent"} give the same model, which is XGBoost's on one thread, except that each of several outputs
-starts at its own \code{base_score}. Two rules are kept for the sake of that likeness:
+\code{"coord_descent"} give the same model, which is XGBoost's on one thread, except that a \code{base_score} with a value
+for each output is honoured. Three rules are kept for the sake of that likeness:
 \itemize{
+\item With no \code{base_score}, every class or target starts at the score estimated for the first.
 \item \code{greedy} and \code{thrifty} take at most one step fewer in a round than there are columns, but at least one.
 \item A coefficient takes no step while the sum of its column's squares, weighted by the hessians, is below 1e-5. Scale
 up a column of very small numbers.

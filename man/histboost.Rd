@@ -278,7 +278,7 @@ ranking, custom objectives, callbacks and data in batches, use \code{\link[=xgb.
 In \code{histboost(formula, data, ...)}, each variable that a term uses is a feature. Factors stay whole, and rows with
 missing features are kept. \code{.}, \code{-} and transformations mean what they do in \code{\link[=lm]{lm()}}. Trees find interactions by
 themselves, so \code{a * b} is the same as \code{a + b}. An \code{offset()} is a base margin, in training and in prediction.
-\code{weights} and \code{base_margin} are looked for in \code{data} first.
+\code{weights} and \code{base_margin} are looked for in \code{data} first. The data can also come first, as from a pipe.
 
 A model's file never runs arbitrary code. So after \code{\link[=xgb.load]{xgb.load()}}, a formula can call only operators and the common
 transformations of base R, such as \code{log()}, \code{cut()}, \code{scale()} and \code{poly()}. \code{\link[=saveRDS]{saveRDS()}} has no such limit.

@@ -28,7 +28,7 @@ and shades one standard deviation across the folds.}
 }
 \description{
 \code{print()} says what a model from \code{\link[=histboost]{histboost()}} is. For any model, \code{summary()} adds its size, scores and most
-important features, and \code{plot()} draws its learning curves, with a panel for each metric and a mark at the best round.
+important features, and \code{plot()} draws its learning curves, a panel for each metric, with the best round marked.
 }
 \examples{
 model <- histboost(Species ~ ., iris, eval_set = 0.3, early_stopping_rounds = 5, print_every_n = 10)

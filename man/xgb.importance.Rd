@@ -7,7 +7,7 @@
 xgb.importance(model = NULL, feature_names = NULL, trees = NULL)
 }
 \arguments{
-\item{model}{A model from \code{\link[=xgb.train]{xgb.train()}}.}
+\item{model}{A model from \code{\link[=histboost]{histboost()}} or \code{\link[=xgb.train]{xgb.train()}}.}
 
 \item{feature_names}{A name for each feature, to use in place of the model's own. Features with no name are called
 \code{f0}, \code{f1} and so on.}
@@ -21,7 +21,7 @@ total \code{Gain}, of their total \code{Cover} (the sum of the hessians of the r
 (\code{Frequency}), by falling gain.
 
 For a linear model it has each \code{Feature} and its \code{Weight}, by falling size. With several classes or targets it has
-those for each \code{Class} in turn, counted from 0.
+those for each \code{Class} in turn: a factor of the labels that \code{\link[=histboost]{histboost()}} was given, or else a number from 0.
 }
 \description{
 A feature of a tree model is measured by the splits on it, and one of a linear model by its coefficient. Coefficients

@@ -144,3 +144,17 @@ test_that("what does not fit is refused", {
   expect_refusal(fit(cars, gears, learning_rat3 = 2), "learning_rate")
   expect_caution(fit(cars, gears, rate_drop = 0.5), "not used")
 })
+
+test_that("the data can be piped in before a formula", {
+  expect_same_model(mtcars |> histboost(mpg ~ ., nrounds = 2), histboost(mpg ~ ., mtcars, nrounds = 2))
+})
+
+test_that("a formula's missing response is refused by name", {
+  expect_refusal(histboost(Ozone ~ ., airquality), "The response `Ozone` is missing in row 5")
+  expect_refusal(histboost(cbind(Wind, Ozone) ~ Temp, airquality), "is missing in row 5")
+})
+
+test_that("predict() says that it needs data", {
+  expect_refusal(predict(histboost(mpg ~ ., mtcars, nrounds = 1)), "`newdata` must be given")
+  expect_refusal(predict(fit(mtcars[-1], mtcars$mpg)), "`newdata` must be given")
+})
