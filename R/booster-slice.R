@@ -14,6 +14,7 @@
 #' @examples
 #' model <- xgb.train(list(), xgb.DMatrix(mtcars[-1], label = mtcars$mpg), 10)
 #' xgb.get.num.boosted.rounds(model[1:3])
+#' length(xgb.slice.Booster(model, start = 2, end = 10, step = 2))
 #' xgb.is.same.Booster(model, xgb.copy.Booster(model))
 #' @export
 xgb.slice.Booster <- function(model, start, end = xgb.get.num.boosted.rounds(model), step = 1L) {

@@ -11,7 +11,8 @@
 #' @family callbacks
 #' @examples
 #' data <- xgb.DMatrix(mtcars[-1], label = mtcars$mpg)
-#' model <- xgb.train(list(), data, 6, list(train = data), callbacks = list(xgb.cb.print.evaluation(period = 3)))
+#' callbacks <- list(xgb.cb.print.evaluation(period = 3), xgb.cb.evaluation.log())
+#' model <- xgb.train(list(), data, 6, list(train = data), callbacks = callbacks)
 #' attr(model, "evaluation_log")
 #' @export
 xgb.cb.print.evaluation <- function(period = 1, showsd = TRUE) {

@@ -11,6 +11,7 @@
 #' @examples
 #' data <- xgb.QuantileDMatrix(mtcars[-1], label = mtcars$mpg)
 #' getinfo(data[c(3, 1), ], "label")
+#' dim(xgb.slice.DMatrix(data, which(mtcars$am == 1)))
 #' @export
 xgb.slice.DMatrix <- function(object, idxset, allow_groups = FALSE) {
   state <- check_cache(check_matrix(object, "object")$state, "object")

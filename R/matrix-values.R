@@ -16,6 +16,7 @@
 #' data <- xgb.QuantileDMatrix(airquality, max_bin = 4)
 #' xgb.get.DMatrix.qcut(data)$Temp
 #' xgb.get.DMatrix.num.non.missing(data)
+#' if (requireNamespace("Matrix", quietly = TRUE)) xgb.get.DMatrix.data(xgb.DMatrix(airquality[4:6, ]))
 #' @export
 xgb.get.DMatrix.data <- function(dmat) {
   cells <- cells_of(dmat)

@@ -45,7 +45,8 @@ xgb.QuantileDMatrix(
 \arguments{
 \item{data}{A data frame, tibble or data.table; a double, integer or logical matrix; a \code{dgCMatrix} or \code{dgRMatrix},
 or another of Matrix's classes, which is converted;
-or a sparse vector, which is one row. Columns may be numbers, logicals, dates, times, factors of up to 65,535
+or a sparse vector, which is one row. Columns may be numbers, logicals, dates, times, time differences,
+\code{integer64}, labelled vectors, matrices, whose columns are features of their own, factors of up to 65,535
 levels, or text, which is read as a factor. An ordered factor is split in its order. What a sparse matrix leaves
 out is zero. It may also be a table from \code{\link[=to_gpu]{to_gpu()}}. \code{xgb.DMatrix()} also takes the name of a file: one from
 \code{\link[=xgb.DMatrix.save]{xgb.DMatrix.save()}}, \code{"path?format=libsvm"}, or \code{"path?format=csv&label_column=0"}.}
@@ -68,10 +69,10 @@ categorical column are codes that count from 0. By default, the factors are cate
 
 \item{nthread}{The number of threads to bin with. See \code{\link[=histboost_info]{histboost_info()}} for the default.}
 
-\item{group, qid}{The number of rows in each query, or each row's query, whose rows must be together. They are kept
-with the matrix; none of the objectives reads them.}
+\item{group, qid}{The number of rows in each query, or each row's query, whose rows must be together. They are for
+the \verb{rank:} objectives and their metrics.}
 
-\item{label_lower_bound, label_upper_bound}{The bounds of censored labels. They too are only kept.}
+\item{label_lower_bound, label_upper_bound}{The bounds of censored labels. They are for \code{survival:aft}.}
 
 \item{feature_weights}{For each column, its relative chance of being drawn when columns are sampled.}
 
@@ -95,8 +96,8 @@ They give the same model.
 }
 \details{
 Tables are read where they lie, with no copy to doubles. The exception is a data.table given to \code{xgb.DMatrix()},
-which is copied because it could be changed in place later. For that reason, do not call \code{setDT()} on a data frame
-and then change it while an \code{xgb.DMatrix()} of it is in use. Matrices survive \code{\link[=saveRDS]{saveRDS()}}.
+which is copied because it could be changed in place later. For that reason, an \code{xgb.DMatrix()} warns if it reads a
+data frame that has since been through \code{setDT()}. Matrices survive \code{\link[=saveRDS]{saveRDS()}}.
 }
 \examples{
 train <- xgb.QuantileDMatrix(iris[1:100, -1], label = iris$Sepal.Length[1:100])

@@ -42,10 +42,10 @@ a matrix with a column for each class or target.}
 \item{feature_types}{For each column, \code{"c"} for categorical, or \code{"q"}, \code{"int"} or \code{"i"} for numeric. Numbers in a
 categorical column are codes that count from 0. By default, the factors are categorical.}
 
-\item{group, qid}{The number of rows in each query, or each row's query, whose rows must be together. They are kept
-with the matrix; none of the objectives reads them.}
+\item{group, qid}{The number of rows in each query, or each row's query, whose rows must be together. They are for
+the \verb{rank:} objectives and their metrics.}
 
-\item{label_lower_bound, label_upper_bound}{The bounds of censored labels. They too are only kept.}
+\item{label_lower_bound, label_upper_bound}{The bounds of censored labels. They are for \code{survival:aft}.}
 
 \item{feature_weights}{For each column, its relative chance of being drawn when columns are sampled.}
 }

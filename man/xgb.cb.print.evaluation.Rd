@@ -25,7 +25,8 @@ such as \code{test_rmse}, or from \code{\link[=xgb.cv]{xgb.cv()}} two, such as \
 }
 \examples{
 data <- xgb.DMatrix(mtcars[-1], label = mtcars$mpg)
-model <- xgb.train(list(), data, 6, list(train = data), callbacks = list(xgb.cb.print.evaluation(period = 3)))
+callbacks <- list(xgb.cb.print.evaluation(period = 3), xgb.cb.evaluation.log())
+model <- xgb.train(list(), data, 6, list(train = data), callbacks = callbacks)
 attr(model, "evaluation_log")
 }
 \seealso{

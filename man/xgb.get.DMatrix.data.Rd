@@ -35,4 +35,5 @@ which count from 0.
 data <- xgb.QuantileDMatrix(airquality, max_bin = 4)
 xgb.get.DMatrix.qcut(data)$Temp
 xgb.get.DMatrix.num.non.missing(data)
+if (requireNamespace("Matrix", quietly = TRUE)) xgb.get.DMatrix.data(xgb.DMatrix(airquality[4:6, ]))
 }

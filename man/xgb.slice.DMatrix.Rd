@@ -28,4 +28,5 @@ their cuts, and stay on disk if they were there. An \code{\link[=xgb.ExtMemDMatr
 \examples{
 data <- xgb.QuantileDMatrix(mtcars[-1], label = mtcars$mpg)
 getinfo(data[c(3, 1), ], "label")
+dim(xgb.slice.DMatrix(data, which(mtcars$am == 1)))
 }
