@@ -13,7 +13,7 @@ boost_dart <- function(run, model, objective) {
   kept <- shares * weight
 
   dropped <- take_trees(state$forest, places)
-  add_dropped <- function(set, factor) add_trees(run, set, model, replace(dropped, "weight", list(factor * dropped$weight)))
+  add_dropped <- function(set, factor) add_trees(run, set, model, with_weights(dropped, factor * dropped$weight))
   add_dropped(1L, -1)
   trees <- grow_round(run, model, objective, weight)
   for (set in seq_along(run$sets)) add_dropped(set, if (set == 1) kept else kept - 1)

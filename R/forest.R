@@ -5,7 +5,9 @@ tree_fields <- c("size", "output", "weight")
 # The outputs that each of a model's trees adds to.
 leaf_width <- function(state) if (state$params$multi_strategy == "multi_output_tree") length(state$start) else 1L
 
-trees_per_round <- function(state) length(state$start) %/% leaf_width(state) * as.integer(state$params$num_parallel_tree)
+trees_per_round <- function(state) {
+  length(state$start) %/% leaf_width(state) * as.integer(state$params$num_parallel_tree)
+}
 
 # The trees of some rounds, counted from 1.
 trees_of_rounds <- function(state, rounds) {
@@ -33,6 +35,8 @@ take_trees <- function(forest, trees) {
   take <- function(values, field) values[if (field %in% tree_fields) trees else places[[field]] %||% nodes]
   Map(take, forest, names(forest))
 }
+
+with_weights <- function(forest, weights) replace(forest, "weight", list(rep_len(weights, length(forest$size))))
 
 join_forests <- function(forests) do.call(Map, c(list(c), unname(forests)))
 

@@ -54,7 +54,7 @@ summary.histboost_booster <- function(object, ...) {
     objective = state$params$objective, booster = state$params$booster, rounds = state$rounds,
     best_round = state$best_round, features = state$schema$width, classes = state$response$levels,
     trees = length(state$forest$size), leaves = sum(state$forest$left < 0L),
-    scores = scores_at(attr(object, "evaluation_log"), state$best_round %||% state$rounds),
+    scores = logged_scores(attr(object, "evaluation_log"), state$best_round %||% state$rounds),
     importance = xgb.importance(object)
   )
   structure(summary, class = "histboost_summary")
@@ -80,7 +80,7 @@ print.histboost_summary <- function(x, ...) {
   invisible(x)
 }
 
-scores_at <- function(log, round) {
+logged_scores <- function(log, round) {
   if (!round %in% log$iter) return(NULL)
   curves <- curves_of(log)
   values <- vapply(as.list(log)[curves$column], `[[`, 0, match(round, log$iter))

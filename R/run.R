@@ -45,7 +45,8 @@ check_same_targets <- function(infos) {
 
 # A model before the run's first round. One that is to be updated gets its trees back a round at a time.
 start_model <- function(info, run) {
-  fields <- if (is.null(run$earlier)) list(start = estimate_start(run$settings, info, run$machine)) else as.list(run$earlier)
+  fields <- as.list(run$earlier)
+  if (is.null(run$earlier)) fields$start <- estimate_start(run$settings, info, run$machine)
   if (is.null(run$earlier) || run$settings$process_type == "update") {
     fields$rounds <- 0L
     if (run$settings$booster != "gblinear") fields$forest <- empty_forest()

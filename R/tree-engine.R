@@ -101,7 +101,7 @@ grow_round <- function(run, model, objective, weight = 1) {
   is_final <- !"refresh" %in% params$updater # a tree that has just been grown has nothing to prune
   own <- from_core(core_grow(run$pointer, params, if (is_final) weight else 0))
   trees <- restate_forest(own, run$terms$features, run$terms$codes)
-  if (!is_final) return(revise_trees(run, model, replace(trees, "weight", list(rep(weight, length(trees$size))))))
+  if (!is_final) return(revise_trees(run, model, with_weights(trees, weight)))
   for (set in seq_along(run$sets)[-1]) add_trees(run, set, model, trees, own)
   trees
 }

@@ -25,7 +25,9 @@ complete_tree_params <- function(params) {
 
 check_vector_leaves <- function(params) {
   if (params$multi_strategy != "multi_output_tree") return(invisible())
-  clashes <- c(monotone_constraints = any(params$monotone_constraints != 0), tree_method = params$tree_method == "exact")
+  clashes <- c(
+    monotone_constraints = any(params$monotone_constraints != 0), tree_method = params$tree_method == "exact"
+  )
   if (any(clashes)) fail("{.val multi_output_tree} cannot be used with this {.arg {names(which(clashes))}}.")
 }
 

@@ -28,7 +28,7 @@ struct LinearRun {
   }
 };
 
-LinearRun& run_of(SEXP pointer) { return *Rcpp::XPtr<LinearRun>(pointer); }
+LinearRun& linear_run_of(SEXP pointer) { return *Rcpp::XPtr<LinearRun>(pointer); }
 
 Span<const double> read_coefficients(SEXP from, size_t features, size_t outputs) {
   const Span<const double> coefficients = glue::doubles(from);
@@ -79,7 +79,7 @@ SEXP core_start_linear(const Rcpp::List& params, const Rcpp::List& data, const R
 // Returns the coefficients after one more round. `g` and `h` are a custom objective's gradients, or NULL.
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericVector core_linear_round(SEXP pointer, int model, const Rcpp::List& state, SEXP margins, SEXP g, SEXP h) {
-  LinearRun& run = run_of(pointer);
+  LinearRun& run = linear_run_of(pointer);
   const Rcpp::List params = state["params"];
   const Random random =
       Random(static_cast<int64_t>(Rcpp::as<double>(params["seed"]))).fork(Rcpp::as<int>(state["rounds"]));
@@ -109,7 +109,7 @@ Rcpp::NumericVector core_linear_round(SEXP pointer, int model, const Rcpp::List&
 // Computes a model's part of the training `margins` afresh, in place.
 // [[Rcpp::export(rng = false)]]
 void core_linear_margins(SEXP pointer, int model, const Rcpp::List& state, SEXP base_margin, SEXP margins) {
-  LinearRun& run = run_of(pointer);
+  LinearRun& run = linear_run_of(pointer);
   const Span<const double> start = glue::doubles(state["start"]);
   const Span<double> own = run.margins_of(model, margins);
   start_margins(*run.context, start, glue::doubles(base_margin), own);
@@ -119,7 +119,7 @@ void core_linear_margins(SEXP pointer, int model, const Rcpp::List& state, SEXP 
 
 // [[Rcpp::export(rng = false)]]
 SEXP core_linear_position_bias(SEXP pointer, int model) {
-  return glue::write_position_bias(run_of(pointer).objectives.at(model));
+  return glue::write_position_bias(linear_run_of(pointer).objectives.at(model));
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -11,4 +11,10 @@ files <- commandArgs(TRUE)
 if (length(files) == 0) files <- list.files(c("R", "tests", "tools", "inst/bench"), "[.]R$", recursive = TRUE, full.names = TRUE)
 lints <- lapply(setdiff(files, "R/RcppExports.R"), lintr::lint)
 for (found in Filter(length, lints)) print(found)
-quit(status = as.integer(any(lengths(lints) > 0)))
+
+# A second definition would silently take the first one's place.
+is_definition <- function(code) is.call(code) && identical(code[[1]], quote(`<-`)) && is.name(code[[2]])
+code <- unlist(lapply(Sys.glob(c("R/*.R", "tests/testthat/helper*.R")), parse, keep.source = FALSE))
+defined <- vapply(Filter(is_definition, code), function(code) as.character(code[[2]]), "")
+writeLines(sprintf("%s is defined twice.", defined[duplicated(defined)]))
+quit(status = as.integer(any(lengths(lints) > 0, duplicated(defined))))
