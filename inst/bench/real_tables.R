@@ -12,7 +12,8 @@ for_both <- function(name, ...) {
 }
 
 settings <- c(
-  for_each("amounts", paste0("reg:", c("squarederror", "squaredlogerror", "pseudohubererror", "absoluteerror", "gamma"))),
+  for_each("amounts", paste0("reg:", c("squarederror", "squaredlogerror", "pseudohubererror", "absoluteerror"))),
+  for_each("amounts", "reg:gamma"),
   for_each("amounts", "reg:quantileerror", quantile_alpha = c(0.1, 0.5, 0.9)),
   for_each("counts", c("count:poisson", "reg:tweedie")),
   for_each("flags", c("binary:logistic", "reg:logistic", "binary:hinge")),
@@ -73,8 +74,8 @@ compare <- function(name, setting) {
   ours <- colMeans(losses_with("histboost"))
   theirs <- losses_with("xgboost")
   data.frame(
-    setting = name, table = names(cases), histboost = ours, xgboost = colMeans(theirs), ratio = ours / colMeans(theirs),
-    spread = apply(theirs, 2, stats::sd) / colMeans(theirs)
+    setting = name, table = names(cases), histboost = ours, xgboost = colMeans(theirs),
+    ratio = ours / colMeans(theirs), spread = apply(theirs, 2, stats::sd) / colMeans(theirs)
   )
 }
 
