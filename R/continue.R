@@ -15,6 +15,15 @@ check_same_meaning <- function(params, before) {
   }
 }
 
+# The earlier model's parameters that still hold beside the `given` ones. An update is not repeated unasked, since it
+# would take away rounds where more were meant. An earlier updater would overrule a tree method that is given now.
+lasting_params <- function(before, given) {
+  if (is.null(before) || before$booster == "gblinear" || identical(given[["process_type"]], "update")) return(before)
+  changes_method <- "tree_method" %in% names(given) && !identical(given[["tree_method"]], before$tree_method)
+  if (before$process_type == "default" && !changes_method) return(before)
+  replace(before, c("process_type", "updater"), list("default", NULL))
+}
+
 # The earlier model's schema with the data's new levels, and where each of the data's features and codes is in it.
 extend_schema <- function(schema, own) {
   columns <- match_columns(own, schema, "data")

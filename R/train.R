@@ -21,7 +21,7 @@
 #' @param save_period,save_name When and where to save the model as it trains: see [xgb.cb.save.model()].
 #' @param xgb_model A model to go on from, which is left as it is, or a file or raw vector that holds one. Its
 #'   parameters hold unless `params` changes them, so five rounds and five more on the same data are the same as ten.
-#'   `data` must have the model's columns.
+#'   `process_type = "update"` holds for one run only. `data` must have the model's columns.
 #' @param callbacks A list of callbacks: see [xgb.Callback()]. One that is given replaces the one of its kind that
 #'   another argument would add.
 #' @param ... The arguments of earlier versions of XGBoost: see [xgboost-options].
@@ -64,7 +64,7 @@ xgb.train <- function(params = xgb.params(), data, nrounds, evals = list(), obje
   custom <- split_custom(params, objective, custom_metric)
   check_direction_known(custom, early_stopping_rounds, maximize)
   earlier <- earlier_model(xgb_model)
-  settings <- custom_settings(custom, earlier$state$params, is_scored = length(evals) > 0)
+  settings <- custom_settings(custom, lasting_params(earlier$state$params, custom$params), length(evals) > 0)
   check_matrix(data, "data")
   check_evals(evals)
   nrounds <- check_number(nrounds, "nrounds", from = 0, whole = TRUE)

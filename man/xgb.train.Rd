@@ -52,7 +52,7 @@ metric it must be given.}
 
 \item{xgb_model}{A model to go on from, which is left as it is, or a file or raw vector that holds one. Its
 parameters hold unless \code{params} changes them, so five rounds and five more on the same data are the same as ten.
-\code{data} must have the model's columns.}
+\code{process_type = "update"} holds for one run only. \code{data} must have the model's columns.}
 
 \item{callbacks}{A list of callbacks: see \code{\link[=xgb.Callback]{xgb.Callback()}}. One that is given replaces the one of its kind that
 another argument would add.}

@@ -87,6 +87,20 @@ test_that("an update has the rounds that it went through, and leaves the earlier
   expect_refusal(fit_matrix(data, updater = "shotgun"), "updater.*gblinear")
 })
 
+test_that("a model that was updated goes on by growing, and an earlier updater gives way to a tree method", {
+  data <- xgb.DMatrix(mtcars[-1], label = mtcars$mpg)
+  go_on <- function(model, ..., nrounds = 1) xgb.train(list(...), data, nrounds, xgb_model = model)
+  earlier <- fit_matrix(data)
+  updated <- go_on(earlier, process_type = "update", updater = "prune", nrounds = 3)
+  expect_equal(forest_of(go_on(updated)), forest_of(go_on(earlier)))
+  expect_length(go_on(updated, process_type = "default"), 4)
+  expect_length(go_on(updated, process_type = "update"), 1)
+
+  exact <- fit_matrix(data, updater = "grow_colmaker")
+  expect_identical(go_on(exact)$state$params$tree_method, "exact")
+  expect_identical(go_on(exact, tree_method = "hist")$state$params$tree_method, "hist")
+})
+
 test_that("dart drops trees as often as it is asked to", {
   drops <- function(weights, ...) {
     params <- resolve_params(list(booster = "dart", seed = 1, ...))
