@@ -5,6 +5,8 @@
 #' model. A run that goes on from `xgb_model` picks the best among its own rounds.
 #'
 #' A linear model has one set of coefficients, and is left with the best round's, where XGBoost leaves the last's.
+#' Dart's later rounds change the weights of its earlier trees, so it too is left as it was at the best round, without
+#' the rounds after it.
 #'
 #' @param stopping_rounds How many rounds in a row may fail to improve on the best.
 #' @param maximize Whether higher is better, or `NULL` to go by the name of the metric.
@@ -55,7 +57,7 @@ follow_score <- function(env, model, data, evals, iteration, iter_feval) {
   if (is_first || env$direction * score > env$direction * env$best_score) {
     list2env(list(best_iteration = iteration, best_score = score, best_scores = iter_feval), env)
     for (booster in boosters_of(model)) mark_best(booster$state, iteration, score[[1]])
-    env$coefficients <- lapply(boosters_of(model), function(booster) booster$state$coefficients)
+    env$best_parts <- lapply(boosters_of(model), function(booster) changing_parts(booster$state))
   }
   env$stopped_by_max_rounds <- iteration - env$best_iteration >= env$stopping_rounds
   if (env$stopped_by_max_rounds && env$verbose) {
@@ -91,11 +93,16 @@ mark_best <- function(state, round, score) {
 
 finish_stopping <- function(env, model, data, evals, iteration, final_feval, prev_cb_res) {
   if (is.null(env$best_iteration)) return(NULL)
-  Map(restore_coefficients, boosters_of(model), env$coefficients)
+  Map(function(booster, parts) list2env(parts, booster$state), boosters_of(model), env$best_parts)
   if (env$save_best) keep_rounds(model$state, seq_len(env$best_iteration))
   mget(c("best_iteration", "best_score", "stopped_by_max_rounds"), env)
 }
 
-restore_coefficients <- function(model, coefficients) {
-  if (!is.null(coefficients)) model$state$coefficients <- coefficients
+# The fields of a model that later rounds overwrite, so that marking a round is not enough to get back to it.
+changing_parts <- function(state) {
+  switch(state$params$booster,
+    gblinear = list(coefficients = state$coefficients),
+    dart = list(forest = state$forest, rounds = state$rounds, compiled = NULL),
+    list()
+  )
 }

@@ -35,6 +35,8 @@ model. A run that goes on from \code{xgb_model} picks the best among its own rou
 }
 \details{
 A linear model has one set of coefficients, and is left with the best round's, where XGBoost leaves the last's.
+Dart's later rounds change the weights of its earlier trees, so it too is left as it was at the best round, without
+the rounds after it.
 }
 \examples{
 train <- xgb.DMatrix(mtcars[1:20, -1], label = mtcars$mpg[1:20])

@@ -127,6 +127,23 @@ test_that("early stopping can follow any score, and drop the rounds after the be
   expect_refusal(stop_on(metric_name = "auc"), "metric_name.*train_rmse")
 })
 
+test_that("early stopping leaves dart with the weights of its best round", {
+  data <- xgb.DMatrix(mtcars[-1], label = mtcars$mpg)
+  params <- list(booster = "dart", rate_drop = 0.5, seed = 1)
+  reversed <- list(test = xgb.DMatrix(mtcars[-1], label = rev(mtcars$mpg)))
+  model <- xgb.train(params, data, 30, reversed, verbose = 0, early_stopping_rounds = 3)
+  best <- attr(model, "early_stop")$best_iteration
+  expect_identical(nrow(attr(model, "evaluation_log")), best + 3L)
+  expect_identical(predict(model, data), predict(xgb.train(params, data, best), data))
+
+  halves <- list(1:16, 17:32)
+  cv <- xgb.cv(
+    params, data, 30, folds = halves, metrics = "mae", prediction = TRUE, early_stopping_rounds = 3, maximize = TRUE,
+    verbose = FALSE
+  )
+  expect_equal(mean(abs(cv$cv_predict$pred - mtcars$mpg)), cv$early_stop$best_score[[1]], tolerance = 1e-6)
+})
+
 test_that("early stopping runs first, prints the best round, and can be used again", {
   stopper <- xgb.cb.early.stop(2)
   marked <- after_round(1, function(model) expect_identical(xgb.attr(model, "best_iteration"), 0) && FALSE)
