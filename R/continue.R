@@ -3,7 +3,8 @@
 
 # The parameters that say what a model's trees mean.
 check_same_meaning <- function(params, before) {
-  for (name in c("num_class", "num_parallel_tree", "multi_strategy", "base_score", "quantile_alpha", "expectile_alpha")) {
+  fixed <- c("num_class", "num_parallel_tree", "multi_strategy", "base_score", "quantile_alpha", "expectile_alpha")
+  for (name in fixed) {
     if (!identical(params[[name]], before[[name]])) fail("{.arg {name}} cannot change once a model has been trained.")
   }
   if (xor(params$booster == "gblinear", before$booster == "gblinear")) {
