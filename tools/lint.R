@@ -7,8 +7,8 @@ library(testthat)
 shared <- attach(as.list(namespace), name = "shared", warn.conflicts = FALSE)
 for (file in Sys.glob(c("tests/testthat/helper*.R", "inst/bench/lib/*.R"))) sys.source(file, shared)
 
-files <- commandArgs(TRUE)
-if (length(files) == 0) files <- list.files(c("R", "tests", "tools", "inst/bench"), "[.]R$", recursive = TRUE, full.names = TRUE)
+every_file <- list.files(c("R", "tests", "tools", "inst/bench"), "[.]R$", recursive = TRUE, full.names = TRUE)
+files <- if (length(commandArgs(TRUE)) > 0) commandArgs(TRUE) else every_file
 lints <- lapply(setdiff(files, "R/RcppExports.R"), lintr::lint)
 for (found in Filter(length, lints)) print(found)
 

@@ -77,9 +77,9 @@ test_that("a page that is cut short during training is an error, not a crash", {
   data <- xgb.ExtMemQuantileDMatrix(batches())
   run <- start_run(resolve_params(list()), data, list())
   withr::defer(end_run(run))
-  boost_round(run, 0)
+  boost_round(run)
   writeBin(raw(), data$state$binned$path)
-  expect_refusal(boost_round(run, 0), "changed\\s+while\\s+in\\s+use")
+  expect_refusal(boost_round(run), "changed\\s+while\\s+in\\s+use")
 })
 
 test_that("a disk with no room is an error, and leaves no files", {

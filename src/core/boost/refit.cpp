@@ -31,6 +31,7 @@ void refit_leaves(Context& context, const Objective& objective, const RowInfo& i
   const Buffer<Residual> residuals(starts.back());
   for (size_t k = 0; k < tree.width; ++k) {
     const size_t output = tree.output + k;
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a tree is grown only on rows with labels
     const double* labels = &info.labels[output % info.targets() * info.rows];
     context.parallel_blocks(info.rows, share, [&](size_t begin, size_t end, int) {
       std::vector<size_t> next = places[begin / share];
