@@ -43,12 +43,6 @@ check_choice <- function(x, name, choices) {
   x
 }
 
-# Refuses by name each of XGBoost's arguments that is given but that histboost cannot honour.
-refuse_unsupported <- function(...) {
-  given <- vapply(list(...), function(x) length(x) > 0 && !isFALSE(x), NA)
-  if (any(given)) fail("histboost does not support {.arg {names(which(given))}}.")
-}
-
 refuse_dots <- function(...) {
   names <- names(named_dots(...))
   if (length(names) > 0) fail("Unknown argument{?s}: {.arg {names}}.")
