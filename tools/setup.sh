@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # Sourced by the tools: moves to the repository's root and points R at a library inside it.
 set -euo pipefail
+# Where standard input is closed, the next file to be opened takes its place, which breaks nvcc among others.
+[[ -e /dev/stdin ]] || exec </dev/null
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 library=$PWD/.rlib
