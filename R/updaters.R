@@ -46,9 +46,10 @@ update_round <- function(run, model, objective) {
 # Puts a round's trees through the updaters, adds them to every set's margins, and returns them.
 revise_trees <- function(run, model, trees) {
   state <- run$models[[model]]$state
+  params <- resolve_constraints(state$params, state$schema, seq_len(state$schema$width)) # in the trees' own terms
   for (updater in revisers_of(state$params)) {
     leaves <- if (updater == "refresh") with_verbosity(0, find_leaves(state, trees, run$sets$data, run$machine))
-    trees <- from_core(core_revise(run$pointer, trees, tree_params(run, state$params), leaves))
+    trees <- from_core(core_revise(run$pointer, trees, c(params, list(feature_weights = NULL)), leaves))
   }
   for (set in seq_along(run$sets)) add_trees(run, set, model, trees)
   trees

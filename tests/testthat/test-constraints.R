@@ -12,7 +12,12 @@ steps_along <- function(model, column, values) {
 }
 
 test_that("predictions move only the way that they are told to", {
-  for (more in list(list(), list(alpha = 1, max_delta_step = 0.5), list(grow_policy = "lossguide", max_leaves = 30))) {
+  ways <- list(
+    list(), list(alpha = 1, max_delta_step = 0.5), list(grow_policy = "lossguide", max_leaves = 30),
+    # These set the leaves again once a tree is grown.
+    list(objective = "reg:absoluteerror"), list(updater = "grow_quantile_histmaker,refresh", subsample = 0.5)
+  )
+  for (more in ways) {
     model <- do.call(fit, c(list(x, y, monotone_constraints = c(b = -1, a = 1, o = 1), nrounds = 20), more))
     expect_gte(min(steps_along(model, "a", 0:50 / 50)), 0)
     expect_lte(max(steps_along(model, "b", 0:50 / 50)), 0)

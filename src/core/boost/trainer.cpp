@@ -6,6 +6,7 @@
 #include "core/base/error.h"
 #include "core/boost/refit.h"
 #include "core/exact/exact.h"
+#include "core/tree/directions.h"
 #include "core/tree/gradient_sampling.h"
 
 namespace histboost {
@@ -110,6 +111,7 @@ std::vector<Tree> Trainer::grow(const TreeParams& params, double weight) {
     const RowSample sample = sample_rows(params, output, random_.fork(i));
     GrownTree grown = grower_->grow(share, output, sample, random_.fork(i));
     if (refits) refit(grown, sample, margins, share.eta);
+    if (refits) restore_directions(grown.tree, params.monotone_constraints);
     grown.tree.weight = weight;
     grown.binned.take_values(grown.tree);
     grown.binned.trees[0].output += static_cast<int32_t>(model_ * lesson_.outputs());

@@ -1,5 +1,6 @@
 #include "core/tree/revise.h"
 
+#include "core/tree/directions.h"
 #include "core/tree/penalty.h"
 
 namespace histboost {
@@ -28,6 +29,7 @@ void refresh(Tree& tree, Span<const int32_t> leaves, Span<const Gradient> gradie
       if (sets_leaves || !node.is_leaf()) tree.value(i, k) = penalty.weight(sums[i]) * params.eta;
     }
   }
+  if (sets_leaves) restore_directions(tree, params.monotone_constraints);
 }
 
 Tree prune(const Tree& tree, const TreeParams& params) {
