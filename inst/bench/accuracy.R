@@ -7,14 +7,13 @@ suppressMessages(library(Matrix))
 # The mean loss over the seeds, on all held-out rows and on the ordinary ones if the workload marks them.
 held_out_loss <- function(package, w, seeds) {
   suppressMessages(library(package, character.only = TRUE))
-  is_train <- training_rows(w)
-  y <- w$y[!is_train]
-  ordinary <- w$ordinary[!is_train]
+  task <- training_task(w)
+  rest <- some_rows(w, !training_rows(w))
+  ordinary <- rest$ordinary
   rowMeans(vapply(seeds, function(seed) {
     set.seed(seed)
-    score <- fit_xgb(w$x[is_train, ], w$y[is_train], w$params, w$nrounds, as.integer(given(4, 2)))
-    p <- score(w$x[!is_train, ])
-    c(all = loss(p, y), ordinary = if (is.null(ordinary)) NA else loss(p[ordinary], y[ordinary]))
+    p <- fit_xgb(task, as.integer(given(4, 2)))(rest$x)
+    c(all = loss(p, rest$y, rest$qid), ordinary = if (is.null(ordinary)) NA else loss(p[ordinary], rest$y[ordinary]))
   }, numeric(2)))
 }
 
@@ -39,5 +38,5 @@ compare <- function(workload) {
   rows[c(TRUE, !is.null(w$ordinary)), ]
 }
 
-chosen <- given_list(1, paste(names(workloads), collapse = ","))
+chosen <- given_list(1, names(workloads))
 print(do.call(rbind, lapply(chosen, compare)), row.names = FALSE)

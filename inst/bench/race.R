@@ -5,7 +5,7 @@ here <- dirname(sub("--file=", "", grep("^--file=", commandArgs(), value = TRUE)
 for (file in list.files(file.path(here, "lib"), full.names = TRUE)) source(file)
 
 package <- given(1, "histboost")
-chosen <- given_list(2, "flights,tall,wide,multiclass,sparse,small")
+chosen <- given_list(2, raced_workloads())
 timings <- c("fit", "predict", "one_row", "shap")
 
 time_one <- function(library, workload) {
@@ -15,8 +15,7 @@ time_one <- function(library, workload) {
 }
 
 race <- function(workload) {
-  # LightGBM is over ten times slower than XGBoost on the sparse workload, so it sits that one out.
-  libraries <- c(package, "xgboost", if (workload != "sparse") "lightgbm")
+  libraries <- entrants(c(package, "xgboost", "lightgbm"), workload)
   runs <- replicate(as.integer(given(3, 3)), vapply(libraries, time_one, numeric(7), workload), simplify = "array")
   best <- apply(runs, 1:2, min)
   c(apply(best[timings, -1, drop = FALSE], 1, min) / best[timings, 1],

@@ -13,20 +13,19 @@ suppressMessages(library(Matrix))
 # Made in a child process, so that its freed memory cannot hide what the fit needs.
 w <- in_child(make_workload(given(2), as.numeric(given(4, 1)), as.integer(given(5, 1))))
 suppressMessages(library(package, character.only = TRUE))
-is_train <- training_rows(w)
-x <- w$x[is_train, ]
-y <- w$y[is_train]
+task <- training_task(w)
 
 set.seed(1)
 invisible(gc())
 cat("5", file = "/proc/self/clear_refs") # restart the peak
 before <- memory_mb("VmRSS")
-fit_s <- seconds(score <- fit(x, y, w$params, w$nrounds, as.integer(given(3, 2)), given(6, "cpu")))
+fit_s <- seconds(score <- fit(task, as.integer(given(3, 2)), given(6, "cpu")))
 peak_mb <- memory_mb("VmHWM") - before
 predict_s <- seconds(score(w$x))
 one <- w$x[1, , drop = FALSE]
 one_us <- seconds(for (i in 1:500) score(one)) / 500 * 1e6
-few <- w$x[1:1000, ]
-shap_ms <- tryCatch(suppressMessages(seconds(score(few, shap = TRUE))), error = function(e) NA)
-cat(sprintf("%s,%s,%.3f,%.3f,%.0f,%.4f,%.0f,%.5f,%d\n", package, given(2), fit_s, predict_s, one_us, shap_ms,
-            peak_mb, loss(score(w$x[!is_train, ]), w$y[!is_train]), samples_at_random(w)))
+few <- head(w$x, 1000)
+shap_ms <- tryCatch(suppressMessages(seconds(score(few, shap = TRUE))), error = function(e) NA) * 1000 / nrow(few)
+rest <- some_rows(w, !training_rows(w))
+cat(sprintf("%s,%s,%.3f,%.5f,%.1f,%.5f,%.0f,%.5f,%d\n", package, given(2), fit_s, predict_s, one_us, shap_ms,
+            peak_mb, loss(score(rest$x), rest$y, rest$qid), samples_at_random(w)))

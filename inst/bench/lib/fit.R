@@ -1,38 +1,71 @@
-# Each fit returns the model's predict function. All grow trees to the same depth with about 256 bins.
+# Each fit takes a training_task() and returns the model's predict function. All grow trees of the same size with about
+# 256 bins, and cross-validate on the same folds.
+
+# LightGBM fits one target at a time, and is over ten times slower than XGBoost on `sparse`. CatBoost's R package takes
+# no sparse matrix.
+sits_out <- list(lightgbm = c("sparse", "targets"), catboost = "sparse")
+
+entrants <- function(libraries, workload) Filter(function(library) !workload %in% sits_out[[library]], libraries)
+
+folds_of <- function(task) unname(split(seq_len(nrow(task$x)), seq_len(nrow(task$x)) %% task$nfold))
 
 # For whichever of histboost and xgboost is attached.
-fit_xgb <- function(x, y, params, nrounds, threads, device = "cpu") {
-  data <- if (inherits(x, "sparseMatrix")) xgb.DMatrix else xgb.QuantileDMatrix
-  model <- xgb.train(c(params, nthread = threads, device = device), data(x, label = y, nthread = threads), nrounds,
-                     verbose = 0)
+fit_xgb <- function(task, threads, device = "cpu") {
+  # Several metrics are given by repeating the name.
+  metrics <- as.list(task$params$eval_metric)
+  params <- c(modifyList(task$params, list(eval_metric = NULL)), setNames(metrics, rep("eval_metric", length(metrics))),
+              nthread = threads, device = device)
+  # XGBoost cannot cross-validate a quantised matrix.
+  quantise <- is.null(task$nfold) && !inherits(task$x, "sparseMatrix")
+  as_data <- function(part, ...) {
+    (if (quantise) xgb.QuantileDMatrix else xgb.DMatrix)(part$x, label = part$y, qid = part$qid, nthread = threads, ...)
+  }
+  data <- as_data(task)
+  evals <- if (is.null(task$held_out)) list() else list(train = data, test = as_data(task$held_out, ref = data))
+  if (!is.null(task$nfold)) xgb.cv(params, data, task$nrounds, folds = folds_of(task), verbose = FALSE)
+  model <- xgb.train(params, data, task$nrounds, evals, verbose = 0)
   function(rows, shap = FALSE) if (shap) predict(model, rows, predcontrib = TRUE) else predict(model, rows)
 }
 
-fit_lightgbm <- function(x, y, params, nrounds, threads, ...) {
-  plain <- function(rows) if (is.data.frame(rows)) data.matrix(rows) else rows
+lightgbm_params <- function(params, threads) {
   p <- modifyList(list(num_class = 1, max_leaves = 2^params$max_depth, subsample = 1, colsample_bytree = 1), params)
-  objective <- c("binary:logistic" = "binary", "reg:squarederror" = "regression", "multi:softprob" = "multiclass")
-  params <- list(objective = objective[[p$objective]], num_class = p$num_class, max_depth = p$max_depth,
-                 num_leaves = p$max_leaves, learning_rate = p$learning_rate, min_data_in_leaf = 1,
-                 min_sum_hessian_in_leaf = 1, lambda_l2 = 1, bagging_fraction = p$subsample, bagging_freq = 1,
-                 feature_fraction = p$colsample_bytree, num_threads = threads, verbose = -1)
-  factors <- if (is.data.frame(x)) unname(which(vapply(x, is.factor, NA)))
-  data <- lightgbm::lgb.Dataset(plain(x), label = y, categorical_feature = factors)
-  model <- lightgbm::lgb.train(params, data, nrounds, verbose = -1)
+  objective <- c("binary:logistic" = "binary", "reg:squarederror" = "regression", "multi:softprob" = "multiclass",
+                 "rank:ndcg" = "lambdarank")
+  metric <- unname(c(logloss = "binary_logloss", auc = "auc")[p$eval_metric])
+  c(list(objective = objective[[p$objective]], num_class = p$num_class, max_depth = p$max_depth,
+         num_leaves = p$max_leaves, learning_rate = p$learning_rate, min_data_in_leaf = 1,
+         min_sum_hessian_in_leaf = 1, lambda_l2 = 1, bagging_fraction = p$subsample, bagging_freq = 1,
+         feature_fraction = p$colsample_bytree, num_threads = threads, verbose = -1),
+    if (length(metric) > 0) list(metric = as.list(metric)))
+}
+
+fit_lightgbm <- function(task, threads, ...) {
+  plain <- function(rows) if (is.data.frame(rows)) data.matrix(rows) else rows
+  params <- lightgbm_params(task$params, threads)
+  as_data <- function(part, ...) {
+    factors <- if (is.data.frame(part$x)) unname(which(vapply(part$x, is.factor, NA)))
+    lightgbm::lgb.Dataset(plain(part$x), label = part$y, categorical_feature = factors,
+                          group = if (!is.null(part$qid)) rle(part$qid)$lengths, ...)
+  }
+  data <- as_data(task)
+  valids <- if (is.null(task$held_out)) list() else list(train = data, test = as_data(task$held_out, reference = data))
+  if (!is.null(task$nfold)) lightgbm::lgb.cv(params, data, task$nrounds, folds = folds_of(task), verbose = -1)
+  model <- lightgbm::lgb.train(params, data, task$nrounds, valids, verbose = -1)
   function(rows, shap = FALSE) {
     predict(model, plain(rows), type = if (shap) "contrib" else "response", params = list(num_threads = threads))
   }
 }
 
 # Symmetric trees are another kind of model: a reference point, not a like-for-like rival.
-fit_catboost <- function(x, y, params, nrounds, threads, ...) {
+fit_catboost <- function(task, threads, ...) {
+  params <- task$params
   pool <- function(rows, ...) {
     if (is.data.frame(rows)) rows[] <- lapply(rows, function(v) if (is.factor(v)) v else as.numeric(v))
     catboost::catboost.load_pool(rows, ..., thread_count = threads)
   }
   kind <- match(params$objective, c("binary:logistic", "reg:squarederror", "multi:softprob"))
-  model <- catboost::catboost.train(pool(x, label = y), params = list(
-    loss_function = c("Logloss", "RMSE", "MultiClass")[kind], iterations = nrounds, depth = params$max_depth,
+  model <- catboost::catboost.train(pool(task$x, label = task$y), params = list(
+    loss_function = c("Logloss", "RMSE", "MultiClass")[kind], iterations = task$nrounds, depth = params$max_depth,
     learning_rate = params$learning_rate, thread_count = threads, logging_level = "Silent", allow_writing_files = FALSE
   ))
   function(rows, shap = FALSE) {

@@ -5,7 +5,7 @@ given <- function(position, default = stop("Too few arguments: see inst/bench/RE
   if (length(arguments) >= position) arguments[[position]] else default
 }
 
-given_list <- function(position, default) strsplit(given(position, default), ",")[[1]]
+given_list <- function(position, default) strsplit(given(position, paste(default, collapse = ",")), ",")[[1]]
 
 # The last line that a program prints.
 run <- function(program, ...) {
@@ -23,11 +23,25 @@ in_child <- function(work) {
   result
 }
 
-seconds <- function(work) system.time(work)[["elapsed"]]
+# system.time() counts whole milliseconds, and some predictions take only a few.
+seconds <- function(work) {
+  gc()
+  start <- Sys.time()
+  force(work)
+  as.numeric(Sys.time() - start, units = "secs")
+}
 
-# Log loss for classes, and root mean squared error otherwise.
-loss <- function(p, y) {
-  if (is.matrix(p)) return(-mean(log(p[cbind(seq_along(y), y + 1)])))
+# The mean NDCG at 10 of the queries that have a relevant row.
+ndcg <- function(p, y, qid) {
+  dcg <- function(grades) sum(head((2^grades - 1) / log2(seq_along(grades) + 1), 10))
+  of_query <- function(rows) dcg(y[rows][order(-p[rows])]) / dcg(sort(y[rows], decreasing = TRUE))
+  mean(vapply(split(seq_along(y), qid), of_query, 0), na.rm = TRUE)
+}
+
+# One less NDCG for queries, log loss for classes, and root mean squared error otherwise.
+loss <- function(p, y, qid = NULL) {
+  if (!is.null(qid)) return(1 - ndcg(p, y, qid))
+  if (is.matrix(p) && !is.matrix(y)) return(-mean(log(p[cbind(seq_along(y), y + 1)])))
   if (all(y %in% 0:1)) -mean(log(ifelse(y == 1, p, 1 - p))) else sqrt(mean((p - y)^2))
 }
 
