@@ -24,9 +24,3 @@
 #' @name agaricus.train
 #' @aliases agaricus.test
 NULL
-
-# Until Matrix is loaded, dim() of these matrices is NULL and `[` is an error. It is slow to load, so code that only
-# calls histboost:: is spared it.
-.onAttach <- function(libname, pkgname) { # nolint: object_name_linter.
-  requireNamespace("Matrix", quietly = TRUE)
-}

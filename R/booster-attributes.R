@@ -37,10 +37,14 @@ check_attribute_name <- function(name) {
 #' @rdname xgb.attr
 #' @export
 xgb.attributes <- function(object) {
-  state <- check_booster(object, "object")$state
+  all <- attributes_of(check_booster(object, "object")$state)
+  if (length(all) == 0) list() else all[order(names(all), method = "radix")]
+}
+
+attributes_of <- function(state) {
   all <- c(list(), state$attributes)
   if (!is.null(state$best_round)) all$best_iteration <- state$best_round - 1
-  if (length(all) == 0) list() else all[order(names(all), method = "radix")]
+  all
 }
 
 #' @rdname xgb.attr

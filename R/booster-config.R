@@ -41,9 +41,8 @@ config_aliases <- c(n_jobs = "nthread", random_state = "seed", updater_seq = "up
 # Returns a function from names of parameters to a list of their values as text.
 config_writer <- function(state) {
   params <- resolve_constraints(state$params, state$schema, seq_len(state$schema$width))
-  params$monotone_constraints <- paste0("(", paste(params$monotone_constraints, collapse = ","), ")")
-  sets <- vapply(params$interaction_constraints, bracketed, "")
-  params$interaction_constraints <- if (length(sets) > 0) bracketed(sets) else ""
+  params$monotone_constraints <- directions_text(params$monotone_constraints)
+  params$interaction_constraints <- sets_text(params$interaction_constraints)
   for (name in c("quantile_alpha", "expectile_alpha")) params[[name]] <- bracketed(params[[name]])
   params$updater <- paste(params$updater %||% implied_updater(params), collapse = ",")
   params$max_bin <- params$max_bin %||% default_max_bin
@@ -72,7 +71,7 @@ base_scores <- function(state) {
 
 booster_config <- function(state, section) {
   penalties <- c("alpha", "eta", "lambda", "learning_rate", "reg_alpha", "reg_lambda")
-  if (state$params$booster == "gblinear") {
+  if (is_linear(state)) {
     updater <- list(linear_train_param = section(penalties, "feature_selector"), coordinate_param = section("top_k"))
     return(list(gblinear_train_param = section("updater"), name = "gblinear", updater = updater))
   }

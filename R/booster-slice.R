@@ -36,7 +36,7 @@ xgb.slice.Booster <- function(model, start, end = xgb.get.num.boosted.rounds(mod
 }
 
 take_rounds <- function(state, rounds) {
-  if (state$params$booster == "gblinear") fail("A linear model cannot be sliced: it has one set of coefficients.")
+  if (is_linear(state)) fail("A linear model cannot be sliced: it has one set of coefficients.")
   slice <- new_booster(as.list(state))
   keep_rounds(slice$state, rounds)
   mark_best(slice$state, NULL, NULL)
@@ -44,7 +44,7 @@ take_rounds <- function(state, rounds) {
 }
 
 keep_rounds <- function(state, rounds) {
-  if (state$params$booster != "gblinear") state$forest <- take_trees(state$forest, trees_of_rounds(state, rounds))
+  if (!is_linear(state)) state$forest <- take_trees(state$forest, trees_of_rounds(state, rounds))
   state$rounds <- length(rounds)
   state$compiled <- NULL
 }

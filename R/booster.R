@@ -10,6 +10,8 @@ check_booster <- function(x, arg) {
   check_format(x, arg)
 }
 
+is_linear <- function(state) identical(state$params$booster, "gblinear")
+
 # The R attributes that callbacks and users have given a model.
 extra_attributes <- function(model) {
   all <- as.list(attributes(model))

@@ -64,12 +64,6 @@ xgb.Callback <- function(cb_name = "custom_callback", env = new.env(),
 # What a model or the result of a cross-validation has already, and the attributes that R gives a meaning.
 reserved_names <- c("names", "class", "call", "params", "niter", "nfeatures", "folds", "dim", "dimnames")
 
-# NULL passes, as a function not given.
-check_function <- function(x, name) {
-  if (!is.null(x) && !is.function(x)) fail("{.arg {name}} must be a function, not {describe(x)}.")
-  x
-}
-
 # A callback with only the functions that it needs. Its environment starts with `settings`.
 new_callback <- function(name, settings, start = NULL, before = NULL, after = NULL, finish = NULL) {
   xgb.Callback(name, list2env(settings, parent = emptyenv()), start, before, after, finish)
@@ -82,7 +76,7 @@ gather_callbacks <- function(given, implied, refused) {
   if (!is.null(given) && !is.list(given) || !all(vapply(given, inherits, NA, "xgb.Callback"))) {
     fail("{.arg callbacks} must be a list of objects from {.fn xgb.Callback} or the {.code xgb.cb.} functions.")
   }
-  callbacks <- c(given, Filter(Negate(is.null), implied))
+  callbacks <- c(given, drop_nulls(implied))
   names <- vapply(callbacks, `[[`, "", "cb_name")
   again <- anyDuplicated(names[seq_along(given)])
   if (again > 0) fail("{.arg callbacks} must have unique names, but two are called {.val {names[[again]]}}.")

@@ -21,7 +21,7 @@ xgb.cb.gblinear.history <- function(sparse = FALSE) {
   new_callback(
     "gblinear_history", list(sparse = sparse),
     start = function(env, model, ...) {
-      if (boosters_of(model)[[1]]$state$params$booster != "gblinear") {
+      if (!is_linear(boosters_of(model)[[1]]$state)) {
         fail("{.fn xgb.cb.gblinear.history} is only for {.code booster = \"gblinear\"}.")
       }
       env$rounds <- new_pile()

@@ -64,9 +64,7 @@ as_schedule <- function(values, name, first, last) {
 #' @export
 xgb.cb.save.model <- function(save_period = 0, save_name = "xgboost.ubj") {
   save_period <- check_number(save_period, "save_period", from = 0, whole = TRUE)
-  if (!rlang::is_string(save_name) || !nzchar(save_name)) {
-    fail("{.arg save_name} must be the name of a file, not {describe(save_name)}.")
-  }
+  check_file_name(save_name, "save_name")
   save <- function(env, model, round) xgb.save(model, checkpoint_name(env$save_name, round))
   new_callback(
     "save_model", list(save_period = save_period, save_name = save_name),

@@ -2,6 +2,10 @@
 
 is_plain_list <- function(x) is.list(x) && !inherits(x, c("xgb.DMatrix", "xgb.Booster"))
 
+is_number_like <- function(x) is.numeric(x) || is.logical(x)
+
+drop_nulls <- function(x) Filter(Negate(is.null), x)
+
 check_row_count <- function(rows, arg) {
   if (rows > .Machine$integer.max) fail("{.arg {arg}} has more than {(.Machine$integer.max)} rows.")
   rows
@@ -41,6 +45,26 @@ check_choice <- function(x, name, choices) {
     fail("{.arg {name}} must be {.val {choices}}, not {describe(x)}.")
   }
   x
+}
+
+# As match.arg() does: the first choice by default, and any other by the start of its name.
+check_option <- function(x, name, choices) {
+  if (is.null(x) || identical(x, choices)) return(choices[[1]])
+  found <- if (rlang::is_string(x)) pmatch(x, choices) else NA
+  if (is.na(found)) check_choice(x, name, choices) else choices[[found]]
+}
+
+# NULL passes, as a function not given.
+check_function <- function(x, name) {
+  if (!is.null(x) && !is.function(x)) fail("{.arg {name}} must be a function, not {describe(x)}.")
+  x
+}
+
+check_params_list <- function(params) {
+  if (!is_plain_list(params) || length(params) > 0 && !rlang::is_named(params)) {
+    fail("{.arg params} must be a list with a name for each parameter, not {describe(params)}.")
+  }
+  drop_nulls(params)
 }
 
 refuse_dots <- function(...) {

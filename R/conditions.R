@@ -44,6 +44,16 @@ undo_on_error <- function(work, undo) {
   work
 }
 
+# Returns the `value` of `code` and its `warnings`. Compiled code may not survive being left in the middle of one.
+hold_warnings <- function(code) {
+  warnings <- list()
+  value <- withCallingHandlers(code, warning = function(raised) {
+    warnings[[length(warnings) + 1]] <<- raised
+    invokeRestart("muffleWarning")
+  })
+  list(value = value, warnings = warnings)
+}
+
 # A short description of a value, for "must be ..., not ...".
 describe <- function(x) {
   if (is.null(x)) return("NULL")

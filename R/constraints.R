@@ -22,6 +22,10 @@ check_interactions <- function(x, name) {
   x
 }
 
+directions_text <- function(directions) paste0("(", paste(directions, collapse = ","), ")")
+
+sets_text <- function(sets) if (length(sets) > 0) bracketed(vapply(sets, bracketed, "")) else ""
+
 numbers_in <- function(text) suppressWarnings(as.double(strsplit(gsub("[][() ]", "", text), ",")[[1]]))
 
 # The constraints as the core takes them: by the data's columns, counted from 0. Column j holds features[j] of `schema`.

@@ -5,10 +5,7 @@
 #   objective   a function or NULL
 #   metrics     a list of functions
 split_custom <- function(params, objective, custom_metric) {
-  if (!is_plain_list(params) || length(params) > 0 && !rlang::is_named(params)) {
-    fail("{.arg params} must be a list with a name for each parameter, not {describe(params)}.")
-  }
-  params <- Filter(Negate(is.null), params)
+  params <- check_params_list(params)
   names(params) <- chartr(".", "_", as.character(names(params)))
   if (!is.null(objective) && "objective" %in% names(params)) {
     fail("Setting objectives in {.arg params} and {.arg objective} at the same time is not allowed.")

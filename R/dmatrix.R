@@ -86,11 +86,11 @@ is_file_name <- function(x) is.character(x) && length(x) == 1 && is.null(dim(x))
 
 # Whatever is given as an argument takes the place of what the file has.
 matrix_from_file <- function(uri, silent, given = list(), missing = NA, names = NULL, types = NULL) {
-  given <- Filter(Negate(is.null), given)
+  given <- drop_nulls(given)
   loaded <- read_matrix_file(uri, silent)
   if (inherits(loaded, "histboost_matrix")) {
     if (!is.na(check_missing(missing))) fail("{.arg missing} does not apply to a saved matrix.")
-    given <- c(given, Filter(Negate(is.null), list(feature_name = names, feature_type = types)))
+    given <- c(given, drop_nulls(list(feature_name = names, feature_type = types)))
     for (field in names(given)) setinfo(loaded, field, given[[field]])
     return(loaded)
   }

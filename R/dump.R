@@ -45,13 +45,6 @@ xgb.dump <- function(model, fname = NULL, fmap = "", with_stats = FALSE, dump_fo
   switch(format, text = sub("^\t+", "", text), json = paste(text, collapse = "\n"), dot = text)
 }
 
-# As match.arg() does: the first choice by default, and any other by the start of its name.
-check_option <- function(x, name, choices) {
-  if (is.null(x) || identical(x, choices)) return(choices[[1]])
-  found <- if (rlang::is_string(x)) pmatch(x, choices) else NA
-  if (is.na(found)) check_choice(x, name, choices) else choices[[found]]
-}
-
 write_dump <- function(text, fname) {
   if (!rlang::is_string(fname) || !nzchar(fname)) fail("{.arg fname} must name a file, not {describe(fname)}.")
   refuse <- function(problem) fail("{.arg fname} cannot be written: {conditionMessage(problem)}")

@@ -53,7 +53,7 @@ forest_appender <- function(state) {
 # The same trees for a schema in which feature f is features[f], and its code c is codes[[f]][c + 1], if that is given.
 restate_forest <- function(forest, features, codes) {
   if (length(codes) == 0) return(forest) # it is in those terms already
-  owners <- rep(seq_along(forest$feature), pmax(forest$category_count, 0L))
+  owners <- set_owners(forest)
   for (f in which(lengths(codes) > 0)) {
     own <- forest$feature[owners] == f - 1L
     forest$categories[own] <- codes[[f]][forest$categories[own] + 1L]

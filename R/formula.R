@@ -92,10 +92,6 @@ find_variables <- function(variables, data, env) {
   )
 }
 
-new_frame <- function(columns, rows, row_names = .set_row_names(rows)) {
-  structure(columns, class = "data.frame", row.names = row_names)
-}
-
 # All that a formula from a file can call. None of them takes a function or text to run, or reaches outside R.
 formula_functions <- function() {
   from_base <- c(

@@ -3,7 +3,7 @@
 
 fit_for_framework <- function(x, y, weights, arguments, event_level = "first") {
   if (nlevels(y) == 2 && event_level == "first") y <- factor(y, rev(levels(y)))
-  arguments <- Filter(Negate(is.null), arguments)
+  arguments <- drop_nulls(arguments)
   is_short <- names(arguments) %in% names(framework_spellings)
   names(arguments)[is_short] <- framework_spellings[names(arguments)[is_short]]
   if (is.null(arguments[["seed"]])) arguments$seed <- sample.int(.Machine$integer.max, 1)

@@ -85,7 +85,7 @@ histboost <- function(x, y, objective = NULL, nrounds = 100L, max_depth = NULL, 
 
   params <- c(mget(intersect(names(formals(histboost)), names(parameter_names))), list(nthread = nthreads), more$params)
   is_hushed <- check_parameter(verbosity, "verbosity") == 0 && !missing(verbosity)
-  task <- new_task(rows, Filter(Negate(is.null), params), feature_weights, more$missing)
+  task <- new_task(rows, drop_nulls(params), feature_weights, more$missing)
   sets <- split_for_evaluation(task, eval_set)
   if (!is.null(early_stopping_rounds) && is.null(sets$eval)) {
     fail("{.arg early_stopping_rounds} needs an {.arg eval_set}, such as 0.2 for a fifth of the rows.")
@@ -130,12 +130,11 @@ labelled_matrix <- function(rows, response, missing, arg, feature_weights = NULL
 
 # XGBoost records them so, in the form that xgb.train() takes, where columns count from 0.
 constraints_as_text <- function(params, schema) {
-  enclose <- function(items, ends) paste0(ends[[1]], paste(items, collapse = ","), ends[[2]])
   directions <- params[["monotone_constraints"]]
   params$monotone_constraints <- if (length(directions) > 0) {
     directions <- check_parameter(directions, "monotone_constraints")
     if (is.null(schema$names) && length(directions) == schema$width) names(directions) <- NULL
-    enclose(c(resolve_directions(directions, schema), integer(schema$width))[seq_len(schema$width)], c("(", ")"))
+    directions_text(c(resolve_directions(directions, schema), integer(schema$width))[seq_len(schema$width)])
   }
   sets <- params[["interaction_constraints"]]
   params$interaction_constraints <- if (length(sets) > 0) {
@@ -143,8 +142,7 @@ constraints_as_text <- function(params, schema) {
     if (!is.list(sets) || !all(vapply(sets, is_set, NA))) {
       fail("{.arg interaction_constraints} must be a list of vectors of columns, by name or counted from 1.")
     }
-    features <- lapply(sets, find_features, schema, "interaction_constraints", first = 1)
-    enclose(vapply(features, function(set) enclose(set - 1L, c("[", "]")), ""), c("[", "]"))
+    sets_text(lapply(sets, function(set) find_features(set, schema, "interaction_constraints", first = 1) - 1L))
   }
   params
 }
@@ -153,12 +151,12 @@ constraints_as_text <- function(params, schema) {
 remember_task <- function(task) {
   xgb.Callback("task", f_before_training = function(env, model, ...) {
     fields <- list(response = task$response, formula = task$rows$formula, formula_env = task$rows$formula_env)
-    list2env(Filter(Negate(is.null), fields), model$state)
+    list2env(drop_nulls(fields), model$state)
   })
 }
 
 metadata_of <- function(state) {
   response <- state$response
   names <- if (response$kind == "targets") response$names
-  Filter(Negate(is.null), list(y_levels = response$levels, n_targets = length(state$start), y_names = names))
+  drop_nulls(list(y_levels = response$levels, n_targets = length(state$start), y_names = names))
 }

@@ -6,6 +6,12 @@
   when_loaded("mlr3", register_mlr3)
 }
 
+# Until Matrix is loaded, dim() of the agaricus data is NULL and `[` is an error. It is slow to load, so code that only
+# calls histboost:: is spared it.
+.onAttach <- function(libname, pkgname) { # nolint: object_name_linter.
+  requireNamespace("Matrix", quietly = TRUE)
+}
+
 .onUnload <- function(libpath) { # nolint: object_name_linter.
   for (event in lapply(c("parsnip", "mlr3"), packageEvent, "onLoad")) {
     setHook(event, Filter(function(hook) !inherits(hook, "histboost_hook"), getHook(event)), "replace")

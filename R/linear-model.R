@@ -38,7 +38,7 @@
 coef.histboost_booster <- function(object, ...) {
   refuse_dots(...)
   state <- check_format(object, "object")$state
-  if (state$params$booster != "gblinear") {
+  if (!is_linear(state)) {
     fail("Only a linear model has coefficients, but the booster of {.arg object} is {.val {state$params$booster}}.")
   }
   features <- seq_len(state$schema$width)

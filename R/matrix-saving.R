@@ -28,7 +28,7 @@ saved_header_bytes <- 36
 #' @export
 xgb.DMatrix.save <- function(dmatrix, fname) {
   check_matrix(dmatrix, "dmatrix")
-  if (!rlang::is_string(fname) || !nzchar(fname)) fail("{.arg fname} must be a file's name, not {describe(fname)}.")
+  check_file_name(fname, "fname")
   payload <- serialize(list(class = class(dmatrix), state = state_to_save(dmatrix)), NULL, version = 3)
   header <- c(
     saved_magic, writeBin(saved_version, raw(), endian = "little"),
@@ -52,23 +52,6 @@ state_to_save <- function(dmatrix) {
   # Bins can be made again from a table.
   if (!is.null(state$table)) state$binned <- NULL
   state
-}
-
-# Writes beside the file and then renames, so that the file is never seen half written.
-replace_file <- function(path, chunks) {
-  draft <- tempfile(".histboost", dirname(path))
-  on.exit(unlink(draft))
-  # R gives the cause of most faults, such as a full disk, in a warning, which an error may or may not follow.
-  as_warning <- function(fault) warning(conditionMessage(fault))
-  faults <- hold_warnings(tryCatch(write_chunks(chunks, draft), error = as_warning))$warnings
-  if (length(faults) == 0) faults <- hold_warnings(file.rename(draft, path))$warnings
-  if (length(faults) > 0) fail("Cannot write {.file {path}}.", x = "{conditionMessage(faults[[1]])}")
-}
-
-write_chunks <- function(chunks, path) {
-  output <- file(path, "wb")
-  tryCatch(for (chunk in chunks) writeBin(chunk, output), finally = close(output))
-  if (file.size(path) != sum(as.double(lengths(chunks)))) fail("It was cut short. The disk may be full.")
 }
 
 # The file is known to start with saved_magic.

@@ -8,8 +8,6 @@
 # "d" and "D" for floats.
 packed <- function(values, type) `attr<-`(values, "packed_as", type)
 
-new_table <- function(columns, rows) structure(columns, class = "data.frame", row.names = seq_len(rows))
-
 write_ubjson <- function(document) core_write_ubjson(without_tables(document))
 
 without_tables <- function(node) {

@@ -31,8 +31,7 @@ with_one_start <- function(state) {
 never_missing <- function(text) enc2utf8(rlang::`%|%`(as.character(text), "NA"))
 
 export_attributes <- function(state) {
-  all <- c(list(), state$attributes)
-  if (!is.null(state$best_round)) all$best_iteration <- state$best_round - 1
+  all <- attributes_of(state)
   as_text <- function(value) if (is.numeric(value)) sprintf("%.17g", value) else never_missing(value)
   stats::setNames(lapply(all, as_text), never_missing(names(all)))
 }
@@ -44,7 +43,7 @@ export_types <- function(schema) {
 }
 
 export_booster <- function(state) {
-  if (state$params$booster == "gblinear") {
+  if (is_linear(state)) {
     model <- list(boosted_rounds = as.integer(state$rounds), weights = packed(as.vector(t(state$coefficients)), "d"))
     return(list(model = model, name = "gblinear"))
   }
@@ -113,7 +112,7 @@ export_trees <- function(forest, width, features, eta) {
     split_indices = by_tree(replace(forest$feature, is_deleted, .Machine$integer.max), "l"),
     split_type = by_tree(as.integer(forest$category_count >= 0), "U"),
     sum_hessian = by_tree(forest$cover, "d"),
-    tree_param = new_table(list(
+    tree_param = new_frame(list(
       num_deleted = as.character(tabulate(tree_of[is_deleted], count)),
       num_feature = rep(setting_text(features), count),
       num_nodes = as.character(forest$size),
@@ -124,7 +123,7 @@ export_trees <- function(forest, width, features, eta) {
     columns$leaf_weights <- by_tree(weights[rep(is_leaf, each = width)], "d", rep(tree_of[is_leaf], each = width))
     columns$right_children <- by_tree(replace(forest$right, is_leaf, sequence(tabulate(tree_of[is_leaf]), 0L)), "l")
   }
-  new_table(columns, count)
+  new_frame(columns, count)
 }
 
 most_float32 <- (2 - 2^-23) * 2^127

@@ -38,7 +38,7 @@
 #' xgb.load.raw(xgb.save.raw(model, "json"))
 #' @export
 xgb.save <- function(model, fname) {
-  if (!rlang::is_string(fname) || !nzchar(fname)) fail("{.arg fname} must be a file's name, not {describe(fname)}.")
+  check_file_name(fname, "fname")
   replace_file(fname, list(xgb.save.raw(model, if (endsWith(tolower(fname), ".json")) "json" else "ubj")))
   invisible(TRUE)
 }
@@ -57,8 +57,7 @@ xgb.save.raw <- function(model, raw_format = "ubj") {
 #' @export
 xgb.load <- function(modelfile) {
   if (is.raw(modelfile)) return(xgb.load.raw(modelfile))
-  if (!rlang::is_string(modelfile)) fail("{.arg modelfile} must be a file's name, not {describe(modelfile)}.")
-  path <- check_file(modelfile)
+  path <- check_file(check_file_name(modelfile, "modelfile"))
   naming_file(path, read_model(readBin(path, "raw", file.size(path))))
 }
 
@@ -75,7 +74,7 @@ read_model <- function(bytes) {
 }
 
 check_trees <- function(state) {
-  if (state$params$booster == "gblinear") return(state)
+  if (is_linear(state)) return(state)
   from_core(core_check_forest(state$forest, state$schema$width, length(state$start)))
   if (!isTRUE(length(state$forest$size) == state$rounds * trees_per_round(state))) {
     fail("The model is damaged: its trees do not match its rounds.")

@@ -1,8 +1,6 @@
 # A model's trees as a table of nodes, from which dumps, tables and plots are made. Everything here works on all the
 # trees at once, a level at a time, so neither many trees nor deep ones are a burden.
 
-is_linear <- function(state) identical(state$params$booster, "gblinear")
-
 check_tree_model <- function(model) {
   state <- check_booster(model, "model")$state
   if (is_linear(state)) fail("Non-tree model detected: {.arg model} is linear, so it has no trees.")

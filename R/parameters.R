@@ -134,7 +134,7 @@ parameters <- list(
     1.5, "For `reg:tweedie`, the power of the mean that the variance goes as. It must be below 2.", from = 1, to = 2
   ),
   huber_slope = number_parameter(1, "For `reg:pseudohubererror` and `mphe`, where the loss turns linear.", above = 0),
-    quantile_alpha = parameter(
+  quantile_alpha = parameter(
     NULL, "For `reg:quantileerror`, the quantiles to predict.", "one or more numbers from 0 to 1", check_levels
   ),
   aft_loss_distribution = choice_parameter(

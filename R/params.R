@@ -14,7 +14,7 @@ xgb.params <- rlang::new_function(
   quote({
     canonical_names(...names())
     refuse_dots(...)
-    Filter(Negate(is.null), mget(names(parameter_names)))
+    drop_nulls(mget(names(parameter_names)))
   })
 )
 
@@ -36,10 +36,7 @@ check_parameter <- function(value, name, spelling = name) {
 
 # Every parameter under its own name: checked if it was given, and otherwise as `before`, or at its default.
 resolve_params <- function(params, before = NULL) {
-  if (!is_plain_list(params) || length(params) > 0 && !rlang::is_named(params)) {
-    fail("{.arg params} must be a list with a name for each parameter, not {describe(params)}.")
-  }
-  params <- current_params(Filter(Negate(is.null), params))
+  params <- current_params(check_params_list(params))
   names <- canonical_names(names(params))
   resolved <- inherited_params(before, params[["objective"]])
   for (name in unique(names)) {

@@ -1,6 +1,6 @@
 # What the plots share.
 
-plot_colours <- c(main = "#3B75AF", against = "#D9822B", line = "grey45", guide = "grey88")
+plot_colours <- c(main = "#3B75AF", against = "#D9822B", line = "grey45")
 
 #' @importFrom rlang .data
 ggplot_of <- function(data, ...) {

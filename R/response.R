@@ -28,7 +28,7 @@ learn_response <- function(y, params) {
   objective <- choose_objective(params[["objective"]], kind)
   levels <- if (is.factor(y)) enc2utf8(levels(y))
   names <- switch(kind, classes = levels, targets = colnames(y), number = level_names(objective, params))
-  Filter(Negate(is.null), list(kind = kind, objective = objective, levels = levels, names = names))
+  drop_nulls(list(kind = kind, objective = objective, levels = levels, names = names))
 }
 
 # A factor, a Surv, or numbers in a vector or in a matrix of several columns.

@@ -55,7 +55,7 @@ callback_results <- function(callbacks, job, round, scores) {
     finish <- callback$f_after_training %||% function(...) NULL
     finish(callback$env, job$model, job$data, job$evals, round, scores, job$previous[[callback$cb_name]])
   }
-  Filter(Negate(is.null), lapply(callbacks, result_of))
+  drop_nulls(lapply(callbacks, result_of))
 }
 
 # The parameters that each round reads afresh, and those that nothing reads. The rest are built into the run.

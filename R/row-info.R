@@ -7,7 +7,7 @@ info_fields <- c(row_fields, "group", "qid", "feature_weights")
 # Checks the fields among `given` against a table's shape. Queries come back as the sizes of a `group`, with the `ids`
 # that `qid` gave them.
 read_info <- function(given, shape) {
-  given <- Filter(Negate(is.null), given[intersect(info_fields, names(given))])
+  given <- drop_nulls(given[intersect(info_fields, names(given))])
   if (all(c("group", "qid") %in% names(given))) fail("Give {.arg group} or {.arg qid}, not both.")
   info <- list()
   if (!is.null(given[["qid"]])) info$group <- groups_of(check_row_field(given[["qid"]], "qid", shape$rows))
@@ -50,8 +50,6 @@ check_row_field <- function(values, field, count, unit = "row") {
   if (columns > 1) dim(values) <- c(count, columns)
   values
 }
-
-is_number_like <- function(x) is.numeric(x) || is.logical(x)
 
 # XGBoost also takes the base margins of several outputs as one long vector, by row, which is too easy to misread.
 count_field_columns <- function(values, field, count, unit) {

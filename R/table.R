@@ -59,6 +59,10 @@ sparse_table <- function(data) {
   lines(TRUE, c(0L, length(values)), as.integer(data@i) - 1L, values, c(1L, as.integer(data@length)))
 }
 
+new_frame <- function(columns, rows, row_names = .set_row_names(rows)) {
+  structure(columns, class = "data.frame", row.names = row_names)
+}
+
 is_sparse <- function(table) inherits(table$cells, "sparse_lines")
 
 is_frame <- function(table) is.list(table$cells) && !is_sparse(table)

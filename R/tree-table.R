@@ -45,7 +45,7 @@ xgb.model.dt.tree <- function(model, trees = NULL, use_int_id = FALSE, ...) {
     Value = if (has_vectors) lapply(seq_along(id), function(i) if (nodes$is_leaf[[i]]) nodes$value[i, ])
   )
   is_reached <- !is.na(nodes$depth)
-  data.table::as.data.table(lapply(Filter(Negate(is.null), columns), `[`, is_reached))
+  data.table::as.data.table(lapply(drop_nulls(columns), `[`, is_reached))
 }
 
 listed_trees <- function(trees, count) {
