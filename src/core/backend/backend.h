@@ -2,6 +2,7 @@
 
 // The whole contract between the boosting loop and a device. Every implementation gives the same bits.
 
+#include <functional>
 #include <memory>
 
 #include "core/data/binned_matrix.h"
@@ -55,6 +56,23 @@ class Learner : public SplitFinder {
   virtual void add(const GrownTree& grown) = 0;
 };
 
+// Takes the plain sums of one column's bins, from the missing bin on, for the `index`th of some nodes and one of the
+// tree's outputs. It ignores a sparse column's default bin. Threads may call it side by side.
+using BinSink = std::function<void(size_t index, size_t output, const Column& column, const Units* bins)>;
+
+// A learner on bins, which can also take a step in parts and leave out the search, since other ranks may hold more
+// rows.
+class BinLearner : public Learner {
+ public:
+  // Makes a step's divisions alone.
+  virtual void divide(const Step& step, Span<const uint32_t> sets) = 0;
+
+  virtual size_t count_rows(int32_t node) = 0;
+
+  // Hands over the nodes' histograms, at least for the tree's features. It may overwrite any that were kept.
+  virtual void sum_bins(Span<const int32_t> nodes, const BinSink& sink) = 0;
+};
+
 // What a back end makes borrows its arguments and the back end itself. Margins are rows x outputs, and hold the
 // starting values.
 class Backend {
@@ -62,8 +80,8 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual std::unique_ptr<Margins> make_margins(const BinnedMatrix& matrix, Span<double> margins) = 0;
-  virtual std::unique_ptr<Learner> make_learner(const BinnedMatrix& matrix, Span<const uint8_t> has_missing,
-                                                const Lesson& lesson) = 0;
+  virtual std::unique_ptr<BinLearner> make_learner(const BinnedMatrix& matrix, Span<const uint8_t> has_missing,
+                                                   const Lesson& lesson) = 0;
 };
 
 }  // namespace histboost

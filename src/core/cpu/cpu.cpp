@@ -8,7 +8,7 @@
 namespace histboost::cpu {
 namespace {
 
-class CpuLearner final : public Learner {
+class CpuLearner final : public BinLearner {
  public:
   CpuLearner(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing, const Lesson& lesson)
       : context_(context),
@@ -34,14 +34,23 @@ class CpuLearner final : public Learner {
   size_t histogram_capacity() const override { return search_.capacity(); }
 
   void run(Step& step, Span<const uint32_t> sets) override {
+    divide(step, sets);
+    search_.run(step.families);
+  }
+
+  void divide(const Step& step, Span<const uint32_t> sets) override {
     if (!step.divisions.empty()) rows_.reserve_nodes(step.divisions.back().left + 2);
     for_each_page(step.divisions.size(), [&](size_t page, size_t i, Router& router) {
       const Division& division = step.divisions[i];
-      const size_t left = router.divide(matrix_.pages[page], division.rule, sets.data(), rows_.of(division.node, page));
+      const Span<PageRow> rows = rows_.of(division.node, page);
+      const size_t left = step.sides.empty() ? router.divide(matrix_.pages[page], division.rule, sets.data(), rows)
+                                             : router.divide(&step.sides[matrix_.pages[page].first_row()], rows);
       rows_.split(division.node, page, division.left, left);
     });
-    search_.run(step.families);
   }
+
+  size_t count_rows(int32_t node) override { return rows_.count(node); }
+  void sum_bins(Span<const int32_t> nodes, const BinSink& sink) override { search_.sum_bins(nodes, sink); }
 
   // The sampled rows go on from where growing left them, and the others start from the root.
   void add(const GrownTree& grown) override {
@@ -86,8 +95,8 @@ class CpuBackend final : public Backend {
     return std::make_unique<CpuMargins>(context_, matrix, margins);
   }
 
-  std::unique_ptr<Learner> make_learner(const BinnedMatrix& matrix, Span<const uint8_t> has_missing,
-                                        const Lesson& lesson) override {
+  std::unique_ptr<BinLearner> make_learner(const BinnedMatrix& matrix, Span<const uint8_t> has_missing,
+                                           const Lesson& lesson) override {
     return std::make_unique<CpuLearner>(context_, matrix, has_missing, lesson);
   }
 

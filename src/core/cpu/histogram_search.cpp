@@ -86,6 +86,18 @@ void HistogramSearch::run(Span<Family> families) {
   }
 }
 
+void HistogramSearch::sum_bins(Span<const int32_t> nodes, const BinSink& sink) {
+  std::vector<Family> families(nodes.size());
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    families[i].members[0].node = nodes[i];
+    families[i].histogram = static_cast<int32_t>(i);
+    families[i].keep = false;
+  }
+  sink_ = &sink;
+  run(families);
+  sink_ = nullptr;
+}
+
 void HistogramSearch::make_pieces(Span<Family> families) {
   pieces_.clear();
   for (Family& family : families) {
@@ -141,7 +153,8 @@ void HistogramSearch::do_share(const Share& share, Worker& worker) {
                        [&](size_t first_row, Span<const PageRow> rows) { worker.accumulator.add(first_row, rows); });
     worker.accumulator.finish((alone ? built : worker.built.view()).layer(k));
   }
-  if (alone || contribute(piece, worker.built.view(), built)) search(piece, built, worker);
+  if (!alone && !contribute(piece, worker.built.view(), built)) return;
+  sink_ != nullptr ? hand_over(piece, built, worker) : search(piece, built, worker);
 }
 
 // Adds one share to the piece's histogram, and returns whether it was the last.
@@ -180,6 +193,23 @@ void HistogramSearch::search(Piece& piece, HistogramView built_tile, Worker& wor
                     });
     }
     search_member(1 - family.built, group, derived);
+  }
+}
+
+void HistogramSearch::hand_over(const Piece& piece, HistogramView built, Worker& worker) {
+  worker.bins.resize(kMostBins + 1);
+  for (const ColumnGroup& group : piece.active->groups) {
+    for (const Column& column : group.columns) {
+      for (size_t k = 0; k < width_; ++k) {
+        const HistogramView sums = built.layer(k).from(column.first_slot - piece.active->tile->first_slot);
+        worker.bins[0] = {round_to_integer(sums.g[0]), round_to_integer(sums.h[0])};
+        for_each_lane(context_.simd(), column.bins, [sums, bins = worker.bins.data()](size_t bin) {
+          bins[bin + 1].g = round_to_integer(sums.g[bin + 1] - sums.g[bin]);
+          bins[bin + 1].h = round_to_integer(sums.h[bin + 1] - sums.h[bin]);
+        });
+        (*sink_)(piece.family->histogram, k, column, worker.bins.data());
+      }
+    }
   }
 }
 

@@ -25,6 +25,9 @@ class HistogramSearch {
   void start_tree(const SearchRules& rules, const FeatureSet& features);
   void run(Span<Family> families);
 
+  // Builds the nodes' histograms as run() would, and hands them over in place of searching them.
+  void sum_bins(Span<const int32_t> nodes, const BinSink& sink);
+
  private:
   struct Piece {
     const Family* family;
@@ -46,6 +49,7 @@ class HistogramSearch {
     Searcher searcher;
     Histogram built;
     Histogram derived;
+    std::vector<Units> bins{};  // on their way to a sink
   };
 
   void make_pieces(Span<Family> families);
@@ -53,6 +57,7 @@ class HistogramSearch {
   void do_share(const Share& share, Worker& worker);
   bool contribute(Piece& piece, HistogramView from, HistogramView to);
   void search(Piece& piece, HistogramView built, Worker& worker);
+  void hand_over(const Piece& piece, HistogramView built, Worker& worker);
   HistogramView stored(int32_t histogram, const Piece& piece) const;
 
   Context& context_;
@@ -69,6 +74,7 @@ class HistogramSearch {
   SearchRules rules_;
   std::vector<ActiveTile> active_;
   std::vector<Piece> pieces_;
+  const BinSink* sink_ = nullptr;  // during sum_bins()
 };
 
 }  // namespace histboost::cpu

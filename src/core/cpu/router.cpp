@@ -58,6 +58,10 @@ size_t Router::divide(const Page& page, const Rule& rule, const uint32_t* sets, 
   return left;
 }
 
+size_t Router::divide(const uint8_t* sides, Span<PageRow> rows) {
+  return partition(simd_, RangeTest<uint8_t>{sides, Rule::by_side()}, rows, right_rows_.data());
+}
+
 // Divides the rows from `node` down, until settle(node, rows) says that it has dealt with them, as it must at a leaf.
 template <class Settle>
 void Router::walk(const Page& page, const BinnedForest& forest, int32_t node, Span<PageRow> rows,

@@ -20,6 +20,9 @@ class Router {
   // Puts the rows that go left first, keeping their order, and returns how many they are.
   size_t divide(const Page& page, const Rule& rule, const uint32_t* sets, Span<PageRow> rows);
 
+  // The same, by a 0 or a 1 for each of the page's rows.
+  size_t divide(const uint8_t* sides, Span<PageRow> rows);
+
   // Adds to each row's margins, which lie `stride` apart, the values of the leaf that it reaches from `node`.
   // Reorders the rows.
   void descend(const Page& page, const BinnedForest& forest, int32_t node, Span<PageRow> rows, double* margins,

@@ -13,8 +13,8 @@ class GpuBackend final : public Backend {
     return std::make_unique<GpuMargins>(device_, matrix, margins, false);
   }
 
-  std::unique_ptr<Learner> make_learner(const BinnedMatrix& matrix, Span<const uint8_t> /*has_missing*/,
-                                        const Lesson& lesson) override {
+  std::unique_ptr<BinLearner> make_learner(const BinnedMatrix& matrix, Span<const uint8_t> /*has_missing*/,
+                                           const Lesson& lesson) override {
     device_.stream.make_current();
     return std::make_unique<GpuLearner>(device_, matrix, lesson);
   }

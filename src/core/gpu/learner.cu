@@ -50,21 +50,77 @@ void GpuLearner::run(Step& step, Span<const uint32_t> sets) {
   describe_divisions(step, sets);
   describe_families(step);
   const StepView whole = send();
+  device_.stream.copy(sides_.reserve(step.sides.size()), step.sides.data(), step.sides.size());
   const size_t count = step.divisions.size();
   uint32_t* left_ends = left_ends_.reserve(divisions_.size());
   margins_.matrix().for_each_slab(true, [&](size_t slab, const MatrixView& matrix) {
-    StepView view = whole;
-    view.matrix = matrix;
-    view.divisions = whole.divisions.subspan(slab * count, count);
-    for (uint32_t*& list : view.lists) list += matrix.first_row;
-    partition(device_.stream, view, partition_blocks_[slab]);
+    const StepView view = on_slab(whole, slab, matrix);
+    partition(device_.stream, step.sides.empty() ? view : by_sides(view), partition_blocks_[slab]);
     build_histograms(device_.stream, view, {slab == 0, segments_[slab], left_ends + slab * count}, gradients_);
   });
   searcher_.search(whole, rules_, step.families);
+  for (size_t i = 0; i < divisions_.size(); ++i) divisions_[i].left_end = left_ends[i];
+  note_children(step);
+}
 
+void GpuLearner::divide(const Step& step, Span<const uint32_t> sets) {
+  if (step.divisions.empty()) return;
+  describe_divisions(step, sets);
+  const StepView whole = send();
+  margins_.matrix().for_each_slab(false, [&](size_t slab, const MatrixView& matrix) {
+    partition(device_.stream, on_slab(whole, slab, matrix), partition_blocks_[slab]);
+  });
+  device_.stream.download<DeviceDivision>(divisions_, whole.divisions.data());
+  note_children(step);
+}
+
+size_t GpuLearner::count_rows(int32_t node) {
+  size_t rows = 0;
+  for (size_t slab = 0; slab < slabs(); ++slab) rows += segments_[node * slabs() + slab].size();
+  return rows;
+}
+
+void GpuLearner::sum_bins(Span<const int32_t> nodes, const BinSink& sink) {
+  for (size_t first = 0; first < nodes.size(); first += histogram_capacity()) {
+    const size_t count = std::min(histogram_capacity(), nodes.size() - first);
+    describe_nodes(nodes.subspan(first, count));
+    const StepView whole = send();
+    uint32_t* unread = left_ends_.reserve(count);
+    margins_.matrix().for_each_slab(true, [&](size_t slab, const MatrixView& matrix) {
+      build_histograms(device_.stream, on_slab(whole, slab, matrix), {slab == 0, {}, unread}, gradients_);
+    });
+    const size_t layers = count * width_;
+    const Span<Units> sums(summed_.reserve(layers * layout_.slots()), layers * layout_.slots());
+    device_.stream.download(sums, histograms_.data());
+    device_.context.parallel_for(layers, [&](size_t layer, int) {
+      for (const Column& column : layout_.columns()) {
+        sink(first + layer / width_, layer % width_, column, &sums[layer * layout_.slots() + column.first_slot]);
+      }
+    });
+  }
+}
+
+StepView GpuLearner::on_slab(const StepView& whole, size_t slab, const MatrixView& matrix) {
+  const size_t count = whole.divisions.size() / slabs();
+  StepView view = whole;
+  view.matrix = matrix;
+  view.divisions = whole.divisions.subspan(slab * count, count);
+  for (uint32_t*& list : view.lists) list += matrix.first_row;
+  return view;
+}
+
+// To the kernel that partitions, the rows' sides are the first column of one long page.
+StepView GpuLearner::by_sides(StepView view) const {
+  view.matrix.dense = sides_.data() + view.matrix.first_row;
+  view.matrix.byte_columns = 1;
+  view.matrix.page_shift = 31;
+  return view;
+}
+
+void GpuLearner::note_children(const Step& step) {
+  const size_t count = step.divisions.size();
   if (count > 0) segments_.resize((step.divisions.back().left + 2) * slabs());
   for (size_t i = 0; i < divisions_.size(); ++i) {
-    divisions_[i].left_end = left_ends[i];
     for (const int side : {0, 1}) {
       segments_[(step.divisions[i % count].left + side) * slabs() + i / count] = divisions_[i].child(side);
     }
@@ -77,7 +133,7 @@ void GpuLearner::describe_divisions(const Step& step, Span<const uint32_t> sets)
   partition_blocks_.assign(slabs(), 0);
   sets_.clear();
   for (size_t i = 0; i < count; ++i) {
-    Rule rule = by_position(step.divisions[i].rule, layout_);
+    Rule rule = step.sides.empty() ? by_position(step.divisions[i].rule, layout_) : Rule::by_side();
     if (rule.is_categorical()) {
       const uint32_t* set = &sets[rule.set];
       rule.set = static_cast<int32_t>(sets_.size());
@@ -117,6 +173,23 @@ void GpuLearner::describe_families(const Step& step) {
     described.parent_histogram = family.parent_histogram;
     described.division = division;
     described.first_side = division < 0 ? 0 : first.node - step.divisions[division].left;
+  }
+}
+
+// Each node as a lone family: the left child of a division that has sent all its rows left.
+void GpuLearner::describe_nodes(Span<const int32_t> nodes) {
+  masks_ = tree_features_->bits;
+  divisions_.clear();
+  for (size_t slab = 0; slab < slabs(); ++slab) {
+    for (const int32_t node : nodes) {
+      const Segment rows = segments_[node * slabs() + slab];
+      divisions_.push_back({Rule(), {rows.begin, rows.end, 1 - rows.list}, 0, rows.end, rows.end});
+    }
+  }
+  families_.assign(nodes.size(), DeviceFamily());
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    families_[i].histogram = families_[i].division = static_cast<int32_t>(i);
+    families_[i].parent_histogram = -1;
   }
 }
 

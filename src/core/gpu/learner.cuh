@@ -9,7 +9,7 @@
 namespace histboost::gpu {
 
 // Rows, gradients and histograms stay on the device. A step costs one small copy, five or six launches and one wait.
-class GpuLearner final : public Learner {
+class GpuLearner final : public BinLearner {
  public:
   GpuLearner(Device& device, const BinnedMatrix& matrix, const Lesson& lesson);
 
@@ -28,7 +28,15 @@ class GpuLearner final : public Learner {
   size_t histogram_capacity() const override { return histograms_.size() / layout_.slots() / width_; }
   void run(Step& step, Span<const uint32_t> sets) override;
 
+  void divide(const Step& step, Span<const uint32_t> sets) override;
+  size_t count_rows(int32_t node) override;
+  void sum_bins(Span<const int32_t> nodes, const BinSink& sink) override;
+
  private:
+  StepView on_slab(const StepView& whole, size_t slab, const MatrixView& matrix);
+  StepView by_sides(StepView view) const;
+  void note_children(const Step& step);
+  void describe_nodes(Span<const int32_t> nodes);
   void describe_divisions(const Step& step, Span<const uint32_t> sets);
   void describe_families(const Step& step);
   StepView send();
@@ -57,6 +65,10 @@ class GpuLearner final : public Learner {
   std::vector<uint32_t> masks_;
   Parcel parcel_;
   PinnedArray<uint32_t> left_ends_;  // for each of divisions_
+
+  // What comes from other ranks, and what goes to them.
+  DeviceArray<uint8_t> sides_;
+  PinnedArray<Units> summed_;
 };
 
 }  // namespace histboost::gpu

@@ -22,6 +22,9 @@ struct Rule {
     return {feature, -1, missing_left ? 0U : 1U, missing_left ? last_left + 1 : last_left};
   }
 
+  // For cells that hold 0 for left and 1 for right.
+  static Rule by_side() { return numeric(0, 0, true); }
+
   HB_HD bool is_categorical() const { return set >= 0; }
   HB_HD bool above(uint32_t bin) const { return bin - first_left >= left_count; }
   HB_HD bool goes_right(uint32_t bin, const uint32_t* sets) const {

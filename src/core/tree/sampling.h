@@ -19,18 +19,23 @@ inline Random stream(Random tree, Draw draw) { return tree.fork(static_cast<uint
 // Idle rows add nothing, so they are looked for only where there may be many.
 class RowSample {
  public:
-  RowSample(Random tree, double fraction, bool skips_idle)
-      : random_(stream(tree, Draw::rows)), limit_(static_cast<uint64_t>(fraction * kAll)), skips_idle_(skips_idle) {}
+  // Lower ranks hold the rows before `first_row`.
+  RowSample(Random tree, double fraction, bool skips_idle, size_t first_row = 0)
+      : random_(stream(tree, Draw::rows)),
+        limit_(static_cast<uint64_t>(fraction * kAll)),
+        first_row_(first_row),
+        skips_idle_(skips_idle) {}
 
   HB_HD bool takes_all() const { return limit_ == kAll && !skips_idle_; }
   HB_HD bool skips_idle() const { return skips_idle_; }
-  HB_HD bool draws(size_t row) const { return limit_ == kAll || random_.bits(row) >> 11 < limit_; }
+  HB_HD bool draws(size_t row) const { return limit_ == kAll || random_.bits(first_row_ + row) >> 11 < limit_; }
 
  private:
   static constexpr uint64_t kAll = uint64_t{1} << 53;
 
   Random random_;
   uint64_t limit_;
+  size_t first_row_;
   bool skips_idle_;
 };
 

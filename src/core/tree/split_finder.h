@@ -41,6 +41,10 @@ struct Family {
 struct Step {
   std::vector<Division> divisions;
   std::vector<Family> families;
+
+  // Where other ranks hold the columns: for each row of the divided nodes, 0 for left or 1 for right. If there are
+  // any, they take the place of the rules.
+  Span<const uint8_t> sides;
 };
 
 class SplitFinder {

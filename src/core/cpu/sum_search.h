@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "core/cpu/per_thread.h"
+#include "core/cpu/searcher.h"
+
+namespace histboost::cpu {
+
+// Answers searches from bins that were summed elsewhere. It keeps the histograms, and subtracts for siblings.
+class SumSearch {
+ public:
+  // Writes the plain sums of some slots for a family's built member, as a BinSink takes them.
+  using Source = std::function<void(size_t family, size_t output, size_t first_slot, Span<Units> bins)>;
+
+  SumSearch(Context& context, const Layout& layout, Span<const uint8_t> has_missing, size_t width);
+
+  // The columns to search, in the order of their features, and with their slots numbered afresh from 0.
+  void start_tree(const SearchRules& rules, std::vector<Column> columns);
+
+  void run(Span<Family> families, const Source& source);
+
+ private:
+  struct Worker {
+    Searcher searcher;
+    Buffer<Units> bins;
+    Histogram built;
+    Histogram derived;
+  };
+
+  void load(const ColumnGroup& group, Sums total, Units* bins, HistogramView out) const;
+  void search(const ColumnGroup& group, const Family& family, HistogramView built, Worker& worker,
+              std::array<Split, 2>& best) const;
+
+  Context& context_;
+  Span<const uint8_t> has_missing_;
+  size_t width_;
+  PerThread<Worker> workers_;
+  std::vector<Histogram> histograms_;
+  size_t histogram_slots_ = 0;
+
+  SearchRules rules_;
+  std::vector<Column> columns_;
+  std::vector<ColumnGroup> groups_;
+};
+
+}  // namespace histboost::cpu
