@@ -8,6 +8,18 @@ namespace {
 
 Sums bin_of(HistogramView sums, uint32_t bin) { return bin == 0 ? sums[0] : sums[bin] - sums[bin - 1]; }
 
+// The largest of some scores, or zero. `scores` has room for a few more.
+double top_of(double* scores, size_t count) {
+  using Four = double __attribute__((vector_size(32), may_alias));
+  std::fill_n(scores + count, 8, 0);
+  Four tops[2] = {};
+  for (const Four* next = reinterpret_cast<Four*>(scores); next < reinterpret_cast<Four*>(scores + count); next += 2) {
+    for (const int i : {0, 1}) tops[i] = tops[i] < next[i] ? next[i] : tops[i];
+  }
+  const Four top = tops[0] < tops[1] ? tops[1] : tops[0];
+  return larger(larger(top[0], top[1]), larger(top[2], top[3]));
+}
+
 void sum_lefts(const Column& column, HistogramView sums, size_t width, Split& split) {
   split.lefts.assign(width, {});
   for (size_t k = 0; k < width; ++k) {
@@ -39,32 +51,26 @@ double Searcher::score_slots(const Penalty& penalty, HistogramView sums, size_t 
                              Span<const Sums> totals) {
   const auto sweep = [&](size_t k, const auto& score_of) {
     const Sums less = less_missing ? sums.layer(k)[0] : Sums();
-    return vectorised(simd_, [=, own = sums.layer(k).from(first), total = totals[k], scores = scores_.data()] {
-      double top = 0;
-#pragma omp simd reduction(max : top)
-      for (size_t slot = 0; slot < count; ++slot) {
-        const double g = own.g[slot] - less.g;
-        const double h = own.h[slot] - less.h;
-        scores[slot] = score_of(scores[slot], g, h, total.g - g, total.h - h);
-        top = larger(top, scores[slot]);
-      }
-      return top;
-    });
+    for_each_lane(simd_, count,
+                  [=, own = sums.layer(k).from(first), total = totals[k], scores = scores_.data()](size_t slot) {
+                    const double g = own.g[slot] - less.g;
+                    const double h = own.h[slot] - less.h;
+                    scores[slot] = score_of(scores[slot], g, h, total.g - g, total.h - h);
+                  });
   };
-  return penalty.with_form([&](auto form) {
+  penalty.with_form([&](auto form) {
     constexpr Penalty::Form kForm = decltype(form)::value;
     if (totals.size() == 1) {
       return sweep(0, [penalty](double, auto... sides) { return penalty.split_score<kForm>(sides...); });
     }
     std::fill_n(scores_.data(), count, 0);
-    double top = 0;
     for (size_t k = 0; k < totals.size(); ++k) {
-      top = sweep(k, [penalty](double so_far, double left_g, double left_h, double right_g, double right_h) {
+      sweep(k, [penalty](double so_far, double left_g, double left_h, double right_g, double right_h) {
         return penalty.score<kForm>(left_g, left_h) + penalty.score<kForm>(right_g, right_h) + so_far;
       });
     }
-    return top;
   });
+  return vectorised(simd_, [&] { return top_of(scores_.data(), count); });
 }
 
 // Calls hear(judge, sums) for each output in turn. It overwrites scores_.

@@ -11,7 +11,7 @@ namespace histboost::cpu {
 class Searcher {
  public:
   Searcher(const SearchRules& rules, size_t most_slots, Simd simd)
-      : rules_(rules), simd_(simd), scores_(2 * most_slots) {}
+      : rules_(rules), simd_(simd), scores_(2 * most_slots + 8) {}
 
   // Improves `best` by the group's splits; `sums` starts at the group's first slot. The groups that share one `best`
   // must come in the order of their features, so that a later one has to score higher to win.

@@ -15,7 +15,9 @@ struct Logistic : Link {
 
   HB_HD Derivatives derivatives(double margin, double label) const {
     const double p = math::sigmoid(margin);
-    return weigh(label, p - label, larger(p * (1 - p), kLeastHessian));
+    // Positive doubles order as their bits do. Compared as doubles, these keep GCC's loops out of vector lanes.
+    const int64_t hessian = larger(bit_cast<int64_t>(p * (1 - p)), bit_cast<int64_t>(kLeastHessian));
+    return weigh(label, p - label, bit_cast<double>(hessian));
   }
 };
 

@@ -18,10 +18,10 @@ struct GradientArrays {
 };
 
 // Fills the gradients of `count` rows from `first` on, up to kRows of them, for every output.
-// `weight(row)` is a parameter so that unweighted loops compile without a branch.
+// `weight(row)` is a parameter so that unweighted loops compile without a branch. Everything comes by value: a load
+// through a reference that only some rows need would keep the loop out of vector lanes.
 template <size_t kRows, class Loss, class Weight>
-HB_HD void fill_gradients(const Loss& loss, GradientArrays at, size_t outputs, size_t first, size_t count,
-                          const Weight& weight) {
+HB_HD void fill_gradients(Loss loss, GradientArrays at, size_t outputs, size_t first, size_t count, Weight weight) {
   const auto store = [&](size_t k, size_t i, Derivatives derivatives) {
     const Gradient gradient = weighted(derivatives, weight(first + i));
     at.gradients[k * at.rows + first + i].g = gradient.g;
@@ -52,7 +52,7 @@ HB_HD void fill_gradients(const Loss& loss, GradientArrays at, size_t outputs, s
   if (at.weights == nullptr) {
     fill_gradients<kRows>(loss, at, outputs, first, count, [](size_t) { return 1.0; });
   } else {
-    fill_gradients<kRows>(loss, at, outputs, first, count, [&](size_t row) { return at.weights[row]; });
+    fill_gradients<kRows>(loss, at, outputs, first, count, [at](size_t row) { return at.weights[row]; });
   }
 }
 
