@@ -131,19 +131,20 @@ test_that("an interactive session is shown the progress", {
 test_that("an interrupt ends an explanation and leaves R usable", {
   skip_on_cran()
   skip_on_os("windows")
+  skip_if_not_installed("callr")
   model <- chain_model(width = 400, depth = 2000)
   model <- model_with(model, forest = lapply(forest_of(model), rep, 20), rounds = 20L, params = list(nthread = 2))
   rows <- matrix(0.5, 20000, 400)
-  job <- parallel::mcparallel({
+  # Not in a fork, since parallel and callr each take over the signal that says a child has ended.
+  result <- callr::r(timeout = 120, args = list(model, rows, plain, new_x), function(model, rows, plain, new_x) {
+    loadNamespace("histboost")
     outcome <- tryCatch({
       system(sprintf("(sleep 1; kill -INT %d)", Sys.getpid()), wait = FALSE)
       predict(model, rows, predcontrib = TRUE)
     }, interrupt = function(condition) "interrupted")
-    list(outcome, explain(plain, new_x))
+    list(outcome, predict(plain, new_x, predcontrib = TRUE))
   })
-  result <- parallel::mccollect(job, wait = FALSE, timeout = 120)
-  if (is.null(result)) tools::pskill(job$pid, tools::SIGKILL)
-  expect_identical(unname(result), list(list("interrupted", explain(plain, new_x))))
+  expect_identical(result, list("interrupted", predict(plain, new_x, predcontrib = TRUE)))
 })
 
 # Made by tools/record-prediction.R.
