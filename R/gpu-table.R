@@ -44,6 +44,7 @@ stand_in <- function(column) {
 host_table <- function(table) {
   device <- table[["device"]]
   if (is.null(device)) return(table)
+  refuse_forked_gpu()
   fetch <- function(column) from_core(core_download(device$pointer, column))
   restore <- function(column, like) {
     values <- if (is.factor(like)) as.integer(fetch(column)) else fetch(column)

@@ -10,7 +10,7 @@
 #' histboost_info()
 #' @export
 histboost_info <- function() {
-  gpus <- core_gpus()
+  gpus <- if (is_forked_from_gpu_user()) list(cuda = TRUE, names = character()) else find_gpus()
   machine <- machine_for()
   info <- list(
     cuda = gpus$cuda, gpus = gpus$names, simd = if (machine$simd && core_has_avx2()) "AVX2" else "none",
@@ -53,7 +53,7 @@ count_threads <- function(nthread) {
 # A GPU's ordinal, or -1 for the CPU.
 find_device <- function(device) {
   if (device == "cpu") return(-1L)
-  gpus <- core_gpus()
+  gpus <- find_gpus()
   if (length(gpus$names) == 0) {
     caution("There is no GPU for {.code device = \"{device}\"}, so the CPU is used.", i = "{gpus$why_none}.")
     return(-1L)
@@ -63,4 +63,24 @@ find_device <- function(device) {
     fail("{.arg device} is {.val {device}}, but there {?is/are} only {length(gpus$names)} GPU{?s}, counted from 0.")
   }
   ordinal
+}
+
+# The `process` that started CUDA, which even counting the GPUs does. A child that is forked after that cannot use it.
+gpu_user <- new.env(parent = emptyenv())
+
+is_forked_from_gpu_user <- function() !is.null(gpu_user$process) && gpu_user$process != Sys.getpid()
+
+refuse_forked_gpu <- function() {
+  if (!is_forked_from_gpu_user()) return(invisible())
+  fail(
+    "A GPU cannot be used in a process that was forked from one that had used it.",
+    i = "Start workers afresh, as {.fn parallel::makeCluster} and {.pkg mirai} do, or set {.code device = \"cpu\"}."
+  )
+}
+
+find_gpus <- function() {
+  refuse_forked_gpu()
+  gpus <- core_gpus()
+  if (length(gpus$names) > 0) gpu_user$process <- Sys.getpid()
+  gpus
 }
