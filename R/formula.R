@@ -9,6 +9,13 @@ has_formula <- function(given) {
   inherits(given[["x"]], "formula") || inherits(given[["y"]], "formula") || "formula" %in% names(given)
 }
 
+# The call with its `formula` and `data` under those names, wherever they came, so that update() can change them.
+with_formula_names <- function(call, given) {
+  places <- which(names(call) %in% c("x", "y"))
+  names(call)[places] <- ifelse(vapply(given[names(call)[places]], inherits, NA, "formula"), "formula", "data")
+  call
+}
+
 # The `x`, `y`, `weights` and `base_margin` of the data, with the formula as a model keeps it, and a function that gives
 # the `rows_of()` another table. `extras` has the weights and base margin as quosures.
 formula_rows <- function(given, extras) {
@@ -146,9 +153,23 @@ apply_formula <- function(model, newdata, base_margin) {
   names <- colnames(newdata)
   is_bare <- length(formula$offsets) == 0 && identical(names(formula$features), formula$inputs)
   is_ready <- !all(formula$inputs %in% names) && all(model$schema$names %in% names)
-  if (is_bare || is_ready || inherits(newdata, c("xgb.DMatrix", "xgb.DataIter"))) {
+  if (is_bare || is_ready || inherits(newdata, "xgb.DMatrix")) {
     return(list(newdata = newdata, base_margin = base_margin))
   }
+  if (inherits(newdata, "xgb.DataIter")) return(list(newdata = with_formula(newdata, model), base_margin = base_margin))
   rows <- evaluate_formula(formula, model$formula_env, formula_data(newdata, "newdata"), "newdata")
   list(newdata = rows$x, base_margin = add_margins(rows$offset, base_margin))
+}
+
+# An iterator whose batches have been through the model's formula.
+with_formula <- function(iterator, model) {
+  next_batch <- function(env) {
+    batch <- iterator$f_next(env)
+    if (!inherits(batch, "xgb.DataBatch")) return(batch) # the end, or a fault that its reader reports
+    if (!identical(colnames(batch$data), batch$feature_names)) colnames(batch$data) <- batch$feature_names
+    ready <- apply_formula(model, batch$data, batch$base_margin)
+    if (identical(ready$newdata, batch$data)) return(replace(batch, "base_margin", list(ready$base_margin)))
+    xgb.DataBatch(ready$newdata, base_margin = ready$base_margin)
+  }
+  xgb.DataIter(iterator$env, next_batch, iterator$f_reset)
 }

@@ -79,6 +79,7 @@ histboost <- function(x, y, objective = NULL, nrounds = 100L, max_depth = NULL, 
   if (has_formula(given)) {
     rows <- formula_rows(given, extras)
     dots[c("formula", "data")] <- NULL
+    call <- with_formula_names(call, given)
   }
   more <- accept_front_arguments(dots)
   if (!has_formula(given)) rows <- list(x = x, y = y, weights = weights, base_margin = base_margin)

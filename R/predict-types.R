@@ -4,7 +4,7 @@
 #' formula's transformations and offsets are computed from `newdata`.
 #'
 #' @param object A model from [histboost()].
-#' @param newdata A data frame, a matrix, or a sparse matrix or vector.
+#' @param newdata A data frame, a matrix, a sparse matrix or vector, or an iterator from [xgb.DataIter()].
 #' @param type What to predict:
 #'   - `"response"`: values on the scale of the response. For two classes, the probability of the second. The quantiles
 #'     of each row are sorted, so that they never cross.

@@ -18,7 +18,7 @@
 \arguments{
 \item{object}{A model from \code{\link[=histboost]{histboost()}}.}
 
-\item{newdata}{A data frame, a matrix, or a sparse matrix or vector.}
+\item{newdata}{A data frame, a matrix, a sparse matrix or vector, or an iterator from \code{\link[=xgb.DataIter]{xgb.DataIter()}}.}
 
 \item{type}{What to predict:
 \itemize{

@@ -40,3 +40,10 @@ test_that("caret's default grids have every parameter", {
   method <- histboost_caret()
   for (search in c("grid", "random")) expect_named(method$grid(len = 2, search = search), method$parameters$parameter)
 })
+
+test_that("caret gives fitted values and residuals from the rows that it keeps", {
+  skip_if_not_installed("caret")
+  model <- caret::train(mtcars[-1], mtcars$mpg, histboost_caret(), tuneGrid = caret_grid(len = 1)[1, ],
+                        trControl = caret::trainControl("none"))
+  expect_equal(fitted(model) + residuals(model), mtcars$mpg)
+})

@@ -158,3 +158,33 @@ test_that("predict() says that it needs data", {
   expect_refusal(predict(histboost(mpg ~ ., mtcars, nrounds = 1)), "`newdata` must be given")
   expect_refusal(predict(fit(mtcars[-1], mtcars$mpg)), "`newdata` must be given")
 })
+
+test_that("a formula's terms and offsets are computed for each batch of an iterator", {
+  model <- histboost(mpg ~ log(wt) + scale(hp) + offset(qsec / 2), mtcars, nrounds = 3)
+  batches <- lapply(list(1:9, integer(), 10:32), function(rows) list(data = mtcars[rows, ], base_margin = rows))
+  expect_identical(predict(model, iterate(batches)), unname(predict(model, mtcars, base_margin = 1:32)))
+})
+
+test_that("update() repeats a model's call with changes", {
+  rounds <- 2
+  model <- histboost(mpg ~ ., mtcars[1:4], nrounds = rounds, max_depth = 1)
+  expect_same_model(update(model, max_depth = NULL), histboost(mpg ~ ., mtcars[1:4], nrounds = 2))
+  expect_same_model(
+    update(model, . ~ . - cyl + wt, data = mtcars[1:20, ]),
+    histboost(mpg ~ disp + hp + wt, mtcars[1:20, ], nrounds = 2, max_depth = 1)
+  )
+  piped <- histboost(mtcars, mpg ~ wt, nrounds = 1)
+  expect_identical(variable.names(update(piped, ~ . + hp)), c("wt", "hp"))
+
+  data <- xgb.DMatrix(mtcars[-1], label = mtcars$mpg)
+  trained <- xgb.train(list(), data, 1)
+  expect_same_model(update(trained, nrounds = 3), fit_matrix(data))
+  expect_refusal(update(trained, . ~ wt), "not made from a formula")
+  expect_refusal(update(xgb.load.raw(xgb.save.raw(trained))), "no call")
+})
+
+test_that("fitted() and residuals() say what to use instead", {
+  model <- histboost(mpg ~ wt, mtcars, nrounds = 1)
+  expect_refusal(fitted(model), "predict")
+  expect_refusal(residuals(model), "predict")
+})
