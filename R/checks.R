@@ -6,11 +6,6 @@ is_number_like <- function(x) is.numeric(x) || is.logical(x)
 
 drop_nulls <- function(x) Filter(Negate(is.null), x)
 
-check_row_count <- function(rows, arg) {
-  if (rows > .Machine$integer.max) fail("{.arg {arg}} has more than {(.Machine$integer.max)} rows.")
-  rows
-}
-
 check_flag <- function(x, name) {
   if (!(is.logical(x) || is.numeric(x)) || length(x) != 1 || !x %in% 0:1) {
     fail("{.arg {name}} must be TRUE or FALSE, not {describe(x)}.")
@@ -27,17 +22,18 @@ check_number <- function(x, name, from = -Inf, to = Inf, above = NULL, whole = F
 }
 
 describe_range <- function(from = -Inf, to = Inf, above = NULL, whole = FALSE) {
-  show <- function(x) format(x, big.mark = ",", scientific = FALSE)
   has_top <- to < .Machine$integer.max
   range <- if (!is.null(above)) {
-    paste0(" above ", show(above), if (has_top) paste(" and at most", show(to)))
+    paste0(" above ", with_commas(above), if (has_top) paste(" and at most", with_commas(to)))
   } else if (has_top) {
-    paste(" from", show(from), "to", show(to))
+    paste(" from", with_commas(from), "to", with_commas(to))
   } else if (from > -.Machine$integer.max) {
-    paste0(", ", show(from), " or more")
+    paste0(", ", with_commas(from), " or more")
   }
   paste0(if (whole) "a whole number" else "a number", range)
 }
+
+with_commas <- function(x) format(x, big.mark = ",", scientific = FALSE)
 
 check_choice <- function(x, name, choices) {
   if (!rlang::is_string(x) || !x %in% choices) {

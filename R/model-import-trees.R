@@ -2,7 +2,7 @@
 
 import_leaf_width <- function(trees, outputs) {
   stated <- unique(lapply(trees, function(tree) part_at(tree[["tree_param"]], "size_leaf_vector")))
-  width <- function(text) count_at(list(size_leaf_vector = text), "size_leaf_vector", 0, 65535, default = 1L)
+  width <- function(text) count_at(list(size_leaf_vector = text), "size_leaf_vector", 0, most_outputs, default = 1L)
   widths <- unique(pmax(vapply(stated, width, 0L), 1L))
   if (length(widths) > 1) fail("It mixes trees for one output with trees for all, which histboost cannot hold.")
   if (!all(widths %in% c(1L, outputs))) fail_part("size_leaf_vector", "is not the number of outputs")

@@ -1,14 +1,11 @@
 # The fields of a model's state from a document in XGBoost's terms. Nothing in it is trusted.
 
-# A file need not list its features, so this bounds what a few bytes can have allocated.
-most_features <- 2^24
-
 import_model <- function(document) {
   learner <- learner_of(document)
   shape <- object_at(learner, "learner_model_param")
   width <- count_at(shape, "num_feature", 1, most_features)
-  classes <- count_at(shape, "num_class", 0, 65535)
-  outputs <- max(classes, count_at(shape, "num_target", 1, 65535, default = 1L))
+  classes <- count_at(shape, "num_class", 0, most_outputs)
+  outputs <- max(classes, count_at(shape, "num_target", 1, most_outputs, default = 1L))
   scores <- setting_numbers(string_at(shape, "base_score"), "base_score")
   objective <- object_at(learner, "objective")
   booster <- import_booster(object_at(learner, "gradient_booster"), width, outputs)

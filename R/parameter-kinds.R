@@ -45,6 +45,7 @@ check_levels <- function(x, name) {
   if (!is.numeric(x) || length(x) == 0 || !isTRUE(all(x >= 0 & x <= 1))) {
     fail("{.arg {name}} must be numbers from 0 to 1, not {describe(x)}.")
   }
+  if (length(x) > most_outputs) fail("{.arg {name}} can have up to {most_outputs} values, not {length(x)}.")
   as.double(x)
 }
 

@@ -1,5 +1,5 @@
-# This file runs when the package is built, after checks.R, constraints.R, objectives.R and parameter-kinds.R and before
-# params.R.
+# This file runs when the package is built, after checks.R, constraints.R, limits.R, objectives.R and parameter-kinds.R
+# and before params.R.
 
 # Every parameter, declared once. Checking, xgb.params() and its help page all follow from this list.
 parameters <- list(
@@ -129,7 +129,7 @@ parameters <- list(
   top_k = number_parameter(
     0, "For `greedy` and `thrifty`, the coefficients to change in a round; 0 for all.", from = 0, whole = TRUE
   ),
-  num_class = number_parameter(0, "The classes of a `multi:` objective.", from = 0, to = 65535, whole = TRUE),
+  num_class = number_parameter(0, "The classes of a `multi:` objective.", from = 0, to = most_outputs, whole = TRUE),
   tweedie_variance_power = number_parameter(
     1.5, "For `reg:tweedie`, the power of the mean that the variance goes as. It must be below 2.", from = 1, to = 2
   ),

@@ -25,6 +25,7 @@ learn_response <- function(y, params) {
   y <- plain_response(y)
   kind <- kind_of_response(y)
   if (is.factor(y) && nlevels(y) < 2) fail("{.arg y} must have at least 2 levels, but it has only {.val {levels(y)}}.")
+  if (nlevels(y) > most_outputs) fail("{.arg y} has {nlevels(y)} classes, and the most is {most_outputs}.")
   objective <- choose_objective(params[["objective"]], kind)
   levels <- if (is.factor(y)) enc2utf8(levels(y))
   names <- switch(kind, classes = levels, targets = colnames(y), number = level_names(objective, params))

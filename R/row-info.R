@@ -58,6 +58,7 @@ count_field_columns <- function(values, field, count, unit) {
     fail("{.arg {field}} must have a value for each of the {as.integer(count)} {unit}s,
           but it {describe_size(values)}.")
   }
+  check_width(NCOL(values), field, most_outputs)
   NCOL(values)
 }
 

@@ -9,8 +9,6 @@ kind_nouns <- c(
   date = "a date", time = "a date-time", duration = "a time difference"
 )
 
-most_levels <- 65535L
-
 # The table must have been through take_columns(), if it is a data frame.
 schema_of <- function(table) {
   kinds <- rep("number", table$width)

@@ -24,6 +24,7 @@ as_table <- function(data, arg, feature_names = colnames(data), feature_types = 
       i = if (is.numeric(data) && is.null(dim(data))) "For one row use {.code t(x)}; for one column, {.code cbind(x)}."
     )
   }
+  check_width(table$width, arg)
   c(table, list(names = check_names(feature_names, table$width), types = check_types(feature_types, table$width)))
 }
 
@@ -55,6 +56,7 @@ sparse_table <- function(data) {
   if (inherits(data, "Matrix")) {
     return(sparse_table(Reduce(methods::as, c("dMatrix", "generalMatrix", "CsparseMatrix"), data)))
   }
+  check_width(data@length, "data")
   values <- if (inherits(data, "nsparseVector")) rep(1, length(data@i)) else as.double(data@x)
   lines(TRUE, c(0L, length(values)), as.integer(data@i) - 1L, values, c(1L, as.integer(data@length)))
 }
