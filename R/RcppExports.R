@@ -37,6 +37,10 @@ core_standard_json <- function(bytes) {
     .Call(`_histboost_core_standard_json`, bytes)
 }
 
+core_restore_arrays <- function(node, arrays) {
+    .Call(`_histboost_core_restore_arrays`, node, arrays)
+}
+
 core_float32 <- function(values) {
     .Call(`_histboost_core_float32`, values)
 }
@@ -47,6 +51,10 @@ core_float32_boundary <- function(values) {
 
 core_check_forest <- function(forest, features, outputs) {
     invisible(.Call(`_histboost_core_check_forest`, forest, features, outputs))
+}
+
+core_is_special_file <- function(path) {
+    .Call(`_histboost_core_is_special_file`, path)
 }
 
 core_upload <- function(batch, machine) {

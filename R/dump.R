@@ -46,9 +46,8 @@ xgb.dump <- function(model, fname = NULL, fmap = "", with_stats = FALSE, dump_fo
 }
 
 write_dump <- function(text, fname) {
-  if (!rlang::is_string(fname) || !nzchar(fname)) fail("{.arg fname} must name a file, not {describe(fname)}.")
-  refuse <- function(problem) fail("{.arg fname} cannot be written: {conditionMessage(problem)}")
-  tryCatch(writeLines(enc2utf8(text), fname, useBytes = TRUE), warning = refuse)
+  bytes <- charToRaw(paste0(enc2utf8(text), "\n", collapse = "", recycle0 = TRUE))
+  replace_file(check_file_name(fname, "fname"), list(bytes))
   TRUE
 }
 

@@ -27,19 +27,29 @@ naming_source <- function(source, code) {
   })
 }
 
-# Writes beside the file and then renames, so that the file is never seen half written.
+# Writes raw vectors beside the file and then renames, so that the file is never seen half written.
 replace_file <- function(path, chunks) {
-  draft <- tempfile(".histboost", dirname(path))
-  on.exit(unlink(draft))
-  # R gives the cause of most faults, such as a full disk, in a warning, which an error may or may not follow.
-  as_warning <- function(fault) warning(conditionMessage(fault))
-  faults <- hold_warnings(tryCatch(write_chunks(chunks, draft), error = as_warning))$warnings
-  if (length(faults) == 0) faults <- hold_warnings(file.rename(draft, path))$warnings
+  target <- normalizePath(path, mustWork = FALSE) # a link stays one
+  # A pipe or a device would itself be replaced.
+  if (core_is_special_file(enc2native(path.expand(path)))) return(writing_file(path, write_chunks(chunks, path)))
+  draft <- tempfile(".histboost", dirname(target))
+  on.exit(unlink(draft, expand = FALSE))
+  writing_file(path, {
+    file.create(draft)
+    if (utils::file_test("-f", target)) Sys.chmod(draft, file.mode(target) | "200", use_umask = FALSE)
+    write_chunks(chunks, draft)
+  })
+  if (file.size(draft) != sum(as.double(lengths(chunks)))) fail("Cannot write {.file {path}}.", x = "The disk is full.")
+  writing_file(path, file.rename(draft, target))
+}
+
+# R gives the cause of most faults, such as a full disk, in a warning, which an error may or may not follow.
+writing_file <- function(path, code) {
+  faults <- hold_warnings(tryCatch(code, error = function(fault) warning(conditionMessage(fault))))$warnings
   if (length(faults) > 0) fail("Cannot write {.file {path}}.", x = "{conditionMessage(faults[[1]])}")
 }
 
 write_chunks <- function(chunks, path) {
-  output <- file(path, "wb")
+  output <- file(path, "wb", raw = TRUE)
   tryCatch(for (chunk in chunks) writeBin(chunk, output), finally = close(output))
-  if (file.size(path) != sum(as.double(lengths(chunks)))) fail("It was cut short. The disk may be full.")
 }

@@ -37,10 +37,11 @@ read_document <- function(bytes) {
   start <- c(start[!start %in% charToRaw(" \t\r\n")], raw(2))
   if (start[[1]] != charToRaw("{")) refuse_other_format(bytes)
   if (start[[2]] %in% charToRaw("iUIlL#")) return(from_core(core_read_ubjson(bytes)))
-  text <- from_core(core_standard_json(bytes))
-  tryCatch(jsonlite::parse_json(text), error = function(fault) {
+  json <- from_core(core_standard_json(bytes))
+  outline <- tryCatch(jsonlite::parse_json(json$text), error = function(fault) {
     fail("It is not valid JSON: {sub('\n.*', '', conditionMessage(fault), useBytes = TRUE)}")
   })
+  from_core(core_restore_arrays(outline, json$arrays))
 }
 
 refuse_other_format <- function(bytes) {

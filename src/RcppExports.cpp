@@ -111,6 +111,17 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_restore_arrays
+SEXP core_restore_arrays(SEXP node, SEXP arrays);
+RcppExport SEXP _histboost_core_restore_arrays(SEXP nodeSEXP, SEXP arraysSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type node(nodeSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type arrays(arraysSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_restore_arrays(node, arrays));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_float32
 std::vector<double> core_float32(std::vector<double> values);
 RcppExport SEXP _histboost_core_float32(SEXP valuesSEXP) {
@@ -140,6 +151,16 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< int >::type outputs(outputsSEXP);
     core_check_forest(forest, features, outputs);
     return R_NilValue;
+END_RCPP
+}
+// core_is_special_file
+bool core_is_special_file(const std::string& path);
+RcppExport SEXP _histboost_core_is_special_file(SEXP pathSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_is_special_file(path));
+    return rcpp_result_gen;
 END_RCPP
 }
 // core_upload
@@ -643,9 +664,11 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_read_ubjson", (DL_FUNC) &_histboost_core_read_ubjson, 1},
     {"_histboost_core_json_arrays", (DL_FUNC) &_histboost_core_json_arrays, 1},
     {"_histboost_core_standard_json", (DL_FUNC) &_histboost_core_standard_json, 1},
+    {"_histboost_core_restore_arrays", (DL_FUNC) &_histboost_core_restore_arrays, 2},
     {"_histboost_core_float32", (DL_FUNC) &_histboost_core_float32, 1},
     {"_histboost_core_float32_boundary", (DL_FUNC) &_histboost_core_float32_boundary, 1},
     {"_histboost_core_check_forest", (DL_FUNC) &_histboost_core_check_forest, 3},
+    {"_histboost_core_is_special_file", (DL_FUNC) &_histboost_core_is_special_file, 1},
     {"_histboost_core_upload", (DL_FUNC) &_histboost_core_upload, 2},
     {"_histboost_core_download", (DL_FUNC) &_histboost_core_download, 2},
     {"_histboost_core_parse_libsvm", (DL_FUNC) &_histboost_core_parse_libsvm, 2},

@@ -121,8 +121,33 @@ std::vector<std::string> core_json_arrays(const Rcpp::List& vectors) {
   return arrays;
 }
 
+// A list of the text and of the arrays of numbers that have been lifted out of it.
 // [[Rcpp::export(rng = false)]]
-SEXP core_standard_json(const Rcpp::RawVector& bytes) { return write_document({standard_json(view_of(bytes))}); }
+SEXP core_standard_json(const Rcpp::RawVector& bytes) {
+  std::string text = standard_json(view_of(bytes));
+  Array arrays;
+  for (std::vector<double>& values : lift_number_arrays(text)) {
+    arrays.items.push_back({Numbers{Numbers::Form::listed, NumberType::float64, std::move(values)}});
+  }
+  Object parts{{"text", "arrays"}, {{std::move(text)}}};
+  parts.items.push_back({std::move(arrays)});
+  return write_document({std::move(parts)});
+}
+
+// Puts those arrays back, in place, into what the text was parsed to.
+// [[Rcpp::export(rng = false)]]
+SEXP core_restore_arrays(SEXP node, SEXP arrays) {
+  if (TYPEOF(node) != VECSXP) return node;
+  const bool is_array_of_one = Rf_xlength(node) == 1 && Rf_isNull(Rf_getAttrib(node, R_NamesSymbol));
+  if (is_array_of_one && TYPEOF(VECTOR_ELT(node, 0)) == INTSXP) {
+    const int place = INTEGER(VECTOR_ELT(node, 0))[0];
+    if (place < 0 || place >= Rf_xlength(arrays)) fail("It is not valid JSON.");
+    return VECTOR_ELT(arrays, place);
+  }
+  for (R_xlen_t i = 0; i < Rf_xlength(node); ++i)
+    SET_VECTOR_ELT(node, i, core_restore_arrays(VECTOR_ELT(node, i), arrays));
+  return node;
+}
 
 // [[Rcpp::export(rng = false)]]
 std::vector<double> core_float32(std::vector<double> values) {

@@ -127,8 +127,8 @@ test_that("a feature map gives names and types", {
 test_that("bad arguments to xgb.dump() are refused", {
   model <- fit(mtcars[-1], mtcars$mpg)
   expect_refusal(xgb.dump(1), "`model` must be a model")
-  expect_refusal(xgb.dump(model, fname = 1), "`fname` must name a file")
-  expect_refusal(xgb.dump(model, file.path(tempfile(), "dump")), "`fname` cannot be written")
+  expect_refusal(xgb.dump(model, fname = 1), "`fname` must be a file's name")
+  expect_refusal(xgb.dump(model, file.path(tempfile(), "dump")), "Cannot write")
   expect_refusal(xgb.dump(model, dump_format = "xml"), "`dump_format` must be")
   expect_refusal(xgb.dump(fit(mtcars[-1], mtcars$mpg, booster = "gblinear"), dump_format = "dot"), "has no trees")
   model$state$forest$left[[2]] <- 0L

@@ -202,3 +202,13 @@ test_that("counts and settings are checked before they are used", {
   expect_fault("out of its objective's range", "name", "binary:logistic")
   expect_fault("reg:novel", "name", "reg:novel")
 })
+
+test_that("arrays of numbers in JSON are read as vectors, and all else as it is", {
+  text <- '{"a": [ 1, -2.5e1 ,3 ], "b": [[7], [], [0]], "c": "[1,2]\\"[3]", "d": [1, NaN], "e": {"f": 0}, "g": [true]}'
+  expect_identical(read_document(charToRaw(text)), list(
+    a = c(1, -25, 3), b = list(7, list(), 0), c = '[1,2]"[3]', d = list(1L, NULL), e = list(f = 0L), g = list(TRUE)
+  ))
+  for (array in c("[1,]", "[,1]", "[1 2]", "[1e]", "[-]")) {
+    expect_refusal(read_document(charToRaw(sprintf('{"a": %s}', array))), "not valid JSON")
+  }
+})

@@ -4,6 +4,9 @@
 #include <charconv>
 #include <cmath>
 #include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <utility>
 
 #include "core/base/error.h"
 
@@ -39,6 +42,36 @@ size_t closing_quote(std::string_view text, size_t start) {
   return i;
 }
 
+// Returns where the number ends, which is `first` if there is none.
+const char* parse_number(const char* first, [[maybe_unused]] const char* last, double& number) {
+#ifdef __cpp_lib_to_chars
+  const std::from_chars_result result = std::from_chars(first, last, number);
+  return result.ec == std::errc() ? result.ptr : first;
+#else
+  char* end = nullptr;
+  number = std::strtod(first, &end);
+  return end;
+#endif
+}
+
+const char* past_spaces(const char* place) {
+  while (*place == ' ' || *place == '\n' || *place == '\t' || *place == '\r') ++place;
+  return place;
+}
+
+// Empty unless all between `first` and `last` is numbers with commas between them.
+std::vector<double> parse_number_list(const char* first, const char* last) {
+  std::vector<double> numbers;
+  for (;; ++first) {
+    first = past_spaces(first);
+    const char* end = parse_number(first, last, numbers.emplace_back());
+    if (end == first) return {};
+    first = past_spaces(end);
+    if (first == last) return numbers;
+    if (*first != ',') return {};
+  }
+}
+
 }  // namespace
 
 std::string json_array(const Numbers& numbers) {
@@ -72,6 +105,25 @@ std::string standard_json(std::string_view text) {
   }
   if (depth > 0) fail("It is cut short.");
   return standard.append(text.substr(copied));
+}
+
+std::vector<std::vector<double>> lift_number_arrays(std::string& text) {
+  std::vector<std::vector<double>> arrays;
+  std::string rest;
+  size_t copied = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '"') i = closing_quote(text, i);
+    if (text[i] != '[') continue;
+    const size_t close = i + 1 + std::strspn(&text[i + 1], "0123456789+-.eE, \t\r\n");
+    if (text[close] != ']') continue;
+    std::vector<double> numbers = parse_number_list(&text[i + 1], &text[close]);
+    if (numbers.empty()) continue;
+    rest.append(text, copied, i + 1 - copied).append(std::to_string(arrays.size()));
+    arrays.push_back(std::move(numbers));
+    i = copied = close;
+  }
+  text = std::move(rest.append(text, copied));
+  return arrays;
 }
 
 }  // namespace histboost::format

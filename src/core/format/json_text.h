@@ -17,4 +17,8 @@ std::string json_array(const Numbers& numbers);
 // Throws if it is nested too deeply for a parser that recurses, or is cut short.
 std::string standard_json(std::string_view text);
 
+// Moves each array that holds only numbers out of standard JSON, and leaves an array of its place among those returned.
+// A model is nearly all such arrays, and a general parser would make an object of every number in them.
+std::vector<std::vector<double>> lift_number_arrays(std::string& text);
+
 }  // namespace histboost::format
