@@ -5,7 +5,7 @@ for (file in list.files(file.path(here, "lib"), full.names = TRUE)) source(file)
 library(histboost)
 options(warn = 2)
 
-w <- cached_workload(given(1), given(2, "tall"), given(3, 10), here)
+w <- cached_workload(given(1), given(2, "tall"), given(3, 10))
 rounds <- as.integer(given(4, 20))
 once <- function(env) if ((env$calls <- env$calls + 1) == 1) xgb.DataBatch(w$x, label = w$y)
 iterator <- xgb.DataIter(f_next = once, f_reset = function(env) env$calls <- 0)

@@ -6,17 +6,11 @@ for (file in list.files(file.path(here, "lib"), full.names = TRUE)) source(file)
 
 package <- given(1, "histboost")
 chosen <- given_list(2, raced_workloads())
-timings <- c("fit", "predict", "one_row", "shap")
-
-time_one <- function(library, workload) {
-  line <- run_r(file.path(here, "time_one.R"), library, workload, 2, 1, given(4, 1))
-  columns <- c("library", "workload", timings, "mb", "loss", "sampled")
-  unlist(read.csv(text = line, header = FALSE, col.names = columns)[-(1:2)])
-}
 
 race <- function(workload) {
   libraries <- entrants(c(package, "xgboost", "lightgbm"), workload)
-  runs <- replicate(as.integer(given(3, 3)), vapply(libraries, time_one, numeric(7), workload), simplify = "array")
+  turn <- function() vapply(libraries, time_one, numeric(7), workload, here, given(4, 1))
+  runs <- replicate(as.integer(given(3, 3)), turn(), simplify = "array")
   best <- apply(runs, 1:2, min)
   c(apply(best[timings, -1, drop = FALSE], 1, min) / best[timings, 1],
     mb = best[["mb", 1]], xgboost_mb = best[["mb", 2]], loss_over_xgboost = best[["loss", 1]] / best[["loss", 2]],
@@ -25,7 +19,7 @@ race <- function(workload) {
 
 result <- t(vapply(chosen, race, numeric(8)))
 print(round(result, 3))
-means <- exp(colMeans(log(result[, timings, drop = FALSE])))
+means <- geometric_means(result[, timings, drop = FALSE])
 # With sampling, the seed alone moves the loss by several per cent, so those workloads are summed up apart.
 losses <- function(sampled) max(0, result[result[, "sampled"] == sampled, "loss_over_xgboost"])
 summary <- c(means, slowest_fit = min(result[, "fit"]), memory = max(result[, "mb"] / result[, "xgboost_mb"]),

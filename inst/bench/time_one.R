@@ -23,7 +23,8 @@ fit_s <- seconds(score <- fit(task, as.integer(given(3, 2)), given(6, "cpu")))
 peak_mb <- memory_mb("VmHWM") - before
 predict_s <- seconds(score(w$x))
 one <- w$x[1, , drop = FALSE]
-one_us <- seconds(for (i in 1:500) score(one)) / 500 * 1e6
+calls <- if (package == "catboost") 20 else 500 # each is very slow with loss-guided trees
+one_us <- seconds(for (i in seq_len(calls)) score(one)) / calls * 1e6
 few <- head(w$x, 1000)
 shap_ms <- tryCatch(suppressMessages(seconds(score(few, shap = TRUE))), error = function(e) NA) * 1000 / nrow(few)
 rest <- some_rows(w, !training_rows(w))

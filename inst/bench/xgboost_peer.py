@@ -1,10 +1,9 @@
 #!/usr/bin/env python3
 """Time XGBoost through its C API, where its R package cannot be installed.
 
-Usage: xgboost_peer.py DIR ROUNDS 'JSON parameters' [SHAP_ROWS]
-DIR holds x.bin and y.bin (doubles, by column, as R's writeBin() writes them). XGBoost gets the
-same host memory that its R package would hand it. XGBOOST_LIBRARY is the path of libxgboost.so.
-Prints one JSON line of seconds and the last metric.
+Usage: xgboost_peer.py DIR ROUNDS 'JSON parameters' [--explain]
+DIR holds a workload as lib/cached.R writes it. XGBoost gets it in host memory, by column, as from R.
+XGBOOST_LIBRARY is the path of libxgboost.so. Prints one JSON line of seconds and the training loss.
 """
 import ctypes as c
 import glob
@@ -36,7 +35,42 @@ def describe(array: np.ndarray) -> bytes:
     return json.dumps(array.__array_interface__).encode()
 
 
-def quantise(x: np.ndarray, y: np.ndarray, max_bin: int) -> c.c_void_p:
+def settings(**more: object) -> bytes:
+    return json.dumps({"missing": float("nan"), "nthread": 0} | more).encode()
+
+
+class Table:
+    def __init__(self, name: str) -> None:
+        with open(f"{name}.json") as file:
+            outline = json.load(file)
+        self.rows, self.types, self.is_sparse = outline["rows"], outline["types"], outline["sparse"]
+        self.values = np.fromfile(f"{name}.x")
+        if self.is_sparse:
+            self.starts, self.indices = (np.fromfile(f"{name}.{part}", np.int32) for part in "pi")
+        else:
+            self.values = self.values.reshape((self.rows, -1), order="F")
+
+    def mark_factors(self, matrix: c.c_void_p) -> None:
+        if "c" in self.types:
+            types = (c.c_char_p * len(self.types))(*map(str.encode, self.types))
+            call("XGDMatrixSetStrFeatureInfo", matrix, b"feature_type", types, c.c_uint64(len(types)))
+
+    def plain_matrix(self) -> c.c_void_p:
+        matrix = c.c_void_p()
+        if self.is_sparse:
+            arrays = map(describe, (self.starts, self.indices, self.values))
+            call("XGDMatrixCreateFromCSC", *arrays, c.c_uint64(self.rows), settings(), c.byref(matrix))
+        else:
+            call("XGDMatrixCreateFromDense", describe(self.values), settings(), c.byref(matrix))
+        self.mark_factors(matrix)
+        return matrix
+
+
+def quantise(x: Table, y: np.ndarray, max_bin: int) -> c.c_void_p:
+    if x.is_sparse:  # a proxy takes no sparse columns, so these are quantised in the first round
+        matrix = x.plain_matrix()
+        call("XGDMatrixSetInfoFromInterface", matrix, b"label", describe(y))
+        return matrix
     proxy, matrix, pending = c.c_void_p(), c.c_void_p(), [True]
     call("XGProxyDMatrixCreate", c.byref(proxy))
 
@@ -49,11 +83,12 @@ def quantise(x: np.ndarray, y: np.ndarray, max_bin: int) -> c.c_void_p:
         if not pending[0]:
             return 0
         pending[0] = False
-        call("XGProxyDMatrixSetDataDense", proxy, describe(x))
+        call("XGProxyDMatrixSetDataDense", proxy, describe(x.values))
+        x.mark_factors(proxy)
         call("XGDMatrixSetInfoFromInterface", proxy, b"label", describe(y))
         return 1
 
-    config = json.dumps({"missing": float("nan"), "nthread": 0, "max_bin": max_bin}).encode()
+    config = settings(max_bin=max_bin)
     call("XGQuantileDMatrixCreateFromCallback", None, proxy, None, reset, advance, config, c.byref(matrix))
     return matrix
 
@@ -68,13 +103,11 @@ def train(matrix: c.c_void_p, parameters: dict[str, Any], rounds: int) -> c.c_vo
     return booster
 
 
-def predict(booster: c.c_void_p, x: np.ndarray, contributions: bool) -> None:
-    config = {"type": 2 if contributions else 0, "training": False, "iteration_begin": 0, "iteration_end": 0,
-              "strict_shape": False, "missing": float("nan"), "nthread": 0}
-    text, matrix = json.dumps(config).encode(), c.c_void_p()
+def predict(booster: c.c_void_p, x: Table, contributions: bool) -> None:
+    config = settings(type=2 if contributions else 0, training=False, iteration_begin=0, iteration_end=0,
+                      strict_shape=False)
     shape, rank, result = c.c_void_p(), c.c_uint64(), c.c_void_p()
-    call("XGDMatrixCreateFromDense", describe(x), text, c.byref(matrix))
-    call("XGBoosterPredictFromDMatrix", booster, matrix, text, c.byref(shape), c.byref(rank), c.byref(result))
+    call("XGBoosterPredictFromDMatrix", booster, x.plain_matrix(), config, *map(c.byref, (shape, rank, result)))
 
 
 def timed(work: Callable[[], T]) -> tuple[T, float]:
@@ -82,26 +115,23 @@ def timed(work: Callable[[], T]) -> tuple[T, float]:
     return work(), round(time.perf_counter() - start, 4)
 
 
-def main(folder: str, rounds: int, parameters: dict[str, Any], shap_rows: int) -> None:
-    y = np.fromfile(f"{folder}/y.bin")
-    x = np.fromfile(f"{folder}/x.bin").reshape((len(y), -1), order="F")
+def main(folder: str, rounds: int, parameters: dict[str, Any], explain: bool) -> None:
+    x, few, y = Table(f"{folder}/all"), Table(f"{folder}/few"), np.fromfile(f"{folder}/labels")
     max_bin = parameters.get("max_bin", 256)
-    head = np.asfortranarray(x[:1000])
-    starter = train(quantise(head, y[:1000], max_bin), parameters, 2)  # start the device
+    starter = train(quantise(few, y[: few.rows], max_bin), parameters, 2)  # start the device
     for contributions in (False, True):
-        predict(starter, head, contributions)
+        predict(starter, few, contributions)
 
     report: dict[str, float] = {}
     matrix, report["quantise"] = timed(lambda: quantise(x, y, max_bin))
     booster, report["boost"] = timed(lambda: train(matrix, parameters, rounds))
     _, report["predict"] = timed(lambda: predict(booster, x, False))
-    if shap_rows:
-        rows = np.asfortranarray(x[:shap_rows])
-        _, report["shap"] = timed(lambda: predict(booster, rows, True))
+    if explain:
+        _, report["shap"] = timed(lambda: predict(booster, few, True))
     metric, name = c.c_char_p(), c.c_char_p(b"train")
     call("XGBoosterEvalOneIter", booster, rounds, c.byref(matrix), c.byref(name), c.c_uint64(1), c.byref(metric))
-    print(json.dumps(report | {"metric": metric.value.decode().split()[-1]}))
+    print(json.dumps(report | {"loss": float(metric.value.decode().split(":")[-1])}))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]), json.loads(sys.argv[3]), int(sys.argv[4]) if len(sys.argv) > 4 else 0)
+    main(sys.argv[1], int(sys.argv[2]), json.loads(sys.argv[3]), "--explain" in sys.argv[4:])

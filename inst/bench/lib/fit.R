@@ -56,21 +56,33 @@ fit_lightgbm <- function(task, threads, ...) {
   }
 }
 
-# Symmetric trees are another kind of model: a reference point, not a like-for-like rival.
+catboost_params <- function(task, threads) {
+  p <- task$params
+  objective <- c("binary:logistic" = "Logloss", "reg:squarederror" = "RMSE", "multi:softprob" = "MultiClass",
+                 "rank:ndcg" = "LambdaMart")
+  c(list(loss_function = if (is.matrix(task$y)) "MultiRMSE" else objective[[p$objective]], iterations = task$nrounds,
+         learning_rate = p$learning_rate, thread_count = threads, logging_level = "Silent",
+         allow_writing_files = FALSE),
+    list(depth = if (p$max_depth > 0) p$max_depth else 16),
+    if (!is.null(p$max_leaves)) list(grow_policy = "Lossguide", max_leaves = p$max_leaves),
+    if (samples_at_random(task)) list(bootstrap_type = "Bernoulli", subsample = p$subsample, rsm = p$colsample_bytree),
+    if (!is.null(task$held_out)) list(custom_loss = "AUC:hints=skip_train~false", use_best_model = FALSE))
+}
+
+# Symmetric trees are another kind of model: a reference point, not a like-for-like rival. It draws its own folds.
 fit_catboost <- function(task, threads, ...) {
-  params <- task$params
   pool <- function(rows, ...) {
     if (is.data.frame(rows)) rows[] <- lapply(rows, function(v) if (is.factor(v)) v else as.numeric(v))
     catboost::catboost.load_pool(rows, ..., thread_count = threads)
   }
-  kind <- match(params$objective, c("binary:logistic", "reg:squarederror", "multi:softprob"))
-  model <- catboost::catboost.train(pool(task$x, label = task$y), params = list(
-    loss_function = c("Logloss", "RMSE", "MultiClass")[kind], iterations = task$nrounds, depth = params$max_depth,
-    learning_rate = params$learning_rate, thread_count = threads, logging_level = "Silent", allow_writing_files = FALSE
-  ))
+  params <- catboost_params(task, threads)
+  data <- pool(task$x, label = task$y, group_id = task$qid)
+  if (!is.null(task$nfold)) catboost::catboost.cv(data, params, fold_count = task$nfold)
+  test <- if (!is.null(task$held_out)) pool(task$held_out$x, label = task$held_out$y)
+  model <- catboost::catboost.train(data, test, params)
+  type <- if (params$loss_function %in% c("Logloss", "MultiClass")) "Probability" else "RawFormulaVal"
   function(rows, shap = FALSE) {
     if (shap) return(catboost::catboost.get_feature_importance(model, pool(rows), "ShapValues", thread_count = threads))
-    type <- if (kind == 2) "RawFormulaVal" else "Probability"
     catboost::catboost.predict(model, pool(rows), prediction_type = type, thread_count = threads)
   }
 }

@@ -16,12 +16,17 @@ run <- function(program, ...) {
 
 run_r <- function(...) run(file.path(R.home("bin"), "Rscript"), ...)
 
-in_child <- function(work) {
-  result <- parallel::mccollect(parallel::mcparallel(work))[[1]]
-  if (inherits(result, "try-error")) stop(attr(result, "condition"))
-  if (is.null(result)) stop("The child process died.", call. = FALSE)
-  result
+# Calls work(1), ..., work(count) at the same time, each in a process of its own.
+in_children <- function(count, work) {
+  results <- parallel::mccollect(lapply(seq_len(count), function(i) parallel::mcparallel(work(i))))
+  for (result in results) {
+    if (inherits(result, "try-error")) stop(attr(result, "condition"))
+    if (is.null(result)) stop("A child process died.", call. = FALSE)
+  }
+  unname(results)
 }
+
+in_child <- function(work) in_children(1, function(i) work)[[1]]
 
 # system.time() counts whole milliseconds, and some predictions take only a few.
 seconds <- function(work) {
@@ -30,6 +35,8 @@ seconds <- function(work) {
   force(work)
   as.numeric(Sys.time() - start, units = "secs")
 }
+
+geometric_means <- function(table) exp(colMeans(log(table), na.rm = TRUE))
 
 # The mean NDCG at 10 of the queries that have a relevant row.
 ndcg <- function(p, y, qid) {

@@ -129,6 +129,12 @@ workloads <- list(
     list(x = x, y = signal(x) + rnorm(nrow(x), sd = 0.5), nrounds = 100, nfold = 10,
          params = list(objective = "reg:squarederror", max_depth = 6, learning_rate = 0.1))
   },
+  # For the GPU, where `missing` is too small to time.
+  gaps = function(scale) {
+    w <- workloads$tall(scale)
+    for (j in seq_len(ncol(w$x))) w$x[runif(nrow(w$x)) < 0.1, j] <- NA
+    w
+  },
   # The last two test the precision of gradients rather than speed.
   rare = function(scale) {
     x <- dense_features(5e5 * scale, 28)
@@ -151,7 +157,7 @@ make_workload <- function(name, scale = 1, seed = 1) {
   workloads[[name]](scale)
 }
 
-raced_workloads <- function() setdiff(names(workloads), c("rare", "outliers"))
+raced_workloads <- function() setdiff(names(workloads), c("gaps", "rare", "outliers"))
 
 training_rows <- function(workload) seq_len(NROW(workload$y)) <= 0.8 * NROW(workload$y)
 
