@@ -1,6 +1,10 @@
 #include "core/cpu/accumulator.h"
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "core/cpu/slots.h"
 
 namespace histboost::cpu {
 namespace {
@@ -9,11 +13,18 @@ uint32_t load_little_endian(const uint8_t* bytes) {
   return bytes[0] | bytes[1] << 8 | bytes[2] << 16 | static_cast<uint32_t>(bytes[3]) << 24;
 }
 
+// Some rows of a dense tile, with room to look past their end.
+struct DenseRows {
+  Span<const uint32_t> rows;
+  const uint8_t* cells;
+  size_t row_bytes;
+  const Packed* gradients;
+};
+
 // Calls add(cells, row) for each row, having asked for its cells and gradient well in advance.
 template <size_t kLookAhead, class Add>
-void for_each_row(Span<const uint32_t> rows, const Tile& tile, const Packed* gradients, const Add& add) {
-  const uint8_t* cells = tile.cells;
-  const size_t row_bytes = tile.row_bytes;
+void for_each_row(DenseRows some, const Add& add) {
+  const auto [rows, cells, row_bytes, gradients] = some;
   for (const uint32_t& row : rows) {
     const size_t later = (&row)[kLookAhead];
     __builtin_prefetch(cells + later * row_bytes);
@@ -24,9 +35,8 @@ void for_each_row(Span<const uint32_t> rows, const Tile& tile, const Packed* gra
 
 // The hottest loop of training. Loads bound it, so bins are fetched four at a time and taken apart in registers.
 template <size_t kLookAhead, size_t kQuads>
-void add_whole_rows(Span<const uint32_t> rows, const Tile& tile, const Packed* gradients,
-                    Accumulator::PackedBins* counters) {
-  for_each_row<kLookAhead>(rows, tile, gradients, [=](const uint8_t* cells, size_t row) {
+void add_whole_rows(DenseRows some, Accumulator::PackedBins* counters) {
+  for_each_row<kLookAhead>(some, [counters, gradients = some.gradients](const uint8_t* cells, size_t row) {
     const Packed gradient = gradients[row];
 #pragma GCC unroll 8
     for (size_t lane = 0; lane < 4 * kQuads; lane += 4) {
@@ -43,6 +53,21 @@ void add_whole_rows(Span<const uint32_t> rows, const Tile& tile, const Packed* g
 void add_to(Units& sums, Units units) {
   using Pair = int64_t __attribute__((vector_size(16), may_alias));
   *reinterpret_cast<Pair*>(&sums) += Pair{units.g, units.h};
+}
+
+// Moves the sums for each value of a lane's highest digit to `bins`, and leaves those of its other digits.
+void take_digit(Packed* counters, size_t values, size_t base, Packed* bins) {
+  const size_t others = values / base;
+  bins[0] = std::accumulate(counters, counters + others, Packed{0});
+  for (size_t digit = 1; digit < base; ++digit) {
+    Packed* own = counters + digit * others;
+    Packed sum = 0;
+    for (size_t i = 0; i < others; ++i) {
+      sum += own[i];
+      counters[i] += std::exchange(own[i], 0);
+    }
+    bins[digit] = sum;
+  }
 }
 
 }  // namespace
@@ -69,15 +94,38 @@ void Accumulator::add(size_t first_row, Span<const PageRow> rows) {
   }
 }
 
-void Accumulator::finish(HistogramView out) {
-  if (active_->tile->storage == Storage::bytes && gradients_.count == 1 && !wide_in_use_) {
-    add_bytes(gradients_.words[0]);
-    waiting_count_ = 0;
-    finish_packed(out);
-  } else {
-    drain();
-    finish_wide(out);
+// Calls take(group, bins) with each active column's packed counters, which it must clear.
+template <class Take>
+void Accumulator::empty_packed(const Take& take) {
+  const Tile& tile = *active_->tile;
+  for (size_t i = 0; i < active_->lanes.size(); ++i) {
+    const Lane& lane = tile.lanes[active_->lanes[i]];
+    if (lane.groups == 1) {
+      take(tile.groups[lane.first_group], packed_[i].data());
+      continue;
+    }
+    size_t values = lane.values;
+    for (const ColumnGroup& group : tile.groups_of(lane)) {
+      take_digit(packed_[i].data(), values, group.bins_in_use(), &column_[group.first_bin]);
+      take(group, column_.data());
+      values /= group.bins_in_use();
+    }
+    packed_[i][0] = 0;
   }
+}
+
+void Accumulator::finish(HistogramView out) {
+  if (active_->tile->storage != Storage::bytes || gradients_.count > 1 || wide_in_use_) {
+    drain();
+    return active_->tile->storage == Storage::sparse ? finish_sparse(out) : finish_dense(out);
+  }
+  add_bytes(gradients_.words[0]);
+  waiting_count_ = 0;
+  empty_packed([&](const ColumnGroup& group, Packed* bins) {
+    const HistogramView own = out.from(group.slots.first);
+    take_running_sums(simd_, bins, group.slots.count, own.words());
+    copy_slots(simd_, own.packed_if(true), group.slots.count, own);
+  });
 }
 
 // Adds the waiting rows to the wide counters.
@@ -85,7 +133,13 @@ void Accumulator::drain() {
   const Storage storage = active_->tile->storage;
   for (int plane = 0; storage == Storage::bytes && plane < gradients_.count; ++plane) {
     add_bytes(gradients_.words[plane]);
-    widen(plane);
+    empty_packed([&](const ColumnGroup& group, Packed* bins) {
+      for_each_lane(simd_, group.slots.count, [bins, to = &wide_[group.slots.first], plane](size_t bin) {
+        to[bin].g += FixedPoint::worth(gradient_digits(bins[bin]), plane);
+        to[bin].h += FixedPoint::worth(hessian_digits(bins[bin]), plane);
+        bins[bin] = 0;
+      });
+    });
   }
   if (storage == Storage::words) add_words();
   if (storage == Storage::sparse) add_sparse();
@@ -96,11 +150,11 @@ void Accumulator::drain() {
 // The ith active lane adds to the ith row of counters.
 void Accumulator::add_bytes(const Packed* gradients) {
   const Tile& tile = *active_->tile;
-  const Span<const uint32_t> rows(waiting_.data(), waiting_count_);
+  const DenseRows rows{{waiting_.data(), waiting_count_}, tiles_.cells(tile), tile.row_bytes(), gradients};
   const Span<const uint8_t> lanes = active_->lanes;
   PackedBins* counters = packed_.data();
-  if (lanes.size() < tile.columns.size()) {
-    for_each_row<kLookAhead>(rows, tile, gradients, [=](const uint8_t* cells, size_t row) {
+  if (lanes.size() < tile.lanes.size()) {
+    for_each_row<kLookAhead>(rows, [=](const uint8_t* cells, size_t row) {
       const Packed gradient = gradients[row];
 #pragma GCC unroll 4
       for (size_t i = 0; i < lanes.size(); ++i) counters[i][cells[lanes[i]]] += gradient;
@@ -111,27 +165,26 @@ void Accumulator::add_bytes(const Packed* gradients) {
                                        add_whole_rows<kLookAhead, 3>, add_whole_rows<kLookAhead, 4>,
                                        add_whole_rows<kLookAhead, 5>, add_whole_rows<kLookAhead, 6>,
                                        add_whole_rows<kLookAhead, 7>, add_whole_rows<kLookAhead, 8>};
-  kKernels[divide_up(lanes.size(), 4) - 1](rows, tile, gradients, counters);
+  kKernels[divide_up(lanes.size(), 4) - 1](rows, counters);
   for (size_t padding = lanes.size(); padding % 4 != 0; ++padding) counters[padding][0] = 0;
 }
 
 void Accumulator::add_words() {
-  const ActiveTile& active = *active_;
-  std::array<Units*, Tiles::kRowBytes> counters{};
-  for (size_t i = 0; i < active.groups.size(); ++i) counters[i] = &wide_[active.groups[i].first_slot];
-  const Span<const uint8_t> lanes = active.lanes;
-  for_each_row<kLookAhead>({waiting_.data(), waiting_count_}, *active.tile, gradients_.words[0],
-                           [&](const uint8_t* cells, size_t row) {
-                             const Units units = gradients_.units(row);
-                             const auto* bins = reinterpret_cast<const Bin*>(cells);
-                             for (size_t i = 0; i < lanes.size(); ++i) add_to(counters[i][bins[lanes[i]]], units);
-                           });
+  const Tile& tile = *active_->tile;
+  const Span<const uint8_t> lanes = active_->lanes;
+  std::array<Units*, Tile::kRowBytes> counters{};
+  for (size_t i = 0; i < lanes.size(); ++i) counters[i] = &wide_[active_->groups[i]->slots.first];
+  const DenseRows rows{{waiting_.data(), waiting_count_}, tiles_.cells(tile), tile.row_bytes(), gradients_.words[0]};
+  for_each_row<kLookAhead>(rows, [&](const uint8_t* cells, size_t row) {
+    const Units units = gradients_.units(row);
+    const auto* bins = reinterpret_cast<const Bin*>(cells);
+    for (size_t i = 0; i < lanes.size(); ++i) add_to(counters[i][bins[lanes[i]]], units);
+  });
 }
 
 void Accumulator::add_sparse() {
   const uint64_t* starts = tiles_.sparse().starts();
   const uint32_t* slots = tiles_.sparse().slots();
-  const size_t first_slot = active_->tile->first_slot;
   Units* counters = wide_.data();
   for (size_t i = 0; i < waiting_count_; ++i) {
     __builtin_prefetch(starts + waiting_[i + kLookAhead]);
@@ -143,58 +196,34 @@ void Accumulator::add_sparse() {
     const Units units = gradients_.units(row);
     total_ = total_ + units;
 #pragma GCC unroll 4
-    for (size_t k = starts[row], end = starts[row + 1]; k < end; ++k) add_to(counters[slots[k] - first_slot], units);
+    for (size_t k = starts[row], end = starts[row + 1]; k < end; ++k) add_to(counters[slots[k]], units);
   }
 }
 
-void Accumulator::widen(int plane) {
-  for (size_t i = 0; i < active_->groups.size(); ++i) {
-    const ColumnGroup& group = active_->groups[i];
-    for_each_lane(simd_, group.slots, [from = packed_[i].data(), to = &wide_[group.first_slot], plane](size_t bin) {
-      to[bin].g += FixedPoint::worth(gradient_digits(from[bin]), plane);
-      to[bin].h += FixedPoint::worth(hessian_digits(from[bin]), plane);
-    });
-    std::fill_n(packed_[i].data(), group.slots, 0);
+void Accumulator::finish_dense(HistogramView out) {
+  for (const ColumnGroup* group : active_->groups) {
+    Units* bins = &wide_[group->slots.first];
+    Units sum;
+    for (size_t bin = 0; bin < group->slots.count; ++bin) bins[bin] = sum = sum + bins[bin];
+    take_sums(simd_, bins, group->slots.count, out.from(group->slots.first));
   }
 }
 
-// Running sums of packed words cannot overflow either: none exceeds the sum over all the rows.
-void Accumulator::finish_packed(HistogramView out) {
-  for (size_t i = 0; i < active_->groups.size(); ++i) {
-    const ColumnGroup& group = active_->groups[i];
-    Packed* bins = packed_[i].data();
-    Packed sum = 0;
-#pragma GCC unroll 4
-    for (size_t bin = 0, end = group.slots; bin < end; ++bin) bins[bin] = sum += bins[bin];
-    for_each_lane(simd_, group.slots, [bins, to = out.from(group.first_slot)](size_t bin) {
-      to.g[bin] = to_double(gradient_digits(bins[bin]));
-      to.h[bin] = to_double(hessian_digits(bins[bin]));
-    });
-    std::fill_n(bins, group.slots, 0);
-  }
-}
-
-void Accumulator::finish_wide(HistogramView out) {
-  const Tile& tile = *active_->tile;
-  for (const ColumnGroup& group : active_->groups) {
-    for (const Column& column : group.columns) {
-      Units* bins = &wide_[column.first_slot - tile.first_slot];
-      const size_t slots = size_t{column.bins} + 1;
-      if (tile.storage == Storage::sparse) {
-        Units rest = total_;
-        for (size_t bin = 0; bin < slots; ++bin) rest = rest - bins[bin];
-        add_to(bins[column.default_bin], rest);
-      }
-      Units sum;
-      for (size_t bin = 0; bin < slots; ++bin) bins[bin] = sum = sum + bins[bin];
+// The default bins were never counted. Running sums below them count up from nothing, and the others down from the
+// total.
+void Accumulator::finish_sparse(HistogramView out) {
+  for (const ColumnGroup* group : active_->groups) {
+    const size_t columns = group->columns.size();
+    const size_t count = group->slots.count;
+    const size_t below = std::min(count, (size_t{group->columns[0].default_bin} - group->first_bin) * columns);
+    Units* bins = wide_.data() + group->slots.first;
+    for (size_t slot = columns; slot < below; ++slot) add_to(bins[slot], bins[slot - columns]);
+    for (size_t slot = count; slot-- > below;) {
+      bins[slot] = (slot + columns < count ? bins[slot + columns] : total_) - bins[slot];
     }
-    Units* sums = &wide_[group.first_slot];
-    for_each_lane(simd_, group.slots, [sums, to = out.from(group.first_slot)](size_t slot) {
-      to.g[slot] = to_double(sums[slot].g);
-      to.h[slot] = to_double(sums[slot].h);
-    });
-    std::fill_n(sums, group.slots, Units());
   }
+  wide_[0] = total_;
+  take_sums(simd_, wide_.data(), active_->tile->slots, out);
 }
 
 }  // namespace histboost::cpu

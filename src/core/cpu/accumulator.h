@@ -19,10 +19,11 @@ class Accumulator {
   void start(const ActiveTile& tile, Planes gradients);
   void add(size_t first_row, Span<const PageRow> rows);
 
-  // Writes the tile's histogram for the rows added since start(), and clears the counters.
+  // Writes the tile's histogram for the rows added since start(), in the form that `out` has, and clears the
+  // counters.
   void finish(HistogramView out);
 
-  // A column's counters. The padding keeps the same bin of different columns out of one cache set.
+  // A lane's counters. The padding keeps the same bin of different lanes out of one cache set.
   using PackedBins = std::array<Packed, 256 + 8>;
 
  private:
@@ -32,9 +33,10 @@ class Accumulator {
   void add_bytes(const Packed* gradients);
   void add_words();
   void add_sparse();
-  void widen(int plane);
-  void finish_packed(HistogramView out);
-  void finish_wide(HistogramView out);
+  template <class Take>
+  void empty_packed(const Take& take);
+  void finish_dense(HistogramView out);
+  void finish_sparse(HistogramView out);
 
   const Tiles& tiles_;
   Simd simd_;
@@ -45,7 +47,8 @@ class Accumulator {
   std::array<uint32_t, kPackedRows + kLookAhead> waiting_{};
   size_t waiting_count_ = 0;
 
-  alignas(64) std::array<PackedBins, Tiles::kRowBytes> packed_{};
+  alignas(64) std::array<PackedBins, Tile::kRowBytes> packed_{};
+  PackedBins column_{};  // one column's share of a lane
   std::vector<Units> wide_;
   bool wide_in_use_ = false;
   Units total_;  // of the rows added to a sparse tile

@@ -1,21 +1,32 @@
 #pragma once
 
-#include <vector>
-
 #include "core/base/buffer.h"
-#include "core/cpu/tiles.h"
 #include "core/tree/fixed_point.h"
 
 namespace histboost::cpu {
 
-// Some slots of a node's histogram. Slot b of a feature holds the sums of its bins 0 to b: the left side of a split,
-// ready to be scored in vector lanes. Subtracting running sums gives the sibling's running sums.
+// Some slots of a node's histogram. A feature's slot for bin b holds the sums of its bins 0 to b: the left side of a
+// split, ready to be scored in vector lanes. Subtracting running sums gives the sibling's running sums.
+//
+// Most nodes have so few rows that every such sum fits one packed word. Those words take the place of `g`, which halves
+// the memory that is touched, and doubles the slots that an instruction takes.
 struct HistogramView {
+  using Word = Packed __attribute__((may_alias));
+
   double* g;
   double* h;
+  bool is_packed = false;
 
-  HistogramView from(size_t slot) const { return {g + slot, h + slot}; }
+  Word* words() const { return reinterpret_cast<Word*>(g); }
+  HistogramView packed_if(bool condition) const { return {g, h, condition}; }
+
+  HistogramView from(size_t slot) const { return {g + slot, h + slot, is_packed}; }
   Sums operator[](size_t slot) const { return {g[slot], h[slot]}; }
+  void set(size_t slot, Sums sums) const {
+    g[slot] = sums.g;
+    h[slot] = sums.h;
+  }
+  Sums bin(size_t number) const { return number == 0 ? (*this)[0] : (*this)[number] - (*this)[number - 1]; }
 
   // A tree with several outputs has a layer for each.
   HistogramView layer(size_t output) const { return from(2 * (h - g) * output); }
@@ -29,22 +40,6 @@ class Histogram {
  private:
   size_t slots_;
   Buffer<double> values_;
-};
-
-// Columns whose slots are dealt with in one sweep: a dense column alone, or a run of sparse ones, which are too short
-// to fill vector lanes one at a time.
-struct ColumnGroup {
-  Span<const Column> columns;
-  size_t first_slot;  // within the tile
-  size_t slots;
-  bool screenable;  // several columns whose every split is one of their slots, so that one scan bounds them all
-};
-
-// The part of a tile that the tree in hand may split on. No other slots are written or read.
-struct ActiveTile {
-  const Tile* tile;
-  std::vector<ColumnGroup> groups;
-  std::vector<uint8_t> lanes;  // dense: the groups' places in the tile's rows
 };
 
 }  // namespace histboost::cpu

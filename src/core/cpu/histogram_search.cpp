@@ -3,27 +3,17 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/cpu/slots.h"
+
 namespace histboost::cpu {
 namespace {
 
-ColumnGroup make_group(const Tile& tile, size_t first, size_t count, bool screenable) {
-  const Span<const Column> columns = tile.columns.subspan(first, count);
-  return {columns, columns[0].first_slot - tile.first_slot, count_slots(columns), screenable};
-}
-
-std::vector<ColumnGroup> group_sparse(const Tiles& tiles, Span<const uint8_t> has_missing) {
-  constexpr size_t kColumns = 32;
-  std::vector<ColumnGroup> groups;
+size_t widest_group(const Tiles& tiles) {
+  size_t most = 0;
   for (const Tile& tile : tiles.all()) {
-    for (size_t first = 0; tile.storage == Storage::sparse && first < tile.columns.size(); first += kColumns) {
-      ColumnGroup& group =
-          groups.emplace_back(make_group(tile, first, std::min(kColumns, tile.columns.size() - first), true));
-      for (const Column& column : group.columns) {
-        if (column.categorical || (has_missing[column.feature] && column.bins > 1)) group.screenable = false;
-      }
-    }
+    for (const ColumnGroup& group : tile.groups) most = std::max(most, group.slots.count + 2);
   }
-  return groups;
+  return most;
 }
 
 size_t most_slots(const Tiles& tiles) {
@@ -37,34 +27,28 @@ size_t most_slots(const Tiles& tiles) {
 HistogramSearch::HistogramSearch(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing,
                                  size_t width, const RowGradients& gradients, const NodeRows& rows)
     : context_(context),
-      layout_(matrix.layout()),
       width_(width),
       gradients_(gradients),
       rows_(rows),
-      tiles_(context, matrix),
-      sparse_groups_(group_sparse(tiles_, has_missing)),
+      tiles_(context, matrix, has_missing),
       workers_(context, [this] {
         const size_t slots = most_slots(tiles_);
-        return Worker{
-            {tiles_, slots, context_.simd()}, {rules_, slots, context_.simd()}, {slots, width_}, {slots, width_}};
+        return Worker{{tiles_, slots, context_.simd()},
+                      {rules_, widest_group(tiles_), width_, context_.simd()},
+                      {slots, width_},
+                      {slots, width_}};
       }) {}
 
 size_t HistogramSearch::capacity() const {
   constexpr size_t kBytes = size_t{256} << 20;
-  return std::clamp<size_t>(kBytes / (layout_.slots() * width_ * sizeof(Sums)), 4, 4096);
+  return std::clamp<size_t>(kBytes / ((tiles_.slots() + 1) * width_ * sizeof(Sums)), 4, 4096);
 }
 
 void HistogramSearch::start_tree(const SearchRules& rules, const FeatureSet& features) {
   rules_ = rules;
   active_.clear();
   for (const Tile& tile : tiles_.all()) {
-    ActiveTile active{&tile, {}, {}};
-    if (tile.storage == Storage::sparse) active.groups = sparse_groups_;
-    for (size_t lane = 0; tile.storage != Storage::sparse && lane < tile.columns.size(); ++lane) {
-      if (!features.contains(tile.columns[lane].feature)) continue;
-      active.groups.push_back(make_group(tile, lane, 1, false));
-      active.lanes.push_back(static_cast<uint8_t>(lane));
-    }
+    ActiveTile active(tile, features);
     if (!active.groups.empty()) active_.push_back(std::move(active));
   }
 }
@@ -101,11 +85,13 @@ void HistogramSearch::sum_bins(Span<const int32_t> nodes, const BinSink& sink) {
 void HistogramSearch::make_pieces(Span<Family> families) {
   pieces_.clear();
   for (Family& family : families) {
-    const auto count = [&](int member) { return rows_.count(family.members[member].node); };
-    family.built = family.size() == 2 && count(1) < count(0) ? 1 : 0;
-    for (const ActiveTile& active : active_) pieces_.push_back({&family, &active});
+    std::array<size_t, 2> rows{};
+    for (int member = 0; member < family.size(); ++member) rows[member] = rows_.count(family.members[member].node);
+    family.built = family.size() == 2 && rows[1] < rows[0] ? 1 : 0;
+    if (family.built == 1) std::swap(rows[0], rows[1]);
+    for (const ActiveTile& active : active_) pieces_.push_back({&family, &active, rows});
     while (histograms_.size() <= static_cast<size_t>(family.histogram))
-      histograms_.emplace_back(layout_.slots(), width_);
+      histograms_.emplace_back(tiles_.slots(), width_);
   }
 }
 
@@ -145,76 +131,77 @@ void HistogramSearch::do_share(const Share& share, Worker& worker) {
   const Family& family = *piece.family;
   // Sums that nobody will read again stay in this thread's scratch, which is already in its cache.
   const bool alone = piece.shares == 1;
-  const HistogramView built = alone && !family.keep ? worker.built.view() : stored(family.histogram, piece);
+  const HistogramView scratch = worker.built.view().packed_if(packs(piece, piece.rows[0]));
+  const HistogramView built = alone && !family.keep ? scratch : stored(family.histogram, piece, piece.rows[0]);
   for (size_t k = 0; k < width_; ++k) {
     context_.checkpoint();
     worker.accumulator.start(*piece.active, gradients_.planes(k));
     rows_.for_each_run(family.members[family.built].node, share.begin, share.end,
                        [&](size_t first_row, Span<const PageRow> rows) { worker.accumulator.add(first_row, rows); });
-    worker.accumulator.finish((alone ? built : worker.built.view()).layer(k));
+    worker.accumulator.finish((alone ? built : scratch).layer(k));
   }
-  if (!alone && !contribute(piece, worker.built.view(), built)) return;
+  if (!alone && !contribute(piece, scratch, built)) return;
   sink_ != nullptr ? hand_over(piece, built, worker) : search(piece, built, worker);
 }
 
 // Adds one share to the piece's histogram, and returns whether it was the last.
 bool HistogramSearch::contribute(Piece& piece, HistogramView from, HistogramView to) {
   const std::lock_guard lock(locks_[(&piece - pieces_.data()) % locks_.size()]);
-  for (const ColumnGroup& group : piece.active->groups) {
-    for (size_t k = 0; k < width_; ++k) {
-      const HistogramView in = from.layer(k).from(group.first_slot);
-      const HistogramView out = to.layer(k).from(group.first_slot);
-      for_each_lane(context_.simd(), group.slots, [in, out, is_first = piece.shares_done == 0](size_t slot) {
-        out.g[slot] = (is_first ? 0 : out.g[slot]) + in.g[slot];
-        out.h[slot] = (is_first ? 0 : out.h[slot]) + in.h[slot];
-      });
+  const auto put = piece.shares_done == 0 ? copy_slots : add_slots;
+  for (size_t k = 0; k < width_; ++k) {
+    for (const auto [first, count] : piece.active->ranges) {
+      put(context_.simd(), from.layer(k).from(first), count, to.layer(k).from(first));
     }
   }
   return ++piece.shares_done == piece.shares;
 }
 
-void HistogramSearch::search(Piece& piece, HistogramView built_tile, Worker& worker) {
+void HistogramSearch::search(Piece& piece, HistogramView built, Worker& worker) {
   const Family& family = *piece.family;
-  const auto search_member = [&](int member, const ColumnGroup& group, HistogramView sums) {
-    const Search& search = family.members[member];
-    if (search.features) worker.searcher.search(group, sums, search, piece.best[member]);
+  const auto search_member = [&](int member, HistogramView sums) {
+    const Search& node = family.members[member];
+    if (node.features) worker.search.search(*piece.active, sums, node, piece.best[member]);
   };
-  for (const ColumnGroup& group : piece.active->groups) {
-    const HistogramView built = built_tile.from(group.first_slot);
-    search_member(family.built, group, built);
-    if (family.size() == 1) continue;
-    const HistogramView parent = stored(family.parent_histogram, piece).from(group.first_slot);
-    const HistogramView derived = family.keep ? parent : worker.derived.view();
-    for (size_t k = 0; k < width_; ++k) {
-      for_each_lane(context_.simd(), group.slots,
-                    [whole = parent.layer(k), part = built.layer(k), rest = derived.layer(k)](size_t slot) {
-                      rest.g[slot] = whole.g[slot] - part.g[slot];
-                      rest.h[slot] = whole.h[slot] - part.h[slot];
-                    });
+  search_member(family.built, built);
+  if (family.size() == 1) return;
+
+  const HistogramView parent = stored(family.parent_histogram, piece, piece.rows[0] + piece.rows[1]);
+  const HistogramView derived = (family.keep ? parent : worker.derived.view()).packed_if(packs(piece, piece.rows[1]));
+  for (size_t k = 0; k < width_; ++k) {
+    for (const auto [first, count] : piece.active->ranges) {
+      subtract_slots(context_.simd(), parent.layer(k).from(first), built.layer(k).from(first), count,
+                     derived.layer(k).from(first));
     }
-    search_member(1 - family.built, group, derived);
   }
+  search_member(1 - family.built, derived);
 }
 
 void HistogramSearch::hand_over(const Piece& piece, HistogramView built, Worker& worker) {
   worker.bins.resize(kMostBins + 1);
-  for (const ColumnGroup& group : piece.active->groups) {
-    for (const Column& column : group.columns) {
+  for (const ColumnGroup* group : piece.active->groups) {
+    for (size_t i = 0; i < group->columns.size(); ++i) {
+      const HistogramView layers = worker.search.plain_sums(*group, i, built);
       for (size_t k = 0; k < width_; ++k) {
-        const HistogramView sums = built.layer(k).from(column.first_slot - piece.active->tile->first_slot);
+        const HistogramView sums = layers.layer(k);
         worker.bins[0] = {round_to_integer(sums.g[0]), round_to_integer(sums.h[0])};
-        for_each_lane(context_.simd(), column.bins, [sums, bins = worker.bins.data()](size_t bin) {
+        for_each_lane(context_.simd(), group->columns[i].bins, [sums, bins = worker.bins.data()](size_t bin) {
           bins[bin + 1].g = round_to_integer(sums.g[bin + 1] - sums.g[bin]);
           bins[bin + 1].h = round_to_integer(sums.h[bin + 1] - sums.h[bin]);
         });
-        (*sink_)(piece.family->histogram, k, column, worker.bins.data());
+        (*sink_)(piece.family->histogram, k, group->columns[i], worker.bins.data());
       }
     }
   }
 }
 
-HistogramView HistogramSearch::stored(int32_t histogram, const Piece& piece) const {
-  return histograms_[histogram].view().from(piece.active->tile->first_slot);
+// Whether the piece's histogram for a node with these rows is packed.
+bool HistogramSearch::packs(const Piece& piece, size_t rows) const {
+  return rows <= kPackedRows && piece.active->tile->storage == Storage::bytes && width_ == 1 &&
+         gradients_.planes(0).count == 1;
+}
+
+HistogramView HistogramSearch::stored(int32_t histogram, const Piece& piece, size_t rows) const {
+  return histograms_[histogram].view().from(piece.active->tile->first_slot).packed_if(packs(piece, rows));
 }
 
 }  // namespace histboost::cpu

@@ -6,7 +6,7 @@
 #include "core/cpu/accumulator.h"
 #include "core/cpu/per_thread.h"
 #include "core/cpu/row_gradients.h"
-#include "core/cpu/searcher.h"
+#include "core/cpu/tile_search.h"
 #include "core/tree/split_finder.h"
 
 namespace histboost::cpu {
@@ -32,6 +32,7 @@ class HistogramSearch {
   struct Piece {
     const Family* family;
     const ActiveTile* active;
+    std::array<size_t, 2> rows;  // the built member's, and the other's
     size_t shares = 0;
     size_t shares_done = 0;
     std::array<Split, 2> best{};
@@ -46,7 +47,7 @@ class HistogramSearch {
 
   struct Worker {
     Accumulator accumulator;
-    Searcher searcher;
+    TileSearch search;
     Histogram built;
     Histogram derived;
     std::vector<Units> bins{};  // on their way to a sink
@@ -58,15 +59,14 @@ class HistogramSearch {
   bool contribute(Piece& piece, HistogramView from, HistogramView to);
   void search(Piece& piece, HistogramView built, Worker& worker);
   void hand_over(const Piece& piece, HistogramView built, Worker& worker);
-  HistogramView stored(int32_t histogram, const Piece& piece) const;
+  bool packs(const Piece& piece, size_t rows) const;
+  HistogramView stored(int32_t histogram, const Piece& piece, size_t rows) const;
 
   Context& context_;
-  const Layout& layout_;
   size_t width_;
   const RowGradients& gradients_;
   const NodeRows& rows_;
   Tiles tiles_;
-  std::vector<ColumnGroup> sparse_groups_;
   PerThread<Worker> workers_;
   std::vector<Histogram> histograms_;
   std::array<std::mutex, 64> locks_;  // each for the pieces with its number, modulo 64

@@ -6,8 +6,6 @@ namespace histboost::cpu {
 
 namespace {
 
-Sums bin_of(HistogramView sums, uint32_t bin) { return bin == 0 ? sums[0] : sums[bin] - sums[bin - 1]; }
-
 // The largest of some scores, or zero. `scores` has room for a few more.
 double top_of(double* scores, size_t count) {
   using Four = double __attribute__((vector_size(32), may_alias));
@@ -20,6 +18,13 @@ double top_of(double* scores, size_t count) {
   return larger(larger(top[0], top[1]), larger(top[2], top[3]));
 }
 
+// Of bins 1 to `last`.
+void invert_bins(size_t last, std::vector<uint32_t>& bits) {
+  for (uint32_t& word : bits) word = ~word;
+  bits.front() &= ~1U;
+  bits.back() &= UINT32_MAX >> (31 - last % 32);
+}
+
 void sum_lefts(const Column& column, HistogramView sums, size_t width, Split& split) {
   split.lefts.assign(width, {});
   for (size_t k = 0; k < width; ++k) {
@@ -27,22 +32,26 @@ void sum_lefts(const Column& column, HistogramView sums, size_t width, Split& sp
     Sums& left = split.lefts[k];
     if (!column.categorical) left = own[split.bin] - (split.missing_left ? Sums() : own[0]);
     for (uint32_t bin = 0; column.categorical && bin <= column.bins; ++bin) {
-      if (sends_left(split, split.right_bins.data(), bin)) left = left + bin_of(own, bin);
+      if (sends_left(split, split.right_bins.data(), bin)) left = left + own.bin(bin);
     }
   }
 }
 
 }  // namespace
 
-void Searcher::search(const ColumnGroup& group, HistogramView sums, const Search& node, Split& best) {
-  const Penalty penalty = rules_.penalty.constrained(node.bounds);
-  if (group.screenable && score_slots(penalty, sums, 0, group.slots, false, node.totals) <= best.score) return;
-  for (const Column& column : group.columns) {
-    if (!node.features->contains(column.feature)) continue;
-    const HistogramView own = sums.from(column.first_slot - group.columns[0].first_slot);
-    column.categorical ? search_categories(column, own, node, best) : search_thresholds(column, own, node, best);
-    if (node.totals.size() > 1 && best.feature == column.feature) sum_lefts(column, own, node.totals.size(), best);
+void Searcher::search(const Column& column, HistogramView sums, const Search& node, Split& best) {
+  if (!column.categorical) {
+    search_thresholds(column, sums, node, best);
+  } else if (rules_.one_against_rest(column)) {
+    search_lone_categories(column, sums, node, best);
+  } else if (rules_.longest_run(column) > 0) {
+    search_runs(column, sums, node, best);
   }
+  if (node.totals.size() > 1 && best.feature == column.feature) sum_lefts(column, sums, node.totals.size(), best);
+}
+
+double Searcher::top_score(HistogramView sums, size_t count, const Search& node) {
+  return score_slots(rules_.penalty.constrained(node.bounds), sums, 0, count, false, node.totals);
 }
 
 // Scores `count` slots from the `first` as left sides, with or without slot 0, just as the judges would.
@@ -73,14 +82,14 @@ double Searcher::score_slots(const Penalty& penalty, HistogramView sums, size_t 
   return vectorised(simd_, [&] { return top_of(scores_.data(), count); });
 }
 
-// Calls hear(judge, sums) for each output in turn. It overwrites scores_.
+// Calls hear(judge, output) for each output in turn. It overwrites scores_.
 template <class Hear>
 void Searcher::convene(const Column& column, HistogramView sums, const Search& node, Split& best, const Hear& hear) {
   const size_t width = node.totals.size();
   for (size_t k = 0; k < width; ++k) {
     SplitJudge judge(rules_.penalty_for(column, node.bounds), column.feature, column.bins, node.totals[k],
                      sums.layer(k)[0], best, Panel::seat(scores_.data(), k, width));
-    hear(judge, sums.layer(k));
+    hear(judge, k);
   }
 }
 
@@ -90,9 +99,10 @@ void Searcher::search_thresholds(const Column& column, HistogramView sums, const
   const size_t count = column.bins - 1;
   const auto offer = [&](size_t bin) {
     convene(column, sums, node, best,
-            [bin](SplitJudge& judge, HistogramView own) { judge.threshold(static_cast<int32_t>(bin), own[bin]); });
+            [&](SplitJudge& judge, size_t k) { judge.threshold(static_cast<int32_t>(bin), sums.layer(k)[bin]); });
   };
-  if (const double top = score_slots(penalty, sums, 1, count, true, node.totals); top > best.score) {
+  if (const double top = score_slots(penalty, sums, 1, count, true, node.totals);
+      might_beat(top, column.feature, best)) {
     offer(std::find(&scores_[0], &scores_[count], top) - &scores_[0] + 1);
   }
 
@@ -100,59 +110,64 @@ void Searcher::search_thresholds(const Column& column, HistogramView sums, const
   for (size_t k = 0; k < node.totals.size(); ++k) has_missing |= sums.layer(k)[0].h > 0 || sums.layer(k)[0].g != 0;
   if (!has_missing) return;
   offer(0);
-  // A tie may be with one of this column's own splits that ranks lower.
-  if (const double top = score_slots(penalty, sums, 1, count, false, node.totals); top > 0 && top >= best.score) {
+  if (const double top = score_slots(penalty, sums, 1, count, false, node.totals);
+      might_beat(top, column.feature, best)) {
     size_t bin = count;
     while (scores_[bin - 1] != top) --bin;
     offer(bin);
   }
 }
 
-void Searcher::search_categories(const Column& column, HistogramView sums, const Search& node, Split& best) {
-  const bool one_against_rest = rules_.one_against_rest(column);
-  if (!one_against_rest) sort_categories(column, sums, node);
-  convene(column, sums, node, best, [&](SplitJudge& judge, HistogramView own) {
-    for (int32_t bin = 1; one_against_rest && bin <= column.bins; ++bin) judge.one_against_rest(bin, bin_of(own, bin));
-    Sums lowest;
-    Sums highest;
-    for (int32_t length = 1; !one_against_rest && length <= rules_.longest_run(column); ++length) {
-      lowest = lowest + bin_of(own, order_[length - 1].bin);
-      highest = highest + bin_of(own, order_[column.bins - length].bin);
-      judge.lowest_run(length, lowest);
-      judge.highest_run(length, highest);
-    }
+void Searcher::search_lone_categories(const Column& column, HistogramView sums, const Search& node, Split& best) {
+  convene(column, sums, node, best, [&](SplitJudge& judge, size_t k) {
+    for (int32_t bin = 1; bin <= column.bins; ++bin) judge.one_against_rest(bin, sums.layer(k).bin(bin));
   });
-
   if (best.feature != column.feature) return;
   best.right_bins.assign(bit_words(size_t{column.bins} + 1), 0);
-  if (one_against_rest) return set_bit(best.right_bins.data(), best.bin);
-  for (int32_t i = 0; i < best.bin; ++i) set_bit(best.right_bins.data(), order_[i].bin);
+  set_bit(best.right_bins.data(), best.bin);
 }
 
-void Searcher::sort_categories(const Column& column, HistogramView sums, const Search& node) {
+// The runs are scored together, in the order that settles their ties, and only the best is put before the judges.
+void Searcher::search_runs(const Column& column, HistogramView sums, const Search& node, Split& best) {
+  const size_t longest = rules_.longest_run(column);
+  const Span<const int32_t> order =
+      order_.sort_ends(rules_.penalty, sums.layer(leading_output(column, sums, node)), column.bins, longest);
+  const auto from_top = [order](size_t i) { return order[order.size() - 1 - i]; };
+  for (size_t k = 0; k < node.totals.size(); ++k) {
+    const HistogramView own = sums.layer(k);
+    const HistogramView lefts = runs_.view().layer(k);
+    Sums without_lowest = node.totals[k];
+    Sums highest;
+    for (size_t i = 0; i < longest; ++i) {
+      lefts.set(i, without_lowest = without_lowest - own.bin(order[i]));
+      lefts.set(longest + i, highest = highest + own.bin(from_top(i)));
+    }
+  }
+  const double top =
+      score_slots(rules_.penalty_for(column, node.bounds), runs_.view(), 0, 2 * longest, false, node.totals);
+  if (!might_beat(top, column.feature, best)) return;
+
+  const size_t run = std::find(&scores_[0], &scores_[2 * longest], top) - &scores_[0];
+  const auto length = static_cast<int32_t>(run % longest + 1);
+  convene(column, sums, node, best, [&](SplitJudge& judge, size_t k) {
+    const Sums left = runs_.view().layer(k)[run];
+    run < longest ? judge.lowest_run(length, node.totals[k] - left) : judge.highest_run(length, left);
+  });
+  std::vector<uint32_t>& right = best.right_bins;
+  right.assign(bit_words(size_t{column.bins} + 1), 0);
+  for (int32_t i = 0; i < length; ++i) set_bit(right.data(), run < longest ? order[i] : from_top(i));
+  if (run >= longest) invert_bins(column.bins, right);
+}
+
+size_t Searcher::leading_output(const Column& column, HistogramView sums, const Search& node) const {
   Candidate lead;
   for (size_t k = 0; node.totals.size() > 1 && k < node.totals.size(); ++k) {
     for (int32_t bin = 1; bin <= column.bins; ++bin) {
-      const Candidate standing = rules_.standing(bin_of(sums.layer(k), bin), node.totals[k], k);
+      const Candidate standing = rules_.standing(sums.layer(k).bin(bin), node.totals[k], k);
       if (standing.beats(lead)) lead = standing;
     }
   }
-  order_.resize(column.bins);
-  for (int32_t bin = 1; bin <= column.bins; ++bin) {
-    order_[bin - 1] = {rules_.penalty.weight(bin_of(sums.layer(lead.place), bin)), bin};
-  }
-  sort_ends(std::max(rules_.longest_run(column), 0));
-}
-
-// Puts the `length` lowest and highest categories in their places. Those between need no order.
-void Searcher::sort_ends(size_t length) {
-  SortedCategory* const begin = order_.data();
-  SortedCategory* const end = begin + order_.size();
-  if (order_.size() <= 3 * length) return std::sort(begin, end);
-  std::nth_element(begin, begin + length, end);
-  std::nth_element(begin + length, end - length, end);
-  std::sort(begin, begin + length);
-  std::sort(end - length, end);
+  return lead.place;
 }
 
 }  // namespace histboost::cpu

@@ -2,20 +2,31 @@
 
 #include <vector>
 
-#include "core/cpu/histogram.h"
+#include "core/cpu/category_order.h"
 #include "core/tree/split_finder.h"
 
 namespace histboost::cpu {
 
-// Finds the best split in histograms. One thread's.
+// Whether a split on this feature with this score might rank above the best so far.
+inline bool might_beat(double score, int32_t feature, const Candidate& best) {
+  return score > best.score || (score == best.score && feature <= best.feature);
+}
+
+// Finds a column's best split in running sums that are not packed. One thread's.
 class Searcher {
  public:
-  Searcher(const SearchRules& rules, size_t most_slots, Simd simd)
-      : rules_(rules), simd_(simd), scores_(2 * most_slots + 8) {}
+  Searcher(const SearchRules& rules, size_t most_slots, size_t width, Simd simd)
+      : rules_(rules),
+        simd_(simd),
+        scores_(2 * most_slots + 8),
+        runs_(2 * most_slots, width),
+        order_(most_slots, simd) {}
 
-  // Improves `best` by the group's splits; `sums` starts at the group's first slot. The groups that share one `best`
-  // must come in the order of their features, so that a later one has to score higher to win.
-  void search(const ColumnGroup& group, HistogramView sums, const Search& node, Split& best);
+  // Improves `best`. `sums` starts at the column's missing bin.
+  void search(const Column& column, HistogramView sums, const Search& node, Split& best);
+
+  // The top score of some slots as left sides, whatever their columns' constraints.
+  double top_score(HistogramView sums, size_t count, const Search& node);
 
  private:
   double score_slots(const Penalty& penalty, HistogramView sums, size_t first, size_t count, bool less_missing,
@@ -23,14 +34,15 @@ class Searcher {
   template <class Hear>
   void convene(const Column& column, HistogramView sums, const Search& node, Split& best, const Hear& hear);
   void search_thresholds(const Column& column, HistogramView sums, const Search& node, Split& best);
-  void search_categories(const Column& column, HistogramView sums, const Search& node, Split& best);
-  void sort_categories(const Column& column, HistogramView sums, const Search& node);
-  void sort_ends(size_t length);
+  void search_lone_categories(const Column& column, HistogramView sums, const Search& node, Split& best);
+  void search_runs(const Column& column, HistogramView sums, const Search& node, Split& best);
+  size_t leading_output(const Column& column, HistogramView sums, const Search& node) const;
 
   const SearchRules& rules_;
   Simd simd_;
   Buffer<double> scores_;
-  std::vector<SortedCategory> order_;
+  Histogram runs_;  // the left sides of a factor's splits
+  CategoryOrder order_;
 };
 
 }  // namespace histboost::cpu

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/cpu/slots.h"
+
 namespace histboost::cpu {
 namespace {
 
@@ -22,7 +24,7 @@ SumSearch::SumSearch(Context& context, const Layout& layout, Span<const uint8_t>
       has_missing_(has_missing),
       width_(width),
       workers_(context, [this, slots = most_group_slots(layout)] {
-        return Worker{{rules_, slots, context_.simd()}, Buffer<Units>(slots), {slots, width_}, {slots, width_}};
+        return Worker{{rules_, slots, width_, context_.simd()}, Buffer<Units>(slots), {slots, width_}, {slots, width_}};
       }) {}
 
 void SumSearch::start_tree(const SearchRules& rules, std::vector<Column> columns) {
@@ -33,7 +35,7 @@ void SumSearch::start_tree(const SearchRules& rules, std::vector<Column> columns
     const size_t slots = size_t{column.bins} + 1;
     const bool screenable =
         column.storage == Storage::sparse && !column.categorical && (!has_missing_[column.feature] || column.bins == 1);
-    ColumnGroup* last = groups_.empty() ? nullptr : &groups_.back();
+    Group* last = groups_.empty() ? nullptr : &groups_.back();
     if (screenable && last != nullptr && last->screenable && last->slots + slots <= kScreenedSlots) {
       last->columns = {last->columns.data(), last->columns.size() + 1};
       last->slots += slots;
@@ -59,7 +61,7 @@ void SumSearch::run(Span<Family> families, const Source& source) {
     Worker& worker = workers_[thread];
     const size_t first = task % parts * kGroupsInTask;
     for (size_t i = first; i < std::min(groups_.size(), first + kGroupsInTask); ++i) {
-      const ColumnGroup& group = groups_[i];
+      const Group& group = groups_[i];
       const HistogramView built =
           family.keep ? histograms_[family.histogram].view().from(group.first_slot) : worker.built.view();
       for (size_t k = 0; k < width_; ++k) {
@@ -78,7 +80,7 @@ void SumSearch::run(Span<Family> families, const Source& source) {
 }
 
 // Turns a group's plain sums, which it overwrites, into running sums.
-void SumSearch::load(const ColumnGroup& group, Sums total, Units* bins, HistogramView out) const {
+void SumSearch::load(const Group& group, Sums total, Units* bins, HistogramView out) const {
   for (const Column& column : group.columns) {
     Units* own = bins + (column.first_slot - group.first_slot);
     const size_t slots = size_t{column.bins} + 1;
@@ -97,21 +99,23 @@ void SumSearch::load(const ColumnGroup& group, Sums total, Units* bins, Histogra
   });
 }
 
-void SumSearch::search(const ColumnGroup& group, const Family& family, HistogramView built, Worker& worker,
+void SumSearch::search(const Group& group, const Family& family, HistogramView built, Worker& worker,
                        std::array<Split, 2>& best) const {
   const auto search_member = [&](int member, HistogramView sums) {
-    if (family.members[member].features) worker.searcher.search(group, sums, family.members[member], best[member]);
+    const Search& node = family.members[member];
+    if (!node.features) return;
+    if (group.screenable && worker.searcher.top_score(sums, group.slots, node) <= best[member].score) return;
+    for (const Column& column : group.columns) {
+      if (!node.features->contains(column.feature)) continue;
+      worker.searcher.search(column, sums.from(column.first_slot - group.first_slot), node, best[member]);
+    }
   };
   search_member(family.built, built);
   if (family.size() == 1) return;
   const HistogramView parent = histograms_[family.parent_histogram].view().from(group.first_slot);
   const HistogramView derived = family.keep ? parent : worker.derived.view();
   for (size_t k = 0; k < width_; ++k) {
-    for_each_lane(context_.simd(), group.slots,
-                  [whole = parent.layer(k), part = built.layer(k), rest = derived.layer(k)](size_t slot) {
-                    rest.g[slot] = whole.g[slot] - part.g[slot];
-                    rest.h[slot] = whole.h[slot] - part.h[slot];
-                  });
+    subtract_slots(context_.simd(), parent.layer(k), built.layer(k), group.slots, derived.layer(k));
   }
   search_member(1 - family.built, derived);
 }

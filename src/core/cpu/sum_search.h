@@ -22,6 +22,14 @@ class SumSearch {
   void run(Span<Family> families, const Source& source);
 
  private:
+  // A dense column alone, or a run of sparse ones, which are too short to fill vector lanes one at a time.
+  struct Group {
+    Span<const Column> columns;
+    size_t first_slot;
+    size_t slots;
+    bool screenable;  // whether its every split is one of its slots, so that one scan bounds them all
+  };
+
   struct Worker {
     Searcher searcher;
     Buffer<Units> bins;
@@ -29,8 +37,8 @@ class SumSearch {
     Histogram derived;
   };
 
-  void load(const ColumnGroup& group, Sums total, Units* bins, HistogramView out) const;
-  void search(const ColumnGroup& group, const Family& family, HistogramView built, Worker& worker,
+  void load(const Group& group, Sums total, Units* bins, HistogramView out) const;
+  void search(const Group& group, const Family& family, HistogramView built, Worker& worker,
               std::array<Split, 2>& best) const;
 
   Context& context_;
@@ -42,7 +50,7 @@ class SumSearch {
 
   SearchRules rules_;
   std::vector<Column> columns_;
-  std::vector<ColumnGroup> groups_;
+  std::vector<Group> groups_;
 };
 
 }  // namespace histboost::cpu

@@ -1,25 +1,39 @@
 #include "core/cpu/tiles.h"
 
 #include <algorithm>
+#include <array>
 
 namespace histboost::cpu {
 namespace {
 
-Tile make_tile(Storage storage, Span<const Column> columns) {
-  return {storage, columns, columns[0].first_slot, count_slots(columns)};
+// A lane's cells for `rows` of a page's rows from the `first`, which are made in `scratch` if columns share it.
+template <class Cell>
+const Cell* lane_cells(Simd simd, const Page& page, Span<const ColumnGroup> groups, size_t first, size_t rows,
+                       Cell* scratch) {
+  if (groups.size() == 1) return page.cells<Cell>(groups[0].columns[0]) + first;
+  std::fill_n(scratch, rows, Cell{0});
+  for (const ColumnGroup& group : groups) {
+    for_each_lane(simd, rows,
+                  [scratch, bins = page.cells<Cell>(group.columns[0]) + first, base = Cell(group.bins_in_use()),
+                   least = Cell(group.first_bin)](size_t row) {
+                    scratch[row] = static_cast<Cell>(scratch[row] * base + bins[row] - least);
+                  });
+  }
+  return scratch;
 }
 
-// Cells past the tile's last column are zero.
+// Cells past the tile's last lane are zero.
 template <class Cell>
-void transpose(const Page& page, const Tile& tile, uint8_t* page_cells) {
+void transpose(Simd simd, const Page& page, const Tile& tile, uint8_t* page_cells) {
   constexpr size_t kBlock = 256;  // rows whose part of the tile stays in the first-level cache
-  const size_t width = tile.row_bytes / sizeof(Cell);
+  std::array<Cell, kBlock> scratch{};
+  const size_t width = tile.row_bytes() / sizeof(Cell);
   for (size_t first = 0; first < page.rows(); first += kBlock) {
     const size_t rows = std::min(kBlock, page.rows() - first);
     Cell* out = reinterpret_cast<Cell*>(page_cells) + first * width;
     std::fill_n(out, rows * width, Cell{0});
-    for (const Column& column : tile.columns) {
-      const Cell* in = page.cells<Cell>(column) + first;
+    for (const Lane& lane : tile.lanes) {
+      const Cell* in = lane_cells(simd, page, tile.groups_of(lane), first, rows, scratch.data());
 #pragma GCC unroll 4
       for (size_t row = 0; row < rows; ++row) out[row * width] = in[row];
       ++out;
@@ -29,21 +43,17 @@ void transpose(const Page& page, const Tile& tile, uint8_t* page_cells) {
 
 }  // namespace
 
-Tiles::Tiles(Context& context, const BinnedMatrix& matrix) : matrix_(matrix) {
-  for (const Storage storage : {Storage::bytes, Storage::words}) {
-    const Span<const Column> columns = matrix.layout().columns(storage);
-    const size_t cell_bytes = storage == Storage::bytes ? 1 : 2;
-    for (size_t first = 0, count = 0; first < columns.size(); first += count) {
-      count = std::min(kRowBytes / cell_bytes, columns.size() - first);
-      Tile& tile = tiles_.emplace_back(make_tile(storage, columns.subspan(first, count)));
-      for (tile.row_bytes = 4; tile.row_bytes < count * cell_bytes;) tile.row_bytes *= 2;
+Tiles::Tiles(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing)
+    : matrix_(matrix), tiles_(plan_tiles(matrix.layout(), has_missing, matrix.rows())) {
+  for (const Tile& tile : tiles_) {
+    if (tile.storage == Storage::sparse) {
+      const std::vector<uint32_t> counters = sparse_counters(matrix.layout(), tile);
+      sparse_ = SparseRows(context, matrix, counters);
+    } else {
+      offsets_.push_back(offsets_.back() + round_up(matrix.rows() * tile.row_bytes(), 64));
     }
   }
   fill_dense(context);
-  if (const Span<const Column> columns = matrix.layout().columns(Storage::sparse); !columns.empty()) {
-    tiles_.push_back(make_tile(Storage::sparse, columns));
-    sparse_ = SparseRows(context, matrix);
-  }
 
   constexpr size_t kStretchBytes = size_t{128} << 20;
   const size_t bytes = cells_.size() + sparse_.entries() * sizeof(uint32_t);
@@ -52,22 +62,20 @@ Tiles::Tiles(Context& context, const BinnedMatrix& matrix) : matrix_(matrix) {
 }
 
 void Tiles::fill_dense(Context& context) {
-  std::vector<size_t> offsets{0};
-  for (const Tile& tile : tiles_) offsets.push_back(offsets.back() + round_up(matrix_.rows() * tile.row_bytes, 64));
-  cells_ = Scratch<uint8_t>(matrix_, offsets.back());
-  for (size_t t = 0; t < tiles_.size(); ++t) tiles_[t].cells = cells_.data() + offsets[t];
-  context.parallel_for(matrix_.pages.size() * tiles_.size(), [&](size_t task, int) {
-    const PageLease page(matrix_, task / tiles_.size());
-    const size_t t = task % tiles_.size();
-    const Tile& tile = tiles_[t];
-    cells_.fill(offsets[t] + page->first_row() * tile.row_bytes, page->rows() * tile.row_bytes, [&](uint8_t* cells) {
-      (tile.storage == Storage::bytes ? transpose<uint8_t> : transpose<uint16_t>)(*page, tile, cells);
+  cells_ = Scratch<uint8_t>(matrix_, offsets_.back());
+  const size_t count = offsets_.size() - 1;
+  context.parallel_for(matrix_.pages.size() * count, [&](size_t task, int) {
+    const PageLease page(matrix_, task / count);
+    const Tile& tile = tiles_[task % count];
+    const size_t first = offsets_[task % count] + page->first_row() * tile.row_bytes();
+    cells_.fill(first, page->rows() * tile.row_bytes(), [&](uint8_t* cells) {
+      (tile.storage == Storage::bytes ? transpose<uint8_t> : transpose<uint16_t>)(context.simd(), *page, tile, cells);
     });
   });
 }
 
 size_t Tiles::work_per_row(const Tile& tile) const {
-  return tile.storage == Storage::sparse ? 1 + sparse_.entries() / (matrix_.rows() + 1) : tile.columns.size();
+  return tile.storage == Storage::sparse ? 1 + sparse_.entries() / (matrix_.rows() + 1) : tile.lanes.size();
 }
 
 void Tiles::turn_to(size_t stretch) const {
@@ -82,7 +90,7 @@ void Tiles::turn_to(size_t stretch) const {
     if (tile.storage == Storage::sparse) {
       sparse_.prefetch(begin, end);
     } else {
-      cells_.prefetch(tile.cells - cells_.data() + begin * tile.row_bytes, (end - begin) * tile.row_bytes);
+      cells_.prefetch(cells(tile) - cells_.data() + begin * tile.row_bytes(), (end - begin) * tile.row_bytes());
     }
   }
 }

@@ -2,32 +2,21 @@
 
 #include <vector>
 
+#include "core/cpu/tiling.h"
 #include "core/data/scratch.h"
 #include "core/data/sparse_rows.h"
 
 namespace histboost::cpu {
 
-// Neighbouring columns with the same storage, whose histograms are built together.
-struct Tile {
-  Storage storage;
-  Span<const Column> columns;
-  size_t first_slot;
-  size_t slots;
-
-  size_t row_bytes = 0;  // dense: a power of two up to 32, so that no row straddles a cache line
-  const uint8_t* cells = nullptr;
-};
-
 // The matrix by row, which is how histograms read it: one cache line brings a scattered row's bins for a whole tile.
 class Tiles {
  public:
-  static constexpr size_t kRowBytes = 32;
-
-  Tiles(Context& context, const BinnedMatrix& matrix);
+  Tiles(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing);
 
   Span<const Tile> all() const { return tiles_; }
+  size_t slots() const { return tiles_.empty() ? 0 : tiles_.back().first_slot + tiles_.back().slots; }
 
-  // The sparse columns make one tile.
+  const uint8_t* cells(const Tile& dense) const { return cells_.data() + offsets_[&dense - tiles_.data()]; }
   const SparseRows& sparse() const { return sparse_; }
 
   // How many additions to the tile's histogram an average row makes.
@@ -46,6 +35,7 @@ class Tiles {
   const BinnedMatrix& matrix_;
   std::vector<Tile> tiles_;
   Scratch<uint8_t> cells_;
+  std::vector<size_t> offsets_{0};  // of each dense tile's cells
   SparseRows sparse_;
   std::vector<size_t> stretches_{0};
 };

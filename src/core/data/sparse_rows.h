@@ -10,7 +10,9 @@ namespace histboost {
 class SparseRows {
  public:
   SparseRows() = default;
-  SparseRows(Context& context, const BinnedMatrix& matrix);
+
+  // `numbers`, if there are any, stand in for the layout's slots, and need not ascend.
+  SparseRows(Context& context, const BinnedMatrix& matrix, Span<const uint32_t> numbers = {});
 
   // Row r has the slots from starts()[r] up to starts()[r + 1].
   const uint64_t* starts() const { return starts_.data(); }

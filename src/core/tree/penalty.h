@@ -41,6 +41,9 @@ class Penalty {
 
   HB_HD Penalty undirected() const { return constrained(bounds_); }
 
+  Form form() const { return form_; }
+  double lambda() const { return lambda_; }
+  double alpha() const { return alpha_; }
   HB_HD double least_hessian() const { return least_hessian_; }
 
   // The best value for a leaf with these sums, before the learning rate.

@@ -1,0 +1,69 @@
+#pragma once
+
+// How the CPU arranges a matrix's columns for building histograms, and the slots of those histograms.
+
+#include <vector>
+
+#include "core/data/layout.h"
+#include "core/tree/sampling.h"
+
+namespace histboost::cpu {
+
+struct SlotRange {
+  size_t first;  // within the tile
+  size_t count;
+};
+
+// Columns whose slots are dealt with in one sweep.
+//
+// A dense column is alone, with a slot for each bin and some to spare. Sparse columns are too short to fill vector
+// lanes, so those with the same bins are interleaved: a row of slots for each bin from the first that occurs, but for
+// the last. Its running sums are the node's, which are in the sparse tile's slot 0.
+struct ColumnGroup {
+  std::vector<Column> columns;
+  uint32_t first_bin;  // 0 if there are missing values, and otherwise 1
+  SlotRange slots;
+
+  uint32_t bins_in_use() const { return larger<uint32_t>(columns[0].bins + 1 - first_bin, 1); }
+};
+
+// One cell of each of a dense tile's rows. Few-valued columns share a byte, as the digits of one number with the first
+// column's highest, so that one addition serves them all. A column that is alone has its plain bins.
+struct Lane {
+  size_t first_group;
+  size_t groups;
+  size_t values;  // that the cell can hold
+};
+
+// Columns with the same storage, whose histograms are built together. The sparse columns make one tile.
+struct Tile {
+  static constexpr size_t kRowBytes = 32;
+
+  Storage storage;
+  size_t first_slot;
+  size_t slots = 0;
+  std::vector<ColumnGroup> groups{};
+  std::vector<Lane> lanes{};
+
+  // A power of two, so that no row straddles a cache line.
+  size_t row_bytes() const;
+  Span<const ColumnGroup> groups_of(const Lane& lane) const { return {&groups[lane.first_group], lane.groups}; }
+};
+
+std::vector<Tile> plan_tiles(const Layout& layout, Span<const uint8_t> has_missing, size_t rows);
+
+// For each of the layout's slots in a sparse column, the counter that its entries add to. That is the slot of their
+// bin if it is below the default bin, and otherwise of the bin before.
+std::vector<uint32_t> sparse_counters(const Layout& layout, const Tile& tile);
+
+// The part of a tile that the tree in hand may split on. No other slots are written or read.
+struct ActiveTile {
+  ActiveTile(const Tile& whole, const FeatureSet& features);
+
+  const Tile* tile;
+  std::vector<uint8_t> lanes;
+  std::vector<const ColumnGroup*> groups;
+  std::vector<SlotRange> ranges;  // the groups' slots, joined where they meet
+};
+
+}  // namespace histboost::cpu
