@@ -97,8 +97,8 @@ core_processors <- function() {
     .Call(`_histboost_core_processors`)
 }
 
-core_has_avx2 <- function() {
-    .Call(`_histboost_core_has_avx2`)
+core_best_simd <- function() {
+    .Call(`_histboost_core_best_simd`)
 }
 
 core_gpus <- function() {

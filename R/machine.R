@@ -3,7 +3,7 @@
 #' @return A list, which prints as a short report:
 #' * `cuda`: whether histboost was built with CUDA.
 #' * `gpus`: the names of the GPUs that it can use, in the order of `device = "cuda:0"`, `"cuda:1"` and so on.
-#' * `simd`: the vector instructions in use, `"AVX2"` or `"none"`.
+#' * `simd`: the vector instructions in use, `"AVX-512"`, `"AVX2"` or `"none"`.
 #' * `threads`: the number of threads used when `nthread` is not given. It is the number of processors, unless
 #'   the environment variable `OMP_NUM_THREADS` or `OMP_THREAD_LIMIT` is lower, or [xgb.set.config()] has set it.
 #' @examples
@@ -13,7 +13,7 @@ histboost_info <- function() {
   gpus <- if (is_forked_from_gpu_user()) list(cuda = TRUE, names = character()) else find_gpus()
   machine <- machine_for()
   info <- list(
-    cuda = gpus$cuda, gpus = gpus$names, simd = if (machine$simd && core_has_avx2()) "AVX2" else "none",
+    cuda = gpus$cuda, gpus = gpus$names, simd = simd_names[[min(machine$simd, core_best_simd()) + 1]],
     threads = machine$threads
   )
   structure(info, class = "histboost_info")
@@ -35,9 +35,22 @@ print.histboost_info <- function(x, ...) {
 machine_for <- function(nthread = NULL, device = "cpu") {
   gpu_bytes <- getOption("histboost.gpu_bytes")
   list(
-    threads = count_threads(nthread), simd = !isFALSE(getOption("histboost.simd")), device = find_device(device),
+    threads = count_threads(nthread), simd = widest_simd(), device = find_device(device),
     gpu_bytes = if (is.null(gpu_bytes)) Inf else check_number(gpu_bytes, "histboost.gpu_bytes", from = 0)
   )
+}
+
+simd_names <- c("none", "AVX2", "AVX-512") # as `Simd` in the core
+
+# The widest vector instructions that are allowed, counted from 0.
+widest_simd <- function() {
+  option <- getOption("histboost.simd", TRUE)
+  if (isTRUE(option)) return(length(simd_names) - 1L)
+  if (isFALSE(option)) return(0L)
+  if (!rlang::is_string(option, simd_names)) {
+    fail("The option {.code histboost.simd} must be TRUE, FALSE or {.or {.val {simd_names}}}, not {describe(option)}.")
+  }
+  match(option, simd_names) - 1L
 }
 
 count_threads <- function(nthread) {

@@ -279,12 +279,12 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_has_avx2
-bool core_has_avx2();
-RcppExport SEXP _histboost_core_has_avx2() {
+// core_best_simd
+int core_best_simd();
+RcppExport SEXP _histboost_core_best_simd() {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(core_has_avx2());
+    rcpp_result_gen = Rcpp::wrap(core_best_simd());
     return rcpp_result_gen;
 END_RCPP
 }
@@ -679,7 +679,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_end_linear", (DL_FUNC) &_histboost_core_end_linear, 1},
     {"_histboost_core_predict_linear", (DL_FUNC) &_histboost_core_predict_linear, 5},
     {"_histboost_core_processors", (DL_FUNC) &_histboost_core_processors, 0},
-    {"_histboost_core_has_avx2", (DL_FUNC) &_histboost_core_has_avx2, 0},
+    {"_histboost_core_best_simd", (DL_FUNC) &_histboost_core_best_simd, 0},
     {"_histboost_core_gpus", (DL_FUNC) &_histboost_core_gpus, 0},
     {"_histboost_core_count_outputs", (DL_FUNC) &_histboost_core_count_outputs, 3},
     {"_histboost_core_start", (DL_FUNC) &_histboost_core_start, 4},

@@ -13,23 +13,23 @@ void require(bool condition, const char* fault) {
   if (!condition) fail("The model is damaged: ", fault, ".");
 }
 
+bool are_ascending_codes(const std::vector<int32_t>& codes) {
+  return codes.empty() || (is_category_code(codes.front()) && is_category_code(codes.back()) &&
+                           std::adjacent_find(codes.begin(), codes.end(), std::greater_equal<>()) == codes.end());
+}
+
 // Children must follow their parent and have no other, which rules out cycles and makes every walk end.
 void check_tree(const Tree& tree, size_t features, size_t outputs) {
   require(tree.output >= 0 && tree.output + tree.width <= outputs, "a tree's output is out of range");
-  std::vector<bool> has_parent(tree.nodes.size());
-  for (size_t i = 0; i < tree.nodes.size(); ++i) {
+  std::vector<uint8_t> parents(tree.nodes.size());
+  for (size_t i = 0, size = parents.size(); i < size; ++i) {
     const Node& node = tree.nodes[i];
     if (node.is_leaf()) continue;
-    for (const size_t child : {static_cast<size_t>(node.left), static_cast<size_t>(node.right)}) {
-      require(child > i && child < tree.nodes.size() && !has_parent[child], "a node's children are out of place");
-      has_parent[child] = true;
-    }
+    const auto adopt = [&](size_t child) { return child > i && child < size && ++parents[child] == 1; };
+    require(adopt(node.left) && adopt(node.right), "a node's children are out of place");
     require(node.feature >= 0 && static_cast<size_t>(node.feature) < features, "a split's column is out of range");
     require(!std::isnan(node.threshold), "a threshold is not a number");
-    require(std::all_of(node.categories.begin(), node.categories.end(), is_category_code) &&
-                std::adjacent_find(node.categories.begin(), node.categories.end(), std::greater_equal<>()) ==
-                    node.categories.end(),
-            "a split's categories are invalid");
+    require(are_ascending_codes(node.categories), "a split's categories are invalid");
   }
 }
 
@@ -76,7 +76,7 @@ Rcpp::List write_trees(const std::vector<Tree>& trees) {
   return forest;
 }
 
-std::vector<Tree> read_trees(const Rcpp::List& forest, size_t features, size_t outputs) {
+void for_each_tree(const Rcpp::List& forest, size_t features, size_t outputs, const std::function<void(Tree&)>& visit) {
   const Span<const int32_t> sizes = integers(forest["size"]);
   const Span<const int32_t> tree_outputs = integers(forest["output"]);
   const Span<const double> weights = doubles(forest["weight"]);
@@ -103,27 +103,38 @@ std::vector<Tree> read_trees(const Rcpp::List& forest, size_t features, size_t o
   const size_t width = values.size() == count ? 1 : outputs;
   require(width > 0 && values.size() == count * width, "its fields differ in length");
 
-  std::vector<Tree> trees(sizes.size());
+  Tree tree;
   const int32_t* codes = categories.begin();
-  for (size_t t = 0, i = 0; t < trees.size(); ++t) {
-    trees[t] = {tree_outputs[t], width, weights[t], {}, {&values[i * width], values.data() + (i + sizes[t]) * width}};
-    trees[t].nodes.reserve(sizes[t]);
-    for (const size_t end = i + sizes[t]; i < end; ++i) {
-      const int32_t code_count = std::max(category_count[i], 0);
-      require(code_count <= categories.end() - codes, "categories are absent");
-      trees[t].nodes.push_back({left[i],
-                                right[i],
-                                feature[i],
-                                missing_left[i] != 0,
-                                threshold[i],
-                                category_count[i] >= 0,
-                                {codes, codes + code_count},
-                                gain[i],
-                                cover[i]});
-      codes += code_count;
+  for (size_t t = 0, i = 0; t < sizes.size(); ++t) {
+    tree.output = tree_outputs[t];
+    tree.width = width;
+    tree.weight = weights[t];
+    tree.values.assign(&values[i * width], values.data() + (i + sizes[t]) * width);
+    tree.nodes.resize(sizes[t]);
+    for (Node& node : tree.nodes) {
+      node.left = left[i];
+      node.right = right[i];
+      node.feature = feature[i];
+      node.missing_left = missing_left[i] != 0;
+      node.threshold = threshold[i];
+      node.gain = gain[i];
+      node.cover = cover[i];
+      node.categorical = category_count[i] >= 0;
+      node.categories.clear();
+      if (const int32_t code_count = category_count[i++]; code_count > 0) {
+        require(code_count <= categories.end() - codes, "categories are absent");
+        node.categories.assign(codes, codes + code_count);
+        codes += code_count;
+      }
     }
-    check_tree(trees[t], features, outputs);
+    check_tree(tree, features, outputs);
+    visit(tree);
   }
+}
+
+std::vector<Tree> read_trees(const Rcpp::List& forest, size_t features, size_t outputs) {
+  std::vector<Tree> trees;
+  for_each_tree(forest, features, outputs, [&](Tree& tree) { trees.push_back(std::move(tree)); });
   return trees;
 }
 

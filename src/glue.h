@@ -44,6 +44,7 @@ RowInfo read_row_info(const Rcpp::List& info);  // made by objective_info() in R
 std::shared_ptr<const Binning> read_binning(const Rcpp::List& cuts);
 BinnedMatrix read_binned(Context& context, const Rcpp::List& binned);
 std::vector<Tree> read_trees(const Rcpp::List& forest, size_t features, size_t outputs);
+void for_each_tree(const Rcpp::List& forest, size_t features, size_t outputs, const std::function<void(Tree&)>& visit);
 std::vector<FeatureMatch> read_matches(const Rcpp::List& matches, size_t features, const Cuts& cuts);
 
 Rcpp::List write_trees(const std::vector<Tree>& trees);

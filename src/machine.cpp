@@ -6,7 +6,7 @@
 using namespace histboost;
 
 std::unique_ptr<Context> glue::read_context(const Rcpp::List& machine) {
-  const Simd simd = Rcpp::as<bool>(machine["simd"]) ? best_simd() : Simd::portable;
+  const Simd simd = std::min(best_simd(), static_cast<Simd>(Rcpp::as<int>(machine["simd"])));
   return std::make_unique<Context>(std::max(1, Rcpp::as<int>(machine["threads"])), simd, Rcpp::checkUserInterrupt);
 }
 
@@ -19,7 +19,7 @@ gpu::Placement glue::read_placement(const Rcpp::List& machine) {
 int core_processors() { return available_processors(); }
 
 // [[Rcpp::export(rng = false)]]
-bool core_has_avx2() { return best_simd() == Simd::avx2; }
+int core_best_simd() { return static_cast<int>(best_simd()); }
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_gpus() {

@@ -17,30 +17,28 @@ bool asks_for_shap(const Rcpp::List& request) {
   return asks_for(request, "predcontrib") || asks_for(request, "predinteraction");
 }
 
-// Gives each tree an output of its own, to which it adds the number of the row's leaf.
-void number_leaves(std::vector<Tree>& trees) {
-  int32_t output = 0;
-  for (Tree& tree : trees) {
-    tree.output = output++;
-    tree.width = 1;
-    tree.weight = 1;
-    tree.values.resize(tree.nodes.size());
-    std::iota(tree.values.begin(), tree.values.end(), 0.0);
-  }
+// Has the tree add the number of the row's leaf to an output.
+void number_leaves(Tree& tree, int32_t output) {
+  tree.output = output;
+  tree.width = 1;
+  tree.weight = 1;
+  tree.values.resize(tree.nodes.size());
+  std::iota(tree.values.begin(), tree.values.end(), 0.0);
 }
 
 // The trees that `request` asks for: from the first of its two numbers, counted from 0, up to the second.
-std::vector<Tree> read_chosen_trees(const Rcpp::List& request) {
-  const size_t outputs = glue::doubles(request["start"]).size();
-  std::vector<Tree> trees = glue::read_trees(request["forest"], Rcpp::as<size_t>(request["features"]), outputs);
+void for_each_chosen(const Rcpp::List& request, const std::function<void(Tree&)>& visit) {
   const Rcpp::IntegerVector range = request["trees"];
-  if (range[0] < 0 || range[0] > range[1] || static_cast<size_t>(range[1]) > trees.size()) {
-    fail("The model is damaged: trees are absent.");
-  }
-  trees.resize(range[1]);
-  trees.erase(trees.begin(), trees.begin() + range[0]);
-  if (asks_for(request, "predleaf")) number_leaves(trees);
-  return trees;
+  const bool wants_leaves = asks_for(request, "predleaf");
+  const size_t outputs = glue::doubles(request["start"]).size();
+  int32_t count = 0;
+  glue::for_each_tree(request["forest"], Rcpp::as<size_t>(request["features"]), outputs, [&](Tree& tree) {
+    const int32_t number = count++;
+    if (number < range[0] || number >= range[1]) return;
+    if (wants_leaves) number_leaves(tree, number - range[0]);
+    visit(tree);
+  });
+  if (range[0] < 0 || range[0] > range[1] || range[1] > count) fail("The model is damaged: trees are absent.");
 }
 
 // Returns a matrix of rows x outputs, or for leaves rows x trees. add_trees(margins) does the work.
@@ -92,7 +90,8 @@ Rcpp::NumericVector explain(Context& context, const ShapForest& forest, const Bi
 }
 
 ShapForest read_shap_forest(const Rcpp::List& request, const Cuts& cuts, Span<const FeatureMatch> matches) {
-  const std::vector<Tree> trees = read_chosen_trees(request);
+  std::vector<Tree> trees;
+  for_each_chosen(request, [&](Tree& tree) { trees.push_back(std::move(tree)); });
   return {trees, glue::doubles(request["start"]).size(), cuts, matches};
 }
 
@@ -127,7 +126,7 @@ SEXP core_compile(SEXP cached, const Rcpp::List& request, const Rcpp::NumericVec
                                 asks_for(request, "predleaf")};
   const glue::Compiled* old = glue::find_compiled(cached);
   if (old != nullptr && SEXP(old->source) == forest && old->key == key) return cached;
-  const std::vector<Tree> trees = read_chosen_trees(request);
+  const auto trees = [&](const std::function<void(const Tree&)>& visit) { for_each_chosen(request, visit); };
   return Rcpp::XPtr<glue::Compiled>(
       new glue::Compiled{forest, key, {trees, static_cast<size_t>(features), usual}, {}, {}});
 }
@@ -165,7 +164,7 @@ Rcpp::List core_predict_binned(const Rcpp::List& binned, const Rcpp::List& match
   }
   BinnedForest forest;
   bool exact = true;
-  for (const Tree& tree : read_chosen_trees(request)) exact &= bin_tree(tree, matrix.cuts(), features, forest);
+  for_each_chosen(request, [&](const Tree& tree) { exact &= bin_tree(tree, matrix.cuts(), features, forest); });
   const auto add_trees = [&](Span<double> margins) {
     add_forest(*context, glue::read_placement(machine), forest, matrix, margins);
   };

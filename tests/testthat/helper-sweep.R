@@ -28,7 +28,7 @@ draw_back_ends <- function(case) {
   draw <- function(device, simd = TRUE, nthread = one_of(c(2, 3, 8)), ...) {
     list(form = one_of(forms), container = one_of(containers), nthread = nthread, simd = simd, device = device, ...)
   }
-  on_cpu <- list(draw("cpu", nthread = 1), draw("cpu"), draw("cpu", simd = runif(1) < 0.5))
+  on_cpu <- list(draw("cpu", nthread = 1), draw("cpu"), draw("cpu", simd = if (runif(1) < 0.5) "AVX2" else "none"))
   has_gpu <- length(histboost_info()$gpus) > 0 && case$method %in% c("hist", "approx")
   c(on_cpu, if (has_gpu) list(draw("cuda"), draw("cuda", gpu_bytes = 0)))
 }

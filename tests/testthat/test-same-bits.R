@@ -12,6 +12,7 @@ for (name in names(same_bits_cases)) {
     expect_identical(expected$from_table, expected$from_bins)
     expect_identical(expected$log[["own_rmse"]], expected$log[["raw_rmse"]])
 
+    withr::local_options(histboost.simd = "AVX2")
     expect_identical(run_case(case, x, y, nthread = 2), expected)
     withr::local_options(histboost.simd = FALSE)
     expect_identical(run_case(case, x, y, nthread = 7), expected)

@@ -10,14 +10,20 @@
 
 namespace histboost {
 
-enum class Simd { portable, avx2 };
+// Each set includes those before it. `avx512` has the byte permutations of Ice Lake and Zen 4, and is used only by
+// kernels that are written for it.
+enum class Simd { portable, avx2, avx512 };
 
 #ifdef HISTBOOST_X86
 
 #define HB_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#define HB_AVX512 __attribute__((target("avx2,bmi,bmi2,popcnt,avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi")))
 
 inline Simd best_simd() {
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") ? Simd::avx2 : Simd::portable;
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2")) return Simd::portable;
+  const bool has_avx512 = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+                          __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vbmi");
+  return has_avx512 ? Simd::avx512 : Simd::avx2;
 }
 
 // `flatten` inlines the kernel and all that it calls, which is what compiles them for AVX2.
@@ -28,7 +34,7 @@ HB_AVX2 __attribute__((flatten)) auto run_with_avx2(const Kernel& kernel) {
 
 template <class Kernel>
 auto vectorised(Simd simd, const Kernel& kernel) {
-  return simd == Simd::avx2 ? run_with_avx2(kernel) : kernel();
+  return simd >= Simd::avx2 ? run_with_avx2(kernel) : kernel();
 }
 
 #else

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "core/cpu/margins.h"
 #include "core/cpu/shap.h"
 
 namespace histboost {
@@ -38,6 +39,7 @@ void add_forest(Context& context, Placement placement, const CompiledForest& for
   if (const auto* table = dynamic_cast<const gpu::GpuTable*>(device_table(batch))) {
     return table->add_forest(context, batch, forest, margins);
   }
+  if (placement.ordinal < 0) return cpu::add_forest(context, forest, batch, margins);
   HeapStore store;
   add_forest(context, placement, forest.forest(), forest.bin(context, batch, store), margins);
 }

@@ -3,6 +3,7 @@
 #include "core/backend/backend.h"
 #include "core/cpu/per_thread.h"
 #include "core/cpu/router.h"
+#include "core/predict/compiled_forest.h"
 
 namespace histboost::cpu {
 
@@ -21,13 +22,15 @@ class CpuMargins final : public Margins {
 
  private:
   template <class Visit>
-  void for_each_block(const Visit& visit);
-  Span<PageRow> list_rows(size_t first, const Buffer<PageRow>& rows) const;
+  void for_each_block(size_t block, const Visit& visit);
 
   Context& context_;
   const BinnedMatrix& matrix_;
   Span<double> values_;
   PerThread<Router> routers_;
 };
+
+// Adds the trees to raw rows. Each page is used as soon as it is binned, while it is still cached, and then dropped.
+void add_forest(Context& context, const CompiledForest& forest, const Batch& batch, Span<double> margins);
 
 }  // namespace histboost::cpu

@@ -82,7 +82,7 @@ template <class Test>
 size_t partition([[maybe_unused]] Simd simd, Test goes_right, Span<PageRow> rows, PageRow* right_rows) {
   Progress at;
 #ifdef HISTBOOST_X86
-  if (simd == Simd::avx2) at = partition_eights(goes_right, rows, right_rows);
+  if (simd >= Simd::avx2) at = partition_eights(goes_right, rows, right_rows);
 #endif
   for (; at.read < rows.size(); ++at.read) {
     const PageRow row = rows[at.read];

@@ -1,134 +1,288 @@
 #include "core/cpu/sweep.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <utility>
 
 namespace histboost::cpu {
 namespace {
 
-constexpr size_t kMostLeaves = 256;
+constexpr size_t kTreesAtOnce = 8;  // whose leaves are added in one pass over the margins
 
-// Rough cycles for a row, with AVX2. They bear only on speed.
-constexpr double kRouterLevel = 4;
-constexpr double kByteSplit = 0.05;
-constexpr double kVectorMarks = 0.2;
-constexpr double kSingleMarks = 2;
+// Rough cycles, which bear only on speed.
+constexpr double kRouterLevel = 4;   // for a row
+constexpr double kSharedLine = 0.1;  // for a row
+constexpr double kTreeSaving = 20;   // for a row that a plan takes, and not a Router
+constexpr double kPlanNode = 15;
 
-// Calls then(picks), where picks(row) is a child's pick.
-template <class Then>
-void with_picks(int32_t leaf, const uint8_t* line, const Then& then) {
-  if (leaf < 0) return then([line](size_t i) { return line[i]; });
-  then([number = static_cast<uint8_t>(leaf)](size_t) { return number; });
-}
-
-template <class Test, class Left, class Right>
-void pick(const uint8_t* cells, Test goes_right, Left left, Right right, size_t rows, uint8_t* out) {
-  const auto pick_some = [=](size_t first, size_t count) {
-    HB_LANES for (size_t i = 0; i < count; ++i) {
-      const uint8_t if_left = left(first + i);
-      const uint8_t if_right = right(first + i);
-      out[first + i] = goes_right(cells[first + i]) ? if_right : if_left;
-    }
-  };
-  size_t done = 0;
-  for (; done + 256 <= rows; done += 256) {  // or counting would take as long as picking
-    HB_UNROLL for (size_t part = 0; part < 256; part += 32) pick_some(done + part, 32);
+template <size_t kTrees>
+void add_values(const double* const* tables, const uint8_t* places, size_t rows, double* margins) {
+  std::array<const double*, kTrees> values;
+  std::copy_n(tables, kTrees, values.begin());
+  for (size_t row = 0; row < rows; ++row) {
+    double sum = margins[row];
+    HB_UNROLL for (size_t t = 0; t < kTrees; ++t) sum += values[t][places[t * kLineBytes + row]];
+    margins[row] = sum;
   }
-  pick_some(done, rows - done);
-}
-
-template <class Cell>
-void mark_dense(const Cell* cells, Rule rule, const uint32_t* sets, size_t rows, uint8_t* marks) {
-  if (rule.is_categorical()) {
-    for (size_t i = 0; i < rows; ++i) marks[i] = has_bit(sets + rule.set, cells[i]);
-  } else {
-    HB_LANES for (size_t i = 0; i < rows; ++i) marks[i] = rule.above(cells[i]);
-  }
-}
-
-// Writes 1 for each row that goes right, and otherwise 0.
-void mark(const Page& page, const Column& column, Rule rule, const uint32_t* sets, size_t first, size_t rows,
-          uint8_t* marks) {
-  if (column.storage == Storage::bytes) return mark_dense(page.cells<uint8_t>(column) + first, rule, sets, rows, marks);
-  if (column.storage == Storage::words)
-    return mark_dense(page.cells<uint16_t>(column) + first, rule, sets, rows, marks);
-  std::fill_n(marks, rows, rule.goes_right(column.default_bin, sets));
-  const Span<const SparseEntry> entries = page.entries(column);
-  const SparseEntry* entry =
-      std::partition_point(entries.begin(), entries.end(), [first](SparseEntry one) { return one.row < first; });
-  for (; entry != entries.end() && entry->row < first + rows; ++entry) {
-    marks[entry->row - first] = rule.goes_right(entry->bin, sets);
-  }
-}
-
-double cycles_to_mark(const Page& page, const Column& column) {
-  if (column.storage != Storage::sparse) return column.categorical ? kSingleMarks : kVectorMarks;
-  return kVectorMarks +
-         kSingleMarks * static_cast<double>(page.entries(column).size()) / static_cast<double>(page.rows());
-}
-
-void add_leaves(const uint8_t* leaves, const double* values, size_t rows, double* margins) {
-  HB_LANES for (size_t i = 0; i < rows; ++i) margins[i] += values[leaves[i]];
 }
 
 }  // namespace
 
-Sweep::Sweep(const BinnedForest& forest, const BinnedMatrix& matrix)
-    : forest_(forest), matrix_(matrix), plans_(forest.trees.size()) {
-  if (matrix.rows() < kRows / 4) return;  // too few to repay the planning
-  for (size_t t = 0; t < plans_.size(); ++t) {
-    const size_t root = forest.trees[t].node;
-    const size_t end = t + 1 < plans_.size() ? forest.trees[t + 1].node : forest.nodes.size();
-    if (end - root >= 2 * kMostLeaves) continue;
-    Plan& plan = plans_[t];
-    plan.steps.reserve((end - root) / 2);
-    list_steps(forest.trees[t].node, 0, plan);
-    if (plan.cycles > kRouterLevel * std::log2(plan.leaves.size())) plan = {};
+// Long enough to fill deep nodes, and short enough that the rows' columns stay cached from tree to tree.
+size_t routed_rows(const Context& context, const Layout& layout, size_t rows) {
+  size_t block = std::min<size_t>(layout.page_rows(), 16384);
+  while (block > kLineRows && rows < block * context.threads()) block /= 2;
+  return block;
+}
+
+Span<PageRow> list_rows(size_t first, const Buffer<PageRow>& rows, Simd simd) {
+  for_each_lane(simd, rows.size(), [at = rows.data(), first](size_t i) { at[i] = static_cast<PageRow>(first + i); });
+  return {rows.data(), rows.size()};
+}
+
+// Plans one tree after another. One thread's.
+class Sweep::Planner {
+ public:
+  Planner(const Sweep& sweep, const Page& sample, size_t rows)
+      : sweep_(sweep), tree_nodes_(sweep.forest_.nodes), sample_(sample), rows_(rows) {}
+
+  std::optional<Plan> plan(int32_t root, size_t size) {
+    const auto nodes = static_cast<double>(size);
+    budget_ = kRouterLevel * std::log2(nodes + 1) - kPlanNode * nodes / static_cast<double>(rows_);
+    plan_ = {OwnLines(sweep_.shared_lines_.size()), {}, {}, 0, {}};
+    plan_.levels.reserve(size);
+    nodes_.assign(1, root);
+    size_t first = 0;
+    while (pays() && add_level(first)) continue;
+    add_forks(first);
+    if (!pays()) return {};
+    plan_.own_lines.tabulate(sweep_.forest_.sets.data(), sweep_.context_.simd());
+    list_values();
+    return std::move(plan_);
+  }
+
+ private:
+  bool pays() const { return plan_.own_lines.cycles() < budget_; }
+
+  size_t count_leaves(size_t first) const {
+    return std::count_if(&nodes_[first], nodes_.data() + nodes_.size(),
+                         [this](int32_t node) { return tree_nodes_[node].is_leaf(); });
+  }
+
+  ByteTest restate(const Rule& rule) {
+    ByteTest test;
+    if (sweep_.shared_lines_.restate(rule, test)) return test;
+    return plan_.own_lines.restate(rule, sweep_.layout_.column_of(rule.feature), sample_, rows_, sweep_.context_.simd());
+  }
+
+  // The nodes from `first` on are a level. If it has splits and fits the tables, it is replaced by its leaves and then
+  // the next level, to which `first` moves on.
+  bool add_level(size_t& first) {
+    const size_t count = nodes_.size() - first;
+    const size_t leaves = count_leaves(first);
+    const size_t end = nodes_.size() + count - leaves;
+    if (leaves == count || count > Levels::most_nodes(sweep_.context_.simd()) || end > Levels::kMostPlaces) return false;
+    level_.assign(&nodes_[first], nodes_.data() + nodes_.size());
+    nodes_.resize(end);
+    std::array<Levels::Step, kMostEntries> steps;
+    size_t next_leaf = first;
+    size_t next_child = first + leaves;
+    for (size_t i = 0; i < count; ++i) {
+      const BinnedNode& node = tree_nodes_[level_[i]];
+      if (node.is_leaf()) {
+        steps[i] = {{}, static_cast<uint8_t>(next_leaf), false};
+        nodes_[next_leaf++] = level_[i];
+      } else {
+        steps[i] = {restate(node.rule), static_cast<uint8_t>(next_child), true};
+        nodes_[next_child++] = node.left;
+        nodes_[next_child++] = node.right;
+      }
+    }
+    picks_.resize(plan_.own_lines.end());
+    plan_.levels.add(std::exchange(first, next_leaf), {steps.data(), count}, picks_, sweep_.context_.simd());
+    return true;
+  }
+
+  // Numbers whatever lies below the last level, which starts at `first`, a level at a time.
+  void add_forks(size_t first) {
+    if (count_leaves(first) == nodes_.size() - first) return;
+    for (size_t i = 0, level_end = nodes_.size(); i < nodes_.size() && pays(); ++i) {
+      if (i == level_end) {
+        level_end = nodes_.size();
+        ++plan_.walk;
+      }
+      const BinnedNode& node = tree_nodes_[nodes_[i]];
+      if (node.is_leaf()) {
+        plan_.forks.push_back({{}, static_cast<uint32_t>(i)});
+        continue;
+      }
+      plan_.forks.push_back({restate(node.rule), static_cast<uint32_t>(nodes_.size())});
+      nodes_.push_back(node.left);
+      nodes_.push_back(node.right);
+    }
+  }
+
+  void list_values() {
+    const BinnedForest& forest = sweep_.forest_;
+    plan_.values.resize(forest.width * nodes_.size());
+    double* next = plan_.values.data();
     for (size_t k = 0; k < forest.width; ++k) {
-      for (const int32_t leaf : plan.leaves) {
-        plan.values.push_back(forest.width == 1 ? forest.nodes[leaf].value : forest.values[leaf * forest.width + k]);
+      for (const int32_t node : nodes_) {
+        *next++ = forest.width == 1 ? tree_nodes_[node].value : forest.values[node * forest.width + k];
       }
     }
   }
-}
 
-// Returns the node's number as a leaf, or -1.
-int32_t Sweep::list_steps(int32_t node, uint32_t line, Plan& plan) {
-  const BinnedNode& here = forest_.nodes[node];
-  if (here.is_leaf()) {
-    plan.leaves.push_back(node);
-    return static_cast<int32_t>(plan.leaves.size() - 1);
-  }
-  const int32_t left_leaf = list_steps(here.left, line, plan);
-  const int32_t right_leaf = list_steps(here.right, line + 1, plan);
-  const Rule& rule = here.rule;
-  const Column& column = matrix_.layout().column_of(rule.feature);
-  const bool needs_marks = column.storage != Storage::bytes || rule.is_categorical() || rule.left_count == 0;
-  const ByteRule test = needs_marks ? ByteRule(0, 1) : ByteRule(rule.first_left, rule.left_count);
-  plan.steps.push_back({column, test, needs_marks, node, line, left_leaf, right_leaf});
-  plan.cycles += kByteSplit + (needs_marks ? cycles_to_mark(matrix_.pages.front(), column) : 0);
-  lines_ = std::max<size_t>(lines_, line + 1);
-  return -1;
-}
+  const Sweep& sweep_;
+  Span<const BinnedNode> tree_nodes_;
+  const Page& sample_;
+  size_t rows_;
 
-void Sweep::add(size_t tree, const Page& page, size_t first, size_t rows, uint8_t* scratch, double* margins,
-                Simd simd) const {
-  const Plan& plan = plans_[tree];
-  uint8_t* marks = scratch + lines_ * kRows;
-  vectorised(simd, [=, &plan] {
-    for (const Step& step : plan.steps) {
-      if (step.needs_marks)
-        mark(page, step.column, forest_.nodes[step.node].rule, forest_.sets.data(), first, rows, marks);
-      const uint8_t* cells = step.needs_marks ? marks : page.cells<uint8_t>(step.column) + first;
-      uint8_t* line = scratch + step.line * kRows;
-      with_picks(step.left_leaf, line, [&](auto left) {
-        with_picks(step.right_leaf, line + kRows, [&](auto right) { pick(cells, step.test, left, right, rows, line); });
-      });
-    }
-    for (size_t k = 0; k < forest_.width; ++k) {
-      add_leaves(scratch, &plan.values[k * plan.leaves.size()], rows, margins + k * matrix_.rows());
+  Plan plan_;
+  double budget_ = 0;           // the cycles that a row may cost in lines of the tree's own
+  std::vector<int32_t> nodes_;  // the forest's node for each of the plan's
+  std::vector<int32_t> level_;
+  std::vector<uint8_t> picks_;
+};
+
+Sweep::Sweep(Context& context, const BinnedForest& forest, const Layout& layout, const Page& sample, size_t rows)
+    : context_(context),
+      forest_(forest),
+      layout_(layout),
+      shared_lines_(forest, layout),
+      turns_(forest.trees.size()),
+      scratches_(context,
+                 [this] {
+                   Scratch scratch{Buffer<int8_t>(lines_ * kLineBytes), Buffer<uint8_t>(kTreesAtOnce * kLineBytes)};
+                   std::fill(scratch.lines.begin(), scratch.lines.end(), 0);  // for the rows that fill a last strip
+                   return scratch;
+                 }),
+      routers_(context, [&context, &layout, most = sample.rows()] { return Router(layout, most, context.simd()); }) {
+  const std::vector<TreeRoot>& roots = forest.trees;
+  const size_t trees_a_task = 4096 * roots.size() / (forest.nodes.size() + 1) + 1;
+  context.parallel_blocks(roots.size(), trees_a_task, [&](size_t begin, size_t end, int) {
+    Planner planner(*this, sample, rows);
+    for (size_t t = begin; t < end; ++t) {
+      const size_t next = t + 1 < roots.size() ? roots[t + 1].node : forest.nodes.size();
+      turns_[t] = {roots[t], planner.plan(roots[t].node, next - roots[t].node)};
     }
   });
+  // Only the trees of one output need keep their order.
+  const auto by_output = [](const Turn& a, const Turn& b) { return a.root.output < b.root.output; };
+  if (!std::is_sorted(turns_.begin(), turns_.end(), by_output)) std::stable_sort(turns_.begin(), turns_.end(), by_output);
+  route_short_runs();
+  for (const Turn& turn : turns_) {
+    routes_ |= !turn.plan;
+    if (turn.plan) lines_ = std::max(lines_, turn.plan->own_lines.end());
+  }
+}
+
+// The turns before the first that has no plan.
+Span<const Sweep::Turn> Sweep::leading_run(Span<const Turn> turns) {
+  const Turn* end = std::find_if(turns.begin(), turns.end(), [](const Turn& turn) { return !turn.plan; });
+  return turns.subspan(0, end - turns.begin());
+}
+
+// Each run of plans has to fill the shared lines.
+void Sweep::route_short_runs() {
+  for (size_t first = 0, length = 0; first < turns_.size(); first += length + 1) {
+    length = leading_run({&turns_[first], turns_.size() - first}).size();
+    if (kTreeSaving * static_cast<double>(length) >= kSharedLine * static_cast<double>(shared_lines_.size())) continue;
+    for (size_t t = first; t < first + length; ++t) turns_[t].plan.reset();
+  }
+}
+
+size_t Sweep::task_rows(size_t rows) const {
+  // A few trees take less time for a block than handing out a task does.
+  const size_t most = routes_ || turns_.size() < 16 ? routed_rows(context_, layout_, rows) : kLineRows;
+  if (rows > layout_.page_rows()) return most;
+  const size_t tasks = divide_up(rows, most);
+  return tasks == 1 ? most : round_up(divide_up(rows, round_up(tasks, context_.threads())), kStripRows);
+}
+
+void Sweep::add(const Page& page, size_t first, size_t count, double* margins, size_t stride, int thread) {
+  for (size_t t = 0; t < turns_.size();) {
+    const Span<const Turn> run = leading_run({&turns_[t], turns_.size() - t});
+    for (size_t row = first; row < first + count && !run.empty(); row += kLineRows) {
+      add_block(run, {page, row, std::min(kLineRows, first + count - row)}, margins + row, stride, thread);
+    }
+    for (t += run.size(); t < turns_.size() && !turns_[t].plan; ++t) {
+      context_.checkpoint();
+      const auto [root, output] = turns_[t].root;
+      const Buffer<PageRow> rows(count);
+      routers_[thread].descend(page, forest_, root, list_rows(first, rows, context_.simd()), margins + output * stride,
+                               stride);
+    }
+  }
+}
+
+void Sweep::add_block(Span<const Turn> turns, const RowBlock& block, double* margins, size_t stride, int thread) {
+  const Scratch& scratch = scratches_[thread];
+  shared_lines_.fill(block, scratch.lines.data(), context_.simd());
+  for (size_t first = 0, count = 0; first < turns.size(); first += count) {
+    context_.checkpoint();
+    const Turn& leader = turns[first];
+    const auto can_join = [&](const Turn& turn) {
+      return turn.root.output == leader.root.output && turn.plan->walk == 0 && leader.plan->walk == 0;
+    };
+    count = 1;
+    while (count < kTreesAtOnce && first + count < turns.size() && can_join(turns[first + count])) ++count;
+    for (size_t i = 0; i < count; ++i) {
+      const Plan& plan = *turns[first + i].plan;
+      plan.own_lines.fill(block, scratch.lines.data(), context_.simd());
+      plan.levels.find_places(scratch.lines.data(), block.rows, &scratch.places[i * kLineBytes], context_.simd());
+    }
+    double* own = margins + leader.root.output * stride;
+    if (leader.plan->walk > 0) {
+      walk(*leader.plan, scratch, block.rows, own, stride);
+    } else {
+      add_leaves(turns.subspan(first, count), scratch.places.data(), block.rows, own, stride);
+    }
+  }
+}
+
+void Sweep::add_leaves(Span<const Turn> turns, const uint8_t* places, size_t rows, double* margins,
+                       size_t stride) const {
+  for (size_t k = 0; k < forest_.width; ++k, margins += stride) {
+    std::array<const double*, kTreesAtOnce> tables;
+    for (size_t t = 0; t < turns.size(); ++t) {
+      const std::vector<double>& values = turns[t].plan->values;
+      tables[t] = &values[k * (values.size() / forest_.width)];
+    }
+    if (turns.size() == kTreesAtOnce) {
+      add_values<kTreesAtOnce>(tables.data(), places, rows, margins);
+      continue;
+    }
+    size_t t = 0;
+    for (; t + 2 <= turns.size(); t += 2) add_values<2>(&tables[t], places + t * kLineBytes, rows, margins);
+    if (t < turns.size()) add_values<1>(&tables[t], places + t * kLineBytes, rows, margins);
+  }
+}
+
+// Each step waits on two loads, so several rows walk together, without a branch on the way taken.
+void Sweep::walk(const Plan& plan, const Scratch& scratch, size_t rows, double* margins, size_t stride) const {
+  constexpr size_t kWays = 8;
+  const Fork* forks = plan.forks.data();
+  for (size_t first = 0; first < rows; first += kWays) {
+    const int8_t* lines = &scratch.lines[first];
+    std::array<uint32_t, kWays> at;
+    HB_UNROLL for (size_t i = 0; i < kWays; ++i) at[i] = scratch.places[first + i];
+    uint32_t moved = 1;
+    for (size_t step = 0; step < plan.walk && moved != 0; ++step) {
+      moved = 0;
+      HB_UNROLL for (size_t i = 0; i < kWays; ++i) {
+        const Fork& fork = forks[at[i]];
+        moved |= fork.left ^ at[i];
+        at[i] = fork.left + fork.test.goes_right(lines[fork.test.line * kLineBytes + i]);
+      }
+    }
+    const size_t count = std::min(kWays, rows - first);
+    for (size_t k = 0; k < forest_.width; ++k) {
+      const double* values = &plan.values[k * plan.forks.size()];
+      for (size_t i = 0; i < count; ++i) margins[k * stride + first + i] += values[at[i]];
+    }
+  }
 }
 
 }  // namespace histboost::cpu

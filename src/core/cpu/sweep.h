@@ -1,70 +1,81 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
-#include "core/data/binned_matrix.h"
-#include "core/tree/binned_tree.h"
+#include "core/base/buffer.h"
+#include "core/base/context.h"
+#include "core/cpu/levels.h"
+#include "core/cpu/per_thread.h"
+#include "core/cpu/router.h"
 
 namespace histboost::cpu {
 
-// Finds rows' leaves in small trees by trying every split on every row.
+// How many rows to route at a time, if the threads have `rows` to share: a power of two.
+size_t routed_rows(const Context& context, const Layout& layout, size_t rows);
+
+// Fills the list with the rows from `first` on.
+Span<PageRow> list_rows(size_t first, const Buffer<PageRow>& rows, Simd simd);
+
+// Adds a forest to the margins of pages with one layout. It borrows its arguments.
 //
-// That is far more tests than following each row's path, but they are on bytes in order, so that one instruction makes
-// 32. From the leaves up, each split picks for each row the leaf that it would reach from there: its left child's or
-// its right's. A leaf's number must fit a byte.
+// Rows go through the trees in blocks, whose bins and margins stay in the nearest cache. Lines make every split a test
+// of a byte, Levels take the rows through the top of a tree in vector lanes, and they walk whatever lies below. A tree
+// that would not repay all that is left to a Router.
 class Sweep {
  public:
-  static constexpr size_t kRows = 1024;
+  // `sample` is one of the pages to come, which have `rows` in all. These two bear only on speed.
+  Sweep(Context& context, const BinnedForest& forest, const Layout& layout, const Page& sample, size_t rows);
 
-  // Takes those of the forest's trees that it expects to be quicker at than a Router. It borrows both arguments.
-  Sweep(const BinnedForest& forest, const BinnedMatrix& matrix);
+  // How many rows to give a thread at a time, if there are `rows` to share. No task then spans two pages.
+  size_t task_rows(size_t rows) const;
 
-  bool takes(size_t tree) const { return !plans_[tree].steps.empty(); }
-  size_t scratch_bytes() const { return (lines_ + 1) * kRows; }
-
-  // Adds a tree to up to kRows of a page's rows, from `first` on. `margins` starts at that row and the tree's output.
-  void add(size_t tree, const Page& page, size_t first, size_t rows, uint8_t* scratch, double* margins,
-           Simd simd) const;
+  // Adds to `count` of a page's rows, from `first` on. `margins` are the page's, and outputs lie `stride` apart.
+  void add(const Page& page, size_t first, size_t count, double* margins, size_t stride, int thread);
 
  private:
-  // Rule::above() for bytes, if at least one bin goes left. It is shifted by 128, since x86 compares only signed ones.
-  class ByteRule {
-   public:
-    ByteRule(uint32_t first_left, uint32_t left_count)
-        : shift_(static_cast<uint8_t>(128 - first_left)), last_left_(static_cast<int8_t>(left_count + 127)) {}
-
-    bool operator()(uint8_t bin) const { return static_cast<int8_t>(bin + shift_) > last_left_; }
-
-   private:
-    uint8_t shift_;
-    int8_t last_left_;
+  // Children are neighbours. A leaf is its own left child.
+  struct Fork {
+    ByteTest test;
+    uint32_t left;
   };
 
-  // A split leaves its picks in a line of scratch. A child that is a split has left its own in that line, if it is the
-  // left child, and otherwise in the next.
-  struct Step {
-    Column column;
-    ByteRule test;
-    bool needs_marks;  // whether the test is not on the column, but on a line of 0 for left and 1 for right
-    int32_t node;
-    uint32_t line;
-    int32_t left_leaf;  // negative for a split
-    int32_t right_leaf;
-  };
-
+  // Its nodes are numbered: first the places after the last level, and then all that lie below them.
   struct Plan {
-    std::vector<Step> steps;
-    std::vector<int32_t> leaves;  // their nodes, from left to right
-    std::vector<double> values;   // by output, and within that by leaf
-    double cycles = 0;            // for a row
+    OwnLines own_lines;
+    Levels levels;
+    std::vector<Fork> forks;     // by node; empty if the levels reach every leaf
+    size_t walk = 0;             // the most forks that a row passes
+    std::vector<double> values;  // by output, and within that by node
   };
 
-  int32_t list_steps(int32_t node, uint32_t line, Plan& plan);
+  struct Turn {
+    TreeRoot root;
+    std::optional<Plan> plan;
+  };
 
+  struct Scratch {
+    Buffer<int8_t> lines;
+    Buffer<uint8_t> places;  // a line for each of a few trees
+  };
+
+  class Planner;
+
+  void route_short_runs();
+  static Span<const Turn> leading_run(Span<const Turn> turns);
+  void add_block(Span<const Turn> turns, const RowBlock& block, double* margins, size_t stride, int thread);
+  void add_leaves(Span<const Turn> turns, const uint8_t* places, size_t rows, double* margins, size_t stride) const;
+  void walk(const Plan& plan, const Scratch& scratch, size_t rows, double* margins, size_t stride) const;
+
+  Context& context_;
   const BinnedForest& forest_;
-  const BinnedMatrix& matrix_;
-  std::vector<Plan> plans_;
+  const Layout& layout_;
+  SharedLines shared_lines_;
+  std::vector<Turn> turns_;
   size_t lines_ = 0;
+  bool routes_ = false;  // whether any tree has no plan
+  PerThread<Scratch> scratches_;
+  PerThread<Router> routers_;
 };
 
 }  // namespace histboost::cpu

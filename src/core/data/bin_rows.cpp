@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/base/error.h"
+#include "core/data/binner.h"
 #include "core/data/device_table.h"
 #include "core/data/window.h"
 
@@ -12,8 +13,8 @@ namespace {
 
 class HostBins final : public BinReader {
  public:
-  HostBins(const Batch& batch, const Cuts& cuts, size_t begin, size_t end)
-      : BinReader(end - begin), window_(batch, begin, end), cuts_(cuts) {}
+  HostBins(const Batch& batch, const Cuts& cuts, size_t begin, size_t end, Simd simd)
+      : BinReader(end - begin), window_(batch, begin, end), cuts_(cuts), simd_(simd) {}
 
   void read(const Column& column, Bin* out) const override { read_dense(column, out); }
   void read(const Column& column, uint8_t* out) const override { read_dense(column, out); }
@@ -21,9 +22,15 @@ class HostBins final : public BinReader {
   void read(const Column& column, size_t first_row, std::vector<SparseEntry>& out) const override {
     if (!window_.is_sparse() || absent_bin(column) != column.default_bin)
       return BinReader::read(column, first_row, out);
-    for_each_stored(column, [&](size_t row, Bin bin) {
-      if (bin != column.default_bin) out.push_back({static_cast<PageRow>(first_row + row), bin});
+    CellReader reader(window_, column.feature);
+    const size_t before = out.size();
+    out.resize(before + reader.left());
+    SparseEntry* next = out.data() + before;
+    for_each_stored(column, reader, [&next, first_row, usual = column.default_bin](size_t row, Bin bin) {
+      *next = {static_cast<PageRow>(first_row + row), bin};
+      next += bin != usual;
     });
+    out.resize(next - out.data());
   }
 
  private:
@@ -31,28 +38,30 @@ class HostBins final : public BinReader {
 
   // Calls emit(row, bin) for each cell that a sparse table stores.
   template <class Emit>
-  void for_each_stored(const Column& column, const Emit& emit) const {
+  void for_each_stored(const Column& column, CellReader& reader, Emit emit) const {
+    const Binner binner(cuts_[column.feature], reader.left(), simd_);
+    const size_t begin = window_.begin();
     std::array<Bin, CellReader::kPiece> bins;
-    CellReader reader(window_, column.feature);
     for (Cells cells; reader.next(cells);) {
-      cuts_[column.feature].bin({cells.values, cells.count}, bins.data());
-      for (size_t i = 0; i < cells.count; ++i) emit(cells.rows[i] - window_.begin(), bins[i]);
+      binner.bin({cells.values, cells.count}, bins.data());
+      for (size_t i = 0; i < cells.count; ++i) emit(cells.rows[i] - begin, bins[i]);
     }
   }
 
   template <class Cell>
   void read_dense(const Column& column, Cell* out) const {
+    CellReader reader(window_, column.feature);
     if (window_.is_sparse()) {
       std::fill_n(out, rows(), static_cast<Cell>(absent_bin(column)));
-      return for_each_stored(column, [&](size_t row, Bin bin) { out[row] = static_cast<Cell>(bin); });
+      return for_each_stored(column, reader, [&](size_t row, Bin bin) { out[row] = static_cast<Cell>(bin); });
     }
-    CellReader reader(window_, column.feature);
-    for (Cells cells; reader.next(cells); out += cells.count)
-      cuts_[column.feature].bin({cells.values, cells.count}, out);
+    const Binner binner(cuts_[column.feature], rows(), simd_);
+    for (Cells cells; reader.next(cells); out += cells.count) binner.bin({cells.values, cells.count}, out);
   }
 
   Window window_;
   const Cuts& cuts_;
+  Simd simd_;
 };
 
 class DeviceBins final : public BinReader {
@@ -80,7 +89,7 @@ void bin_batch(const Batch& batch, const Binning& binning, PageWriter& writer) {
     if (device_table(batch) != nullptr) {
       writer.add(DeviceBins(batch, binning, begin, end));
     } else {
-      writer.add(HostBins(batch, binning.cuts, begin, end));
+      writer.add(HostBins(batch, binning.cuts, begin, end, writer.simd()));
     }
   }
 }

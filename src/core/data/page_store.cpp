@@ -21,6 +21,12 @@ void add_pages(BinnedMatrix& matrix, size_t rows, Span<const Span<const uint8_t>
 
 }  // namespace
 
+Span<uint8_t> PassingStore::allocate(size_t bytes) {
+  Buffer<uint8_t>& block = blocks_[allocated_++ % 2];
+  if (block.size() < bytes) block = Buffer<uint8_t>(bytes);
+  return {block.data(), bytes};
+}
+
 Span<uint8_t> DiskStore::allocate(size_t bytes) { return blocks_.emplace_back(bytes); }
 
 void DiskStore::keep(const Page& page) {

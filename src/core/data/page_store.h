@@ -1,7 +1,10 @@
 #pragma once
 
+#include <array>
+#include <functional>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/base/buffer.h"
@@ -32,6 +35,20 @@ class HeapStore final : public PageStore {
  private:
   std::vector<Buffer<uint8_t>> blocks_;
   std::vector<Page> pages_;
+};
+
+// Hands each page to `use`, and then writes the next in the same memory.
+class PassingStore final : public PageStore {
+ public:
+  explicit PassingStore(std::function<void(const Page&)> use) : use_(std::move(use)) {}
+
+  Span<uint8_t> allocate(size_t bytes) override;
+  void keep(const Page& page) override { use_(page); }
+
+ private:
+  std::function<void(const Page&)> use_;
+  std::array<Buffer<uint8_t>, 2> blocks_;
+  size_t allocated_ = 0;
 };
 
 struct BlockRecord {

@@ -21,12 +21,12 @@ void BinReader::read(const Column& column, size_t first_row, std::vector<SparseE
   }
 }
 
-PageWriter::PageWriter(Context& context, const Layout& layout, size_t rows, PageStore& store)
+PageWriter::PageWriter(Context& context, const Layout& layout, size_t rows, PageStore& store, size_t page_rows)
     : context_(context),
       layout_(layout),
       store_(store),
       rows_(rows),
-      page_rows_(std::min(layout.page_rows(), rows)),
+      page_rows_(std::min({layout.page_rows(), rows, page_rows})),
       entries_(layout.columns(Storage::sparse).size()) {}
 
 size_t PageWriter::room() const {

@@ -29,7 +29,10 @@ class BinReader {
 // Lays bins out in pages, which break at fixed rows wherever the batches do.
 class PageWriter {
  public:
-  PageWriter(Context& context, const Layout& layout, size_t rows, PageStore& store);
+  // Only pages that will not be kept as a matrix may be shorter than the layout's.
+  PageWriter(Context& context, const Layout& layout, size_t rows, PageStore& store, size_t page_rows = kMostPageRows);
+
+  Simd simd() const { return context_.simd(); }
 
   // The most rows that the next call to add() may bring. Throws if all the rows that were promised have come.
   size_t room() const;

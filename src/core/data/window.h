@@ -64,6 +64,8 @@ class CellReader {
 
   CellReader(const Window& window, size_t feature);
 
+  size_t left() const { return end_ - position_; }
+
   // Gives the next piece, valid until the next call, or returns false after the last.
   bool next(Cells& cells);
 

@@ -1,11 +1,16 @@
 #include "core/predict/bin_tree.h"
 
-#include <algorithm>
-
 #include "core/base/error.h"
 
 namespace histboost {
 namespace {
+
+// std::lower_bound without branches, which it would take at random.
+size_t count_below(const std::vector<double>& bounds, double value) {
+  size_t first = 0;
+  for (size_t left = bounds.size(); left > 1; left -= left / 2) first += bounds[first + left / 2 - 1] < value ? left / 2 : 0;
+  return first + (bounds[first] < value);
+}
 
 // These two clear `exact` if the rule may not be.
 
@@ -13,9 +18,10 @@ Rule categorical_rule(const Node& node, const FeatureCuts& cuts, const FeatureMa
                       bool& exact) {
   const size_t set = sets.size();
   sets.resize(set + bit_words(cuts.bins() + 1), node.missing_left ? 0 : ~0U);
+  const std::vector<Bin>& bins = cuts.bins_by_code();
   for (int32_t code : node.categories) {
     if (!match.codes.empty()) code = static_cast<size_t>(code) < match.codes.size() ? match.codes[code] : -1;
-    const Bin bin = cuts.bin(code);
+    const Bin bin = static_cast<size_t>(code) < bins.size() ? bins[code] : kMissingBin;
     if (bin != kMissingBin) sets[set + bin / 32] ^= 1U << (bin % 32);
     exact &= bin != kMissingBin || code < 0;
   }
@@ -26,10 +32,9 @@ Rule numeric_rule(const Node& node, const Cuts& cuts, const FeatureMatch& match,
   int32_t feature = match.feature;
   while (feature < match.feature + match.more && cuts[feature].values().back() < node.threshold) ++feature;
   const std::vector<double>& bounds = cuts[feature].values();
-  const auto first_right = std::lower_bound(bounds.begin(), bounds.end(), node.threshold);
-  exact &= first_right == bounds.begin() ? node.threshold == -kInfinity
-                                         : first_right != bounds.end() && *first_right == node.threshold;
-  return Rule::numeric(feature, static_cast<uint32_t>(first_right - bounds.begin()), node.missing_left);
+  const size_t lefts = count_below(bounds, node.threshold);
+  exact &= lefts == 0 ? node.threshold == -kInfinity : lefts < bounds.size() && bounds[lefts] == node.threshold;
+  return Rule::numeric(feature, static_cast<uint32_t>(lefts), node.missing_left);
 }
 
 }  // namespace

@@ -11,39 +11,52 @@
 namespace histboost {
 namespace {
 
-// The thresholds or the codes by which the trees split one feature.
+// How the trees split one feature.
 struct Use {
   bool categorical;
-  std::vector<double> values;
-};
+  std::vector<double> thresholds;
+  std::vector<uint8_t> has_code;
 
-std::vector<std::optional<Use>> find_uses(Span<const Tree> trees, size_t features) {
-  std::vector<std::optional<Use>> uses(features);
-  for (const Tree& tree : trees) {
-    for (const Node& node : tree.nodes) {
-      if (node.is_leaf()) continue;
-      std::optional<Use>& use = uses[node.feature];
-      if (!use) use = node.categorical ? Use{true, {}} : Use{false, {-kInfinity}};
-      if (use->categorical != node.categorical) fail("The model is damaged: it splits one column in two ways.");
-      if (!node.categorical) use->values.push_back(node.threshold);
-      use->values.insert(use->values.end(), node.categories.begin(), node.categories.end());
-    }
+  void add(const Node& node) {
+    if (categorical != node.categorical) fail("The model is damaged: it splits one column in two ways.");
+    if (!categorical) return thresholds.push_back(node.threshold);
+    if (!node.categories.empty()) has_code.resize(std::max<size_t>(has_code.size(), node.categories.back() + 1));
+    for (const int32_t code : node.categories) has_code[code] = 1;
   }
-  return uses;
-}
+
+  // The bounds or the codes of the bins that tell apart all that the splits do.
+  std::vector<double> take_bins() {
+    std::vector<double> values = std::move(thresholds);
+    if (!categorical) values.push_back(-kInfinity);
+    radix_sort(values);
+    values.erase(std::unique(values.begin(), values.end()), values.end());
+    for (size_t code = 0; code < has_code.size(); ++code) {
+      if (has_code[code] != 0) values.push_back(static_cast<double>(code));
+    }
+    return values;
+  }
+};
 
 }  // namespace
 
-CompiledForest::CompiledForest(Span<const Tree> trees, size_t features, std::optional<double> usual)
+CompiledForest::CompiledForest(const ForEachTree& for_each_tree, size_t features, std::optional<double> usual)
     : matches_(features) {
-  std::vector<std::optional<Use>> uses = find_uses(trees, features);
+  std::vector<std::unique_ptr<Use>> uses(features);
+  size_t nodes = 0;
+  for_each_tree([&](const Tree& tree) {
+    nodes += tree.nodes.size();
+    for (const Node& node : tree.nodes) {
+      if (node.is_leaf()) continue;
+      std::unique_ptr<Use>& use = uses[node.feature];
+      if (!use) use = std::make_unique<Use>(Use{node.categorical, {}, {}});
+      use->add(node);
+    }
+  });
   Cuts cuts;
   for (size_t f = 0; f < features; ++f) {
-    std::optional<Use>& use = uses[f];
+    const std::unique_ptr<Use> use = std::move(uses[f]);
     if (!use) continue;
-    std::vector<double>& values = use->values;
-    radix_sort(values);
-    values.erase(std::unique(values.begin(), values.end()), values.end());
+    const std::vector<double> values = use->take_bins();
     matches_[f].feature = static_cast<int32_t>(cuts.size());
     // A feature with more thresholds than there can be bins is binned several times. Each part starts from the last
     // bound of the one before, since a first bound is no threshold.
@@ -54,7 +67,8 @@ CompiledForest::CompiledForest(Span<const Tree> trees, size_t features, std::opt
       if (end == values.size()) break;
     }
   }
-  for (const Tree& tree : trees) bin_tree(tree, cuts, matches_, forest_);
+  forest_.nodes.reserve(nodes);
+  for_each_tree([&](const Tree& tree) { bin_tree(tree, cuts, matches_, forest_); });
   binning_ = std::make_shared<const Binning>(std::move(cuts));
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -9,12 +10,16 @@
 
 namespace histboost {
 
+// Calls its argument with each of some trees, which last only for that call. A forest that is read a tree at a time
+// stays in the cache, and that saves more than a second reading costs.
+using ForEachTree = std::function<void(const std::function<void(const Tree&)>&)>;
+
 // Trees made ready for raw data. Their own thresholds serve as cuts, so new rows are binned without loss, by the code
 // that bins training data, and then run through the same trees on bins as in training.
 class CompiledForest {
  public:
   // `usual` is the value that sparse tables leave out, if those to come are sparse. It bears only on speed.
-  CompiledForest(Span<const Tree> trees, size_t features, std::optional<double> usual);
+  CompiledForest(const ForEachTree& for_each_tree, size_t features, std::optional<double> usual);
 
   const BinnedForest& forest() const { return forest_; }
   const Binning& binning() const { return *binning_; }
