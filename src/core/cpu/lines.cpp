@@ -53,8 +53,8 @@ void fill_line(const RowBlock& block, const Column& column, ByteOf byte_of, int8
   if (column.storage == Storage::words) return fill_dense(page.cells<uint16_t>(column) + first, rows, byte_of, line);
   std::fill_n(line, rows, byte_of(column.default_bin));
   const Span<const SparseEntry> entries = page.entries(column);
-  const SparseEntry* entry = std::partition_point(entries.begin(), entries.end(),
-                                                  [&block](SparseEntry one) { return one.row < block.first; });
+  const SparseEntry* entry =
+      std::partition_point(entries.begin(), entries.end(), [&block](SparseEntry one) { return one.row < block.first; });
   for (; entry != entries.end() && entry->row < first + rows; ++entry) line[entry->row - first] = byte_of(entry->bin);
 }
 
@@ -155,7 +155,8 @@ ByteTest OwnLines::restate(const Rule& rule, const Column& column, const Page& p
     bundle->rules.reserve(kBundleSplits);
     const size_t stored = column.storage == Storage::sparse ? page.entries(column).size() : page.rows();
     cycles_ += kOwnLineCycles;
-    if (!fits_lanes(column, simd)) cycles_ += kLookUpCycles * static_cast<double>(stored) / static_cast<double>(page.rows());
+    if (!fits_lanes(column, simd))
+      cycles_ += kLookUpCycles * static_cast<double>(stored) / static_cast<double>(page.rows());
   }
   cycles_ += kTabulateCycles * column.bins / static_cast<double>(rows);
   const auto bit = static_cast<uint8_t>(1 << bundle->rules.size());
@@ -169,7 +170,8 @@ void OwnLines::tabulate(const uint32_t* sets, Simd simd) {
     std::vector<uint8_t>& ways = bundle.ways;
     ways.assign(round_up(bundle.column->bins + 1, kMostEntries), 128);
     vectorised(simd, [&] {
-      for (size_t i = 0; i < bundle.rules.size(); ++i) mark_ways(*bundle.rules[i], sets, i, {ways.data(), bundle.column->bins + 1U});
+      for (size_t i = 0; i < bundle.rules.size(); ++i)
+        mark_ways(*bundle.rules[i], sets, i, {ways.data(), bundle.column->bins + 1U});
     });
     if (fits_lanes(*bundle.column, simd)) prepare_table(simd, ways.data(), entries_for(*bundle.column));
   }
@@ -182,7 +184,8 @@ void OwnLines::fill(const RowBlock& block, int8_t* lines, [[maybe_unused]] Simd 
 #ifdef HISTBOOST_X86
     if (fits_lanes(*column, simd)) {
       std::copy_n(block.page.cells<int8_t>(*column) + block.first, block.rows, line);
-      (simd == Simd::avx2 ? look_up_with_avx2 : look_up_with_avx512)(ways.data(), entries_for(*column), block.rows, line);
+      (simd == Simd::avx2 ? look_up_with_avx2 : look_up_with_avx512)(ways.data(), entries_for(*column), block.rows,
+                                                                     line);
       continue;
     }
 #endif

@@ -10,7 +10,8 @@ namespace {
 size_t passing_rows(const Context& context, const Layout& layout) {
   constexpr size_t kThreadBytes = size_t{1} << 20;
   size_t rows = kMostPageRows;
-  while (rows > 4 * kLineRows * context.threads() && Page::dense_bytes(layout, rows) > kThreadBytes * context.threads()) rows /= 2;
+  while (rows > 4 * kLineRows * context.threads() && Page::dense_bytes(layout, rows) > kThreadBytes * context.threads())
+    rows /= 2;
   return rows;
 }
 
@@ -38,7 +39,8 @@ void CpuMargins::add(const BinnedForest& forest) {
 }
 
 void CpuMargins::find_leaves(const BinnedForest& tree, Span<int32_t> leaves) {
-  for_each_block(routed_rows(context_, matrix_.layout(), matrix_.rows()), [&](const Page& page, size_t first, size_t count, int thread) {
+  for_each_block(routed_rows(context_, matrix_.layout(), matrix_.rows()), [&](const Page& page, size_t first,
+                                                                              size_t count, int thread) {
     const Buffer<PageRow> rows(count);
     router(thread).find_leaves(page, tree, list_rows(first, rows, context_.simd()), &leaves[page.first_row()]);
   });

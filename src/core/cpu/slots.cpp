@@ -103,7 +103,7 @@ HB_AVX2 __attribute__((flatten)) double rough_bound(const Penalty& penalty, cons
 
 void take_running_sums([[maybe_unused]] Simd simd, Packed* counters, size_t count, Word* sums) {
 #ifdef HISTBOOST_X86
-  if (simd == Simd::avx2) return take_running_fours(counters, count, sums);
+  if (simd >= Simd::avx2) return take_running_fours(counters, count, sums);
 #endif
   Packed sum = 0;
   for (size_t slot = 0; slot < count; ++slot) sums[slot] = sum += counters[slot];
@@ -165,7 +165,7 @@ double bound_on_scores([[maybe_unused]] Simd simd, [[maybe_unused]] const Penalt
                        [[maybe_unused]] const Word* sums, [[maybe_unused]] size_t count) {
 #ifdef HISTBOOST_X86
   constexpr double kMostLambda = 1e15;  // which keeps the products within a float's range
-  if (simd == Simd::avx2 && penalty.form() != Penalty::Form::clipped && penalty.lambda() < kMostLambda) {
+  if (simd >= Simd::avx2 && penalty.form() != Penalty::Form::clipped && penalty.lambda() < kMostLambda) {
     return (penalty.form() == Penalty::Form::lasso ? rough_bound<true> : rough_bound<false>)(penalty, sums, count);
   }
 #endif

@@ -21,9 +21,9 @@ constexpr size_t kStripRows = kStripParts * 64;  // with the widest vectors
 constexpr size_t kMostEntries = 128;  // of a table
 constexpr size_t kSliceEntries = 16;  // a table's length is a multiple of this
 
-// AVX2 looks up only a slice at once. It reads the low four bits of an index, and gives zero for a negative one. So each
-// slice is kept as its exclusive or with the one before. The index falls by 16 from slice to slice, and the exclusive or
-// of all that it finds is its own entry.
+// AVX2 looks up only a slice at once. It reads the low four bits of an index, and gives zero for a negative one. So
+// each slice is kept as its exclusive or with the one before. The index falls by 16 from slice to slice, and the
+// exclusive or of all that it finds is its own entry.
 inline void prepare_table(Simd simd, uint8_t* table, size_t entries) {
   if (simd != Simd::avx2) return;
   for (uint8_t* slice = table + entries - kSliceEntries; slice != table; slice -= kSliceEntries) {

@@ -73,7 +73,8 @@ class Sweep::Planner {
   ByteTest restate(const Rule& rule) {
     ByteTest test;
     if (sweep_.shared_lines_.restate(rule, test)) return test;
-    return plan_.own_lines.restate(rule, sweep_.layout_.column_of(rule.feature), sample_, rows_, sweep_.context_.simd());
+    return plan_.own_lines.restate(rule, sweep_.layout_.column_of(rule.feature), sample_, rows_,
+                                   sweep_.context_.simd());
   }
 
   // The nodes from `first` on are a level. If it has splits and fits the tables, it is replaced by its leaves and then
@@ -82,7 +83,8 @@ class Sweep::Planner {
     const size_t count = nodes_.size() - first;
     const size_t leaves = count_leaves(first);
     const size_t end = nodes_.size() + count - leaves;
-    if (leaves == count || count > Levels::most_nodes(sweep_.context_.simd()) || end > Levels::kMostPlaces) return false;
+    if (leaves == count || count > Levels::most_nodes(sweep_.context_.simd()) || end > Levels::kMostPlaces)
+      return false;
     level_.assign(&nodes_[first], nodes_.data() + nodes_.size());
     nodes_.resize(end);
     std::array<Levels::Step, kMostEntries> steps;
@@ -170,7 +172,8 @@ Sweep::Sweep(Context& context, const BinnedForest& forest, const Layout& layout,
   });
   // Only the trees of one output need keep their order.
   const auto by_output = [](const Turn& a, const Turn& b) { return a.root.output < b.root.output; };
-  if (!std::is_sorted(turns_.begin(), turns_.end(), by_output)) std::stable_sort(turns_.begin(), turns_.end(), by_output);
+  if (!std::is_sorted(turns_.begin(), turns_.end(), by_output))
+    std::stable_sort(turns_.begin(), turns_.end(), by_output);
   route_short_runs();
   for (const Turn& turn : turns_) {
     routes_ |= !turn.plan;

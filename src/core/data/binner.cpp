@@ -111,7 +111,9 @@ HB_AVX2 size_t bin_floats(const Binner::Tables& tables, Span<const double> value
 namespace avx512 {
 
 // The form without a mask draws a false warning from GCC 12.
-HB_AVX512 inline __m256 load_floats(const double* values) { return _mm512_maskz_cvtpd_ps(0xFF, _mm512_loadu_pd(values)); }
+HB_AVX512 inline __m256 load_floats(const double* values) {
+  return _mm512_maskz_cvtpd_ps(0xFF, _mm512_loadu_pd(values));
+}
 
 // One permutation looks in 32 probes, and the higher bits choose among several.
 HB_AVX512 inline __m512 probe(const float* probes, int step, __m512i found) {

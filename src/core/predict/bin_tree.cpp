@@ -8,7 +8,8 @@ namespace {
 // std::lower_bound without branches, which it would take at random.
 size_t count_below(const std::vector<double>& bounds, double value) {
   size_t first = 0;
-  for (size_t left = bounds.size(); left > 1; left -= left / 2) first += bounds[first + left / 2 - 1] < value ? left / 2 : 0;
+  for (size_t left = bounds.size(); left > 1; left -= left / 2)
+    first += bounds[first + left / 2 - 1] < value ? left / 2 : 0;
   return first + (bounds[first] < value);
 }
 
