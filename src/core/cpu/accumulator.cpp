@@ -21,32 +21,49 @@ struct DenseRows {
   const Packed* gradients;
 };
 
-// Calls add(cells, row) for each row, having asked for its cells and gradient well in advance.
-template <size_t kLookAhead, class Add>
+// The nearest cache can wait for only a few lines at once, and the next for many more. So a scattered row is brought to
+// that one long before it is needed, and the rest of the way just before.
+constexpr size_t kFar = Accumulator::kLookAhead;
+constexpr size_t kNear = 6;
+
+void fetch_far(const void* address) { __builtin_prefetch(address, 0, 1); }
+void fetch_near(const void* address) { __builtin_prefetch(address, 0, 3); }
+
+// Calls add(cells, row) for each row, having asked for its cells and gradient in advance.
+template <class Add>
 void for_each_row(DenseRows some, const Add& add) {
   const auto [rows, cells, row_bytes, gradients] = some;
+  for (size_t i = 0; i < std::min(kFar, rows.size()); ++i) {
+    fetch_far(cells + rows[i] * row_bytes);
+    fetch_far(gradients + rows[i]);
+  }
   for (const uint32_t& row : rows) {
-    const size_t later = (&row)[kLookAhead];
-    __builtin_prefetch(cells + later * row_bytes);
-    __builtin_prefetch(gradients + later);
+    fetch_far(cells + (&row)[kFar] * row_bytes);
+    fetch_far(gradients + (&row)[kFar]);
+    fetch_near(cells + (&row)[kNear] * row_bytes);
+    fetch_near(gradients + (&row)[kNear]);
     add(cells + row * row_bytes, row);
   }
 }
 
 // The hottest loop of training. Loads bound it, so bins are fetched four at a time and taken apart in registers.
-template <size_t kLookAhead, size_t kQuads>
+template <size_t kLanes>
 void add_whole_rows(DenseRows some, Accumulator::PackedBins* counters) {
-  for_each_row<kLookAhead>(some, [counters, gradients = some.gradients](const uint8_t* cells, size_t row) {
+  some.row_bytes = Tile::bytes_for(kLanes);  // as a constant
+  for_each_row(some, [counters, gradients = some.gradients](const uint8_t* cells, size_t row) {
     const Packed gradient = gradients[row];
-#pragma GCC unroll 8
-    for (size_t lane = 0; lane < 4 * kQuads; lane += 4) {
-      const uint32_t quad = load_little_endian(cells + lane);
-      counters[lane][quad & 255] += gradient;
-      counters[lane + 1][(quad >> 8) & 255] += gradient;
-      counters[lane + 2][(quad >> 16) & 255] += gradient;
-      counters[lane + 3][quad >> 24] += gradient;
+    HB_UNROLL for (size_t first = 0; first < kLanes; first += 4) {
+      const uint32_t quad = load_little_endian(cells + first);
+      HB_UNROLL for (size_t i = 0; i < 4; ++i) {
+        if (first + i < kLanes) counters[first + i][(quad >> 8 * i) & 255] += gradient;
+      }
     }
   });
+}
+
+template <size_t... kIndices>
+constexpr auto whole_row_kernels(std::index_sequence<kIndices...> /*indices*/) {
+  return std::array{add_whole_rows<kIndices + 1>...};
 }
 
 // One 128-bit addition.
@@ -154,19 +171,15 @@ void Accumulator::add_bytes(const Packed* gradients) {
   const Span<const uint8_t> lanes = active_->lanes;
   PackedBins* counters = packed_.data();
   if (lanes.size() < tile.lanes.size()) {
-    for_each_row<kLookAhead>(rows, [=](const uint8_t* cells, size_t row) {
+    for_each_row(rows, [=](const uint8_t* cells, size_t row) {
       const Packed gradient = gradients[row];
 #pragma GCC unroll 4
       for (size_t i = 0; i < lanes.size(); ++i) counters[i][cells[lanes[i]]] += gradient;
     });
     return;
   }
-  static constexpr std::array kKernels{add_whole_rows<kLookAhead, 1>, add_whole_rows<kLookAhead, 2>,
-                                       add_whole_rows<kLookAhead, 3>, add_whole_rows<kLookAhead, 4>,
-                                       add_whole_rows<kLookAhead, 5>, add_whole_rows<kLookAhead, 6>,
-                                       add_whole_rows<kLookAhead, 7>, add_whole_rows<kLookAhead, 8>};
-  kKernels[divide_up(lanes.size(), 4) - 1](rows, counters);
-  for (size_t padding = lanes.size(); padding % 4 != 0; ++padding) counters[padding][0] = 0;
+  static constexpr auto kKernels = whole_row_kernels(std::make_index_sequence<Tile::kRowBytes>());
+  kKernels[lanes.size() - 1](rows, counters);
 }
 
 void Accumulator::add_words() {
@@ -175,7 +188,7 @@ void Accumulator::add_words() {
   std::array<Units*, Tile::kRowBytes> counters{};
   for (size_t i = 0; i < lanes.size(); ++i) counters[i] = &wide_[active_->groups[i]->slots.first];
   const DenseRows rows{{waiting_.data(), waiting_count_}, tiles_.cells(tile), tile.row_bytes(), gradients_.words[0]};
-  for_each_row<kLookAhead>(rows, [&](const uint8_t* cells, size_t row) {
+  for_each_row(rows, [&](const uint8_t* cells, size_t row) {
     const Units units = gradients_.units(row);
     const auto* bins = reinterpret_cast<const Bin*>(cells);
     for (size_t i = 0; i < lanes.size(); ++i) add_to(counters[i][bins[lanes[i]]], units);
@@ -187,11 +200,10 @@ void Accumulator::add_sparse() {
   const uint32_t* slots = tiles_.sparse().slots();
   Units* counters = wide_.data();
   for (size_t i = 0; i < waiting_count_; ++i) {
-    __builtin_prefetch(starts + waiting_[i + kLookAhead]);
-    __builtin_prefetch(gradients_.words[0] + waiting_[i + kLookAhead]);
-    const uint32_t* later = slots + starts[waiting_[i + kLookAhead / 4]];
-    __builtin_prefetch(later);
-    __builtin_prefetch(later + 16);
+    fetch_far(starts + waiting_[i + kFar]);
+    fetch_far(gradients_.words[0] + waiting_[i + kFar]);
+    const uint32_t* later = slots + starts[waiting_[i + kFar / 4]];
+    HB_UNROLL for (size_t line = 0; line < 3; ++line) fetch_far(later + 16 * line);
     const size_t row = waiting_[i];
     const Units units = gradients_.units(row);
     total_ = total_ + units;

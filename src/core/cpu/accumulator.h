@@ -23,12 +23,13 @@ class Accumulator {
   // counters.
   void finish(HistogramView out);
 
+  // How many rows ahead memory is asked for.
+  static constexpr size_t kLookAhead = 64;
+
   // A lane's counters. The padding keeps the same bin of different lanes out of one cache set.
   using PackedBins = std::array<Packed, 256 + 8>;
 
  private:
-  static constexpr size_t kLookAhead = 24;
-
   void drain();
   void add_bytes(const Packed* gradients);
   void add_words();

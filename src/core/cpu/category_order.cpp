@@ -3,36 +3,9 @@
 #include <algorithm>
 #include <functional>
 
+#include "core/base/small_sort.h"
+
 namespace histboost::cpu {
-namespace {
-
-constexpr size_t kMostCounted = 256;
-
-// A stable sort that counts the keys below each. For so few, that beats a quicksort's mispredicted branches.
-void sort_by_counting(const double* weights, Span<int32_t> bins) {
-  using Keys = double __attribute__((vector_size(32)));
-  using Counts = int64_t __attribute__((vector_size(32)));
-  std::array<double, kMostCounted + 8> keys;
-  std::array<int32_t, kMostCounted> unsorted;
-  std::array<uint8_t, kMostCounted> ties{};
-  for (size_t i = 0; i < bins.size(); ++i) keys[i] = weights[unsorted[i] = bins[i]];
-  std::fill_n(&keys[bins.size()], 8, 0);
-  for (size_t first = 0; first < bins.size(); first += 8) {
-    Keys own[2];
-    Counts below[2] = {};
-    memcpy(own, &keys[first], sizeof own);
-    for (size_t other = 0; other < bins.size(); ++other) {
-      below[0] -= keys[other] < own[0];
-      below[1] -= keys[other] < own[1];
-    }
-    for (size_t i = 0; i < 8 && first + i < bins.size(); ++i) {
-      const int64_t rank = below[i / 4][i % 4];
-      bins[rank + ties[rank]++] = unsorted[first + i];
-    }
-  }
-}
-
-}  // namespace
 
 CategoryOrder::CategoryOrder(size_t most_bins, Simd simd) : simd_(simd), weights_(most_bins + 1) {
   for (Buffer<int32_t>& bins : by_sign_) bins = Buffer<int32_t>(most_bins + 1);
@@ -84,11 +57,7 @@ Bounds CategoryOrder::middle(size_t bins, size_t length) {
 }
 
 void CategoryOrder::sort(Span<int32_t> bins) {
-  const double* weights = weights_.data();
-  if (bins.size() <= kMostCounted) return vectorised(simd_, [=] { sort_by_counting(weights, bins); });
-  std::sort(bins.begin(), bins.end(), [=](int32_t a, int32_t b) {
-    return SortedCategory{weights[a], a} < SortedCategory{weights[b], b};
-  });
+  small_sort(simd_, bins, [weights = weights_.data()](int32_t bin) { return weights[bin]; });
 }
 
 }  // namespace histboost::cpu

@@ -1,5 +1,6 @@
 #include "core/cpu/row_gradients.h"
 
+#include <cstdlib>
 #include <numeric>
 #include <vector>
 
@@ -52,6 +53,41 @@ Tally round_rows(const Gradient* exact, size_t count, RowAt row_at, FixedPoint f
     coarse_h += Tally::vote(exact[row].h, row_h);
   }
   return {{g, h}, {coarse_g, coarse_h}, magnitude, static_cast<int64_t>(count)};
+}
+
+// Whether round_narrow() can take the format: it has one digit, and a float holds its scales.
+bool is_narrow(const FixedPoint& format) {
+  return format.planes() == 1 && smaller(format.g_unit(), format.h_unit()) >= 0x1p-100;
+}
+
+// The same as round_rows(), in lanes of half the width. Scaling by a power of two is as exact in floats.
+template <class RowAt>
+Tally round_narrow(const Gradient* exact, size_t count, RowAt row_at, FixedPoint format, Packed* out) {
+  const auto to_whole = [](float x) { return bit_cast<int32_t>(x + 0x1.8p23F) - bit_cast<int32_t>(0x1.8p23F); };
+  const auto g_scale = static_cast<float>(1 / format.g_unit());
+  const auto h_scale = static_cast<float>(1 / format.h_unit());
+  constexpr size_t kBlock = (kPackedRows + 1) / 2;
+  Tally tally;
+  for (size_t first = 0; first < count; first += kBlock) {
+    const size_t end = std::min(count, first + kBlock);
+    int32_t g = 0, h = 0, magnitude = 0, coarse_g = 0, coarse_h = 0;
+#pragma omp simd reduction(+ : g, h, magnitude, coarse_g, coarse_h)
+    for (size_t i = first; i < end; ++i) {
+      const size_t row = row_at(i);
+      const float exact_g = exact[row].g;
+      const float exact_h = exact[row].h;
+      const int32_t row_g = to_whole(exact_g * g_scale);
+      const int32_t row_h = larger(to_whole(exact_h * h_scale), int32_t{exact_h > 0});
+      out[row] = static_cast<Packed>(uint64_t{static_cast<uint32_t>(row_g)} << 32 | static_cast<uint32_t>(row_h));
+      g += row_g;
+      h += row_h;
+      magnitude += std::abs(row_g);
+      coarse_g += int32_t{exact_g != 0} * (std::abs(row_g) < Tally::kFewUnits ? 1 : -1);
+      coarse_h += int32_t{exact_h != 0} * (row_h < Tally::kFewUnits ? 1 : -1);
+    }
+    tally = tally + Tally{{g, h}, {coarse_g, coarse_h}, magnitude, static_cast<int64_t>(end - first)};
+  }
+  return tally;
 }
 
 }  // namespace
@@ -109,8 +145,10 @@ std::vector<Tally> RowGradients::round(size_t output, const NodeRows& rows, cons
     planes_.words[plane] = words_[plane].data();
     for (size_t k = 0; k < lesson_.width; ++k) {
       tallies[k] = sum_over_root<Tally>(rows, [&](size_t first_row, size_t count, auto row_at) {
-        return round_rows(&exact_[(output + k) * stride + first_row], count, row_at, format, plane,
-                          &words_[plane][k * stride + first_row]);
+        const Gradient* exact = &exact_[(output + k) * stride + first_row];
+        Packed* out = &words_[plane][k * stride + first_row];
+        if (is_narrow(format)) return round_narrow(exact, count, row_at, format, out);
+        return round_rows(exact, count, row_at, format, plane, out);
       });
     }
   }

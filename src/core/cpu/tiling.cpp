@@ -67,12 +67,6 @@ void plan_sparse(std::vector<ColumnGroup> groups, std::vector<Tile>& tiles) {
 
 }  // namespace
 
-size_t Tile::row_bytes() const {
-  size_t bytes = 4;
-  while (bytes < lanes.size() * (storage == Storage::bytes ? 1 : 2)) bytes *= 2;
-  return bytes;
-}
-
 std::vector<Tile> plan_tiles(const Layout& layout, Span<const uint8_t> has_missing, size_t rows) {
   // Taking a shared byte's counters apart is work for every node, which only enough rows can repay.
   const size_t most_values = std::min<size_t>(rows / 64, 256);

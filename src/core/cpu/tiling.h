@@ -46,7 +46,10 @@ struct Tile {
   std::vector<Lane> lanes{};
 
   // A power of two, so that no row straddles a cache line.
-  size_t row_bytes() const;
+  static constexpr size_t bytes_for(size_t cell_bytes) {
+    return cell_bytes <= 4 ? 4 : 2 * bytes_for((cell_bytes + 1) / 2);
+  }
+  size_t row_bytes() const { return bytes_for(lanes.size() * (storage == Storage::bytes ? 1 : 2)); }
   Span<const ColumnGroup> groups_of(const Lane& lane) const { return {&groups[lane.first_group], lane.groups}; }
 };
 

@@ -24,7 +24,7 @@ Score ndcg(Cutoff cutoff, bool exponential_gain) {
   return [=](Context& context, Span<const double> predictions, const RowInfo& info) {
     check_graded_labels(info, exponential_gain, kScoredRows, "ndcg");
     const std::vector<Query> queries = find_queries(info);
-    const Dcg dcg(exponential_gain, queries);
+    const Dcg dcg(context.simd(), exponential_gain, queries);
     const auto weighted_score = [&](const Query& query, std::vector<Document>& ranking) {
       double sum = 0;
       for (size_t rank = 0; rank < smaller(cutoff.depth, ranking.size()); ++rank) {

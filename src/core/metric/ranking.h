@@ -26,7 +26,7 @@ std::vector<double> measure_queries(Context& context, const std::vector<Query>& 
   std::vector<Scratch> scratch(context.threads());
   std::vector<double> measures(queries.size());
   for_each_query(context, queries, [&](size_t q, int thread) {
-    rank_documents(queries[q], info, predictions, scratch[thread].ranking);
+    rank_documents(context.simd(), queries[q], info, predictions, scratch[thread].ranking);
     measures[q] = measure(queries[q], scratch[thread].ranking);
   });
   return measures;

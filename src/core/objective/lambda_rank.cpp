@@ -29,7 +29,7 @@ class alignas(64) PairSums {
 
   void compute(const Query& query, const RowInfo& info, Span<const double> margins, Random random, double weight,
                Gradient* gradients) {
-    rank_documents(query, info, margins, ranking_);
+    rank_documents(context_.simd(), query, info, margins, ranking_);
     prepare();
     if (loss_.samples_pairs) {
       add_sampled_pairs(random);
@@ -53,9 +53,8 @@ class alignas(64) PairSums {
   // Every measure changes, when ranks i < j swap, by their difference in gain times upper_[i] - lower_[j].
   void prepare() {
     const size_t size = ranking_.size();
-    for (auto* array : {&scores_, &gains_, &upper_, &lower_, &row_g_, &row_h_, &row_change_}) array->resize(size);
-    g_.assign(size, 0);
-    h_.assign(size, 0);
+    for (auto* array : {&scores_, &gains_, &upper_, &lower_, &odds_, &row_change_}) array->resize(size);
+    for (auto* array : {&g_, &h_, &row_g_, &row_h_}) array->assign(size + 3, 0);  // whole fours, for add_row()
     total_ = 0;
     divides_ = loss_.normalises_scores && ranking_.front().score != ranking_.back().score;
     for (size_t i = 0; i < size; ++i) {
@@ -90,32 +89,40 @@ class alignas(64) PairSums {
     }
   }
 
-  // A function of two ranks that holds only values and pointers, so that a loop over it runs in vector lanes.
+  // A function of two ranks and the odds of their swapping. It holds only values and pointers, so that a loop over it
+  // runs in vector lanes.
   auto pair_function() const {
     const bool by_gain = loss_.measure != Measure::pairs;
     return [scores = scores_.data(), gains = gains_.data(), upper = upper_.data(), lower = lower_.data(),
             least_step = by_gain ? 0.0 : 1.0, most_step = by_gain ? kInfinity : 1.0, slope = divides_ ? 1.0 : 0.0,
-            floor = divides_ ? 0.01 : 1.0](size_t i, size_t j) {
-      const double lead = scores[i] - scores[j];
+            floor = divides_ ? 0.01 : 1.0](size_t i, size_t j, double odds) {
       const double step = gains[i] - gains[j];
       const double size = smaller(larger(std::fabs(step), least_step), most_step);
-      const double change = (step == 0 ? 0 : size) * std::fabs(upper[i] - lower[j]) / (slope * lead + floor);
-      const double odds = math::exp(-lead);
-      const double stays = 1 / (1 + odds);
+      const double distance = slope * (scores[i] - scores[j]) + floor;
+      const double both = 1 / (distance * (1 + odds));  // one division for two
+      const double stays = both * distance;
+      const double change = (step == 0 ? 0 : size) * std::fabs(upper[i] - lower[j]) * (both * (1 + odds));
       return Pair{(step > 0 ? -odds * stays : stays) * change, 2 * larger(odds * stays * stays, kLeastHessian) * change,
                   change};
     };
   }
 
+  double odds_of(size_t i, size_t j) const { return math::exp(scores_[j] - scores_[i]); }
+
+  // From the lowest of the top ranks up, since a rank's odds are then those of the one below times one factor.
   void add_top_pairs() {
     const size_t size = ranking_.size();
-    for (size_t i = 0; i < smaller(loss_.count, size - 1); ++i) {
+    const size_t top = smaller(loss_.count, size - 1);
+    for_each_lane(context_.simd(), size, [top, scores = scores_.data(), odds = odds_.data()](size_t j) {
+      odds[j] = math::exp(smaller(scores[j] - scores[top], 0.0));
+    });
+    for (size_t i = top; i-- > 0;) {
       if (size > 1024) context_.checkpoint();
       for_each_lane(context_.simd(), size - i - 1,
-                    [i, pair_of = pair_function(), g = row_g_.data(), h = row_h_.data(),
-                     change = row_change_.data()](size_t after) {
+                    [i, factor = odds_of(i, i + 1), pair_of = pair_function(), odds = odds_.data(), g = row_g_.data(),
+                     h = row_h_.data(), change = row_change_.data()](size_t after) {
                       const size_t j = i + 1 + after;
-                      const Pair pair = pair_of(i, j);
+                      const Pair pair = pair_of(i, j, odds[j] *= factor);
                       g[j] = pair.g;
                       h[j] = pair.h;
                       change[j] = pair.change;
@@ -125,20 +132,29 @@ class alignas(64) PairSums {
         row_g_[j] = pair.g;
         row_h_[j] = pair.h;
       }
-      double g = 0;
-      double h = 0;
-      double total = 0;
-      for (size_t j = i + 1; j < size; ++j) {
-        g += row_g_[j];
-        h += row_h_[j];
-        total += std::fabs(row_g_[j]);
-        g_[j] -= row_g_[j];
-        h_[j] += row_h_[j];
-      }
-      g_[i] += g;
-      h_[i] += h;
-      total_ += 2 * total;
+      vectorised(context_.simd(), [&] { add_row(i); });
     }
+  }
+
+  // Adds the pairs of rank i to both of their documents. The sums are kept in four parts with any instructions.
+  void add_row(size_t i) {
+    using Four = double __attribute__((vector_size(32), aligned(8), may_alias));
+    const auto fours = [i](std::vector<double>& array) -> void* { return &array[i + 1]; };
+    const Four* pair_g = static_cast<Four*>(fours(row_g_));
+    const Four* pair_h = static_cast<Four*>(fours(row_h_));
+    Four* lower_g = static_cast<Four*>(fours(g_));
+    Four* lower_h = static_cast<Four*>(fours(h_));
+    Four g{}, h{}, total{};
+    for (size_t k = 0, count = divide_up(ranking_.size() - i - 1, 4); k < count; ++k) {
+      g += pair_g[k];
+      h += pair_h[k];
+      total += pair_g[k] < 0 ? -pair_g[k] : pair_g[k];
+      lower_g[k] -= pair_g[k];
+      lower_h[k] += pair_h[k];
+    }
+    g_[i] += g[0] + g[1] + g[2] + g[3];
+    h_[i] += h[0] + h[1] + h[2] + h[3];
+    total_ += 2 * (total[0] + total[1] + total[2] + total[3]);
   }
 
   // Each document draws its partners evenly from those with another label.
@@ -156,7 +172,8 @@ class alignas(64) PairSums {
         if (++draws % 65536 == 0) context_.checkpoint();
         const size_t other = ((random.bits(draws) >> 32) * (size - alike)) >> 32;
         const auto [i, j] = std::minmax(by_label_[first + n % alike], by_label_[other < first ? other : other + alike]);
-        const Pair pair = loss_.is_unbiased ? debias(i, j, pair_of(i, j)) : pair_of(i, j);
+        const Pair plain = pair_of(i, j, odds_of(i, j));
+        const Pair pair = loss_.is_unbiased ? debias(i, j, plain) : plain;
         g_[i] += pair.g;
         g_[j] -= pair.g;
         h_[i] += pair.h;
@@ -200,7 +217,7 @@ class alignas(64) PairSums {
   std::vector<double> g_, h_;
   double total_ = 0;  // of the sizes of the gradients that the pairs gave out
 
-  std::vector<double> row_g_, row_h_, row_change_, scratch_;
+  std::vector<double> odds_, row_g_, row_h_, row_change_, scratch_;
   std::vector<size_t> by_label_;
 };
 
@@ -235,7 +252,7 @@ void LambdaRank::compute_gradients(Context& context, const RowInfo& info, Span<c
   biases.resize(is_unbiased ? smaller(samples_pairs ? kSampledPositions : count, longest) : 0);
   if (!info.weights.empty()) std::fill_n(gradients, info.rows, Gradient{0, 0});
 
-  const Dcg dcg(exponential_gain, queries);
+  const Dcg dcg(context.simd(), exponential_gain, queries);
   std::vector<PairSums> workers(context.threads(), PairSums(context, *this, dcg));
   for_each_query(context, queries, [&](size_t q, int thread) {
     workers[thread].compute(queries[q], info, margins, round.fork(q), queries[q].weight / mean_weight, gradients);

@@ -1,8 +1,8 @@
 #include "core/objective/queries.h"
 
-#include <algorithm>
 #include <cmath>
-#include <functional>
+
+#include "core/base/small_sort.h"
 
 namespace histboost {
 
@@ -27,7 +27,7 @@ std::vector<Query> find_queries(const RowInfo& info) {
   return queries;
 }
 
-void rank_documents(const Query& query, const RowInfo& info, Span<const double> scores,
+void rank_documents(Simd simd, const Query& query, const RowInfo& info, Span<const double> scores,
                     std::vector<Document>& ranking) {
   ranking.clear();
   for (size_t row = query.first_row; row < query.end_row; ++row) {
@@ -36,12 +36,11 @@ void rank_documents(const Query& query, const RowInfo& info, Span<const double> 
     const double score = std::isnan(scores[row]) ? -kInfinity : scores[row];
     ranking.push_back({score, info.labels[row], static_cast<uint32_t>(row), static_cast<uint32_t>(ranking.size())});
   }
-  std::sort(ranking.begin(), ranking.end(), [](const Document& a, const Document& b) {
-    return a.score != b.score ? a.score > b.score : a.row < b.row;
-  });
+  small_sort<Document>(simd, ranking, [](const Document& document) { return -document.score; });
 }
 
-Dcg::Dcg(bool exponential_gain, const std::vector<Query>& queries) : exponential_gain_(exponential_gain) {
+Dcg::Dcg(Simd simd, bool exponential_gain, const std::vector<Query>& queries)
+    : simd_(simd), exponential_gain_(exponential_gain) {
   for (const Query& query : queries) {
     while (discounts_.size() < query.size) {
       discounts_.push_back(math::log(2) / math::log(static_cast<double>(discounts_.size() + 2)));
@@ -50,13 +49,15 @@ Dcg::Dcg(bool exponential_gain, const std::vector<Query>& queries) : exponential
 }
 
 double Dcg::ideal(const std::vector<Document>& ranking, size_t depth, std::vector<double>& scratch) const {
-  scratch.clear();
+  scratch.resize(ranking.size());
+  size_t relevant = 0;
   for (const Document& document : ranking) {
-    if (document.label > 0) scratch.push_back(document.label);
+    scratch[relevant] = document.label;
+    relevant += document.label > 0;
   }
-  std::sort(scratch.begin(), scratch.end(), std::greater<>());
+  small_sort<double>(simd_, {scratch.data(), relevant}, [](double label) { return -label; });
   double sum = 0;
-  for (size_t rank = 0; rank < smaller(depth, scratch.size()); ++rank) sum += gain(scratch[rank]) * discount(rank);
+  for (size_t rank = 0; rank < smaller(depth, relevant); ++rank) sum += gain(scratch[rank]) * discount(rank);
   return sum;
 }
 

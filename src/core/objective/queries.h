@@ -32,7 +32,8 @@ struct Document {
 };
 
 // A query's documents from the highest score down. Ties keep their positions' order.
-void rank_documents(const Query& query, const RowInfo& info, Span<const double> scores, std::vector<Document>& ranking);
+void rank_documents(Simd simd, const Query& query, const RowInfo& info, Span<const double> scores,
+                    std::vector<Document>& ranking);
 
 // Calls body(q, thread) for each query, handing small ones to threads many at a time.
 template <class Body>
@@ -51,7 +52,7 @@ void for_each_query(Context& context, const std::vector<Query>& queries, const B
 // The terms of discounted cumulative gain, for ranks that count from 0.
 class Dcg {
  public:
-  Dcg(bool exponential_gain, const std::vector<Query>& queries);
+  Dcg(Simd simd, bool exponential_gain, const std::vector<Query>& queries);
 
   double gain(double label) const {
     return exponential_gain_ ? static_cast<double>((int64_t{1} << static_cast<int>(label)) - 1) : label;
@@ -63,6 +64,7 @@ class Dcg {
   double ideal(const std::vector<Document>& ranking, size_t depth, std::vector<double>& scratch) const;
 
  private:
+  Simd simd_;
   bool exponential_gain_;
   std::vector<double> discounts_;
 };

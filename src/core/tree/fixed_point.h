@@ -70,10 +70,14 @@ struct Tally {
   int64_t magnitude = 0;  // the sum of |g|, which bounds every sum of g
   int64_t rows = 0;
 
+  static constexpr int32_t kFewUnits = 16;
+
   HB_HD static int64_t size_of(int64_t units) { return units < 0 ? -units : units; }
 
   // A row votes for finer units if it came to only a few, and against if it came to more. An exact zero abstains.
-  HB_HD static int64_t vote(double exact, int64_t units) { return exact == 0 ? 0 : (size_of(units) < 16 ? 1 : -1); }
+  HB_HD static int64_t vote(double exact, int64_t units) {
+    return exact == 0 ? 0 : (size_of(units) < kFewUnits ? 1 : -1);
+  }
 
   HB_HD Tally operator+(const Tally& other) const {
     return {total + other.total, coarse + other.coarse, magnitude + other.magnitude, rows + other.rows};

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+#include "core/base/simd.h"
+#include "core/base/span.h"
+
+namespace histboost {
+
+constexpr size_t kMostCountedKeys = 256;
+
+// Gives each key its place in ascending order, with equal keys as they come. It counts the keys below each, which for
+// so few beats a quicksort's mispredicted branches.
+void place_by_counting(Simd simd, Span<const double> keys, uint8_t* places);
+
+// A stable sort by key_of(item), which is never NaN, for items that are usually few.
+template <class Item, class KeyOf>
+void small_sort(Simd simd, Span<Item> items, const KeyOf& key_of) {
+  if (items.size() > kMostCountedKeys) {
+    return std::stable_sort(items.begin(), items.end(),
+                            [&](const Item& a, const Item& b) { return key_of(a) < key_of(b); });
+  }
+  if (items.empty()) return;
+  std::array<Item, kMostCountedKeys> unsorted;
+  std::array<double, kMostCountedKeys> keys;
+  std::array<uint8_t, kMostCountedKeys> places;
+  for (size_t i = 0; i < items.size(); ++i) keys[i] = key_of(unsorted[i] = items[i]);
+  place_by_counting(simd, {keys.data(), items.size()}, places.data());
+  for (size_t i = 0; i < items.size(); ++i) items[places[i]] = unsorted[i];
+}
+
+}  // namespace histboost
