@@ -157,6 +157,30 @@ core_read_vectors <- function(page, next_path, machine) {
     .Call(`_histboost_core_read_vectors`, page, next_path, machine)
 }
 
+core_mpi <- function() {
+    .Call(`_histboost_core_mpi`)
+}
+
+core_mpi_enter <- function() {
+    .Call(`_histboost_core_mpi_enter`)
+}
+
+core_mpi_leave <- function(failure, patience) {
+    .Call(`_histboost_core_mpi_leave`, failure, patience)
+}
+
+core_mpi_gather <- function(task, own) {
+    .Call(`_histboost_core_mpi_gather`, task, own)
+}
+
+core_mpi_close <- function() {
+    invisible(.Call(`_histboost_core_mpi_close`))
+}
+
+core_mpi_end_job <- function() {
+    invisible(.Call(`_histboost_core_mpi_end_job`))
+}
+
 core_leave_shortcut <- function(pointer, call, table, batch, levels, request) {
     invisible(.Call(`_histboost_core_leave_shortcut`, pointer, call, table, batch, levels, request))
 }

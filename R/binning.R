@@ -42,6 +42,8 @@ write_pages <- function(cache, write) {
 # Bins a matrix's raw values as features of the given schema.
 bin_raw <- function(state, schema, machine, arg, ...) {
   source <- new_source(raw_feed(check_cache(state, arg), machine), schema, state$missing, arg)
+  source$row_share <- state$info[["row_share"]]
+  source$other_columns <- state$other_columns
   bin_source(source, machine, arg, rows = state$rows, cache = state$cache, ...)
 }
 
@@ -69,7 +71,9 @@ bin_feed <- function(feed, missing, nthread, ref, max_bin, arg, rows = NULL, cac
   machine <- machine_for(check_parameter(nthread, "nthread"))
   max_bin <- check_parameter(max_bin, "max_bin")
   missing <- check_missing(missing)
-  like <- if (!is.null(ref)) reference_bins(check_matrix(ref, "ref"), max_bin, machine)
+  if (is.null(ref) && mpi_size() > 1) return(bin_share(feed, missing, max_bin %||% default_max_bin, machine, arg, cache))
+  if (!is.null(ref)) ref <- share_reference(check_matrix(ref, "ref"))
+  like <- if (!is.null(ref)) reference_bins(ref, max_bin, machine)
   source <- new_source(feed, ref$state$schema, missing, arg)
   binned <- bin_source(source, machine, arg, like$max_bin %||% max_bin %||% default_max_bin, like, rows, cache)
   settled <- if (is.null(ref)) settle_levels(source$learner, binned$cuts) else list(schema = ref$state$schema)

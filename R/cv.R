@@ -45,6 +45,7 @@ xgb.cv <- function(params = xgb.params(), data, nrounds, nfold, prediction = FAL
   if (length(metrics) > 0) custom$params <- with_metrics(custom$params, as.list(check_metrics(metrics, "metrics")))
   check_direction_known(custom, early_stopping_rounds, maximize)
   check_matrix(data, "data")
+  refuse_unshared(c("xgb.cv()" = TRUE), splits_columns(data$state))
   nrounds <- check_number(nrounds, "nrounds", from = 0, whole = TRUE)
   implied <- c(
     scoring_callbacks(verbose, print_every_n, early_stopping_rounds, maximize, check_flag(showsd, "showsd")),

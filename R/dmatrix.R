@@ -30,7 +30,8 @@
 #'   the `rank:` objectives and their metrics.
 #' @param label_lower_bound,label_upper_bound The bounds of censored labels. They are for `survival:aft`.
 #' @param feature_weights For each column, its relative chance of being drawn when columns are sampled.
-#' @param data_split_mode Must be `"row"`.
+#' @param data_split_mode Inside [with_mpi()], whether each rank has some of the rows, `"row"`, or some of the columns,
+#'   `"col"`.
 #' @param ... The arguments of earlier versions of XGBoost: see [xgboost-options].
 #' @param ref The training matrix, when this one is for evaluation or prediction. Its schema and cuts are used.
 #' @param max_bin The most bins for a numeric column, from 2 to 65,536; by default 256. At 256 and at 65,536 that
@@ -46,14 +47,25 @@ xgb.DMatrix <- function(data, label = NULL, weight = NULL, base_margin = NULL, m
                         label_lower_bound = NULL, label_upper_bound = NULL, feature_weights = NULL,
                         data_split_mode = "row", ...) {
   accept_matrix_arguments(named_dots(...))
-  check_choice(data_split_mode, "data_split_mode", "row")
+  check_choice(data_split_mode, "data_split_mode", c("row", "col"))
   check_parameter(nthread, "nthread")
   given <- mget(info_fields)
-  if (is_file_name(data)) return(matrix_from_file(data, silent, given, missing, feature_names, feature_types))
+  matrix <- if (is_file_name(data)) {
+    matrix_from_file(data, silent, given, missing, feature_names, feature_types)
+  } else {
+    raw_matrix(borrow_table(data, feature_names, feature_types), given, missing)
+  }
+  if (data_split_mode == "col" || !is.null(matrix$state$splits_columns)) {
+    matrix$state$splits_columns <- data_split_mode == "col"
+  }
+  matrix
+}
+
+borrow_table <- function(data, feature_names, feature_types) {
   if (data.table::is.data.table(data)) data <- data.table::copy(data)
   table <- as_table(data, "data", feature_names, feature_types)
   if (is.data.frame(data) && !data.table::is.data.table(data)) attr(table$cells, "lender") <- new_lender(data)
-  raw_matrix(table, given, missing)
+  table
 }
 
 # Watches the data frame whose columns a matrix has borrowed: setDT() changes its class in place, and the columns can

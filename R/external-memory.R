@@ -54,8 +54,11 @@ cache_raw <- function(feed, cache, machine) {
     rows <<- check_row_count(rows + table$rows, "data_iterator")
     write_raw_page(table, cache, machine)
   })
-  if (rows == 0) fail("{.arg data_iterator} has no rows.")
-  list(rows = rows, schema = settle_levels(learner)$schema, raw_pages = pages, info = feed$info())
+  if (rows == 0 && mpi_size() == 1) fail("{.arg data_iterator} has no rows.")
+  list(
+    rows = rows, schema = settle_levels(learner)$schema, raw_pages = pages, info = feed$info(),
+    blanks = learner$is_blank
+  )
 }
 
 #' @rdname xgb.ExtMemDMatrix

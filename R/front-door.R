@@ -87,6 +87,7 @@ histboost <- function(x, y, objective = NULL, nrounds = 100L, max_depth = NULL, 
   params <- c(mget(intersect(names(formals(histboost)), names(parameter_names))), list(nthread = nthreads), more$params)
   is_hushed <- check_parameter(verbosity, "verbosity") == 0 && !missing(verbosity)
   task <- new_task(rows, drop_nulls(params), feature_weights, more$missing)
+  check_task_shared(task, eval_set)
   sets <- split_for_evaluation(task, eval_set)
   if (!is.null(early_stopping_rounds) && is.null(sets$eval)) {
     fail("{.arg early_stopping_rounds} needs an {.arg eval_set}, such as 0.2 for a fifth of the rows.")

@@ -2,6 +2,7 @@
 #'
 #' @return A list, which prints as a short report:
 #' * `cuda`: whether histboost was built with CUDA.
+#' * `mpi`: whether it was built with MPI, for [with_mpi()].
 #' * `gpus`: the names of the GPUs that it can use, in the order of `device = "cuda:0"`, `"cuda:1"` and so on.
 #' * `simd`: the vector instructions in use, `"AVX-512"`, `"AVX2"` or `"none"`.
 #' * `threads`: the number of threads used when `nthread` is not given. It is the number of processors, unless
@@ -13,8 +14,8 @@ histboost_info <- function() {
   gpus <- if (is_forked_from_gpu_user()) list(cuda = TRUE, names = character()) else find_gpus()
   machine <- machine_for()
   info <- list(
-    cuda = gpus$cuda, gpus = gpus$names, simd = simd_names[[min(machine$simd, core_best_simd()) + 1]],
-    threads = machine$threads
+    cuda = gpus$cuda, mpi = core_mpi()$is_built, gpus = gpus$names,
+    simd = simd_names[[min(machine$simd, core_best_simd()) + 1]], threads = machine$threads
   )
   structure(info, class = "histboost_info")
 }
@@ -24,6 +25,7 @@ print.histboost_info <- function(x, ...) {
   writeLines(c(
     paste("histboost", utils::packageVersion("histboost")),
     paste("  CUDA build:         ", if (x$cuda) "yes" else "no"),
+    paste("  MPI build:          ", if (x$mpi) "yes" else "no"),
     paste("  GPUs:               ", if (length(x$gpus) > 0) toString(x$gpus) else "none"),
     paste("  Vector instructions:", x$simd),
     paste("  Threads:            ", x$threads)
@@ -58,10 +60,12 @@ count_threads <- function(nthread) {
   counts <- strtoi(settings[1:2], 10L)
   counts[counts < 1L] <- NA
   if (is.null(nthread) || nthread < 1) nthread <- global_config$nthread
-  wanted <- if (nthread < 1) min(core_processors(), counts[[1]], na.rm = TRUE) else nthread
+  wanted <- if (nthread < 1) min(own_processors(), counts[[1]], na.rm = TRUE) else nthread
   is_checking <- nzchar(settings[[3]]) && tolower(settings[[3]]) != "false"
   as.integer(min(wanted, counts[[2]], if (is_checking) 2L, na.rm = TRUE))
 }
+
+own_processors <- function() max(1L, core_processors() %/% own_seat()$rivals)
 
 # A GPU's ordinal, or -1 for the CPU.
 find_device <- function(device) {
@@ -71,7 +75,8 @@ find_device <- function(device) {
     caution("There is no GPU for {.code device = \"{device}\"}, so the CPU is used.", i = "{gpus$why_none}.")
     return(-1L)
   }
-  ordinal <- if (grepl(":", device, fixed = TRUE)) as.integer(sub(".*:", "", device)) else 0L
+  if (!grepl(":", device, fixed = TRUE)) return(own_seat()$local_rank %% length(gpus$names))
+  ordinal <- as.integer(sub(".*:", "", device))
   if (ordinal >= length(gpus$names)) {
     fail("{.arg device} is {.val {device}}, but there {?is/are} only {length(gpus$names)} GPU{?s}, counted from 0.")
   }

@@ -46,7 +46,8 @@ objective_info <- function(state, settings, arg) {
   if (state$rows == 0) fail("{.arg {arg}} has no rows.")
   is_by_group <- length(info[["weight"]]) == length(info[["group"]]) && !length(info[["weight"]]) %in% c(0, state$rows)
   if (is_by_group) info$weight <- rep(info[["weight"]], info[["group"]])
-  if (!is.null(info[["weight"]]) && max(info[["weight"]]) == 0) fail("Every {.arg weight} of {.arg {arg}} is zero.")
+  is_weightless <- is.null(info[["row_share"]]) && max(info[["weight"]] %||% 1) == 0 # a share of the rows may be
+  if (is_weightless) fail("Every {.arg weight} of {.arg {arg}} is zero.")
   c(info, list(outputs = from_core(core_count_outputs(settings, info, paste0("`", arg, "`")))))
 }
 

@@ -10,8 +10,8 @@ run_rounds <- function(run, job, nrounds, callbacks) {
   last <- done + nrounds
   scores <- NULL
   stage <- function(hook) callback_stage(callbacks, hook, job, run)
-  before_round <- stage("f_before_iter")
-  after_round <- stage("f_after_iter")
+  before_round <- in_step(stage("f_before_iter"), run)
+  after_round <- in_step(stage("f_after_iter"), run)
   finish <- function(callbacks) job$result(callback_results(callbacks, job, done, scores), done)
 
   stage("f_before_training")(done + 1L, last)
@@ -28,7 +28,7 @@ run_rounds <- function(run, job, nrounds, callbacks) {
 }
 
 shows_progress <- function(run, callbacks) {
-  is_silenced <- min(run$settings$verbosity, global_config$verbosity) == 0
+  is_silenced <- min(run$settings$verbosity, global_config$verbosity) == 0 || mpi_rank() > 0
   rlang::is_interactive() && !is_silenced && !"print_evaluation" %in% names(callbacks)
 }
 

@@ -16,13 +16,15 @@
 start_run <- function(settings, data, evals, earlier = NULL, folds = NULL) {
   others <- Filter(function(set) !identical(set, data$state), lapply(evals, `[[`, "state"))
   sets <- c(list(data = data$state), stats::setNames(others, sprintf("evals$%s", names(others))))
+  machine <- machine_for(settings$nthread, settings$device)
+  sets <- share_sets(sets, settings, machine)
   infos <- Map(function(state, arg) info_for_run(check_cache(state, arg), settings, arg), sets, names(sets))
   check_same_targets(infos)
   run <- rlang::env(
-    settings = settings, machine = machine_for(settings$nthread, settings$device), sets = sets, earlier = earlier,
+    settings = settings, machine = machine, sets = sets, earlier = earlier,
     infos = if (is.null(folds)) infos[1] else lapply(folds, weigh_for_fold, info = infos$data),
     watched = match(sprintf("evals$%s", names(evals)), names(sets), nomatch = 1L),
-    terms = list(schema = data$state$schema, features = seq_len(ncol(data)), codes = list())
+    terms = list(schema = sets$data$schema, features = seq_len(sets$data$schema$width), codes = list())
   )
   check_run_offsets(run)
   if (is_imported(earlier$schema)) adapt_to_imported(run)
@@ -32,6 +34,7 @@ start_run <- function(settings, data, evals, earlier = NULL, folds = NULL) {
   undo_on_error(undo = end_run(run), {
     run$scorers <- make_scorers(run, infos, folds)
     run$engine <- if (settings$booster == "gblinear") linear_engine(run) else tree_engine(run)
+    catch_up(run)
   })
   run
 }
@@ -62,7 +65,9 @@ start_model <- function(info, run) {
 
 start_margins <- function(state, run) {
   margins <- lapply(run$models, function(model) {
-    if (model$state$rounds > 0) return(predict_matrix(state, prediction_job(run$earlier, "all", TRUE, run$machine)))
+    if (model$state$rounds > 0 && !splits_columns(state)) {
+      return(predict_matrix(state, prediction_job(run$earlier, "all", TRUE, run$machine)))
+    }
     from_core(core_start_margins(model$state$start, state$info[["base_margin"]], state$rows, run$machine))
   })
   if (length(margins) == 1) margins[[1]] else do.call(cbind, margins)

@@ -8,10 +8,17 @@ new_schema_learner <- function(arg) rlang::env(arg = arg, schema = NULL)
 
 # Returns whether the schema has changed.
 learn_table <- function(learner, table) {
-  before <- learner$schema
   if (is_frame(table)) table <- take_columns(table, seq_len(table$width))
-  own <- learn_schema(table, learner$arg)
-  blanks <- if (is_frame(table)) vapply(table$cells, is_all_missing, NA, USE.NAMES = FALSE) else logical(own$width)
+  learn_part(learner, learn_schema(table, learner$arg), find_blanks(table))
+}
+
+find_blanks <- function(table) {
+  if (is_frame(table)) vapply(table$cells, is_all_missing, NA, USE.NAMES = FALSE) else logical(table$width)
+}
+
+# The same, from the schema of some rows and which of their columns are blank.
+learn_part <- function(learner, own, blanks) {
+  before <- learner$schema
   if (is.null(before)) {
     none <- logical(own$width)
     rlang::env_bind(learner, schema = own, is_blank = blanks, is_sorted = !none, is_merged = none)

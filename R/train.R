@@ -73,6 +73,7 @@ xgb.train <- function(params = xgb.params(), data, nrounds, evals = list(), obje
   if (!is.null(save_period)) implied$saver <- xgb.cb.save.model(save_period, save_name)
   callbacks <- gather_callbacks(callbacks, implied, refused = "cv_predict")
 
+  settings <- joint_settings(settings, custom, data, evals, nrounds, earlier$state)
   run <- with_verbosity(settings$verbosity, start_run(settings, data, evals, earlier$state))
   on.exit(end_run(run))
   # The earlier best round does not carry over, since the new rounds count.
@@ -102,6 +103,7 @@ earlier_model <- function(model) {
 training_job <- function(run, data, evals, custom) {
   gradients_of <- gradient_function(custom$objective)
   objective <- if (!is.null(custom$objective)) function(margins) gradients_of(margins, data)
+  if (!is.null(objective) && is_stand_in(run$sets$data)) objective <- no_gradients
   scores_of <- score_function(
     run, names(evals), custom$metrics,
     margins_of = function(set, model) run_margins(run, set), matrix_of = function(set, model) evals[[set]]

@@ -46,7 +46,7 @@ start_trainer <- function(run) {
   tree_params(run, run$settings)
   training <- list(
     margins = run$margins$data, matches = match_binned(data$schema, data$schema, "data"), infos = run$infos,
-    features = data$schema$width, width = leaf_width(run$models[[1]]$state)
+    features = data$schema$width, width = leaf_width(run$models[[1]]$state), shares_columns = splits_columns(data)
   )
   if (run$settings$tree_method == "exact") {
     training$source <- exact_source(data, run$machine)
@@ -147,8 +147,7 @@ warn_of_other_cuts <- function(arg) {
 follow_hessians <- function(run) {
   before <- run$cut_weights
   weights <- run$cut_weights <- from_core(core_cut_weights(run$pointer))
-  is_current <- if (is.null(before)) all(weights == weights[[1]]) else identical(weights, before)
-  if (is_current) return(invisible())
+  if (suits_weights(weights, before, run$sets$data)) return(invisible())
 
   # Only the host's sketch takes weights.
   data <- run$sets$data

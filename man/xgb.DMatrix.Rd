@@ -76,7 +76,8 @@ the \verb{rank:} objectives and their metrics.}
 
 \item{feature_weights}{For each column, its relative chance of being drawn when columns are sampled.}
 
-\item{data_split_mode}{Must be \code{"row"}.}
+\item{data_split_mode}{Inside \code{\link[=with_mpi]{with_mpi()}}, whether each rank has some of the rows, \code{"row"}, or some of the columns,
+\code{"col"}.}
 
 \item{...}{The arguments of earlier versions of XGBoost: see \link{xgboost-options}.}
 

@@ -452,6 +452,62 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_mpi
+Rcpp::List core_mpi();
+RcppExport SEXP _histboost_core_mpi() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(core_mpi());
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_mpi_enter
+std::vector<int> core_mpi_enter();
+RcppExport SEXP _histboost_core_mpi_enter() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(core_mpi_enter());
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_mpi_leave
+bool core_mpi_leave(const std::string& failure, double patience);
+RcppExport SEXP _histboost_core_mpi_leave(SEXP failureSEXP, SEXP patienceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type failure(failureSEXP);
+    Rcpp::traits::input_parameter< double >::type patience(patienceSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_mpi_leave(failure, patience));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_mpi_gather
+std::vector<Rcpp::RawVector> core_mpi_gather(const std::string& task, SEXP own);
+RcppExport SEXP _histboost_core_mpi_gather(SEXP taskSEXP, SEXP ownSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type task(taskSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type own(ownSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_mpi_gather(task, own));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_mpi_close
+void core_mpi_close();
+RcppExport SEXP _histboost_core_mpi_close() {
+BEGIN_RCPP
+    core_mpi_close();
+    return R_NilValue;
+END_RCPP
+}
+// core_mpi_end_job
+void core_mpi_end_job();
+RcppExport SEXP _histboost_core_mpi_end_job() {
+BEGIN_RCPP
+    core_mpi_end_job();
+    return R_NilValue;
+END_RCPP
+}
 // core_leave_shortcut
 void core_leave_shortcut(SEXP pointer, SEXP call, SEXP table, const Rcpp::List& batch, const Rcpp::List& levels, const Rcpp::List& request);
 RcppExport SEXP _histboost_core_leave_shortcut(SEXP pointerSEXP, SEXP callSEXP, SEXP tableSEXP, SEXP batchSEXP, SEXP levelsSEXP, SEXP requestSEXP) {
@@ -694,6 +750,12 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_checksum", (DL_FUNC) &_histboost_core_checksum, 1},
     {"_histboost_core_write_vectors", (DL_FUNC) &_histboost_core_write_vectors, 3},
     {"_histboost_core_read_vectors", (DL_FUNC) &_histboost_core_read_vectors, 3},
+    {"_histboost_core_mpi", (DL_FUNC) &_histboost_core_mpi, 0},
+    {"_histboost_core_mpi_enter", (DL_FUNC) &_histboost_core_mpi_enter, 0},
+    {"_histboost_core_mpi_leave", (DL_FUNC) &_histboost_core_mpi_leave, 2},
+    {"_histboost_core_mpi_gather", (DL_FUNC) &_histboost_core_mpi_gather, 2},
+    {"_histboost_core_mpi_close", (DL_FUNC) &_histboost_core_mpi_close, 0},
+    {"_histboost_core_mpi_end_job", (DL_FUNC) &_histboost_core_mpi_end_job, 0},
     {"_histboost_core_leave_shortcut", (DL_FUNC) &_histboost_core_leave_shortcut, 6},
     {"_histboost_core_take_shortcut", (DL_FUNC) &_histboost_core_take_shortcut, 3},
     {"_histboost_core_start_run", (DL_FUNC) &_histboost_core_start_run, 3},

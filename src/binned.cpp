@@ -78,8 +78,11 @@ BinnedMatrix glue::read_binned(Context& context, const Rcpp::List& binned) {
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_find_cuts(const Rcpp::List& source, int max_bin, SEXP weights, const Rcpp::List& machine) {
   const std::unique_ptr<Context> context = glue::read_context(machine);
+  const Elsewhere elsewhere{glue::read_row_share(source), source.containsElementNamed("other_columns")
+                                                              ? Rcpp::as<size_t>(source["other_columns"])
+                                                              : 0};
   return make_pass(*context, source, [&](BatchSource& batches) {
-    return glue::write_cuts(find_cuts(*context, batches, max_bin, glue::doubles(weights)));
+    return glue::write_cuts(find_cuts(*context, batches, max_bin, glue::doubles(weights), elsewhere));
   });
 }
 

@@ -38,7 +38,8 @@ gpu::Placement read_placement(const Rcpp::List& machine);
 Objective read_objective(const Rcpp::List& params);
 Batch read_batch(const Rcpp::List& batch, size_t features);
 const gpu::GpuTable& read_gpu_table(SEXP pointer);
-RowInfo read_row_info(const Rcpp::List& info);  // made by objective_info() in R
+RowShare read_row_share(const Rcpp::List& from);  // from its `row_share`, if it has one
+RowInfo read_row_info(const Rcpp::List& info);    // made by objective_info() in R
 
 // These check everything that the core relies on, since the objects may have been saved or edited.
 std::shared_ptr<const Binning> read_binning(const Rcpp::List& cuts);

@@ -74,11 +74,22 @@ SEXP glue::write_position_bias(const Objective& objective) {
   return matrix;
 }
 
+RowShare glue::read_row_share(const Rcpp::List& from) {
+  if (Rf_isNull(field_of(from, "row_share"))) return {};
+  const Rcpp::List share = from["row_share"];
+  return {Group::world(), Rcpp::as<size_t>(share["first_row"]), Rcpp::as<bool>(share["is_stand_in"])};
+}
+
 RowInfo glue::read_row_info(const Rcpp::List& from) {
   const auto field = [&](const char* name) { return doubles(field_of(from, name)); };
   const auto rows = Rcpp::as<size_t>(from["rows"]);
-  const RowInfo info{
-      rows, field("label"), field("weight"), field("group"), field("label_lower_bound"), field("label_upper_bound")};
+  const RowInfo info{rows,
+                     field("label"),
+                     field("weight"),
+                     field("group"),
+                     field("label_lower_bound"),
+                     field("label_upper_bound"),
+                     read_row_share(from)};
   const auto fits = [&](Span<const double> column) { return column.empty() || column.size() == rows; };
   if (rows == 0 || info.labels.size() % rows != 0 || !fits(info.weights) || !fits(info.lower_bounds) ||
       !fits(info.upper_bounds) || !groups_cover_rows(info)) {

@@ -18,14 +18,18 @@ struct Run {
   std::unique_ptr<Trainer> trainer;
   std::vector<std::vector<FeatureMatch>> matches;  // by set
 
-  // `set` has its `binned` matrix, its `margins`, and the `matches` for the training rows' features.
-  BinnedMatrix borrow(const Rcpp::List& set, size_t features) {
+  // `set` has its `binned` matrix and its `margins`.
+  BinnedMatrix borrow(const Rcpp::List& set) {
     sets.push_back(set);
     bins.emplace_back(set["binned"]);
     BinnedMatrix matrix = glue::read_binned(*context, set["binned"]);
     if (static_cast<size_t>(Rf_nrows(set["margins"])) != matrix.rows()) fail("The matrix is damaged: rows are absent.");
-    matches.push_back(glue::read_matches(set["matches"], features, matrix.cuts()));
     return matrix;
+  }
+
+  // Once the trainer has the set, notes its `matches` for the training rows' features.
+  void match(const Rcpp::List& set, size_t features) {
+    matches.push_back(glue::read_matches(set["matches"], features, trainer->cuts(matches.size())));
   }
 };
 
@@ -75,19 +79,21 @@ SEXP core_start_run(const Rcpp::List& params, const Rcpp::List& data, const Rcpp
     SortedColumns columns = sort_columns(*run->context, source);
     if (columns.rows != lesson.rows()) fail("The matrix is damaged: rows are absent.");
     run->sets.push_back(data);
-    run->matches.push_back(glue::read_matches(data["matches"], features, columns.cuts));
     run->trainer = std::make_unique<Trainer>(*run->context, objective, std::move(columns), std::move(lesson));
   } else {
-    run->trainer = std::make_unique<Trainer>(*run->context, glue::read_placement(machine), objective,
-                                             run->borrow(data, features), std::move(lesson));
+    const Group columns = Rcpp::as<bool>(data["shares_columns"]) ? Group::world() : Group();
+    run->trainer = std::make_unique<Trainer>(*run->context, glue::read_placement(machine), objective, run->borrow(data),
+                                             std::move(lesson), columns);
   }
+  run->match(data, features);
   return Rcpp::XPtr<Run>(run.release());
 }
 
 // [[Rcpp::export(rng = false)]]
 void core_follow(SEXP pointer, const Rcpp::List& set) {
   Run& run = run_of(pointer);
-  run.trainer->follow(run.borrow(set, run.matches.front().size()), glue::writable(set["margins"]));
+  run.trainer->follow(run.borrow(set), glue::writable(set["margins"]));
+  run.match(set, run.matches.front().size());
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -82,9 +82,8 @@ structure_for <- function(objective, y) {
   list(label_lower_bound = times(c(1, 0, 0.5, 1)), label_upper_bound = times(c(1, 2, 2, Inf)))
 }
 
-# Trains one case, and returns all that a back end has a hand in.
-run_case <- function(case, x, y, ..., feature_types = NULL, missing = NA) {
-  rows <- length(y)
+# The labels and the like for one case.
+case_info <- function(case, y) {
   label <- switch(
     case$objective %||% "reg:squarederror",
     "reg:squaredlogerror" = , "count:poisson" = , "reg:gamma" = , "reg:tweedie" = exp(y / 4),
@@ -93,17 +92,22 @@ run_case <- function(case, x, y, ..., feature_types = NULL, missing = NA) {
     "multi:softprob" = findInterval(y, stats::quantile(y, 1:2 / 3)),
     if (is.null(case$targets)) replace(y, 1:2, y[1:2] * (case$outlier %||% 1)) else cbind(y, abs(y))
   )
-  weight <- if (isTRUE(case$weighted)) replace(seq_len(rows) %% 7 / 3, 1:2, case$heavy %||% 1)
-  make <- function(kind, ...) {
-    info <- c(list(label = label, weight = weight), structure_for(case$objective %||% "", y))
-    rlang::exec(kind, x, !!!info, feature_types = feature_types, missing = missing, ...)
-  }
-  data <- make(xgb.QuantileDMatrix, max_bin = case$max_bin, nthread = list(...)$nthread)
+  weight <- if (isTRUE(case$weighted)) replace(seq_along(y) %% 7 / 3, 1:2, case$heavy %||% 1)
+  c(list(label = label, weight = weight), structure_for(case$objective %||% "", y))
+}
+
+case_params <- function(case, is_categorical, ...) {
   own_fields <- c("weighted", "heavy", "outlier", "targets", "nrounds", "constrained")
-  params <- c(case[setdiff(names(case), own_fields)], seed = 7, ...)
-  if (isTRUE(case$constrained)) {
-    params$monotone_constraints <- rep_len(c(1, -1, 0), ncol(x)) * (getinfo(data, "feature_type") != "c")
-  }
+  directions <- if (isTRUE(case$constrained)) rep_len(c(1, -1, 0), length(is_categorical)) * !is_categorical
+  c(case[setdiff(names(case), own_fields)], seed = 7, ..., drop_nulls(list(monotone_constraints = directions)))
+}
+
+# Trains one case, and returns all that a back end has a hand in.
+run_case <- function(case, x, y, ..., feature_types = NULL, missing = NA) {
+  info <- case_info(case, y)
+  make <- function(kind, ...) rlang::exec(kind, x, !!!info, feature_types = feature_types, missing = missing, ...)
+  data <- make(xgb.QuantileDMatrix, max_bin = case$max_bin, nthread = list(...)$nthread)
+  params <- case_params(case, getinfo(data, "feature_type") == "c", ...)
   model <- xgb.train(params, data, case$nrounds %||% 3, evals = list(own = data, raw = make(xgb.DMatrix)), verbose = 0)
   list(
     forest = model$state$forest, log = as.list(attr(model, "evaluation_log")),

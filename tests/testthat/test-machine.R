@@ -2,7 +2,7 @@ cars <- xgb.DMatrix(mtcars[-1], label = mtcars$mpg)
 
 test_that("histboost_info() reports the build and the machine", {
   info <- histboost_info()
-  expect_named(info, c("cuda", "gpus", "simd", "threads"))
+  expect_named(info, c("cuda", "mpi", "gpus", "simd", "threads"))
   expect_true(rlang::is_bool(info$cuda))
   expect_type(info$gpus, "character")
   expect_match(info$simd, "^(AVX-512|AVX2|none)$")

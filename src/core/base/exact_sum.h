@@ -39,7 +39,7 @@ class ExactSum {
 
 // The exact sum of term(0), ..., term(count - 1), on all threads.
 template <class Term>
-double exact_sum(Context& context, size_t count, const Term& term) {
+ExactSum sum_terms(Context& context, size_t count, const Term& term) {
   std::vector<ExactSum> sums(context.threads());
   context.parallel_blocks(count, 16384, [&](size_t begin, size_t end, int thread) {
     ExactSum sum;
@@ -53,7 +53,12 @@ double exact_sum(Context& context, size_t count, const Term& term) {
     sums[thread].add(sum);
   });
   for (size_t i = 1; i < sums.size(); ++i) sums[0].add(sums[i]);
-  return sums[0].value();
+  return sums[0];
+}
+
+template <class Term>
+double exact_sum(Context& context, size_t count, const Term& term) {
+  return sum_terms(context, count, term).value();
 }
 
 }  // namespace histboost

@@ -41,10 +41,10 @@ void refit_leaves(Context& context, const Objective& objective, const RowInfo& i
       }
     });
     const double alpha = leaf_quantile(objective, output).value_or(0.5);
-    context.parallel_for(nodes, [&](size_t node, int) {
-      const Span<Residual> own(residuals.data() + starts[node], starts[node + 1] - starts[node]);
-      if (!own.empty()) tree.value(node, k) = eta * residual_quantile(own, alpha, weighted);
-    });
+    const std::vector<double> quantiles = run_quantiles(context, info.share.group, residuals, starts, alpha, weighted);
+    for (size_t node = 0; node < nodes; ++node) {
+      if (!std::isnan(quantiles[node])) tree.value(node, k) = eta * quantiles[node];
+    }
   }
 }
 

@@ -6,19 +6,25 @@
 #include "core/base/error.h"
 #include "core/boost/refit.h"
 #include "core/exact/exact.h"
+#include "core/ranks/by_columns.h"
+#include "core/ranks/by_rows.h"
 #include "core/tree/directions.h"
 #include "core/tree/gradient_sampling.h"
 
 namespace histboost {
 
-Trainer::Trainer(Context& context, Placement placement, const Objective& objective, BinnedMatrix matrix, Lesson lesson)
+Trainer::Trainer(Context& context, Placement placement, const Objective& objective, BinnedMatrix matrix, Lesson lesson,
+                 Group columns)
     : context_(context),
       lesson_(std::move(lesson)),
+      columns_(columns),
       objectives_(lesson_.infos.size(), objective),
       backend_(backend_for(context, placement)) {
-  sets_.push_back({std::move(matrix), lesson_.margins, nullptr});
+  add_set(std::move(matrix), lesson_.margins);
   for (const RowInfo& info : lesson_.infos) {
-    has_idle_rows_.push_back(std::find(info.weights.begin(), info.weights.end(), 0) != info.weights.end());
+    const bool own = std::find(info.weights.begin(), info.weights.end(), 0) != info.weights.end();
+    const bool any = info.share.group.largest<int>("comparing weights", own && !info.share.is_stand_in) != 0;
+    has_idle_rows_.push_back(own || any);
   }
   make_learner();
 }
@@ -35,16 +41,41 @@ Trainer::Trainer(Context& context, const Objective& objective, SortedColumns col
   sets_.push_back({{}, lesson_.margins, nullptr});
 }
 
+Trainer::Set& Trainer::add_set(BinnedMatrix matrix, Span<double> values) {
+  Set& set = sets_.emplace_back(Set{std::move(matrix), values, nullptr});
+  if (!columns_.is_alone()) set.share.emplace(context_, columns_, set.matrix);
+  return set;
+}
+
+const Cuts& Trainer::cuts(size_t set) const {
+  if (sorted_) return sorted_->cuts;
+  const Set& own = sets_.at(set);
+  return own.share ? own.share->all_cuts() : own.matrix.cuts();
+}
+
 void Trainer::make_learner() {
-  const BinnedMatrix& matrix = sets_.front().matrix;
-  has_missing_ = find_missing(context_, matrix);
-  learner_ = backend_->make_learner(matrix, has_missing_, lesson_);
-  grower_ = std::make_unique<Grower>(matrix.cuts(), has_missing_, lesson_.width, *learner_);
+  const Set& set = sets_.front();
+  const Group rows = row_share().group;
+  std::vector<uint8_t> lacks = find_missing(context_, set.matrix);
+  if (row_share().is_stand_in) std::fill(lacks.begin(), lacks.end(), 0);
+  rows.fold_each<uint8_t>("finding missing values", lacks, std::bit_or());
+  has_missing_ = columns_.join<uint8_t>("finding missing values", lacks);
+
+  const Span<const uint8_t> own(&has_missing_[set.share ? set.share->first_feature() : 0], lacks.size());
+  std::unique_ptr<BinLearner> local = backend_->make_learner(set.matrix, own, lesson_);
+  if (set.share) {
+    learner_ = ranks::learn_by_columns(*set.share, std::move(local), lesson_.margins);
+  } else if (!rows.is_alone()) {
+    learner_ = ranks::learn_by_rows(context_, rows, std::move(local), set.matrix.layout(), own, lesson_.width);
+  } else {
+    learner_ = std::move(local);
+  }
+  grower_ = std::make_unique<Grower>(cuts(0), has_missing_, lesson_.width, *learner_);
 }
 
 void Trainer::follow(BinnedMatrix matrix, Span<double> margins) {
-  Set& set = sets_.emplace_back(Set{std::move(matrix), margins, nullptr});
-  set.margins = backend_->make_margins(set.matrix, margins);
+  Set& set = add_set(std::move(matrix), margins);
+  set.margins = set.share ? ranks::follow_by_columns(*set.share, margins) : backend_->make_margins(set.matrix, margins);
 }
 
 void Trainer::rebin(std::vector<BinnedMatrix> matrices) {
@@ -82,7 +113,7 @@ void Trainer::cut_weights(Span<double> out) {
   for (size_t first = 0; first < all.size(); first += out.size()) {
     for (size_t row = 0; row < out.size(); ++row) out[row] += all[first + row].h;
   }
-  const double scale = 0x1p20 / *std::max_element(out.begin(), out.end());
+  const double scale = 0x1p20 / row_share().group.largest("weighing rows", *std::max_element(out.begin(), out.end()));
   for (double& weight : out) weight = std::max(1.0, std::floor(weight * scale));
 }
 
@@ -124,9 +155,9 @@ std::vector<Tree> Trainer::grow(const TreeParams& params, double weight) {
 RowSample Trainer::sample_rows(const TreeParams& params, size_t output, Random random) {
   const size_t rows = lesson_.rows();
   sampled_.resize(params.samples_by_gradient ? rows * lesson_.width : 0);
-  if (sampled_.empty()) return {random, params.subsample, has_idle_rows_[model_]};
-  sample_by_gradient(context_, gradients().subspan(output * rows, sampled_.size()), rows, params.subsample, random,
-                     sampled_);
+  if (sampled_.empty()) return {random, params.subsample, has_idle_rows_[model_], row_share().first_row};
+  sample_by_gradient(context_, gradients().subspan(output * rows, sampled_.size()), lesson_.infos[model_],
+                     params.subsample, random, sampled_);
   learner_->set_gradients(output, sampled_);
   return {random, 1, true};
 }

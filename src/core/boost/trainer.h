@@ -8,6 +8,7 @@
 #include "core/boost/device.h"
 #include "core/data/sorted_columns.h"
 #include "core/predict/bin_tree.h"
+#include "core/ranks/column_share.h"
 
 namespace histboost {
 
@@ -15,7 +16,10 @@ namespace histboost {
 // Set 0 is the training rows.
 class Trainer {
  public:
-  Trainer(Context& context, Placement placement, const Objective& objective, BinnedMatrix matrix, Lesson lesson);
+  // Ranks may share every set's `columns`, or else its rows, as the lesson's infos say. They then make each call
+  // together.
+  Trainer(Context& context, Placement placement, const Objective& objective, BinnedMatrix matrix, Lesson lesson,
+          Group columns = {});
 
   // For the exact method, which follows no other sets.
   Trainer(Context& context, const Objective& objective, SortedColumns columns, Lesson lesson);
@@ -47,17 +51,20 @@ class Trainer {
   void send(size_t set, size_t model);
 
   const Lesson& lesson() const { return lesson_; }
-  const Cuts& cuts(size_t set) const { return sorted_ ? sorted_->cuts : sets_.at(set).matrix.cuts(); }
+  const Cuts& cuts(size_t set) const;
   Objective& objective(size_t model) { return objectives_.at(model); }
 
  private:
   struct Set {
     BinnedMatrix matrix;
     Span<double> values;
-    std::unique_ptr<Margins> margins;  // null for the training rows, whose margins the learner has
+    std::unique_ptr<Margins> margins;           // null for the training rows, whose margins the learner has
+    std::optional<ranks::ColumnShare> share{};  // if ranks share the columns
   };
 
+  Set& add_set(BinnedMatrix matrix, Span<double> values);
   void make_learner();
+  const RowShare& row_share() const { return lesson_.infos.front().share; }
   RowSample sample_rows(const TreeParams& params, size_t output, Random random);
   void refit(GrownTree& grown, const RowSample& sample, Span<const double> margins, double eta);
   Margins& margins_of(size_t set) { return set == 0 ? learner_->margins() : *sets_.at(set).margins; }
@@ -65,6 +72,7 @@ class Trainer {
 
   Context& context_;
   Lesson lesson_;
+  Group columns_;
   std::vector<Objective> objectives_;  // one a model
   std::vector<bool> has_idle_rows_;
   std::optional<SortedColumns> sorted_;

@@ -9,6 +9,7 @@
 
 #include "core/base/math.h"
 #include "core/base/span.h"
+#include "core/collective/group.h"
 
 namespace histboost {
 
@@ -74,6 +75,15 @@ class BatchSource {
   virtual const Schema& schema() const = 0;
 };
 
+// Where some rows stand among those of all the ranks that share them. By default they are all there is.
+struct RowShare {
+  Group group;
+  size_t first_row = 0;
+
+  // A rank with no rows works on one that has no weight and no values, so that nothing else need allow for none.
+  bool is_stand_in = false;
+};
+
 // What is known of the rows besides their features. Matrices are stored by column; absent fields are empty.
 struct RowInfo {
   size_t rows = 0;
@@ -82,6 +92,7 @@ struct RowInfo {
   Span<const double> groups;        // the sizes of the runs of rows that are ranked together
   Span<const double> lower_bounds;  // of censored times
   Span<const double> upper_bounds;
+  RowShare share{};
 
   double weight(size_t row) const { return weights.empty() ? 1 : weights[row]; }
   size_t targets() const { return rows == 0 ? 0 : labels.size() / rows; }

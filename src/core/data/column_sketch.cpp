@@ -23,7 +23,7 @@ void ColumnSketch::add_from_host(const Window& window, size_t feature, BatchRows
   for (Cells cells; reader.next(cells); absent -= cells.count) {
     count(cells);
     note_distinct({cells.values, cells.count});
-    thin_sample();
+    narrow(nonzero_);
     add_to_sample(cells, rows);
   }
   if (std::isnan(window.absent_value())) missing_ += absent;
@@ -38,7 +38,7 @@ void ColumnSketch::add_from_device(const Batch& batch, size_t feature, BatchRows
     const std::vector<double> values = table.distinct(batch, feature, most_distinct() + 1);
     note_distinct(values);
   }
-  thin_sample();
+  narrow(nonzero_);
   if (categorical_) return;
   const DeviceTable::Sample sample = table.sample(batch, feature, rows.first_row, least_rank_);
   for (size_t i = 0; i < sample.rows.size(); i += CellReader::kPiece) {
@@ -93,9 +93,9 @@ void ColumnSketch::add_to_sample(const Cells& cells, BatchRows rows) {
   if (rows.weights != nullptr) append(sample_weights_, [&](size_t i) { return rows.weights[cells.row(i)]; });
 }
 
-void ColumnSketch::thin_sample() {
-  if ((nonzero_ >> least_rank_) <= sample_limit_) return;
-  while ((nonzero_ >> least_rank_) > sample_limit_) ++least_rank_;
+void ColumnSketch::narrow(size_t nonzero) {
+  if ((nonzero >> least_rank_) <= sample_limit_) return;
+  while ((nonzero >> least_rank_) > sample_limit_) ++least_rank_;
   const auto thin = [&](auto& list) {
     size_t count = 0;
     for (size_t i = 0; i < list.size(); ++i) {
@@ -108,6 +108,28 @@ void ColumnSketch::thin_sample() {
   thin(sample_);
   thin(sample_weights_);
   thin(sample_ranks_);
+}
+
+void ColumnSketch::send(Message& message) {
+  message.put(rows_, nonzero_, missing_, zeros_weight_.value_or(0), distinct_.has_value(),
+              distinct_ ? distinct_->values() : std::vector<double>(), sample_, sample_weights_);
+  *this = ColumnSketch(most_bins_, sample_limit_);
+}
+
+void ColumnSketch::merge(MessageReader& message) {
+  size_t rows = 0, nonzero = 0, missing = 0;
+  double zeros_weight = 0;
+  bool has_distinct = false;
+  std::vector<double> distinct, sample, weights;
+  message.take(rows, nonzero, missing, zeros_weight, has_distinct, distinct, sample, weights);
+  rows_ += rows;
+  nonzero_ += nonzero;
+  missing_ += missing;
+  if (zeros_weight_) *zeros_weight_ += zeros_weight;
+  if (!has_distinct) distinct_.reset();
+  note_distinct(distinct);
+  sample_.insert(sample_.end(), sample.begin(), sample.end());
+  sample_weights_.insert(sample_weights_.end(), weights.begin(), weights.end());
 }
 
 ColumnSketch::Summary ColumnSketch::finish(const Feature& feature) {

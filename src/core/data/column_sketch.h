@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/collective/message.h"
 #include "core/data/cuts.h"
 #include "core/data/distinct_values.h"
 #include "core/data/quantiles.h"
@@ -31,6 +32,13 @@ class ColumnSketch {
   // A feature may turn out to be categorical after batches in which it was all missing.
   void add(const Window& window, size_t feature, bool categorical, BatchRows rows);
 
+  // Sketches of different ranks' rows merge into the sketch of them all. Each is first narrowed to the sample that
+  // their `nonzero` counts together call for, so that no more is sent than will be kept.
+  size_t nonzero() const { return nonzero_; }
+  void narrow(size_t nonzero);
+  void send(Message& message);  // which empties the sketch
+  void merge(MessageReader& message);
+
   struct Summary {
     std::vector<double> values;  // as FeatureCuts takes them
     size_t zeros = 0;
@@ -47,7 +55,6 @@ class ColumnSketch {
   void count(const Cells& cells);
   void note_distinct(Span<const double> values);
   void add_to_sample(const Cells& cells, BatchRows rows);
-  void thin_sample();
   size_t most_distinct() const { return categorical_ ? kMostBins : most_bins_; }
 
   std::vector<WeightedValue> weighted_values(size_t zeros);

@@ -54,9 +54,46 @@ Cuts assemble(const Schema& schema, std::vector<Summary> summaries, size_t rows)
   return cuts;
 }
 
+// Each rank is sent the sketches of every so-manyth feature, finishes them, and tells the others.
+std::vector<Summary> finish_together(Context& context, Group group, const Schema& schema,
+                                     std::vector<ColumnSketch>& sketches) {
+  const size_t ranks = group.size();
+  std::vector<size_t> nonzero(sketches.size());
+  for (size_t f = 0; f < sketches.size(); ++f) nonzero[f] = sketches[f].nonzero();
+  group.fold_each<size_t>("counting values", nonzero);
+
+  std::vector<Message> messages(ranks);
+  for (size_t f = 0; f < sketches.size(); ++f) {
+    sketches[f].narrow(nonzero[f]);
+    if (f % ranks != group.rank()) sketches[f].send(messages[f % ranks]);
+  }
+  std::vector<Bytes> parts(ranks);
+  for (size_t rank = 0; rank < ranks; ++rank) parts[rank] = messages[rank].bytes();
+  for (const Bytes part : group.exchange("merging sketches", parts)) {
+    MessageReader theirs(part);
+    for (size_t f = group.rank(); !theirs.is_done(); f += ranks) sketches.at(f).merge(theirs);
+  }
+
+  std::vector<Summary> summaries(sketches.size());
+  context.parallel_for(sketches.size(), [&](size_t f, int) {
+    if (f % ranks == group.rank()) summaries[f] = sketches[f].finish(schema[f]);
+  });
+  Message own;
+  for (size_t f = group.rank(); f < sketches.size(); f += ranks) {
+    own.put(summaries[f].values, summaries[f].zeros, summaries[f].missing);
+  }
+  parts = group.gather("sharing cuts", own.bytes());
+  std::vector<MessageReader> readers(parts.begin(), parts.end());
+  for (size_t f = 0; f < sketches.size(); ++f) {
+    readers[f % ranks].take(summaries[f].values, summaries[f].zeros, summaries[f].missing);
+  }
+  return summaries;
+}
+
 }  // namespace
 
-Cuts find_cuts(Context& context, BatchSource& source, size_t max_bin, Span<const double> weights) {
+Cuts find_cuts(Context& context, BatchSource& source, size_t max_bin, Span<const double> weights, Elsewhere elsewhere) {
+  const RowShare& share = elsewhere.rows;
   const size_t bins = value_bins(max_bin);
   std::vector<ColumnSketch> sketches;
   std::vector<Summary> summaries;
@@ -67,17 +104,18 @@ Cuts find_cuts(Context& context, BatchSource& source, size_t max_bin, Span<const
   source.reset();
   while (const Batch* batch = source.next()) {
     const Schema& schema = source.schema();
-    sketches.resize(schema.size(), ColumnSketch(bins, sample_limit(schema.size(), bins)));
+    sketches.resize(schema.size(), ColumnSketch(bins, sample_limit(schema.size() + elsewhere.columns, bins)));
     summaries.resize(schema.size());
     const size_t size = batch->table.rows;
     if (!weights.empty() && first_row + size > weights.size()) fail("The data has changed: it has more rows.");
-    const Buffer<uint8_t> ranks = rank_rows(context, first_row, size);
-    BatchRows rows{first_row, ranks.data(), weights.empty() ? nullptr : weights.data() + first_row, 0};
+    const Buffer<uint8_t> ranks = rank_rows(context, share.first_row + first_row, size);
+    BatchRows rows{share.first_row + first_row, ranks.data(), weights.empty() ? nullptr : weights.data() + first_row,
+                   0};
     for_each_window(*batch, [&](const Window& window) {
       const size_t end = window.begin() + window.rows();
       if (!weights.empty()) rows.total_weight = std::accumulate(rows.weights + window.begin(), rows.weights + end, 0.0);
       // Finishing each feature straight after its last rows keeps one sample a thread in memory, not all of them.
-      finished = end == size && source.exhausted();
+      finished = end == size && source.exhausted() && share.group.is_alone();
       for_each_feature(context, schema.size(), window.rows(), [&](size_t f) {
         sketches[f].add(window, f, schema[f].categorical, rows);
         if (finished) finish(f);
@@ -85,8 +123,12 @@ Cuts find_cuts(Context& context, BatchSource& source, size_t max_bin, Span<const
     });
     first_row += size;
   }
-  if (!finished) for_each_feature(context, sketches.size(), first_row, finish);
-  return assemble(source.schema(), std::move(summaries), first_row);
+  if (!share.group.is_alone()) {
+    summaries = finish_together(context, share.group, source.schema(), sketches);
+  } else if (!finished) {
+    for_each_feature(context, sketches.size(), first_row, finish);
+  }
+  return assemble(source.schema(), std::move(summaries), share.group.fold("counting rows", first_row));
 }
 
 }  // namespace histboost

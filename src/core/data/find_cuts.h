@@ -6,8 +6,16 @@
 
 namespace histboost {
 
-// Chooses cuts in one pass over the source. They depend on the rows alone: not on batches, containers or threads.
+// What other ranks hold of the same data: more rows, which then have their say in the cuts, or more columns.
+struct Elsewhere {
+  RowShare rows;
+  size_t columns = 0;
+};
+
+// Chooses cuts in one pass over the source. They depend on the rows alone: not on batches, containers, threads
+// or ranks.
 // `weights` is empty, or for a source on the host has a whole number for each row, by which the bins are balanced.
-Cuts find_cuts(Context& context, BatchSource& source, size_t max_bin, Span<const double> weights);
+Cuts find_cuts(Context& context, BatchSource& source, size_t max_bin, Span<const double> weights,
+               Elsewhere elsewhere = {});
 
 }  // namespace histboost

@@ -1,21 +1,28 @@
 #pragma once
 
-#include "core/base/exact_sum.h"
+#include "core/collective/sums.h"
 #include "core/data/batch.h"
 
 namespace histboost {
 
-// The mean of term(row) under the rows' weights. It does not depend on the order of the rows.
+// The mean of term(row) under the rows' weights, over all the ranks. It does not depend on the order of the rows.
 template <class Term>
 double weighted_mean(Context& context, const RowInfo& info, const Term& term) {
-  if (info.weights.empty()) return exact_sum(context, info.rows, term) / static_cast<double>(info.rows);
   const double* weights = info.weights.data();
   const auto weighted_term = [&](size_t row) {
     const double product = weights[row] * term(row);
     return weights[row] > 0 ? product : 0;  // even if the term is not finite
   };
-  return exact_sum(context, info.rows, weighted_term) /
-         exact_sum(context, info.rows, [&](size_t row) { return weights[row]; });
+  std::array<ExactSum, 2> sums;
+  if (info.weights.empty()) {
+    sums[0] = sum_terms(context, info.rows, term);
+    sums[1].add(static_cast<double>(info.rows));
+  } else {
+    sums[0] = sum_terms(context, info.rows, weighted_term);
+    sums[1] = sum_terms(context, info.rows, [&](size_t row) { return weights[row]; });
+  }
+  add_up(info.share.group, {sums.data(), sums.size()});
+  return sums[0].value() / sums[1].value();
 }
 
 }  // namespace histboost

@@ -8,6 +8,7 @@
 #include "core/metric/auc.h"
 #include "core/metric/multiclass.h"
 #include "core/metric/pointwise.h"
+#include "core/metric/pooled.h"
 #include "core/metric/ranking.h"
 #include "core/metric/survival.h"
 
@@ -61,13 +62,14 @@ Score ranking_score(const std::string& name, bool exponential_gain) {
 Score one_column_score(const std::string& name, const ObjectiveParams& params, const RowInfo& info) {
   if (name == "auc" && !info.groups.empty()) return roc_auc_by_query;
   if (name == "aucpr" && !info.groups.empty()) return pr_auc_by_query;
-  if (name == "cox-nloglik") return cox_nloglik();
+  if (name == "cox-nloglik") return pooled(cox_nloglik());
   if (name.substr(0, name.find('@')) == "ams") {
     const double share = argument_of(name);
     if (!(share >= 0 && share <= 1)) fail("`eval_metric` ", name, " needs a share of the rows, from 0 to 1.");
-    return median_significance(share);
+    return pooled(median_significance(share));
   }
-  return ranking_score(name, params.ndcg_exp_gain);
+  Score score = ranking_score(name, params.ndcg_exp_gain);
+  return score && info.groups.empty() ? pooled(score) : score;
 }
 
 template <class Loss>
@@ -81,8 +83,8 @@ Score level_score(const std::string& name, const std::vector<double>& alphas, si
 }
 
 Score class_score(const std::string& name) {
-  if (name == "auc") return roc_auc;
-  if (name == "aucpr") return pr_auc;
+  if (name == "auc") return pooled(roc_auc);
+  if (name == "aucpr") return pooled(pr_auc);
   if (name == "mlogloss") return mlogloss;
   if (name == "merror") return merror;
   fail("`eval_metric` must be mlogloss, merror, auc or aucpr for this objective, not ", name, ".");
@@ -103,8 +105,8 @@ Score make_metric(const std::string& name, const ObjectiveParams& params, const 
          " column(s) of labels.");
   }
   if (Score score = outputs == 1 ? one_column_score(name, params, info) : nullptr) return score;
-  if (name == "auc") return roc_auc;
-  if (name == "aucpr") return pr_auc;
+  if (name == "auc") return pooled(roc_auc);
+  if (name == "aucpr") return pooled(pr_auc);
   return pointwise_score(name, params.huber_slope);
 }
 

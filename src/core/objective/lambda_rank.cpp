@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/base/exact_sum.h"
+#include "core/collective/sums.h"
 #include "core/objective/queries.h"
 
 namespace histboost {
@@ -221,16 +221,16 @@ class alignas(64) PairSums {
   std::vector<size_t> by_label_;
 };
 
-void update_biases(const std::vector<PairSums>& workers, double norm, std::vector<PositionBias>& biases) {
+void update_biases(Group group, const std::vector<PairSums>& workers, double norm, std::vector<PositionBias>& biases) {
   const auto update = [&](ExactSum PositionLoss::*side, double PositionBias::*bias) {
-    const auto loss_at = [&](size_t position) {
-      ExactSum sum;
-      for (const PairSums& worker : workers) sum.add(worker.position_losses()[position].*side);
-      return sum.value();
-    };
-    const double first = loss_at(0);
+    std::vector<ExactSum> losses(biases.size());
+    for (size_t position = 0; position < biases.size(); ++position) {
+      for (const PairSums& worker : workers) losses[position].add(worker.position_losses()[position].*side);
+    }
+    add_up(group, losses);
+    const double first = losses[0].value();
     for (size_t position = 0; first >= kLeastBias && position < biases.size(); ++position) {
-      biases[position].*bias = math::exp(math::log(loss_at(position) / first) / (1 + norm));
+      biases[position].*bias = math::exp(math::log(losses[position].value() / first) / (1 + norm));
     }
   };
   update(&PositionLoss::clicked, &PositionBias::clicked);
@@ -243,21 +243,27 @@ void LambdaRank::compute_gradients(Context& context, const RowInfo& info, Span<c
                                    Gradient* gradients) {
   const std::vector<Query> queries = find_queries(info);
   size_t longest = 0;
-  ExactSum weights;
+  std::vector<ExactSum> weight_and_count(2);
   for (const Query& query : queries) {
     longest = larger(longest, query.size);
-    weights.add(query.weight);
+    weight_and_count[0].add(query.weight);
+    weight_and_count[1].add(1);
   }
-  const double mean_weight = weights.value() / static_cast<double>(queries.size());
+  const Group group = info.share.group;
+  add_up(group, weight_and_count);
+  const double mean_weight = weight_and_count[0].value() / weight_and_count[1].value();
+  const size_t first_query = group.count_before("counting queries", queries.size());
+  longest = group.largest("measuring queries", longest);
   biases.resize(is_unbiased ? smaller(samples_pairs ? kSampledPositions : count, longest) : 0);
   if (!info.weights.empty()) std::fill_n(gradients, info.rows, Gradient{0, 0});
 
   const Dcg dcg(context.simd(), exponential_gain, queries);
   std::vector<PairSums> workers(context.threads(), PairSums(context, *this, dcg));
   for_each_query(context, queries, [&](size_t q, int thread) {
-    workers[thread].compute(queries[q], info, margins, round.fork(q), queries[q].weight / mean_weight, gradients);
+    workers[thread].compute(queries[q], info, margins, round.fork(first_query + q), queries[q].weight / mean_weight,
+                            gradients);
   });
-  if (!biases.empty()) update_biases(workers, bias_norm, biases);
+  if (!biases.empty()) update_biases(group, workers, bias_norm, biases);
 }
 
 }  // namespace histboost

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/context.h"
 #include "core/data/batch.h"
 
 namespace histboost {
@@ -18,7 +19,8 @@ struct Residual {
 
 // Weights of 0 and 1 only choose rows, which are then treated as rows without weights are.
 inline bool has_graded_weights(const RowInfo& info) {
-  return std::any_of(info.weights.begin(), info.weights.end(), [](double w) { return w != 0 && w != 1; });
+  const bool own = std::any_of(info.weights.begin(), info.weights.end(), [](double w) { return w != 0 && w != 1; });
+  return info.share.group.largest<int>("comparing weights", own) != 0;
 }
 
 // The `alpha` quantile of one or more residuals, whatever their order, which it changes. It interpolates as R's type 6
@@ -41,5 +43,10 @@ inline double residual_quantile(Span<Residual> residuals, double alpha, bool wei
   const double above = std::min_element(below + 1, residuals.end())->value;
   return below->value + (place - std::floor(place)) * (above - below->value);
 }
+
+// That quantile of each run of residuals, or NaN for an empty one. Run i is those from starts[i] up to starts[i + 1],
+// on all the ranks together. One rank is sent the whole of it.
+std::vector<double> run_quantiles(Context& context, Group group, Span<Residual> residuals, Span<const size_t> starts,
+                                  double alpha, bool weighted);
 
 }  // namespace histboost

@@ -37,9 +37,9 @@ std::vector<double> label_quantiles(Context& context, const RowInfo& info, const
     for (size_t row = 0; row < info.rows; ++row) {
       if (info.weight(row) > 0) labels.push_back({info.labels[first + row], info.weight(row)});
     }
+    const std::vector<size_t> one_run{0, labels.size()};
     for (const double alpha : alphas) {
-      context.checkpoint();
-      scores.push_back(residual_quantile(labels, alpha, is_weighted));
+      scores.push_back(run_quantiles(context, info.share.group, labels, one_run, alpha, is_weighted)[0]);
     }
   }
   return scores;
@@ -75,6 +75,7 @@ std::vector<double> estimate(Context& /*context*/, const Softmax& loss, const Ro
   for (size_t row = 0; row < info.rows; ++row) {
     weights[static_cast<size_t>(info.labels[row])].add(info.weight(row));
   }
+  add_up(info.share.group, weights);
   ExactSum total;
   for (const ExactSum& weight : weights) total.add(weight);
   std::vector<double> margins;

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "core/base/buffer.h"
-#include "core/base/exact_sum.h"
+#include "core/collective/sums.h"
 #include "core/tree/sampling.h"
 
 namespace histboost {
@@ -14,15 +14,16 @@ constexpr double kHessianShare = 0.1;
 
 // The size from which a row is sure to be kept: the one at which the chances add up to `wanted`. Each pass sets the
 // sure rows aside, and shares what is left among the others.
-double find_sure_size(Context& context, Span<const double> sizes, double wanted) {
+double find_sure_size(Context& context, Group group, Span<const double> sizes, double wanted) {
   constexpr int kMostPasses = 8;
   double sure = kInfinity;
   double sure_rows = 0;
   for (int pass = 0; pass < kMostPasses; ++pass) {
     const double rest =
-        exact_sum(context, sizes.size(), [=](size_t row) { return sizes[row] < sure ? sizes[row] : 0; });
+        exact_sum(context, group, sizes.size(), [=](size_t row) { return sizes[row] < sure ? sizes[row] : 0; });
     sure = rest / (wanted - sure_rows);
-    const double count = exact_sum(context, sizes.size(), [=](size_t row) { return sizes[row] < sure ? 0.0 : 1.0; });
+    const double count =
+        exact_sum(context, group, sizes.size(), [=](size_t row) { return sizes[row] < sure ? 0.0 : 1.0; });
     if (count - sure_rows <= wanted / 1000 || count >= wanted) break;
     sure_rows = count;
   }
@@ -31,9 +32,11 @@ double find_sure_size(Context& context, Span<const double> sizes, double wanted)
 
 }  // namespace
 
-void sample_by_gradient(Context& context, Span<const Gradient> gradients, size_t rows, double fraction, Random tree,
-                        Span<Gradient> out) {
+void sample_by_gradient(Context& context, Span<const Gradient> gradients, const RowInfo& info, double fraction,
+                        Random tree, Span<Gradient> out) {
   constexpr size_t kBlock = 16384;
+  const size_t rows = info.rows;
+  const Group group = info.share.group;
   const Buffer<double> sizes(rows);
   context.parallel_blocks(rows, kBlock, [&](size_t begin, size_t end, int) {
     for (size_t row = begin; row < end; ++row) {
@@ -45,14 +48,15 @@ void sample_by_gradient(Context& context, Span<const Gradient> gradients, size_t
       sizes[row] = std::sqrt(square);
     }
   });
-  const double busy = exact_sum(context, rows, [at = sizes.data()](size_t row) { return at[row] == 0 ? 0.0 : 1.0; });
-  const double sure = find_sure_size(context, sizes, fraction * busy);
+  const double busy =
+      exact_sum(context, group, rows, [at = sizes.data()](size_t row) { return at[row] == 0 ? 0.0 : 1.0; });
+  const double sure = find_sure_size(context, group, sizes, fraction * busy);
 
   const Random random = stream(tree, Draw::rows);
   context.parallel_blocks(rows, kBlock, [&](size_t begin, size_t end, int) {
     for (size_t row = begin; row < end; ++row) {
       const double chance = sizes[row] < sure ? sizes[row] / sure : 1;
-      const double weight = random.uniform(row) < chance ? 1 / chance : 0;
+      const double weight = random.uniform(info.share.first_row + row) < chance ? 1 / chance : 0;
       for (size_t cell = row; cell < gradients.size(); cell += rows) {
         out[cell] = weighted({gradients[cell].g, gradients[cell].h}, weight);
       }

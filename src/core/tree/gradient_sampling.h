@@ -3,6 +3,7 @@
 #include "core/base/context.h"
 #include "core/base/random.h"
 #include "core/base/span.h"
+#include "core/data/batch.h"
 #include "core/objective/gradient.h"
 
 namespace histboost {
@@ -10,7 +11,7 @@ namespace histboost {
 // Minimal variance sampling (Ibragimov and Gusev, 2019). Keeps about `fraction` of the rows, each with a chance that
 // goes with the size of its gradients, and divides those by the chance so that their sums stay unbiased. The other rows
 // are left idle. Both arrays are rows x the tree's outputs.
-void sample_by_gradient(Context& context, Span<const Gradient> gradients, size_t rows, double fraction, Random tree,
-                        Span<Gradient> out);
+void sample_by_gradient(Context& context, Span<const Gradient> gradients, const RowInfo& info, double fraction,
+                        Random tree, Span<Gradient> out);
 
 }  // namespace histboost

@@ -1,0 +1,125 @@
+#include "core/collective/transport.h"
+
+#ifdef HISTBOOST_MPI
+
+#define OMPI_SKIP_MPICXX
+#define MPICH_SKIP_MPICXX
+#include <mpi.h>
+
+#include <chrono>
+#include <thread>
+
+#include "core/base/error.h"
+
+namespace histboost::transport {
+namespace {
+
+MPI_Comm channel = MPI_COMM_NULL;  // apart from the world's, so that no other package's messages can meet ours
+Place place;
+bool is_ours = false;
+void (*say_farewell)() = nullptr;
+
+bool has_ended() {
+  int ended = 0;
+  MPI_Finalized(&ended);
+  return ended != 0;
+}
+
+// MPI_Finalize() begins by deleting the attributes of MPI_COMM_SELF, while everything still works.
+int on_finalize(MPI_Comm /*self*/, int /*key*/, void* /*value*/, void* /*state*/) {
+  say_farewell();
+  return MPI_SUCCESS;
+}
+
+// MPI counts in ints, so a long message goes in pieces.
+template <class Byte, class Start>
+void start_pieces(Span<Byte> message, size_t rank, std::vector<MPI_Request>& requests, const Start& start) {
+  constexpr size_t kPiece = size_t{1} << 30;
+  for (size_t done = 0; done < message.size(); done += kPiece) {
+    start(&message[done], static_cast<int>(std::min(kPiece, message.size() - done)), MPI_BYTE, static_cast<int>(rank),
+          0, channel, &requests.emplace_back());
+  }
+}
+
+// MPI's own waits would spin for as long as another rank is busy, and could not give up.
+bool wait_for(std::vector<MPI_Request>& requests, double seconds) {
+  constexpr double kSpinSeconds = 0.01;
+  constexpr int kTestsBetweenNaps = 64;  // tests are also what moves a long message along
+  const double start = MPI_Wtime();
+  for (size_t tests = 1;; ++tests) {
+    int is_done = 0;
+    MPI_Testall(static_cast<int>(requests.size()), requests.data(), &is_done, MPI_STATUSES_IGNORE);
+    if (is_done != 0) return true;
+    if (tests % kTestsBetweenNaps != 0) continue;
+    const double waited = MPI_Wtime() - start;
+    if (waited > seconds) return false;
+    if (waited > kSpinSeconds) std::this_thread::sleep_for(std::chrono::microseconds(50));
+  }
+}
+
+}  // namespace
+
+bool is_built() { return true; }
+
+bool is_running() {
+  int started = 0;
+  MPI_Initialized(&started);
+  return started != 0 && !has_ended();
+}
+
+Place open(void (*farewell)()) {
+  if (has_ended()) fail("MPI has been finalized in this process, and cannot be started again.");
+  if (channel != MPI_COMM_NULL) return place;
+  is_ours = !is_running();
+  int granted = 0;
+  if (is_ours) MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &granted);
+  MPI_Comm_dup(MPI_COMM_WORLD, &channel);
+  MPI_Comm_set_errhandler(channel, MPI_ERRORS_ARE_FATAL);
+
+  say_farewell = farewell;
+  int key = 0;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
+
+  int rank = 0;
+  int size = 0;
+  MPI_Comm_rank(channel, &rank);
+  MPI_Comm_size(channel, &size);
+  return place = {static_cast<size_t>(rank), static_cast<size_t>(size)};
+}
+
+void close() {
+  if (is_ours && is_running()) MPI_Finalize();
+}
+
+bool transfer(const std::vector<Bytes>& out, const std::vector<Span<uint8_t>>& in, double seconds) {
+  std::vector<MPI_Request> requests;
+  // Each rank starts with its neighbour, so that they do not all call on one at once.
+  for (size_t i = 1; i < place.size; ++i) {
+    const size_t rank = (place.rank + i) % place.size;
+    start_pieces(in[rank], rank, requests, MPI_Irecv);
+    start_pieces(out[rank], rank, requests, MPI_Isend);
+  }
+  return wait_for(requests, seconds);
+}
+
+void end_job() { MPI_Abort(channel, 1); }
+
+}  // namespace histboost::transport
+
+#else
+
+namespace histboost::transport {
+
+bool is_built() { return false; }
+bool is_running() { return false; }
+Place open(void (* /*farewell*/)()) { return {}; }
+void close() {}
+bool transfer(const std::vector<Bytes>& /*out*/, const std::vector<Span<uint8_t>>& /*in*/, double /*seconds*/) {
+  return true;
+}
+void end_job() {}
+
+}  // namespace histboost::transport
+
+#endif

@@ -1,0 +1,145 @@
+// Each rank has all the rows, with their gradients and margins, and some columns, which it searches as one process
+// would. No histogram is sent: only best splits, and which way rows go.
+
+#include "core/ranks/by_columns.h"
+
+#include "core/base/buffer.h"
+#include "core/base/error.h"
+#include "core/ranks/rank_learner.h"
+
+namespace histboost::ranks {
+namespace {
+
+// Adds trees on the host. `kept` is where a back end keeps the values, if one does.
+class ColumnMargins final : public Margins {
+ public:
+  ColumnMargins(const ColumnShare& share, Span<double> values, Margins* kept)
+      : share_(share), values_(values), kept_(kept) {}
+
+  void add(const BinnedForest& forest) override {
+    const size_t rows = share_.rows();
+    const Buffer<int32_t> leaves(rows);
+    for (const TreeRoot& tree : forest.trees) {
+      share_.find_leaves(forest, tree.node, leaves);
+      fetch(tree.output * rows, forest.width * rows);
+      for (size_t k = 0; k < forest.width; ++k) {
+        double* margins = &values_[(tree.output + k) * rows];
+        for (size_t row = 0; row < rows; ++row) {
+          margins[row] +=
+              forest.width == 1 ? forest.nodes[leaves[row]].value : forest.values[leaves[row] * forest.width + k];
+        }
+      }
+      send(tree.output * rows, forest.width * rows);
+    }
+  }
+
+  void find_leaves(const BinnedForest& tree, Span<int32_t> leaves) override { share_.find_leaves(tree, 0, leaves); }
+
+  void fetch(size_t first, size_t count) override {
+    if (kept_ != nullptr) kept_->fetch(first, count);
+  }
+
+  void send(size_t first, size_t count) override {
+    if (kept_ != nullptr) kept_->send(first, count);
+  }
+
+ private:
+  const ColumnShare& share_;
+  Span<double> values_;
+  Margins* kept_;
+};
+
+class ColumnLearner final : public RankLearner {
+ public:
+  ColumnLearner(const ColumnShare& share, std::unique_ptr<BinLearner> own, Span<double> margins)
+      : RankLearner(share.group(), std::move(own)),
+        share_(share),
+        margins_(share, margins, &local().margins()),
+        capacity_(group().fold("comparing memory", local().histogram_capacity(), smaller<size_t>)),
+        nodes_(share.rows()),
+        sides_(share.rows()) {}
+
+  Margins& margins() override { return margins_; }
+  void add(const GrownTree& grown) override { margins_.add(grown.binned); }
+  Extent measure(size_t output, const RowSample& sample) override { return local().measure(output, sample); }
+  size_t histogram_capacity() const override { return capacity_; }
+
+  std::vector<Tally> round(size_t output, const FixedPoint& format) override {
+    std::vector<Tally> tallies = local().round(output, format);
+    std::vector<double> summary{format.g_unit(), format.h_unit()};
+    for (const Tally& tally : tallies) {
+      summary.insert(summary.end(), {to_double(tally.total.g), to_double(tally.total.h), to_double(tally.magnitude)});
+    }
+    const std::vector<double> all = group().join<double>("comparing gradients", summary);
+    for (size_t i = 0; i < all.size(); ++i) {
+      if (all[i] == all[i % summary.size()]) continue;
+      fail("Rank ", i / summary.size(), " has other gradients than rank 0. With the columns split, `objective` must ",
+           "give the same ones on every rank.");
+    }
+    return tallies;
+  }
+
+  void start_tree(const SearchRules& rules, const FeatureSet& features) override {
+    std::fill(nodes_.begin(), nodes_.end(), 0);
+    tree_features_ = own_part(features);
+    SearchRules own = rules;
+    if (!own.directions.empty()) own.directions = rules.directions.subspan(share_.first_feature(), share_.features());
+    local().start_tree(own, *tree_features_);
+  }
+
+  void run(Step& step, Span<const uint32_t> sets) override {
+    if (!step.divisions.empty()) {
+      share_.divide(step.divisions, sets, nodes_, sides_);
+      step.sides = sides_;
+    }
+    Features last;
+    Features own;
+    for_each_search(step, [&](Search& search) {
+      if (!search.features) return;
+      if (search.features != last) own = own_part(*(last = search.features));
+      search.features = own;
+    });
+    local().run(step, sets);
+    for_each_search(step, [&](Search& search) {
+      if (search.best.feature >= 0) search.best.feature += static_cast<int32_t>(share_.first_feature());
+    });
+    choose_splits(step.families);
+  }
+
+ private:
+  template <class Visit>
+  static void for_each_search(Step& step, const Visit& visit) {
+    for (Family& family : step.families) std::for_each_n(family.members.begin(), family.size(), visit);
+  }
+
+  // This rank's features in a set, as its back end numbers them.
+  Features own_part(const FeatureSet& features) const {
+    FeatureSet own{{}, std::vector<uint32_t>(bit_words(share_.features()))};
+    for (int32_t feature = 0; feature < static_cast<int32_t>(share_.features()); ++feature) {
+      if (!features.contains(static_cast<int32_t>(share_.first_feature()) + feature)) continue;
+      own.members.push_back(feature);
+      set_bit(own.bits.data(), feature);
+    }
+    return std::make_shared<const FeatureSet>(std::move(own));
+  }
+
+  const ColumnShare& share_;
+  ColumnMargins margins_;
+  size_t capacity_;
+  Features tree_features_;
+  Buffer<int32_t> nodes_;  // of each row, sampled or not
+  Buffer<uint8_t> sides_;
+};
+
+}  // namespace
+
+std::unique_ptr<Learner> learn_by_columns(const ColumnShare& share, std::unique_ptr<BinLearner> local,
+                                          Span<double> margins) {
+  return std::make_unique<ColumnLearner>(share, std::move(local), margins);
+}
+
+std::unique_ptr<Margins> follow_by_columns(const ColumnShare& share, Span<double> margins) {
+  return std::make_unique<ColumnMargins>(share, margins, nullptr);
+}
+
+}  // namespace histboost::ranks

@@ -1,0 +1,85 @@
+#include "core/ranks/histogram_post.h"
+
+namespace histboost::ranks {
+
+HistogramPost::HistogramPost(Group group, const Layout& layout, size_t width, Simd simd)
+    : group_(group), layout_(layout), width_(width), simd_(simd), sent_(group.size()) {}
+
+std::vector<Column> HistogramPost::deal_out(const FeatureSet& features) {
+  std::vector<Column> chosen;
+  size_t all_slots = 0;
+  for (size_t feature = 0; feature < layout_.columns().size(); ++feature) {
+    if (!features.contains(static_cast<int32_t>(feature))) continue;
+    all_slots += chosen.emplace_back(layout_.column_of(feature)).bins + 1;
+  }
+  addresses_.assign(layout_.columns().size(), {});
+  slots_.assign(group_.size(), 0);
+  std::vector<Column> own;
+  size_t passed = 0;
+  for (Column column : chosen) {
+    const size_t slots = size_t{column.bins} + 1;
+    const size_t rank = (passed + slots / 2) * group_.size() / all_slots;
+    column.first_slot = static_cast<uint32_t>(slots_[rank]);
+    addresses_[column.feature] = {static_cast<int32_t>(rank), column.first_slot};
+    if (rank == group_.rank()) own.push_back(column);
+    slots_[rank] += slots;
+    passed += slots;
+  }
+  return own;
+}
+
+void HistogramPost::start_step(std::vector<uint8_t> packs) {
+  nodes_ = packs.size() / group_.size();
+  entries_.clear();
+  for (size_t i = 0; i < packs.size(); ++i) {
+    const size_t start = i % nodes_ == 0 ? 0 : entries_.back().start + entries_.back().words * width_;
+    entries_.push_back({start, packs[i] != 0 ? size_t{1} : size_t{2}});
+  }
+  const Entry& last = entry(group_.rank(), nodes_ - 1);
+  const size_t depth = last.start + last.words * width_;
+  if (outbox_.size() < depth * layout_.slots()) outbox_ = Buffer<int64_t>(depth * layout_.slots() * 5 / 4);
+  int64_t* next = outbox_.data();
+  for (size_t rank = 0; rank < group_.size(); next += sent_[rank++].size()) sent_[rank] = {next, depth * slots_[rank]};
+}
+
+void HistogramPost::put(size_t node, size_t output, const Column& column, const Units* bins) {
+  const Address to = addresses_[column.feature];
+  if (to.rank < 0) return;
+  const Entry own = entry(group_.rank(), node);
+  int64_t* out = &sent_[to.rank][own.word_of(output, to.first_slot, slots_[to.rank])];
+  const size_t slots = size_t{column.bins} + 1;
+  if (own.words == 2) {
+    std::memcpy(out, bins, slots * sizeof(Units));
+    return;
+  }
+  for_each_lane(simd_, slots, [=](size_t bin) { out[bin] = bins[bin].g * (int64_t{1} << 32) + bins[bin].h; });
+}
+
+void HistogramPost::exchange() {
+  std::vector<Bytes> parts;
+  parts.reserve(sent_.size());
+  for (const Span<int64_t> part : sent_) parts.push_back(as_bytes<int64_t>(part));
+  received_ = group_.exchange("adding up histograms", parts);
+}
+
+void HistogramPost::add_up(size_t node, size_t output, size_t first_slot, Span<Units> bins) const {
+  std::fill(bins.begin(), bins.end(), Units());
+  for (size_t sender = 0; sender < group_.size(); ++sender) {
+    const Entry theirs = entry(sender, node);
+    const int64_t* in =
+        &from_bytes<int64_t>(received_[sender])[theirs.word_of(output, first_slot, slots_[group_.rank()])];
+    if (theirs.words == 2) {
+      for_each_lane(simd_, bins.size(), [=](size_t slot) {
+        bins[slot].g += in[2 * slot];
+        bins[slot].h += in[2 * slot + 1];
+      });
+    } else {
+      for_each_lane(simd_, bins.size(), [=](size_t slot) {
+        bins[slot].g += gradient_digits(in[slot]);
+        bins[slot].h += hessian_digits(in[slot]);
+      });
+    }
+  }
+}
+
+}  // namespace histboost::ranks

@@ -1,0 +1,37 @@
+#pragma once
+
+// What the two ways of sharing a matrix have in common. In both, every rank runs the same grower on the same answers.
+// A learner around the back end's own gets those answers by having each rank search some of the features.
+
+#include <memory>
+#include <utility>
+
+#include "core/backend/backend.h"
+#include "core/collective/group.h"
+
+namespace histboost::ranks {
+
+class RankLearner : public Learner {
+ public:
+  RankLearner(Group group, std::unique_ptr<BinLearner> local) : group_(group), local_(std::move(local)) {}
+
+  void compute_gradients(const Objective& objective, size_t model) override {
+    local_->compute_gradients(objective, model);
+  }
+  void set_gradients(size_t first_output, Span<const Gradient> gradients) override {
+    local_->set_gradients(first_output, gradients);
+  }
+
+ protected:
+  Group group() const { return group_; }
+  BinLearner& local() const { return *local_; }
+
+  // Gives each search the best of the ranks' answers.
+  void choose_splits(Span<Family> families) const;
+
+ private:
+  Group group_;
+  std::unique_ptr<BinLearner> local_;
+};
+
+}  // namespace histboost::ranks
