@@ -30,11 +30,14 @@ from_core <- function(call) {
   withCallingHandlers(
     call,
     `histboost::Error` = function(fault) fail("{conditionMessage(fault)}"),
-    `std::bad_alloc` = function(fault) fail("There is not enough memory."),
+    `std::bad_alloc` = function(fault) fail_for_memory(),
     `Rcpp::index_out_of_bounds` = damaged,
     `Rcpp::not_compatible` = damaged
   )
 }
+
+# Without cli, which needs more memory than may be left, and on which R's regular expressions then crash.
+fail_for_memory <- function() stop(errorCondition("There is not enough memory.", class = "histboost_error"))
 
 # Evaluates `work`, and `undo` too if that ends in an error or an interrupt.
 undo_on_error <- function(work, undo) {

@@ -19,7 +19,7 @@ naming_file <- function(path, code) {
 
 naming_source <- function(source, code) {
   tryCatch(code, error = function(fault) {
-    if (inherits(fault, "histboost_error")) {
+    if (inherits(fault, "histboost_error") && inherits(fault, "rlang_error")) { # whose message may have several lines
       fault$message <- c(paste0("Cannot read ", source, "."), x = unname(fault$message))
       stop(fault)
     }

@@ -87,7 +87,7 @@ read_csv <- function(path, options) {
   if (anyDuplicated(columns) > 0) fail("{.arg label_column} and {.arg weight_column} must differ.")
   if (length(columns) > 0) frame <- drop_empty_rows(frame)
 
-  origin <- cli::format_inline("{.file {path}}")
+  delayedAssign("origin", cli::format_inline("{.file {path}}")) # for errors alone
   fields <- Map(function(j, field) field_values(frame[[j]], field, names(frame)[[j]], origin), columns, names(columns))
   data <- list2DF(as.list(frame)[!seq_along(frame) %in% columns], nrow(frame))
   # The names that fread() makes up count the label's column too, so they would not match a file without one.

@@ -54,8 +54,19 @@ resolve_params <- function(params, before = NULL) {
 # What followed from an earlier objective does not carry over to another.
 inherited_params <- function(before, objective) {
   if (is.null(before)) return(lapply(parameters, `[[`, "default"))
+  check_kept_numbers(before)
   if (is.null(objective) || identical(objective, before$objective)) return(before)
   replace(before, c("eval_metric", "max_delta_step"), list(NULL))
+}
+
+# The model may have been edited, and the core relies on their ranges.
+check_kept_numbers <- function(params) {
+  for (name in intersect(names(parameters), names(params))) {
+    value <- params[[name]]
+    if (is_number_like(value) && length(value) == 1 && !identical(value, parameters[[name]]$default)) {
+      check_parameter(value, name)
+    }
+  }
 }
 
 # Fills in the defaults that depend on other things.

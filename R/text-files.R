@@ -4,7 +4,7 @@ read_frame <- function(path, read, ...) {
   check_file(path)
   naming_file(path, {
     result <- hold_warnings(read(path, ...))
-    for (raised in result$warnings) {
+    for (raised in Filter(Negate(is_about_last_fread), result$warnings)) {
       if (is_from_fread(raised)) fail("{conditionMessage(raised)}") else warning(raised)
     }
     if (!is.data.frame(result$value)) fail("{.arg read} must return a data frame, not {describe(result$value)}.")
@@ -14,6 +14,9 @@ read_frame <- function(path, read, ...) {
 
 # fread() only warns when it drops rows or shifts columns.
 is_from_fread <- function(condition) "fread" %in% all.names(conditionCall(condition)[[1]])
+
+# It also warns if its last call ended in an error or an interrupt, which says nothing of this file.
+is_about_last_fread <- function(condition) startsWith(conditionMessage(condition), "Previous fread() session")
 
 empty_to_missing <- function(column) {
   if (is.character(column)) column[!nzchar(column)] <- NA

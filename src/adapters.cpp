@@ -58,14 +58,20 @@ Span<const uint8_t> bytes(SEXP vector) {
   return {RAW(vector), static_cast<size_t>(Rf_xlength(vector))};
 }
 
+size_t count(SEXP number) {
+  const auto value = Rcpp::as<double>(number);
+  if (!(value >= 0 && value <= 0x1p53)) fail("The model or matrix is damaged: a count is out of range.");
+  return static_cast<size_t>(value);
+}
+
 Rcpp::RawVector allocate_raw(size_t size) {
   return Rcpp::unwindProtect([=] { return Rf_allocVector(RAWSXP, static_cast<R_xlen_t>(size)); });
 }
 
 Batch read_batch(const Rcpp::List& from, size_t features) {
   Batch batch;
-  batch.table.rows = Rcpp::as<size_t>(from["rows"]);
-  batch.table.columns = Rcpp::as<size_t>(from["width"]);
+  batch.table.rows = glue::count(from["rows"]);
+  batch.table.columns = glue::count(from["width"]);
   batch.missing = Rcpp::as<double>(from["missing"]);
   batch.absent_missing = from.containsElementNamed("absent_missing") && Rcpp::as<bool>(from["absent_missing"]);
   view_cells(from["cells"], batch.table);

@@ -60,7 +60,7 @@ Rcpp::List make_pass(Context& context, const Rcpp::List& source, const Read& rea
 
 BinnedMatrix glue::read_binned(Context& context, const Rcpp::List& binned) {
   std::shared_ptr<const Binning> binning = read_binning(binned["cuts"]);
-  const auto rows = Rcpp::as<size_t>(binned["rows"]);
+  const auto rows = glue::count(binned["rows"]);
   if (!binned.containsElementNamed("path")) {
     std::vector<Span<const uint8_t>> blocks;
     for (SEXP block : Rcpp::List(binned["blocks"])) blocks.push_back(bytes(block));
@@ -78,9 +78,8 @@ BinnedMatrix glue::read_binned(Context& context, const Rcpp::List& binned) {
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_find_cuts(const Rcpp::List& source, int max_bin, SEXP weights, const Rcpp::List& machine) {
   const std::unique_ptr<Context> context = glue::read_context(machine);
-  const Elsewhere elsewhere{glue::read_row_share(source), source.containsElementNamed("other_columns")
-                                                              ? Rcpp::as<size_t>(source["other_columns"])
-                                                              : 0};
+  const Elsewhere elsewhere{glue::read_row_share(source),
+                            source.containsElementNamed("other_columns") ? glue::count(source["other_columns"]) : 0};
   return make_pass(*context, source, [&](BatchSource& batches) {
     return glue::write_cuts(find_cuts(*context, batches, max_bin, glue::doubles(weights), elsewhere));
   });

@@ -22,6 +22,9 @@ Span<const double> doubles(SEXP vector);
 Span<const int32_t> integers(SEXP vector);
 Span<const uint8_t> bytes(SEXP vector);
 
+// One number that is a count, or else an error.
+size_t count(SEXP number);
+
 // Uninitialised. Running out of memory unwinds the C++ stack on its way to R.
 Rcpp::RawVector allocate_raw(size_t size);
 Rcpp::NumericVector allocate_matrix(size_t rows, size_t columns);

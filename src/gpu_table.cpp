@@ -13,7 +13,7 @@ const gpu::GpuTable& glue::read_gpu_table(SEXP pointer) {
 
 // [[Rcpp::export(rng = false)]]
 SEXP core_upload(const Rcpp::List& batch, const Rcpp::List& machine) {
-  const Batch cells = glue::read_batch(batch, Rcpp::as<size_t>(batch["width"]));
+  const Batch cells = glue::read_batch(batch, glue::count(batch["width"]));
   return Rcpp::XPtr<gpu::GpuTable>(
       gpu::upload_table(*glue::read_context(machine), glue::read_placement(machine).ordinal, cells).release());
 }

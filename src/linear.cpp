@@ -55,7 +55,7 @@ linear::Params read_linear_params(const Rcpp::List& from, double weight) {
                                                          {"greedy", Selector::greedy},
                                                          {"thrifty", Selector::thrifty}};
   return {from["eta"], Rcpp::as<double>(from["lambda"]) * weight, Rcpp::as<double>(from["alpha"]) * weight,
-          selectors.at(Rcpp::as<std::string>(from["feature_selector"])), Rcpp::as<size_t>(from["top_k"])};
+          selectors.at(Rcpp::as<std::string>(from["feature_selector"])), glue::count(from["top_k"])};
 }
 
 }  // namespace
@@ -69,7 +69,7 @@ SEXP core_start_linear(const Rcpp::List& params, const Rcpp::List& data, const R
   const Rcpp::CharacterVector names = data["names"];
   run->columns = std::make_unique<linear::Columns>(*run->context, glue::read_batch(data["batch"], names.size()),
                                                    [&](size_t f) { return Rcpp::as<std::string>(names[f]); });
-  run->gradients = Buffer<Gradient>(run->columns->rows() * Rcpp::as<size_t>(data["outputs"]));
+  run->gradients = Buffer<Gradient>(run->columns->rows() * glue::count(data["outputs"]));
   for (SEXP info : Rcpp::List(data["infos"])) run->infos.push_back(glue::read_row_info(info));
   if (run->infos.front().rows != run->columns->rows()) fail("The matrix is damaged: rows are absent.");
   run->objectives.assign(run->infos.size(), glue::read_objective(params));
@@ -130,7 +130,7 @@ void core_end_linear(SEXP pointer) { Rcpp::XPtr<LinearRun>(pointer).release(); }
 Rcpp::NumericVector core_predict_linear(SEXP from, const Rcpp::List& table, const Rcpp::List& request, bool by_feature,
                                         const Rcpp::List& machine) {
   const std::unique_ptr<Context> context = glue::read_context(machine);
-  const Batch batch = glue::read_batch(table, Rcpp::as<size_t>(request["features"]));
+  const Batch batch = glue::read_batch(table, glue::count(request["features"]));
   const Span<const double> start = glue::doubles(request["start"]);
   const Span<const double> coefficients = read_coefficients(from, batch.features.size(), start.size());
   Rcpp::NumericVector margins = glue::allocate_matrix(batch.table.rows, start.size());

@@ -30,7 +30,7 @@ void read_field(const Rcpp::List& from, const char* name, T& to) {
 ObjectiveParams read_params(const Rcpp::List& from) {
   ObjectiveParams params{};
   params.objective = Rcpp::as<std::string>(from["objective"]);
-  params.num_class = Rcpp::as<size_t>(from["num_class"]);
+  params.num_class = glue::count(from["num_class"]);
   params.scale_pos_weight = from["scale_pos_weight"];
   params.huber_slope = from["huber_slope"];
   params.tweedie_variance_power = from["tweedie_variance_power"];
@@ -77,12 +77,12 @@ SEXP glue::write_position_bias(const Objective& objective) {
 RowShare glue::read_row_share(const Rcpp::List& from) {
   if (Rf_isNull(field_of(from, "row_share"))) return {};
   const Rcpp::List share = from["row_share"];
-  return {Group::world(), Rcpp::as<size_t>(share["first_row"]), Rcpp::as<bool>(share["is_stand_in"])};
+  return {Group::world(), glue::count(share["first_row"]), Rcpp::as<bool>(share["is_stand_in"])};
 }
 
 RowInfo glue::read_row_info(const Rcpp::List& from) {
   const auto field = [&](const char* name) { return doubles(field_of(from, name)); };
-  const auto rows = Rcpp::as<size_t>(from["rows"]);
+  const auto rows = glue::count(from["rows"]);
   const RowInfo info{rows,
                      field("label"),
                      field("weight"),

@@ -32,7 +32,7 @@ void for_each_chosen(const Rcpp::List& request, const std::function<void(Tree&)>
   const bool wants_leaves = asks_for(request, "predleaf");
   const size_t outputs = glue::doubles(request["start"]).size();
   int32_t count = 0;
-  glue::for_each_tree(request["forest"], Rcpp::as<size_t>(request["features"]), outputs, [&](Tree& tree) {
+  glue::for_each_tree(request["forest"], glue::count(request["features"]), outputs, [&](Tree& tree) {
     const int32_t number = count++;
     if (number < range[0] || number >= range[1]) return;
     if (wants_leaves) number_leaves(tree, number - range[0]);
@@ -69,7 +69,7 @@ Rcpp::NumericVector explain(Context& context, const ShapForest& forest, const Bi
                             const Rcpp::List& request, const Rcpp::List& machine) {
   const ShapMethod method{Rcpp::as<bool>(request["approximate"]), asks_for(request, "predinteraction")};
   const Span<const double> start = glue::doubles(request["start"]);
-  const auto features = Rcpp::as<size_t>(request["features"]);
+  const auto features = glue::count(request["features"]);
   const size_t slices = method.interactions ? (features + 1) * (features + 1) : features + 1;
   if (start.empty()) fail("The model is damaged: it has no outputs.");
   if (slices > INT32_MAX / start.size()) fail("There are too many columns for their interactions to fit an array.");
@@ -137,7 +137,7 @@ Rcpp::NumericVector core_predict_table(SEXP pointer, const Rcpp::List& batch, co
   glue::Compiled& cache = *glue::find_compiled(pointer);
   const CompiledForest& compiled = cache.forest;
   const std::unique_ptr<Context> context = glue::read_context(machine);
-  const Batch rows = compiled.narrow(glue::read_batch(batch, Rcpp::as<size_t>(request["features"])));
+  const Batch rows = compiled.narrow(glue::read_batch(batch, glue::count(request["features"])));
   if (asks_for_shap(request)) {
     if (!cache.shap) cache.shap = read_shap_forest(request, compiled.binning().cuts, compiled.matches());
     HeapStore store;
@@ -154,7 +154,7 @@ Rcpp::List core_predict_binned(const Rcpp::List& binned, const Rcpp::List& match
   const std::unique_ptr<Context> context = glue::read_context(machine);
   const BinnedMatrix matrix = glue::read_binned(*context, binned);
   const std::vector<FeatureMatch> features =
-      glue::read_matches(matches, Rcpp::as<size_t>(request["features"]), matrix.cuts());
+      glue::read_matches(matches, glue::count(request["features"]), matrix.cuts());
   const auto answer = [](const Rcpp::NumericVector& values, bool exact) {
     return Rcpp::List::create(Rcpp::Named("values") = values, Rcpp::Named("exact") = exact);
   };

@@ -70,9 +70,9 @@ TreeParams read_tree_params(const Rcpp::List& from) {
 SEXP core_start_run(const Rcpp::List& params, const Rcpp::List& data, const Rcpp::List& machine) {
   auto run = std::make_unique<Run>();
   run->context = glue::read_context(machine);
-  Lesson lesson{{}, glue::writable(data["margins"]), Rcpp::as<size_t>(data["width"])};
+  Lesson lesson{{}, glue::writable(data["margins"]), glue::count(data["width"])};
   for (SEXP info : Rcpp::List(data["infos"])) lesson.infos.push_back(glue::read_row_info(info));
-  const auto features = Rcpp::as<size_t>(data["features"]);
+  const auto features = glue::count(data["features"]);
   const Objective objective = glue::read_objective(params);
   if (data.containsElementNamed("source")) {
     glue::RSource source(data["source"]);

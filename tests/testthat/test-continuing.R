@@ -81,3 +81,10 @@ test_that("attributes and parameters change in place, but not in a copy", {
   expect_refusal(xgb.attr(model, "best_iteration") <- 3, "from 0 to 2")
   expect_refusal(xgb.model.parameters(model) <- list(objective = "reg:gamma"), "objective")
 })
+
+test_that("an earlier model's parameters are checked again, since they may have been edited", {
+  data <- xgb.DMatrix(mtcars[-1], label = mtcars$mpg)
+  model <- xgb.train(list(), data, 1)
+  model$state$params$lambda <- NA_real_
+  expect_refusal(xgb.train(list(), data, 1, xgb_model = model), "lambda")
+})

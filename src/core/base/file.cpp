@@ -1,12 +1,6 @@
 #include "core/base/file.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <array>
-#include <cerrno>
 #include <chrono>
 #include <cstring>
 #include <filesystem>
@@ -26,7 +20,7 @@ int64_t modified_at(const std::string& path) {
 
 std::string scratch_path(const File& neighbour) {
   const auto now = std::chrono::steady_clock::now().time_since_epoch().count();
-  return neighbour.path() + "." + std::to_string(getpid()) + "." + std::to_string(now);
+  return neighbour.path() + "." + std::to_string(os::process_id()) + "." + std::to_string(now);
 }
 
 }  // namespace
@@ -52,66 +46,59 @@ uint64_t checksum(Span<const uint8_t> bytes) {
   return sum;
 }
 
-File::File(std::string path, Mode mode)
-    : path_(std::move(path)),
-      descriptor_(open(path_.c_str(), O_CLOEXEC | (mode == Mode::read ? O_RDONLY : O_RDWR | O_CREAT | O_EXCL), 0600)) {
-  if (descriptor_ < 0) fail_to(mode == Mode::read ? "open" : "create");
+File::File(std::string path, Mode mode) : path_(std::move(path)), handle_(os::open(path_, mode)) {
+  if (handle_ == os::kNoFile) fail_to(mode == Mode::read ? "open" : "create");
 }
 
-File::~File() { close(descriptor_); }
+File::~File() { os::close(handle_); }
 
 size_t File::size() const {
-  struct stat status {};
-  if (fstat(descriptor_, &status) != 0) fail_to("measure");
-  return status.st_size;
+  const std::optional<size_t> bytes = os::size(handle_);
+  if (!bytes) fail_to("measure");
+  return *bytes;
 }
 
 void File::read(size_t offset, Span<uint8_t> bytes) const {
   for (size_t done = 0; done < bytes.size();) {
-    const ssize_t count = pread(descriptor_, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done));
-    if (count == 0) fail("The cache file ", path_, " is damaged: it is too short.");
-    if (count < 0 && errno != EINTR) fail_to("read");
-    done += count < 0 ? 0 : count;
+    const std::optional<size_t> count = os::read(handle_, offset + done, bytes.subspan(done, bytes.size() - done));
+    if (!count) fail_to("read");
+    if (*count == 0) fail("The cache file ", path_, " is damaged: it is too short.");
+    done += *count;
   }
 }
 
 void File::write(size_t offset, Span<const uint8_t> bytes) const {
   for (size_t done = 0; done < bytes.size();) {
-    const ssize_t count = pwrite(descriptor_, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done));
-    if (count < 0 && errno != EINTR) fail_to("write");
-    done += count < 0 ? 0 : count;
+    const std::optional<size_t> count = os::write(handle_, offset + done, bytes.subspan(done, bytes.size() - done));
+    if (!count) fail_to("write");
+    done += *count;
   }
 }
 
-void File::prefetch() const {
-#ifdef POSIX_FADV_WILLNEED
-  posix_fadvise(descriptor_, 0, 0, POSIX_FADV_WILLNEED);
-#endif
-}
+void File::prefetch() const { os::prefetch(handle_); }
 
 void File::fail_to(const char* action) const {
-  fail("Could not ", action, " the cache file ", path_, ": ", std::generic_category().message(errno), ".");
+  fail("Could not ", action, " the cache file ", path_, ": ", os::last_error(), ".");
 }
 
 MappedFile::MappedFile(std::string path) : File(std::move(path), Mode::read), modified_(modified_at(path_)) {
   map(size());
 }
 
-MappedFile::MappedFile(const File& neighbour, size_t size) : File(scratch_path(neighbour), Mode::create) {
-  unlink(path_.c_str());
-  if (ftruncate(descriptor_, static_cast<off_t>(size)) != 0) fail_to("write");
+MappedFile::MappedFile(const File& neighbour, size_t size) : File(scratch_path(neighbour), Mode::scratch) {
+  if (!os::resize(handle_, size)) fail_to("write");
   map(size);
 }
 
 MappedFile::~MappedFile() {
-  if (!bytes_.empty()) munmap(const_cast<uint8_t*>(bytes_.data()), bytes_.size());
+  if (!bytes_.empty()) os::unmap(bytes_);
 }
 
 void MappedFile::map(size_t size) {
   if (size == 0) return;
-  const void* memory = mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor_, 0);
-  if (memory == MAP_FAILED) fail_to("map");
-  bytes_ = {static_cast<const uint8_t*>(memory), size};
+  const uint8_t* view = os::map(handle_, size);
+  if (view == nullptr) fail_to("map");
+  bytes_ = {view, size};
 }
 
 void MappedFile::check_unchanged() const {
@@ -120,14 +107,8 @@ void MappedFile::check_unchanged() const {
   }
 }
 
-void MappedFile::prefetch(Span<const uint8_t> part) const { advise(part, MADV_WILLNEED); }
+void MappedFile::prefetch(Span<const uint8_t> part) const { os::prefetch(part); }
 
-void MappedFile::release(Span<const uint8_t> part) const { advise(part, MADV_DONTNEED); }
-
-void MappedFile::advise(Span<const uint8_t> part, int advice) const {
-  if (part.empty()) return;
-  const size_t lead = (part.data() - bytes_.data()) % sysconf(_SC_PAGESIZE);
-  madvise(const_cast<uint8_t*>(part.data() - lead), part.size() + lead, advice);
-}
+void MappedFile::release(Span<const uint8_t> part) const { os::release(part); }
 
 }  // namespace histboost

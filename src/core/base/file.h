@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "core/base/os.h"
 #include "core/base/span.h"
 
 namespace histboost {
@@ -13,7 +14,7 @@ uint64_t checksum(Span<const uint8_t> bytes);
 // An open cache file. Every fault is an Error that names the file and the cause.
 class File {
  public:
-  enum class Mode { read, create };  // `create` makes a new file that only its owner can read
+  using Mode = os::Mode;
 
   File(std::string path, Mode mode);
   File(const File&) = delete;
@@ -34,7 +35,7 @@ class File {
   [[noreturn]] void fail_to(const char* action) const;
 
   std::string path_;
-  int descriptor_;
+  os::Handle handle_;
 };
 
 // A file that is read in place. Only the parts in use count as this process's memory, and where the system has the
@@ -59,7 +60,6 @@ class MappedFile : public File {
 
  private:
   void map(size_t size);
-  void advise(Span<const uint8_t> part, int advice) const;
 
   Span<const uint8_t> bytes_;
   int64_t modified_ = 0;

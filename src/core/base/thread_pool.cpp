@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <system_error>
 #include <utility>
 
 namespace histboost {
@@ -38,8 +39,11 @@ void ThreadPool::run(size_t tasks, const Body& body) {
     for (size_t task = 0; task < tasks; ++task) body(task, 0);
     return;
   }
-  while (helpers_.size() + 1 < std::min<size_t>(size_, tasks)) {
-    helpers_.emplace_back(&ThreadPool::help, this, static_cast<int>(helpers_.size()) + 1);
+  try {
+    while (helpers_.size() + 1 < std::min<size_t>(size_, tasks)) {
+      helpers_.emplace_back(&ThreadPool::help, this, static_cast<int>(helpers_.size()) + 1);
+    }
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the threads that there are do the same work
   }
   body_ = &body;
   tasks_ = tasks;

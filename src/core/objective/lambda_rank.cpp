@@ -138,19 +138,23 @@ class alignas(64) PairSums {
 
   // Adds the pairs of rank i to both of their documents. The sums are kept in four parts with any instructions.
   void add_row(size_t i) {
-    using Four = double __attribute__((vector_size(32), aligned(8), may_alias));
-    const auto fours = [i](std::vector<double>& array) -> void* { return &array[i + 1]; };
-    const Four* pair_g = static_cast<Four*>(fours(row_g_));
-    const Four* pair_h = static_cast<Four*>(fours(row_h_));
-    Four* lower_g = static_cast<Four*>(fours(g_));
-    Four* lower_h = static_cast<Four*>(fours(h_));
+    using Four = double __attribute__((vector_size(32)));
+    const auto add_to = [](double* sums, const Four& terms) {
+      Four four;
+      memcpy(&four, sums, sizeof four);
+      four += terms;
+      memcpy(sums, &four, sizeof four);
+    };
     Four g{}, h{}, total{};
-    for (size_t k = 0, count = divide_up(ranking_.size() - i - 1, 4); k < count; ++k) {
-      g += pair_g[k];
-      h += pair_h[k];
-      total += pair_g[k] < 0 ? -pair_g[k] : pair_g[k];
-      lower_g[k] -= pair_g[k];
-      lower_h[k] += pair_h[k];
+    for (size_t j = i + 1, size = ranking_.size(); j < size; j += 4) {
+      Four pair_g, pair_h;
+      memcpy(&pair_g, &row_g_[j], sizeof pair_g);
+      memcpy(&pair_h, &row_h_[j], sizeof pair_h);
+      g += pair_g;
+      h += pair_h;
+      total += pair_g < 0 ? -pair_g : pair_g;
+      add_to(&g_[j], -pair_g);
+      add_to(&h_[j], pair_h);
     }
     g_[i] += g[0] + g[1] + g[2] + g[3];
     h_[i] += h[0] + h[1] + h[2] + h[3];

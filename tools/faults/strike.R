@@ -1,0 +1,26 @@
+# Runs each stage of stages.R short of memory, or interrupts it, and checks that it then still
+# gives its result and has left no file, descriptor or thread behind. It is for Linux.
+# Usage: Rscript tools/faults/strike.R memory|interrupts [trials a stage = 10] [stages = all]
+arguments <- commandArgs(TRUE)
+fault <- match.arg(arguments[1], c("memory", "interrupts"))
+trials <- if (length(arguments) > 1) as.integer(arguments[[2]]) else 10
+stages <- if (length(arguments) > 2) arguments[-(1:2)]
+source("tools/faults/strikes.R")
+
+in_new_r <- function(code) {
+  evaluate <- function(code) eval(code, source("tools/faults/helpers.R")$value)
+  callr::r(evaluate, list(code), env = c(callr::rcmd_safe_env(), frugal_malloc), timeout = 3600, show = TRUE)
+}
+
+results <- in_new_r(switch(fault,
+  memory = bquote(try_fault(starve, 2^seq(19, 25, length.out = .(trials)), 70000, .(stages))),
+  interrupts = bquote(try_fault(interrupt_after, seq(0.02, 0.2, length.out = .(trials)), 70000, .(stages)))
+))
+
+outcomes <- table(substr(gsub("[0-9][0-9.]*", "N", results$outcome), 1, 110))
+writeLines(sprintf("%5d %s", outcomes, names(outcomes)))
+expected <- c(memory = "^finished$|allocate|memory", interrupts = "^interrupted$")[[fault]]
+failed <- nzchar(results$harm) | !grepl(expected, results$outcome)
+if (any(failed)) print(results[failed, ], row.names = FALSE)
+cat(sprintf("%d passed, %d failed, 0 skipped\n", sum(!failed), sum(failed)))
+quit(status = as.integer(any(failed)))

@@ -1,0 +1,141 @@
+// libFuzzer targets for the readers that need no R. A reader may refuse its input with an Error, and in no other way.
+// What it accepts must keep the promises in its header.
+
+#include <fuzzer/FuzzedDataProvider.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <optional>
+
+#include "core/base/error.h"
+#include "core/data/batch.h"
+#include "core/data/libsvm.h"
+#include "core/data/page_store.h"
+#include "core/data/sparse_rows.h"
+#include "core/format/json_text.h"
+#include "core/format/ubjson.h"
+
+namespace histboost {
+namespace {
+
+void expect(bool condition, const char* promise) {
+  if (condition) return;
+  std::fprintf(stderr, "A promise is broken: %s.\n", promise);
+  std::abort();
+}
+
+template <class Read>
+auto unless_refused(const Read& read) -> std::optional<decltype(read())> {
+  try {
+    return read();
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+void fuzz_ubjson(std::string_view input) {
+  const auto document = unless_refused([&] { return format::read_ubjson(input); });
+  if (!document) return;
+  const std::string written = format::write_ubjson(*document);
+  expect(format::write_ubjson(format::read_ubjson(written)) == written, "what is written is read back");
+}
+
+void fuzz_json(std::string_view input) {
+  const auto standard = unless_refused([&] { return format::standard_json(input); });
+  if (standard) expect(format::standard_json(*standard) == *standard, "standard JSON is left as it is");
+}
+
+void fuzz_libsvm(std::string_view input) {
+  const auto base = static_cast<IndexBase>(input.size() % 3);
+  const auto rows = unless_refused([&] { return parse_libsvm({input.data(), input.size()}, base); });
+  if (!rows) return;
+  const size_t count = rows->labels.size();
+  check_table({count, static_cast<size_t>(rows->width), SparseLines{true, rows->starts, rows->columns, rows->values}});
+  expect(rows->weights.empty() || rows->weights.size() == count, "every row has a weight, or none");
+  expect(rows->query_ids.empty() || rows->query_ids.size() == count, "every row has a qid, or none");
+}
+
+Cuts take_cuts(FuzzedDataProvider& input) {
+  Cuts cuts;
+  for (int left = input.ConsumeIntegralInRange(1, 6); left > 0; --left) {
+    std::vector<double> values(input.PickValueInArray({1, 2, 7, 254, 255, 256, 300}));
+    for (size_t bin = 0; bin < values.size(); ++bin) values[bin] = static_cast<double>(bin);
+    const bool categorical = input.ConsumeBool();
+    cuts.emplace_back(categorical, std::move(values), input.PickValueInArray<std::optional<double>>({{}, 0, 3, kNaN}));
+  }
+  return cuts;
+}
+
+// Bytes from the input, and then zeros, which are valid. So the search starts from whole pages, and works outwards.
+std::vector<uint8_t> take_block(FuzzedDataProvider& input, size_t valid_size) {
+  const size_t size = input.ConsumeBool() ? input.ConsumeIntegralInRange<size_t>(0, valid_size + 64) : valid_size;
+  std::vector<uint8_t> block(size);
+  if (size > 0) input.ConsumeData(block.data(), input.ConsumeIntegralInRange<size_t>(0, size));
+  return block;
+}
+
+void read_every_bin(Context& context, const BinnedMatrix& matrix) {
+  find_missing(context, matrix);
+  for (const Page& page : matrix.pages) {
+    for (const Column& column : matrix.layout().columns()) {
+      if (column.storage == Storage::sparse) continue;
+      Bin highest = 0;
+      for (size_t row = 0; row < page.rows(); ++row) highest = std::max(highest, page.dense_bin(column, row));
+      expect(highest <= column.bins, "a dense bin is in range");
+    }
+  }
+  if (matrix.layout().columns(Storage::sparse).empty()) return;
+  const SparseRows rows(context, matrix);
+  const auto is_slot = [&](uint32_t slot) { return slot < matrix.layout().slots(); };
+  expect(std::all_of(rows.slots(), rows.slots() + rows.entries(), is_slot), "a sparse bin is in range");
+}
+
+// The same blocks go through memory, where the sanitizer sees their ends, and through a file with true checksums.
+void fuzz_pages(std::string_view bytes) {
+  FuzzedDataProvider input(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
+  Context context(1, Simd::portable, [] {});
+  const auto binning = std::make_shared<const Binning>(take_cuts(input));
+  const Layout& layout = binning->layout;
+  const size_t full_pages = input.ConsumeIntegral<uint8_t>() == 0x77 ? 1 : 0;  // seldom, since they are slow
+  const size_t rows = full_pages * layout.page_rows() + input.ConsumeIntegral<uint8_t>();
+
+  const std::string path = "pages";
+  std::remove(path.c_str());
+  DiskStore store(path);
+  std::vector<std::vector<uint8_t>> blocks;
+  for (size_t first = 0; first < rows; first += layout.page_rows()) {
+    const size_t page_rows = std::min(layout.page_rows(), rows - first);
+    blocks.push_back(take_block(input, Page::dense_bytes(layout, page_rows)));
+    blocks.push_back(take_block(input, (layout.columns(Storage::sparse).size() + 1) * sizeof(uint32_t)));
+    store.keep(Page(layout, first, page_rows, blocks.end()[-2], blocks.back()));
+  }
+  const std::vector<Span<const uint8_t>> views(blocks.begin(), blocks.end());
+  std::vector<BlockRecord> records = store.records();
+  size_t stated_rows = rows;
+  const auto open_both = [&] {
+    const auto in_memory = unless_refused([&] { return open_pages(context, binning, stated_rows, views); });
+    const auto on_disk = unless_refused([&] { return open_pages(context, binning, stated_rows, path, records); });
+    if (in_memory) read_every_bin(context, *in_memory);
+    if (on_disk) read_every_bin(context, *on_disk);
+    return in_memory.has_value() == on_disk.has_value();
+  };
+  expect(open_both(), "memory and disk accept the same pages");
+
+  if (input.ConsumeBool()) stated_rows = input.ConsumeIntegral<size_t>();
+  for (BlockRecord& record : records) record.bytes += input.ConsumeBool() ? input.ConsumeIntegral<size_t>() : 0;
+  if (input.remaining_bytes() > 0) open_both();
+}
+
+}  // namespace
+}  // namespace histboost
+
+extern "C" int LLVMFuzzerTestOneInput(const char* bytes, size_t size) {
+  using namespace histboost;
+  static const std::map<std::string, void (*)(std::string_view)> targets{
+      {"ubjson", fuzz_ubjson}, {"json", fuzz_json}, {"libsvm", fuzz_libsvm}, {"pages", fuzz_pages}};
+  static const auto target = targets.at(std::getenv("FUZZ_TARGET"));
+  target({bytes, size});
+  return 0;
+}
