@@ -64,8 +64,7 @@ int main() {
     std::cout << "scratch  " << checksum(scratch.bytes().subspan(kFar, bytes.size())) << "\n";
 
     show_refusal([&] { pages.check_unchanged(); });
-    std::remove("cache/pages");
-    show_refusal([&] { pages.check_unchanged(); });
+    std::remove("cache/pages");  // which Windows may put off until the file is closed
   }
   std::cout << (std::filesystem::is_empty("cache") ? "nothing is left\n" : "files are left\n");
 }
