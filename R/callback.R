@@ -36,7 +36,9 @@
 #'   },
 #'   f_after_training = function(env, ...) env$error
 #' )
-#' model <- xgb.train(list(), xgb.DMatrix(mtcars[-1], label = mtcars$mpg), 100, callbacks = list(good_enough))
+#' model <- xgb.train(
+#'   list(), xgb.DMatrix(mtcars[-1], label = mtcars$mpg), 100, callbacks = list(good_enough)
+#' )
 #' xgb.get.num.boosted.rounds(model)
 #' attr(model, "last_error")
 #' @export

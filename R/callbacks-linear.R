@@ -13,7 +13,9 @@
 #' @family callbacks
 #' @examples
 #' data <- xgb.DMatrix(scale(mtcars[c("wt", "hp", "qsec")]), label = mtcars$mpg)
-#' model <- xgb.train(list(booster = "gblinear"), data, 20, callbacks = list(xgb.cb.gblinear.history()))
+#' model <- xgb.train(
+#'   list(booster = "gblinear"), data, 20, callbacks = list(xgb.cb.gblinear.history())
+#' )
 #' matplot(xgb.gblinear.history(model)[, -1], type = "l")
 #' @export
 xgb.cb.gblinear.history <- function(sparse = FALSE) {

@@ -9,8 +9,12 @@
 #' @family callbacks
 #' @examples
 #' data <- xgb.DMatrix(mtcars[-1], label = mtcars$mpg)
-#' schedule <- list(learning_rate = function(iteration, nrounds) 0.5 / sqrt(iteration), max_depth = c(1, 1, 2, 3))
-#' model <- xgb.train(list(), data, 4, list(train = data), callbacks = list(xgb.cb.reset.parameters(schedule)))
+#' schedule <- list(
+#'   learning_rate = function(iteration, nrounds) 0.5 / sqrt(iteration), max_depth = c(1, 1, 2, 3)
+#' )
+#' model <- xgb.train(
+#'   list(), data, 4, list(train = data), callbacks = list(xgb.cb.reset.parameters(schedule))
+#' )
 #' @export
 xgb.cb.reset.parameters <- function(new_params) {
   if (!is_plain_list(new_params) || !rlang::is_named(new_params)) {

@@ -21,7 +21,9 @@
 #' train <- xgb.DMatrix(mtcars[1:20, -1], label = mtcars$mpg[1:20])
 #' test <- xgb.DMatrix(mtcars[21:32, -1], label = mtcars$mpg[21:32])
 #' stopper <- xgb.cb.early.stop(3, metric_name = "test_rmse", save_best = TRUE)
-#' model <- xgb.train(list(), train, 100, list(test = test, train = train), verbose = 0, callbacks = list(stopper))
+#' model <- xgb.train(
+#'   list(), train, 100, list(test = test, train = train), verbose = 0, callbacks = list(stopper)
+#' )
 #' xgb.get.num.boosted.rounds(model)
 #' @export
 xgb.cb.early.stop <- function(stopping_rounds, maximize = FALSE, metric_name = NULL, verbose = TRUE,

@@ -11,7 +11,9 @@
 #' @return A list in caret's form for a custom model.
 #' @examplesIf requireNamespace("caret", quietly = TRUE)
 #' control <- caret::trainControl("cv", number = 2)
-#' model <- caret::train(iris[-1], iris$Sepal.Length, method = histboost_caret(), tuneLength = 2, trControl = control)
+#' model <- caret::train(
+#'   iris[-1], iris$Sepal.Length, method = histboost_caret(), tuneLength = 2, trControl = control
+#' )
 #' model$bestTune
 #' @export
 histboost_caret <- function() {

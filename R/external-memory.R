@@ -29,7 +29,9 @@
 #'
 #' on_disk <- xgb.ExtMemQuantileDMatrix(batches_from_files(paths, label = "mpg"))
 #' in_memory <- xgb.QuantileDMatrix(mtcars[-1], label = mtcars$mpg)
-#' identical(predict(xgb.train(list(), on_disk, 5), mtcars), predict(xgb.train(list(), in_memory, 5), mtcars))
+#' identical(
+#'   predict(xgb.train(list(), on_disk, 5), mtcars), predict(xgb.train(list(), in_memory, 5), mtcars)
+#' )
 #'
 #' with_values <- xgb.ExtMemDMatrix(batches_from_files(paths, label = "mpg"))
 #' model <- xgb.train(list(tree_method = "approx", max_bin = 16), with_values, 5)

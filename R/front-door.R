@@ -27,6 +27,7 @@
 #'   given as `data`.
 #' @param objective The loss to minimise. It must suit the response.
 #' @param nrounds The most rounds.
+#' @param learning_rate,min_split_loss,reg_lambda,reg_alpha As in [xgb.params()].
 #' @param weights A weight for each row.
 #' @param verbosity From 1 up, scores are printed. A 0 that is given, unlike the default one, also silences warnings and
 #'   progress bars.
@@ -53,7 +54,9 @@
 #' predict(model, iris[c(1, 51, 101), ], type = "class")
 #'
 #' flights <- readRDS(system.file("extdata", "flights.rds", package = "histboost"))
-#' model <- histboost(factor(late) ~ ., flights, eval_set = 0.2, early_stopping_rounds = 5, print_every_n = 10)
+#' model <- histboost(
+#'   factor(late) ~ ., flights, eval_set = 0.2, early_stopping_rounds = 5, print_every_n = 10
+#' )
 #' summary(model)
 #' plot(model)
 #' @export

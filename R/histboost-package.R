@@ -7,6 +7,7 @@
 #' @importFrom Rcpp loadModule
 #' @importFrom rlang %||%
 #' @importFrom stats predict
+#' @aliases histboost-package NULL
 #' @keywords internal
 "_PACKAGE"
 

@@ -27,7 +27,9 @@
 #'   | `"contrib"` | rows x (outputs) x features and intercept |
 #'   | `"interaction"` | rows x (outputs) x features and intercept x features and intercept |
 #' @examples
-#' model <- histboost(mpg ~ wt + hp, mtcars, objective = "reg:quantileerror", quantile_alpha = c(0.1, 0.5, 0.9))
+#' model <- histboost(
+#'   mpg ~ wt + hp, mtcars, objective = "reg:quantileerror", quantile_alpha = c(0.1, 0.5, 0.9)
+#' )
 #' predict(model, mtcars[1:3, ])
 #' predict(model, mtcars[1, ], type = "contrib")[1, , ]
 #' @aliases predict.xgboost

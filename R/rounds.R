@@ -91,7 +91,9 @@ refuse_fixed <- function(names) {
 #'   `xgb_model`.
 #' @examples
 #' data <- xgb.DMatrix(mtcars[-1], label = mtcars$mpg)
-#' fails <- xgb.Callback(f_before_iter = function(env, model, data, evals, iteration) if (iteration == 4) stop("No."))
+#' fails <- xgb.Callback(
+#'   f_before_iter = function(env, model, data, evals, iteration) if (iteration == 4) stop("No.")
+#' )
 #' try(xgb.train(list(), data, 10, callbacks = list(fails)))
 #' xgb.get.num.boosted.rounds(histboost_unfinished())
 #' @export

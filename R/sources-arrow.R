@@ -4,7 +4,7 @@
 #' dozens of batches ahead and has a few files' row groups open, so memory depends on `batch_rows` and on the size of a
 #' row group, but not on the size of the dataset.
 #'
-#' @param dataset A dataset from [arrow::open_dataset()], or an Arrow table.
+#' @param dataset A dataset from `arrow::open_dataset()`, or an Arrow table.
 #' @examplesIf rlang::is_installed("arrow") && arrow::arrow_with_dataset() && arrow::arrow_with_parquet()
 #' folder <- tempfile()
 #' dir.create(folder)

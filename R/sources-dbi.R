@@ -10,7 +10,9 @@
 #' @examplesIf rlang::is_installed(c("DBI", "RSQLite"))
 #' connection <- DBI::dbConnect(RSQLite::SQLite())
 #' DBI::dbWriteTable(connection, "cars", mtcars)
-#' batches <- batches_from_dbi(connection, "SELECT mpg, hp, wt FROM cars ORDER BY rowid", label = "mpg")
+#' batches <- batches_from_dbi(
+#'   connection, "SELECT mpg, hp, wt FROM cars ORDER BY rowid", label = "mpg"
+#' )
 #' xgb.QuantileDMatrix.from_iterator(batches)
 #' DBI::dbDisconnect(connection)
 #' @export

@@ -14,7 +14,7 @@ batches_from_dbi(connection, query, label = NULL, batch_rows = 50000)
 batches_from_files(paths, label = NULL, read = data.table::fread)
 }
 \arguments{
-\item{dataset}{A dataset from \code{\link[arrow:open_dataset]{arrow::open_dataset()}}, or an Arrow table.}
+\item{dataset}{A dataset from \code{arrow::open_dataset()}, or an Arrow table.}
 
 \item{label}{The name of the column to learn, or several names for several targets, or \code{NULL} for prediction. Labels
 must be numbers or logicals, with none missing. Classes count from 0.}
@@ -76,7 +76,9 @@ unlink(folder, recursive = TRUE)
 \dontshow{if (rlang::is_installed(c("DBI", "RSQLite"))) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 connection <- DBI::dbConnect(RSQLite::SQLite())
 DBI::dbWriteTable(connection, "cars", mtcars)
-batches <- batches_from_dbi(connection, "SELECT mpg, hp, wt FROM cars ORDER BY rowid", label = "mpg")
+batches <- batches_from_dbi(
+  connection, "SELECT mpg, hp, wt FROM cars ORDER BY rowid", label = "mpg"
+)
 xgb.QuantileDMatrix.from_iterator(batches)
 DBI::dbDisconnect(connection)
 \dontshow{\}) # examplesIf}

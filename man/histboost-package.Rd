@@ -2,7 +2,6 @@
 % Please edit documentation in R/histboost-package.R
 \docType{package}
 \name{histboost-package}
-\alias{histboost}
 \alias{histboost-package}
 \title{histboost: Fast, Reproducible Gradient Boosted Trees on CPU and GPU}
 \description{

@@ -139,6 +139,8 @@ given as \code{data}.}
 
 \item{max_depth}{The most splits from root to leaf; 0 for no limit. It takes a whole number, 0 or more. The default is \code{6}.}
 
+\item{learning_rate, min_split_loss, reg_lambda, reg_alpha}{As in \code{\link[=xgb.params]{xgb.params()}}.}
+
 \item{min_child_weight}{The least sum of hessians in a leaf. It takes a number, 0 or more. The default is \code{1}.}
 
 \item{weights}{A weight for each row.}
@@ -289,7 +291,9 @@ model <- histboost(iris[1:4], iris$Species, nrounds = 10)
 predict(model, iris[c(1, 51, 101), ], type = "class")
 
 flights <- readRDS(system.file("extdata", "flights.rds", package = "histboost"))
-model <- histboost(factor(late) ~ ., flights, eval_set = 0.2, early_stopping_rounds = 5, print_every_n = 10)
+model <- histboost(
+  factor(late) ~ ., flights, eval_set = 0.2, early_stopping_rounds = 5, print_every_n = 10
+)
 summary(model)
 plot(model)
 }

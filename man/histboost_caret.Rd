@@ -22,7 +22,9 @@ two classes is the event.
 \examples{
 \dontshow{if (requireNamespace("caret", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 control <- caret::trainControl("cv", number = 2)
-model <- caret::train(iris[-1], iris$Sepal.Length, method = histboost_caret(), tuneLength = 2, trControl = control)
+model <- caret::train(
+  iris[-1], iris$Sepal.Length, method = histboost_caret(), tuneLength = 2, trControl = control
+)
 model$bestTune
 \dontshow{\}) # examplesIf}
 }

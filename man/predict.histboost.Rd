@@ -54,7 +54,9 @@ Columns are matched to the training data by name and levels by label, as \code{\
 formula's transformations and offsets are computed from \code{newdata}.
 }
 \examples{
-model <- histboost(mpg ~ wt + hp, mtcars, objective = "reg:quantileerror", quantile_alpha = c(0.1, 0.5, 0.9))
+model <- histboost(
+  mpg ~ wt + hp, mtcars, objective = "reg:quantileerror", quantile_alpha = c(0.1, 0.5, 0.9)
+)
 predict(model, mtcars[1:3, ])
 predict(model, mtcars[1, ], type = "contrib")[1, , ]
 }

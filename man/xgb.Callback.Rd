@@ -63,7 +63,9 @@ good_enough <- xgb.Callback(
   },
   f_after_training = function(env, ...) env$error
 )
-model <- xgb.train(list(), xgb.DMatrix(mtcars[-1], label = mtcars$mpg), 100, callbacks = list(good_enough))
+model <- xgb.train(
+  list(), xgb.DMatrix(mtcars[-1], label = mtcars$mpg), 100, callbacks = list(good_enough)
+)
 xgb.get.num.boosted.rounds(model)
 attr(model, "last_error")
 }

@@ -28,7 +28,9 @@ does not.
 }
 \examples{
 data <- xgb.DMatrix(scale(mtcars[c("wt", "hp", "qsec")]), label = mtcars$mpg)
-model <- xgb.train(list(booster = "gblinear"), data, 20, callbacks = list(xgb.cb.gblinear.history()))
+model <- xgb.train(
+  list(booster = "gblinear"), data, 20, callbacks = list(xgb.cb.gblinear.history())
+)
 matplot(xgb.gblinear.history(model)[, -1], type = "l")
 }
 \seealso{

@@ -19,8 +19,12 @@ See \code{\link[=xgb.Callback]{xgb.Callback()}} for the parameters that can chan
 }
 \examples{
 data <- xgb.DMatrix(mtcars[-1], label = mtcars$mpg)
-schedule <- list(learning_rate = function(iteration, nrounds) 0.5 / sqrt(iteration), max_depth = c(1, 1, 2, 3))
-model <- xgb.train(list(), data, 4, list(train = data), callbacks = list(xgb.cb.reset.parameters(schedule)))
+schedule <- list(
+  learning_rate = function(iteration, nrounds) 0.5 / sqrt(iteration), max_depth = c(1, 1, 2, 3)
+)
+model <- xgb.train(
+  list(), data, 4, list(train = data), callbacks = list(xgb.cb.reset.parameters(schedule))
+)
 }
 \seealso{
 Other callbacks: 

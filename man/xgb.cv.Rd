@@ -94,7 +94,9 @@ does not. The rows of an \code{\link[=xgb.ExtMemDMatrix]{xgb.ExtMemDMatrix()}} c
 \examples{
 data <- xgb.QuantileDMatrix(iris[1:4], label = as.integer(iris$Species) - 1)
 params <- xgb.params(objective = "multi:softprob", num_class = 3, max_depth = 2)
-cv <- xgb.cv(params, data, 50, nfold = 5, prediction = TRUE, early_stopping_rounds = 3, print_every_n = 10)
+cv <- xgb.cv(
+  params, data, 50, nfold = 5, prediction = TRUE, early_stopping_rounds = 3, print_every_n = 10
+)
 cv$early_stop$best_iteration
 table(iris$Species, max.col(cv$cv_predict$pred))
 }

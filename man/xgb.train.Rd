@@ -90,13 +90,17 @@ train <- xgb.QuantileDMatrix(flights[is_train, -1], label = flights$late[is_trai
 test <- xgb.QuantileDMatrix(flights[!is_train, -1], label = flights$late[!is_train], ref = train)
 
 params <- xgb.params(objective = "binary:logistic", learning_rate = 0.1, eval_metric = "auc")
-model <- xgb.train(params, train, 500, evals = list(test = test), early_stopping_rounds = 10, print_every_n = 20)
+model <- xgb.train(
+  params, train, 500, evals = list(test = test), early_stopping_rounds = 10, print_every_n = 20
+)
 attr(model, "early_stop")$best_score
 
 log_cosh <- function(margins, data) {
   slope <- tanh(margins - getinfo(data, "label"))
   list(grad = slope, hess = 1 - slope^2)
 }
-worst <- function(margins, data) list(metric = "worst", value = max(abs(margins - getinfo(data, "label"))))
+worst <- function(margins, data) {
+  list(metric = "worst", value = max(abs(margins - getinfo(data, "label"))))
+}
 model <- xgb.train(list(), train, 3, list(test = test), objective = log_cosh, custom_metric = worst)
 }

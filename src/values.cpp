@@ -87,6 +87,7 @@ double core_count_present(const Rcpp::List& cells, const Rcpp::List& machine) {
 // A dgRMatrix without the zeros. Missing cells are NA, or are left out too.
 // [[Rcpp::export(rng = false)]]
 SEXP core_values(const Rcpp::List& cells, int rows, int columns, bool keep_missing, const Rcpp::List& machine) {
+  if (rows < 0 || columns < 0) fail("The matrix is damaged: its shape is wrong.");
   std::vector<Eigen::Triplet<double>> entries;
   for_each_run(cells, machine, [&](size_t feature, size_t first, size_t end, double value) {
     if (value == 0 || (std::isnan(value) && !keep_missing)) return;

@@ -12,8 +12,8 @@ struct Leaf {
   double value;
 };
 
-__device__ Leaf find_leaf(const MatrixView& matrix, uint32_t row, int32_t at, const BinnedNode* __restrict__ nodes,
-                          const uint32_t* __restrict__ sets) {
+__device__ inline Leaf find_leaf(const MatrixView& matrix, uint32_t row, int32_t at,
+                                 const BinnedNode* __restrict__ nodes, const uint32_t* __restrict__ sets) {
   BinnedNode node = nodes[at];
   while (!node.is_leaf()) {
     at = node.rule.goes_right(matrix.bin(node.rule.feature, row), sets) ? node.right : node.left;

@@ -103,7 +103,7 @@ struct Bins {
 };
 
 // For a whole block, once it has derived the bins or else to `derive` them.
-__device__ Bins bins_for_block(const Member& member, const Column& column, bool derive) {
+__device__ inline Bins bins_for_block(const Member& member, const Column& column, bool derive) {
   const uint32_t end = column.bins + 1U;
   const Units own =
       derive ? member.derive(column, threadIdx.x, end, kThreads) : member.sum(column, threadIdx.x, end, kThreads);
@@ -111,8 +111,8 @@ __device__ Bins bins_for_block(const Member& member, const Column& column, bool 
 }
 
 // A warp takes a column, and each lane a stretch of its bins.
-__device__ void search_thresholds(const Member& member, const Column& column, const SearchRules& rules, Panel panel,
-                                  Candidate& best) {
+__device__ inline void search_thresholds(const Member& member, const Column& column, const SearchRules& rules,
+                                         Panel panel, Candidate& best) {
   const uint32_t slots = column.bins + 1U;
   const auto stretch = static_cast<uint32_t>(divide_up(slots, kWarp));
   const uint32_t begin = smaller(slots, threadIdx.x % kWarp * stretch);
@@ -146,7 +146,7 @@ __global__ void __launch_bounds__(kThreads) search_numeric(StepView step, Search
 }
 
 // A bitonic sort whose comparisons all face one way, so that places past the end act as if they held the highest key.
-__device__ void sort_in_block(SortedCategory* keys, uint32_t count) {
+__device__ inline void sort_in_block(SortedCategory* keys, uint32_t count) {
   const auto exchange_across = [&](uint32_t flip) {
     for (uint32_t low = threadIdx.x; low < count; low += kThreads) {
       const uint32_t high = low ^ flip;
@@ -164,8 +164,8 @@ __device__ void sort_in_block(SortedCategory* keys, uint32_t count) {
   }
 }
 
-__device__ void judge_runs(SplitJudge& judge, const Bins& bins, const SortedCategory* keys, int32_t count,
-                           int32_t longest) {
+__device__ inline void judge_runs(SplitJudge& judge, const Bins& bins, const SortedCategory* keys, int32_t count,
+                                  int32_t longest) {
   Sums lowest;
   Sums highest;
   for (int32_t done = 0; done < longest; done += kThreads) {
@@ -184,7 +184,7 @@ __device__ void judge_runs(SplitJudge& judge, const Bins& bins, const SortedCate
 }
 
 // Derives every output's bins, and returns those by which the categories are sorted.
-__device__ Bins derive_categories(const StepView& step, const Column& column, const SearchRules& rules) {
+__device__ inline Bins derive_categories(const StepView& step, const Column& column, const SearchRules& rules) {
   if (step.width == 1) return bins_for_block(Member(step, 0), column, true);
   Candidate best;
   for (size_t k = 0; k < step.width; ++k) {
