@@ -71,7 +71,9 @@ bin_feed <- function(feed, missing, nthread, ref, max_bin, arg, rows = NULL, cac
   machine <- machine_for(check_parameter(nthread, "nthread"))
   max_bin <- check_parameter(max_bin, "max_bin")
   missing <- check_missing(missing)
-  if (is.null(ref) && mpi_size() > 1) return(bin_share(feed, missing, max_bin %||% default_max_bin, machine, arg, cache))
+  if (is.null(ref) && mpi_size() > 1) {
+    return(bin_share(feed, missing, max_bin %||% default_max_bin, machine, arg, cache))
+  }
   if (!is.null(ref)) ref <- share_reference(check_matrix(ref, "ref"))
   like <- if (!is.null(ref)) reference_bins(ref, max_bin, machine)
   source <- new_source(feed, ref$state$schema, missing, arg)

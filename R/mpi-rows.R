@@ -33,7 +33,7 @@ share_set <- function(state, rows, schema, machine, arg) {
   any_has <- function(field) any(vapply(all, `[[`, NA, field))
   if (!any_has("has_weight")) fail("Every {.arg weight} of {.arg {arg}} is zero.")
 
-  shared <- if (rows > 0) rlang::env_clone(state) else stand_in(state, all[[1]]$first, schema, machine, arg)
+  shared <- if (rows > 0) rlang::env_clone(state) else blank_row(state, all[[1]]$first, schema, machine, arg)
   shared$info$row_share <- share
   shared$from_sparse <- any_has("has_absent_zeros")
   shared
@@ -63,9 +63,11 @@ check_queries_whole <- function(ids, numbers, arg) {
         {as.character(rep(numbers, lengths(ids))[all == all[[again]]])}.")
 }
 
-# In place of no rows, one with no values and no weight. Its info is another rank's `first`.
-stand_in <- function(state, first, schema, machine, arg) {
-  blank <- rlang::env(rows = 1L, schema = schema, table = blank_table(schema, 1L), missing = state$missing, info = first)
+# A stand-in for no rows: one with no values and no weight. Its info is another rank's `first`.
+blank_row <- function(state, first, schema, machine, arg) {
+  blank <- rlang::env(
+    rows = 1L, schema = schema, table = blank_table(schema, 1L), missing = state$missing, info = first
+  )
   if (arg == "data" && !has_raw_values(state)) {
     rlang::env_bind(blank, binned = bin_raw(blank, schema, machine, arg, like = state$binned), table = NULL)
   }

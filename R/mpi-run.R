@@ -47,7 +47,8 @@ unshared_by_columns <- function(settings) {
 # `uses` says of some things, by name, whether they were asked for.
 refuse_unshared <- function(uses, by_columns = FALSE) {
   if (mpi_size() == 1 || !any(uses)) return(invisible())
-  fail("{.code {names(which(uses))}} cannot be used with the {if (by_columns) 'columns' else 'rows'} split between ranks.")
+  fail("{.code {names(which(uses))}} cannot be used with the {if (by_columns) 'columns' else 'rows'} split
+        between ranks.")
 }
 
 # A run's sets, as shares of those of all the ranks.
@@ -62,7 +63,8 @@ share_sets <- function(sets, settings, machine) {
   if (splits_columns(sets$data)) share_columns(sets, settings, machine) else share_rows(sets, settings, machine)
 }
 
-# Makes a stage of callbacks collective: one rank that asks to stop stops them all, and none may change a parameter alone.
+# Makes a stage of callbacks collective: one rank that asks to stop stops them all, and none may change a parameter
+# alone.
 in_step <- function(stage, run) {
   if (mpi_size() == 1) return(stage)
   state <- run$models[[1]]$state

@@ -59,8 +59,8 @@ blank_table <- function(schema, rows) {
   list(cells = cells, rows = rows, width = schema$width, names = schema$names)
 }
 
-# As bin_feed(), for this rank's share of the rows. The cuts' sample goes by the rows' numbers among all, so a first pass
-# counts them.
+# As bin_feed(), for this rank's share of the rows. The cuts' sample goes by the rows' numbers among all, so a first
+# pass counts them.
 bin_share <- function(feed, missing, max_bin, machine, arg, cache) {
   own <- survey_feed(feed, arg)
   joint <- join_surveys(own, list(max_bin = max_bin, missing = missing), arg)

@@ -155,7 +155,8 @@ check_alike <- function(lists, subject = "", numbers = seq_along(lists) - 1) {
       shown <- vapply(values, show_briefly, "")
       fail(
         "Rank {numbers[[i]]} and rank {numbers[[1]]} disagree on {.arg {name}}{subject}.",
-        i = if (all(nzchar(shown))) "It is {shown[[2]]} on rank {numbers[[i]]}, and {shown[[1]]} on rank {numbers[[1]]}."
+        i = if (all(nzchar(shown))) "It is {shown[[2]]} on rank {numbers[[i]]}, and {shown[[1]]} on rank
+                                     {numbers[[1]]}."
       )
     }
   }

@@ -21,9 +21,8 @@ prediction of the last.
 }
 \examples{
 data <- xgb.DMatrix(mtcars[-1], label = mtcars$mpg)
-cv <- xgb.cv(
-  list(), data, 10, nfold = 4, verbose = FALSE, callbacks = list(xgb.cb.cv.predict(save_models = TRUE))
-)
+keep <- xgb.cb.cv.predict(save_models = TRUE)
+cv <- xgb.cv(list(), data, 10, nfold = 4, verbose = FALSE, callbacks = list(keep))
 plot(mtcars$mpg, cv$cv_predict$pred)
 cv$cv_predict$models[[1]]
 }

@@ -1,7 +1,7 @@
 # Single-threaded ranks against one, from raw values to a model, with what they send.
 # Usage: Rscript mpi.R [ranks,ranks,...] [workload] [row|col] [repeats] [scale]
-# Columns: ranks, the quickest fit in seconds and its binning and boosting, the speed-up over the first line, and for the
-#          rank that sends most its exchanges a tree, its kB a tree and its kB for binning.
+# Columns: ranks, the quickest fit in seconds and its binning and boosting, the speed-up over the first line, and for
+#          the rank that sends most its exchanges a tree, its kB a tree and its kB for binning.
 script <- sub("--file=", "", grep("^--file=", commandArgs(), value = TRUE))
 for (file in list.files(file.path(dirname(script), "lib"), full.names = TRUE)) source(file)
 
@@ -46,7 +46,8 @@ w[c("x", "y")] <- list(w$x[training_rows(w), ], w$y[training_rows(w)])
 files <- tempfile(c("workload", "result"))
 saveRDS(w, files[[1]], compress = FALSE)
 launch <- function(ranks) {
-  run("mpirun", "-n", ranks, file.path(R.home("bin"), "Rscript"), script, "--rank", files[[1]], given(3, "row"), files[[2]])
+  rscript <- file.path(R.home("bin"), "Rscript")
+  run("mpirun", "-n", ranks, rscript, script, "--rank", files[[1]], given(3, "row"), files[[2]])
   data.frame(ranks = as.integer(ranks), readRDS(files[[2]]))
 }
 runs <- do.call(rbind, lapply(rep(given_list(1, 1:2), as.integer(given(4, 3))), launch))

@@ -97,7 +97,9 @@ run_resumable <- function(path, killed_in = 0) {
     earlier <- if (file.exists(path)) xgb.load(path)
     done <- if (is.null(earlier)) 0 else xgb.get.num.boosted.rounds(earlier)
     kill <- in_round(killed_in, function(model) on_rank(1, tools::pskill(Sys.getpid(), tools::SIGKILL)))
-    model <- xgb.train(sampled, data, 8 - done, xgb_model = earlier, save_period = 2, save_name = path, callbacks = kill)
+    model <- xgb.train(
+      sampled, data, 8 - done, xgb_model = earlier, save_period = 2, save_name = path, callbacks = kill
+    )
     list(done = done, forest = model$state$forest)
   })
 }

@@ -13,7 +13,7 @@ mpi_settings <- c(
   PRTE_MCA_rmaps_default_mapping_policy = ":oversubscribe", OMPI_MCA_hwloc_base_binding_policy = "none",
   OMPI_MCA_mpi_yield_when_idle = "1", OMPI_MCA_pml = "ob1", OMPI_MCA_btl = "self,vader",
   OMPI_MCA_btl_vader_single_copy_mechanism = "none", OMPI_MCA_oob_tcp_if_include = "lo", OMPI_MCA_plm = "isolated",
-  OMPI_MCA_odls_base_sigkill_timeout = "0"
+  OMPI_MCA_odls_base_sigkill_timeout = "0", R_DEFAULT_PACKAGES = "datasets,stats"
 )
 
 # Evaluates `code` on each rank, beside the tests' helpers. Returns the job's exit `status`, its `output`, and the
@@ -30,7 +30,7 @@ launch_ranks <- function(size, code) {
   writeLines(deparse(script), file.path(folder, "job.R"))
   job <- callr::run(
     "mpirun", c("-n", size, file.path(R.home("bin"), "Rscript"), "--vanilla", file.path(folder, "job.R")),
-    env = c("current", mpi_settings, R_LIBS = paste(.libPaths(), collapse = ":"), R_DEFAULT_PACKAGES = "datasets,stats"),
+    env = c("current", mpi_settings, R_LIBS = paste(.libPaths(), collapse = ":")),
     error_on_status = FALSE, stderr_to_stdout = TRUE, cleanup_tree = TRUE, timeout = 600 # only a hang comes near this
   )
   list(status = job$status, output = job$stdout, values = lapply(dir(folder, "^rank-", full.names = TRUE), readRDS))

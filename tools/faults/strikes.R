@@ -1,9 +1,10 @@
 # Ways to make the stages of stages.R fail, on Linux. They may bring R down, so give them their own.
 
-# Returns a row for each trial: its `stage`, its `dose`, the `outcome` of strike(stage, dose), and any `harm` done.
-try_fault <- function(strike, doses, rows, chosen = NULL) {
+# stages_in(folder) makes them. Returns a row for each trial: its `stage`, its `dose`, the `outcome`
+# of strike(stage, dose), and any `harm` done.
+try_fault <- function(strike, doses, stages_in, chosen = NULL) {
   folder <- withr::local_tempdir()
-  stages <- make_stages(rows, folder)
+  stages <- stages_in(folder)
   try_stage <- function(name) {
     message(name) # in case of a crash
     expected <- stages[[name]]()
@@ -33,9 +34,6 @@ with_memory_cap <- function(bytes, code) {
   system(limit(sprintf("%.0f", in_use + bytes)))
   code
 }
-
-# Otherwise glibc keeps freed memory, and serves a stage from that whatever the cap.
-frugal_malloc <- c(MALLOC_MMAP_THRESHOLD_ = "65536", MALLOC_TRIM_THRESHOLD_ = "65536", MALLOC_ARENA_MAX = "1")
 
 # R's regular expressions crash where a small allocation fails. So the heap is left with holes, which serve only those.
 starve <- function(stage, bytes) {

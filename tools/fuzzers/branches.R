@@ -5,20 +5,19 @@ count_branches <- function(namespace, counter) {
     branches <<- branches + 1L
     call("{", call(".Call", counter, branches), code)
   }
-  rewrite <- function(code) {
-    if (!is.call(code) || identical(code[[1]], quote(quote)) || identical(code[[1]], quote(`~`))) return(code)
-    has_branches <- identical(code[[1]], quote(`if`)) || identical(code[[1]], quote(switch))
-    for (i in seq_along(code)) {
-      if (is.call(code[[i]])) code[[i]] <- rewrite(code[[i]])
-      if (has_branches && i > 2 && !identical(code[[i]], rlang::missing_arg())) code[[i]] <- counted(code[[i]])
-    }
-    code
-  }
   for (name in ls(namespace)) {
     original <- namespace[[name]]
     if (typeof(original) != "closure" || !identical(environment(original), namespace)) next
-    replace_function(namespace, name, `body<-`(original, value = counted(rewrite(body(original)))))
+    replace_function(namespace, name, `body<-`(original, value = counted(mark_branches(body(original), counted))))
   }
+}
+
+mark_branches <- function(code, mark) {
+  if (!rlang::is_call(code) || rlang::is_call(code, c("quote", "~"))) return(code)
+  for (i in which(vapply(code, is.call, NA))) code[[i]] <- mark_branches(code[[i]], mark)
+  is_branch <- rlang::is_call(code, c("if", "switch")) & seq_along(code) > 2 & !vapply(code, rlang::is_missing, NA)
+  for (i in which(is_branch)) code[[i]] <- mark(code[[i]])
+  code
 }
 
 # Methods are looked up in a table of their own.
