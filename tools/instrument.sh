@@ -53,7 +53,9 @@ install_with_address_checks() {
   export LLVM_PROFILE_FILE=/dev/null
 }
 
-# Usage: sanitized asan|tsan COMMAND...
+address_runtime() { clang++ -print-file-name="libclang_rt.asan-$(uname -m).so"; }
+
+# Usage: sanitized COMMAND...
 # Reports go to files, since the tests hide what their child processes print.
 sanitized() {
   local reports=$home/reports status=0
@@ -62,7 +64,7 @@ sanitized() {
   # R frees nothing as it ends, and tests ask for more memory than there is.
   local options=log_path=$reports/report:allocator_may_return_null=1
   ASAN_OPTIONS=$options:detect_leaks=0:malloc_context_size=8 UBSAN_OPTIONS=$options:print_stacktrace=1 \
-    TSAN_OPTIONS=$options LD_PRELOAD=$(clang++ -print-file-name="libclang_rt.$1-$(uname -m).so") "${@:2}" || status=$?
+    TSAN_OPTIONS=$options "$@" || status=$?
   if grep -rh SUMMARY "$reports" | sort | uniq -c; then
     echo "The sanitizers' reports are in $reports" >&2
     return 1

@@ -34,6 +34,7 @@ inline void prepare_table(Simd simd, uint8_t* table, size_t entries) {
 
 #ifdef HISTBOOST_X86
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares `v`
 #define HB_EACH_PART(v) HB_UNROLL for (size_t v = 0; v < kStripParts; ++v)
 
 namespace avx2 {

@@ -53,7 +53,7 @@ void ColumnShare::divide(Span<const Division> divisions, Span<const uint32_t> se
     const PageLease page(matrix_, p);
     for (size_t i = 0, row = page->first_row(); i < page->rows(); ++i, ++row) {
       const Fork fork = fork_of(row);
-      if (fork.owner != group_.rank()) continue;
+      if (fork.division == nullptr || fork.owner != group_.rank()) continue;
       const Rule& rule = fork.division->rule;
       const Column& column = matrix_.layout().column_of(rule.feature - first_feature());
       sides[row] = rule.goes_right(bin_at(*page, column, i), sets.data());

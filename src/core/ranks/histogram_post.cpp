@@ -18,7 +18,7 @@ std::vector<Column> HistogramPost::deal_out(const FeatureSet& features) {
   size_t passed = 0;
   for (Column column : chosen) {
     const size_t slots = size_t{column.bins} + 1;
-    const size_t rank = (passed + slots / 2) * group_.size() / all_slots;
+    const size_t rank = (passed + slots / 2) * group_.size() / larger<size_t>(all_slots, 1);
     column.first_slot = static_cast<uint32_t>(slots_[rank]);
     addresses_[column.feature] = {static_cast<int32_t>(rank), column.first_slot};
     if (rank == group_.rank()) own.push_back(column);
