@@ -4,7 +4,7 @@
 #' unique key. Its result is cleared after each pass, and the connection is left open. Where a column mixes types, as
 #' SQLite allows, and the driver would have to alter values, reading stops: `CAST` that column in the query.
 #'
-#' @param connection An open connection from [DBI::dbConnect()].
+#' @param connection An open connection from `DBI::dbConnect()`.
 #' @param query A `SELECT` statement.
 #' @param batch_rows The most rows in a batch.
 #' @examplesIf rlang::is_installed(c("DBI", "RSQLite"))

@@ -21,7 +21,7 @@ must be numbers or logicals, with none missing. Classes count from 0.}
 
 \item{batch_rows}{The most rows in a batch.}
 
-\item{connection}{An open connection from \code{\link[DBI:dbConnect]{DBI::dbConnect()}}.}
+\item{connection}{An open connection from \code{DBI::dbConnect()}.}
 
 \item{query}{A \code{SELECT} statement.}
 

@@ -34,7 +34,7 @@ install_instrumented() {
   write_units "$package/src"
   # The sanitizers' runtimes come with the process, since they must be there before R is.
   printf '%s\n' 'CXX17 = clang++' "CXX17FLAGS = -O1 -gline-tables-only -I$PWD/src $*" \
-    'SHLIB_CXX17LD = clang++' 'SHLIB_CXX17LDFLAGS = -shared' >"$home/Makevars"
+    'SHLIB_CXX17LD = clang++' 'SHLIB_CXX17LDFLAGS = -shared -fprofile-instr-generate' >"$home/Makevars"
   if ! R_MAKEVARS_USER=$home/Makevars R CMD INSTALL --library="$home/library" --no-docs --no-byte-compile \
     --no-test-load --configure-args=--without-cuda "$package" >"$home/build.log" 2>&1; then
     grep -iE -A 3 'error[: ]' "$home/build.log" | head -n 60 >&2
