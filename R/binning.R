@@ -80,7 +80,11 @@ bin_feed <- function(feed, missing, nthread, ref, max_bin, arg, rows = NULL, cac
   binned <- bin_source(source, machine, arg, like$max_bin %||% max_bin %||% default_max_bin, like, rows, cache)
   settled <- if (is.null(ref)) settle_levels(source$learner, binned$cuts) else list(schema = ref$state$schema)
   binned$cuts <- settled$cuts %||% binned$cuts
-  fields <- list(rows = binned$rows, schema = settled$schema, missing = missing, binned = binned, cache = cache)
+  binned_fields(source, binned, settled$schema, missing, cache)
+}
+
+binned_fields <- function(source, binned, schema, missing, cache) {
+  fields <- list(rows = binned$rows, schema = schema, missing = missing, binned = binned, cache = cache)
   c(fields, if (source$has_sparse()) list(from_sparse = TRUE))
 }
 

@@ -69,13 +69,13 @@ as_schedule <- function(values, name, first, last) {
 xgb.cb.save.model <- function(save_period = 0, save_name = "xgboost.ubj") {
   save_period <- check_number(save_period, "save_period", from = 0, whole = TRUE)
   check_file_name(save_name, "save_name")
-  save <- function(env, model, round) if (mpi_rank() == 0) xgb.save(model, checkpoint_name(env$save_name, round))
+  save <- function(env, model, round) if (is_first_rank()) xgb.save(model, checkpoint_name(env$save_name, round))
   new_callback(
     "save_model", list(save_period = save_period, save_name = save_name),
     start = function(env, model, data, evals, begin_iteration, end_iteration) {
       # Now, and not when the work is done.
       folder <- dirname(checkpoint_name(env$save_name, begin_iteration))
-      if (mpi_rank() == 0 && !dir.exists(folder)) {
+      if (is_first_rank() && !dir.exists(folder)) {
         fail("The folder of {.arg save_name}, {.file {folder}}, does not exist.")
       }
       env$first <- begin_iteration

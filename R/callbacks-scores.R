@@ -20,7 +20,7 @@ xgb.cb.print.evaluation <- function(period = 1, showsd = TRUE) {
     period = check_number(period, "period", from = 1, whole = TRUE), showsd = check_flag(showsd, "showsd")
   )
   show <- function(env, round, scores) {
-    if (length(scores) > 0 && mpi_rank() == 0) cat(format_scores(round, scores, env$showsd), "\n")
+    if (length(scores) > 0 && is_first_rank()) cat(format_scores(round, scores, env$showsd), "\n")
     env$printed <- round
   }
   new_callback(

@@ -62,7 +62,7 @@ follow_score <- function(env, model, data, evals, iteration, iter_feval) {
     env$best_parts <- lapply(boosters_of(model), function(booster) changing_parts(booster$state))
   }
   env$stopped_by_max_rounds <- iteration - env$best_iteration >= env$stopping_rounds
-  if (env$stopped_by_max_rounds && env$verbose && mpi_rank() == 0) {
+  if (env$stopped_by_max_rounds && env$verbose && is_first_rank()) {
     cat("Stopping. Best iteration:\n", format_scores(env$best_iteration, env$best_scores), "\n\n", sep = "")
   }
   env$stopped_by_max_rounds
@@ -75,7 +75,7 @@ choose_score <- function(env, labels) {
   env$place <- if (is.null(env$metric_name)) length(names) else match(column_name(env$metric_name), names)
   if (is.na(env$place)) fail("{.arg metric_name} must be one of {.val {names}}, not {.val {env$metric_name}}.")
   env$direction <- if (env$maximize %||% is_higher_better(labels[[env$place]])) 1 else -1
-  if (!env$verbose || mpi_rank() > 0) return(invisible())
+  if (!env$verbose || !is_first_rank()) return(invisible())
   name <- names[[env$place]]
   if (is.null(env$metric_name) && length(names) > 1) {
     cat("Multiple eval metrics are present. Will use ", name, " for early stopping.\n", sep = "")

@@ -19,11 +19,10 @@ naming_file <- function(path, code) {
 
 naming_source <- function(source, code) {
   tryCatch(code, error = function(fault) {
-    if (inherits(fault, "histboost_error") && inherits(fault, "rlang_error")) { # whose message may have several lines
-      fault$message <- c(paste0("Cannot read ", source, "."), x = unname(fault$message))
-      stop(fault)
-    }
-    fail("Cannot read {source}.", x = "{conditionMessage(fault)}")
+    is_in_lines <- inherits(fault, "histboost_error") && inherits(fault, "rlang_error")
+    if (!is_in_lines) fail("Cannot read {source}.", x = "{conditionMessage(fault)}")
+    fault$message <- c(paste0("Cannot read ", source, "."), x = unname(fault$message))
+    stop(fault)
   })
 }
 

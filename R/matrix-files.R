@@ -12,7 +12,7 @@ read_matrix_file <- function(uri, silent) {
     libsvm = naming_file(path, read_libsvm(path, options)),
     csv = read_csv(path, options)
   )
-  if (!silent && mpi_rank() == 0) report_reading(if (format == "saved") loaded else loaded$data, path)
+  if (!silent && is_first_rank()) report_reading(if (format == "saved") loaded else loaded$data, path)
   loaded
 }
 

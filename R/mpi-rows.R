@@ -31,7 +31,7 @@ share_set <- function(state, rows, schema, machine, arg) {
   check_alike(lapply(all, `[[`, "shapes"), paste0(" of `", arg, "`"), numbers)
   check_queries_whole(lapply(all, `[[`, "ids"), numbers, arg)
   any_has <- function(field) any(vapply(all, `[[`, NA, field))
-  if (!any_has("has_weight")) fail("Every {.arg weight} of {.arg {arg}} is zero.")
+  if (!any_has("has_weight")) fail_weightless(arg)
 
   shared <- if (rows > 0) rlang::env_clone(state) else blank_row(state, all[[1]]$first, schema, machine, arg)
   shared$info$row_share <- share

@@ -72,8 +72,7 @@ bin_share <- function(feed, missing, max_bin, machine, arg, cache) {
   like <- list(max_bin = max_bin, cuts = from_core(core_find_cuts(source, max_bin, NULL, machine)))
   if (own$rows == 0) source <- source_of(0L) else if (source$rows() != own$rows) fail_changed(arg, "rows")
   binned <- bin_source(source, machine, arg, like = like, rows = own$rows, cache = cache)
-  fields <- list(rows = binned$rows, schema = joint$schema, missing = missing, binned = binned, cache = cache)
-  c(fields, if (source$has_sparse()) list(from_sparse = TRUE))
+  binned_fields(source, binned, joint$schema, missing, cache)
 }
 
 # A copy of a matrix with raw values, which has the ranks' schema and will be binned together with their shares.

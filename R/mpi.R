@@ -73,6 +73,9 @@ mpi_rank <- function() own_seat()$rank
 #' @export
 mpi_size <- function() own_seat()$size
 
+# Of several ranks, only this one prints and writes checkpoints.
+is_first_rank <- function() mpi_rank() == 0
+
 # The `process` that joined MPI, if one has, and inside with_mpi() its `seat`, which is like the one below.
 ranks <- new.env(parent = emptyenv())
 

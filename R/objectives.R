@@ -47,9 +47,11 @@ objective_info <- function(state, settings, arg) {
   is_by_group <- length(info[["weight"]]) == length(info[["group"]]) && !length(info[["weight"]]) %in% c(0, state$rows)
   if (is_by_group) info$weight <- rep(info[["weight"]], info[["group"]])
   is_weightless <- is.null(info[["row_share"]]) && max(info[["weight"]] %||% 1) == 0 # a share of the rows may be
-  if (is_weightless) fail("Every {.arg weight} of {.arg {arg}} is zero.")
+  if (is_weightless) fail_weightless(arg)
   c(info, list(outputs = from_core(core_count_outputs(settings, info, paste0("`", arg, "`")))))
 }
+
+fail_weightless <- function(arg) fail("Every {.arg weight} of {.arg {arg}} is zero.")
 
 # The starting margin of each output.
 estimate_start <- function(settings, info, machine) {

@@ -28,7 +28,7 @@ run_rounds <- function(run, job, nrounds, callbacks) {
 }
 
 shows_progress <- function(run, callbacks) {
-  is_silenced <- min(run$settings$verbosity, global_config$verbosity) == 0 || mpi_rank() > 0
+  is_silenced <- min(run$settings$verbosity, global_config$verbosity) == 0 || !is_first_rank()
   rlang::is_interactive() && !is_silenced && !"print_evaluation" %in% names(callbacks)
 }
 

@@ -16,7 +16,10 @@ read_frame <- function(path, read, ...) {
 is_from_fread <- function(condition) "fread" %in% all.names(conditionCall(condition)[[1]])
 
 # It also warns if its last call ended in an error or an interrupt, which says nothing of this file.
-is_about_last_fread <- function(condition) startsWith(conditionMessage(condition), "Previous fread() session")
+is_about_last_fread <- function(condition) {
+  text <- "Previous fread() session was not cleaned up properly. Cleaned up ok at the beginning of this fread() call.\n"
+  startsWith(conditionMessage(condition), trimws(gettext(text, domain = "data.table")))
+}
 
 empty_to_missing <- function(column) {
   if (is.character(column)) column[!nzchar(column)] <- NA

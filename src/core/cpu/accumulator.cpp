@@ -23,7 +23,6 @@ struct DenseRows {
 
 // The nearest cache can wait for only a few lines at once, and the next for many more. So a scattered row is brought to
 // that one long before it is needed, and the rest of the way just before.
-constexpr size_t kFar = Accumulator::kLookAhead;
 constexpr size_t kNear = 6;
 
 void fetch_far(const void* address) { __builtin_prefetch(address, 0, 1); }
@@ -33,13 +32,13 @@ void fetch_near(const void* address) { __builtin_prefetch(address, 0, 3); }
 template <class Add>
 void for_each_row(DenseRows some, const Add& add) {
   const auto [rows, cells, row_bytes, gradients] = some;
-  for (size_t i = 0; i < std::min(kFar, rows.size()); ++i) {
+  for (size_t i = 0; i < std::min(kLookAhead, rows.size()); ++i) {
     fetch_far(cells + rows[i] * row_bytes);
     fetch_far(gradients + rows[i]);
   }
   for (const uint32_t& row : rows) {
-    fetch_far(cells + (&row)[kFar] * row_bytes);
-    fetch_far(gradients + (&row)[kFar]);
+    fetch_far(cells + (&row)[kLookAhead] * row_bytes);
+    fetch_far(gradients + (&row)[kLookAhead]);
     fetch_near(cells + (&row)[kNear] * row_bytes);
     fetch_near(gradients + (&row)[kNear]);
     add(cells + row * row_bytes, row);
@@ -200,9 +199,9 @@ void Accumulator::add_sparse() {
   const uint32_t* slots = tiles_.sparse().slots();
   Units* counters = wide_.data();
   for (size_t i = 0; i < waiting_count_; ++i) {
-    fetch_far(starts + waiting_[i + kFar]);
-    fetch_far(gradients_.words[0] + waiting_[i + kFar]);
-    const uint32_t* later = slots + starts[waiting_[i + kFar / 4]];
+    fetch_far(starts + waiting_[i + kLookAhead]);
+    fetch_far(gradients_.words[0] + waiting_[i + kLookAhead]);
+    const uint32_t* later = slots + starts[waiting_[i + kLookAhead / 4]];
     HB_UNROLL for (size_t line = 0; line < 3; ++line) fetch_far(later + 16 * line);
     const size_t row = waiting_[i];
     const Units units = gradients_.units(row);

@@ -8,6 +8,9 @@
 
 namespace histboost::cpu {
 
+// How many rows ahead memory is asked for.
+constexpr size_t kLookAhead = 64;
+
 // Adds up the gradients of rows by bin, for one tile at a time. One thread's.
 //
 // Byte tiles take the fast way: one 64-bit addition a cell, into packed counters that are emptied into wide ones
@@ -22,9 +25,6 @@ class Accumulator {
   // Writes the tile's histogram for the rows added since start(), in the form that `out` has, and clears the
   // counters.
   void finish(HistogramView out);
-
-  // How many rows ahead memory is asked for.
-  static constexpr size_t kLookAhead = 64;
 
   // A lane's counters. The padding keeps the same bin of different lanes out of one cache set.
   using PackedBins = std::array<Packed, 256 + 8>;
