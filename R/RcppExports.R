@@ -105,8 +105,8 @@ core_gpus <- function() {
     .Call(`_histboost_core_gpus`)
 }
 
-core_count_outputs <- function(params, from, name) {
-    .Call(`_histboost_core_count_outputs`, params, from, name)
+core_count_outputs <- function(params, from, name, machine) {
+    .Call(`_histboost_core_count_outputs`, params, from, name, machine)
 }
 
 core_start <- function(params, info, base_score, machine) {

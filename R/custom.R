@@ -54,11 +54,11 @@ as_scored <- function(settings) {
 }
 
 # objective_info(), except that custom functions alone can do without labels.
-info_for_run <- function(state, settings, arg) {
+info_for_run <- function(state, settings, machine, arg) {
   if (settings$objective == "custom" && length(settings$eval_metric) == 0 && is.null(state$info[["label"]])) {
     state <- list(rows = state$rows, info = c(state$info, list(label = double(state$rows))))
   }
-  objective_info(state, as_scored(settings), arg)
+  objective_info(state, as_scored(settings), machine, arg)
 }
 
 # Margins as a custom function takes them: a vector, unless there are several outputs.

@@ -41,14 +41,14 @@ objective_params <- function(run) c(run$settings, list(position_bias = run$earli
 keep_position_bias <- function(state, bias) if (!is.null(bias %||% state$position_bias)) state$position_bias <- bias
 
 # A matrix's info as the core takes it: checked, with a weight for each row if any, and with its `rows` and `outputs`.
-objective_info <- function(state, settings, arg) {
+objective_info <- function(state, settings, machine, arg) {
   info <- c(state$info, list(rows = state$rows))
   if (state$rows == 0) fail("{.arg {arg}} has no rows.")
   is_by_group <- length(info[["weight"]]) == length(info[["group"]]) && !length(info[["weight"]]) %in% c(0, state$rows)
   if (is_by_group) info$weight <- rep(info[["weight"]], info[["group"]])
   is_weightless <- is.null(info[["row_share"]]) && max(info[["weight"]] %||% 1) == 0 # a share of the rows may be
   if (is_weightless) fail_weightless(arg)
-  c(info, list(outputs = from_core(core_count_outputs(settings, info, paste0("`", arg, "`")))))
+  c(info, list(outputs = from_core(core_count_outputs(settings, info, paste0("`", arg, "`"), machine))))
 }
 
 fail_weightless <- function(arg) fail("Every {.arg weight} of {.arg {arg}} is zero.")

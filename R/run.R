@@ -18,7 +18,7 @@ start_run <- function(settings, data, evals, earlier = NULL, folds = NULL) {
   sets <- c(list(data = data$state), stats::setNames(others, sprintf("evals$%s", names(others))))
   machine <- machine_for(settings$nthread, settings$device)
   sets <- share_sets(sets, settings, machine)
-  infos <- Map(function(state, arg) info_for_run(check_cache(state, arg), settings, arg), sets, names(sets))
+  infos <- Map(function(state, arg) info_for_run(check_cache(state, arg), settings, machine, arg), sets, names(sets))
   check_same_targets(infos)
   run <- rlang::env(
     settings = settings, machine = machine, sets = sets, earlier = earlier,

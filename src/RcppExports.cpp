@@ -298,14 +298,15 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_count_outputs
-int core_count_outputs(const Rcpp::List& params, const Rcpp::List& from, const std::string& name);
-RcppExport SEXP _histboost_core_count_outputs(SEXP paramsSEXP, SEXP fromSEXP, SEXP nameSEXP) {
+int core_count_outputs(const Rcpp::List& params, const Rcpp::List& from, const std::string& name, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_count_outputs(SEXP paramsSEXP, SEXP fromSEXP, SEXP nameSEXP, SEXP machineSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type from(fromSEXP);
     Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_count_outputs(params, from, name));
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_count_outputs(params, from, name, machine));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -737,7 +738,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_processors", (DL_FUNC) &_histboost_core_processors, 0},
     {"_histboost_core_best_simd", (DL_FUNC) &_histboost_core_best_simd, 0},
     {"_histboost_core_gpus", (DL_FUNC) &_histboost_core_gpus, 0},
-    {"_histboost_core_count_outputs", (DL_FUNC) &_histboost_core_count_outputs, 3},
+    {"_histboost_core_count_outputs", (DL_FUNC) &_histboost_core_count_outputs, 4},
     {"_histboost_core_start", (DL_FUNC) &_histboost_core_start, 4},
     {"_histboost_core_start_margins", (DL_FUNC) &_histboost_core_start_margins, 4},
     {"_histboost_core_new_scorer", (DL_FUNC) &_histboost_core_new_scorer, 3},

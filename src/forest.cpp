@@ -35,9 +35,12 @@ void check_tree(const Tree& tree, size_t features, size_t outputs) {
 
 template <class Get>
 SEXP by_node(const std::vector<Tree>& trees, const Get& get) {
-  std::vector<decltype(get(Node()))> values;
-  for (const Tree& tree : trees) std::transform(tree.nodes.begin(), tree.nodes.end(), std::back_inserter(values), get);
-  return Rcpp::wrap(values);
+  size_t count = 0;
+  for (const Tree& tree : trees) count += tree.nodes.size();
+  Rcpp::Vector<Rcpp::traits::r_sexptype_traits<decltype(get(Node()))>::rtype> values(Rcpp::no_init(count));
+  auto next = values.begin();
+  for (const Tree& tree : trees) next = std::transform(tree.nodes.begin(), tree.nodes.end(), next, get);
+  return values;
 }
 
 }  // namespace
@@ -56,8 +59,13 @@ Rcpp::List write_trees(const std::vector<Tree>& trees) {
     for (const Node& node : tree.nodes)
       categories.insert(categories.end(), node.categories.begin(), node.categories.end());
   }
-  Rcpp::List forest;
-  const auto put = [&](const char* name, const Rcpp::RObject& field) { forest.push_back(field, name); };
+  constexpr int kFields = 13;
+  Rcpp::List forest(kFields);
+  Rcpp::CharacterVector names(kFields);
+  auto put = [&, next = 0](const char* name, const Rcpp::RObject& field) mutable {
+    names[next] = name;
+    forest[next++] = field;
+  };
   put("size", Rcpp::wrap(sizes));
   put("output", Rcpp::wrap(outputs));
   put("weight", Rcpp::wrap(weights));
@@ -73,6 +81,7 @@ Rcpp::List write_trees(const std::vector<Tree>& trees) {
         return node.categorical ? static_cast<int>(node.categories.size()) : -1;
       }));
   put("categories", Rcpp::wrap(categories));
+  forest.names() = names;
   return forest;
 }
 

@@ -100,10 +100,11 @@ RowInfo glue::read_row_info(const Rcpp::List& from) {
 
 // Checks the labels, and returns the number of margins that a row has.
 // [[Rcpp::export(rng = false)]]
-int core_count_outputs(const Rcpp::List& params, const Rcpp::List& from, const std::string& name) {
+int core_count_outputs(const Rcpp::List& params, const Rcpp::List& from, const std::string& name,
+                       const Rcpp::List& machine) {
   const Objective objective = glue::read_objective(params);
   const RowInfo info = glue::read_row_info(from);
-  check_labels(objective, info, name);
+  check_labels(*glue::read_context(machine), objective, info, name);
   return static_cast<int>(count_outputs(objective, info));
 }
 

@@ -33,6 +33,16 @@ test_that("the GPU carries what overflows its 32-bit counters", {
   expect_same_on_gpu(list(nrounds = 2), x, 1.9 * x[, 1] + 0.01 * x[, 2])
 })
 
+test_that("the GPU finds the CPU's sets among thousands of categories", {
+  skip_without_gpu()
+  withr::local_seed(6)
+  x <- data.frame(lapply(c(a = 513, b = 1500, c = 20000), function(levels) factor(sample(levels, 60000, TRUE))))
+  x$b[1:3000] <- NA
+  # Levels 256 apart fall to one thread, which then holds far more than its share of the extremes.
+  y <- rnorm(513)[x$a] + is.na(x$b) + 3 * sin(as.integer(x$c) %% 256) + rnorm(60000, sd = 0.1)
+  for (most in c(1, 2, 64, 257, 258, 5000)) expect_same_on_gpu(list(max_cat_threshold = most, nrounds = 2), x, y)
+})
+
 test_that("the GPU grows the same tree when it is short of histograms", {
   skip_without_gpu()
   withr::local_seed(4)

@@ -28,6 +28,9 @@ enum {
   cudaMemcpyDefault,
   cudaStreamNonBlocking
 };
+struct alignas(8) uint2 {
+  unsigned x, y;
+};
 struct cudaDeviceProp {
   const char* name = "Emulated GPU";
 };
@@ -91,6 +94,7 @@ cudaError_t cudaMallocHost(T** memory, size_t bytes) {
   return emulator::allocate(reinterpret_cast<void**>(memory), bytes, false);
 }
 cudaError_t cudaFree(void* memory);
+inline cudaError_t cudaDeviceSynchronize() { return cudaFree(nullptr); }
 inline cudaError_t cudaFreeHost(void* memory) { return cudaFree(memory); }
 cudaError_t cudaHostRegister(void* memory, size_t bytes, int flags);
 inline cudaError_t cudaHostUnregister(void* memory) { return cudaFree(memory); }
@@ -116,7 +120,7 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event);
   }
 EMULATE_ATOMIC(atomicAdd, old + value)
 EMULATE_ATOMIC(atomicSub, old - value)
-EMULATE_ATOMIC(atomicOr, old | value)
+EMULATE_ATOMIC(atomicXor, old ^ value)
 EMULATE_ATOMIC(atomicMin, std::min(old, value))
 EMULATE_ATOMIC(atomicMax, std::max(old, value))
 

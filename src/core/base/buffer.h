@@ -13,6 +13,10 @@ constexpr size_t kHugePageBytes = size_t{2} << 20;
 // most of their TLB misses.
 void advise_huge_pages(void* memory, size_t bytes);
 
+// Copies to memory that another device will read, and so where it can keeps the copy out of the processor's caches.
+// `to` must start on a cache line.
+void copy_past_caches(void* to, const void* from, size_t bytes);
+
 // A fixed-size array that starts on a cache line and is left uninitialised, so that the threads which fill it are
 // also the ones that fault it in.
 template <class T>

@@ -2,22 +2,52 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 namespace histboost {
 namespace {
 
-// A counting sort. Each row's `end` begins as its start, and moves along as the row is filled.
-void regroup(const Layout& layout, const Page& page, Span<const uint32_t> numbers, uint64_t start, uint64_t* ends,
-             uint32_t* slots) {
-  std::fill_n(ends, page.rows(), 0);
-  for (const Column& column : layout.columns(Storage::sparse)) {
-    for (const SparseEntry& entry : page.entries(column)) ++ends[entry.row];
+// Some of a page's rows, with the entries that each sparse column has for them.
+struct Band {
+  Band(const Layout& layout, const Page& page, size_t from, size_t to) : begin(from), end(to) {
+    for (const Column& column : layout.columns(Storage::sparse)) {
+      const Span<const SparseEntry> all = page.entries(column);
+      const auto before = [&](size_t row) -> size_t {
+        return std::partition_point(all.begin(), all.end(), [row](SparseEntry one) { return one.row < row; }) -
+               all.begin();
+      };
+      const size_t first = begin == 0 ? 0 : before(begin);
+      const size_t count = (end == page.rows() ? all.size() : before(end)) - first;
+      if (count > 0) columns.push_back({column.first_slot, all.subspan(first, count)});
+      entries_before += first;
+      entries += count;
+    }
   }
-  std::exclusive_scan(ends, ends + page.rows(), ends, start);
-  for (const Column& column : layout.columns(Storage::sparse)) {
-    for (const SparseEntry& entry : page.entries(column)) {
-      const uint32_t slot = column.first_slot + entry.bin;
+
+  size_t begin;
+  size_t end;
+  size_t entries_before = 0;
+  size_t entries = 0;
+  std::vector<std::pair<uint32_t, Span<const SparseEntry>>> columns;  // with their first slots
+};
+
+// Bands keep the scattered writes within the cache and the threads busy, but each must search every column.
+size_t band_rows(const Layout& layout, const Page& page) {
+  const size_t per_column = page.entry_count() / (layout.columns(Storage::sparse).size() + 1);
+  return divide_up(page.rows(), std::clamp<size_t>(per_column / 16, 1, 8));
+}
+
+// A counting sort. The `ends` are by the page's rows: each begins as the row's start, and moves along as it is filled.
+void regroup(const Band& band, Span<const uint32_t> numbers, uint64_t start, uint64_t* ends, uint32_t* slots) {
+  std::fill(ends + band.begin, ends + band.end, 0);
+  for (const auto& column : band.columns) {
+    for (const SparseEntry& entry : column.second) ++ends[entry.row];
+  }
+  std::exclusive_scan(ends + band.begin, ends + band.end, ends + band.begin, start);
+  for (const auto& [first_slot, entries] : band.columns) {
+    for (const SparseEntry& entry : entries) {
+      const uint32_t slot = first_slot + entry.bin;
       slots[ends[entry.row]++ - start] = numbers.empty() ? slot : numbers[slot];
     }
   }
@@ -27,15 +57,28 @@ void regroup(const Layout& layout, const Page& page, Span<const uint32_t> number
 
 SparseRows::SparseRows(Context& context, const BinnedMatrix& matrix, Span<const uint32_t> numbers)
     : starts_(matrix.rows() + 1) {
-  std::vector<uint64_t> page_starts{0};
-  for (const Page& page : matrix.pages) page_starts.push_back(page_starts.back() + page.entry_count());
+  struct Task {
+    size_t page;
+    uint64_t page_start;
+    size_t begin;
+    size_t end;
+  };
+  std::vector<Task> tasks;
+  uint64_t entries = 0;
+  for (size_t p = 0; p < matrix.pages.size(); entries += matrix.pages[p++].entry_count()) {
+    const size_t rows = matrix.pages[p].rows();
+    const size_t step = band_rows(matrix.layout(), matrix.pages[p]);
+    for (size_t begin = 0; begin < rows; begin += step)
+      tasks.push_back({p, entries, begin, std::min(rows, begin + step)});
+  }
   starts_[0] = 0;
-  slots_ = Scratch<uint32_t>(matrix, page_starts.back());
-  context.parallel_for(matrix.pages.size(), [&](size_t p, int) {
-    const PageLease page(matrix, p);
-    slots_.fill(page_starts[p], page->entry_count(), [&](uint32_t* slots) {
-      regroup(matrix.layout(), *page, numbers, page_starts[p], &starts_[page->first_row() + 1], slots);
-    });
+  slots_ = Scratch<uint32_t>(matrix, entries);
+  context.parallel_for(tasks.size(), [&](size_t t, int) {
+    const PageLease page(matrix, tasks[t].page);
+    const Band band(matrix.layout(), *page, tasks[t].begin, tasks[t].end);
+    const uint64_t start = tasks[t].page_start + band.entries_before;
+    slots_.fill(start, band.entries,
+                [&](uint32_t* slots) { regroup(band, numbers, start, &starts_[page->first_row() + 1], slots); });
   });
 }
 

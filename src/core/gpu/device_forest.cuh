@@ -6,6 +6,23 @@
 
 namespace histboost::gpu {
 
+// A node in half of BinnedNode's bytes, so that one load fetches it.
+struct alignas(16) PackedNode {
+  int32_t left;  // negative at a leaf
+  int32_t right;
+  uint64_t contents;  // a leaf's value, or else a column's position in the lower half and a rule in the upper
+
+  static PackedNode of(const BinnedNode& node, const Layout& layout);
+
+  __device__ bool is_leaf() const { return left < 0; }
+  __device__ double value() const { return bit_cast<double>(contents); }
+  __device__ Rule rule() const {
+    const auto position = static_cast<int32_t>(contents);
+    const auto test = static_cast<uint32_t>(contents >> 32);
+    return {position, static_cast<int32_t>(~test), test & 1, test >> 1};
+  }
+};
+
 // Trees on the device, for matrices of one layout.
 class DeviceForest {
  public:
@@ -24,7 +41,7 @@ class DeviceForest {
   const Layout& layout_;
   Parcel parcel_;
   Span<const TreeRoot> trees_;
-  const BinnedNode* nodes_ = nullptr;
+  const PackedNode* nodes_ = nullptr;
   const uint32_t* sets_ = nullptr;
   const double* values_ = nullptr;
   size_t width_ = 1;

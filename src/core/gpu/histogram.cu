@@ -3,10 +3,9 @@
 namespace histboost::gpu {
 namespace {
 
-constexpr uint32_t kCounters = 256 * kTileColumns;  // for gradients, and as many again for hessians
-constexpr int kSharedBytes = 2 * kCounters * sizeof(int32_t);
+constexpr uint32_t kCounters = 256 * 2 * kTileColumns;
+constexpr int kSharedBytes = kCounters * sizeof(int32_t);
 constexpr int kTileThreads = 1024;
-constexpr int kTileBlocks = 2;  // to a processor
 constexpr int kThreads = 256;
 
 // What starting and ending a histogram costs a block, in rows.
@@ -61,6 +60,64 @@ __device__ void for_each_run(const StepView& step, uint64_t least, const Visit& 
   }
 }
 
+// A block takes a tile's rows in batches. Four threads take a row, eight bins each, and a thread has two rows.
+constexpr uint32_t kThreadBins = 8;
+constexpr uint32_t kRowThreads = kTileColumns / kThreadBins;
+constexpr uint32_t kRowsAtOnce = kTileThreads / kRowThreads;
+constexpr uint32_t kThreadRows = 2;
+constexpr uint32_t kBatchRows = kRowsAtOnce * kThreadRows;
+
+// A thread's part of a batch.
+struct Handful {
+  uint2 bins[kThreadRows];
+  Packed words[kThreadRows];
+};
+
+// Hands out one batch after another. It has asked for the next one's cells and for the rows of the one after, so that
+// memory is at work while a batch is being added up. Places past the end repeat the last row.
+class BatchReader {
+ public:
+  __device__ BatchReader(Span<const uint32_t> rows, const uint32_t* tile, const Packed* gradients)
+      : rows_(rows.data()),
+        last_(static_cast<uint32_t>(rows.size()) - 1),
+        bins_(reinterpret_cast<const uint2*>(tile) + threadIdx.x % kRowThreads),
+        gradients_(gradients),
+        place_(threadIdx.x / kRowThreads) {
+    ask_for_rows();
+    ask_for_cells();
+  }
+
+  __device__ Handful next() {
+    const Handful cells = cells_;
+    ask_for_cells();
+    return cells;
+  }
+
+ private:
+  __device__ void ask_for_rows() {
+#pragma unroll
+    for (uint32_t i = 0; i < kThreadRows; ++i) coming_[i] = __ldg(&rows_[smaller(place_ + i * kRowsAtOnce, last_)]);
+    place_ += kBatchRows;
+  }
+
+  __device__ void ask_for_cells() {
+#pragma unroll
+    for (uint32_t i = 0; i < kThreadRows; ++i) {
+      cells_.bins[i] = __ldg(&bins_[size_t{coming_[i]} * kRowThreads]);
+      cells_.words[i] = __ldg(&gradients_[coming_[i]]);
+    }
+    ask_for_rows();
+  }
+
+  const uint32_t* rows_;
+  uint32_t last_;
+  const uint2* bins_;
+  const Packed* gradients_;
+  uint32_t place_;
+  uint32_t coming_[kThreadRows];
+  Handful cells_;
+};
+
 // One tile's counters in shared memory, and the sums that they are emptied into.
 //
 // Counters have 32 bits, the width at which shared memory adds natively, and nobody waits to see what they held.
@@ -68,72 +125,73 @@ __device__ void for_each_run(const StepView& step, uint64_t least, const Visit& 
 struct Counters {
   static constexpr uint32_t kRun = 1U << (30 - kDigitBits);
   static constexpr int32_t kHalfFull = 1 << 30;
+  static_assert(kRun % kBatchRows == 0);
 
-  int32_t* counts;  // at bin * 32 + lane, so that a lane's counters share a bank
+  int32_t* counts;  // by bin, then g or h, and then lane: a bin takes 256 bytes, and a lane's counters share a bank
   uint32_t active;  // a bit for each lane whose column the tree may use
   const Column* columns;
   Units* histogram;
   int plane;
 
-  // Eight threads take a row, four bins each, and a warp takes four rows. Each of the four goes through its bins in a
-  // different rotation, so no two threads of a warp ever meet in a bank.
-  __device__ void add(Span<const uint32_t> rows, const uint32_t* __restrict__ quads,
-                      const Packed* __restrict__ gradients) const {
-    constexpr uint32_t kAtOnce = 4;
-    constexpr uint32_t kStride = kTileThreads / kTileQuads;
-    const uint32_t quad = threadIdx.x % kTileQuads;
-    const uint32_t rotation = threadIdx.x / kTileQuads;
-    const auto count = static_cast<uint32_t>(rows.size());
-    for (uint32_t first = threadIdx.x / kTileQuads; first < count; first += kAtOnce * kStride) {
-      uint32_t bins[kAtOnce];
-      Packed words[kAtOnce];
+  __device__ void clear() const {
 #pragma unroll
-      for (uint32_t i = 0; i < kAtOnce; ++i) {
-        const uint32_t row = __ldg(&rows[smaller(first + i * kStride, count - 1)]);
-        bins[i] = quads[size_t{row} * kTileQuads + quad];
-        words[i] = gradients[row];
-      }
+    for (uint32_t i = 0; i < kCounters; i += kTileThreads) counts[i + threadIdx.x] = 0;
+  }
+
+  // A warp has eight rows. Each goes through its bins in a different order, so no two threads ever meet in a bank.
+  __device__ void add(const Handful& cells, uint32_t rows_left) const {
+    const uint32_t place = threadIdx.x / kRowThreads;
+    const uint32_t shuffle = place % kThreadBins;
+    const uint32_t first_lane = threadIdx.x % kRowThreads * kThreadBins;
 #pragma unroll
-      for (uint32_t i = 0; i < kAtOnce; ++i) {
-        if (first + i * kStride >= count) break;
+    for (uint32_t i = 0; i < kThreadRows; ++i) {
+      const Packed word = place + i * kRowsAtOnce < rows_left ? cells.words[i] : 0;
+      const uint2 bins = cells.bins[i];
+      const uint32_t halves[] = {shuffle < 4 ? bins.x : bins.y, shuffle < 4 ? bins.y : bins.x};
 #pragma unroll
-        for (uint32_t k = 0; k < 4; ++k) {
-          const uint32_t byte = (k + rotation) % 4;
-          int32_t* counter = counts + pick_byte(bins[i], byte) * kTileColumns + (quad * 4 + byte);
-          atomicAdd(counter, static_cast<int32_t>(gradient_digits(words[i])));
-          atomicAdd(counter + kCounters, static_cast<int32_t>(hessian_digits(words[i])));
-        }
+      for (uint32_t k = 0; k < kThreadBins; ++k) {
+        const uint32_t lane = first_lane + (k ^ shuffle);
+        const uint32_t offset = byte_above(halves[k / 4], k % 4 ^ shuffle % 4, lane * sizeof(int32_t));
+        auto* counter = reinterpret_cast<int32_t*>(reinterpret_cast<uint8_t*>(counts) + offset);
+        atomicAdd(counter, static_cast<int32_t>(gradient_digits(word)));
+        atomicAdd(counter + kTileColumns, static_cast<int32_t>(hessian_digits(word)));
       }
     }
   }
 
-  __device__ void empty(uint32_t index) const {
-    const uint32_t lane = index % kTileColumns;
-    if ((active >> lane & 1) != 0) {
-      Units& sums = histogram[columns[lane].first_slot + index % kCounters / kTileColumns];
-      atomic_add(index < kCounters ? &sums.g : &sums.h, FixedPoint::worth(counts[index], plane));
-    }
-    counts[index] = 0;
+  // A lane's sums, as g and h in turn, or null if it has no use for them.
+  __device__ int64_t* sums_of(uint32_t lane) const {
+    return (active >> lane & 1) != 0 ? &histogram[columns[lane].first_slot].g : nullptr;
   }
 
   __device__ void empty_half_full() const {
-    for (uint32_t index = threadIdx.x; index < 2 * kCounters; index += kTileThreads) {
-      if (abs(counts[index]) >= kHalfFull) empty(index);
+    int32_t most = 0;
+#pragma unroll
+    for (uint32_t i = 0; i < kCounters; i += kTileThreads) most |= abs(counts[i + threadIdx.x]);
+    if (most < kHalfFull) return;
+    int64_t* sums = sums_of(threadIdx.x % kTileColumns);
+    for (uint32_t i = threadIdx.x; i < kCounters; i += kTileThreads) {
+      if (abs(counts[i]) < kHalfFull) continue;
+      if (sums != nullptr) atomic_add(&sums[i / kTileColumns], FixedPoint::worth(counts[i], plane));
+      counts[i] = 0;
     }
   }
 
-  // Eight threads take four bins of one lane, which are neighbours in the histogram.
-  __device__ void empty_all() const {
-    for (uint32_t i = threadIdx.x; i < 2 * kCounters; i += kTileThreads) {
-      const uint32_t bin = i / (8 * kTileColumns) * 4 + i / 2 % 4;
-      const uint32_t index = i % 2 * kCounters + bin * kTileColumns + i / 8 % kTileColumns;
-      if (counts[index] != 0) empty(index);
+  // Four threads take two bins of one lane, which fill a sector of the histogram.
+  __device__ void hand_in() const {
+    const uint32_t lane = threadIdx.x / 4 % kTileColumns;
+    int64_t* sums = sums_of(lane);
+    if (sums == nullptr) return;
+    const uint32_t first = threadIdx.x / (4 * kTileColumns) * 4 + threadIdx.x % 4;
+#pragma unroll
+    for (uint32_t i = 0; i < kCounters / kTileColumns; i += kTileThreads / kTileColumns) {
+      const int32_t count = counts[(first + i) * kTileColumns + lane];
+      if (count != 0) atomic_add(&sums[first + i], FixedPoint::worth(count, plane));
     }
   }
 };
 
-__global__ void __launch_bounds__(kTileThreads, kResidentThreads / kTileThreads)
-    sum_tiles(StepView step, const Packed* gradients, int plane) {
+__global__ void __launch_bounds__(kTileThreads, 1) sum_tiles(StepView step, const Packed* gradients, int plane) {
   extern __shared__ int32_t counts[];
   const MatrixView& matrix = step.matrix;
   const Column* columns = matrix.columns + blockIdx.y * kTileColumns;
@@ -141,17 +199,29 @@ __global__ void __launch_bounds__(kTileThreads, kResidentThreads / kTileThreads)
   const uint32_t active =
       warp_ballot(blockIdx.y * kTileColumns + lane < matrix.byte_columns && step.in_tree(columns[lane]));
   if (active == 0) return;
-  for (uint32_t i = threadIdx.x; i < 2 * kCounters; i += kTileThreads) counts[i] = 0;
-  const uint32_t* quads = matrix.tiles + blockIdx.y * size_t{matrix.rows} * kTileQuads;
-  for_each_run(step, 2 * kOverhead, [&](Units* histogram, Span<const uint32_t> rows) {
+  const uint32_t* tile = matrix.tiles + blockIdx.y * size_t{matrix.rows} * kTileQuads;
+  for_each_run(step, kOverhead, [&](Units* histogram, Span<const uint32_t> rows) {
     const Counters counters{counts, active, columns, histogram, plane};
-    for (size_t done = 0; done < rows.size(); done += Counters::kRun) {
-      __syncthreads();
-      counters.add(rows.subspan(done, smaller<size_t>(Counters::kRun, rows.size() - done)), quads, gradients);
-      __syncthreads();
-      done + Counters::kRun < rows.size() ? counters.empty_half_full() : counters.empty_all();
+    const auto count = static_cast<uint32_t>(rows.size());
+    BatchReader reader(rows, tile, gradients);
+    for (uint32_t done = 0; done < count; done += kBatchRows) {
+      if (done % Counters::kRun == 0) {
+        __syncthreads();
+        done == 0 ? counters.clear() : counters.empty_half_full();
+        __syncthreads();
+      }
+      counters.add(reader.next(), count - done);
     }
+    __syncthreads();
+    counters.hand_in();
   });
+}
+
+// The fewest blocks for each tile that keep nearly all the processors busy, with one block on each at a time.
+uint32_t blocks_for_each(uint32_t tiles, uint32_t processors) {
+  uint32_t blocks = larger(processors / tiles, 1U);
+  while (size_t{blocks} * tiles < round_up(size_t{blocks} * tiles, processors) * 7 / 8) ++blocks;
+  return blocks;
 }
 
 // Word and sparse columns have too many slots for shared memory. A warp takes a row, and adds straight to the sums.
@@ -190,7 +260,7 @@ void build_histograms(const Stream& stream, const StepView& step, SlabTurn turn,
   for (size_t k = 0; k < step.width; ++k, layer.histograms += step.slots) {
     const Planes planes = gradients.planes(k).from(step.matrix.first_row);
     for (int plane = 0; tiles > 0 && plane < planes.count; ++plane) {
-      const dim3 blocks(larger<uint32_t>(1, kTileBlocks * stream.processors() / tiles), tiles);
+      const dim3 blocks(blocks_for_each(tiles, stream.processors()), tiles);
       stream.launch(sum_tiles, {blocks, kTileThreads, kSharedBytes}, layer, planes.words[plane], plane);
     }
     if (step.matrix.all_columns > step.matrix.byte_columns) {

@@ -171,6 +171,7 @@ void GpuLearner::describe_families(const Step& step) {
     described.features = {place_of(first.features), place_of(second.features)};
     described.histogram = family.histogram;
     described.parent_histogram = family.parent_histogram;
+    described.keep = family.keep || width_ > 1;
     described.division = division;
     described.first_side = division < 0 ? 0 : first.node - step.divisions[division].left;
   }

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <vector>
 
-#include "core/gpu/runtime.cuh"
+#include "core/gpu/array.cuh"
 
 namespace histboost::gpu {
 

@@ -18,16 +18,24 @@ __global__ void __launch_bounds__(kCompactThreads)
     draw_rows(const Gradient* __restrict__ exact, size_t stride, size_t width, size_t first_row, uint32_t count,
               RowSample sample, uint32_t* rows, RowGradients::Survey* survey) {
   const uint32_t first = blockIdx.x * kCompactRows;
+
+  // Items past the end repeat the last row, which keeps the loads free of branches and so in flight together.
+  Extent own[kCompactItems];
+  for (size_t k = 0; k < width; ++k) {
+#pragma unroll
+    for (int item = 0; item < kCompactItems; ++item) {
+      const Gradient gradient = exact[k * stride + smaller(first + compact_index(item), count - 1)];
+      own[item] = own[item] + Extent::of(gradient.g, gradient.h);
+    }
+  }
   uint32_t chosen = 0;
   Extent extent;
 #pragma unroll
   for (int item = 0; item < kCompactItems; ++item) {
     const uint32_t row = first + compact_index(item);
-    if (row >= count || !sample.draws(first_row + row)) continue;
-    const Extent own = Extent::of(exact + row, stride, width);
-    if (sample.skips_idle() && own.is_zero()) continue;
+    if (row >= count || !sample.draws(first_row + row) || (sample.skips_idle() && own[item].is_zero())) continue;
     chosen |= 1U << item;
-    extent = extent + own;
+    extent = extent + own[item];
   }
   extent = block_reduce<kCompactThreads>(extent);
   const Scan<uint32_t> ranks = count_chosen(chosen);

@@ -14,7 +14,6 @@
 #include <cub/block/block_reduce.cuh>
 #include <cub/block/block_scan.cuh>
 #include <cub/warp/warp_scan.cuh>
-#include <memory>
 #include <string>
 
 #include "core/base/error.h"
@@ -26,13 +25,6 @@ namespace histboost::gpu {
 
 constexpr int kWarp = 32;
 
-// The threads that one processor can hold at once, as far as kernels may count on it.
-#if defined(__CUDA_ARCH__) && (__CUDA_ARCH__ == 800 || (__CUDA_ARCH__ >= 900 && __CUDA_ARCH__ <= 1000))
-constexpr int kResidentThreads = 2048;
-#else
-constexpr int kResidentThreads = 1024;
-#endif
-
 inline void check(cudaError_t status) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // or the next call would report it again
@@ -40,40 +32,27 @@ inline void check(cudaError_t status) {
   fail("CUDA failed: ", cudaGetErrorString(status), ".");
 }
 
-// Uninitialised memory: on the device, or pinned on the host where the device can reach it too.
-template <class T, bool kPinned>
-class Array {
- public:
-  Array() = default;
-  explicit Array(size_t size) : size_(size) {
-    if (size == 0) return;
-    T* memory = nullptr;
-    check(kPinned ? cudaMallocHost(&memory, size * sizeof(T)) : cudaMalloc(&memory, size * sizeof(T)));
-    data_.reset(memory);
+// Waits for all the work on this thread's GPU, as releasing either kind of memory does too.
+inline void drain_device() noexcept { cudaDeviceSynchronize(); }
+
+struct DeviceMemory {
+  static void* allocate(size_t bytes) {
+    void* memory = nullptr;
+    check(cudaMalloc(&memory, bytes));
+    return memory;
   }
-
-  T* data() const { return data_.get(); }
-  size_t size() const { return size_; }
-
-  // Makes room for `size` elements, at the cost of the contents if it has to grow.
-  T* reserve(size_t size) {
-    if (size > size_) *this = Array(larger(size + size / 2, 65536 / sizeof(T)));
-    return data();
-  }
-
- private:
-  struct Release {
-    void operator()(T* memory) const { kPinned ? cudaFreeHost(memory) : cudaFree(memory); }
-  };
-
-  std::unique_ptr<T, Release> data_;
-  size_t size_ = 0;
+  static void release(void* memory, size_t /*bytes*/) noexcept { cudaFree(memory); }
 };
 
-template <class T>
-using DeviceArray = Array<T, false>;
-template <class T>
-using PinnedArray = Array<T, true>;
+// On the host, where every device can reach it too.
+struct PinnedMemory {
+  static void* allocate(size_t bytes) {
+    void* memory = nullptr;
+    check(cudaMallocHost(&memory, bytes));
+    return memory;
+  }
+  static void release(void* memory, size_t /*bytes*/) noexcept { cudaFreeHost(memory); }
+};
 
 // Pins ordinary host memory for as long as it lives, if the system will.
 class Pinning {
@@ -284,8 +263,10 @@ __device__ T block_reduce(T value, Combine combine = {}) {
   return result;
 }
 
-// One instruction, where a shift and a mask are two.
-__device__ inline uint32_t pick_byte(uint32_t word, uint32_t index) { return __byte_perm(word, 0, 0x4440 + index); }
+// A number whose second byte is one of `word`'s, and whose first is `low`, in one instruction.
+__device__ inline uint32_t byte_above(uint32_t word, uint32_t index, uint32_t low) {
+  return __byte_perm(word, low, 0x5504 + 16 * index);
+}
 
 __device__ inline void atomic_add(int64_t* sum, int64_t value) {
   atomicAdd(reinterpret_cast<unsigned long long*>(sum), static_cast<unsigned long long>(value));

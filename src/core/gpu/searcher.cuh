@@ -32,6 +32,8 @@ class Searcher {
  private:
   const Stream& stream_;
   const Layout& layout_;
+  DeviceArray<uint32_t> long_columns_;  // the numeric ones, by position
+  DeviceArray<uint32_t> short_columns_;
   DeviceArray<CategoricalColumn> categorical_;
   uint32_t set_words_ = 0;
   uint32_t longest_set_ = 0;

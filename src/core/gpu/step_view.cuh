@@ -40,6 +40,7 @@ struct DeviceFamily {
   int32_t parent_histogram;
   int32_t division;  // that makes the members; negative for the root
   int32_t first_side;
+  bool keep;  // false if neither histogram will be read after the search
 
   // Filled in on the device.
   int32_t built;

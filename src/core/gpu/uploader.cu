@@ -1,5 +1,4 @@
-#include <cstring>
-
+#include "core/base/buffer.h"
 #include "core/gpu/uploader.cuh"
 
 namespace histboost::gpu {
@@ -15,7 +14,7 @@ void Uploader::copy_bytes(uint8_t* to, const uint8_t* from, size_t bytes) {
     uint8_t* buffer = buffers_.data() + turn_ * kBufferBytes;
     emptied_[turn_].wait();
     context_.parallel_blocks(count, 65536, [&](size_t begin, size_t end, int) {
-      std::memcpy(buffer + begin, from + done + begin, end - begin);
+      copy_past_caches(buffer + begin, from + done + begin, end - begin);
     });
     stream_.copy(to + done, buffer, count);
     stream_.mark(emptied_[turn_]);

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/base/context.h"
-#include "core/gpu/runtime.cuh"
+#include "core/gpu/array.cuh"
 
 namespace histboost::gpu {
 

@@ -1,5 +1,7 @@
 #include "core/objective/labels.h"
 
+#include <atomic>
+
 #include "core/objective/objective.h"
 #include "core/objective/queries.h"
 
@@ -8,36 +10,44 @@ namespace {
 
 constexpr const char* kUse = "this objective";
 
-void check_one_column(const RowInfo& info, const std::string& whose) {
-  if (info.targets() != 1) fail("The labels of ", whose, " must be one column for ", kUse, ", not a matrix.");
-}
+struct LabelCheck {
+  Context& context;
+  const RowInfo& info;
+  const std::string& whose;
 
-template <class Loss>
-void check(const Loss& loss, const RowInfo& info, const std::string& whose) {
-  check_each_label(info, whose, loss.kLabels, kUse, [&](double label) { return loss.accepts(label); });
-}
+  // All the threads look through the labels, which are read in order only to name the first at fault.
+  template <class Loss>
+  void operator()(const Loss& loss) const {
+    const auto accepts = [&](double label) { return loss.accepts(label); };
+    std::atomic<bool> is_at_fault = false;
+    context.parallel_blocks(info.labels.size(), 524288, [&](size_t begin, size_t end, int) {
+      if (!std::all_of(info.labels.begin() + begin, info.labels.begin() + end, accepts)) is_at_fault = true;
+    });
+    if (is_at_fault) check_each_label(info, whose, loss.kLabels, kUse, accepts);
+  }
 
-void check(const Custom& /*loss*/, const RowInfo& /*info*/, const std::string& /*whose*/) {}
-void check(const QuantileError& /*loss*/, const RowInfo& info, const std::string& whose) {
-  check_one_column(info, whose);
-}
-void check(const ExpectileError& /*loss*/, const RowInfo& info, const std::string& whose) {
-  check_one_column(info, whose);
-}
-void check(const Cox& /*loss*/, const RowInfo& info, const std::string& whose) { check_one_column(info, whose); }
-void check(const Aft& /*loss*/, const RowInfo& info, const std::string& whose) { check_bounds(info, whose, kUse); }
+  void operator()(const Custom& /*loss*/) const {}
+  void operator()(const QuantileError& /*loss*/) const { check_one_column(); }
+  void operator()(const ExpectileError& /*loss*/) const { check_one_column(); }
+  void operator()(const Cox& /*loss*/) const { check_one_column(); }
+  void operator()(const Aft& /*loss*/) const { check_bounds(info, whose, kUse); }
 
-void check(const Softmax& loss, const RowInfo& info, const std::string& whose) {
-  if (info.targets() != 1) fail("The labels of ", whose, " must be one column of class numbers, not a matrix.");
-  check_class_labels(info, loss.classes, whose, kUse);
-}
+  void operator()(const Softmax& loss) const {
+    if (info.targets() != 1) fail("The labels of ", whose, " must be one column of class numbers, not a matrix.");
+    check_class_labels(info, loss.classes, whose, kUse);
+  }
 
-void check(const LambdaRank& loss, const RowInfo& info, const std::string& whose) {
-  check_one_column(info, whose);
-  check_query_weights(info, whose, kUse);
-  if (loss.measure == LambdaRank::Measure::ndcg) check_graded_labels(info, loss.exponential_gain, whose, kUse);
-  if (loss.measure == LambdaRank::Measure::map) check_binary_labels(info, whose, kUse);
-}
+  void operator()(const LambdaRank& loss) const {
+    check_one_column();
+    check_query_weights(info, whose, kUse);
+    if (loss.measure == LambdaRank::Measure::ndcg) check_graded_labels(info, loss.exponential_gain, whose, kUse);
+    if (loss.measure == LambdaRank::Measure::map) check_binary_labels(info, whose, kUse);
+  }
+
+  void check_one_column() const {
+    if (info.targets() != 1) fail("The labels of ", whose, " must be one column for ", kUse, ", not a matrix.");
+  }
+};
 
 }  // namespace
 
@@ -87,10 +97,10 @@ void check_bounds(const RowInfo& info, const std::string& whose, const std::stri
   }
 }
 
-void check_labels(const Objective& objective, const RowInfo& info, const std::string& what) {
+void check_labels(Context& context, const Objective& objective, const RowInfo& info, const std::string& what) {
   const bool needs_labels = !std::holds_alternative<Aft>(objective) && !std::holds_alternative<Custom>(objective);
   if (needs_labels && info.labels.empty()) fail(what, " has no `label`.");
-  std::visit([&](const auto& loss) { check(loss, info, what); }, objective);
+  std::visit(LabelCheck{context, info, what}, objective);
 }
 
 }  // namespace histboost

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 
 #include "core/base/error.h"
@@ -11,11 +12,10 @@ namespace histboost {
 template <class Accepts>
 void check_each_label(const RowInfo& info, const std::string& whose, const std::string& wanted, const std::string& use,
                       const Accepts& accepts) {
-  for (size_t i = 0; i < info.labels.size(); ++i) {
-    if (accepts(info.labels[i])) continue;
-    fail("The labels of ", whose, " must be ", wanted, " for ", use, ", but row ", i % info.rows + 1, " has ",
-         info.labels[i], ".");
-  }
+  const double* refused = std::find_if_not(info.labels.begin(), info.labels.end(), accepts);
+  if (refused == info.labels.end()) return;
+  fail("The labels of ", whose, " must be ", wanted, " for ", use, ", but row ",
+       (refused - info.labels.begin()) % info.rows + 1, " has ", *refused, ".");
 }
 
 void check_class_labels(const RowInfo& info, size_t classes, const std::string& whose, const std::string& use);

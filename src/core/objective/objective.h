@@ -64,7 +64,7 @@ size_t count_outputs(const Objective& objective, const RowInfo& info);
 bool allows_outputs(const Objective& objective, size_t outputs);
 
 // Throws, naming `what` and the first row at fault, unless the objective can learn from these labels.
-void check_labels(const Objective& objective, const RowInfo& info, const std::string& what);
+void check_labels(Context& context, const Objective& objective, const RowInfo& info, const std::string& what);
 
 // The starting margin of each output: from `base_score`, with one value an output, or if that is empty, estimated.
 std::vector<double> starting_margins(Context& context, const Objective& objective, const RowInfo& info,

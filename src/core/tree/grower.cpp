@@ -1,6 +1,7 @@
 #include "core/tree/grower.h"
 
 #include <algorithm>
+#include <functional>
 
 namespace histboost {
 namespace {
@@ -37,15 +38,16 @@ void Grower::plant(size_t output, const RowSample& sample, Random random) {
                      columns_->for_tree());
 
   drafts_.assign(1, Draft());
-  for (const Tally& tally : tallies) drafts_[0].totals.push_back(to_sums(tally.total));
+  totals_.clear();
+  for (const Tally& tally : tallies) totals_.push_back(to_sums(tally.total));
   sets_.clear();
   unexpanded_ = {};
   free_histograms_.clear();
   histograms_made_ = 0;
-  if (!can_split(drafts_[0])) return;
-  Step step;
-  step.families.push_back({{search_for(0)}, take_histogram()});
-  run(step);
+  step_.clear();
+  if (!can_split(0)) return;
+  step_.families.push_back({{search_for(0)}, take_histogram()});
+  run_step();
 }
 
 void Grower::accept_splits() {
@@ -61,10 +63,8 @@ void Grower::accept_splits() {
     const int32_t draft = open.top().draft;
     open.pop();
     if (drafts_[draft].left < 0) {
-      // Running ahead is a gamble when leaves are rationed by gain, so only half of those left are staked.
-      const size_t stake = params_.loss_guided ? allowed / 2 : allowed;
-      const size_t ahead = (drafts_.size() - node_count_) / 2;
-      expand(draft, stake - std::min(stake, ahead));
+      const size_t ahead = params_.loss_guided ? 0 : (drafts_.size() - node_count_) / 2;
+      expand(draft, allowed - std::min(allowed, ahead), params_.loss_guided ? least_likely_gain(allowed) : 0);
     }
     join_tree(drafts_[draft].left);
     join_tree(drafts_[draft].left + 1);
@@ -81,22 +81,38 @@ void Grower::prune() {
   accept_splits();
 }
 
+// Running ahead is a gamble when splits are rationed by gain. It is taken only on those that rank high enough, among
+// all that are known and not yet in the tree, to be accepted even if a quarter of the places go to later finds.
+double Grower::least_likely_gain(size_t allowed) const {
+  const size_t rank = allowed - allowed / 4;
+  if (rank >= drafts_.size()) return 0;
+  std::vector<double> gains;
+  for (const Draft& draft : drafts_) {
+    if (draft.gain > 0 && !is_split(draft)) gains.push_back(draft.gain);
+  }
+  if (rank >= gains.size()) return 0;
+  std::nth_element(gains.begin(), gains.begin() + rank, gains.end(), std::greater());
+  return gains[rank];
+}
+
 // Expands the draft that is needed now, and those likeliest to be needed next, up to `most` in all.
-void Grower::expand(int32_t needed, size_t most) {
-  Step step;
-  plan_children(needed, step);
+void Grower::expand(int32_t needed, size_t most, double least_gain) {
+  // Searches point into the totals, which must therefore stay where they are.
+  const size_t room = totals_.size() + 2 * width_ * std::min(most + 1, unexpanded_.size() + 1);
+  if (room > totals_.capacity()) totals_.reserve(2 * room);
+  plan_children(needed);
   const auto has_room = [&] { return histograms_in_use() + 2 <= finder_.histogram_capacity(); };
   for (size_t count = 1; count < most && !unexpanded_.empty() && has_room(); unexpanded_.pop()) {
     const int32_t draft = unexpanded_.top().draft;
     if (drafts_[draft].left >= 0) continue;
-    plan_children(draft, step);
+    if (drafts_[draft].gain <= least_gain) break;
+    plan_children(draft);
     ++count;
   }
-  if (!step.families.empty()) run(step);
+  if (!step_.families.empty()) run_step();
 }
 
-void Grower::plan_children(int32_t parent_number, Step& step) {
-  static_assert(std::is_nothrow_move_constructible_v<Draft>, "Searches point to the drafts' totals");
+void Grower::plan_children(int32_t parent_number) {
   const auto left = static_cast<int32_t>(drafts_.size());
   drafts_.resize(left + 2);
   Draft& parent = drafts_[parent_number];
@@ -104,35 +120,36 @@ void Grower::plan_children(int32_t parent_number, Step& step) {
   parent.rule = make_rule(parent.split);
   for (const int side : {0, 1}) {
     Draft& child = drafts_[left + side];
-    child.totals = parent.totals;
     for (size_t k = 0; k < width_; ++k) {
       const Sums sums = width_ == 1 ? parent.split.left : parent.split.lefts[k];
-      child.totals[k] = side == 0 ? sums : parent.totals[k] - sums;
+      totals_.push_back(side == 0 ? sums : totals(parent_number)[k] - sums);
     }
     child.depth = parent.depth + 1;
     child.path = Random(parent.path).bits(side);
   }
 
-  pass_on_constraints(parent, drafts_[left], drafts_[left + 1]);
+  pass_on_constraints(parent);
 
   const int32_t histogram = std::exchange(parent.histogram, -1);
-  parent.divided = can_split(drafts_[left]) || can_split(drafts_[left + 1]);
+  parent.divided = can_split(left) || can_split(left + 1);
   if (!parent.divided) {
     if (histogram >= 0) free_histograms_.push_back(histogram);
     return;
   }
-  step.divisions.push_back({parent_number, left, parent.rule});
+  step_.divisions.push_back({parent_number, left, parent.rule});
   const bool keep = params_.max_depth == 0 || parent.depth + 2 < params_.max_depth;
   if (histogram >= 0) {
-    step.families.push_back({{search_for(left), search_for(left + 1)}, take_histogram(), histogram, keep});
+    step_.families.push_back({{search_for(left), search_for(left + 1)}, take_histogram(), histogram, keep});
     return;
   }
   for (const int32_t child : {left, left + 1}) {
-    if (can_split(drafts_[child])) step.families.push_back({{search_for(child)}, take_histogram(), -1, keep});
+    if (can_split(child)) step_.families.push_back({{search_for(child)}, take_histogram(), -1, keep});
   }
 }
 
-void Grower::pass_on_constraints(const Draft& parent, Draft& left, Draft& right) const {
+void Grower::pass_on_constraints(const Draft& parent) {
+  Draft& left = drafts_[parent.left];
+  Draft& right = drafts_[parent.left + 1];
   const int32_t feature = parent.split.feature;
   if (!params_.interaction_constraints.empty()) {
     left.used = parent.used;
@@ -144,16 +161,18 @@ void Grower::pass_on_constraints(const Draft& parent, Draft& left, Draft& right)
 
   // All the leaves on one side must stay below all those on the other, so the range is divided between them.
   const Penalty penalty = penalty_.constrained(parent.bounds);
-  const double rise = penalty.weight(right.totals[0]) - penalty.weight(left.totals[0]);
-  const bool rises = rise == 0 ? params_.monotone_constraints[feature] > 0 : rise > 0;
-  const double middle = (penalty.weight(left.totals[0]) + penalty.weight(right.totals[0])) / 2;
+  const double left_weight = penalty.weight(totals(parent.left)[0]);
+  const double right_weight = penalty.weight(totals(parent.left + 1)[0]);
+  const bool rises =
+      right_weight == left_weight ? params_.monotone_constraints[feature] > 0 : right_weight > left_weight;
+  const double middle = (left_weight + right_weight) / 2;
   (rises ? left : right).bounds.upper = middle;
   (rises ? right : left).bounds.lower = middle;
 }
 
-void Grower::run(Step& step) {
-  finder_.run(step, sets_);
-  for (Family& family : step.families) {
+void Grower::run_step() {
+  finder_.run(step_, sets_);
+  for (Family& family : step_.families) {
     for (int member = 0; member < family.size(); ++member) {
       Search& search = family.members[member];
       record(search);
@@ -167,13 +186,14 @@ void Grower::run(Step& step) {
       }
     }
   }
+  step_.clear();
 }
 
 void Grower::record(Search& search) {
   if (search.best.feature < 0) return;
   Draft& draft = drafts_[search.node];
   double score = 0;
-  for (const Sums total : draft.totals) score += penalty_.constrained(draft.bounds).score(total);
+  for (const Sums total : totals(search.node)) score += penalty_.constrained(draft.bounds).score(total);
   const double gain = (search.best.score - score) * g_unit_ * g_unit_ / h_unit_;
   if (!(gain > kLeastGain && (params_.prunes || gain >= params_.gamma))) return;
   draft.gain = gain;
@@ -198,16 +218,17 @@ double Grower::threshold_of(const Split& split) const {
   return split.threshold.value_or(split.bin > 0 ? cuts_[split.feature].values()[split.bin] : -kInfinity);
 }
 
-bool Grower::can_split(const Draft& draft) const {
+bool Grower::can_split(int32_t draft) const {
+  const Span<const Sums> own = totals(draft);
   const double least = (width_ == 1 ? 2 : 1) * penalty_.least_hessian();
-  return (params_.max_depth == 0 || draft.depth < params_.max_depth) &&
-         std::any_of(draft.totals.begin(), draft.totals.end(), [&](Sums total) { return total.h >= least; });
+  return (params_.max_depth == 0 || drafts_[draft].depth < params_.max_depth) &&
+         std::any_of(own.begin(), own.end(), [&](Sums total) { return total.h >= least; });
 }
 
 Search Grower::search_for(int32_t number) {
   const Draft& draft = drafts_[number];
-  Search search{number, draft.totals, draft.bounds, nullptr, {}};
-  if (!can_split(draft)) return search;
+  Search search{number, totals(number), draft.bounds, nullptr, {}};
+  if (!can_split(number)) return search;
   search.features =
       allowed_below(columns_->for_node(draft.depth, draft.path), draft.used, params_.interaction_constraints);
   return search;
@@ -235,7 +256,8 @@ GrownTree Grower::harvest(size_t output) const {
     if (!(is_split(draft) && draft.divided)) grown.rows_at.emplace_back(number, draft.node);
   };
   note_rows(0);
-  for (const Draft& draft : drafts_) {
+  for (int32_t number = 0; number < static_cast<int32_t>(drafts_.size()); ++number) {
+    const Draft& draft = drafts_[number];
     if (draft.node < 0) continue;
     Node& node = grown.tree.nodes[draft.node];
     if (is_split(draft)) {
@@ -244,9 +266,9 @@ GrownTree Grower::harvest(size_t output) const {
       if (draft.divided) note_rows(draft.left + 1);
     }
     for (size_t k = 0; k < width_; ++k) {
-      const double weight = penalty_.constrained(draft.bounds).weight(draft.totals[k]);
+      const double weight = penalty_.constrained(draft.bounds).weight(totals(number)[k]);
       grown.tree.value(draft.node, k) = weight * g_unit_ / h_unit_ * params_.eta;
-      node.cover += draft.totals[k].h * h_unit_;
+      node.cover += totals(number)[k].h * h_unit_;
     }
     grown.binned.nodes[draft.node] = {draft.rule, node.left, node.right};
   }

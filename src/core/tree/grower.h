@@ -35,7 +35,6 @@ class Grower {
 
  private:
   struct Draft {
-    std::vector<Sums> totals;  // one for each output
     int depth = 0;
     uint64_t path = 0;
     Bounds bounds;
@@ -63,15 +62,17 @@ class Grower {
   void plant(size_t output, const RowSample& sample, Random random);
   void accept_splits();
   void prune();
-  void expand(int32_t needed, size_t most);
-  void plan_children(int32_t parent, Step& step);
-  void pass_on_constraints(const Draft& parent, Draft& left, Draft& right) const;
-  void run(Step& step);
+  double least_likely_gain(size_t allowed) const;
+  void expand(int32_t needed, size_t most, double least_gain);
+  void plan_children(int32_t parent);
+  void pass_on_constraints(const Draft& parent);
+  void run_step();
   void record(Search& search);
   Rule make_rule(Split& split);
   double threshold_of(const Split& split) const;
 
-  bool can_split(const Draft& draft) const;
+  Span<const Sums> totals(int32_t draft) const { return {&totals_[draft * width_], width_}; }
+  bool can_split(int32_t draft) const;
   bool is_split(const Draft& draft) const { return draft.left >= 0 && drafts_[draft.left].node >= 0; }
   Search search_for(int32_t draft);
   Turn turn(int32_t draft, int32_t order) const;
@@ -94,7 +95,9 @@ class Grower {
   double h_unit_ = 1;
   std::optional<ColumnSampler> columns_;
   std::vector<Draft> drafts_;
+  std::vector<Sums> totals_;  // by draft, and within that by output
   std::vector<uint32_t> sets_;
+  Step step_;
   std::priority_queue<Turn> unexpanded_;
   std::vector<int32_t> free_histograms_;
   size_t histograms_made_ = 0;

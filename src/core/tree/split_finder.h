@@ -45,6 +45,12 @@ struct Step {
   // Where other ranks hold the columns: for each row of the divided nodes, 0 for left or 1 for right. If there are
   // any, they take the place of the rules.
   Span<const uint8_t> sides;
+
+  void clear() {
+    divisions.clear();
+    families.clear();
+    sides = {};
+  }
 };
 
 class SplitFinder {

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "core/gpu/runtime.cuh"
+
+namespace histboost::gpu {
+
+// Pinned memory, of which the blocks last given back are kept for the next piece of work. Pinning one takes as long as
+// growing several trees.
+class PinnedStock {
+ public:
+  static void* allocate(size_t bytes) {
+    const std::lock_guard lock(mutex_);
+    const auto found = std::find_if(blocks_.begin(), blocks_.end(), [&](Block block) { return block.bytes == bytes; });
+    if (found == blocks_.end()) return PinnedMemory::allocate(bytes);
+    std::rotate(found, found + 1, blocks_.end());
+    return std::exchange(blocks_.back(), {}).memory;
+  }
+
+  static void release(void* memory, size_t bytes) noexcept {
+    if (bytes > kLargestKept) return PinnedMemory::release(memory, bytes);
+    drain_device();
+    const std::lock_guard lock(mutex_);
+    const Block oldest = std::exchange(blocks_.back(), {memory, bytes});
+    std::rotate(blocks_.begin(), blocks_.end() - 1, blocks_.end());
+    if (oldest.memory != nullptr) PinnedMemory::release(oldest.memory, oldest.bytes);
+  }
+
+ private:
+  struct Block {
+    void* memory;
+    size_t bytes;
+  };
+
+  static constexpr size_t kLargestKept = size_t{8} << 20;
+
+  static inline std::array<Block, 8> blocks_{};  // the newest first, and pinned until the process ends
+  static inline std::mutex mutex_;
+};
+
+// Uninitialised memory, which is given back only when the device has finished with it.
+template <class T, class Memory>
+class Array {
+ public:
+  Array() = default;
+  explicit Array(size_t size) {
+    if (size > 0) data_ = {static_cast<T*>(Memory::allocate(size * sizeof(T))), Release{size}};
+  }
+
+  T* data() const { return data_.get(); }
+  size_t size() const { return data_ ? data_.get_deleter().size : 0; }
+
+  // Makes room for `count` elements, at the cost of the contents if it has to grow.
+  T* reserve(size_t count) {
+    if (count > size()) *this = Array(larger(count + count / 2, 65536 / sizeof(T)));
+    return data();
+  }
+
+ private:
+  struct Release {
+    size_t size;
+    void operator()(T* memory) const { Memory::release(memory, size * sizeof(T)); }
+  };
+
+  std::unique_ptr<T, Release> data_;
+};
+
+template <class T>
+using DeviceArray = Array<T, DeviceMemory>;
+template <class T>
+using PinnedArray = Array<T, PinnedStock>;
+
+}  // namespace histboost::gpu
