@@ -135,7 +135,11 @@ check_matrix <- function(x, arg) {
   if (!inherits(x, "histboost_matrix")) {
     fail("{.arg {arg}} must be made by histboost's {.fn xgb.DMatrix} or {.fn xgb.QuantileDMatrix}, not {describe(x)}.")
   }
-  check_format(x, arg)
+  schema <- check_format(x, arg)$state$schema
+  if (!is.list(schema) || !isTRUE(schema$width == length(schema$kinds))) {
+    fail("{.arg {arg}} is damaged: its schema has the wrong width.")
+  }
+  x
 }
 
 check_format <- function(x, arg) {

@@ -73,5 +73,5 @@ read_saved_matrix <- function(path) {
   saved <- unserialize(payload)
   restored <- new_matrix(saved$state)
   class(restored) <- saved$class
-  check_format(restored, "data")
+  check_matrix(restored, "data")
 }

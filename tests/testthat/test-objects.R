@@ -107,6 +107,11 @@ test_that("a damaged matrix is refused", {
   expect_caught(c("binned", "cuts", "values"), rev)
 })
 
+test_that("a matrix that claims a vast width is refused before room is made for it", {
+  vast <- damaged(xgb.DMatrix(x), c("schema", "width"), function(width) .Machine$integer.max)
+  expect_refusal(xgb.get.DMatrix.data(vast), "wrong width")
+})
+
 test_that("a model or matrix that lacks a field is refused", {
   drop <- function(values) NULL
   expect_refusal(predict(damaged(model, c("forest", "left"), drop), x), "damaged")
