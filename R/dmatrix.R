@@ -135,8 +135,8 @@ check_matrix <- function(x, arg) {
   if (!inherits(x, "histboost_matrix")) {
     fail("{.arg {arg}} must be made by histboost's {.fn xgb.DMatrix} or {.fn xgb.QuantileDMatrix}, not {describe(x)}.")
   }
-  schema <- check_format(x, arg)$state$schema
-  if (!is.list(schema) || !isTRUE(schema$width == length(schema$kinds))) {
+  schema <- check_format(x, arg)$state$schema # there is none on a rank whose iterator had no batches
+  if (!is.null(schema) && !(is.list(schema) && isTRUE(schema$width == length(schema$kinds)))) {
     fail("{.arg {arg}} is damaged: its schema has the wrong width.")
   }
   x
