@@ -1,5 +1,6 @@
 #include "core/format/ubjson.h"
 
+#include <algorithm>
 #include <cstring>
 #include <type_traits>
 #include <utility>
@@ -51,6 +52,13 @@ T load(const char* bytes) {
   T number;
   std::memcpy(&number, &word, sizeof word);
   return number;
+}
+
+// The largest integers would round up to 2^63, which could not be written back.
+template <class T>
+double to_double(T number) {
+  const auto value = static_cast<double>(number);
+  return std::is_integral_v<T> ? std::min(value, 0x1p63 - 1024) : value;
 }
 
 class Writer {
@@ -166,7 +174,7 @@ class Reader {
     with_type(numbers.type, [&](auto zero) {
       const char* bytes = take(count * sizeof zero).data();
       numbers.values.resize(count);
-      for (size_t i = 0; i < count; ++i) numbers.values[i] = load<decltype(zero)>(bytes + i * sizeof zero);
+      for (size_t i = 0; i < count; ++i) numbers.values[i] = to_double(load<decltype(zero)>(bytes + i * sizeof zero));
     });
     return numbers;
   }
