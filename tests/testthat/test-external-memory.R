@@ -85,19 +85,16 @@ test_that("a page that is cut short during training is an error, not a crash", {
 test_that("a disk with no room is an error, and leaves no files", {
   skip_on_os("windows")
   folder <- withr::local_tempdir()
-  script <- withr::local_tempfile(lines = c(
+  script <- c(
     "library(histboost)",
     "batch <- function(env) if ((env$done <- env$done + 1) < 3) xgb.DataBatch(matrix(seq_len(1e6), ncol = 10))",
     "batches <- xgb.DataIter(f_next = batch, f_reset = function(env) env$done <- 0)",
     "report <- function(fault) cat(conditionMessage(fault), length(dir(commandArgs(TRUE))), 'left\\n')",
     "tryCatch(xgb.ExtMemDMatrix(batches, commandArgs(TRUE)), histboost_error = report)",
     "tryCatch(xgb.ExtMemQuantileDMatrix(batches, commandArgs(TRUE)), histboost_error = report)"
-  ))
+  )
   # A limit on the size of files fails a write just as a full disk does.
-  rscript <- shQuote(c(file.path(R.home("bin"), "Rscript"), script, folder))
-  command <- paste(c("trap '' XFSZ; ulimit -f 500;", rscript), collapse = " ")
-  withr::local_envvar(R_LIBS = paste(.libPaths(), collapse = ":"))
-  said <- paste(system(command, intern = TRUE), collapse = " ")
+  said <- paste(run_with_file_limit(script, folder, "trap '' XFSZ", intern = TRUE), collapse = " ")
   expect_match(said, "(Could not write the cache file.*0 left.*){2}")
 })
 

@@ -46,15 +46,13 @@ test_that("a kill in the middle of a save leaves the earlier file whole", {
   path <- file.path(withr::local_tempdir(), "model.ubj")
   xgb.save(fit(iris[2:4], iris[[1]]), path)
   before <- tools::md5sum(path)
-  script <- withr::local_tempfile(lines = c(
+  script <- c(
     "model <- histboost::xgb.load(commandArgs(TRUE))",
     "histboost::xgb.attr(model, 'padding') <- strrep('x', 2e6)",
     "histboost::xgb.save(model, commandArgs(TRUE))"
-  ))
+  )
   # The system kills a process whose file outgrows the limit.
-  rscript <- shQuote(c(file.path(R.home("bin"), "Rscript"), script, path))
-  withr::local_envvar(R_LIBS = paste(.libPaths(), collapse = ":"))
-  status <- system(paste(c("exec 2>/dev/null; ulimit -c 0; ulimit -f 500;", rscript), collapse = " "))
+  status <- run_with_file_limit(script, path, "exec 2>/dev/null; ulimit -c 0")
   expect_gt(status, 0)
   expect_gt(file.size(Sys.glob(file.path(dirname(path), ".histboost*"))), 0)
   expect_identical(tools::md5sum(path), before)

@@ -7,8 +7,8 @@ set.seed(1)
 mixed <- helpers$mixed_frame(2500)
 zeros <- helpers$mostly_zero_matrix(600)
 levels <- data.frame(many = factor(sample(1500, 5000, replace = TRUE)))
-case_on <- function(x, case = list(), y = helpers$target_for(x), ...) {
-  function(device) helpers$run_case(replace(case, "nrounds", 1), x, y, ..., device = device)
+case_on <- function(x, case = list(), y = helpers$target_for(x)) {
+  function(device) helpers$run_case(replace(case, "nrounds", 1), x, y, device = device)
 }
 
 cases <- c(lapply(helpers$same_bits_cases, function(case) case_on(mixed, case)), list(
