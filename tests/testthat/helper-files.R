@@ -1,6 +1,6 @@
 # Model files, and changes to them.
 
-# Made by tools/record-models.R.
+# Made by tools/record/models.R.
 recorded_versions <- function() readRDS(test_path("fixtures", "xgboost-models.rds"))
 
 lasting_state <- function(model) {

@@ -1,6 +1,6 @@
 # For the tests of dumps, tables and plots.
 
-# Made by tools/record-inspection.R.
+# Made by tools/record/inspection.R.
 inspection_record <- function() readRDS(test_path("fixtures", "inspection.rds"))
 
 # Evaluates `check(model, case, data)` as a test, for each recorded case that has the field: once with a model

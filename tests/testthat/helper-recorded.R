@@ -1,4 +1,4 @@
-# The arguments of xgb.DMatrix() for one of the cases of tools/record-xgboost.R, which gives XGBoost the same.
+# The arguments of xgb.DMatrix() for one of the cases of tools/record/xgboost.R, which gives XGBoost the same.
 recorded_rows <- function(record, case) {
   label <- record$labels[[case$label]]
   is_bounds <- case$label == "bounds"

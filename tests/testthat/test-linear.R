@@ -1,6 +1,6 @@
 selectors <- c("cyclic", "shuffle", "random", "greedy", "thrifty")
 
-# Made by tools/record-linear.R.
+# Made by tools/record/linear.R.
 record <- readRDS(test_path("fixtures", "linear.rds"))
 
 for (name in names(record$models)) {

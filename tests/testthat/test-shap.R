@@ -147,7 +147,7 @@ test_that("an interrupt ends an explanation and leaves R usable", {
   expect_identical(result, list("interrupted", predict(plain, new_x, predcontrib = TRUE)))
 })
 
-# Made by tools/record-prediction.R.
+# Made by tools/record/prediction.R.
 record <- readRDS(test_path("fixtures", "prediction.rds"))
 
 for (name in names(record$models)) {

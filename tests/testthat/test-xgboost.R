@@ -1,4 +1,4 @@
-# Made by tools/record-xgboost.R.
+# Made by tools/record/xgboost.R.
 record <- readRDS(test_path("fixtures", "xgboost.rds"))
 
 recorded_matrix <- function(case) do.call(xgb.DMatrix, recorded_rows(record, case))
@@ -30,7 +30,7 @@ for (case in record$metrics) {
   })
 }
 
-# Made by tools/record-expectiles.py, since these came after XGBoost 3.2.
+# Made by tools/record/expectiles.py, since these came after XGBoost 3.2.
 expectiles <- jsonlite::fromJSON(test_path("fixtures", "expectiles.json"), simplifyDataFrame = FALSE)
 
 for (case in expectiles$cases) {

@@ -1,5 +1,5 @@
 # Records XGBoost's folds, logs, printed lines and configurations, for test-callbacks.R and test-model-interface.R.
-# Usage: Rscript tools/record-control.R   (in the repository's root, with XGBoost 3.2 installed)
+# Usage: Rscript tools/record/control.R   (in the repository's root, with XGBoost 3.2 installed)
 stopifnot(startsWith(format(packageVersion("xgboost")), "3.2."))
 source("tests/testthat/helper-control.R")
 

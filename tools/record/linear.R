@@ -1,5 +1,5 @@
 # Records XGBoost's linear models of a small table, for tests/testthat/test-linear.R to compare with.
-# Usage: Rscript tools/record-linear.R   (in the repository's root, with XGBoost 3.2 installed)
+# Usage: Rscript tools/record/linear.R   (in the repository's root, with XGBoost 3.2 installed)
 stopifnot(startsWith(format(packageVersion("xgboost")), "3.2."))
 source("tests/testthat/helper-linear.R")
 set.seed(1)

@@ -1,5 +1,5 @@
 # Records what XGBoost makes of a small table, for tests/testthat/test-xgboost.R to compare with.
-# Usage: Rscript tools/record-xgboost.R   (in the repository's root, with XGBoost 3.2 installed)
+# Usage: Rscript tools/record/xgboost.R   (in the repository's root, with XGBoost 3.2 installed)
 stopifnot(startsWith(format(packageVersion("xgboost")), "3.2."))
 source("tests/testthat/helper-tables.R")
 source("tests/testthat/helper-models.R")

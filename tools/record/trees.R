@@ -1,5 +1,5 @@
 # Records XGBoost's other ways of growing and revising trees, for tests/testthat/test-tree-methods.R to compare with.
-# Usage: Rscript tools/record-trees.R   (in the repository's root, with XGBoost 3.2 installed)
+# Usage: Rscript tools/record/trees.R   (in the repository's root, with XGBoost 3.2 installed)
 stopifnot(startsWith(format(packageVersion("xgboost")), "3.2."))
 source("tests/testthat/helper-tables.R")
 set.seed(1)

@@ -1,5 +1,5 @@
 # Records XGBoost's dumps, tables and the data of its plots, for the tests of those to compare with.
-# Usage: Rscript tools/record-inspection.R
+# Usage: Rscript tools/record/inspection.R
 # Start it in the repository's root, with XGBoost 3.2, ggplot2, igraph, Ckmeans.1d.dp and DiagrammeR installed.
 stopifnot(startsWith(format(packageVersion("xgboost")), "3.2."))
 grDevices::pdf(NULL)

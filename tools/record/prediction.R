@@ -1,5 +1,5 @@
 # Records what XGBoost's predict() gives for each of its arguments, for tests/testthat/test-shap.R to compare with.
-# Usage: Rscript tools/record-prediction.R   (in the repository's root, with XGBoost 3.2 installed)
+# Usage: Rscript tools/record/prediction.R   (in the repository's root, with XGBoost 3.2 installed)
 stopifnot(startsWith(format(packageVersion("xgboost")), "3.2."))
 source("tests/testthat/helper-tables.R")
 set.seed(1)

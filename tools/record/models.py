@@ -1,4 +1,4 @@
-"""Trains small models of every kind that this XGBoost has, and prints them and their results for record-models.R."""
+"""Trains small models of every kind that this XGBoost has, and prints them and their results for models.R."""
 
 import base64
 import json

@@ -1,6 +1,6 @@
 """Records what XGBoost makes of expectiles, for tests/testthat/test-xgboost.R to compare with.
 
-Usage: python tools/record-expectiles.py   (in the repository's root, with XGBoost 3.4 installed)
+Usage: python tools/record/expectiles.py   (in the repository's root, with XGBoost 3.4 installed)
 """
 
 import json
