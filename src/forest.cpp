@@ -20,7 +20,7 @@ bool are_ascending_codes(const std::vector<int32_t>& codes) {
 
 // Children must follow their parent and have no other, which rules out cycles and makes every walk end.
 void check_tree(const Tree& tree, size_t features, size_t outputs) {
-  require(tree.output >= 0 && tree.output + tree.width <= outputs, "a tree's output is out of range");
+  require(tree.output >= 0 && tree.output + tree.leaf_size <= outputs, "a tree's output is out of range");
   std::vector<uint8_t> parents(tree.nodes.size());
   for (size_t i = 0, size = parents.size(); i < size; ++i) {
     const Node& node = tree.nodes[i];
@@ -116,7 +116,7 @@ void for_each_tree(const Rcpp::List& forest, size_t features, size_t outputs, co
   const int32_t* codes = categories.begin();
   for (size_t t = 0, i = 0; t < sizes.size(); ++t) {
     tree.output = tree_outputs[t];
-    tree.width = width;
+    tree.leaf_size = width;
     tree.weight = weights[t];
     tree.values.assign(&values[i * width], values.data() + (i + sizes[t]) * width);
     tree.nodes.resize(sizes[t]);

@@ -20,7 +20,7 @@ bool asks_for_shap(const Rcpp::List& request) {
 // Has the tree add the number of the row's leaf to an output.
 void number_leaves(Tree& tree, int32_t output) {
   tree.output = output;
-  tree.width = 1;
+  tree.leaf_size = 1;
   tree.weight = 1;
   tree.values.resize(tree.nodes.size());
   std::iota(tree.values.begin(), tree.values.end(), 0.0);

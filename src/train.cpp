@@ -1,7 +1,7 @@
 // A training run, which R drives a round at a time.
 
 #include "core/boost/trainer.h"
-#include "core/tree/revise.h"
+#include "core/tree/updaters.h"
 #include "glue.h"
 #include "source.h"
 
@@ -70,7 +70,7 @@ TreeParams read_tree_params(const Rcpp::List& from) {
 SEXP core_start_run(const Rcpp::List& params, const Rcpp::List& data, const Rcpp::List& machine) {
   auto run = std::make_unique<Run>();
   run->context = glue::read_context(machine);
-  Lesson lesson{{}, glue::writable(data["margins"]), glue::count(data["width"])};
+  TrainingTask lesson{{}, glue::writable(data["margins"]), glue::count(data["width"])};
   for (SEXP info : Rcpp::List(data["infos"])) lesson.infos.push_back(glue::read_row_info(info));
   const auto features = glue::count(data["features"]);
   const Objective objective = glue::read_objective(params);
@@ -111,7 +111,7 @@ Rcpp::List core_grow(SEXP pointer, const Rcpp::List& params, double weight) {
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_revise(SEXP pointer, const Rcpp::List& forest, const Rcpp::List& from, SEXP leaves) {
   Run& run = run_of(pointer);
-  const Lesson& lesson = run.trainer->lesson();
+  const TrainingTask& lesson = run.trainer->lesson();
   std::vector<Tree> trees = glue::read_trees(forest, run.matches.front().size(), lesson.outputs());
   TreeParams params = read_tree_params(from);
   params.eta /= params.num_parallel_tree;

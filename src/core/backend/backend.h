@@ -30,10 +30,10 @@ class Margins {
 
 // What is to be learnt from a matrix's rows. Several models may learn side by side, as the folds of a cross-validation
 // do. They differ only in their weights and margins, and take turns with everything else.
-struct Lesson {
+struct TrainingTask {
   std::vector<RowInfo> infos;  // one a model
   Span<double> margins;        // rows x outputs x models
-  size_t width;                // the outputs that one tree adds to: one, or all
+  size_t leaf_size;            // the outputs that one tree adds to: one, or all
 
   size_t rows() const { return infos.front().rows; }
   size_t outputs() const { return margins.size() / rows() / infos.size(); }
@@ -58,14 +58,14 @@ class Learner : public SplitFinder {
 
 // Takes the plain sums of one column's bins, from the missing bin on, for the `index`th of some nodes and one of the
 // tree's outputs. It ignores a sparse column's default bin. Threads may call it side by side.
-using BinSink = std::function<void(size_t index, size_t output, const Column& column, const Units* bins)>;
+using BinSink = std::function<void(size_t index, size_t output, const Column& column, const FixedPair* bins)>;
 
 // A learner on bins, which can also take a step in parts and leave out the search, since other ranks may hold more
 // rows.
 class BinLearner : public Learner {
  public:
   // Makes a step's divisions alone.
-  virtual void divide(const Step& step, Span<const uint32_t> sets) = 0;
+  virtual void partition_rows(const Expansion& expansion, Span<const uint32_t> sets) = 0;
 
   virtual size_t count_rows(int32_t node) = 0;
 
@@ -81,7 +81,7 @@ class Backend {
 
   virtual std::unique_ptr<Margins> make_margins(const BinnedMatrix& matrix, Span<double> margins) = 0;
   virtual std::unique_ptr<BinLearner> make_learner(const BinnedMatrix& matrix, Span<const uint8_t> has_missing,
-                                                   const Lesson& lesson) = 0;
+                                                   const TrainingTask& task) = 0;
 };
 
 }  // namespace histboost

@@ -29,7 +29,7 @@ void refit_leaves(Context& context, const Objective& objective, const RowInfo& i
   }
 
   const Buffer<Residual> residuals(starts.back());
-  for (size_t k = 0; k < tree.width; ++k) {
+  for (size_t k = 0; k < tree.leaf_size; ++k) {
     const size_t output = tree.output + k;
     // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a tree is grown only on rows with labels
     const double* labels = &info.labels[output % info.targets() * info.rows];

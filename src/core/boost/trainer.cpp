@@ -5,16 +5,15 @@
 
 #include "core/base/error.h"
 #include "core/boost/refit.h"
+#include "core/distributed/distributed.h"
 #include "core/exact/exact.h"
-#include "core/ranks/by_columns.h"
-#include "core/ranks/by_rows.h"
-#include "core/tree/directions.h"
 #include "core/tree/gradient_sampling.h"
+#include "core/tree/updaters.h"
 
 namespace histboost {
 
-Trainer::Trainer(Context& context, Placement placement, const Objective& objective, BinnedMatrix matrix, Lesson lesson,
-                 Group columns)
+Trainer::Trainer(Context& context, Placement placement, const Objective& objective, BinnedMatrix matrix,
+                 TrainingTask lesson, Group columns)
     : context_(context),
       lesson_(std::move(lesson)),
       columns_(columns),
@@ -29,7 +28,7 @@ Trainer::Trainer(Context& context, Placement placement, const Objective& objecti
   make_learner();
 }
 
-Trainer::Trainer(Context& context, const Objective& objective, SortedColumns columns, Lesson lesson)
+Trainer::Trainer(Context& context, const Objective& objective, SortedColumns columns, TrainingTask lesson)
     : context_(context),
       lesson_(std::move(lesson)),
       objectives_(lesson_.infos.size(), objective),
@@ -64,18 +63,20 @@ void Trainer::make_learner() {
   const Span<const uint8_t> own(&has_missing_[set.share ? set.share->first_feature() : 0], lacks.size());
   std::unique_ptr<BinLearner> local = backend_->make_learner(set.matrix, own, lesson_);
   if (set.share) {
-    learner_ = ranks::learn_by_columns(*set.share, std::move(local), lesson_.margins);
+    learner_ = distributed::learn_by_columns(*set.share, std::move(local), lesson_.margins);
   } else if (!rows.is_alone()) {
-    learner_ = ranks::learn_by_rows(context_, rows, std::move(local), set.matrix.layout(), own, lesson_.width);
+    learner_ =
+        distributed::learn_by_rows(context_, rows, std::move(local), set.matrix.layout(), own, lesson_.leaf_size);
   } else {
     learner_ = std::move(local);
   }
-  grower_ = std::make_unique<Grower>(cuts(0), has_missing_, lesson_.width, *learner_);
+  grower_ = std::make_unique<Grower>(cuts(0), has_missing_, lesson_.leaf_size, *learner_);
 }
 
 void Trainer::follow(BinnedMatrix matrix, Span<double> margins) {
   Set& set = add_set(std::move(matrix), margins);
-  set.margins = set.share ? ranks::follow_by_columns(*set.share, margins) : backend_->make_margins(set.matrix, margins);
+  set.margins =
+      set.share ? distributed::margins_by_columns(*set.share, margins) : backend_->make_margins(set.matrix, margins);
 }
 
 void Trainer::rebin(std::vector<BinnedMatrix> matrices) {
@@ -137,12 +138,12 @@ std::vector<Tree> Trainer::grow(const TreeParams& params, double weight) {
   const std::vector<double> margins(now.begin(), now.end());
 
   std::vector<Tree> trees;
-  for (size_t i = 0; i < lesson_.outputs() / lesson_.width * params.num_parallel_tree; ++i) {
+  for (size_t i = 0; i < lesson_.outputs() / lesson_.leaf_size * params.num_parallel_tree; ++i) {
     const size_t output = i / params.num_parallel_tree;
     const RowSample sample = sample_rows(params, output, random_.fork(i));
     GrownTree grown = grower_->grow(share, output, sample, random_.fork(i));
     if (refits) refit(grown, sample, margins, share.eta);
-    if (refits) restore_directions(grown.tree, params.monotone_constraints);
+    if (refits) enforce_monotone(grown.tree, params.monotone_constraints);
     grown.tree.weight = weight;
     grown.binned.take_values(grown.tree);
     grown.binned.trees[0].output += static_cast<int32_t>(model_ * lesson_.outputs());
@@ -154,7 +155,7 @@ std::vector<Tree> Trainer::grow(const TreeParams& params, double weight) {
 
 RowSample Trainer::sample_rows(const TreeParams& params, size_t output, Random random) {
   const size_t rows = lesson_.rows();
-  sampled_.resize(params.samples_by_gradient ? rows * lesson_.width : 0);
+  sampled_.resize(params.samples_by_gradient ? rows * lesson_.leaf_size : 0);
   if (sampled_.empty()) return {random, params.subsample, has_idle_rows_[model_], row_share().first_row};
   sample_by_gradient(context_, gradients().subspan(output * rows, sampled_.size()), lesson_.infos[model_],
                      params.subsample, random, sampled_);
@@ -166,7 +167,8 @@ void Trainer::refit(GrownTree& grown, const RowSample& sample, Span<const double
   const Buffer<int32_t> leaves(lesson_.rows());
   learner_->margins().find_leaves(grown.binned, leaves);
   for (size_t row = 0; !sample.takes_all() && row < leaves.size(); ++row) {
-    const bool is_idle = !sampled_.empty() && Extent::of(&sampled_[row], leaves.size(), lesson_.width).is_zero();
+    const bool is_idle =
+        !sampled_.empty() && MaxGradient::of(&sampled_[row], leaves.size(), lesson_.leaf_size).is_zero();
     if (is_idle || !sample.draws(row)) leaves[row] = -1;
   }
   refit_leaves(context_, objectives_[model_], lesson_.infos[model_], margins, leaves, eta, grown.tree);

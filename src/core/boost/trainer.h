@@ -7,8 +7,8 @@
 #include "core/base/buffer.h"
 #include "core/boost/device.h"
 #include "core/data/sorted_columns.h"
+#include "core/distributed/column_share.h"
 #include "core/predict/bin_tree.h"
-#include "core/ranks/column_share.h"
 
 namespace histboost {
 
@@ -18,11 +18,11 @@ class Trainer {
  public:
   // Ranks may share every set's `columns`, or else its rows, as the lesson's infos say. They then make each call
   // together.
-  Trainer(Context& context, Placement placement, const Objective& objective, BinnedMatrix matrix, Lesson lesson,
+  Trainer(Context& context, Placement placement, const Objective& objective, BinnedMatrix matrix, TrainingTask lesson,
           Group columns = {});
 
   // For the exact method, which follows no other sets.
-  Trainer(Context& context, const Objective& objective, SortedColumns columns, Lesson lesson);
+  Trainer(Context& context, const Objective& objective, SortedColumns columns, TrainingTask lesson);
 
   // Takes on another set. Its margins are laid out as the training rows' are.
   void follow(BinnedMatrix matrix, Span<double> margins);
@@ -50,7 +50,7 @@ class Trainer {
   Span<double> fetch(size_t set, size_t model);
   void send(size_t set, size_t model);
 
-  const Lesson& lesson() const { return lesson_; }
+  const TrainingTask& lesson() const { return lesson_; }
   const Cuts& cuts(size_t set) const;
   Objective& objective(size_t model) { return objectives_.at(model); }
 
@@ -58,8 +58,8 @@ class Trainer {
   struct Set {
     BinnedMatrix matrix;
     Span<double> values;
-    std::unique_ptr<Margins> margins;           // null for the training rows, whose margins the learner has
-    std::optional<ranks::ColumnShare> share{};  // if ranks share the columns
+    std::unique_ptr<Margins> margins;                 // null for the training rows, whose margins the learner has
+    std::optional<distributed::ColumnShare> share{};  // if ranks share the columns
   };
 
   Set& add_set(BinnedMatrix matrix, Span<double> values);
@@ -71,7 +71,7 @@ class Trainer {
   size_t cells_of(size_t set) const { return sets_.at(set).values.size() / lesson_.infos.size(); }
 
   Context& context_;
-  Lesson lesson_;
+  TrainingTask lesson_;
   Group columns_;
   std::vector<Objective> objectives_;  // one a model
   std::vector<bool> has_idle_rows_;

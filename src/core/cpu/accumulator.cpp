@@ -18,7 +18,7 @@ struct DenseRows {
   Span<const uint32_t> rows;
   const uint8_t* cells;
   size_t row_bytes;
-  const Packed* gradients;
+  const PackedPair* gradients;
 };
 
 // The nearest cache can wait for only a few lines at once, and the next for many more. So a scattered row is brought to
@@ -50,7 +50,7 @@ template <size_t kLanes>
 void add_whole_rows(DenseRows some, Accumulator::PackedBins* counters) {
   some.row_bytes = Tile::bytes_for(kLanes);  // as a constant
   for_each_row(some, [counters, gradients = some.gradients](const uint8_t* cells, size_t row) {
-    const Packed gradient = gradients[row];
+    const PackedPair gradient = gradients[row];
     HB_UNROLL for (size_t first = 0; first < kLanes; first += 4) {
       const uint32_t quad = load_little_endian(cells + first);
       HB_UNROLL for (size_t i = 0; i < 4; ++i) {
@@ -66,18 +66,18 @@ constexpr auto whole_row_kernels(std::index_sequence<kIndices...> /*indices*/) {
 }
 
 // One 128-bit addition.
-void add_to(Units& sums, Units units) {
+void add_to(FixedPair& sums, FixedPair units) {
   using Pair = int64_t __attribute__((vector_size(16), may_alias));
   *reinterpret_cast<Pair*>(&sums) += Pair{units.g, units.h};
 }
 
 // Moves the sums for each value of a lane's highest digit to `bins`, and leaves those of its other digits.
-void take_digit(Packed* counters, size_t values, size_t base, Packed* bins) {
+void take_digit(PackedPair* counters, size_t values, size_t base, PackedPair* bins) {
   const size_t others = values / base;
-  bins[0] = std::accumulate(counters, counters + others, Packed{0});
+  bins[0] = std::accumulate(counters, counters + others, PackedPair{0});
   for (size_t digit = 1; digit < base; ++digit) {
-    Packed* own = counters + digit * others;
-    Packed sum = 0;
+    PackedPair* own = counters + digit * others;
+    PackedPair sum = 0;
     for (size_t i = 0; i < others; ++i) {
       sum += own[i];
       counters[i] += std::exchange(own[i], 0);
@@ -137,7 +137,7 @@ void Accumulator::finish(HistogramView out) {
   }
   add_bytes(gradients_.words[0]);
   waiting_count_ = 0;
-  empty_packed([&](const ColumnGroup& group, Packed* bins) {
+  empty_packed([&](const ColumnGroup& group, PackedPair* bins) {
     const HistogramView own = out.from(group.slots.first);
     take_running_sums(simd_, bins, group.slots.count, own.words());
     copy_slots(simd_, own.packed_if(true), group.slots.count, own);
@@ -149,7 +149,7 @@ void Accumulator::drain() {
   const Storage storage = active_->tile->storage;
   for (int plane = 0; storage == Storage::bytes && plane < gradients_.count; ++plane) {
     add_bytes(gradients_.words[plane]);
-    empty_packed([&](const ColumnGroup& group, Packed* bins) {
+    empty_packed([&](const ColumnGroup& group, PackedPair* bins) {
       for_each_lane(simd_, group.slots.count, [bins, to = &wide_[group.slots.first], plane](size_t bin) {
         to[bin].g += FixedPoint::worth(gradient_digits(bins[bin]), plane);
         to[bin].h += FixedPoint::worth(hessian_digits(bins[bin]), plane);
@@ -164,14 +164,14 @@ void Accumulator::drain() {
 }
 
 // The ith active lane adds to the ith row of counters.
-void Accumulator::add_bytes(const Packed* gradients) {
+void Accumulator::add_bytes(const PackedPair* gradients) {
   const Tile& tile = *active_->tile;
   const DenseRows rows{{waiting_.data(), waiting_count_}, tiles_.cells(tile), tile.row_bytes(), gradients};
   const Span<const uint8_t> lanes = active_->lanes;
   PackedBins* counters = packed_.data();
   if (lanes.size() < tile.lanes.size()) {
     for_each_row(rows, [=](const uint8_t* cells, size_t row) {
-      const Packed gradient = gradients[row];
+      const PackedPair gradient = gradients[row];
 #pragma GCC unroll 4
       for (size_t i = 0; i < lanes.size(); ++i) counters[i][cells[lanes[i]]] += gradient;
     });
@@ -184,11 +184,11 @@ void Accumulator::add_bytes(const Packed* gradients) {
 void Accumulator::add_words() {
   const Tile& tile = *active_->tile;
   const Span<const uint8_t> lanes = active_->lanes;
-  std::array<Units*, Tile::kRowBytes> counters{};
+  std::array<FixedPair*, Tile::kRowBytes> counters{};
   for (size_t i = 0; i < lanes.size(); ++i) counters[i] = &wide_[active_->groups[i]->slots.first];
   const DenseRows rows{{waiting_.data(), waiting_count_}, tiles_.cells(tile), tile.row_bytes(), gradients_.words[0]};
   for_each_row(rows, [&](const uint8_t* cells, size_t row) {
-    const Units units = gradients_.units(row);
+    const FixedPair units = gradients_.units(row);
     const auto* bins = reinterpret_cast<const Bin*>(cells);
     for (size_t i = 0; i < lanes.size(); ++i) add_to(counters[i][bins[lanes[i]]], units);
   });
@@ -197,14 +197,14 @@ void Accumulator::add_words() {
 void Accumulator::add_sparse() {
   const uint64_t* starts = tiles_.sparse().starts();
   const uint32_t* slots = tiles_.sparse().slots();
-  Units* counters = wide_.data();
+  FixedPair* counters = wide_.data();
   for (size_t i = 0; i < waiting_count_; ++i) {
     fetch_far(starts + waiting_[i + kLookAhead]);
     fetch_far(gradients_.words[0] + waiting_[i + kLookAhead]);
     const uint32_t* later = slots + starts[waiting_[i + kLookAhead / 4]];
     HB_UNROLL for (size_t line = 0; line < 3; ++line) fetch_far(later + 16 * line);
     const size_t row = waiting_[i];
-    const Units units = gradients_.units(row);
+    const FixedPair units = gradients_.units(row);
     total_ = total_ + units;
 #pragma GCC unroll 4
     for (size_t k = starts[row], end = starts[row + 1]; k < end; ++k) add_to(counters[slots[k]], units);
@@ -213,8 +213,8 @@ void Accumulator::add_sparse() {
 
 void Accumulator::finish_dense(HistogramView out) {
   for (const ColumnGroup* group : active_->groups) {
-    Units* bins = &wide_[group->slots.first];
-    Units sum;
+    FixedPair* bins = &wide_[group->slots.first];
+    FixedPair sum;
     for (size_t bin = 0; bin < group->slots.count; ++bin) bins[bin] = sum = sum + bins[bin];
     take_sums(simd_, bins, group->slots.count, out.from(group->slots.first));
   }
@@ -227,7 +227,7 @@ void Accumulator::finish_sparse(HistogramView out) {
     const size_t columns = group->columns.size();
     const size_t count = group->slots.count;
     const size_t below = std::min(count, (size_t{group->columns[0].default_bin} - group->first_bin) * columns);
-    Units* bins = wide_.data() + group->slots.first;
+    FixedPair* bins = wide_.data() + group->slots.first;
     for (size_t slot = columns; slot < below; ++slot) add_to(bins[slot], bins[slot - columns]);
     for (size_t slot = count; slot-- > below;) {
       bins[slot] = (slot + columns < count ? bins[slot + columns] : total_) - bins[slot];

@@ -27,11 +27,11 @@ class Accumulator {
   void finish(HistogramView out);
 
   // A lane's counters. The padding keeps the same bin of different lanes out of one cache set.
-  using PackedBins = std::array<Packed, 256 + 8>;
+  using PackedBins = std::array<PackedPair, 256 + 8>;
 
  private:
   void drain();
-  void add_bytes(const Packed* gradients);
+  void add_bytes(const PackedPair* gradients);
   void add_words();
   void add_sparse();
   template <class Take>
@@ -50,9 +50,9 @@ class Accumulator {
 
   alignas(64) std::array<PackedBins, Tile::kRowBytes> packed_{};
   PackedBins column_{};  // one column's share of a lane
-  std::vector<Units> wide_;
+  std::vector<FixedPair> wide_;
   bool wide_in_use_ = false;
-  Units total_;  // of the rows added to a sparse tile
+  FixedPair total_;  // of the rows added to a sparse tile
 };
 
 }  // namespace histboost::cpu

@@ -12,10 +12,10 @@ CategoryOrder::CategoryOrder(size_t most_bins, Simd simd) : simd_(simd), weights
 }
 
 // Light categories weigh nothing, and may be most of them. They are in order as they come.
-Span<const int32_t> CategoryOrder::sort_ends(const Penalty& penalty, HistogramView sums, size_t bins, size_t length) {
+Span<const int32_t> CategoryOrder::sort_ends(const LeafLoss& loss, HistogramView sums, size_t bins, size_t length) {
   double* weights = weights_.data();
   for_each_lane(simd_, bins, [=](size_t i) {
-    weights[i + 1] = penalty.weight({sums.g[i + 1] - sums.g[i], sums.h[i + 1] - sums.h[i]});
+    weights[i + 1] = loss.weight({sums.g[i + 1] - sums.g[i], sums.h[i + 1] - sums.h[i]});
   });
   const Bounds unneeded = bins >= 4 * length ? middle(bins, length) : Bounds{0, 0};
   int32_t* negative = by_sign_[0].data();

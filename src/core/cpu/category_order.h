@@ -16,7 +16,7 @@ class CategoryOrder {
 
   // Returns bins of which the first `length` are the lowest categories and the last `length` the highest, in order.
   // Most of those between are left out. `length` is from 1 to below `bins`.
-  Span<const int32_t> sort_ends(const Penalty& penalty, HistogramView sums, size_t bins, size_t length);
+  Span<const int32_t> sort_ends(const LeafLoss& loss, HistogramView sums, size_t bins, size_t length);
 
  private:
   Bounds middle(size_t bins, size_t length);

@@ -10,13 +10,13 @@ namespace {
 
 class CpuLearner final : public BinLearner {
  public:
-  CpuLearner(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing, const Lesson& lesson)
+  CpuLearner(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing, const TrainingTask& task)
       : context_(context),
         matrix_(matrix),
-        margins_(context, matrix, lesson.margins),
+        margins_(context, matrix, task.margins),
         rows_(matrix),
-        gradients_(context, matrix, lesson),
-        search_(context, matrix, has_missing, lesson.width, gradients_, rows_) {}
+        gradients_(context, matrix, task),
+        search_(context, matrix, has_missing, task.leaf_size, gradients_, rows_) {}
 
   Margins& margins() override { return margins_; }
   void compute_gradients(const Objective& objective, size_t model) override { gradients_.compute(objective, model); }
@@ -24,28 +24,31 @@ class CpuLearner final : public BinLearner {
     gradients_.set(first_output, gradients);
   }
 
-  Extent measure(size_t output, const RowSample& sample) override { return gradients_.measure(output, sample, rows_); }
-  std::vector<Tally> round(size_t output, const FixedPoint& format) override {
+  MaxGradient sample_root(size_t output, const RowSample& sample) override {
+    return gradients_.sample_root(output, sample, rows_);
+  }
+  std::vector<RoundingStats> round(size_t output, const FixedPoint& format) override {
     return gradients_.round(output, rows_, format);
   }
-  void start_tree(const SearchRules& rules, const FeatureSet& features) override {
-    search_.start_tree(rules, features);
+  void start_tree(const SplitParams& params, const FeatureSet& features) override {
+    search_.start_tree(params, features);
   }
   size_t histogram_capacity() const override { return search_.capacity(); }
 
-  void run(Step& step, Span<const uint32_t> sets) override {
-    divide(step, sets);
-    search_.run(step.families);
+  void expand(Expansion& expansion, Span<const uint32_t> sets) override {
+    partition_rows(expansion, sets);
+    search_.run(expansion.pairs);
   }
 
-  void divide(const Step& step, Span<const uint32_t> sets) override {
-    if (!step.divisions.empty()) rows_.reserve_nodes(step.divisions.back().left + 2);
-    for_each_page(step.divisions.size(), [&](size_t page, size_t i, Router& router) {
-      const Division& division = step.divisions[i];
-      const Span<PageRow> rows = rows_.of(division.node, page);
-      const size_t left = step.sides.empty() ? router.divide(matrix_.pages[page], division.rule, sets.data(), rows)
-                                             : router.divide(&step.sides[matrix_.pages[page].first_row()], rows);
-      rows_.split(division.node, page, division.left, left);
+  void partition_rows(const Expansion& expansion, Span<const uint32_t> sets) override {
+    if (!expansion.partitions.empty()) rows_.reserve_nodes(expansion.partitions.back().left + 2);
+    for_each_page(expansion.partitions.size(), [&](size_t page, size_t i, Router& router) {
+      const RowPartition& partition = expansion.partitions[i];
+      const Span<PageRow> rows = rows_.of(partition.node, page);
+      const size_t left = expansion.sides.empty()
+                              ? router.partition(matrix_.pages[page], partition.rule, sets.data(), rows)
+                              : router.partition(&expansion.sides[matrix_.pages[page].first_row()], rows);
+      rows_.split(partition.node, page, partition.left, left);
     });
   }
 
@@ -96,8 +99,8 @@ class CpuBackend final : public Backend {
   }
 
   std::unique_ptr<BinLearner> make_learner(const BinnedMatrix& matrix, Span<const uint8_t> has_missing,
-                                           const Lesson& lesson) override {
-    return std::make_unique<CpuLearner>(context_, matrix, has_missing, lesson);
+                                           const TrainingTask& task) override {
+    return std::make_unique<CpuLearner>(context_, matrix, has_missing, task);
   }
 
  private:

@@ -11,7 +11,7 @@ namespace histboost::cpu {
 // Most nodes have so few rows that every such sum fits one packed word. Those words take the place of `g`, which halves
 // the memory that is touched, and doubles the slots that an instruction takes.
 struct HistogramView {
-  using Word = Packed __attribute__((may_alias));
+  using Word = PackedPair __attribute__((may_alias));
 
   double* g;
   double* h;
@@ -21,12 +21,12 @@ struct HistogramView {
   HistogramView packed_if(bool condition) const { return {g, h, condition}; }
 
   HistogramView from(size_t slot) const { return {g + slot, h + slot, is_packed}; }
-  Sums operator[](size_t slot) const { return {g[slot], h[slot]}; }
-  void set(size_t slot, Sums sums) const {
+  GradientSum operator[](size_t slot) const { return {g[slot], h[slot]}; }
+  void set(size_t slot, GradientSum sums) const {
     g[slot] = sums.g;
     h[slot] = sums.h;
   }
-  Sums bin(size_t number) const { return number == 0 ? (*this)[0] : (*this)[number] - (*this)[number - 1]; }
+  GradientSum bin(size_t number) const { return number == 0 ? (*this)[0] : (*this)[number] - (*this)[number - 1]; }
 
   // A tree with several outputs has a layer for each.
   HistogramView layer(size_t output) const { return from(2 * (h - g) * output); }
@@ -34,7 +34,7 @@ struct HistogramView {
 
 class Histogram {
  public:
-  Histogram(size_t slots, size_t width) : slots_(round_up(slots, 8)), values_(2 * slots_ * width) {}
+  Histogram(size_t slots, size_t leaf_size) : slots_(round_up(slots, 8)), values_(2 * slots_ * leaf_size) {}
   HistogramView view() const { return {values_.data(), values_.data() + slots_}; }
 
  private:

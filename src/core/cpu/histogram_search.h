@@ -18,19 +18,19 @@ namespace histboost::cpu {
 // and whoever ends last goes on with it.
 class HistogramSearch {
  public:
-  HistogramSearch(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing, size_t width,
+  HistogramSearch(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing, size_t leaf_size,
                   const RowGradients& gradients, const NodeRows& rows);
 
   size_t capacity() const;
-  void start_tree(const SearchRules& rules, const FeatureSet& features);
-  void run(Span<Family> families);
+  void start_tree(const SplitParams& params, const FeatureSet& features);
+  void run(Span<SiblingPair> pairs);
 
   // Builds the nodes' histograms as run() would, and hands them over in place of searching them.
   void sum_bins(Span<const int32_t> nodes, const BinSink& sink);
 
  private:
   struct Piece {
-    const Family* family;
+    const SiblingPair* pair;
     const ActiveTile* active;
     std::array<size_t, 2> rows;  // the built member's, and the other's
     size_t shares = 0;
@@ -50,10 +50,10 @@ class HistogramSearch {
     TileSearch search;
     Histogram built;
     Histogram derived;
-    std::vector<Units> bins{};  // on their way to a sink
+    std::vector<FixedPair> bins{};  // on their way to a sink
   };
 
-  void make_pieces(Span<Family> families);
+  void make_pieces(Span<SiblingPair> pairs);
   std::vector<Share> share_out(size_t stretch);
   void do_share(const Share& share, Worker& worker);
   bool contribute(Piece& piece, HistogramView from, HistogramView to);
@@ -63,7 +63,7 @@ class HistogramSearch {
   HistogramView stored(int32_t histogram, const Piece& piece, size_t rows) const;
 
   Context& context_;
-  size_t width_;
+  size_t leaf_size_;
   const RowGradients& gradients_;
   const NodeRows& rows_;
   Tiles tiles_;
@@ -71,7 +71,7 @@ class HistogramSearch {
   std::vector<Histogram> histograms_;
   std::array<std::mutex, 64> locks_;  // each for the pieces with its number, modulo 64
 
-  SearchRules rules_;
+  SplitParams params_;
   std::vector<ActiveTile> active_;
   std::vector<Piece> pieces_;
   const BinSink* sink_ = nullptr;  // during sum_bins()

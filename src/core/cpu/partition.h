@@ -79,7 +79,7 @@ HB_AVX2 Progress partition_eights(Test goes_right, Span<PageRow> rows, PageRow* 
 
 // Returns the number of rows that go left. `right_rows` is scratch for as many as there are rows.
 template <class Test>
-size_t partition([[maybe_unused]] Simd simd, Test goes_right, Span<PageRow> rows, PageRow* right_rows) {
+size_t partition_by([[maybe_unused]] Simd simd, Test goes_right, Span<PageRow> rows, PageRow* right_rows) {
   Progress at;
 #ifdef HISTBOOST_X86
   if (simd >= Simd::avx2) at = partition_eights(goes_right, rows, right_rows);

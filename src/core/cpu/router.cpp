@@ -51,15 +51,15 @@ void Router::with_test(const Page& page, const Rule& rule, const uint32_t* sets,
   for (const PageRow row : rows) marks[row] = 0;
 }
 
-size_t Router::divide(const Page& page, const Rule& rule, const uint32_t* sets, Span<PageRow> rows) {
+size_t Router::partition(const Page& page, const Rule& rule, const uint32_t* sets, Span<PageRow> rows) {
   size_t left = 0;
   if (rows.empty()) return left;
-  with_test(page, rule, sets, rows, [&](auto test) { left = partition(simd_, test, rows, right_rows_.data()); });
+  with_test(page, rule, sets, rows, [&](auto test) { left = partition_by(simd_, test, rows, right_rows_.data()); });
   return left;
 }
 
-size_t Router::divide(const uint8_t* sides, Span<PageRow> rows) {
-  return partition(simd_, RangeTest<uint8_t>{sides, Rule::by_side()}, rows, right_rows_.data());
+size_t Router::partition(const uint8_t* sides, Span<PageRow> rows) {
+  return partition_by(simd_, RangeTest<uint8_t>{sides, Rule::by_side()}, rows, right_rows_.data());
 }
 
 // Divides the rows from `node` down, until settle(node, rows) says that it has dealt with them, as it must at a leaf.
@@ -72,7 +72,7 @@ void Router::walk(const Page& page, const BinnedForest& forest, int32_t node, Sp
     pending_.pop_back();
     if (settle(at.node, at.rows)) continue;
     const BinnedNode& here = forest.nodes[at.node];
-    const size_t left = divide(page, here.rule, forest.sets.data(), at.rows);
+    const size_t left = partition(page, here.rule, forest.sets.data(), at.rows);
     if (left < at.rows.size()) pending_.push_back({here.right, at.rows.subspan(left, at.rows.size() - left)});
     if (left > 0) pending_.push_back({here.left, at.rows.subspan(0, left)});
   }
@@ -83,14 +83,14 @@ void Router::descend(const Page& page, const BinnedForest& forest, int32_t node,
   walk(page, forest, node, rows, [&](int32_t at, Span<PageRow> own) {
     const BinnedNode& here = forest.nodes[at];
     if (here.is_leaf()) {
-      for (size_t k = 0; k < forest.width; ++k) {
-        const double value = forest.width == 1 ? here.value : forest.values[at * forest.width + k];
+      for (size_t k = 0; k < forest.leaf_size; ++k) {
+        const double value = forest.leaf_size == 1 ? here.value : forest.values[at * forest.leaf_size + k];
         for (const PageRow row : own) margins[k * stride + row] += value;
       }
       return true;
     }
     // The last split need not move the rows.
-    if (forest.width > 1 || !forest.nodes[here.left].is_leaf() || !forest.nodes[here.right].is_leaf()) return false;
+    if (forest.leaf_size > 1 || !forest.nodes[here.left].is_leaf() || !forest.nodes[here.right].is_leaf()) return false;
     const std::array<double, 2> values{forest.nodes[here.left].value, forest.nodes[here.right].value};
     with_test(page, here.rule, forest.sets.data(), own, [&](auto goes_right) {
       for (const PageRow row : own) margins[row] += values[goes_right(row)];

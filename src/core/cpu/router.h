@@ -18,10 +18,10 @@ class Router {
   Router(const Layout& layout, size_t most_rows, Simd simd);
 
   // Puts the rows that go left first, keeping their order, and returns how many they are.
-  size_t divide(const Page& page, const Rule& rule, const uint32_t* sets, Span<PageRow> rows);
+  size_t partition(const Page& page, const Rule& rule, const uint32_t* sets, Span<PageRow> rows);
 
   // The same, by a 0 or a 1 for each of the page's rows.
-  size_t divide(const uint8_t* sides, Span<PageRow> rows);
+  size_t partition(const uint8_t* sides, Span<PageRow> rows);
 
   // Adds to each row's margins, which lie `stride` apart, the values of the leaf that it reaches from `node`.
   // Reorders the rows.

@@ -24,23 +24,24 @@ size_t draw_rows(Simd simd, RowSample sample, size_t first_row, Span<PageRow> li
 }
 
 template <class RowAt>
-Extent measure_rows(const Gradient* exact, size_t count, RowAt row_at) {
+MaxGradient measure_rows(const Gradient* exact, size_t count, RowAt row_at) {
   uint32_t g = 0;
   uint32_t h = 0;
 #pragma omp simd reduction(max : g, h)
   for (size_t i = 0; i < count; ++i) {
-    const Extent extent = Extent::of(exact[row_at(i)].g, exact[row_at(i)].h);
-    g = larger(g, extent.g);
-    h = larger(h, extent.h);
+    const MaxGradient max_gradient = MaxGradient::of(exact[row_at(i)].g, exact[row_at(i)].h);
+    g = larger(g, max_gradient.g);
+    h = larger(h, max_gradient.h);
   }
   return {g, h};
 }
 
 // Writes one plane. The tally is spelt out in scalars, which is how the compiler can keep it in vector lanes.
 template <class RowAt>
-Tally round_rows(const Gradient* exact, size_t count, RowAt row_at, FixedPoint format, int plane, Packed* out) {
-  int64_t g = 0, h = 0, magnitude = 0, coarse_g = 0, coarse_h = 0;
-#pragma omp simd reduction(+ : g, h, magnitude, coarse_g, coarse_h)
+RoundingStats round_rows(const Gradient* exact, size_t count, RowAt row_at, FixedPoint format, int plane,
+                         PackedPair* out) {
+  int64_t g = 0, h = 0, magnitude = 0, votes_g = 0, votes_h = 0;
+#pragma omp simd reduction(+ : g, h, magnitude, votes_g, votes_h)
   for (size_t i = 0; i < count; ++i) {
     const size_t row = row_at(i);
     const int64_t row_g = format.round_g(exact[row].g);
@@ -48,11 +49,11 @@ Tally round_rows(const Gradient* exact, size_t count, RowAt row_at, FixedPoint f
     out[row] = format.digits(row_g, row_h, plane);
     g += row_g;
     h += row_h;
-    magnitude += Tally::size_of(row_g);
-    coarse_g += Tally::vote(exact[row].g, row_g);
-    coarse_h += Tally::vote(exact[row].h, row_h);
+    magnitude += RoundingStats::magnitude_of(row_g);
+    votes_g += RoundingStats::vote(exact[row].g, row_g);
+    votes_h += RoundingStats::vote(exact[row].h, row_h);
   }
-  return {{g, h}, {coarse_g, coarse_h}, magnitude, static_cast<int64_t>(count)};
+  return {{g, h}, {votes_g, votes_h}, magnitude, static_cast<int64_t>(count)};
 }
 
 // Whether round_narrow() can take the format: it has one digit, and a float holds its scales.
@@ -62,45 +63,45 @@ bool is_narrow(const FixedPoint& format) {
 
 // The same as round_rows(), in lanes of half the width. Scaling by a power of two is as exact in floats.
 template <class RowAt>
-Tally round_narrow(const Gradient* exact, size_t count, RowAt row_at, FixedPoint format, Packed* out) {
+RoundingStats round_narrow(const Gradient* exact, size_t count, RowAt row_at, FixedPoint format, PackedPair* out) {
   const auto to_whole = [](float x) { return bit_cast<int32_t>(x + 0x1.8p23F) - bit_cast<int32_t>(0x1.8p23F); };
   const auto g_scale = static_cast<float>(1 / format.g_unit());
   const auto h_scale = static_cast<float>(1 / format.h_unit());
   constexpr size_t kBlock = (kPackedRows + 1) / 2;
-  Tally tally;
+  RoundingStats stats;
   for (size_t first = 0; first < count; first += kBlock) {
     const size_t end = std::min(count, first + kBlock);
-    int32_t g = 0, h = 0, magnitude = 0, coarse_g = 0, coarse_h = 0;
-#pragma omp simd reduction(+ : g, h, magnitude, coarse_g, coarse_h)
+    int32_t g = 0, h = 0, magnitude = 0, votes_g = 0, votes_h = 0;
+#pragma omp simd reduction(+ : g, h, magnitude, votes_g, votes_h)
     for (size_t i = first; i < end; ++i) {
       const size_t row = row_at(i);
       const float exact_g = exact[row].g;
       const float exact_h = exact[row].h;
       const int32_t row_g = to_whole(exact_g * g_scale);
       const int32_t row_h = larger(to_whole(exact_h * h_scale), int32_t{exact_h > 0});
-      out[row] = static_cast<Packed>(uint64_t{static_cast<uint32_t>(row_g)} << 32 | static_cast<uint32_t>(row_h));
+      out[row] = static_cast<PackedPair>(uint64_t{static_cast<uint32_t>(row_g)} << 32 | static_cast<uint32_t>(row_h));
       g += row_g;
       h += row_h;
       magnitude += std::abs(row_g);
-      coarse_g += int32_t{exact_g != 0} * (std::abs(row_g) < Tally::kFewUnits ? 1 : -1);
-      coarse_h += int32_t{exact_h != 0} * (row_h < Tally::kFewUnits ? 1 : -1);
+      votes_g += int32_t{exact_g != 0} * (std::abs(row_g) < RoundingStats::kFewUnits ? 1 : -1);
+      votes_h += int32_t{exact_h != 0} * (row_h < RoundingStats::kFewUnits ? 1 : -1);
     }
-    tally = tally + Tally{{g, h}, {coarse_g, coarse_h}, magnitude, static_cast<int64_t>(end - first)};
+    stats = stats + RoundingStats{{g, h}, {votes_g, votes_h}, magnitude, static_cast<int64_t>(end - first)};
   }
-  return tally;
+  return stats;
 }
 
 }  // namespace
 
-RowGradients::RowGradients(Context& context, const BinnedMatrix& matrix, const Lesson& lesson)
-    : context_(context), matrix_(matrix), lesson_(lesson), exact_(lesson.cells()) {}
+RowGradients::RowGradients(Context& context, const BinnedMatrix& matrix, const TrainingTask& task)
+    : context_(context), matrix_(matrix), task_(task), exact_(task.cells()) {}
 
 void RowGradients::compute(Objective objective, size_t model) {
-  compute_gradients(context_, objective, lesson_.infos[model], lesson_.margins_of(model), Random(), exact_.data());
+  compute_gradients(context_, objective, task_.infos[model], task_.margins_of(model), Random(), exact_.data());
 }
 
 void RowGradients::set(size_t first_output, Span<const Gradient> gradients) {
-  std::copy(gradients.begin(), gradients.end(), &exact_[first_output * lesson_.rows()]);
+  std::copy(gradients.begin(), gradients.end(), &exact_[first_output * task_.rows()]);
 }
 
 // Adds up kernel(first_row, count, row_at) over the pages, where row_at(i) is a page's ith sampled row.
@@ -118,41 +119,41 @@ Result RowGradients::sum_over_root(const NodeRows& rows, const Kernel& kernel) {
   return std::accumulate(results.begin(), results.end(), Result());
 }
 
-Extent RowGradients::measure(size_t output, const RowSample& sample, NodeRows& rows) {
-  const size_t stride = lesson_.rows();
+MaxGradient RowGradients::sample_root(size_t output, const RowSample& sample, NodeRows& rows) {
+  const size_t stride = task_.rows();
   const Gradient* exact = &exact_[output * stride];
-  const auto is_idle = [=, width = lesson_.width](size_t row) {
-    return Extent::of(exact + row, stride, width).is_zero();
+  const auto is_idle = [=, leaf_size = task_.leaf_size](size_t row) {
+    return MaxGradient::of(exact + row, stride, leaf_size).is_zero();
   };
   context_.parallel_for(matrix_.pages.size(), [&](size_t p, int) {
     rows.set_root(p, draw_rows(context_.simd(), sample, matrix_.pages[p].first_row(), rows.list(p), is_idle));
   });
-  Extent extent;
-  for (size_t k = 0; k < lesson_.width; ++k) {
-    extent = extent + sum_over_root<Extent>(rows, [&](size_t first_row, size_t count, auto row_at) {
-               return measure_rows(exact + k * stride + first_row, count, row_at);
-             });
+  MaxGradient max_gradient;
+  for (size_t k = 0; k < task_.leaf_size; ++k) {
+    max_gradient = max_gradient + sum_over_root<MaxGradient>(rows, [&](size_t first_row, size_t count, auto row_at) {
+                     return measure_rows(exact + k * stride + first_row, count, row_at);
+                   });
   }
-  return extent;
+  return max_gradient;
 }
 
-std::vector<Tally> RowGradients::round(size_t output, const NodeRows& rows, const FixedPoint& format) {
-  const size_t stride = lesson_.rows();
-  std::vector<Tally> tallies(lesson_.width);
+std::vector<RoundingStats> RowGradients::round(size_t output, const NodeRows& rows, const FixedPoint& format) {
+  const size_t stride = task_.rows();
+  std::vector<RoundingStats> output_stats(task_.leaf_size);
   planes_.count = format.planes();
   for (int plane = 0; plane < planes_.count; ++plane) {
-    if (words_[plane].size() == 0) words_[plane] = Buffer<Packed>(stride * lesson_.width);
+    if (words_[plane].size() == 0) words_[plane] = Buffer<PackedPair>(stride * task_.leaf_size);
     planes_.words[plane] = words_[plane].data();
-    for (size_t k = 0; k < lesson_.width; ++k) {
-      tallies[k] = sum_over_root<Tally>(rows, [&](size_t first_row, size_t count, auto row_at) {
+    for (size_t k = 0; k < task_.leaf_size; ++k) {
+      output_stats[k] = sum_over_root<RoundingStats>(rows, [&](size_t first_row, size_t count, auto row_at) {
         const Gradient* exact = &exact_[(output + k) * stride + first_row];
-        Packed* out = &words_[plane][k * stride + first_row];
+        PackedPair* out = &words_[plane][k * stride + first_row];
         if (is_narrow(format)) return round_narrow(exact, count, row_at, format, out);
         return round_rows(exact, count, row_at, format, plane, out);
       });
     }
   }
-  return tallies;
+  return output_stats;
 }
 
 }  // namespace histboost::cpu

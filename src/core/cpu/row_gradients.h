@@ -14,17 +14,17 @@ namespace histboost::cpu {
 // Every row's gradients: as floats for the round, and in fixed point for the tree in hand.
 class RowGradients {
  public:
-  RowGradients(Context& context, const BinnedMatrix& matrix, const Lesson& lesson);
+  RowGradients(Context& context, const BinnedMatrix& matrix, const TrainingTask& task);
 
   void compute(Objective objective, size_t model);
   void set(size_t first_output, Span<const Gradient> gradients);
 
   // Draws the sample into `rows` as their root, and measures its gradients.
-  Extent measure(size_t output, const RowSample& sample, NodeRows& rows);
-  std::vector<Tally> round(size_t output, const NodeRows& rows, const FixedPoint& format);
+  MaxGradient sample_root(size_t output, const RowSample& sample, NodeRows& rows);
+  std::vector<RoundingStats> round(size_t output, const NodeRows& rows, const FixedPoint& format);
 
   // The tree's kth output.
-  Planes planes(size_t k) const { return planes_.from(k * lesson_.rows()); }
+  Planes planes(size_t k) const { return planes_.from(k * task_.rows()); }
 
  private:
   template <class Result, class Kernel>
@@ -32,9 +32,9 @@ class RowGradients {
 
   Context& context_;
   const BinnedMatrix& matrix_;
-  const Lesson& lesson_;
+  const TrainingTask& task_;
   Buffer<Gradient> exact_;
-  std::array<Buffer<Packed>, kMostPlanes> words_;
+  std::array<Buffer<PackedPair>, kMaxPlanes> words_;
   Planes planes_{};
 };
 

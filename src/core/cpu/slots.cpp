@@ -12,14 +12,14 @@ namespace {
 using Word = HistogramView::Word;
 
 // As to_double(gradient_digits(word)), without the signed 64-bit shift that AVX2 lacks.
-double gradient_of(Packed word) {
+double gradient_of(PackedPair word) {
   return to_double(static_cast<int64_t>((static_cast<uint64_t>(word) >> 32) ^ 0x80000000) - 0x80000000);
 }
 
-double hessian_of(Packed word) { return to_double(hessian_digits(word)); }
+double hessian_of(PackedPair word) { return to_double(hessian_digits(word)); }
 
-Packed pack(double g, double h) {
-  return static_cast<Packed>(static_cast<uint64_t>(round_to_integer(g)) << 32) + round_to_integer(h);
+PackedPair pack(double g, double h) {
+  return static_cast<PackedPair>(static_cast<uint64_t>(round_to_integer(g)) << 32) + round_to_integer(h);
 }
 
 #ifdef HISTBOOST_X86
@@ -27,7 +27,7 @@ Packed pack(double g, double h) {
 HB_AVX2 __m256i load(const void* from) { return _mm256_loadu_si256(static_cast<const __m256i*>(from)); }
 HB_AVX2 void store(__m256i value, void* to) { _mm256_storeu_si256(static_cast<__m256i*>(to), value); }
 
-HB_AVX2 void take_running_fours(Packed* counters, size_t count, Word* sums) {
+HB_AVX2 void take_running_fours(PackedPair* counters, size_t count, Word* sums) {
   const __m256i zero = _mm256_setzero_si256();
   __m256i before = zero;
 #pragma GCC unroll 2
@@ -47,15 +47,15 @@ HB_AVX2 void take_running_fours(Packed* counters, size_t count, Word* sums) {
 template <bool kShrinks>
 class RoughScorer {
  public:
-  HB_AVX2 RoughScorer(const Penalty& penalty, Packed total)
+  HB_AVX2 RoughScorer(const LeafLoss& loss, PackedPair total)
       : total_g_(_mm256_set1_epi32(static_cast<int32_t>(gradient_digits(total)))),
         total_h_(_mm256_set1_epi32(static_cast<int32_t>(hessian_digits(total)))),
-        too_light_(_mm256_set1_epi32(static_cast<int32_t>(smaller<double>(penalty.least_hessian(), INT32_MAX)) - 1)),
-        lambda_(_mm256_set1_ps(static_cast<float>(penalty.lambda()))),
+        too_light_(_mm256_set1_epi32(static_cast<int32_t>(smaller<double>(loss.min_hessian(), INT32_MAX)) - 1)),
+        lambda_(_mm256_set1_ps(static_cast<float>(loss.lambda()))),
         // Rounding |g| must not lose what little of it is over the threshold.
-        alpha_(_mm256_set1_ps(static_cast<float>(smaller(penalty.alpha(), 0x1p32) * (1 - 0x1p-20)))) {}
+        alpha_(_mm256_set1_ps(static_cast<float>(smaller(loss.alpha(), 0x1p32) * (1 - 0x1p-20)))) {}
 
-  HB_AVX2 float top(const Word* sums, size_t count, Packed less) const {
+  HB_AVX2 float top(const Word* sums, size_t count, PackedPair less) const {
     __m256 tops = _mm256_setzero_ps();
     for (size_t slot = 0; slot < count; slot += 8) {
       const __m256 first = _mm256_castsi256_ps(load(sums + slot) - less);
@@ -91,8 +91,8 @@ class RoughScorer {
 };
 
 template <bool kShrinks>
-HB_AVX2 __attribute__((flatten)) double rough_bound(const Penalty& penalty, const Word* sums, size_t count) {
-  const RoughScorer<kShrinks> scorer(penalty, sums[count - 1]);
+HB_AVX2 __attribute__((flatten)) double rough_bound(const LeafLoss& loss, const Word* sums, size_t count) {
+  const RoughScorer<kShrinks> scorer(loss, sums[count - 1]);
   const float missing_right = sums[0] == 0 ? 0 : scorer.top(sums, count, sums[0]);
   return larger(scorer.top(sums, count, 0), missing_right) * (1 + 0x1p-19);
 }
@@ -101,27 +101,27 @@ HB_AVX2 __attribute__((flatten)) double rough_bound(const Penalty& penalty, cons
 
 }  // namespace
 
-void take_running_sums([[maybe_unused]] Simd simd, Packed* counters, size_t count, Word* sums) {
+void take_running_sums([[maybe_unused]] Simd simd, PackedPair* counters, size_t count, Word* sums) {
 #ifdef HISTBOOST_X86
   if (simd >= Simd::avx2) return take_running_fours(counters, count, sums);
 #endif
-  Packed sum = 0;
+  PackedPair sum = 0;
   for (size_t slot = 0; slot < count; ++slot) sums[slot] = sum += counters[slot];
   std::fill_n(counters, count, 0);
 }
 
-void take_sums(Simd simd, Units* counters, size_t count, HistogramView sums) {
+void take_sums(Simd simd, FixedPair* counters, size_t count, HistogramView sums) {
   for_each_lane(simd, count, [=](size_t slot) {
     sums.g[slot] = to_double(counters[slot].g);
     sums.h[slot] = to_double(counters[slot].h);
   });
-  std::fill_n(counters, count, Units());
+  std::fill_n(counters, count, FixedPair());
 }
 
 void copy_slots(Simd simd, HistogramView from, size_t count, HistogramView to) {
   if (from.is_packed && !to.is_packed) {
     return for_each_lane(simd, count, [=](size_t slot) {
-      const Packed word = from.words()[slot];
+      const PackedPair word = from.words()[slot];
       to.g[slot] = gradient_of(word);
       to.h[slot] = hessian_of(word);
     });
@@ -154,19 +154,19 @@ void subtract_slots(Simd simd, HistogramView whole, HistogramView part, size_t c
     });
   }
   for_each_lane(simd, count, [=](size_t slot) {
-    const Packed word = part.words()[slot];
+    const PackedPair word = part.words()[slot];
     rest.g[slot] = whole.g[slot] - gradient_of(word);
     rest.h[slot] = whole.h[slot] - hessian_of(word);
   });
   copy_slots(simd, rest.packed_if(false), count, rest);
 }
 
-double bound_on_scores([[maybe_unused]] Simd simd, [[maybe_unused]] const Penalty& penalty,
+double bound_on_scores([[maybe_unused]] Simd simd, [[maybe_unused]] const LeafLoss& loss,
                        [[maybe_unused]] const Word* sums, [[maybe_unused]] size_t count) {
 #ifdef HISTBOOST_X86
   constexpr double kMostLambda = 1e15;  // which keeps the products within a float's range
-  if (simd >= Simd::avx2 && penalty.form() != Penalty::Form::clipped && penalty.lambda() < kMostLambda) {
-    return (penalty.form() == Penalty::Form::lasso ? rough_bound<true> : rough_bound<false>)(penalty, sums, count);
+  if (simd >= Simd::avx2 && loss.form() != LeafLoss::Form::clipped && loss.lambda() < kMostLambda) {
+    return (loss.form() == LeafLoss::Form::lasso ? rough_bound<true> : rough_bound<false>)(loss, sums, count);
   }
 #endif
   return kInfinity;

@@ -4,7 +4,7 @@
 
 #include "core/base/simd.h"
 #include "core/cpu/histogram.h"
-#include "core/tree/penalty.h"
+#include "core/tree/leaf_loss.h"
 
 namespace histboost::cpu {
 
@@ -12,10 +12,10 @@ namespace histboost::cpu {
 constexpr size_t kSlotStep = 8;
 
 // Writes the running sums of packed counters, and clears those. None overflows: none exceeds the sum of all the rows.
-void take_running_sums(Simd simd, Packed* counters, size_t count, HistogramView::Word* sums);
+void take_running_sums(Simd simd, PackedPair* counters, size_t count, HistogramView::Word* sums);
 
 // Converts counters, and clears them.
-void take_sums(Simd simd, Units* counters, size_t count, HistogramView sums);
+void take_sums(Simd simd, FixedPair* counters, size_t count, HistogramView sums);
 
 // Between any two forms. `to` may be the same memory as `from`.
 void copy_slots(Simd simd, HistogramView from, size_t count, HistogramView to);
@@ -27,6 +27,6 @@ void add_slots(Simd simd, HistogramView from, size_t count, HistogramView to);
 void subtract_slots(Simd simd, HistogramView whole, HistogramView part, size_t count, HistogramView rest);
 
 // No numeric split of a column with these packed slots scores more than this. Infinite if there is no quick bound.
-double bound_on_scores(Simd simd, const Penalty& penalty, const HistogramView::Word* sums, size_t count);
+double bound_on_scores(Simd simd, const LeafLoss& loss, const HistogramView::Word* sums, size_t count);
 
 }  // namespace histboost::cpu

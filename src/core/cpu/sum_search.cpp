@@ -19,16 +19,19 @@ size_t most_group_slots(const Layout& layout) {
 
 }  // namespace
 
-SumSearch::SumSearch(Context& context, const Layout& layout, Span<const uint8_t> has_missing, size_t width)
+SumSearch::SumSearch(Context& context, const Layout& layout, Span<const uint8_t> has_missing, size_t leaf_size)
     : context_(context),
       has_missing_(has_missing),
-      width_(width),
+      leaf_size_(leaf_size),
       workers_(context, [this, slots = most_group_slots(layout)] {
-        return Worker{{rules_, slots, width_, context_.simd()}, Buffer<Units>(slots), {slots, width_}, {slots, width_}};
+        return Worker{{params_, slots, leaf_size_, context_.simd()},
+                      Buffer<FixedPair>(slots),
+                      {slots, leaf_size_},
+                      {slots, leaf_size_}};
       }) {}
 
-void SumSearch::start_tree(const SearchRules& rules, std::vector<Column> columns) {
-  rules_ = rules;
+void SumSearch::start_tree(const SplitParams& params, std::vector<Column> columns) {
+  params_ = params;
   columns_ = std::move(columns);
   groups_.clear();
   for (const Column& column : columns_) {
@@ -48,48 +51,48 @@ void SumSearch::start_tree(const SearchRules& rules, std::vector<Column> columns
   histogram_slots_ = std::max(histogram_slots_, slots);
 }
 
-void SumSearch::run(Span<Family> families, const Source& source) {
-  for (const Family& family : families) {
-    while (histograms_.size() <= static_cast<size_t>(family.histogram)) {
-      histograms_.emplace_back(histogram_slots_, width_);
+void SumSearch::run(Span<SiblingPair> pairs, const Source& source) {
+  for (const SiblingPair& pair : pairs) {
+    while (histograms_.size() <= static_cast<size_t>(pair.histogram)) {
+      histograms_.emplace_back(histogram_slots_, leaf_size_);
     }
   }
   const size_t parts = divide_up(groups_.size(), kGroupsInTask);
-  std::vector<std::array<Split, 2>> bests(families.size() * parts);
+  std::vector<std::array<Split, 2>> bests(pairs.size() * parts);
   context_.parallel_for(bests.size(), [&](size_t task, int thread) {
-    const Family& family = families[task / parts];
+    const SiblingPair& pair = pairs[task / parts];
     Worker& worker = workers_[thread];
     const size_t first = task % parts * kGroupsInTask;
     for (size_t i = first; i < std::min(groups_.size(), first + kGroupsInTask); ++i) {
       const Group& group = groups_[i];
       const HistogramView built =
-          family.keep ? histograms_[family.histogram].view().from(group.first_slot) : worker.built.view();
-      for (size_t k = 0; k < width_; ++k) {
+          pair.keep ? histograms_[pair.histogram].view().from(group.first_slot) : worker.built.view();
+      for (size_t k = 0; k < leaf_size_; ++k) {
         source(task / parts, k, group.first_slot, {worker.bins.data(), group.slots});
-        load(group, family.members[family.built].totals[k], worker.bins.data(), built.layer(k));
+        load(group, pair.searches[pair.built].totals[k], worker.bins.data(), built.layer(k));
       }
-      search(group, family, built, worker, bests[task]);
+      search(group, pair, built, worker, bests[task]);
     }
   });
   for (size_t task = 0; task < bests.size(); ++task) {
-    for (const int member : {0, 1}) {
-      Split& best = families[task / parts].members[member].best;
-      if (bests[task][member].beats(best)) best = std::move(bests[task][member]);
+    for (const int sibling : {0, 1}) {
+      Split& best = pairs[task / parts].searches[sibling].best;
+      if (bests[task][sibling].beats(best)) best = std::move(bests[task][sibling]);
     }
   }
 }
 
 // Turns a group's plain sums, which it overwrites, into running sums.
-void SumSearch::load(const Group& group, Sums total, Units* bins, HistogramView out) const {
+void SumSearch::load(const Group& group, GradientSum total, FixedPair* bins, HistogramView out) const {
   for (const Column& column : group.columns) {
-    Units* own = bins + (column.first_slot - group.first_slot);
+    FixedPair* own = bins + (column.first_slot - group.first_slot);
     const size_t slots = size_t{column.bins} + 1;
     if (column.storage == Storage::sparse) {
-      Units rest{round_to_integer(total.g), round_to_integer(total.h)};
+      FixedPair rest{round_to_integer(total.g), round_to_integer(total.h)};
       for (size_t bin = 0; bin < slots; ++bin) rest = rest - own[bin];
       own[column.default_bin] = own[column.default_bin] + rest;
     }
-    Units sum;
+    FixedPair sum;
 #pragma GCC unroll 4
     for (size_t bin = 0; bin < slots; ++bin) own[bin] = sum = sum + own[bin];
   }
@@ -99,25 +102,25 @@ void SumSearch::load(const Group& group, Sums total, Units* bins, HistogramView 
   });
 }
 
-void SumSearch::search(const Group& group, const Family& family, HistogramView built, Worker& worker,
+void SumSearch::search(const Group& group, const SiblingPair& pair, HistogramView built, Worker& worker,
                        std::array<Split, 2>& best) const {
-  const auto search_member = [&](int member, HistogramView sums) {
-    const Search& node = family.members[member];
+  const auto search_sibling = [&](int sibling, HistogramView sums) {
+    const SplitSearch& node = pair.searches[sibling];
     if (!node.features) return;
-    if (group.screenable && worker.searcher.top_score(sums, group.slots, node) <= best[member].score) return;
+    if (group.screenable && worker.searcher.top_score(sums, group.slots, node) <= best[sibling].score) return;
     for (const Column& column : group.columns) {
       if (!node.features->contains(column.feature)) continue;
-      worker.searcher.search(column, sums.from(column.first_slot - group.first_slot), node, best[member]);
+      worker.searcher.search(column, sums.from(column.first_slot - group.first_slot), node, best[sibling]);
     }
   };
-  search_member(family.built, built);
-  if (family.size() == 1) return;
-  const HistogramView parent = histograms_[family.parent_histogram].view().from(group.first_slot);
-  const HistogramView derived = family.keep ? parent : worker.derived.view();
-  for (size_t k = 0; k < width_; ++k) {
+  search_sibling(pair.built, built);
+  if (pair.size() == 1) return;
+  const HistogramView parent = histograms_[pair.parent_histogram].view().from(group.first_slot);
+  const HistogramView derived = pair.keep ? parent : worker.derived.view();
+  for (size_t k = 0; k < leaf_size_; ++k) {
     subtract_slots(context_.simd(), parent.layer(k), built.layer(k), group.slots, derived.layer(k));
   }
-  search_member(1 - family.built, derived);
+  search_sibling(1 - pair.built, derived);
 }
 
 }  // namespace histboost::cpu

@@ -12,14 +12,14 @@ namespace histboost::cpu {
 class SumSearch {
  public:
   // Writes the plain sums of some slots for a family's built member, as a BinSink takes them.
-  using Source = std::function<void(size_t family, size_t output, size_t first_slot, Span<Units> bins)>;
+  using Source = std::function<void(size_t pair, size_t output, size_t first_slot, Span<FixedPair> bins)>;
 
-  SumSearch(Context& context, const Layout& layout, Span<const uint8_t> has_missing, size_t width);
+  SumSearch(Context& context, const Layout& layout, Span<const uint8_t> has_missing, size_t leaf_size);
 
   // The columns to search, in the order of their features, and with their slots numbered afresh from 0.
-  void start_tree(const SearchRules& rules, std::vector<Column> columns);
+  void start_tree(const SplitParams& params, std::vector<Column> columns);
 
-  void run(Span<Family> families, const Source& source);
+  void run(Span<SiblingPair> pairs, const Source& source);
 
  private:
   // A dense column alone, or a run of sparse ones, which are too short to fill vector lanes one at a time.
@@ -32,23 +32,23 @@ class SumSearch {
 
   struct Worker {
     Searcher searcher;
-    Buffer<Units> bins;
+    Buffer<FixedPair> bins;
     Histogram built;
     Histogram derived;
   };
 
-  void load(const Group& group, Sums total, Units* bins, HistogramView out) const;
-  void search(const Group& group, const Family& family, HistogramView built, Worker& worker,
+  void load(const Group& group, GradientSum total, FixedPair* bins, HistogramView out) const;
+  void search(const Group& group, const SiblingPair& pair, HistogramView built, Worker& worker,
               std::array<Split, 2>& best) const;
 
   Context& context_;
   Span<const uint8_t> has_missing_;
-  size_t width_;
+  size_t leaf_size_;
   PerThread<Worker> workers_;
   std::vector<Histogram> histograms_;
   size_t histogram_slots_ = 0;
 
-  SearchRules rules_;
+  SplitParams params_;
   std::vector<Column> columns_;
   std::vector<Group> groups_;
 };

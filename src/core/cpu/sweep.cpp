@@ -127,11 +127,11 @@ class Sweep::Planner {
 
   void list_values() {
     const BinnedForest& forest = sweep_.forest_;
-    plan_.values.resize(forest.width * nodes_.size());
+    plan_.values.resize(forest.leaf_size * nodes_.size());
     double* next = plan_.values.data();
-    for (size_t k = 0; k < forest.width; ++k) {
+    for (size_t k = 0; k < forest.leaf_size; ++k) {
       for (const int32_t node : nodes_) {
-        *next++ = forest.width == 1 ? tree_nodes_[node].value : forest.values[node * forest.width + k];
+        *next++ = forest.leaf_size == 1 ? tree_nodes_[node].value : forest.values[node * forest.leaf_size + k];
       }
     }
   }
@@ -247,11 +247,11 @@ void Sweep::add_block(Span<const Turn> turns, const RowBlock& block, double* mar
 
 void Sweep::add_leaves(Span<const Turn> turns, const uint8_t* places, size_t rows, double* margins,
                        size_t stride) const {
-  for (size_t k = 0; k < forest_.width; ++k, margins += stride) {
+  for (size_t k = 0; k < forest_.leaf_size; ++k, margins += stride) {
     std::array<const double*, kTreesAtOnce> tables;
     for (size_t t = 0; t < turns.size(); ++t) {
       const std::vector<double>& values = turns[t].plan->values;
-      tables[t] = &values[k * (values.size() / forest_.width)];
+      tables[t] = &values[k * (values.size() / forest_.leaf_size)];
     }
     if (turns.size() == kTreesAtOnce) {
       add_values<kTreesAtOnce>(tables.data(), places, rows, margins);
@@ -281,7 +281,7 @@ void Sweep::walk(const Plan& plan, const Scratch& scratch, size_t rows, double* 
       }
     }
     const size_t count = std::min(kWays, rows - first);
-    for (size_t k = 0; k < forest_.width; ++k) {
+    for (size_t k = 0; k < forest_.leaf_size; ++k) {
       const double* values = &plan.values[k * plan.forks.size()];
       for (size_t i = 0; i < count; ++i) margins[k * stride + first + i] += values[at[i]];
     }

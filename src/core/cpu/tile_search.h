@@ -13,20 +13,20 @@ namespace histboost::cpu {
 // bound is searched first, and then only those that might still beat it.
 class TileSearch {
  public:
-  TileSearch(const SearchRules& rules, size_t group_slots, size_t width, Simd simd);
+  TileSearch(const SplitParams& params, size_t group_slots, size_t leaf_size, Simd simd);
 
-  void search(const ActiveTile& active, HistogramView sums, const Search& node, Split& best);
+  void search(const ActiveTile& active, HistogramView sums, const SplitSearch& node, Split& best);
 
   // The running sums of a group's `i`th column, one after another from the missing bin on, and not packed. They hold
   // until the next call.
   HistogramView plain_sums(const ColumnGroup& group, size_t i, HistogramView sums);
 
  private:
-  double bound(const ColumnGroup& group, HistogramView sums, const Search& node);
-  void search(const ColumnGroup& group, double bound, HistogramView sums, const Search& node, Split& best);
+  double bound(const ColumnGroup& group, HistogramView sums, const SplitSearch& node);
+  void search(const ColumnGroup& group, double bound, HistogramView sums, const SplitSearch& node, Split& best);
 
-  const SearchRules& rules_;
-  size_t width_;
+  const SplitParams& params_;
+  size_t leaf_size_;
   Simd simd_;
   Searcher searcher_;
   Histogram scratch_;

@@ -27,15 +27,15 @@ template <class Cell>
 void transpose(Simd simd, const Page& page, const Tile& tile, uint8_t* page_cells) {
   constexpr size_t kBlock = 256;  // rows whose part of the tile stays in the first-level cache
   std::array<Cell, kBlock> scratch{};
-  const size_t width = tile.row_bytes() / sizeof(Cell);
+  const size_t row_cells = tile.row_bytes() / sizeof(Cell);
   for (size_t first = 0; first < page.rows(); first += kBlock) {
     const size_t rows = std::min(kBlock, page.rows() - first);
-    Cell* out = reinterpret_cast<Cell*>(page_cells) + first * width;
-    std::fill_n(out, rows * width, Cell{0});
+    Cell* out = reinterpret_cast<Cell*>(page_cells) + first * row_cells;
+    std::fill_n(out, rows * row_cells, Cell{0});
     for (const Lane& lane : tile.lanes) {
       const Cell* in = lane_cells(simd, page, tile.groups_of(lane), first, rows, scratch.data());
 #pragma GCC unroll 4
-      for (size_t row = 0; row < rows; ++row) out[row * width] = in[row];
+      for (size_t row = 0; row < rows; ++row) out[row * row_cells] = in[row];
       ++out;
     }
   }

@@ -20,9 +20,9 @@ void ColumnScan::scan(int32_t feature, const SortedColumn& column, const Feature
   feature_ = feature;
   cuts_ = &cuts;
   progress_.assign(searches_.size(), {});
-  penalties_.clear();
-  const int32_t direction = rules_.directions.empty() ? 0 : rules_.directions[feature];
-  for (const Search* search : searches_) penalties_.push_back(rules_.penalty.constrained(search->bounds, direction));
+  losses_.clear();
+  const int32_t direction = params_.monotone.empty() ? 0 : params_.monotone[feature];
+  for (const SplitSearch* search : searches_) losses_.push_back(params_.loss.constrained(search->bounds, direction));
 
   using Entry = SortedColumn::Entry;
   const auto for_each_entry = [&](const Entry* first, const Entry* end, const auto& visit) {
@@ -32,13 +32,13 @@ void ColumnScan::scan(int32_t feature, const SortedColumn& column, const Feature
       if (const ScannedRow& row = rows_[entry->row]; row.search >= 0) visit(row.search, entry->bin, row.sums);
     }
   };
-  const auto pass_entry = [this](size_t search, uint32_t bin, Sums sums) { pass(search, bin, sums); };
+  const auto pass_entry = [this](size_t search, uint32_t bin, GradientSum sums) { pass(search, bin, sums); };
   const Span<const Entry> entries = column.entries;
   const Entry* above = entries.begin();
 
   // The rows with no entry are whatever the entries leave of a node, and they are passed all at once.
   if (entries.size() < rows_.size()) {
-    for_each_entry(entries.begin(), entries.end(), [&](size_t search, uint32_t, Sums sums) {
+    for_each_entry(entries.begin(), entries.end(), [&](size_t search, uint32_t, GradientSum sums) {
       progress_[search].stored = progress_[search].stored + sums;
       ++progress_[search].entries;
     });
@@ -61,13 +61,13 @@ void ColumnScan::scan(int32_t feature, const SortedColumn& column, const Feature
 
 // Adds some of a node's rows to its left side. If they open a new bin, the split before them is judged first, and keeps
 // their value in its threshold for now.
-void ColumnScan::pass(size_t search, uint32_t bin, Sums sums) {
+void ColumnScan::pass(size_t search, uint32_t bin, GradientSum sums) {
   Progress& at = progress_[search];
   if (bin != at.bin && searches_[search]->features->contains(feature_)) {
     Split& best = best_[search];
     const auto last = static_cast<int32_t>(at.bin);
-    SplitJudge(penalties_[search], feature_, static_cast<int32_t>(cuts_->bins()), searches_[search]->totals[0],
-               at.missing, best)
+    SplitEvaluator(losses_[search], feature_, static_cast<int32_t>(cuts_->bins()), searches_[search]->totals[0],
+                   at.missing, best)
         .threshold(last, at.through);
     if (best.feature == feature_ && best.bin == last) best.threshold = last > 0 ? cuts_->values()[bin - 1] : -kInfinity;
   }

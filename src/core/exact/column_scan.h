@@ -9,7 +9,7 @@ namespace histboost::exact {
 
 // What a scan reads of a row, in one place since rows come in no order.
 struct alignas(32) ScannedRow {
-  Sums sums;
+  GradientSum sums;
   int32_t search;  // its node's place among the step's searches; negative for none
 };
 
@@ -17,9 +17,9 @@ struct alignas(32) ScannedRow {
 class ColumnScan {
  public:
   // `sizes` has the number of rows in each search's node.
-  ColumnScan(const SearchRules& rules, Span<const ScannedRow> rows, Span<Search* const> searches,
+  ColumnScan(const SplitParams& params, Span<const ScannedRow> rows, Span<SplitSearch* const> searches,
              Span<const uint32_t> sizes)
-      : rules_(rules), rows_(rows), searches_(searches), sizes_(sizes), best_(searches.size()) {}
+      : params_(params), rows_(rows), searches_(searches), sizes_(sizes), best_(searches.size()) {}
 
   void scan(int32_t feature, const SortedColumn& column, const FeatureCuts& cuts);
 
@@ -29,18 +29,18 @@ class ColumnScan {
  private:
   // A node's progress along the column.
   struct Progress {
-    Sums missing;
-    Sums through;
-    Sums stored;  // the sums and the number of all its entries
+    GradientSum missing;
+    GradientSum through;
+    GradientSum stored;  // the sums and the number of all its entries
     uint32_t entries = 0;
     uint32_t bin = 0;  // the last that it had rows in
   };
 
-  void pass(size_t search, uint32_t bin, Sums sums);
+  void pass(size_t search, uint32_t bin, GradientSum sums);
 
-  const SearchRules& rules_;
+  const SplitParams& params_;
   Span<const ScannedRow> rows_;
-  Span<Search* const> searches_;
+  Span<SplitSearch* const> searches_;
   Span<const uint32_t> sizes_;
   std::vector<Split> best_;
 
@@ -48,7 +48,7 @@ class ColumnScan {
   int32_t feature_ = 0;
   const FeatureCuts* cuts_ = nullptr;
   std::vector<Progress> progress_;
-  std::vector<Penalty> penalties_;
+  std::vector<LeafLoss> losses_;
 };
 
 }  // namespace histboost::exact

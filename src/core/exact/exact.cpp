@@ -63,12 +63,12 @@ class ExactMargins final : public Margins {
 
 class ExactLearner final : public Learner {
  public:
-  ExactLearner(Context& context, const SortedColumns& data, const Lesson& lesson)
+  ExactLearner(Context& context, const SortedColumns& data, const TrainingTask& task)
       : context_(context),
         data_(data),
-        lesson_(lesson),
-        margins_(context, data, lesson.margins),
-        gradients_(lesson.cells()),
+        task_(task),
+        margins_(context, data, task.margins),
+        gradients_(task.cells()),
         node_of_(data.rows),
         rows_(data.rows) {}
 
@@ -77,7 +77,7 @@ class ExactLearner final : public Learner {
 
   void compute_gradients(const Objective& objective, size_t model) override {
     Objective own = objective;
-    histboost::compute_gradients(context_, own, lesson_.infos[model], lesson_.margins_of(model), {}, gradients_.data());
+    histboost::compute_gradients(context_, own, task_.infos[model], task_.margins_of(model), {}, gradients_.data());
   }
 
   void set_gradients(size_t first_output, Span<const Gradient> gradients) override {
@@ -85,52 +85,52 @@ class ExactLearner final : public Learner {
   }
 
   // Idle rows are always left out, so that they cannot place a threshold.
-  Extent measure(size_t output, const RowSample& sample) override {
-    Extent extent;
+  MaxGradient sample_root(size_t output, const RowSample& sample) override {
+    MaxGradient max_gradient;
     for (size_t row = 0; row < data_.rows; ++row) {
-      const Extent own = Extent::of(&gradients_[output * data_.rows + row], 0, 1);
+      const MaxGradient own = MaxGradient::of(&gradients_[output * data_.rows + row], 0, 1);
       node_of_[row] = sample.draws(row) && !own.is_zero() ? 0 : -1;
-      if (node_of_[row] == 0) extent = extent + own;
+      if (node_of_[row] == 0) max_gradient = max_gradient + own;
     }
     nodes_.assign(1, {});
-    return extent;
+    return max_gradient;
   }
 
-  std::vector<Tally> round(size_t output, const FixedPoint& format) override {
-    Tally tally;
+  std::vector<RoundingStats> round(size_t output, const FixedPoint& format) override {
+    RoundingStats stats;
     for (size_t row = 0; row < data_.rows; ++row) {
       if (node_of_[row] < 0) continue;
-      const Tally own = format.tally(gradients_[output * data_.rows + row]);
+      const RoundingStats own = format.round(gradients_[output * data_.rows + row]);
       rows_[row].sums = to_sums(own.total);
-      tally = tally + own;
+      stats = stats + own;
     }
-    return {tally};
+    return {stats};
   }
 
-  void start_tree(const SearchRules& rules, const FeatureSet& features) override {
-    rules_ = rules;
+  void start_tree(const SplitParams& params, const FeatureSet& features) override {
+    params_ = params;
     features_ = &features;
   }
 
   size_t histogram_capacity() const override { return INT32_MAX; }  // it keeps none
 
-  void run(Step& step, Span<const uint32_t> /*sets*/) override {
-    for (const Division& division : step.divisions) {
-      nodes_.resize(division.left + 2);
-      nodes_[division.node] = {division.rule, division.left, division.left + 1};
+  void expand(Expansion& expansion, Span<const uint32_t> /*sets*/) override {
+    for (const RowPartition& partition : expansion.partitions) {
+      nodes_.resize(partition.left + 2);
+      nodes_[partition.node] = {partition.rule, partition.left, partition.left + 1};
     }
     step_down(context_, data_, nodes_, node_of_);
 
-    std::vector<Search*> searches;
-    for (Family& family : step.families) {
-      for (Search& member : family.members) {
-        if (member.features) searches.push_back(&member);
+    std::vector<SplitSearch*> searches;
+    for (SiblingPair& pair : expansion.pairs) {
+      for (SplitSearch& search : pair.searches) {
+        if (search.features) searches.push_back(&search);
       }
     }
     const std::vector<uint32_t> sizes = assign_rows(searches);
-    std::vector<ColumnScan> scans(context_.threads(), ColumnScan(rules_, rows_, searches, sizes));
-    context_.parallel_for(features_->members.size(), [&](size_t i, int thread) {
-      const int32_t feature = features_->members[i];
+    std::vector<ColumnScan> scans(context_.threads(), ColumnScan(params_, rows_, searches, sizes));
+    context_.parallel_for(features_->ids.size(), [&](size_t i, int thread) {
+      const int32_t feature = features_->ids[i];
       scans[thread].scan(feature, data_.columns[feature], data_.cuts[feature]);
     });
     for (ColumnScan& scan : scans) {
@@ -142,7 +142,7 @@ class ExactLearner final : public Learner {
 
  private:
   // Tells each row its search, and returns how many rows each has.
-  std::vector<uint32_t> assign_rows(const std::vector<Search*>& searches) {
+  std::vector<uint32_t> assign_rows(const std::vector<SplitSearch*>& searches) {
     std::vector<int32_t> search_of(nodes_.size(), -1);
     for (size_t i = 0; i < searches.size(); ++i) search_of[searches[i]->node] = static_cast<int32_t>(i);
     std::vector<uint32_t> sizes(searches.size());
@@ -155,12 +155,12 @@ class ExactLearner final : public Learner {
 
   Context& context_;
   const SortedColumns& data_;
-  const Lesson& lesson_;
+  const TrainingTask& task_;
   ExactMargins margins_;
   std::vector<Gradient> gradients_;
 
   // The tree in hand.
-  SearchRules rules_;
+  SplitParams params_;
   const FeatureSet* features_ = nullptr;
   std::vector<BinnedNode> nodes_;  // by the grower's numbers
   std::vector<int32_t> node_of_;   // negative for a row outside the sample
@@ -169,8 +169,8 @@ class ExactLearner final : public Learner {
 
 }  // namespace
 
-std::unique_ptr<Learner> make_learner(Context& context, const SortedColumns& data, const Lesson& lesson) {
-  return std::make_unique<ExactLearner>(context, data, lesson);
+std::unique_ptr<Learner> make_learner(Context& context, const SortedColumns& data, const TrainingTask& task) {
+  return std::make_unique<ExactLearner>(context, data, task);
 }
 
 }  // namespace histboost::exact

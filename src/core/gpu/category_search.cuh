@@ -31,13 +31,13 @@ __device__ inline void sort_in_block(SortedCategory* keys, uint32_t count) {
 // Of many categories, each thread first puts forward its lowest and its highest. The nth of those from either end
 // cannot be nearer that end than the nth of all, so whatever lies between the two need not be sorted.
 __device__ inline Span<const SortedCategory> sort_ends(const Bins& bins, int32_t count, int32_t longest,
-                                                       const Penalty& penalty, SortedCategory* spare) {
+                                                       const LeafLoss& loss, SortedCategory* spare) {
   __shared__ SortedCategory keys[kSharedKeys];
   __shared__ uint32_t listed;
   const auto for_each_own = [&](const auto& visit) {
 #pragma unroll 4
     for (auto bin = static_cast<int32_t>(threadIdx.x) + 1; bin <= count; bin += kThreads) {
-      visit(SortedCategory{penalty.weight(bins[bin]), bin});
+      visit(SortedCategory{loss.weight(bins[bin]), bin});
     }
   };
   SortedCategory low{kInfinity, INT32_MAX};
@@ -67,19 +67,19 @@ __device__ inline Span<const SortedCategory> sort_ends(const Bins& bins, int32_t
   return {sorted, listed};
 }
 
-__device__ inline void judge_runs(SplitJudge& judge, const Bins& bins, Span<const SortedCategory> keys,
-                                  int32_t longest) {
-  Sums lowest;
-  Sums highest;
+__device__ inline void evaluate_runs(SplitEvaluator& evaluator, const Bins& bins, Span<const SortedCategory> keys,
+                                     int32_t longest) {
+  GradientSum lowest;
+  GradientSum highest;
   for (int32_t done = 0; done < longest; done += kThreads) {
     const int32_t length = done + static_cast<int32_t>(threadIdx.x) + 1;
-    const Sums low = length <= longest ? bins[keys[length - 1].bin] : Sums();
-    const Sums high = length <= longest ? bins[keys[keys.size() - length].bin] : Sums();
-    const Scan<Sums> lows = block_scan<kThreads>(low);
-    const Scan<Sums> highs = block_scan<kThreads>(high);
+    const GradientSum low = length <= longest ? bins[keys[length - 1].bin] : GradientSum();
+    const GradientSum high = length <= longest ? bins[keys[keys.size() - length].bin] : GradientSum();
+    const Scan<GradientSum> lows = block_scan<kThreads>(low);
+    const Scan<GradientSum> highs = block_scan<kThreads>(high);
     if (length <= longest) {
-      judge.lowest_run(length, lowest + lows.before + low);
-      judge.highest_run(length, highest + highs.before + high);
+      evaluator.lowest_run(length, lowest + lows.before + low);
+      evaluator.highest_run(length, highest + highs.before + high);
     }
     lowest = lowest + lows.total;
     highest = highest + highs.total;
@@ -87,21 +87,21 @@ __device__ inline void judge_runs(SplitJudge& judge, const Bins& bins, Span<cons
 }
 
 // Derives every output's bins, and returns those by which the categories are sorted.
-__device__ inline Bins derive_categories(const StepView& step, const Column& column, const SearchRules& rules) {
-  if (step.width == 1) return bins_for_block(Member(step, 0), column, true);
+__device__ inline Bins derive_categories(const ExpansionView& view, const Column& column, const SplitParams& params) {
+  if (view.leaf_size == 1) return bins_for_block(NodeTask(view, 0), column, true);
   Candidate best;
-  for (size_t k = 0; k < step.width; ++k) {
-    const Member member(step, k);
-    const Bins bins = bins_for_block(member, column, true);
+  for (size_t k = 0; k < view.leaf_size; ++k) {
+    const NodeTask node(view, k);
+    const Bins bins = bins_for_block(node, column, true);
     for (uint32_t bin = threadIdx.x + 1; bin <= column.bins; bin += kThreads) {
-      best = Better()(best, rules.standing(bins[bin], member.total(), k));
+      best = Better()(best, params.deviation(bins[bin], node.total(), k));
     }
   }
   best = block_reduce<kThreads>(best, Better());
   __shared__ int32_t lead;
-  if (threadIdx.x == 0) lead = best.place;
+  if (threadIdx.x == 0) lead = best.tie_order;
   __syncthreads();
-  return bins_for_block(Member(step, lead), column, false);
+  return bins_for_block(NodeTask(view, lead), column, false);
 }
 
 // Marks the bins that go right, for a whole block. There are no keys if one category is set against the rest.
@@ -122,31 +122,32 @@ __device__ inline void write_set(const Candidate& best, const Column& column, Sp
 }
 
 // A block takes a column, and leaves its best candidate and that one's set.
-__global__ void __launch_bounds__(kThreads) search_categorical(StepView step, SearchRules rules, Scratch scratch) {
-  const Member first(step, 0);
+__global__ void __launch_bounds__(kThreads)
+    search_categorical(ExpansionView view, SplitParams params, Scratch scratch) {
+  const NodeTask first(view, 0);
   const CategoricalColumn place = scratch.categorical[blockIdx.x];
-  const Column column = step.matrix.columns[place.position];
+  const Column column = view.matrix.columns[place.position];
   Candidate& result = scratch.own_candidates()[scratch.numeric_blocks + blockIdx.x];
   if (threadIdx.x == 0) result = Candidate();
   if (!first.has(column)) return;
-  const Bins lead = derive_categories(step, column, rules);
+  const Bins lead = derive_categories(view, column, params);
   if (!first.searches(column)) return;
 
-  const bool one_against_rest = rules.one_against_rest(column);
-  const int32_t longest = rules.longest_run(column);
+  const bool one_against_rest = params.one_against_rest(column);
+  const int32_t longest = params.longest_run(column);
   const auto first_bin = static_cast<int32_t>(threadIdx.x) + 1;
   SortedCategory* spare = scratch.keys + size_t{blockIdx.y} * scratch.key_count + place.first_key;
   const Span<const SortedCategory> keys =
-      one_against_rest ? Span<const SortedCategory>() : sort_ends(lead, column.bins, longest, rules.penalty, spare);
+      one_against_rest ? Span<const SortedCategory>() : sort_ends(lead, column.bins, longest, params.loss, spare);
   Candidate best;
-  for (size_t k = 0; k < step.width; ++k) {
-    const Member member(step, k);
-    const Bins bins = step.width == 1 ? lead : bins_for_block(member, column, false);
-    SplitJudge judge(rules.penalty_for(column, member.bounds()), column.feature, column.bins, member.total(), bins[0],
-                     best, scratch.seat(step, column, k));
-    if (!one_against_rest) judge_runs(judge, bins, keys, longest);
+  for (size_t k = 0; k < view.leaf_size; ++k) {
+    const NodeTask node(view, k);
+    const Bins bins = view.leaf_size == 1 ? lead : bins_for_block(node, column, false);
+    SplitEvaluator evaluator(params.loss_for(column, node.bounds()), column.feature, column.bins, node.total(), bins[0],
+                             best, scratch.scores_for(view, column, k));
+    if (!one_against_rest) evaluate_runs(evaluator, bins, keys, longest);
     for (int32_t bin = first_bin; one_against_rest && bin <= column.bins; bin += kThreads) {
-      judge.one_against_rest(bin, bins[bin]);
+      evaluator.one_against_rest(bin, bins[bin]);
     }
   }
 

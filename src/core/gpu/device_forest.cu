@@ -68,12 +68,12 @@ __global__ void __launch_bounds__(kThreads)
 
 __global__ void __launch_bounds__(kThreads)
     add_wide_trees(MatrixView matrix, Span<const TreeRoot> trees, const PackedNode* nodes, const uint32_t* sets,
-                   const double* values, size_t width, double* margins, size_t all_rows) {
+                   const double* values, size_t leaf_size, double* margins, size_t all_rows) {
   const uint32_t row = blockIdx.x * kThreads + threadIdx.x;
   if (row >= matrix.rows) return;
   for (const TreeRoot& tree : trees) {
-    const double* own = values + find_leaf(matrix, row, tree.node, nodes, sets) * width;
-    for (size_t k = 0; k < width; ++k) margins[(tree.output + k) * all_rows + matrix.first_row + row] += own[k];
+    const double* own = values + find_leaf(matrix, row, tree.node, nodes, sets) * leaf_size;
+    for (size_t k = 0; k < leaf_size; ++k) margins[(tree.output + k) * all_rows + matrix.first_row + row] += own[k];
   }
 }
 
@@ -107,7 +107,7 @@ void DeviceForest::assign(const BinnedForest& forest) {
   nodes_ = parcel_.at<PackedNode>(nodes_at);
   sets_ = parcel_.at<uint32_t>(sets_at);
   values_ = parcel_.at<double>(values_at);
-  width_ = forest.width;
+  leaf_size_ = forest.leaf_size;
 }
 
 void DeviceForest::add_to(const MatrixView& view, double* margins, size_t all_rows) const {
@@ -116,12 +116,12 @@ void DeviceForest::add_to(const MatrixView& view, double* margins, size_t all_ro
   for (size_t first = 0; first < trees_.size(); first += most_trees) {
     if (first > 0) device_.stream.wait();
     device_.context.checkpoint();
-    const Stream::Shape shape{dim3(divide_up(view.rows, width_ == 1 ? kThreads * kRows : kThreads)), kThreads};
+    const Stream::Shape shape{dim3(divide_up(view.rows, leaf_size_ == 1 ? kThreads * kRows : kThreads)), kThreads};
     const Span<const TreeRoot> trees = trees_.subspan(first, smaller(most_trees, trees_.size() - first));
-    if (width_ == 1) {
+    if (leaf_size_ == 1) {
       device_.stream.launch(add_trees, shape, view, trees, nodes_, sets_, margins, all_rows);
     } else {
-      device_.stream.launch(add_wide_trees, shape, view, trees, nodes_, sets_, values_, width_, margins, all_rows);
+      device_.stream.launch(add_wide_trees, shape, view, trees, nodes_, sets_, values_, leaf_size_, margins, all_rows);
     }
   }
 }

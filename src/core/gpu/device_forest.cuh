@@ -44,7 +44,7 @@ class DeviceForest {
   const PackedNode* nodes_ = nullptr;
   const uint32_t* sets_ = nullptr;
   const double* values_ = nullptr;
-  size_t width_ = 1;
+  size_t leaf_size_ = 1;
 };
 
 }  // namespace histboost::gpu

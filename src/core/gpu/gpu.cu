@@ -14,9 +14,9 @@ class GpuBackend final : public Backend {
   }
 
   std::unique_ptr<BinLearner> make_learner(const BinnedMatrix& matrix, Span<const uint8_t> /*has_missing*/,
-                                           const Lesson& lesson) override {
+                                           const TrainingTask& task) override {
     device_.stream.make_current();
-    return std::make_unique<GpuLearner>(device_, matrix, lesson);
+    return std::make_unique<GpuLearner>(device_, matrix, task);
   }
 
  private:

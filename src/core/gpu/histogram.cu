@@ -12,28 +12,29 @@ constexpr int kThreads = 256;
 constexpr uint32_t kOverhead = 1024;
 
 // Block (0, 0) lines up the rows to be summed.
-__global__ void __launch_bounds__(kThreads) prepare(StepView step, SlabTurn turn) {
-  Units* histogram = step.histogram(step.families[blockIdx.y].histogram);
-  for (size_t slot = blockIdx.x * kThreads + threadIdx.x; turn.is_first && slot < step.slots * step.width;
+__global__ void __launch_bounds__(kThreads) prepare(ExpansionView view, SlabTurn turn) {
+  FixedPair* histogram = view.histogram(view.pairs[blockIdx.y].histogram);
+  for (size_t slot = blockIdx.x * kThreads + threadIdx.x; turn.is_first && slot < view.slots * view.leaf_size;
        slot += gridDim.x * kThreads) {
     histogram[slot] = {};
   }
   if (blockIdx.x != 0 || blockIdx.y != 0) return;
 
-  for (size_t i = threadIdx.x; i < step.divisions.size(); i += kThreads) turn.left_ends[i] = step.divisions[i].left_end;
+  for (size_t i = threadIdx.x; i < view.partitions.size(); i += kThreads)
+    turn.left_ends[i] = view.partitions[i].left_end;
   uint64_t done = 0;
-  for (size_t first = 0; first < step.families.size(); first += kThreads) {
-    DeviceFamily* family = first + threadIdx.x < step.families.size() ? &step.families[first + threadIdx.x] : nullptr;
-    if (family != nullptr && family->division < 0) {
-      family->rows = turn.root;
-    } else if (family != nullptr) {
-      const DeviceDivision& division = step.divisions[family->division];
-      if (turn.is_first && family->parent_histogram >= 0)
-        family->built = division.child(1).size() < division.child(0).size();
-      family->rows = division.child(family->first_side + family->built);
+  for (size_t first = 0; first < view.pairs.size(); first += kThreads) {
+    DeviceSiblingPair* pair = first + threadIdx.x < view.pairs.size() ? &view.pairs[first + threadIdx.x] : nullptr;
+    if (pair != nullptr && pair->partition < 0) {
+      pair->rows = turn.root;
+    } else if (pair != nullptr) {
+      const DevicePartition& partition = view.partitions[pair->partition];
+      if (turn.is_first && pair->parent_histogram >= 0)
+        pair->built = partition.child(1).size() < partition.child(0).size();
+      pair->rows = partition.child(pair->first_side + pair->built);
     }
-    const Scan<uint64_t> scan = block_scan<kThreads, uint64_t>(family != nullptr ? family->rows.size() + kOverhead : 0);
-    if (family != nullptr) family->first_work = done + scan.before;
+    const Scan<uint64_t> scan = block_scan<kThreads, uint64_t>(pair != nullptr ? pair->rows.size() + kOverhead : 0);
+    if (pair != nullptr) pair->first_work = done + scan.before;
     done += scan.total;
   }
 }
@@ -41,22 +42,22 @@ __global__ void __launch_bounds__(kThreads) prepare(StepView step, SlabTurn turn
 // Gives each block of a grid's row an equal share of the step's work, of at least `least`, and calls
 // visit(histogram, rows) for each family that the share touches.
 template <class Visit>
-__device__ void for_each_run(const StepView& step, uint64_t least, const Visit& visit) {
-  const DeviceFamily& last = step.families[step.families.size() - 1];
+__device__ void for_each_run(const ExpansionView& view, uint64_t least, const Visit& visit) {
+  const DeviceSiblingPair& last = view.pairs[view.pairs.size() - 1];
   const uint64_t all = last.first_work + kOverhead + last.rows.size();
   const uint64_t share = larger<uint64_t>(least, divide_up(all, gridDim.x));
   const uint64_t begin = blockIdx.x * share;
   const uint64_t end = begin + share;
   if (begin >= all) return;
-  for (uint32_t i = last_at_most(step.families, begin, [](const DeviceFamily& f) { return f.first_work; });
-       i < step.families.size() && step.families[i].first_work < end; ++i) {
-    const DeviceFamily& family = step.families[i];
-    const uint64_t start = family.first_work + kOverhead;
+  for (uint32_t i = last_at_most(view.pairs, begin, [](const DeviceSiblingPair& f) { return f.first_work; });
+       i < view.pairs.size() && view.pairs[i].first_work < end; ++i) {
+    const DeviceSiblingPair& pair = view.pairs[i];
+    const uint64_t start = pair.first_work + kOverhead;
     const uint64_t from = larger(begin, start);
-    const uint64_t to = smaller(end, start + family.rows.size());
+    const uint64_t to = smaller(end, start + pair.rows.size());
     if (from >= to) continue;
-    const uint32_t* rows = step.list(family.rows.list) + family.rows.begin + (from - start);
-    visit(step.histogram(family.histogram), Span<const uint32_t>(rows, to - from));
+    const uint32_t* rows = view.list(pair.rows.list) + pair.rows.begin + (from - start);
+    visit(view.histogram(pair.histogram), Span<const uint32_t>(rows, to - from));
   }
 }
 
@@ -70,14 +71,14 @@ constexpr uint32_t kBatchRows = kRowsAtOnce * kThreadRows;
 // A thread's part of a batch.
 struct Handful {
   uint2 bins[kThreadRows];
-  Packed words[kThreadRows];
+  PackedPair words[kThreadRows];
 };
 
 // Hands out one batch after another. It has asked for the next one's cells and for the rows of the one after, so that
 // memory is at work while a batch is being added up. Places past the end repeat the last row.
 class BatchReader {
  public:
-  __device__ BatchReader(Span<const uint32_t> rows, const uint32_t* tile, const Packed* gradients)
+  __device__ BatchReader(Span<const uint32_t> rows, const uint32_t* tile, const PackedPair* gradients)
       : rows_(rows.data()),
         last_(static_cast<uint32_t>(rows.size()) - 1),
         bins_(reinterpret_cast<const uint2*>(tile) + threadIdx.x % kRowThreads),
@@ -112,7 +113,7 @@ class BatchReader {
   const uint32_t* rows_;
   uint32_t last_;
   const uint2* bins_;
-  const Packed* gradients_;
+  const PackedPair* gradients_;
   uint32_t place_;
   uint32_t coming_[kThreadRows];
   Handful cells_;
@@ -130,7 +131,7 @@ struct Counters {
   int32_t* counts;  // by bin, then g or h, and then lane: a bin takes 256 bytes, and a lane's counters share a bank
   uint32_t active;  // a bit for each lane whose column the tree may use
   const Column* columns;
-  Units* histogram;
+  FixedPair* histogram;
   int plane;
 
   __device__ void clear() const {
@@ -145,7 +146,7 @@ struct Counters {
     const uint32_t first_lane = threadIdx.x % kRowThreads * kThreadBins;
 #pragma unroll
     for (uint32_t i = 0; i < kThreadRows; ++i) {
-      const Packed word = place + i * kRowsAtOnce < rows_left ? cells.words[i] : 0;
+      const PackedPair word = place + i * kRowsAtOnce < rows_left ? cells.words[i] : 0;
       const uint2 bins = cells.bins[i];
       const uint32_t halves[] = {shuffle < 4 ? bins.x : bins.y, shuffle < 4 ? bins.y : bins.x};
 #pragma unroll
@@ -191,16 +192,17 @@ struct Counters {
   }
 };
 
-__global__ void __launch_bounds__(kTileThreads, 1) sum_tiles(StepView step, const Packed* gradients, int plane) {
+__global__ void __launch_bounds__(kTileThreads, 1)
+    sum_tiles(ExpansionView view, const PackedPair* gradients, int plane) {
   extern __shared__ int32_t counts[];
-  const MatrixView& matrix = step.matrix;
+  const MatrixView& matrix = view.matrix;
   const Column* columns = matrix.columns + blockIdx.y * kTileColumns;
   const uint32_t lane = threadIdx.x % kWarp;
   const uint32_t active =
-      warp_ballot(blockIdx.y * kTileColumns + lane < matrix.byte_columns && step.in_tree(columns[lane]));
+      warp_ballot(blockIdx.y * kTileColumns + lane < matrix.byte_columns && view.in_tree(columns[lane]));
   if (active == 0) return;
   const uint32_t* tile = matrix.tiles + blockIdx.y * size_t{matrix.rows} * kTileQuads;
-  for_each_run(step, kOverhead, [&](Units* histogram, Span<const uint32_t> rows) {
+  for_each_run(view, kOverhead, [&](FixedPair* histogram, Span<const uint32_t> rows) {
     const Counters counters{counts, active, columns, histogram, plane};
     const auto count = static_cast<uint32_t>(rows.size());
     BatchReader reader(rows, tile, gradients);
@@ -225,20 +227,20 @@ uint32_t blocks_for_each(uint32_t tiles, uint32_t processors) {
 }
 
 // Word and sparse columns have too many slots for shared memory. A warp takes a row, and adds straight to the sums.
-__global__ void __launch_bounds__(kThreads) sum_others(StepView step, Planes planes) {
-  const MatrixView& matrix = step.matrix;
+__global__ void __launch_bounds__(kThreads) sum_others(ExpansionView view, Planes planes) {
+  const MatrixView& matrix = view.matrix;
   const uint32_t lane = threadIdx.x % kWarp;
-  for_each_run(step, kThreads / kWarp, [&](Units* histogram, Span<const uint32_t> rows) {
+  for_each_run(view, kThreads / kWarp, [&](FixedPair* histogram, Span<const uint32_t> rows) {
     for (uint32_t i = threadIdx.x / kWarp; i < rows.size(); i += kThreads / kWarp) {
       const uint32_t row = rows[i];
-      const Units units = planes.units(row);
+      const FixedPair units = planes.units(row);
       const auto add = [&](uint32_t slot) {
         atomic_add(&histogram[slot].g, units.g);
         atomic_add(&histogram[slot].h, units.h);
       };
       for (uint32_t position = matrix.byte_columns + lane; position < matrix.dense_columns; position += kWarp) {
         const Column column = matrix.columns[position];
-        if (step.in_tree(column)) add(column.first_slot + matrix.bin(position, row));
+        if (view.in_tree(column)) add(column.first_slot + matrix.bin(position, row));
       }
       if (matrix.dense_columns == matrix.all_columns) continue;
       const Span<const uint32_t> entries = matrix.entries(row);
@@ -251,19 +253,19 @@ __global__ void __launch_bounds__(kThreads) sum_others(StepView step, Planes pla
 
 void prepare_histogram_kernels() { Stream::allow_shared_bytes(sum_tiles, kSharedBytes); }
 
-void build_histograms(const Stream& stream, const StepView& step, SlabTurn turn, const RowGradients& gradients) {
-  const dim3 clearers(divide_up(step.slots * step.width, 8 * kThreads), step.families.size());
-  stream.launch(prepare, {turn.is_first ? clearers : dim3(1), kThreads}, step, turn);
+void build_histograms(const Stream& stream, const ExpansionView& view, SlabTurn turn, const RowGradients& gradients) {
+  const dim3 clearers(divide_up(view.slots * view.leaf_size, 8 * kThreads), view.pairs.size());
+  stream.launch(prepare, {turn.is_first ? clearers : dim3(1), kThreads}, view, turn);
 
-  const uint32_t tiles = step.matrix.tile_count();
-  StepView layer = step;
-  for (size_t k = 0; k < step.width; ++k, layer.histograms += step.slots) {
-    const Planes planes = gradients.planes(k).from(step.matrix.first_row);
+  const uint32_t tiles = view.matrix.tile_count();
+  ExpansionView layer = view;
+  for (size_t k = 0; k < view.leaf_size; ++k, layer.histograms += view.slots) {
+    const Planes planes = gradients.planes(k).from(view.matrix.first_row);
     for (int plane = 0; tiles > 0 && plane < planes.count; ++plane) {
       const dim3 blocks(blocks_for_each(tiles, stream.processors()), tiles);
       stream.launch(sum_tiles, {blocks, kTileThreads, kSharedBytes}, layer, planes.words[plane], plane);
     }
-    if (step.matrix.all_columns > step.matrix.byte_columns) {
+    if (view.matrix.all_columns > view.matrix.byte_columns) {
       stream.launch(sum_others, {dim3(32 * stream.processors()), kThreads}, layer, planes);
     }
   }

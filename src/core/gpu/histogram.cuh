@@ -13,7 +13,7 @@ struct SlabTurn {
 };
 
 // Adds a slab's rows to the histogram of each family's built member.
-void build_histograms(const Stream& stream, const StepView& step, SlabTurn turn, const RowGradients& gradients);
+void build_histograms(const Stream& stream, const ExpansionView& view, SlabTurn turn, const RowGradients& gradients);
 
 // To be called once for each GPU, before it builds any.
 void prepare_histogram_kernels();

@@ -32,10 +32,11 @@ struct Scratch {
     const size_t count = numeric_blocks + categorical.size();
     return {candidates + blockIdx.y * count, count};
   }
-  __device__ Panel seat(const StepView& step, const Column& column, size_t output) const {
-    return step.width == 1
-               ? Panel()
-               : Panel::seat(scores + 2 * (blockIdx.y * step.slots + column.first_slot), output, step.width);
+  __device__ MultiTargetScores scores_for(const ExpansionView& view, const Column& column, size_t output) const {
+    return view.leaf_size == 1
+               ? MultiTargetScores()
+               : MultiTargetScores::for_output(scores + 2 * (blockIdx.y * view.slots + column.first_slot), output,
+                                               view.leaf_size);
   }
 
   __device__ uint32_t* own_set(const CategoricalColumn& column) const {
@@ -43,43 +44,43 @@ struct Scratch {
   }
 };
 
-__device__ inline Units sum_of(const Units* bins, uint32_t begin, uint32_t end, uint32_t stride) {
-  Units sum;
+__device__ inline FixedPair sum_of(const FixedPair* bins, uint32_t begin, uint32_t end, uint32_t stride) {
+  FixedPair sum;
 #pragma unroll 4
   for (uint32_t bin = begin; bin < end; bin += stride) sum = sum + bins[bin];
   return sum;
 }
 
 // The node that a row of the grid works for, in one of the tree's outputs.
-class Member {
+class NodeTask {
  public:
-  __device__ Member(const StepView& step, size_t output)
-      : step_(step), family_(step.families[blockIdx.y / 2]), index_(blockIdx.y % 2), output_(output) {}
+  __device__ NodeTask(const ExpansionView& view, size_t output)
+      : view_(view), pair_(view.pairs[blockIdx.y / 2]), index_(blockIdx.y % 2), output_(output) {}
 
-  __device__ Sums total() const { return step_.totals[blockIdx.y * step_.width + output_]; }
-  __device__ Bounds bounds() const { return family_.bounds[index_]; }
+  __device__ GradientSum total() const { return view_.totals[blockIdx.y * view_.leaf_size + output_]; }
+  __device__ Bounds bounds() const { return pair_.bounds[index_]; }
 
   __device__ bool has(const Column& column) const {
-    return (index_ == 0 || family_.parent_histogram >= 0) && step_.in_tree(column);
+    return (index_ == 0 || pair_.parent_histogram >= 0) && view_.in_tree(column);
   }
 
   __device__ bool searches(const Column& column) const {
-    return family_.features[index_] >= 0 && has_bit(step_.masks + family_.features[index_], column.feature);
+    return pair_.features[index_] >= 0 && has_bit(view_.masks + pair_.features[index_], column.feature);
   }
 
-  __device__ Units* bins(const Column& column) const {
-    return bins_in(is_built() ? family_.histogram : family_.parent_histogram, column);
+  __device__ FixedPair* bins(const Column& column) const {
+    return bins_in(is_built() ? pair_.histogram : pair_.parent_histogram, column);
   }
 
   // Makes some bins this member's, by subtraction if it was not built, and returns their sum.
-  __device__ Units derive(const Column& column, uint32_t begin, uint32_t end, uint32_t stride) const {
+  __device__ FixedPair derive(const Column& column, uint32_t begin, uint32_t end, uint32_t stride) const {
     if (is_built()) return sum_of(bins(column), begin, end, stride);
-    Units* __restrict__ own = bins(column);
-    const Units* __restrict__ built = bins_in(family_.histogram, column);
-    Units sum;
+    FixedPair* __restrict__ own = bins(column);
+    const FixedPair* __restrict__ built = bins_in(pair_.histogram, column);
+    FixedPair sum;
 #pragma unroll 4
     for (uint32_t bin = begin; bin < end; bin += stride) {
-      const Units left = own[bin] - built[bin];
+      const FixedPair left = own[bin] - built[bin];
       own[bin] = left;
       sum = sum + left;
     }
@@ -87,16 +88,16 @@ class Member {
   }
 
   // The same for a warp and all the bins, which it leaves in `copy`, and in the histogram only if that is to be kept.
-  __device__ void derive_into(const Column& column, Units* __restrict__ copy) const {
-    Units* __restrict__ own = bins(column);
-    const Units* __restrict__ built = bins_in(family_.histogram, column);
+  __device__ void derive_into(const Column& column, FixedPair* __restrict__ copy) const {
+    FixedPair* __restrict__ own = bins(column);
+    const FixedPair* __restrict__ built = bins_in(pair_.histogram, column);
     const bool subtracts = !is_built();
-    const bool keeps = subtracts && family_.keep;
-    Units sums[kCopiedSlots / kWarp];
+    const bool keeps = subtracts && pair_.keep;
+    FixedPair sums[kCopiedSlots / kWarp];
 #pragma unroll
     for (uint32_t i = 0; i < kCopiedSlots / kWarp; ++i) {
       const uint32_t bin = smaller<uint32_t>(i * kWarp + threadIdx.x % kWarp, column.bins);
-      sums[i] = own[bin] - (subtracts ? built[bin] : Units());
+      sums[i] = own[bin] - (subtracts ? built[bin] : FixedPair());
     }
 #pragma unroll
     for (uint32_t i = 0; i < kCopiedSlots / kWarp; ++i) {
@@ -107,33 +108,35 @@ class Member {
   }
 
  private:
-  __device__ bool is_built() const { return index_ == family_.built; }
+  __device__ bool is_built() const { return index_ == pair_.built; }
 
-  __device__ Units* bins_in(int32_t histogram, const Column& column) const {
-    return step_.histogram(histogram) + output_ * step_.slots + column.first_slot;
+  __device__ FixedPair* bins_in(int32_t histogram, const Column& column) const {
+    return view_.histogram(histogram) + output_ * view_.slots + column.first_slot;
   }
 
-  const StepView& step_;
-  const DeviceFamily& family_;
+  const ExpansionView& view_;
+  const DeviceSiblingPair& pair_;
   int32_t index_;
   size_t output_;
 };
 
 // A column's sums by bin. What the stored bins leave of the node's total is in the default bin.
 struct Bins {
-  const Units* stored;
+  const FixedPair* stored;
   uint32_t default_bin;
-  Sums rest;
+  GradientSum rest;
 
-  __device__ Sums operator[](uint32_t bin) const { return to_sums(stored[bin]) + (bin == default_bin ? rest : Sums()); }
+  __device__ GradientSum operator[](uint32_t bin) const {
+    return to_sums(stored[bin]) + (bin == default_bin ? rest : GradientSum());
+  }
 };
 
 // For a whole block, once it has derived the bins or else to `derive` them.
-__device__ inline Bins bins_for_block(const Member& member, const Column& column, bool derive) {
+__device__ inline Bins bins_for_block(const NodeTask& node, const Column& column, bool derive) {
   const uint32_t end = column.bins + 1U;
-  const Units own = derive ? member.derive(column, threadIdx.x, end, kThreads)
-                           : sum_of(member.bins(column), threadIdx.x, end, kThreads);
-  return {member.bins(column), column.default_bin, member.total() - to_sums(block_scan<kThreads>(own).total)};
+  const FixedPair own =
+      derive ? node.derive(column, threadIdx.x, end, kThreads) : sum_of(node.bins(column), threadIdx.x, end, kThreads);
+  return {node.bins(column), column.default_bin, node.total() - to_sums(block_scan<kThreads>(own).total)};
 }
 
 }  // namespace histboost::gpu::search

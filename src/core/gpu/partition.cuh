@@ -8,6 +8,6 @@ namespace histboost::gpu {
 uint32_t partition_blocks(uint32_t rows);
 
 // Makes all the step's divisions in one launch of `blocks` blocks.
-void partition(const Stream& stream, const StepView& step, uint32_t blocks);
+void launch_partition(const Stream& stream, const ExpansionView& view, uint32_t blocks);
 
 }  // namespace histboost::gpu

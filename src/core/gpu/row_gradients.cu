@@ -15,35 +15,35 @@ void compute_with(const Stream& stream, const Loss& loss, GradientArrays arrays,
 }
 
 __global__ void __launch_bounds__(kCompactThreads)
-    draw_rows(const Gradient* __restrict__ exact, size_t stride, size_t width, size_t first_row, uint32_t count,
+    draw_rows(const Gradient* __restrict__ exact, size_t stride, size_t leaf_size, size_t first_row, uint32_t count,
               RowSample sample, uint32_t* rows, RowGradients::Survey* survey) {
   const uint32_t first = blockIdx.x * kCompactRows;
 
   // Items past the end repeat the last row, which keeps the loads free of branches and so in flight together.
-  Extent own[kCompactItems];
-  for (size_t k = 0; k < width; ++k) {
+  MaxGradient own[kCompactItems];
+  for (size_t k = 0; k < leaf_size; ++k) {
 #pragma unroll
     for (int item = 0; item < kCompactItems; ++item) {
       const Gradient gradient = exact[k * stride + smaller(first + compact_index(item), count - 1)];
-      own[item] = own[item] + Extent::of(gradient.g, gradient.h);
+      own[item] = own[item] + MaxGradient::of(gradient.g, gradient.h);
     }
   }
   uint32_t chosen = 0;
-  Extent extent;
+  MaxGradient max_gradient;
 #pragma unroll
   for (int item = 0; item < kCompactItems; ++item) {
     const uint32_t row = first + compact_index(item);
     if (row >= count || !sample.draws(first_row + row) || (sample.skips_idle() && own[item].is_zero())) continue;
     chosen |= 1U << item;
-    extent = extent + own[item];
+    max_gradient = max_gradient + own[item];
   }
-  extent = block_reduce<kCompactThreads>(extent);
+  max_gradient = block_reduce<kCompactThreads>(max_gradient);
   const Scan<uint32_t> ranks = count_chosen(chosen);
 
   __shared__ uint32_t start;
   if (threadIdx.x == 0) {
-    atomicMax(&survey->extent.g, extent.g);
-    atomicMax(&survey->extent.h, extent.h);
+    atomicMax(&survey->max_gradient.g, max_gradient.g);
+    atomicMax(&survey->max_gradient.h, max_gradient.h);
     const uint32_t next = atomicAdd(&survey->rows, ranks.total);
     start = sample.takes_all() ? first : next;
   }
@@ -55,35 +55,35 @@ __global__ void __launch_bounds__(kCompactThreads)
 
 __global__ void __launch_bounds__(kRoundThreads)
     round_rows(const Gradient* __restrict__ exact, Span<const uint32_t> rows, FixedPoint format, Planes planes,
-               Tally* tallies) {
-  Tally tally;
+               RoundingStats* block_stats) {
+  RoundingStats stats;
 #pragma unroll 4
   for (size_t i = blockIdx.x * kRoundThreads + threadIdx.x; i < rows.size(); i += gridDim.x * kRoundThreads) {
     const uint32_t row = __ldg(&rows[i]);
-    const Tally own = format.tally(exact[row]);
+    const RoundingStats own = format.round(exact[row]);
 #pragma unroll
-    for (int plane = 0; plane < kMostPlanes; ++plane) {
+    for (int plane = 0; plane < kMaxPlanes; ++plane) {
       if (plane < planes.count) planes.words[plane][row] = format.digits(own.total.g, own.total.h, plane);
     }
-    tally = tally + own;
+    stats = stats + own;
   }
-  tally = block_reduce<kRoundThreads>(tally);
-  if (threadIdx.x == 0) tallies[blockIdx.x] = tally;
+  stats = block_reduce<kRoundThreads>(stats);
+  if (threadIdx.x == 0) block_stats[blockIdx.x] = stats;
 }
 
 }  // namespace
 
-RowGradients::RowGradients(Device& device, const Lesson& lesson)
+RowGradients::RowGradients(Device& device, const TrainingTask& task)
     : stream_(device.stream),
-      rows_(lesson.rows()),
-      outputs_(lesson.outputs()),
-      width_(lesson.width),
-      labels_(device.upload(lesson.infos.front().labels)),
-      lower_bounds_(device.upload(lesson.infos.front().lower_bounds)),
-      upper_bounds_(device.upload(lesson.infos.front().upper_bounds)),
-      exact_(lesson.cells()),
-      words_{DeviceArray<Packed>(rows_ * width_)} {
-  for (const RowInfo& info : lesson.infos) weights_.push_back(device.upload(info.weights));
+      rows_(task.rows()),
+      outputs_(task.outputs()),
+      leaf_size_(task.leaf_size),
+      labels_(device.upload(task.infos.front().labels)),
+      lower_bounds_(device.upload(task.infos.front().lower_bounds)),
+      upper_bounds_(device.upload(task.infos.front().upper_bounds)),
+      exact_(task.cells()),
+      words_{DeviceArray<PackedPair>(rows_ * leaf_size_)} {
+  for (const RowInfo& info : task.infos) weights_.push_back(device.upload(info.weights));
 }
 
 void RowGradients::compute(const Objective& objective, size_t model, const double* margins) {
@@ -103,33 +103,34 @@ void RowGradients::set(size_t first_output, Span<const Gradient> gradients) {
   stream_.copy(exact_.data() + first_output * rows_, gradients.data(), gradients.size());
 }
 
-Extent RowGradients::measure(const DeviceMatrix& matrix, size_t output, const RowSample& sample, uint32_t* rows) {
+MaxGradient RowGradients::sample_root(const DeviceMatrix& matrix, size_t output, const RowSample& sample,
+                                      uint32_t* rows) {
   Survey* surveys = surveys_.reserve(matrix.slabs());
   stream_.clear(surveys, matrix.slabs());
   for (size_t slab = 0; slab < matrix.slabs(); ++slab) {
     const MatrixView& shape = matrix.shape(slab);
     stream_.launch(draw_rows, {dim3(divide_up(shape.rows, kCompactRows)), kCompactThreads},
-                   exact_.data() + output * rows_ + shape.first_row, rows_, width_, shape.first_row, shape.rows, sample,
-                   rows + shape.first_row, surveys + slab);
+                   exact_.data() + output * rows_ + shape.first_row, rows_, leaf_size_, shape.first_row, shape.rows,
+                   sample, rows + shape.first_row, surveys + slab);
   }
   const Span<Survey> found(host_surveys_.reserve(matrix.slabs()), matrix.slabs());
   stream_.download(found, surveys);
-  Extent extent;
-  for (const Survey& survey : found) extent = extent + survey.extent;
-  return extent;
+  MaxGradient max_gradient;
+  for (const Survey& survey : found) max_gradient = max_gradient + survey.max_gradient;
+  return max_gradient;
 }
 
-std::vector<Tally> RowGradients::round(const DeviceMatrix& matrix, size_t output, const uint32_t* rows,
-                                       const FixedPoint& format) {
+std::vector<RoundingStats> RowGradients::round(const DeviceMatrix& matrix, size_t output, const uint32_t* rows,
+                                               const FixedPoint& format) {
   planes_.count = format.planes();
   for (int plane = 0; plane < planes_.count; ++plane) {
-    if (words_[plane].size() == 0) words_[plane] = DeviceArray<Packed>(rows_ * width_);
+    if (words_[plane].size() == 0) words_[plane] = DeviceArray<PackedPair>(rows_ * leaf_size_);
     planes_.words[plane] = words_[plane].data();
   }
   const size_t blocks = smaller<size_t>(2 * stream_.processors(), divide_up(rows_, kRoundThreads));
   const size_t per_output = blocks * matrix.slabs();
-  Tally* parts = tallies_.reserve(per_output * width_);
-  for (size_t k = 0; k < width_; ++k) {
+  RoundingStats* parts = block_stats_.reserve(per_output * leaf_size_);
+  for (size_t k = 0; k < leaf_size_; ++k) {
     for (size_t slab = 0; slab < matrix.slabs(); ++slab) {
       const size_t first_row = matrix.shape(slab).first_row;
       stream_.launch(round_rows, {dim3(blocks), kRoundThreads}, exact_.data() + (output + k) * rows_ + first_row,
@@ -138,9 +139,10 @@ std::vector<Tally> RowGradients::round(const DeviceMatrix& matrix, size_t output
     }
   }
   stream_.wait();
-  std::vector<Tally> tallies(width_);
-  for (size_t i = 0; i < per_output * width_; ++i) tallies[i / per_output] = tallies[i / per_output] + parts[i];
-  return tallies;
+  std::vector<RoundingStats> output_stats(leaf_size_);
+  for (size_t i = 0; i < per_output * leaf_size_; ++i)
+    output_stats[i / per_output] = output_stats[i / per_output] + parts[i];
+  return output_stats;
 }
 
 }  // namespace histboost::gpu

@@ -13,22 +13,23 @@ namespace histboost::gpu {
 // Every row's gradients: as floats for the round, and in fixed point for the tree in hand.
 class RowGradients {
  public:
-  RowGradients(Device& device, const Lesson& lesson);
+  RowGradients(Device& device, const TrainingTask& task);
 
   // `margins` are those of all the models.
   void compute(const Objective& objective, size_t model, const double* margins);
   void set(size_t first_output, Span<const Gradient> gradients);
 
   // Lists each slab's sampled rows in its own part of `rows`, and measures their gradients.
-  Extent measure(const DeviceMatrix& matrix, size_t output, const RowSample& sample, uint32_t* rows);
-  std::vector<Tally> round(const DeviceMatrix& matrix, size_t output, const uint32_t* rows, const FixedPoint& format);
+  MaxGradient sample_root(const DeviceMatrix& matrix, size_t output, const RowSample& sample, uint32_t* rows);
+  std::vector<RoundingStats> round(const DeviceMatrix& matrix, size_t output, const uint32_t* rows,
+                                   const FixedPoint& format);
 
   uint32_t sampled(size_t slab) const { return host_surveys_.data()[slab].rows; }
   // The tree's kth output.
   Planes planes(size_t k) const { return planes_.from(k * rows_); }
 
   struct Survey {
-    Extent extent;
+    MaxGradient max_gradient;
     uint32_t rows;
   };
 
@@ -36,18 +37,18 @@ class RowGradients {
   const Stream& stream_;
   size_t rows_;
   size_t outputs_;
-  size_t width_;
+  size_t leaf_size_;
   DeviceArray<double> labels_;
   DeviceArray<double> lower_bounds_;
   DeviceArray<double> upper_bounds_;
   std::vector<DeviceArray<double>> weights_;  // by model
   DeviceArray<Gradient> exact_;
-  std::array<DeviceArray<Packed>, kMostPlanes> words_;
+  std::array<DeviceArray<PackedPair>, kMaxPlanes> words_;
   Planes planes_{};
 
   DeviceArray<Survey> surveys_;  // one a slab
   PinnedArray<Survey> host_surveys_;
-  PinnedArray<Tally> tallies_;  // one for each block of each output, written straight to the host
+  PinnedArray<RoundingStats> block_stats_;  // one for each block of each output, written straight to the host
 };
 
 }  // namespace histboost::gpu

@@ -27,7 +27,7 @@ class Searcher {
   Searcher(Device& device, const Layout& layout);
 
   // Waits for the device, and fills in the families' answers.
-  void search(const StepView& step, const SearchRules& rules, Span<Family> families);
+  void search(const ExpansionView& view, const SplitParams& params, Span<SiblingPair> pairs);
 
  private:
   const Stream& stream_;
@@ -44,7 +44,7 @@ class Searcher {
   DeviceArray<SortedCategory> keys_;
   DeviceArray<double> scores_;
   PinnedArray<Verdict> verdicts_;
-  PinnedArray<Sums> lefts_;
+  PinnedArray<GradientSum> lefts_;
   PinnedArray<uint32_t> best_sets_;
 };
 

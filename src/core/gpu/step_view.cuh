@@ -19,7 +19,7 @@ struct Segment {
   HB_HD uint32_t size() const { return end - begin; }
 };
 
-struct DeviceDivision {
+struct DevicePartition {
   Rule rule;
   Segment parent;
   uint32_t first_block;  // of those that partition it
@@ -33,12 +33,12 @@ struct DeviceDivision {
   }
 };
 
-struct DeviceFamily {
+struct DeviceSiblingPair {
   std::array<Bounds, 2> bounds;
   std::array<int32_t, 2> features;  // where each member's bits start in `masks`; negative for no search
   int32_t histogram;
   int32_t parent_histogram;
-  int32_t division;  // that makes the members; negative for the root
+  int32_t partition;  // that makes the members; negative for the root
   int32_t first_side;
   bool keep;  // false if neither histogram will be read after the search
 
@@ -49,20 +49,20 @@ struct DeviceFamily {
 };
 
 // The lists, divisions and families' rows are those of the slab in hand.
-struct StepView {
+struct ExpansionView {
   MatrixView matrix;
   std::array<uint32_t*, 2> lists;
-  Span<DeviceDivision> divisions;
-  Span<DeviceFamily> families;
-  const Sums* totals;  // by family, member and output
+  Span<DevicePartition> partitions;
+  Span<DeviceSiblingPair> pairs;
+  const GradientSum* totals;  // by family, member and output
   const uint32_t* sets;
   const uint32_t* masks;  // the tree's features first
-  Units* histograms;      // each a plain sum a slot, with a sparse column's default bin left empty
+  FixedPair* histograms;  // each a plain sum a slot, with a sparse column's default bin left empty
   size_t slots;
-  size_t width;  // the tree's outputs, for each of which a histogram has a layer of slots
+  size_t leaf_size;  // the tree's outputs, for each of which a histogram has a layer of slots
 
   __device__ uint32_t* list(uint32_t which) const { return which == 0 ? lists[0] : lists[1]; }
-  __device__ Units* histogram(int32_t number) const { return histograms + number * slots * width; }
+  __device__ FixedPair* histogram(int32_t number) const { return histograms + number * slots * leaf_size; }
   __device__ bool in_tree(const Column& column) const { return has_bit(masks, column.feature); }
 };
 

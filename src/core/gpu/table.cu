@@ -61,22 +61,22 @@ struct AddCounts {
 struct CudaTable final : GpuTable {
   CudaTable(Context& context, int ordinal, const Batch& batch)
       : ordinal(ordinal),
-        height(batch.table.rows),
-        width(batch.features.size()),
+        n_rows(batch.table.rows),
+        n_features(batch.features.size()),
         stream(ordinal),
-        cells(height * batch.features.size()) {
+        cells(n_rows * batch.features.size()) {
     Uploader uploader(context, ordinal);
-    const Buffer<double> buffer(std::min(height, size_t{1} << 20));
+    const Buffer<double> buffer(std::min(n_rows, size_t{1} << 20));
     for (size_t f = 0; f < batch.features.size(); ++f) {
-      for (size_t first = 0; first < height; first += buffer.size()) {
-        const size_t count = std::min(buffer.size(), height - first);
+      for (size_t first = 0; first < n_rows; first += buffer.size()) {
+        const size_t count = std::min(buffer.size(), n_rows - first);
         context.parallel_blocks(count, 32768, [&](size_t begin, size_t end, int) {
           const Window window(batch, first + begin, first + end);
           CellReader reader(window, f);
           for (Cells piece; reader.next(piece); begin += piece.count)
             std::copy_n(piece.values, piece.count, &buffer[begin]);
         });
-        uploader.copy<double>(cells.data() + f * height + first, {buffer.data(), count});
+        uploader.copy<double>(cells.data() + f * n_rows + first, {buffer.data(), count});
       }
     }
     uploader.stream().wait();
@@ -94,7 +94,7 @@ struct CudaTable final : GpuTable {
     parcel.clear();
     parcel.add(source.codes);
     parcel.send(stream);
-    return {cells.data() + source.column * height, parcel.at<int32_t>(0), static_cast<uint32_t>(source.codes.size()),
+    return {cells.data() + source.column * n_rows, parcel.at<int32_t>(0), static_cast<uint32_t>(source.codes.size()),
             source.is_factor, batch.missing};
   }
 
@@ -105,15 +105,15 @@ struct CudaTable final : GpuTable {
       const double value = cell(row);
       return {fabs(value) > 0, value != value, cell_print(first_row + row, value, cell.missing)};
     };
-    return stream.reduce(height, counts_of, Counts(), AddCounts());
+    return stream.reduce(n_rows, counts_of, Counts(), AddCounts());
   }
 
   // The nonzero cells of the rows whose lots are at most `lot`. Leaves their rows in `row_list` and their values in
   // `value_list`, and returns their number.
   size_t gather(const Batch& batch, size_t feature, size_t first_row, uint64_t lot) const {
     const FeatureView cell = feature_view(batch, feature);
-    int32_t* chosen = row_list.reserve(height);
-    const size_t count = stream.select(height, chosen, [=] __device__(int32_t row) -> bool {
+    int32_t* chosen = row_list.reserve(n_rows);
+    const size_t count = stream.select(n_rows, chosen, [=] __device__(int32_t row) -> bool {
       return fabs(cell(row)) > 0 && row_lot(first_row + row) <= lot;
     });
     double* values = value_list.reserve(count);
@@ -149,7 +149,7 @@ struct CudaTable final : GpuTable {
       places.push_back({parcel.add(source.codes),
                         parcel.add<double>(cuts.values()),
                         parcel.add<Bin>(cuts.bins_by_code()),
-                        {cells.data() + source.column * height, nullptr, static_cast<uint32_t>(source.codes.size()),
+                        {cells.data() + source.column * n_rows, nullptr, static_cast<uint32_t>(source.codes.size()),
                          source.is_factor, batch.missing},
                         {nullptr, nullptr, count, cuts.categorical()}});
     }
@@ -174,12 +174,12 @@ struct CudaTable final : GpuTable {
     stream.download<Bin>({out, (end - begin) * binning.cuts.size()}, bin_list.data());
   }
 
-  size_t rows() const override { return height; }
-  size_t columns() const override { return width; }
+  size_t rows() const override { return n_rows; }
+  size_t columns() const override { return n_features; }
 
   void download(size_t column, Span<double> out) const override {
     const auto turn = take_turn();
-    stream.download(out, cells.data() + column * height);
+    stream.download(out, cells.data() + column * n_rows);
   }
 
   void add_forest(Context& context, const Batch& batch, const CompiledForest& compiled,
@@ -193,24 +193,24 @@ struct CudaTable final : GpuTable {
     // The bins of a stretch of rows pass for a single page of word columns.
     const auto columns = static_cast<uint32_t>(compiled.binning().cuts.size());
     const size_t stretch = divide_up(size_t{1} << 26, larger(columns, 1U));
-    for (size_t begin = 0; begin < height; begin += stretch) {
+    for (size_t begin = 0; begin < n_rows; begin += stretch) {
       MatrixView view{};
       view.first_row = begin;
-      view.rows = view.last_stride = static_cast<uint32_t>(std::min(stretch, height - begin));
+      view.rows = view.last_stride = static_cast<uint32_t>(std::min(stretch, n_rows - begin));
       view.dense_columns = view.all_columns = columns;
       view.page_shift = 31;
       bin_on_device(batch, compiled.binning(), begin, begin + view.rows);
       view.dense = reinterpret_cast<const uint8_t*>(bin_list.data());
       stream.wait();
-      forest.add_to(view, sums.data(), height);
+      forest.add_to(view, sums.data(), n_rows);
       device.stream.wait();
     }
     device.stream.download(margins, sums.data());
   }
 
   int ordinal;
-  size_t height;
-  size_t width;
+  size_t n_rows;
+  size_t n_features;
   Stream stream;
   DeviceArray<double> cells;
 

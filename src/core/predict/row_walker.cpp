@@ -39,8 +39,8 @@ void RowWalker::add_trees(double* margins, size_t stride) const {
     }
     for (size_t i = 0; i < count; ++i) {
       double* own = margins + forest.trees[first + i].output * stride;
-      const double* values = forest.width == 1 ? &nodes[at[i]].value : &forest.values[at[i] * forest.width];
-      for (size_t k = 0; k < forest.width; ++k) own[k * stride] += values[k];
+      const double* values = forest.leaf_size == 1 ? &nodes[at[i]].value : &forest.values[at[i] * forest.leaf_size];
+      for (size_t k = 0; k < forest.leaf_size; ++k) own[k * stride] += values[k];
     }
   }
 }

@@ -138,7 +138,7 @@ ShapForest::ShapForest(Span<const Tree> from, size_t outputs, const Cuts& cuts, 
       for (const QuadraturePoint point : gauss_legendre(plan.points)) points.push_back(point);
     }
 
-    for (size_t k = 0; k < tree.width; ++k) {
+    for (size_t k = 0; k < tree.leaf_size; ++k) {
       plan.first_mean = means.size();
       means.resize(means.size() + own.size());
       find_means(tree, k, own, &means[plan.first_mean]);

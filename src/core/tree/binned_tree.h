@@ -51,16 +51,16 @@ struct BinnedForest {
   std::vector<BinnedNode> nodes;
   std::vector<uint32_t> sets;
   // Trees that add to several margins have that many values for each node here, in place of the node's own.
-  size_t width = 1;
+  size_t leaf_size = 1;
   std::vector<double> values;
 
   // Gives the last nodes, which are the tree's, its weighted values.
   void take_values(const Tree& tree) {
     const size_t root = nodes.size() - tree.nodes.size();
-    width = tree.width;
-    values.resize(width > 1 ? nodes.size() * width : 0);
+    leaf_size = tree.leaf_size;
+    values.resize(leaf_size > 1 ? nodes.size() * leaf_size : 0);
     for (size_t i = 0; i < tree.values.size(); ++i) {
-      (width > 1 ? values[root * width + i] : nodes[root + i].value) = tree.weight * tree.values[i];
+      (leaf_size > 1 ? values[root * leaf_size + i] : nodes[root + i].value) = tree.weight * tree.values[i];
     }
   }
 };

@@ -24,24 +24,25 @@ double one_digit_scale(uint32_t largest_bits) {
 }
 
 // By how many bits to refine. Each row may have been rounded down by almost a unit.
-int more_bits(int64_t coarse, int64_t magnitude, int64_t rows) {
-  return coarse > 0 ? std::clamp(50 - bit_length(static_cast<double>(magnitude + rows)), 0, kDigitBits) : 0;
+int more_bits(int64_t votes, int64_t magnitude, int64_t rows) {
+  return votes > 0 ? std::clamp(50 - bit_length(static_cast<double>(magnitude + rows)), 0, kDigitBits) : 0;
 }
 
 }  // namespace
 
-FixedPoint::FixedPoint(Extent extent) : g_scale_(one_digit_scale(extent.g)), h_scale_(one_digit_scale(extent.h)) {}
+FixedPoint::FixedPoint(MaxGradient max_gradient)
+    : g_scale_(one_digit_scale(max_gradient.g)), h_scale_(one_digit_scale(max_gradient.h)) {}
 
-bool FixedPoint::refine(Span<const Tally> tallies) {
-  Tally most = tallies[0];
-  for (const Tally& tally : tallies) {
-    most.coarse = {larger(most.coarse.g, tally.coarse.g), larger(most.coarse.h, tally.coarse.h)};
-    most.magnitude = larger(most.magnitude, tally.magnitude);
-    most.total.h = larger(most.total.h, tally.total.h);
+bool FixedPoint::refine(Span<const RoundingStats> output_stats) {
+  RoundingStats most = output_stats[0];
+  for (const RoundingStats& stats : output_stats) {
+    most.votes = {larger(most.votes.g, stats.votes.g), larger(most.votes.h, stats.votes.h)};
+    most.magnitude = larger(most.magnitude, stats.magnitude);
+    most.total.h = larger(most.total.h, stats.total.h);
   }
-  const int g_bits = more_bits(most.coarse.g, most.magnitude, most.rows);
-  const int h_bits = more_bits(most.coarse.h, most.total.h, most.rows);
-  if (planes_ == kMostPlanes || g_bits + h_bits == 0) return false;
+  const int g_bits = more_bits(most.votes.g, most.magnitude, most.rows);
+  const int h_bits = more_bits(most.votes.h, most.total.h, most.rows);
+  if (planes_ == kMaxPlanes || g_bits + h_bits == 0) return false;
   g_scale_ = std::ldexp(g_scale_, g_bits);
   h_scale_ = std::ldexp(h_scale_, h_bits);
   ++planes_;

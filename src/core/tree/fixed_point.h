@@ -17,81 +17,82 @@
 namespace histboost {
 
 constexpr int kDigitBits = 19;
-constexpr int kMostPlanes = 3;
+constexpr int kMaxPlanes = 3;
 
 // The gradient's digit in the upper half and the hessian's, which is never negative, in the lower.
-using Packed = int64_t;
+using PackedPair = int64_t;
 
 // The most packed words whose sum still fits one.
 constexpr size_t kPackedRows = (size_t{1} << (31 - kDigitBits)) - 1;
 
 // Sums of gradients and hessians in units. They stay below 2^51, so doubles hold them exactly too.
 template <class Number>
-struct alignas(16) SumsOf {
+struct alignas(16) PairOf {
   Number g = 0;
   Number h = 0;
 
-  HB_HD SumsOf operator+(SumsOf other) const { return {g + other.g, h + other.h}; }
-  HB_HD SumsOf operator-(SumsOf other) const { return {g - other.g, h - other.h}; }
+  HB_HD PairOf operator+(PairOf other) const { return {g + other.g, h + other.h}; }
+  HB_HD PairOf operator-(PairOf other) const { return {g - other.g, h - other.h}; }
 };
 
-using Units = SumsOf<int64_t>;
-using Sums = SumsOf<double>;
+using FixedPair = PairOf<int64_t>;
+using GradientSum = PairOf<double>;
 
-HB_HD inline Sums to_sums(Units units) { return {to_double(units.g), to_double(units.h)}; }
+HB_HD inline GradientSum to_sums(FixedPair units) { return {to_double(units.g), to_double(units.h)}; }
 
-HB_HD inline int64_t gradient_digits(Packed word) { return word >> 32; }
-HB_HD inline int64_t hessian_digits(Packed word) { return word & 0xffffffff; }
+HB_HD inline int64_t gradient_digits(PackedPair word) { return word >> 32; }
+HB_HD inline int64_t hessian_digits(PackedPair word) { return word & 0xffffffff; }
 
 // The largest magnitudes among a tree's gradients, as the bits of floats: those order as integers do, with
 // infinity and NaN on top.
-struct Extent {
+struct MaxGradient {
   uint32_t g = 0;
   uint32_t h = 0;
 
-  HB_HD static Extent of(float g, float h) {
+  HB_HD static MaxGradient of(float g, float h) {
     return {bit_cast<uint32_t>(g) & INT32_MAX, bit_cast<uint32_t>(h) & INT32_MAX};
   }
-  // Of one row's gradients for `width` outputs, which lie `stride` apart.
-  HB_HD static Extent of(const Gradient* gradients, size_t stride, size_t width) {
-    Extent extent;
-    for (size_t k = 0; k < width; ++k) extent = extent + of(gradients[k * stride].g, gradients[k * stride].h);
-    return extent;
+  // Of one row's gradients for `leaf_size` outputs, which lie `stride` apart.
+  HB_HD static MaxGradient of(const Gradient* gradients, size_t stride, size_t leaf_size) {
+    MaxGradient max_gradient;
+    for (size_t k = 0; k < leaf_size; ++k)
+      max_gradient = max_gradient + of(gradients[k * stride].g, gradients[k * stride].h);
+    return max_gradient;
   }
 
   HB_HD bool is_zero() const { return (g | h) == 0; }
-  HB_HD Extent operator+(Extent other) const { return {larger(g, other.g), larger(h, other.h)}; }
+  HB_HD MaxGradient operator+(MaxGradient other) const { return {larger(g, other.g), larger(h, other.h)}; }
 };
 
 // What rounding made of the rows in a tree's sample.
-struct Tally {
-  Units total;
-  Units coarse;           // the sums of the rows' votes
+struct RoundingStats {
+  FixedPair total;
+  FixedPair votes;        // the sums of the rows' votes
   int64_t magnitude = 0;  // the sum of |g|, which bounds every sum of g
   int64_t rows = 0;
 
   static constexpr int32_t kFewUnits = 16;
 
-  HB_HD static int64_t size_of(int64_t units) { return units < 0 ? -units : units; }
+  HB_HD static int64_t magnitude_of(int64_t units) { return units < 0 ? -units : units; }
 
   // A row votes for finer units if it came to only a few, and against if it came to more. An exact zero abstains.
   HB_HD static int64_t vote(double exact, int64_t units) {
-    return exact == 0 ? 0 : (size_of(units) < kFewUnits ? 1 : -1);
+    return exact == 0 ? 0 : (magnitude_of(units) < kFewUnits ? 1 : -1);
   }
 
-  HB_HD Tally operator+(const Tally& other) const {
-    return {total + other.total, coarse + other.coarse, magnitude + other.magnitude, rows + other.rows};
+  HB_HD RoundingStats operator+(const RoundingStats& other) const {
+    return {total + other.total, votes + other.votes, magnitude + other.magnitude, rows + other.rows};
   }
 };
 
 class FixedPoint {
  public:
   // The one-digit format for gradients of this extent. Throws if they are not finite.
-  explicit FixedPoint(Extent extent);
+  explicit FixedPoint(MaxGradient max_gradient);
 
   // Moves to finer units if most rows need them for one of the tree's outputs, and all the sums have room. If so, the
   // rows must be rounded again.
-  bool refine(Span<const Tally> tallies);
+  bool refine(Span<const RoundingStats> output_stats);
 
   HB_HD int planes() const { return planes_; }
   double g_unit() const { return 1 / g_scale_; }
@@ -103,16 +104,19 @@ class FixedPoint {
   HB_HD int64_t round_h(double h) const { return round_to_integer(h > 0 ? larger(h * h_scale_, 1.0) : 0.0); }
 
   // Of one row, whose `total` is its rounded gradients.
-  HB_HD Tally tally(Gradient exact) const {
-    const Units units{round_g(exact.g), round_h(exact.h)};
-    return {units, {Tally::vote(exact.g, units.g), Tally::vote(exact.h, units.h)}, Tally::size_of(units.g), 1};
+  HB_HD RoundingStats round(Gradient exact) const {
+    const FixedPair units{round_g(exact.g), round_h(exact.h)};
+    return {units,
+            {RoundingStats::vote(exact.g, units.g), RoundingStats::vote(exact.h, units.h)},
+            RoundingStats::magnitude_of(units.g),
+            1};
   }
 
   // One plane's word. Plane 0 is the least significant, and the top plane takes the sign.
-  HB_HD Packed digits(int64_t g, int64_t h, int plane) const {
+  HB_HD PackedPair digits(int64_t g, int64_t h, int plane) const {
     const uint64_t mask = plane + 1 < planes_ ? (uint64_t{1} << kDigitBits) - 1 : UINT32_MAX;
     const auto digit = [&](int64_t units) { return static_cast<uint64_t>(units + kBias) >> (plane * kDigitBits); };
-    return static_cast<Packed>(((digit(g) - digit(0)) & mask) << 32 | ((digit(h) - digit(0)) & mask));
+    return static_cast<PackedPair>(((digit(g) - digit(0)) & mask) << 32 | ((digit(h) - digit(0)) & mask));
   }
 
   // What a sum of one plane's digits is worth.
@@ -120,7 +124,7 @@ class FixedPoint {
     return static_cast<int64_t>(static_cast<uint64_t>(digits) << (plane * kDigitBits));
   }
 
-  HB_HD static Units unpack(Packed word, int plane) {
+  HB_HD static FixedPair unpack(PackedPair word, int plane) {
     return {worth(gradient_digits(word), plane), worth(hessian_digits(word), plane)};
   }
 
@@ -134,7 +138,7 @@ class FixedPoint {
 
 // Rounded gradients, by output and within that by row.
 struct Planes {
-  std::array<Packed*, kMostPlanes> words;
+  std::array<PackedPair*, kMaxPlanes> words;
   int count;
 
   // The same planes, with cells counted from this one.
@@ -144,9 +148,9 @@ struct Planes {
     return planes;
   }
 
-  HB_HD Units units(size_t cell) const {
-    static_assert(kMostPlanes == 3);
-    Units sum = FixedPoint::unpack(words[0][cell], 0);
+  HB_HD FixedPair units(size_t cell) const {
+    static_assert(kMaxPlanes == 3);
+    FixedPair sum = FixedPoint::unpack(words[0][cell], 0);
     if (count > 1) sum = sum + FixedPoint::unpack(words[1][cell], 1);
     return count > 2 ? sum + FixedPoint::unpack(words[2][cell], 2) : sum;
   }

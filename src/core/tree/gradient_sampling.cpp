@@ -10,24 +10,24 @@ namespace histboost {
 namespace {
 
 // How much a hessian counts beside a gradient.
-constexpr double kHessianShare = 0.1;
+constexpr double kHessianWeight = 0.1;
 
 // The size from which a row is sure to be kept: the one at which the chances add up to `wanted`. Each pass sets the
 // sure rows aside, and shares what is left among the others.
-double find_sure_size(Context& context, Group group, Span<const double> sizes, double wanted) {
-  constexpr int kMostPasses = 8;
-  double sure = kInfinity;
-  double sure_rows = 0;
-  for (int pass = 0; pass < kMostPasses; ++pass) {
+double find_threshold(Context& context, Group group, Span<const double> sizes, double wanted) {
+  constexpr int kMaxPasses = 8;
+  double threshold = kInfinity;
+  double certain_rows = 0;
+  for (int pass = 0; pass < kMaxPasses; ++pass) {
     const double rest =
-        exact_sum(context, group, sizes.size(), [=](size_t row) { return sizes[row] < sure ? sizes[row] : 0; });
-    sure = rest / (wanted - sure_rows);
+        exact_sum(context, group, sizes.size(), [=](size_t row) { return sizes[row] < threshold ? sizes[row] : 0; });
+    threshold = rest / (wanted - certain_rows);
     const double count =
-        exact_sum(context, group, sizes.size(), [=](size_t row) { return sizes[row] < sure ? 0.0 : 1.0; });
-    if (count - sure_rows <= wanted / 1000 || count >= wanted) break;
-    sure_rows = count;
+        exact_sum(context, group, sizes.size(), [=](size_t row) { return sizes[row] < threshold ? 0.0 : 1.0; });
+    if (count - certain_rows <= wanted / 1000 || count >= wanted) break;
+    certain_rows = count;
   }
-  return sure;
+  return threshold;
 }
 
 }  // namespace
@@ -43,20 +43,20 @@ void sample_by_gradient(Context& context, Span<const Gradient> gradients, const 
       double square = 0;
       for (size_t cell = row; cell < gradients.size(); cell += rows) {
         const Derivatives own{gradients[cell].g, gradients[cell].h};
-        square += own.g * own.g + kHessianShare * own.h * own.h;
+        square += own.g * own.g + kHessianWeight * own.h * own.h;
       }
       sizes[row] = std::sqrt(square);
     }
   });
-  const double busy =
+  const double active_rows =
       exact_sum(context, group, rows, [at = sizes.data()](size_t row) { return at[row] == 0 ? 0.0 : 1.0; });
-  const double sure = find_sure_size(context, group, sizes, fraction * busy);
+  const double threshold = find_threshold(context, group, sizes, fraction * active_rows);
 
   const Random random = stream(tree, Draw::rows);
   context.parallel_blocks(rows, kBlock, [&](size_t begin, size_t end, int) {
     for (size_t row = begin; row < end; ++row) {
-      const double chance = sizes[row] < sure ? sizes[row] / sure : 1;
-      const double weight = random.uniform(info.share.first_row + row) < chance ? 1 / chance : 0;
+      const double probability = sizes[row] < threshold ? sizes[row] / threshold : 1;
+      const double weight = random.uniform(info.share.first_row + row) < probability ? 1 / probability : 0;
       for (size_t cell = row; cell < gradients.size(); cell += rows) {
         out[cell] = weighted({gradients[cell].g, gradients[cell].h}, weight);
       }

@@ -6,89 +6,89 @@
 namespace histboost {
 namespace {
 
-constexpr double kLeastGain = 1e-6;
+constexpr double kMinGain = 1e-6;
 
 }  // namespace
 
-Grower::Grower(const Cuts& cuts, Span<const uint8_t> has_missing, size_t width, SplitFinder& finder)
+Grower::Grower(const Cuts& cuts, Span<const uint8_t> has_missing, size_t leaf_size, SplitFinder& finder)
     : cuts_(cuts),
       has_missing_(has_missing),
-      width_(width),
+      leaf_size_(leaf_size),
       finder_(finder),
       all_features_(all_features(cuts.size())) {}
 
 GrownTree Grower::grow(const TreeParams& params, size_t output, const RowSample& sample, Random random) {
   params_ = params;
-  plant(output, sample, random);
+  init_root(output, sample, random);
   accept_splits();
   if (params_.prunes) prune();
-  return harvest(output);
+  return finish_tree(output);
 }
 
 // Rounds the gradients, and searches the root.
-void Grower::plant(size_t output, const RowSample& sample, Random random) {
-  FixedPoint format(finder_.measure(output, sample));
-  std::vector<Tally> tallies = finder_.round(output, format);
-  while (format.refine(tallies)) tallies = finder_.round(output, format);
+void Grower::init_root(size_t output, const RowSample& sample, Random random) {
+  FixedPoint format(finder_.sample_root(output, sample));
+  std::vector<RoundingStats> output_stats = finder_.round(output, format);
+  while (format.refine(output_stats)) output_stats = finder_.round(output, format);
   g_unit_ = format.g_unit();
   h_unit_ = format.h_unit();
-  penalty_ = Penalty(params_, g_unit_, h_unit_);
+  loss_ = LeafLoss(params_, g_unit_, h_unit_);
   columns_.emplace(all_features_, params_, random);
-  finder_.start_tree({penalty_, params_.max_cat_to_onehot, params_.max_cat_threshold, params_.monotone_constraints},
+  finder_.start_tree({loss_, params_.max_cat_to_onehot, params_.max_cat_threshold, params_.monotone_constraints},
                      columns_->for_tree());
 
-  drafts_.assign(1, Draft());
+  nodes_.assign(1, GrowingNode());
   totals_.clear();
-  for (const Tally& tally : tallies) totals_.push_back(to_sums(tally.total));
+  for (const RoundingStats& stats : output_stats) totals_.push_back(to_sums(stats.total));
   sets_.clear();
   unexpanded_ = {};
   free_histograms_.clear();
   histograms_made_ = 0;
-  step_.clear();
+  expansion_.clear();
   if (!can_split(0)) return;
-  step_.families.push_back({{search_for(0)}, take_histogram()});
-  run_step();
+  expansion_.pairs.push_back({{search_for(0)}, acquire_histogram()});
+  run_expansion();
 }
 
 void Grower::accept_splits() {
-  std::priority_queue<Turn> open;
-  const auto join_tree = [&](int32_t draft) {
-    drafts_[draft].node = node_count_++;
-    if (drafts_[draft].gain > 0) open.push(turn(draft, drafts_[draft].node));
+  std::priority_queue<ExpandEntry> open;
+  const auto accept = [&](int32_t id) {
+    nodes_[id].tree_id = node_count_++;
+    if (nodes_[id].gain > 0) open.push(entry_for(id, nodes_[id].tree_id));
   };
   node_count_ = 0;
-  join_tree(0);
+  accept(0);
   for (size_t allowed = params_.max_leaves > 0 ? params_.max_leaves - 1 : INT32_MAX; allowed > 0 && !open.empty();
        --allowed) {
-    const int32_t draft = open.top().draft;
+    const int32_t id = open.top().id;
     open.pop();
-    if (drafts_[draft].left < 0) {
-      const size_t ahead = params_.loss_guided ? 0 : (drafts_.size() - node_count_) / 2;
-      expand(draft, allowed - std::min(allowed, ahead), params_.loss_guided ? least_likely_gain(allowed) : 0);
+    if (nodes_[id].left < 0) {
+      const size_t ahead = params_.loss_guided ? 0 : (nodes_.size() - node_count_) / 2;
+      expand(id, allowed - std::min(allowed, ahead), params_.loss_guided ? min_speculative_gain(allowed) : 0);
     }
-    join_tree(drafts_[draft].left);
-    join_tree(drafts_[draft].left + 1);
+    accept(nodes_[id].left);
+    accept(nodes_[id].left + 1);
   }
 }
 
 // Takes back each split that gains too little and has none below it, and numbers the nodes again.
 void Grower::prune() {
-  for (auto draft = drafts_.rbegin(); draft != drafts_.rend(); ++draft) {
-    const auto keeps_a_split = [&] { return drafts_[draft->left].gain > 0 || drafts_[draft->left + 1].gain > 0; };
-    if (!is_split(*draft) || (draft->gain < params_.gamma && !keeps_a_split())) draft->gain = 0;
+  for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
+    const auto keeps_a_split = [&] { return nodes_[node->left].gain > 0 || nodes_[node->left + 1].gain > 0; };
+    if (!is_split(*node) || (node->gain < params_.gamma && !keeps_a_split())) node->gain = 0;
   }
-  for (Draft& draft : drafts_) draft.node = -1;
+  for (GrowingNode& node : nodes_) node.tree_id = -1;
   accept_splits();
 }
 
 // Running ahead is a gamble when splits are rationed by gain. It is taken only on those that rank high enough, among
 // all that are known and not yet in the tree, to be accepted even if a quarter of the places go to later finds.
-double Grower::least_likely_gain(size_t allowed) const {
+double Grower::min_speculative_gain(size_t allowed) const {
   const size_t rank = allowed - allowed / 4;
-  if (rank >= drafts_.size()) return 0;
+  if (rank >= nodes_.size()) return 0;
   std::vector<double> gains;
-  for (const Draft& draft : drafts_) {
-    if (draft.gain > 0 && !is_split(draft)) gains.push_back(draft.gain);
+  for (const GrowingNode& node : nodes_) {
+    if (node.gain > 0 && !is_split(node)) gains.push_back(node.gain);
   }
   if (rank >= gains.size()) return 0;
   std::nth_element(gains.begin(), gains.begin() + rank, gains.end(), std::greater());
@@ -96,60 +96,60 @@ double Grower::least_likely_gain(size_t allowed) const {
 }
 
 // Expands the draft that is needed now, and those likeliest to be needed next, up to `most` in all.
-void Grower::expand(int32_t needed, size_t most, double least_gain) {
+void Grower::expand(int32_t needed, size_t most, double min_gain) {
   // Searches point into the totals, which must therefore stay where they are.
-  const size_t room = totals_.size() + 2 * width_ * std::min(most + 1, unexpanded_.size() + 1);
+  const size_t room = totals_.size() + 2 * leaf_size_ * std::min(most + 1, unexpanded_.size() + 1);
   if (room > totals_.capacity()) totals_.reserve(2 * room);
   plan_children(needed);
   const auto has_room = [&] { return histograms_in_use() + 2 <= finder_.histogram_capacity(); };
   for (size_t count = 1; count < most && !unexpanded_.empty() && has_room(); unexpanded_.pop()) {
-    const int32_t draft = unexpanded_.top().draft;
-    if (drafts_[draft].left >= 0) continue;
-    if (drafts_[draft].gain <= least_gain) break;
-    plan_children(draft);
+    const int32_t id = unexpanded_.top().id;
+    if (nodes_[id].left >= 0) continue;
+    if (nodes_[id].gain <= min_gain) break;
+    plan_children(id);
     ++count;
   }
-  if (!step_.families.empty()) run_step();
+  if (!expansion_.pairs.empty()) run_expansion();
 }
 
-void Grower::plan_children(int32_t parent_number) {
-  const auto left = static_cast<int32_t>(drafts_.size());
-  drafts_.resize(left + 2);
-  Draft& parent = drafts_[parent_number];
+void Grower::plan_children(int32_t parent_id) {
+  const auto left = static_cast<int32_t>(nodes_.size());
+  nodes_.resize(left + 2);
+  GrowingNode& parent = nodes_[parent_id];
   parent.left = left;
   parent.rule = make_rule(parent.split);
   for (const int side : {0, 1}) {
-    Draft& child = drafts_[left + side];
-    for (size_t k = 0; k < width_; ++k) {
-      const Sums sums = width_ == 1 ? parent.split.left : parent.split.lefts[k];
-      totals_.push_back(side == 0 ? sums : totals(parent_number)[k] - sums);
+    GrowingNode& child = nodes_[left + side];
+    for (size_t k = 0; k < leaf_size_; ++k) {
+      const GradientSum sums = leaf_size_ == 1 ? parent.split.left : parent.split.lefts[k];
+      totals_.push_back(side == 0 ? sums : totals(parent_id)[k] - sums);
     }
     child.depth = parent.depth + 1;
     child.path = Random(parent.path).bits(side);
   }
 
-  pass_on_constraints(parent);
+  inherit_constraints(parent);
 
   const int32_t histogram = std::exchange(parent.histogram, -1);
-  parent.divided = can_split(left) || can_split(left + 1);
-  if (!parent.divided) {
+  parent.partitioned = can_split(left) || can_split(left + 1);
+  if (!parent.partitioned) {
     if (histogram >= 0) free_histograms_.push_back(histogram);
     return;
   }
-  step_.divisions.push_back({parent_number, left, parent.rule});
+  expansion_.partitions.push_back({parent_id, left, parent.rule});
   const bool keep = params_.max_depth == 0 || parent.depth + 2 < params_.max_depth;
   if (histogram >= 0) {
-    step_.families.push_back({{search_for(left), search_for(left + 1)}, take_histogram(), histogram, keep});
+    expansion_.pairs.push_back({{search_for(left), search_for(left + 1)}, acquire_histogram(), histogram, keep});
     return;
   }
   for (const int32_t child : {left, left + 1}) {
-    if (can_split(child)) step_.families.push_back({{search_for(child)}, take_histogram(), -1, keep});
+    if (can_split(child)) expansion_.pairs.push_back({{search_for(child)}, acquire_histogram(), -1, keep});
   }
 }
 
-void Grower::pass_on_constraints(const Draft& parent) {
-  Draft& left = drafts_[parent.left];
-  Draft& right = drafts_[parent.left + 1];
+void Grower::inherit_constraints(const GrowingNode& parent) {
+  GrowingNode& left = nodes_[parent.left];
+  GrowingNode& right = nodes_[parent.left + 1];
   const int32_t feature = parent.split.feature;
   if (!params_.interaction_constraints.empty()) {
     left.used = parent.used;
@@ -160,9 +160,9 @@ void Grower::pass_on_constraints(const Draft& parent) {
   if (params_.monotone_constraints.empty() || params_.monotone_constraints[feature] == 0) return;
 
   // All the leaves on one side must stay below all those on the other, so the range is divided between them.
-  const Penalty penalty = penalty_.constrained(parent.bounds);
-  const double left_weight = penalty.weight(totals(parent.left)[0]);
-  const double right_weight = penalty.weight(totals(parent.left + 1)[0]);
+  const LeafLoss loss = loss_.constrained(parent.bounds);
+  const double left_weight = loss.weight(totals(parent.left)[0]);
+  const double right_weight = loss.weight(totals(parent.left + 1)[0]);
   const bool rises =
       right_weight == left_weight ? params_.monotone_constraints[feature] > 0 : right_weight > left_weight;
   const double middle = (left_weight + right_weight) / 2;
@@ -170,35 +170,35 @@ void Grower::pass_on_constraints(const Draft& parent) {
   (rises ? right : left).bounds.lower = middle;
 }
 
-void Grower::run_step() {
-  finder_.run(step_, sets_);
-  for (Family& family : step_.families) {
-    for (int member = 0; member < family.size(); ++member) {
-      Search& search = family.members[member];
+void Grower::run_expansion() {
+  finder_.expand(expansion_, sets_);
+  for (SiblingPair& pair : expansion_.pairs) {
+    for (int sibling = 0; sibling < pair.size(); ++sibling) {
+      SplitSearch& search = pair.searches[sibling];
       record(search);
       // Half the room stays free for the next step. A draft that loses its histogram has both children built.
-      const int32_t histogram = member == family.built ? family.histogram : family.parent_histogram;
-      Draft& draft = drafts_[search.node];
-      if (family.keep && draft.gain > 0 && histograms_in_use() <= finder_.histogram_capacity() / 2) {
-        draft.histogram = histogram;
+      const int32_t histogram = sibling == pair.built ? pair.histogram : pair.parent_histogram;
+      GrowingNode& node = nodes_[search.node];
+      if (pair.keep && node.gain > 0 && histograms_in_use() <= finder_.histogram_capacity() / 2) {
+        node.histogram = histogram;
       } else {
         free_histograms_.push_back(histogram);
       }
     }
   }
-  step_.clear();
+  expansion_.clear();
 }
 
-void Grower::record(Search& search) {
+void Grower::record(SplitSearch& search) {
   if (search.best.feature < 0) return;
-  Draft& draft = drafts_[search.node];
+  GrowingNode& node = nodes_[search.node];
   double score = 0;
-  for (const Sums total : totals(search.node)) score += penalty_.constrained(draft.bounds).score(total);
+  for (const GradientSum total : totals(search.node)) score += loss_.constrained(node.bounds).score(total);
   const double gain = (search.best.score - score) * g_unit_ * g_unit_ / h_unit_;
-  if (!(gain > kLeastGain && (params_.prunes || gain >= params_.gamma))) return;
-  draft.gain = gain;
-  draft.split = std::move(search.best);
-  unexpanded_.push(turn(search.node, search.node));
+  if (!(gain > kMinGain && (params_.prunes || gain >= params_.gamma))) return;
+  node.gain = gain;
+  node.split = std::move(search.best);
+  unexpanded_.push(entry_for(search.node, search.node));
 }
 
 // Where training has no missing values to learn from, they go the way of zero, or of the first category.
@@ -218,83 +218,83 @@ double Grower::threshold_of(const Split& split) const {
   return split.threshold.value_or(split.bin > 0 ? cuts_[split.feature].values()[split.bin] : -kInfinity);
 }
 
-bool Grower::can_split(int32_t draft) const {
-  const Span<const Sums> own = totals(draft);
-  const double least = (width_ == 1 ? 2 : 1) * penalty_.least_hessian();
-  return (params_.max_depth == 0 || drafts_[draft].depth < params_.max_depth) &&
-         std::any_of(own.begin(), own.end(), [&](Sums total) { return total.h >= least; });
+bool Grower::can_split(int32_t id) const {
+  const Span<const GradientSum> own = totals(id);
+  const double least = (leaf_size_ == 1 ? 2 : 1) * loss_.min_hessian();
+  return (params_.max_depth == 0 || nodes_[id].depth < params_.max_depth) &&
+         std::any_of(own.begin(), own.end(), [&](GradientSum total) { return total.h >= least; });
 }
 
-Search Grower::search_for(int32_t number) {
-  const Draft& draft = drafts_[number];
-  Search search{number, totals(number), draft.bounds, nullptr, {}};
-  if (!can_split(number)) return search;
+SplitSearch Grower::search_for(int32_t id) {
+  const GrowingNode& node = nodes_[id];
+  SplitSearch search{id, totals(id), node.bounds, nullptr, {}};
+  if (!can_split(id)) return search;
   search.features =
-      allowed_below(columns_->for_node(draft.depth, draft.path), draft.used, params_.interaction_constraints);
+      allowed_below(columns_->for_node(node.depth, node.path), node.used, params_.interaction_constraints);
   return search;
 }
 
-Grower::Turn Grower::turn(int32_t draft, int32_t order) const {
-  return {params_.loss_guided ? drafts_[draft].gain : -drafts_[draft].depth, order, draft};
+Grower::ExpandEntry Grower::entry_for(int32_t id, int32_t order) const {
+  return {params_.loss_guided ? nodes_[id].gain : -nodes_[id].depth, order, id};
 }
 
-int32_t Grower::take_histogram() {
+int32_t Grower::acquire_histogram() {
   if (free_histograms_.empty()) return static_cast<int32_t>(histograms_made_++);
   const int32_t histogram = free_histograms_.back();
   free_histograms_.pop_back();
   return histogram;
 }
 
-GrownTree Grower::harvest(size_t output) const {
+GrownTree Grower::finish_tree(size_t output) const {
   GrownTree grown;
-  grown.tree = {static_cast<int32_t>(output), width_, 1, std::vector<Node>(node_count_),
-                std::vector<double>(node_count_ * width_)};
+  grown.tree = {static_cast<int32_t>(output), leaf_size_, 1, std::vector<Node>(node_count_),
+                std::vector<double>(node_count_ * leaf_size_)};
   grown.binned = {{{0, grown.tree.output}}, std::vector<BinnedNode>(node_count_), sets_, 1, {}};
 
-  const auto note_rows = [&](int32_t number) {
-    const Draft& draft = drafts_[number];
-    if (!(is_split(draft) && draft.divided)) grown.rows_at.emplace_back(number, draft.node);
+  const auto note_rows = [&](int32_t id) {
+    const GrowingNode& node = nodes_[id];
+    if (!(is_split(node) && node.partitioned)) grown.rows_at.emplace_back(id, node.tree_id);
   };
   note_rows(0);
-  for (int32_t number = 0; number < static_cast<int32_t>(drafts_.size()); ++number) {
-    const Draft& draft = drafts_[number];
-    if (draft.node < 0) continue;
-    Node& node = grown.tree.nodes[draft.node];
-    if (is_split(draft)) {
-      node = describe_split(draft);
-      if (draft.divided) note_rows(draft.left);
-      if (draft.divided) note_rows(draft.left + 1);
+  for (int32_t id = 0; id < static_cast<int32_t>(nodes_.size()); ++id) {
+    const GrowingNode& node = nodes_[id];
+    if (node.tree_id < 0) continue;
+    Node& out = grown.tree.nodes[node.tree_id];
+    if (is_split(node)) {
+      out = describe_split(node);
+      if (node.partitioned) note_rows(node.left);
+      if (node.partitioned) note_rows(node.left + 1);
     }
-    for (size_t k = 0; k < width_; ++k) {
-      const double weight = penalty_.constrained(draft.bounds).weight(totals(number)[k]);
-      grown.tree.value(draft.node, k) = weight * g_unit_ / h_unit_ * params_.eta;
-      node.cover += totals(number)[k].h * h_unit_;
+    for (size_t k = 0; k < leaf_size_; ++k) {
+      const double weight = loss_.constrained(node.bounds).weight(totals(id)[k]);
+      grown.tree.value(node.tree_id, k) = weight * g_unit_ / h_unit_ * params_.eta;
+      out.cover += totals(id)[k].h * h_unit_;
     }
-    grown.binned.nodes[draft.node] = {draft.rule, node.left, node.right};
+    grown.binned.nodes[node.tree_id] = {node.rule, out.left, out.right};
   }
   return grown;
 }
 
-Node Grower::describe_split(const Draft& draft) const {
-  const Split& split = draft.split;
+Node Grower::describe_split(const GrowingNode& node) const {
+  const Split& split = node.split;
   const FeatureCuts& cuts = cuts_[split.feature];
-  Node node;
-  node.left = drafts_[draft.left].node;
-  node.right = drafts_[draft.left + 1].node;
-  node.feature = split.feature;
-  node.missing_left = split.missing_left;
-  node.gain = draft.gain;
-  node.categorical = cuts.categorical();
-  if (!node.categorical) {
-    node.threshold = threshold_of(split);
-    return node;
+  Node out;
+  out.left = nodes_[node.left].tree_id;
+  out.right = nodes_[node.left + 1].tree_id;
+  out.feature = split.feature;
+  out.missing_left = split.missing_left;
+  out.gain = node.gain;
+  out.categorical = cuts.categorical();
+  if (!out.categorical) {
+    out.threshold = threshold_of(split);
+    return out;
   }
   for (uint32_t bin = 1; bin <= cuts.bins(); ++bin) {
     if (has_bit(split.right_bins.data(), bin) != split.missing_left) continue;
-    node.categories.push_back(static_cast<int32_t>(cuts.values()[bin - 1]));
+    out.categories.push_back(static_cast<int32_t>(cuts.values()[bin - 1]));
   }
-  std::sort(node.categories.begin(), node.categories.end());
-  return node;
+  std::sort(out.categories.begin(), out.categories.end());
+  return out;
 }
 
 }  // namespace histboost

@@ -27,78 +27,78 @@ struct GrownTree {
 // are then accepted strictly in the policy's order, and drafts past the last leaf allowed are simply not used.
 class Grower {
  public:
-  // Its trees have `width` outputs.
-  Grower(const Cuts& cuts, Span<const uint8_t> has_missing, size_t width, SplitFinder& finder);
+  // Its trees have `leaf_size` outputs.
+  Grower(const Cuts& cuts, Span<const uint8_t> has_missing, size_t leaf_size, SplitFinder& finder);
 
   // Grows a tree on the gradients that the finder holds for the outputs from `output` on.
   GrownTree grow(const TreeParams& params, size_t output, const RowSample& sample, Random random);
 
  private:
-  struct Draft {
+  struct GrowingNode {
     int depth = 0;
     uint64_t path = 0;
     Bounds bounds;
     std::vector<int32_t> used;  // the features split on above it, if their interactions are constrained
     Split split;
     Rule rule;
-    double gain = 0;         // 0 if the node is not to be split
-    int32_t histogram = -1;  // while it waits to be expanded, if there is room
-    int32_t left = -1;       // once expanded; the right child follows it
-    bool divided = false;    // whether the finder holds its children's rows
-    int32_t node = -1;       // its number in the tree, once it is there
+    double gain = 0;           // 0 if the node is not to be split
+    int32_t histogram = -1;    // while it waits to be expanded, if there is room
+    int32_t left = -1;         // once expanded; the right child follows it
+    bool partitioned = false;  // whether the finder holds its children's rows
+    int32_t tree_id = -1;      // its number in the tree, once it is there
   };
 
   // A draft in a queue. The highest priority goes first, and of equals the lowest `order`.
-  struct Turn {
+  struct ExpandEntry {
     double priority;
     int32_t order;
-    int32_t draft;
+    int32_t id;
 
-    bool operator<(const Turn& other) const {
+    bool operator<(const ExpandEntry& other) const {
       return priority != other.priority ? priority < other.priority : order > other.order;
     }
   };
 
-  void plant(size_t output, const RowSample& sample, Random random);
+  void init_root(size_t output, const RowSample& sample, Random random);
   void accept_splits();
   void prune();
-  double least_likely_gain(size_t allowed) const;
-  void expand(int32_t needed, size_t most, double least_gain);
+  double min_speculative_gain(size_t allowed) const;
+  void expand(int32_t needed, size_t most, double min_gain);
   void plan_children(int32_t parent);
-  void pass_on_constraints(const Draft& parent);
-  void run_step();
-  void record(Search& search);
+  void inherit_constraints(const GrowingNode& parent);
+  void run_expansion();
+  void record(SplitSearch& search);
   Rule make_rule(Split& split);
   double threshold_of(const Split& split) const;
 
-  Span<const Sums> totals(int32_t draft) const { return {&totals_[draft * width_], width_}; }
-  bool can_split(int32_t draft) const;
-  bool is_split(const Draft& draft) const { return draft.left >= 0 && drafts_[draft.left].node >= 0; }
-  Search search_for(int32_t draft);
-  Turn turn(int32_t draft, int32_t order) const;
-  int32_t take_histogram();
+  Span<const GradientSum> totals(int32_t id) const { return {&totals_[id * leaf_size_], leaf_size_}; }
+  bool can_split(int32_t id) const;
+  bool is_split(const GrowingNode& node) const { return node.left >= 0 && nodes_[node.left].tree_id >= 0; }
+  SplitSearch search_for(int32_t id);
+  ExpandEntry entry_for(int32_t id, int32_t order) const;
+  int32_t acquire_histogram();
   size_t histograms_in_use() const { return histograms_made_ - free_histograms_.size(); }
 
-  GrownTree harvest(size_t output) const;
-  Node describe_split(const Draft& draft) const;
+  GrownTree finish_tree(size_t output) const;
+  Node describe_split(const GrowingNode& node) const;
 
   const Cuts& cuts_;
   Span<const uint8_t> has_missing_;
-  size_t width_;
+  size_t leaf_size_;
   SplitFinder& finder_;
   Features all_features_;
 
   // The tree in hand.
   TreeParams params_{};
-  Penalty penalty_;
+  LeafLoss loss_;
   double g_unit_ = 1;
   double h_unit_ = 1;
   std::optional<ColumnSampler> columns_;
-  std::vector<Draft> drafts_;
-  std::vector<Sums> totals_;  // by draft, and within that by output
+  std::vector<GrowingNode> nodes_;
+  std::vector<GradientSum> totals_;  // by draft, and within that by output
   std::vector<uint32_t> sets_;
-  Step step_;
-  std::priority_queue<Turn> unexpanded_;
+  Expansion expansion_;
+  std::priority_queue<ExpandEntry> unexpanded_;
   std::vector<int32_t> free_histograms_;
   size_t histograms_made_ = 0;
   int32_t node_count_ = 0;

@@ -7,14 +7,14 @@
 namespace histboost {
 namespace {
 
-Features make_set(std::vector<int32_t> members, size_t words) {
-  FeatureSet set{std::move(members), std::vector<uint32_t>(words)};
-  for (const int32_t feature : set.members) set_bit(set.bits.data(), feature);
+Features make_set(std::vector<int32_t> ids, size_t words) {
+  FeatureSet set{std::move(ids), std::vector<uint32_t>(words)};
+  for (const int32_t feature : set.ids) set_bit(set.bits.data(), feature);
   return std::make_shared<const FeatureSet>(std::move(set));
 }
 
 // An exponential variate with the feature's weight as its rate: taking the lowest samples in proportion to weight.
-double lot_of(int32_t feature, Span<const double> weights, Random random) {
+double sampling_key(int32_t feature, Span<const double> weights, Random random) {
   const double uniform = random.uniform(feature);
   if (weights.empty()) return uniform;
   return weights[feature] > 0 ? -math::log(1 - uniform) / weights[feature] : kInfinity;
@@ -22,35 +22,35 @@ double lot_of(int32_t feature, Span<const double> weights, Random random) {
 
 // The features that draw the lowest lots: the fraction of them rounded down, and at least one.
 Features draw(const Features& from, double fraction, Span<const double> weights, Random random) {
-  const size_t size = from->members.size();
+  const size_t size = from->ids.size();
   const size_t count = std::max<size_t>(1, static_cast<size_t>(fraction * static_cast<double>(size) + 1e-9));
   if (count >= size) return from;
-  std::vector<std::pair<double, int32_t>> lots(size);
-  for (size_t i = 0; i < size; ++i) lots[i] = {lot_of(from->members[i], weights, random), from->members[i]};
-  std::nth_element(lots.data(), lots.data() + count, lots.data() + size);
-  std::vector<int32_t> members(count);
-  for (size_t i = 0; i < count; ++i) members[i] = lots[i].second;
-  return make_set(std::move(members), from->bits.size());
+  std::vector<std::pair<double, int32_t>> keys(size);
+  for (size_t i = 0; i < size; ++i) keys[i] = {sampling_key(from->ids[i], weights, random), from->ids[i]};
+  std::nth_element(keys.data(), keys.data() + count, keys.data() + size);
+  std::vector<int32_t> ids(count);
+  for (size_t i = 0; i < count; ++i) ids[i] = keys[i].second;
+  return make_set(std::move(ids), from->bits.size());
 }
 
 }  // namespace
 
 Features all_features(size_t count) {
-  std::vector<int32_t> members(count);
-  std::iota(members.begin(), members.end(), 0);
-  return make_set(std::move(members), bit_words(count));
+  std::vector<int32_t> ids(count);
+  std::iota(ids.begin(), ids.end(), 0);
+  return make_set(std::move(ids), bit_words(count));
 }
 
 Features allowed_below(const Features& features, Span<const int32_t> used, Span<const Span<const int32_t>> sets) {
   if (used.empty()) return features;
-  std::vector<int32_t> members(used.begin(), used.end());
+  std::vector<int32_t> ids(used.begin(), used.end());
   for (const Span<const int32_t> set : sets) {
     const auto is_in_set = [&](int32_t feature) { return std::find(set.begin(), set.end(), feature) != set.end(); };
-    if (std::all_of(used.begin(), used.end(), is_in_set)) members.insert(members.end(), set.begin(), set.end());
+    if (std::all_of(used.begin(), used.end(), is_in_set)) ids.insert(ids.end(), set.begin(), set.end());
   }
   const auto is_undrawn = [&](int32_t feature) { return !features->contains(feature); };
-  members.erase(std::remove_if(members.begin(), members.end(), is_undrawn), members.end());
-  return make_set(std::move(members), features->bits.size());
+  ids.erase(std::remove_if(ids.begin(), ids.end(), is_undrawn), ids.end());
+  return make_set(std::move(ids), features->bits.size());
 }
 
 ColumnSampler::ColumnSampler(const Features& all, const TreeParams& params, Random tree)

@@ -40,7 +40,7 @@ class RowSample {
 };
 
 struct FeatureSet {
-  std::vector<int32_t> members;
+  std::vector<int32_t> ids;
   std::vector<uint32_t> bits;
 
   bool contains(int32_t feature) const { return has_bit(bits.data(), feature); }

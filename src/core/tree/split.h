@@ -8,27 +8,27 @@
 #include <vector>
 
 #include "core/data/layout.h"
-#include "core/tree/penalty.h"
+#include "core/tree/leaf_loss.h"
 
 namespace histboost {
 
 struct Candidate {
-  Sums left;
+  GradientSum left;
   double score = 0;
-  int32_t feature = -1;  // none
-  int32_t place = 0;     // among the feature's candidates, in the order that settles ties
-  int32_t bin = 0;       // see SplitJudge
+  int32_t feature = -1;   // none
+  int32_t tie_order = 0;  // among the feature's candidates, in the order that settles ties
+  int32_t bin = 0;        // see SplitEvaluator
   bool missing_left = false;
 
   HB_HD bool beats(const Candidate& other) const {
     if (score != other.score) return score > other.score;
-    return feature != other.feature ? feature < other.feature : place < other.place;
+    return feature != other.feature ? feature < other.feature : tie_order < other.tie_order;
   }
 };
 
 struct Split : Candidate {
   std::vector<uint32_t> right_bins;  // for a categorical feature: a bit for each bin but the missing one
-  std::vector<Sums> lefts;           // in place of `left`, for a tree with several outputs
+  std::vector<GradientSum> lefts;    // in place of `left`, for a tree with several outputs
   std::optional<double> threshold;   // if it is not to be the lower bound of the first bin on the right
 };
 
@@ -43,14 +43,14 @@ HB_HD inline bool sends_left(const Candidate& candidate, const uint32_t* right_b
 }
 
 // What a search needs besides the histograms. It holds for a whole tree.
-struct SearchRules {
-  Penalty penalty;
+struct SplitParams {
+  LeafLoss loss;
   int32_t max_cat_to_onehot = 0;
   int32_t max_cat_threshold = 0;
-  Span<const int32_t> directions;  // the monotone constraints
+  Span<const int32_t> monotone;  // the monotone constraints
 
-  HB_HD Penalty penalty_for(const Column& column, Bounds bounds) const {
-    return penalty.constrained(bounds, directions.empty() ? 0 : directions[column.feature]);
+  HB_HD LeafLoss loss_for(const Column& column, Bounds bounds) const {
+    return loss.constrained(bounds, monotone.empty() ? 0 : monotone[column.feature]);
   }
 
   HB_HD bool one_against_rest(const Column& column) const { return column.bins < max_cat_to_onehot; }
@@ -59,10 +59,10 @@ struct SearchRules {
   HB_HD int32_t longest_run(const Column& column) const { return smaller<int32_t>(column.bins, max_cat_threshold) - 1; }
 
   // With several outputs, categories are sorted for the one in which a category stands out most from the others.
-  // That is the `place` of the best of these.
-  HB_HD Candidate standing(Sums category, Sums total, size_t output) const {
+  // That is the `tie_order` of the best of these.
+  HB_HD Candidate deviation(GradientSum category, GradientSum total, size_t output) const {
     const double excess = total.h > 0 ? category.g - category.h * (total.g / total.h) : 0;
-    return {{}, excess * excess / (category.h + penalty.least_hessian()), 0, static_cast<int32_t>(output), 0, false};
+    return {{}, excess * excess / (category.h + loss.min_hessian()), 0, static_cast<int32_t>(output), 0, false};
   }
 };
 
@@ -78,70 +78,64 @@ struct SortedCategory {
 
 // A tree with several outputs has a judge for each, and they sit in turn. They add up their scores for each split, and
 // the last of them decides. As in XGBoost, a side that is too light for an output only scores nothing there.
-struct Panel {
+struct MultiTargetScores {
   double* scores = nullptr;  // by place, which is below twice the feature's slots; null for a lone judge
   bool is_first = true;
   bool is_last = true;
 
-  HB_HD static Panel seat(double* scores, size_t output, size_t width) {
-    return {width > 1 ? scores : nullptr, output == 0, output + 1 == width};
+  HB_HD static MultiTargetScores for_output(double* scores, size_t output, size_t leaf_size) {
+    return {leaf_size > 1 ? scores : nullptr, output == 0, output + 1 == leaf_size};
   }
 };
 
 // Offers one feature's splits of one node to `best`. Ties go the way they do in XGBoost.
-class SplitJudge {
+class SplitEvaluator {
  public:
-  HB_HD SplitJudge(const Penalty& penalty, int32_t feature, int32_t bins, Sums total, Sums missing, Candidate& best,
-                   Panel panel = {})
-      : penalty_(penalty),
-        feature_(feature),
-        bins_(bins),
-        total_(total),
-        missing_(missing),
-        best_(best),
-        panel_(panel) {}
+  HB_HD SplitEvaluator(const LeafLoss& loss, int32_t feature, int32_t bins, GradientSum total, GradientSum missing,
+                       Candidate& best, MultiTargetScores multi = {})
+      : loss_(loss), feature_(feature), bins_(bins), total_(total), missing_(missing), best_(best), multi_(multi) {}
 
   // On a panel, another output may have some.
-  HB_HD bool has_missing() const { return missing_.h > 0 || missing_.g != 0 || panel_.scores != nullptr; }
+  HB_HD bool has_missing() const { return missing_.h > 0 || missing_.g != 0 || multi_.scores != nullptr; }
 
   // Bins 1 to `bin` go left; `through` is the sum of bins 0 to `bin`. Bin 0 sets missing values against all the rest.
   // Of equal splits, missing values go right at the lowest threshold, or else alone, or else left at the highest.
-  HB_HD void threshold(int32_t bin, Sums through) {
+  HB_HD void threshold(int32_t bin, GradientSum through) {
     if (bin >= bins_) return;
-    if (bin > 0) offer(through - missing_, bin, false, bin);
-    if (has_missing()) offer(through, bin, true, bin == 0 ? bins_ : 2 * bins_ - bin);
+    if (bin > 0) consider(through - missing_, bin, false, bin);
+    if (has_missing()) consider(through, bin, true, bin == 0 ? bins_ : 2 * bins_ - bin);
   }
 
   // Category `bin` goes right, and all the others left.
-  HB_HD void one_against_rest(int32_t bin, Sums sums) {
-    offer(total_ - sums, bin, true, 2 * bin);
-    offer(total_ - sums - missing_, bin, false, 2 * bin + 1);
+  HB_HD void one_against_rest(int32_t bin, GradientSum sums) {
+    consider(total_ - sums, bin, true, 2 * bin);
+    consider(total_ - sums - missing_, bin, false, 2 * bin + 1);
   }
 
   // In sorted order, the first categories go right, and the candidate's `bin` says how many. Missing values go with
   // the side that is not the run.
-  HB_HD void lowest_run(int32_t length, Sums sums) { offer(total_ - sums, length, true, length); }
-  HB_HD void highest_run(int32_t length, Sums sums) { offer(sums, bins_ - length, false, bins_ + length); }
+  HB_HD void lowest_run(int32_t length, GradientSum sums) { consider(total_ - sums, length, true, length); }
+  HB_HD void highest_run(int32_t length, GradientSum sums) { consider(sums, bins_ - length, false, bins_ + length); }
 
  private:
-  HB_HD void offer(Sums left, int32_t bin, bool missing_left, int32_t place) {
+  HB_HD void consider(GradientSum left, int32_t bin, bool missing_left, int32_t tie_order) {
     // Missing values are on neither side of the others, so a constraint does not bear on setting them apart.
-    const Penalty penalty = bin == 0 ? penalty_.undirected() : penalty_;
-    const Sums right = total_ - left;
-    const bool is_alone = panel_.scores == nullptr;
-    double score = is_alone ? penalty.split_score(left, right) : penalty.score(left) + penalty.score(right);
-    if (!is_alone) panel_.scores[place] = score += panel_.is_first ? 0 : panel_.scores[place];
-    const Candidate candidate{left, score, feature_, place, bin, missing_left};
-    if (panel_.is_last && candidate.beats(best_)) best_ = candidate;
+    const LeafLoss loss = bin == 0 ? loss_.undirected() : loss_;
+    const GradientSum right = total_ - left;
+    const bool is_alone = multi_.scores == nullptr;
+    double score = is_alone ? loss.split_score(left, right) : loss.score(left) + loss.score(right);
+    if (!is_alone) multi_.scores[tie_order] = score += multi_.is_first ? 0 : multi_.scores[tie_order];
+    const Candidate candidate{left, score, feature_, tie_order, bin, missing_left};
+    if (multi_.is_last && candidate.beats(best_)) best_ = candidate;
   }
 
-  Penalty penalty_;
+  LeafLoss loss_;
   int32_t feature_;
   int32_t bins_;
-  Sums total_;
-  Sums missing_;
+  GradientSum total_;
+  GradientSum missing_;
   Candidate& best_;
-  Panel panel_;
+  MultiTargetScores multi_;
 };
 
 }  // namespace histboost

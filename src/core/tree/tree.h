@@ -27,16 +27,16 @@ struct Node {
   bool is_leaf() const { return left < 0; }
 };
 
-// A tree adds to `width` of a row's margins, from `output` on: its weight times the values of the row's leaf.
+// A tree adds to `leaf_size` of a row's margins, from `output` on: its weight times the values of the row's leaf.
 struct Tree {
   int32_t output = 0;
-  size_t width = 1;
+  size_t leaf_size = 1;
   double weight = 1;
   std::vector<Node> nodes;     // the root is first
   std::vector<double> values;  // by node, and within that by output; a split has those that it would have as a leaf
 
-  double& value(size_t node, size_t k = 0) { return values[node * width + k]; }
-  double value(size_t node, size_t k = 0) const { return values[node * width + k]; }
+  double& value(size_t node, size_t k = 0) { return values[node * leaf_size + k]; }
+  double value(size_t node, size_t k = 0) const { return values[node * leaf_size + k]; }
 };
 
 }  // namespace histboost

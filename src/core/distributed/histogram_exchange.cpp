@@ -1,11 +1,11 @@
-#include "core/ranks/histogram_post.h"
+#include "core/distributed/histogram_exchange.h"
 
-namespace histboost::ranks {
+namespace histboost::distributed {
 
-HistogramPost::HistogramPost(Group group, const Layout& layout, size_t width, Simd simd)
-    : group_(group), layout_(layout), width_(width), simd_(simd), sent_(group.size()) {}
+HistogramExchange::HistogramExchange(Group group, const Layout& layout, size_t leaf_size, Simd simd)
+    : group_(group), layout_(layout), leaf_size_(leaf_size), simd_(simd), sent_(group.size()) {}
 
-std::vector<Column> HistogramPost::deal_out(const FeatureSet& features) {
+std::vector<Column> HistogramExchange::assign_features(const FeatureSet& features) {
   std::vector<Column> chosen;
   size_t all_slots = 0;
   for (size_t feature = 0; feature < layout_.columns().size(); ++feature) {
@@ -28,42 +28,42 @@ std::vector<Column> HistogramPost::deal_out(const FeatureSet& features) {
   return own;
 }
 
-void HistogramPost::start_step(std::vector<uint8_t> packs) {
+void HistogramExchange::start_expansion(std::vector<uint8_t> packs) {
   nodes_ = packs.size() / group_.size();
   entries_.clear();
   for (size_t i = 0; i < packs.size(); ++i) {
-    const size_t start = i % nodes_ == 0 ? 0 : entries_.back().start + entries_.back().words * width_;
+    const size_t start = i % nodes_ == 0 ? 0 : entries_.back().start + entries_.back().words * leaf_size_;
     entries_.push_back({start, packs[i] != 0 ? size_t{1} : size_t{2}});
   }
   const Entry& last = entry(group_.rank(), nodes_ - 1);
-  const size_t depth = last.start + last.words * width_;
-  if (outbox_.size() < depth * layout_.slots()) outbox_ = Buffer<int64_t>(depth * layout_.slots() * 5 / 4);
-  int64_t* next = outbox_.data();
+  const size_t depth = last.start + last.words * leaf_size_;
+  if (send_buffer_.size() < depth * layout_.slots()) send_buffer_ = Buffer<int64_t>(depth * layout_.slots() * 5 / 4);
+  int64_t* next = send_buffer_.data();
   for (size_t rank = 0; rank < group_.size(); next += sent_[rank++].size()) sent_[rank] = {next, depth * slots_[rank]};
 }
 
-void HistogramPost::put(size_t node, size_t output, const Column& column, const Units* bins) {
+void HistogramExchange::put(size_t node, size_t output, const Column& column, const FixedPair* bins) {
   const Address to = addresses_[column.feature];
   if (to.rank < 0) return;
   const Entry own = entry(group_.rank(), node);
   int64_t* out = &sent_[to.rank][own.word_of(output, to.first_slot, slots_[to.rank])];
   const size_t slots = size_t{column.bins} + 1;
   if (own.words == 2) {
-    std::memcpy(out, bins, slots * sizeof(Units));
+    std::memcpy(out, bins, slots * sizeof(FixedPair));
     return;
   }
   for_each_lane(simd_, slots, [=](size_t bin) { out[bin] = bins[bin].g * (int64_t{1} << 32) + bins[bin].h; });
 }
 
-void HistogramPost::exchange() {
+void HistogramExchange::all_to_all() {
   std::vector<Bytes> parts;
   parts.reserve(sent_.size());
   for (const Span<int64_t> part : sent_) parts.push_back(as_bytes<int64_t>(part));
   received_ = group_.exchange("adding up histograms", parts);
 }
 
-void HistogramPost::add_up(size_t node, size_t output, size_t first_slot, Span<Units> bins) const {
-  std::fill(bins.begin(), bins.end(), Units());
+void HistogramExchange::reduce(size_t node, size_t output, size_t first_slot, Span<FixedPair> bins) const {
+  std::fill(bins.begin(), bins.end(), FixedPair());
   for (size_t sender = 0; sender < group_.size(); ++sender) {
     const Entry theirs = entry(sender, node);
     const int64_t* in =
@@ -82,4 +82,4 @@ void HistogramPost::add_up(size_t node, size_t output, size_t first_slot, Span<U
   }
 }
 
-}  // namespace histboost::ranks
+}  // namespace histboost::distributed

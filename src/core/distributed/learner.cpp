@@ -1,13 +1,13 @@
-#include "core/ranks/rank_learner.h"
+#include "core/distributed/learner.h"
 
 #include "core/collective/message.h"
 
-namespace histboost::ranks {
+namespace histboost::distributed {
 
-void RankLearner::choose_splits(Span<Family> families) const {
+void DistributedLearner::choose_splits(Span<SiblingPair> pairs) const {
   const auto for_each_best = [&](const auto& visit) {
-    for (Family& family : families) {
-      for (int member = 0; member < family.size(); ++member) visit(family.members[member].best);
+    for (SiblingPair& pair : pairs) {
+      for (int sibling = 0; sibling < pair.size(); ++sibling) visit(pair.searches[sibling].best);
     }
   };
   Message own;
@@ -17,11 +17,11 @@ void RankLearner::choose_splits(Span<Family> families) const {
     for_each_best([&](Split& best) {
       Candidate candidate;
       std::vector<uint32_t> right_bins;
-      std::vector<Sums> lefts;
+      std::vector<GradientSum> lefts;
       theirs.take(candidate, right_bins, lefts);
       if (candidate.beats(best)) best = {candidate, std::move(right_bins), std::move(lefts), std::nullopt};
     });
   }
 }
 
-}  // namespace histboost::ranks
+}  // namespace histboost::distributed

@@ -1,13 +1,12 @@
 // Each rank has all the rows, with their gradients and margins, and some columns, which it searches as one process
 // would. No histogram is sent: only best splits, and which way rows go.
 
-#include "core/ranks/by_columns.h"
-
 #include "core/base/buffer.h"
 #include "core/base/error.h"
-#include "core/ranks/rank_learner.h"
+#include "core/distributed/distributed.h"
+#include "core/distributed/learner.h"
 
-namespace histboost::ranks {
+namespace histboost::distributed {
 namespace {
 
 // Adds trees on the host. `kept` is where a back end keeps the values, if one does.
@@ -21,15 +20,15 @@ class ColumnMargins final : public Margins {
     const Buffer<int32_t> leaves(rows);
     for (const TreeRoot& tree : forest.trees) {
       share_.find_leaves(forest, tree.node, leaves);
-      fetch(tree.output * rows, forest.width * rows);
-      for (size_t k = 0; k < forest.width; ++k) {
+      fetch(tree.output * rows, forest.leaf_size * rows);
+      for (size_t k = 0; k < forest.leaf_size; ++k) {
         double* margins = &values_[(tree.output + k) * rows];
         for (size_t row = 0; row < rows; ++row) {
-          margins[row] +=
-              forest.width == 1 ? forest.nodes[leaves[row]].value : forest.values[leaves[row] * forest.width + k];
+          margins[row] += forest.leaf_size == 1 ? forest.nodes[leaves[row]].value
+                                                : forest.values[leaves[row] * forest.leaf_size + k];
         }
       }
-      send(tree.output * rows, forest.width * rows);
+      send(tree.output * rows, forest.leaf_size * rows);
     }
   }
 
@@ -49,10 +48,10 @@ class ColumnMargins final : public Margins {
   Margins* kept_;
 };
 
-class ColumnLearner final : public RankLearner {
+class ColumnSplitLearner final : public DistributedLearner {
  public:
-  ColumnLearner(const ColumnShare& share, std::unique_ptr<BinLearner> own, Span<double> margins)
-      : RankLearner(share.group(), std::move(own)),
+  ColumnSplitLearner(const ColumnShare& share, std::unique_ptr<BinLearner> own, Span<double> margins)
+      : DistributedLearner(share.group(), std::move(own)),
         share_(share),
         margins_(share, margins, &local().margins()),
         capacity_(group().fold("comparing memory", local().histogram_capacity(), smaller<size_t>)),
@@ -61,14 +60,16 @@ class ColumnLearner final : public RankLearner {
 
   Margins& margins() override { return margins_; }
   void add(const GrownTree& grown) override { margins_.add(grown.binned); }
-  Extent measure(size_t output, const RowSample& sample) override { return local().measure(output, sample); }
+  MaxGradient sample_root(size_t output, const RowSample& sample) override {
+    return local().sample_root(output, sample);
+  }
   size_t histogram_capacity() const override { return capacity_; }
 
-  std::vector<Tally> round(size_t output, const FixedPoint& format) override {
-    std::vector<Tally> tallies = local().round(output, format);
+  std::vector<RoundingStats> round(size_t output, const FixedPoint& format) override {
+    std::vector<RoundingStats> output_stats = local().round(output, format);
     std::vector<double> summary{format.g_unit(), format.h_unit()};
-    for (const Tally& tally : tallies) {
-      summary.insert(summary.end(), {to_double(tally.total.g), to_double(tally.total.h), to_double(tally.magnitude)});
+    for (const RoundingStats& stats : output_stats) {
+      summary.insert(summary.end(), {to_double(stats.total.g), to_double(stats.total.h), to_double(stats.magnitude)});
     }
     const std::vector<double> all = group().join<double>("comparing gradients", summary);
     for (size_t i = 0; i < all.size(); ++i) {
@@ -76,40 +77,40 @@ class ColumnLearner final : public RankLearner {
       fail("Rank ", i / summary.size(), " has other gradients than rank 0. With the columns split, `objective` must ",
            "give the same ones on every rank.");
     }
-    return tallies;
+    return output_stats;
   }
 
-  void start_tree(const SearchRules& rules, const FeatureSet& features) override {
+  void start_tree(const SplitParams& params, const FeatureSet& features) override {
     std::fill(nodes_.begin(), nodes_.end(), 0);
     tree_features_ = own_part(features);
-    SearchRules own = rules;
-    if (!own.directions.empty()) own.directions = rules.directions.subspan(share_.first_feature(), share_.features());
+    SplitParams own = params;
+    if (!own.monotone.empty()) own.monotone = params.monotone.subspan(share_.first_feature(), share_.features());
     local().start_tree(own, *tree_features_);
   }
 
-  void run(Step& step, Span<const uint32_t> sets) override {
-    if (!step.divisions.empty()) {
-      share_.divide(step.divisions, sets, nodes_, sides_);
-      step.sides = sides_;
+  void expand(Expansion& expansion, Span<const uint32_t> sets) override {
+    if (!expansion.partitions.empty()) {
+      share_.partition_rows(expansion.partitions, sets, nodes_, sides_);
+      expansion.sides = sides_;
     }
     Features last;
     Features own;
-    for_each_search(step, [&](Search& search) {
+    for_each_search(expansion, [&](SplitSearch& search) {
       if (!search.features) return;
       if (search.features != last) own = own_part(*(last = search.features));
       search.features = own;
     });
-    local().run(step, sets);
-    for_each_search(step, [&](Search& search) {
+    local().expand(expansion, sets);
+    for_each_search(expansion, [&](SplitSearch& search) {
       if (search.best.feature >= 0) search.best.feature += static_cast<int32_t>(share_.first_feature());
     });
-    choose_splits(step.families);
+    choose_splits(expansion.pairs);
   }
 
  private:
   template <class Visit>
-  static void for_each_search(Step& step, const Visit& visit) {
-    for (Family& family : step.families) std::for_each_n(family.members.begin(), family.size(), visit);
+  static void for_each_search(Expansion& expansion, const Visit& visit) {
+    for (SiblingPair& pair : expansion.pairs) std::for_each_n(pair.searches.begin(), pair.size(), visit);
   }
 
   // This rank's features in a set, as its back end numbers them.
@@ -117,7 +118,7 @@ class ColumnLearner final : public RankLearner {
     FeatureSet own{{}, std::vector<uint32_t>(bit_words(share_.features()))};
     for (int32_t feature = 0; feature < static_cast<int32_t>(share_.features()); ++feature) {
       if (!features.contains(static_cast<int32_t>(share_.first_feature()) + feature)) continue;
-      own.members.push_back(feature);
+      own.ids.push_back(feature);
       set_bit(own.bits.data(), feature);
     }
     return std::make_shared<const FeatureSet>(std::move(own));
@@ -135,11 +136,11 @@ class ColumnLearner final : public RankLearner {
 
 std::unique_ptr<Learner> learn_by_columns(const ColumnShare& share, std::unique_ptr<BinLearner> local,
                                           Span<double> margins) {
-  return std::make_unique<ColumnLearner>(share, std::move(local), margins);
+  return std::make_unique<ColumnSplitLearner>(share, std::move(local), margins);
 }
 
-std::unique_ptr<Margins> follow_by_columns(const ColumnShare& share, Span<double> margins) {
+std::unique_ptr<Margins> margins_by_columns(const ColumnShare& share, Span<double> margins) {
   return std::make_unique<ColumnMargins>(share, margins, nullptr);
 }
 
-}  // namespace histboost::ranks
+}  // namespace histboost::distributed

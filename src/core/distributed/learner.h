@@ -9,11 +9,11 @@
 #include "core/backend/backend.h"
 #include "core/collective/group.h"
 
-namespace histboost::ranks {
+namespace histboost::distributed {
 
-class RankLearner : public Learner {
+class DistributedLearner : public Learner {
  public:
-  RankLearner(Group group, std::unique_ptr<BinLearner> local) : group_(group), local_(std::move(local)) {}
+  DistributedLearner(Group group, std::unique_ptr<BinLearner> local) : group_(group), local_(std::move(local)) {}
 
   void compute_gradients(const Objective& objective, size_t model) override {
     local_->compute_gradients(objective, model);
@@ -27,11 +27,11 @@ class RankLearner : public Learner {
   BinLearner& local() const { return *local_; }
 
   // Gives each search the best of the ranks' answers.
-  void choose_splits(Span<Family> families) const;
+  void choose_splits(Span<SiblingPair> pairs) const;
 
  private:
   Group group_;
   std::unique_ptr<BinLearner> local_;
 };
 
-}  // namespace histboost::ranks
+}  // namespace histboost::distributed

@@ -1,11 +1,11 @@
-#include "core/ranks/column_share.h"
+#include "core/distributed/column_share.h"
 
 #include <algorithm>
 
 #include "core/base/buffer.h"
 #include "core/collective/message.h"
 
-namespace histboost::ranks {
+namespace histboost::distributed {
 namespace {
 
 Bin bin_at(const Page& page, const Column& column, size_t row) {
@@ -37,24 +37,26 @@ size_t ColumnShare::owner_of(int32_t feature) const {
   return std::upper_bound(firsts_.begin(), firsts_.end(), static_cast<size_t>(feature)) - firsts_.begin() - 1;
 }
 
-void ColumnShare::divide(Span<const Division> divisions, Span<const uint32_t> sets, Span<int32_t> nodes,
-                         Span<uint8_t> sides) const {
-  struct Fork {
-    const Division* division = nullptr;
+void ColumnShare::partition_rows(Span<const RowPartition> partitions, Span<const uint32_t> sets, Span<int32_t> nodes,
+                                 Span<uint8_t> sides) const {
+  struct NodeSplit {
+    const RowPartition* partition = nullptr;
     size_t owner = SIZE_MAX;
   };
-  std::vector<Fork> forks(divisions[divisions.size() - 1].left);  // by node: children are numbered after all others
-  for (const Division& division : divisions) forks[division.node] = {&division, owner_of(division.rule.feature)};
-  const auto fork_of = [&](size_t row) {
-    return static_cast<size_t>(nodes[row]) < forks.size() ? forks[nodes[row]] : Fork();
+  std::vector<NodeSplit> splits(
+      partitions[partitions.size() - 1].left);  // by node: children are numbered after all others
+  for (const RowPartition& partition : partitions)
+    splits[partition.node] = {&partition, owner_of(partition.rule.feature)};
+  const auto split_of = [&](size_t row) {
+    return static_cast<size_t>(nodes[row]) < splits.size() ? splits[nodes[row]] : NodeSplit();
   };
 
   context_.parallel_for(matrix_.pages.size(), [&](size_t p, int) {
     const PageLease page(matrix_, p);
     for (size_t i = 0, row = page->first_row(); i < page->rows(); ++i, ++row) {
-      const Fork fork = fork_of(row);
-      if (fork.division == nullptr || fork.owner != group_.rank()) continue;
-      const Rule& rule = fork.division->rule;
+      const NodeSplit split = split_of(row);
+      if (split.partition == nullptr || split.owner != group_.rank()) continue;
+      const Rule& rule = split.partition->rule;
       const Column& column = matrix_.layout().column_of(rule.feature - first_feature());
       sides[row] = rule.goes_right(bin_at(*page, column, i), sets.data());
     }
@@ -64,17 +66,17 @@ void ColumnShare::divide(Span<const Division> divisions, Span<const uint32_t> se
   std::vector<uint32_t> bits(bit_words(rows()));
   uint32_t count = 0;
   for (size_t row = 0; row < rows(); ++row) {
-    if (fork_of(row).owner != group_.rank()) continue;
+    if (split_of(row).owner != group_.rank()) continue;
     bits[count / 32] |= uint32_t{sides[row]} << (count % 32);
     ++count;
   }
   const std::vector<Bytes> parts = group_.gather("dividing rows", as_bytes<uint32_t>({bits.data(), bit_words(count)}));
   std::vector<uint32_t> read(group_.size());
   for (size_t row = 0; row < rows(); ++row) {
-    const Fork fork = fork_of(row);
-    if (fork.division == nullptr) continue;
-    sides[row] = has_bit(from_bytes<uint32_t>(parts[fork.owner]).data(), read[fork.owner]++);
-    nodes[row] = fork.division->left + sides[row];
+    const NodeSplit split = split_of(row);
+    if (split.partition == nullptr) continue;
+    sides[row] = has_bit(from_bytes<uint32_t>(parts[split.owner]).data(), read[split.owner]++);
+    nodes[row] = split.partition->left + sides[row];
   }
 }
 
@@ -83,7 +85,7 @@ void ColumnShare::find_leaves(const BinnedForest& forest, int32_t root, Span<int
   const Buffer<uint8_t> sides(rows());
   std::vector<int32_t> reached{root};  // the rows go by places in this list
   for (size_t next = 0;;) {
-    std::vector<Division> level;
+    std::vector<RowPartition> level;
     for (const size_t end = reached.size(); next < end; ++next) {
       const BinnedNode& node = forest.nodes[reached[next]];
       if (node.is_leaf()) continue;
@@ -91,9 +93,9 @@ void ColumnShare::find_leaves(const BinnedForest& forest, int32_t root, Span<int
       reached.insert(reached.end(), {node.left, node.right});
     }
     if (level.empty()) break;
-    divide(level, forest.sets, leaves, sides);
+    partition_rows(level, forest.sets, leaves, sides);
   }
   for (int32_t& leaf : leaves) leaf = reached[leaf];
 }
 
-}  // namespace histboost::ranks
+}  // namespace histboost::distributed

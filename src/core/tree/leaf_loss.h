@@ -16,48 +16,48 @@ struct Bounds {
 
 // The regularised loss of a leaf, in fixed-point units, so that sums go in as they are. Units are powers of two, so
 // the results have the very digits that they would have in the user's terms.
-class Penalty {
+class LeafLoss {
  public:
   // Which terms the loss has. Hot loops are compiled for each; the simpler forms are the same arithmetic, cut short.
   enum class Form { ridge, lasso, clipped };
 
-  Penalty() = default;
-  Penalty(const TreeParams& params, double g_unit, double h_unit)
+  LeafLoss() = default;
+  LeafLoss(const TreeParams& params, double g_unit, double h_unit)
       : lambda_(params.lambda / h_unit),
         alpha_(params.alpha / g_unit),
-        least_hessian_(larger(params.min_child_weight / h_unit, 1.0)),
-        most_weight_(params.max_delta_step > 0 ? params.max_delta_step * h_unit / g_unit : kInfinity),
+        min_hessian_(larger(params.min_child_weight / h_unit, 1.0)),
+        max_weight_(params.max_delta_step > 0 ? params.max_delta_step * h_unit / g_unit : kInfinity),
         form_(params.alpha > 0 ? Form::lasso : Form::ridge) {
     if (params.max_delta_step > 0 || !params.monotone_constraints.empty()) form_ = Form::clipped;
   }
 
   // The same for a node with these bounds, split on a feature whose weights may only rise (1) or only fall (-1).
-  HB_HD Penalty constrained(Bounds bounds, int32_t direction = 0) const {
-    Penalty penalty = *this;
-    penalty.bounds_ = bounds;
-    penalty.direction_ = direction;
-    return penalty;
+  HB_HD LeafLoss constrained(Bounds bounds, int32_t direction = 0) const {
+    LeafLoss loss = *this;
+    loss.bounds_ = bounds;
+    loss.direction_ = direction;
+    return loss;
   }
 
-  HB_HD Penalty undirected() const { return constrained(bounds_); }
+  HB_HD LeafLoss undirected() const { return constrained(bounds_); }
 
   Form form() const { return form_; }
   double lambda() const { return lambda_; }
   double alpha() const { return alpha_; }
-  HB_HD double least_hessian() const { return least_hessian_; }
+  HB_HD double min_hessian() const { return min_hessian_; }
 
   // The best value for a leaf with these sums, before the learning rate.
-  HB_HD double weight(Sums sums) const { return sums.h < least_hessian_ ? 0 : clipped_weight(sums.g, sums.h); }
+  HB_HD double weight(GradientSum sums) const { return sums.h < min_hessian_ ? 0 : clipped_weight(sums.g, sums.h); }
 
   // How far that value lowers the loss, doubled. A split's gain is split_score(left, right) - score(parent).
-  HB_HD double score(Sums sums) const {
+  HB_HD double score(GradientSum sums) const {
     return form_ == Form::clipped ? score<Form::clipped>(sums.g, sums.h) : score<Form::lasso>(sums.g, sums.h);
   }
 
   template <Form kForm>
   HB_HD double score(double g, double h) const {
     const double drop = kForm == Form::clipped ? clipped_score(g, h) : squared<kForm>(g) / (h + lambda_);
-    return h < least_hessian_ ? 0 : drop;
+    return h < min_hessian_ ? 0 : drop;
   }
 
   // Zero if either side is too light, or the weights go the wrong way. Symmetric to the last bit, so that mirror-image
@@ -73,10 +73,10 @@ class Penalty {
       const double b = right_h + lambda_;
       sum = (squared<kForm>(left_g) * b + squared<kForm>(right_g) * a) / (a * b);
     }
-    return smaller(left_h, right_h) >= least_hessian_ ? sum : 0;
+    return smaller(left_h, right_h) >= min_hessian_ ? sum : 0;
   }
 
-  HB_HD double split_score(Sums left, Sums right) const {
+  HB_HD double split_score(GradientSum left, GradientSum right) const {
     return form_ == Form::clipped ? split_score<Form::clipped>(left.g, left.h, right.g, right.h)
                                   : split_score<Form::lasso>(left.g, left.h, right.g, right.h);
   }
@@ -99,7 +99,7 @@ class Penalty {
   }
 
   HB_HD double clipped_weight(double g, double h) const {
-    const double size = smaller(shrunk(g) / (h + lambda_), most_weight_);
+    const double size = smaller(shrunk(g) / (h + lambda_), max_weight_);
     return smaller(larger(g > 0 ? -size : size, bounds_.lower), bounds_.upper);
   }
 
@@ -110,8 +110,8 @@ class Penalty {
 
   double lambda_ = 0;
   double alpha_ = 0;
-  double least_hessian_ = 1;
-  double most_weight_ = kInfinity;
+  double min_hessian_ = 1;
+  double max_weight_ = kInfinity;
   Bounds bounds_;
   double direction_ = 0;
   Form form_ = Form::ridge;

@@ -8,30 +8,30 @@
 #include "core/tree/fixed_point.h"
 #include "core/tree/sampling.h"
 
-namespace histboost::ranks {
+namespace histboost::distributed {
 
 // Histograms on the wire, in the one form that CPU and GPU ranks both send.
 //
 // A rank's part has, for each node and output in turn, the plain sum of each bin of the columns that were dealt to it.
 // A sum is two 64-bit words, or one packed word where the sender has too few of the node's rows to overflow that.
-class HistogramPost {
+class HistogramExchange {
  public:
-  HistogramPost(Group group, const Layout& layout, size_t width, Simd simd);
+  HistogramExchange(Group group, const Layout& layout, size_t leaf_size, Simd simd);
 
   // Gives each rank a run of the features, with about as many bins as the others'. Returns this rank's columns, with
   // their slots numbered as in its parts.
-  std::vector<Column> deal_out(const FeatureSet& features);
+  std::vector<Column> assign_features(const FeatureSet& features);
 
   // `packs` says for each sender, and within that for each node, whether its sums are packed.
-  void start_step(std::vector<uint8_t> packs);
+  void start_expansion(std::vector<uint8_t> packs);
 
   // As a BinSink.
-  void put(size_t node, size_t output, const Column& column, const Units* bins);
+  void put(size_t node, size_t output, const Column& column, const FixedPair* bins);
 
-  void exchange();
+  void all_to_all();
 
   // Adds up what the ranks sent for some of this one's slots.
-  void add_up(size_t node, size_t output, size_t first_slot, Span<Units> bins) const;
+  void reduce(size_t node, size_t output, size_t first_slot, Span<FixedPair> bins) const;
 
  private:
   struct Address {
@@ -53,7 +53,7 @@ class HistogramPost {
 
   Group group_;
   const Layout& layout_;
-  size_t width_;
+  size_t leaf_size_;
   Simd simd_;
 
   std::vector<Address> addresses_;  // by feature
@@ -61,9 +61,9 @@ class HistogramPost {
 
   size_t nodes_ = 0;
   std::vector<Entry> entries_;
-  Buffer<int64_t> outbox_;
+  Buffer<int64_t> send_buffer_;
   std::vector<Span<int64_t>> sent_;  // by receiver
   std::vector<Bytes> received_;      // by sender
 };
 
-}  // namespace histboost::ranks
+}  // namespace histboost::distributed

@@ -6,7 +6,7 @@
 #include "core/data/binned_matrix.h"
 #include "core/tree/split_finder.h"
 
-namespace histboost::ranks {
+namespace histboost::distributed {
 
 // One rank's columns of a matrix, among the others'. Features are numbered through the ranks in order.
 class ColumnShare {
@@ -22,8 +22,8 @@ class ColumnShare {
 
   // `nodes` has each row's node. Moves the rows of the divided ones on to their children, and notes their `sides`.
   // The rank that has a division's feature tells the others, in a bit a row.
-  void divide(Span<const Division> divisions, Span<const uint32_t> sets, Span<int32_t> nodes,
-              Span<uint8_t> sides) const;
+  void partition_rows(Span<const RowPartition> partitions, Span<const uint32_t> sets, Span<int32_t> nodes,
+                      Span<uint8_t> sides) const;
 
   // The node of the forest that each row ends at, from `root`. It takes an exchange a level.
   void find_leaves(const BinnedForest& forest, int32_t root, Span<int32_t> leaves) const;
@@ -38,4 +38,4 @@ class ColumnShare {
   Cuts all_cuts_;
 };
 
-}  // namespace histboost::ranks
+}  // namespace histboost::distributed
