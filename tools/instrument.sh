@@ -15,11 +15,13 @@ write_if_changed() {
 
 # Writes one source for each folder of src into $1. Most of a build's time would otherwise go on library headers.
 write_units() {
-  local folder
+  local folder unit
   for folder in $(find src -name '*.cpp' -printf '%h\n' | sort -u); do
     find "$folder" -maxdepth 1 -name '*.cpp' | LC_ALL=C sort | sed "s|.*|#include \"$PWD/&\"|" |
-      write_if_changed "$1/unit-${folder##*/}.cpp"
+      write_if_changed "$1/unit-$(tr / - <<<"${folder#src/core/}").cpp"
   done
+  # Those of folders that have gone.
+  for unit in "$1"/unit-*.cpp; do [ -e "$(head -n 1 "$unit" | cut -d '"' -f 2)" ] || rm "$unit"; done
 }
 
 # Usage: install_instrumented NAME FLAGS...

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/base/error.h"
-#include "core/cpu/margins.h"
-#include "core/cpu/shap.h"
+#include "core/cpu/cpu.h"
+#include "core/cpu/predict/margins.h"
 
 namespace histboost {
 

@@ -1,7 +1,7 @@
 // Each rank has some rows, and sums them by bin. The tree's features are dealt out, and each rank is sent the sums of
 // its own, which it adds up and searches on the host. So a sum crosses the network once, and is searched once.
 
-#include "core/cpu/sum_search.h"
+#include "core/cpu/split/reduced_splitter.h"
 #include "core/distributed/distributed.h"
 #include "core/distributed/histogram_exchange.h"
 #include "core/distributed/learner.h"

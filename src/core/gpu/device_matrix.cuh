@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "core/data/sparse_rows.h"
+#include "core/gpu/device.cuh"
 #include "core/gpu/matrix_view.cuh"
-#include "core/gpu/uploader.cuh"
 
 namespace histboost::gpu {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "core/gpu/learner.cuh"
-#include "core/gpu/partition.cuh"
+#include "core/gpu/partition/partitioner.cuh"
 
 namespace histboost::gpu {
 namespace {
@@ -11,6 +11,25 @@ size_t room_for_histograms(const Stream& stream, size_t sums) {
   const size_t bytes = std::min(stream.free_bytes() / 8, size_t{2} << 30);
   return std::clamp<size_t>(bytes / (sums * sizeof(FixedPair)), 4, 2048) * sums;
 }
+
+class GpuBackend final : public Backend {
+ public:
+  GpuBackend(Context& context, Placement placement) : device_(context, placement) {}
+
+  std::unique_ptr<Margins> make_margins(const BinnedMatrix& matrix, Span<double> margins) override {
+    device_.stream.make_current();  // a table on another GPU may have been binned since
+    return std::make_unique<GpuMargins>(device_, matrix, margins, false);
+  }
+
+  std::unique_ptr<BinLearner> make_learner(const BinnedMatrix& matrix, Span<const uint8_t> /*has_missing*/,
+                                           const TrainingTask& task) override {
+    device_.stream.make_current();
+    return std::make_unique<GpuLearner>(device_, matrix, task);
+  }
+
+ private:
+  Device device_;
+};
 
 }  // namespace
 
@@ -213,6 +232,14 @@ ExpansionView GpuLearner::send() {
           histograms_.data(),
           layout_.slots(),
           leaf_size_};
+}
+
+bool built_with_cuda() { return true; }
+
+Inventory find_devices() { return Stream::inventory(); }
+
+std::unique_ptr<Backend> make_backend(Context& context, Placement placement) {
+  return std::make_unique<GpuBackend>(context, placement);
 }
 
 }  // namespace histboost::gpu

@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "core/gpu/histogram.cuh"
-#include "core/gpu/margins.cuh"
-#include "core/gpu/searcher.cuh"
+#include "core/gpu/histogram/builder.cuh"
+#include "core/gpu/predict/margins.cuh"
+#include "core/gpu/split/splitter.cuh"
 
 namespace histboost::gpu {
 

@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "core/data/window.h"
-#include "core/gpu/device_forest.cuh"
+#include "core/gpu/predict/predictor.cuh"
 
 namespace histboost::gpu {
 namespace {

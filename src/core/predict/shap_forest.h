@@ -2,12 +2,17 @@
 
 // Trees made ready for SHAP: each is a list of steps that is the same for every row. shap_walk.h runs them.
 
+#include <cstddef>
 #include <vector>
 
 #include "core/predict/bin_tree.h"
-#include "core/predict/quadrature.h"
 
 namespace histboost {
+
+struct QuadraturePoint {
+  double at;
+  double weight;
+};
 
 // Rows are worked on in blocks, and a *line* of memory has a number for each row of a block.
 constexpr size_t kShapRows = 64;

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+
+#include "core/backend/backend.h"
+#include "core/base/buffer.h"
+#include "core/cpu/partition/node_rows.h"
+#include "core/objective/objective.h"
+#include "core/tree/fixed_point.h"
+#include "core/tree/sampling.h"
+
+namespace histboost::cpu {
+
+// Every row's gradients: as floats for the round, and in fixed point for the tree in hand.
+class RowGradients {
+ public:
+  RowGradients(Context& context, const BinnedMatrix& matrix, const TrainingTask& task);
+
+  void compute(Objective objective, size_t model);
+  void set(size_t first_output, Span<const Gradient> gradients);
+
+  // Draws the sample into `rows` as their root, and measures its gradients.
+  MaxGradient sample_root(size_t output, const RowSample& sample, NodeRows& rows);
+  std::vector<RoundingStats> round(size_t output, const NodeRows& rows, const FixedPoint& format);
+
+  // The tree's kth output.
+  Planes planes(size_t k) const { return planes_.from(k * task_.rows()); }
+
+ private:
+  template <class Result, class Kernel>
+  Result sum_over_root(const NodeRows& rows, const Kernel& kernel);
+
+  Context& context_;
+  const BinnedMatrix& matrix_;
+  const TrainingTask& task_;
+  Buffer<Gradient> exact_;
+  std::array<Buffer<PackedPair>, kMaxPlanes> words_;
+  Planes planes_{};
+};
+
+}  // namespace histboost::cpu

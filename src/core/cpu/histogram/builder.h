@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "core/cpu/histogram/histogram.h"
+#include "core/cpu/histogram/tiles.h"
+
+namespace histboost::cpu {
+
+// How many rows ahead memory is asked for.
+constexpr size_t kLookAhead = 64;
+
+// Adds up the gradients of rows by bin, for one tile at a time. One thread's.
+//
+// Byte tiles take the fast way: one 64-bit addition a cell, into packed counters that are emptied into wide ones
+// before they can overflow. Other tiles have too many slots to empty that often, and add to the wide ones directly.
+class Accumulator {
+ public:
+  Accumulator(const Tiles& tiles, size_t most_slots, Simd simd);
+
+  void start(const ActiveTile& tile, Planes gradients);
+  void add(size_t first_row, Span<const PageRow> rows);
+
+  // Writes the tile's histogram for the rows added since start(), in the form that `out` has, and clears the
+  // counters.
+  void finish(HistogramView out);
+
+  // A lane's counters. The padding keeps the same bin of different lanes out of one cache set.
+  using PackedBins = std::array<PackedPair, 256 + 8>;
+
+ private:
+  void drain();
+  void add_bytes(const PackedPair* gradients);
+  void add_words();
+  void add_sparse();
+  template <class Take>
+  void empty_packed(const Take& take);
+  void finish_dense(HistogramView out);
+  void finish_sparse(HistogramView out);
+
+  const Tiles& tiles_;
+  Simd simd_;
+  const ActiveTile* active_ = nullptr;
+  Planes gradients_{};
+
+  // Rows wait here until there are enough, from however many pages, for a long run of a kernel.
+  std::array<uint32_t, kPackedRows + kLookAhead> waiting_{};
+  size_t waiting_count_ = 0;
+
+  alignas(64) std::array<PackedBins, Tile::kRowBytes> packed_{};
+  PackedBins column_{};  // one column's share of a lane
+  std::vector<FixedPair> wide_;
+  bool wide_in_use_ = false;
+  FixedPair total_;  // of the rows added to a sparse tile
+};
+
+}  // namespace histboost::cpu

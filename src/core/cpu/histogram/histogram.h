@@ -1,0 +1,68 @@
+#pragma once
+
+#include "core/base/buffer.h"
+#include "core/base/simd.h"
+#include "core/tree/fixed_point.h"
+#include "core/tree/leaf_loss.h"
+
+namespace histboost::cpu {
+
+// Some slots of a node's histogram. A feature's slot for bin b holds the sums of its bins 0 to b: the left side of a
+// split, ready to be scored in vector lanes. Subtracting running sums gives the sibling's running sums.
+//
+// Most nodes have so few rows that every such sum fits one packed word. Those words take the place of `g`, which halves
+// the memory that is touched, and doubles the slots that an instruction takes.
+struct HistogramView {
+  using Word = PackedPair __attribute__((may_alias));
+
+  double* g;
+  double* h;
+  bool is_packed = false;
+
+  Word* words() const { return reinterpret_cast<Word*>(g); }
+  HistogramView packed_if(bool condition) const { return {g, h, condition}; }
+
+  HistogramView from(size_t slot) const { return {g + slot, h + slot, is_packed}; }
+  GradientSum operator[](size_t slot) const { return {g[slot], h[slot]}; }
+  void set(size_t slot, GradientSum sums) const {
+    g[slot] = sums.g;
+    h[slot] = sums.h;
+  }
+  GradientSum bin(size_t number) const { return number == 0 ? (*this)[0] : (*this)[number] - (*this)[number - 1]; }
+
+  // A tree with several outputs has a layer for each.
+  HistogramView layer(size_t output) const { return from(2 * (h - g) * output); }
+};
+
+class Histogram {
+ public:
+  Histogram(size_t slots, size_t leaf_size) : slots_(round_up(slots, 8)), values_(2 * slots_ * leaf_size) {}
+  HistogramView view() const { return {values_.data(), values_.data() + slots_}; }
+
+ private:
+  size_t slots_;
+  Buffer<double> values_;
+};
+
+// The functions for packed slots take a multiple of this many.
+constexpr size_t kSlotStep = 8;
+
+// Writes the running sums of packed counters, and clears those. None overflows: none exceeds the sum of all the rows.
+void take_running_sums(Simd simd, PackedPair* counters, size_t count, HistogramView::Word* sums);
+
+// Converts counters, and clears them.
+void take_sums(Simd simd, FixedPair* counters, size_t count, HistogramView sums);
+
+// Between any two forms. `to` may be the same memory as `from`.
+void copy_slots(Simd simd, HistogramView from, size_t count, HistogramView to);
+
+// Between slots of one form.
+void add_slots(Simd simd, HistogramView from, size_t count, HistogramView to);
+
+// `rest` may be the same memory as `whole`. If either is packed, so must `part` be.
+void subtract_slots(Simd simd, HistogramView whole, HistogramView part, size_t count, HistogramView rest);
+
+// No numeric split of a column with these packed slots scores more than this. Infinite if there is no quick bound.
+double bound_on_scores(Simd simd, const LeafLoss& loss, const HistogramView::Word* sums, size_t count);
+
+}  // namespace histboost::cpu

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <vector>
+
+#include "core/cpu/histogram/tiling.h"
+#include "core/data/scratch.h"
+#include "core/data/sparse_rows.h"
+
+namespace histboost::cpu {
+
+// The matrix by row, which is how histograms read it: one cache line brings a scattered row's bins for a whole tile.
+class Tiles {
+ public:
+  Tiles(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing);
+
+  Span<const Tile> all() const { return tiles_; }
+  size_t slots() const { return tiles_.empty() ? 0 : tiles_.back().first_slot + tiles_.back().slots; }
+
+  const uint8_t* cells(const Tile& dense) const { return cells_.data() + offsets_[&dense - tiles_.data()]; }
+  const SparseRows& sparse() const { return sparse_; }
+
+  // How many additions to the tile's histogram an average row makes.
+  size_t work_per_row(const Tile& tile) const;
+
+  // Tiles on disk are read a stretch of pages at a time; in memory, all the pages are one stretch.
+  // Stretch i is the pages from stretches()[i] up to stretches()[i + 1].
+  const std::vector<size_t>& stretches() const { return stretches_; }
+
+  // Gives back the memory of the stretch before, and has the one after read in the background.
+  void turn_to(size_t stretch) const;
+
+ private:
+  void fill_dense(Context& context);
+
+  const BinnedMatrix& matrix_;
+  std::vector<Tile> tiles_;
+  Scratch<uint8_t> cells_;
+  std::vector<size_t> offsets_{0};  // of each dense tile's cells
+  SparseRows sparse_;
+  std::vector<size_t> stretches_{0};
+};
+
+}  // namespace histboost::cpu

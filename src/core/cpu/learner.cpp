@@ -1,0 +1,113 @@
+#include <algorithm>
+
+#include "core/cpu/cpu.h"
+#include "core/cpu/predict/margins.h"
+#include "core/cpu/split/splitter.h"
+
+namespace histboost::cpu {
+namespace {
+
+class CpuLearner final : public BinLearner {
+ public:
+  CpuLearner(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing, const TrainingTask& task)
+      : context_(context),
+        matrix_(matrix),
+        margins_(context, matrix, task.margins),
+        rows_(matrix),
+        gradients_(context, matrix, task),
+        search_(context, matrix, has_missing, task.leaf_size, gradients_, rows_) {}
+
+  Margins& margins() override { return margins_; }
+  void compute_gradients(const Objective& objective, size_t model) override { gradients_.compute(objective, model); }
+  void set_gradients(size_t first_output, Span<const Gradient> gradients) override {
+    gradients_.set(first_output, gradients);
+  }
+
+  MaxGradient sample_root(size_t output, const RowSample& sample) override {
+    return gradients_.sample_root(output, sample, rows_);
+  }
+  std::vector<RoundingStats> round(size_t output, const FixedPoint& format) override {
+    return gradients_.round(output, rows_, format);
+  }
+  void start_tree(const SplitParams& params, const FeatureSet& features) override {
+    search_.start_tree(params, features);
+  }
+  size_t histogram_capacity() const override { return search_.capacity(); }
+
+  void expand(Expansion& expansion, Span<const uint32_t> sets) override {
+    partition_rows(expansion, sets);
+    search_.run(expansion.pairs);
+  }
+
+  void partition_rows(const Expansion& expansion, Span<const uint32_t> sets) override {
+    if (!expansion.partitions.empty()) rows_.reserve_nodes(expansion.partitions.back().left + 2);
+    for_each_page(expansion.partitions.size(), [&](size_t page, size_t i, Router& router) {
+      const RowPartition& partition = expansion.partitions[i];
+      const Span<PageRow> rows = rows_.of(partition.node, page);
+      const size_t left = expansion.sides.empty()
+                              ? router.partition(matrix_.pages[page], partition.rule, sets.data(), rows)
+                              : router.partition(&expansion.sides[matrix_.pages[page].first_row()], rows);
+      rows_.split(partition.node, page, partition.left, left);
+    });
+  }
+
+  size_t count_rows(int32_t node) override { return rows_.count(node); }
+  void sum_bins(Span<const int32_t> nodes, const BinSink& sink) override { search_.sum_bins(nodes, sink); }
+
+  // The sampled rows go on from where growing left them, and the others start from the root.
+  void add(const GrownTree& grown) override {
+    for_each_page(grown.rows_at.size() + 1, [&](size_t p, size_t i, Router& router) {
+      const Page& page = matrix_.pages[p];
+      double* margins = margins_.of(page, grown.binned.trees[0].output);
+      if (i == 0) return router.descend(page, grown.binned, 0, rows_.left_out(p), margins, matrix_.rows());
+      const auto [rows, node] = grown.rows_at[i - 1];
+      router.descend(page, grown.binned, node, rows_.of(rows, p), margins, matrix_.rows());
+    });
+  }
+
+ private:
+  // Calls body(page, i, router) for every page and every i below `count`. A thread keeps to one page, whose columns
+  // and margins it then has cached; threads share a page only when pages are too few to go round.
+  template <class Body>
+  void for_each_page(size_t count, const Body& body) {
+    const size_t pages = matrix_.pages.size();
+    const size_t parts = std::min({count, divide_up(context_.threads(), pages), divide_up(matrix_.rows(), 16384)});
+    context_.parallel_for(pages * parts, [&](size_t task, int thread) {
+      const PageLease lease(matrix_, task / parts);
+      const size_t part = task % parts;
+      for (size_t i = count * part / parts; i < count * (part + 1) / parts; ++i) {
+        body(task / parts, i, margins_.router(thread));
+      }
+    });
+  }
+
+  Context& context_;
+  const BinnedMatrix& matrix_;
+  CpuMargins margins_;
+  NodeRows rows_;
+  RowGradients gradients_;
+  HistogramSearch search_;
+};
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(Context& context) : context_(context) {}
+
+  std::unique_ptr<Margins> make_margins(const BinnedMatrix& matrix, Span<double> margins) override {
+    return std::make_unique<CpuMargins>(context_, matrix, margins);
+  }
+
+  std::unique_ptr<BinLearner> make_learner(const BinnedMatrix& matrix, Span<const uint8_t> has_missing,
+                                           const TrainingTask& task) override {
+    return std::make_unique<CpuLearner>(context_, matrix, has_missing, task);
+  }
+
+ private:
+  Context& context_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(Context& context) { return std::make_unique<CpuBackend>(context); }
+
+}  // namespace histboost::cpu

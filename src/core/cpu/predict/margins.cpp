@@ -1,0 +1,63 @@
+#include "core/cpu/predict/margins.h"
+
+#include "core/cpu/predict/predictor.h"
+#include "core/data/bin_rows.h"
+
+namespace histboost::cpu {
+namespace {
+
+// A page is to stay in the cache until it is used, but each thread must have several blocks of it.
+size_t passing_rows(const Context& context, const Layout& layout) {
+  constexpr size_t kThreadBytes = size_t{1} << 20;
+  size_t rows = kMostPageRows;
+  while (rows > 4 * kLineRows * context.threads() && Page::dense_bytes(layout, rows) > kThreadBytes * context.threads())
+    rows /= 2;
+  return rows;
+}
+
+}  // namespace
+
+CpuMargins::CpuMargins(Context& context, const BinnedMatrix& matrix, Span<double> values)
+    : context_(context), matrix_(matrix), values_(values), routers_(context, [&context, &matrix] {
+        return Router(matrix.layout(), matrix.pages.front().rows(), context.simd());
+      }) {}
+
+// Calls visit(page, first, count, thread) for blocks of the matrix's rows.
+template <class Visit>
+void CpuMargins::for_each_block(size_t block, const Visit& visit) {
+  context_.parallel_blocks(matrix_.rows(), block, [&](size_t begin, size_t end, int thread) {
+    const PageLease lease(matrix_, begin / matrix_.layout().page_rows());
+    visit(*lease, begin - lease->first_row(), end - begin, thread);
+  });
+}
+
+void CpuMargins::add(const BinnedForest& forest) {
+  Sweep sweep(context_, forest, matrix_.layout(), matrix_.pages.front(), matrix_.rows());
+  for_each_block(sweep.task_rows(matrix_.rows()), [&](const Page& page, size_t first, size_t count, int thread) {
+    sweep.add(page, first, count, of(page, 0), matrix_.rows(), thread);
+  });
+}
+
+void CpuMargins::find_leaves(const BinnedForest& tree, Span<int32_t> leaves) {
+  for_each_block(routed_rows(context_, matrix_.layout(), matrix_.rows()), [&](const Page& page, size_t first,
+                                                                              size_t count, int thread) {
+    const Buffer<PageRow> rows(count);
+    router(thread).find_leaves(page, tree, list_rows(first, rows, context_.simd()), &leaves[page.first_row()]);
+  });
+}
+
+void add_forest(Context& context, const CompiledForest& forest, const Batch& batch, Span<double> margins) {
+  const Layout& layout = forest.binning().layout;
+  const size_t rows = batch.table.rows;
+  std::optional<Sweep> sweep;
+  PassingStore store([&](const Page& page) {
+    if (!sweep) sweep.emplace(context, forest.forest(), layout, page, rows);
+    context.parallel_blocks(page.rows(), sweep->task_rows(page.rows()), [&](size_t begin, size_t end, int thread) {
+      sweep->add(page, begin, end - begin, &margins[page.first_row()], rows, thread);
+    });
+  });
+  PageWriter writer(context, layout, rows, store, passing_rows(context, layout));
+  bin_batch(batch, forest.binning(), writer);
+}
+
+}  // namespace histboost::cpu

@@ -1,0 +1,57 @@
+#include <algorithm>
+#include <atomic>
+
+#include "core/base/buffer.h"
+#include "core/cpu/cpu.h"
+#include "core/cpu/per_thread.h"
+
+namespace histboost::cpu {
+namespace {
+
+struct ShapScratch {
+  Buffer<Bin> bins;
+  Buffer<double> sums;
+  Buffer<double> lines;
+  Buffer<double> pulls;
+};
+
+void add_trees(Context& context, const ShapTask& task, Span<const ShapTree> trees, const ShapBlock& block) {
+  for (const ShapTree& tree : trees) {
+    context.checkpoint();
+    vectorised(context.simd(), [&] { ShapWalk<kShapRows>(task.forest.arrays(), tree, block).add(task.method); });
+  }
+}
+
+}  // namespace
+
+void explain(Context& context, const ShapTask& task) {
+  PerThread<ShapScratch> scratches(context, [&task] {
+    return ShapScratch{Buffer<Bin>(task.bin_count()), Buffer<double>(task.sum_count()),
+                       Buffer<double>(task.line_count()), Buffer<double>(task.pull_count())};
+  });
+  const size_t pieces = task.blocks() * task.outputs();
+  std::atomic<size_t> started{0};
+  std::atomic<size_t> finished{0};
+  context.parallel_for(pieces, [&](size_t piece, int thread) {
+    ++started;
+    if (thread == 0) task.report(static_cast<double>(piece) / static_cast<double>(pieces));
+    const size_t block = piece / task.outputs();
+    const size_t output = piece % task.outputs();
+    const ShapScratch& own = scratches[thread];
+    task.read_bins(block, own.bins.data());
+    std::fill(own.sums.begin(), own.sums.end(), 0.0);
+    add_trees(context, task, task.forest.trees[output],
+              {task.rows_in(block), own.bins.data(), own.sums.data(), task.stride(), task.forest.features.size(),
+               own.lines.data(), nullptr, 0, own.pulls.data()});
+    task.write_sums(block, output, own.sums.data());
+    ++finished;
+
+    // A piece of a huge forest takes seconds, and only this thread can notice an interrupt.
+    while (thread == 0 && started == pieces && finished < pieces) {
+      context.checkpoint();
+      std::this_thread::sleep_for(std::chrono::microseconds(50));
+    }
+  });
+}
+
+}  // namespace histboost::cpu

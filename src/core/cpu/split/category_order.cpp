@@ -1,0 +1,63 @@
+#include "core/cpu/split/category_order.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "core/base/small_sort.h"
+
+namespace histboost::cpu {
+
+CategoryOrder::CategoryOrder(size_t most_bins, Simd simd) : simd_(simd), weights_(most_bins + 1) {
+  for (Buffer<int32_t>& bins : by_sign_) bins = Buffer<int32_t>(most_bins + 1);
+}
+
+// Light categories weigh nothing, and may be most of them. They are in order as they come.
+Span<const int32_t> CategoryOrder::sort_ends(const LeafLoss& loss, HistogramView sums, size_t bins, size_t length) {
+  double* weights = weights_.data();
+  for_each_lane(simd_, bins, [=](size_t i) {
+    weights[i + 1] = loss.weight({sums.g[i + 1] - sums.g[i], sums.h[i + 1] - sums.h[i]});
+  });
+  const Bounds unneeded = bins >= 4 * length ? middle(bins, length) : Bounds{0, 0};
+  int32_t* negative = by_sign_[0].data();
+  int32_t* zero = by_sign_[1].data();
+  int32_t* positive = by_sign_[2].data();
+  int32_t* needed_end = zero;
+  for (size_t bin = 1; bin <= bins; ++bin) {
+    *needed_end = static_cast<int32_t>(bin);
+    needed_end += static_cast<int>(weights[bin] <= unneeded.lower) | static_cast<int>(weights[bin] >= unneeded.upper);
+  }
+  for (const int32_t bin : Span<const int32_t>(zero, needed_end - zero)) {
+    *negative = *zero = *positive = bin;
+    negative += weights[bin] < 0;
+    zero += weights[bin] == 0;
+    positive += weights[bin] > 0;
+  }
+  sort({by_sign_[0].data(), static_cast<size_t>(negative - by_sign_[0].data())});
+  sort({by_sign_[2].data(), static_cast<size_t>(positive - by_sign_[2].data())});
+  const int32_t* end = std::copy(by_sign_[2].data(), positive, std::copy(by_sign_[1].data(), zero, negative));
+  return {by_sign_[0].data(), static_cast<size_t>(end - by_sign_[0].data())};
+}
+
+// Weights strictly between which no category is at either end. The categories are dealt into twice as many hands as an
+// end has. Half of the hands hold one that is as low as the median of their lowest, and likewise for the highest.
+Bounds CategoryOrder::middle(size_t bins, size_t length) {
+  const size_t hands = 2 * length;
+  lows_.assign(hands, kInfinity);
+  highs_.assign(hands, -kInfinity);
+  for (size_t first = 1; first <= bins; first += hands) {
+    for_each_lane(simd_, std::min(hands, bins + 1 - first),
+                  [weights = &weights_[first], lows = lows_.data(), highs = highs_.data()](size_t i) {
+                    lows[i] = smaller(lows[i], weights[i]);
+                    highs[i] = larger(highs[i], weights[i]);
+                  });
+  }
+  std::nth_element(lows_.data(), &lows_[length - 1], lows_.data() + hands);
+  std::nth_element(highs_.data(), &highs_[length - 1], highs_.data() + hands, std::greater());
+  return {lows_[length - 1], highs_[length - 1]};
+}
+
+void CategoryOrder::sort(Span<int32_t> bins) {
+  small_sort(simd_, bins, [weights = weights_.data()](int32_t bin) { return weights[bin]; });
+}
+
+}  // namespace histboost::cpu

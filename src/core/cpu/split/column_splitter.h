@@ -1,0 +1,49 @@
+#pragma once
+
+#include <vector>
+
+#include "core/cpu/split/category_order.h"
+#include "core/tree/split_finder.h"
+
+namespace histboost::cpu {
+
+// Whether a split on this feature with this score might rank above the best so far.
+inline bool might_beat(double score, int32_t feature, const Candidate& best) {
+  return score > best.score || (score == best.score && feature <= best.feature);
+}
+
+// Finds a column's best split in running sums that are not packed. One thread's.
+class Searcher {
+ public:
+  Searcher(const SplitParams& params, size_t most_slots, size_t leaf_size, Simd simd)
+      : params_(params),
+        simd_(simd),
+        scores_(2 * most_slots + 8),
+        runs_(2 * most_slots, leaf_size),
+        order_(most_slots, simd) {}
+
+  // Improves `best`. `sums` starts at the column's missing bin.
+  void search(const Column& column, HistogramView sums, const SplitSearch& node, Split& best);
+
+  // The top score of some slots as left sides, whatever their columns' constraints.
+  double top_score(HistogramView sums, size_t count, const SplitSearch& node);
+
+ private:
+  double score_slots(const LeafLoss& loss, HistogramView sums, size_t first, size_t count, bool less_missing,
+                     Span<const GradientSum> totals);
+  template <class Visit>
+  void for_each_evaluator(const Column& column, HistogramView sums, const SplitSearch& node, Split& best,
+                          const Visit& visit);
+  void search_thresholds(const Column& column, HistogramView sums, const SplitSearch& node, Split& best);
+  void search_lone_categories(const Column& column, HistogramView sums, const SplitSearch& node, Split& best);
+  void search_runs(const Column& column, HistogramView sums, const SplitSearch& node, Split& best);
+  size_t leading_output(const Column& column, HistogramView sums, const SplitSearch& node) const;
+
+  const SplitParams& params_;
+  Simd simd_;
+  Buffer<double> scores_;
+  Histogram runs_;  // the left sides of a factor's splits
+  CategoryOrder order_;
+};
+
+}  // namespace histboost::cpu

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "core/cpu/per_thread.h"
+#include "core/cpu/split/column_splitter.h"
+
+namespace histboost::cpu {
+
+// Answers searches from bins that were summed elsewhere. It keeps the histograms, and subtracts for siblings.
+class SumSearch {
+ public:
+  // Writes the plain sums of some slots for a family's built member, as a BinSink takes them.
+  using Source = std::function<void(size_t pair, size_t output, size_t first_slot, Span<FixedPair> bins)>;
+
+  SumSearch(Context& context, const Layout& layout, Span<const uint8_t> has_missing, size_t leaf_size);
+
+  // The columns to search, in the order of their features, and with their slots numbered afresh from 0.
+  void start_tree(const SplitParams& params, std::vector<Column> columns);
+
+  void run(Span<SiblingPair> pairs, const Source& source);
+
+ private:
+  // A dense column alone, or a run of sparse ones, which are too short to fill vector lanes one at a time.
+  struct Group {
+    Span<const Column> columns;
+    size_t first_slot;
+    size_t slots;
+    bool screenable;  // whether its every split is one of its slots, so that one scan bounds them all
+  };
+
+  struct Worker {
+    Searcher searcher;
+    Buffer<FixedPair> bins;
+    Histogram built;
+    Histogram derived;
+  };
+
+  void load(const Group& group, GradientSum total, FixedPair* bins, HistogramView out) const;
+  void search(const Group& group, const SiblingPair& pair, HistogramView built, Worker& worker,
+              std::array<Split, 2>& best) const;
+
+  Context& context_;
+  Span<const uint8_t> has_missing_;
+  size_t leaf_size_;
+  PerThread<Worker> workers_;
+  std::vector<Histogram> histograms_;
+  size_t histogram_slots_ = 0;
+
+  SplitParams params_;
+  std::vector<Column> columns_;
+  std::vector<Group> groups_;
+};
+
+}  // namespace histboost::cpu

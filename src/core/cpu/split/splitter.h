@@ -1,0 +1,80 @@
+#pragma once
+
+#include <mutex>
+#include <vector>
+
+#include "core/cpu/gradients.h"
+#include "core/cpu/histogram/builder.h"
+#include "core/cpu/per_thread.h"
+#include "core/cpu/split/tile_splitter.h"
+#include "core/tree/split_finder.h"
+
+namespace histboost::cpu {
+
+// Answers a step's searches in one parallel loop.
+//
+// A piece of work is one tile of one family, taken from rows to best splits by one thread while it is in that
+// thread's cache. A piece with too many rows for that, or with rows in several stretches of a file, is shared out,
+// and whoever ends last goes on with it.
+class HistogramSearch {
+ public:
+  HistogramSearch(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing, size_t leaf_size,
+                  const RowGradients& gradients, const NodeRows& rows);
+
+  size_t capacity() const;
+  void start_tree(const SplitParams& params, const FeatureSet& features);
+  void run(Span<SiblingPair> pairs);
+
+  // Builds the nodes' histograms as run() would, and hands them over in place of searching them.
+  void sum_bins(Span<const int32_t> nodes, const BinSink& sink);
+
+ private:
+  struct Piece {
+    const SiblingPair* pair;
+    const ActiveTile* active;
+    std::array<size_t, 2> rows;  // the built member's, and the other's
+    size_t shares = 0;
+    size_t shares_done = 0;
+    std::array<Split, 2> best{};
+  };
+
+  // The `begin`th to `end`th rows of a piece's built member.
+  struct Share {
+    Piece* piece;
+    size_t begin;
+    size_t end;
+  };
+
+  struct Worker {
+    Accumulator accumulator;
+    TileSearch search;
+    Histogram built;
+    Histogram derived;
+    std::vector<FixedPair> bins{};  // on their way to a sink
+  };
+
+  void make_pieces(Span<SiblingPair> pairs);
+  std::vector<Share> share_out(size_t stretch);
+  void do_share(const Share& share, Worker& worker);
+  bool contribute(Piece& piece, HistogramView from, HistogramView to);
+  void search(Piece& piece, HistogramView built, Worker& worker);
+  void hand_over(const Piece& piece, HistogramView built, Worker& worker);
+  bool packs(const Piece& piece, size_t rows) const;
+  HistogramView stored(int32_t histogram, const Piece& piece, size_t rows) const;
+
+  Context& context_;
+  size_t leaf_size_;
+  const RowGradients& gradients_;
+  const NodeRows& rows_;
+  Tiles tiles_;
+  PerThread<Worker> workers_;
+  std::vector<Histogram> histograms_;
+  std::array<std::mutex, 64> locks_;  // each for the pieces with its number, modulo 64
+
+  SplitParams params_;
+  std::vector<ActiveTile> active_;
+  std::vector<Piece> pieces_;
+  const BinSink* sink_ = nullptr;  // during sum_bins()
+};
+
+}  // namespace histboost::cpu

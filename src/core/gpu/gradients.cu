@@ -1,0 +1,148 @@
+#include <numeric>
+
+#include "core/gpu/gradients.cuh"
+#include "core/gpu/partition/compaction.cuh"
+#include "core/objective/passes.h"
+
+namespace histboost::gpu {
+namespace {
+
+constexpr int kRoundThreads = 512;
+
+template <class Loss>
+void compute_with(const Stream& stream, const Loss& loss, GradientArrays arrays, size_t outputs) {
+  stream.for_each(arrays.rows, [=] __device__(size_t row) { fill_gradients<1>(loss, arrays, outputs, row, 1); });
+}
+
+__global__ void __launch_bounds__(kCompactThreads)
+    draw_rows(const Gradient* __restrict__ exact, size_t stride, size_t leaf_size, size_t first_row, uint32_t count,
+              RowSample sample, uint32_t* rows, RowGradients::Survey* survey) {
+  const uint32_t first = blockIdx.x * kCompactRows;
+
+  // Items past the end repeat the last row, which keeps the loads free of branches and so in flight together.
+  MaxGradient own[kCompactItems];
+  for (size_t k = 0; k < leaf_size; ++k) {
+#pragma unroll
+    for (int item = 0; item < kCompactItems; ++item) {
+      const Gradient gradient = exact[k * stride + smaller(first + compact_index(item), count - 1)];
+      own[item] = own[item] + MaxGradient::of(gradient.g, gradient.h);
+    }
+  }
+  uint32_t chosen = 0;
+  MaxGradient max_gradient;
+#pragma unroll
+  for (int item = 0; item < kCompactItems; ++item) {
+    const uint32_t row = first + compact_index(item);
+    if (row >= count || !sample.draws(first_row + row) || (sample.skips_idle() && own[item].is_zero())) continue;
+    chosen |= 1U << item;
+    max_gradient = max_gradient + own[item];
+  }
+  max_gradient = block_reduce<kCompactThreads>(max_gradient);
+  const Scan<uint32_t> ranks = count_chosen(chosen);
+
+  __shared__ uint32_t start;
+  if (threadIdx.x == 0) {
+    atomicMax(&survey->max_gradient.g, max_gradient.g);
+    atomicMax(&survey->max_gradient.h, max_gradient.h);
+    const uint32_t next = atomicAdd(&survey->rows, ranks.total);
+    start = sample.takes_all() ? first : next;
+  }
+  __syncthreads();
+  for_each_ranked(chosen, ranks.before, [&](int item, bool is_chosen, uint32_t rank) {
+    if (is_chosen) rows[start + rank] = first + compact_index(item);
+  });
+}
+
+__global__ void __launch_bounds__(kRoundThreads)
+    round_rows(const Gradient* __restrict__ exact, Span<const uint32_t> rows, FixedPoint format, Planes planes,
+               RoundingStats* block_stats) {
+  RoundingStats stats;
+#pragma unroll 4
+  for (size_t i = blockIdx.x * kRoundThreads + threadIdx.x; i < rows.size(); i += gridDim.x * kRoundThreads) {
+    const uint32_t row = __ldg(&rows[i]);
+    const RoundingStats own = format.round(exact[row]);
+#pragma unroll
+    for (int plane = 0; plane < kMaxPlanes; ++plane) {
+      if (plane < planes.count) planes.words[plane][row] = format.digits(own.total.g, own.total.h, plane);
+    }
+    stats = stats + own;
+  }
+  stats = block_reduce<kRoundThreads>(stats);
+  if (threadIdx.x == 0) block_stats[blockIdx.x] = stats;
+}
+
+}  // namespace
+
+RowGradients::RowGradients(Device& device, const TrainingTask& task)
+    : stream_(device.stream),
+      rows_(task.rows()),
+      outputs_(task.outputs()),
+      leaf_size_(task.leaf_size),
+      labels_(device.upload(task.infos.front().labels)),
+      lower_bounds_(device.upload(task.infos.front().lower_bounds)),
+      upper_bounds_(device.upload(task.infos.front().upper_bounds)),
+      exact_(task.cells()),
+      words_{DeviceArray<PackedPair>(rows_ * leaf_size_)} {
+  for (const RowInfo& info : task.infos) weights_.push_back(device.upload(info.weights));
+}
+
+void RowGradients::compute(const Objective& objective, size_t model, const double* margins) {
+  const GradientArrays all{rows_,
+                           margins + model * exact_.size(),
+                           labels_.data(),
+                           lower_bounds_.data(),
+                           upper_bounds_.data(),
+                           weights_[model].data(),
+                           exact_.data()};
+  for_each_pass(objective, all, outputs_, [&](const auto& loss, GradientArrays arrays, size_t outputs) {
+    compute_with(stream_, loss, arrays, outputs);
+  });
+}
+
+void RowGradients::set(size_t first_output, Span<const Gradient> gradients) {
+  stream_.copy(exact_.data() + first_output * rows_, gradients.data(), gradients.size());
+}
+
+MaxGradient RowGradients::sample_root(const DeviceMatrix& matrix, size_t output, const RowSample& sample,
+                                      uint32_t* rows) {
+  Survey* surveys = surveys_.reserve(matrix.slabs());
+  stream_.clear(surveys, matrix.slabs());
+  for (size_t slab = 0; slab < matrix.slabs(); ++slab) {
+    const MatrixView& shape = matrix.shape(slab);
+    stream_.launch(draw_rows, {dim3(divide_up(shape.rows, kCompactRows)), kCompactThreads},
+                   exact_.data() + output * rows_ + shape.first_row, rows_, leaf_size_, shape.first_row, shape.rows,
+                   sample, rows + shape.first_row, surveys + slab);
+  }
+  const Span<Survey> found(host_surveys_.reserve(matrix.slabs()), matrix.slabs());
+  stream_.download(found, surveys);
+  MaxGradient max_gradient;
+  for (const Survey& survey : found) max_gradient = max_gradient + survey.max_gradient;
+  return max_gradient;
+}
+
+std::vector<RoundingStats> RowGradients::round(const DeviceMatrix& matrix, size_t output, const uint32_t* rows,
+                                               const FixedPoint& format) {
+  planes_.count = format.planes();
+  for (int plane = 0; plane < planes_.count; ++plane) {
+    if (words_[plane].size() == 0) words_[plane] = DeviceArray<PackedPair>(rows_ * leaf_size_);
+    planes_.words[plane] = words_[plane].data();
+  }
+  const size_t blocks = smaller<size_t>(2 * stream_.processors(), divide_up(rows_, kRoundThreads));
+  const size_t per_output = blocks * matrix.slabs();
+  RoundingStats* parts = block_stats_.reserve(per_output * leaf_size_);
+  for (size_t k = 0; k < leaf_size_; ++k) {
+    for (size_t slab = 0; slab < matrix.slabs(); ++slab) {
+      const size_t first_row = matrix.shape(slab).first_row;
+      stream_.launch(round_rows, {dim3(blocks), kRoundThreads}, exact_.data() + (output + k) * rows_ + first_row,
+                     Span<const uint32_t>(rows + first_row, sampled(slab)), format, planes(k).from(first_row),
+                     parts + k * per_output + slab * blocks);
+    }
+  }
+  stream_.wait();
+  std::vector<RoundingStats> output_stats(leaf_size_);
+  for (size_t i = 0; i < per_output * leaf_size_; ++i)
+    output_stats[i / per_output] = output_stats[i / per_output] + parts[i];
+  return output_stats;
+}
+
+}  // namespace histboost::gpu

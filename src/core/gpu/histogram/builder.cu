@@ -1,0 +1,274 @@
+#include "core/gpu/histogram/builder.cuh"
+
+namespace histboost::gpu {
+namespace {
+
+constexpr uint32_t kCounters = 256 * 2 * kTileColumns;
+constexpr int kSharedBytes = kCounters * sizeof(int32_t);
+constexpr int kTileThreads = 1024;
+constexpr int kThreads = 256;
+
+// What starting and ending a histogram costs a block, in rows.
+constexpr uint32_t kOverhead = 1024;
+
+// Block (0, 0) lines up the rows to be summed.
+__global__ void __launch_bounds__(kThreads) prepare(ExpansionView view, SlabTurn turn) {
+  FixedPair* histogram = view.histogram(view.pairs[blockIdx.y].histogram);
+  for (size_t slot = blockIdx.x * kThreads + threadIdx.x; turn.is_first && slot < view.slots * view.leaf_size;
+       slot += gridDim.x * kThreads) {
+    histogram[slot] = {};
+  }
+  if (blockIdx.x != 0 || blockIdx.y != 0) return;
+
+  for (size_t i = threadIdx.x; i < view.partitions.size(); i += kThreads)
+    turn.left_ends[i] = view.partitions[i].left_end;
+  uint64_t done = 0;
+  for (size_t first = 0; first < view.pairs.size(); first += kThreads) {
+    DeviceSiblingPair* pair = first + threadIdx.x < view.pairs.size() ? &view.pairs[first + threadIdx.x] : nullptr;
+    if (pair != nullptr && pair->partition < 0) {
+      pair->rows = turn.root;
+    } else if (pair != nullptr) {
+      const DevicePartition& partition = view.partitions[pair->partition];
+      if (turn.is_first && pair->parent_histogram >= 0)
+        pair->built = partition.child(1).size() < partition.child(0).size();
+      pair->rows = partition.child(pair->first_side + pair->built);
+    }
+    const Scan<uint64_t> scan = block_scan<kThreads, uint64_t>(pair != nullptr ? pair->rows.size() + kOverhead : 0);
+    if (pair != nullptr) pair->first_work = done + scan.before;
+    done += scan.total;
+  }
+}
+
+// Gives each block of a grid's row an equal share of the step's work, of at least `least`, and calls
+// visit(histogram, rows) for each family that the share touches.
+template <class Visit>
+__device__ void for_each_run(const ExpansionView& view, uint64_t least, const Visit& visit) {
+  const DeviceSiblingPair& last = view.pairs[view.pairs.size() - 1];
+  const uint64_t all = last.first_work + kOverhead + last.rows.size();
+  const uint64_t share = larger<uint64_t>(least, divide_up(all, gridDim.x));
+  const uint64_t begin = blockIdx.x * share;
+  const uint64_t end = begin + share;
+  if (begin >= all) return;
+  for (uint32_t i = last_at_most(view.pairs, begin, [](const DeviceSiblingPair& f) { return f.first_work; });
+       i < view.pairs.size() && view.pairs[i].first_work < end; ++i) {
+    const DeviceSiblingPair& pair = view.pairs[i];
+    const uint64_t start = pair.first_work + kOverhead;
+    const uint64_t from = larger(begin, start);
+    const uint64_t to = smaller(end, start + pair.rows.size());
+    if (from >= to) continue;
+    const uint32_t* rows = view.list(pair.rows.list) + pair.rows.begin + (from - start);
+    visit(view.histogram(pair.histogram), Span<const uint32_t>(rows, to - from));
+  }
+}
+
+// A block takes a tile's rows in batches. Four threads take a row, eight bins each, and a thread has two rows.
+constexpr uint32_t kThreadBins = 8;
+constexpr uint32_t kRowThreads = kTileColumns / kThreadBins;
+constexpr uint32_t kRowsAtOnce = kTileThreads / kRowThreads;
+constexpr uint32_t kThreadRows = 2;
+constexpr uint32_t kBatchRows = kRowsAtOnce * kThreadRows;
+
+// A thread's part of a batch.
+struct Handful {
+  uint2 bins[kThreadRows];
+  PackedPair words[kThreadRows];
+};
+
+// Hands out one batch after another. It has asked for the next one's cells and for the rows of the one after, so that
+// memory is at work while a batch is being added up. Places past the end repeat the last row.
+class BatchReader {
+ public:
+  __device__ BatchReader(Span<const uint32_t> rows, const uint32_t* tile, const PackedPair* gradients)
+      : rows_(rows.data()),
+        last_(static_cast<uint32_t>(rows.size()) - 1),
+        bins_(reinterpret_cast<const uint2*>(tile) + threadIdx.x % kRowThreads),
+        gradients_(gradients),
+        place_(threadIdx.x / kRowThreads) {
+    ask_for_rows();
+    ask_for_cells();
+  }
+
+  __device__ Handful next() {
+    const Handful cells = cells_;
+    ask_for_cells();
+    return cells;
+  }
+
+ private:
+  __device__ void ask_for_rows() {
+#pragma unroll
+    for (uint32_t i = 0; i < kThreadRows; ++i) coming_[i] = __ldg(&rows_[smaller(place_ + i * kRowsAtOnce, last_)]);
+    place_ += kBatchRows;
+  }
+
+  __device__ void ask_for_cells() {
+#pragma unroll
+    for (uint32_t i = 0; i < kThreadRows; ++i) {
+      cells_.bins[i] = __ldg(&bins_[size_t{coming_[i]} * kRowThreads]);
+      cells_.words[i] = __ldg(&gradients_[coming_[i]]);
+    }
+    ask_for_rows();
+  }
+
+  const uint32_t* rows_;
+  uint32_t last_;
+  const uint2* bins_;
+  const PackedPair* gradients_;
+  uint32_t place_;
+  uint32_t coming_[kThreadRows];
+  Handful cells_;
+};
+
+// One tile's counters in shared memory, and the sums that they are emptied into.
+//
+// Counters have 32 bits, the width at which shared memory adds natively, and nobody waits to see what they held.
+// Instead, after each run of rows too short to overflow them, any that is half full is emptied.
+struct Counters {
+  static constexpr uint32_t kRun = 1U << (30 - kDigitBits);
+  static constexpr int32_t kHalfFull = 1 << 30;
+  static_assert(kRun % kBatchRows == 0);
+
+  int32_t* counts;  // by bin, then g or h, and then lane: a bin takes 256 bytes, and a lane's counters share a bank
+  uint32_t active;  // a bit for each lane whose column the tree may use
+  const Column* columns;
+  FixedPair* histogram;
+  int plane;
+
+  __device__ void clear() const {
+#pragma unroll
+    for (uint32_t i = 0; i < kCounters; i += kTileThreads) counts[i + threadIdx.x] = 0;
+  }
+
+  // A warp has eight rows. Each goes through its bins in a different order, so no two threads ever meet in a bank.
+  __device__ void add(const Handful& cells, uint32_t rows_left) const {
+    const uint32_t place = threadIdx.x / kRowThreads;
+    const uint32_t shuffle = place % kThreadBins;
+    const uint32_t first_lane = threadIdx.x % kRowThreads * kThreadBins;
+#pragma unroll
+    for (uint32_t i = 0; i < kThreadRows; ++i) {
+      const PackedPair word = place + i * kRowsAtOnce < rows_left ? cells.words[i] : 0;
+      const uint2 bins = cells.bins[i];
+      const uint32_t halves[] = {shuffle < 4 ? bins.x : bins.y, shuffle < 4 ? bins.y : bins.x};
+#pragma unroll
+      for (uint32_t k = 0; k < kThreadBins; ++k) {
+        const uint32_t lane = first_lane + (k ^ shuffle);
+        const uint32_t offset = byte_above(halves[k / 4], k % 4 ^ shuffle % 4, lane * sizeof(int32_t));
+        auto* counter = reinterpret_cast<int32_t*>(reinterpret_cast<uint8_t*>(counts) + offset);
+        atomicAdd(counter, static_cast<int32_t>(gradient_digits(word)));
+        atomicAdd(counter + kTileColumns, static_cast<int32_t>(hessian_digits(word)));
+      }
+    }
+  }
+
+  // A lane's sums, as g and h in turn, or null if it has no use for them.
+  __device__ int64_t* sums_of(uint32_t lane) const {
+    return (active >> lane & 1) != 0 ? &histogram[columns[lane].first_slot].g : nullptr;
+  }
+
+  __device__ void empty_half_full() const {
+    int32_t most = 0;
+#pragma unroll
+    for (uint32_t i = 0; i < kCounters; i += kTileThreads) most |= abs(counts[i + threadIdx.x]);
+    if (most < kHalfFull) return;
+    int64_t* sums = sums_of(threadIdx.x % kTileColumns);
+    for (uint32_t i = threadIdx.x; i < kCounters; i += kTileThreads) {
+      if (abs(counts[i]) < kHalfFull) continue;
+      if (sums != nullptr) atomic_add(&sums[i / kTileColumns], FixedPoint::worth(counts[i], plane));
+      counts[i] = 0;
+    }
+  }
+
+  // Four threads take two bins of one lane, which fill a sector of the histogram.
+  __device__ void hand_in() const {
+    const uint32_t lane = threadIdx.x / 4 % kTileColumns;
+    int64_t* sums = sums_of(lane);
+    if (sums == nullptr) return;
+    const uint32_t first = threadIdx.x / (4 * kTileColumns) * 4 + threadIdx.x % 4;
+#pragma unroll
+    for (uint32_t i = 0; i < kCounters / kTileColumns; i += kTileThreads / kTileColumns) {
+      const int32_t count = counts[(first + i) * kTileColumns + lane];
+      if (count != 0) atomic_add(&sums[first + i], FixedPoint::worth(count, plane));
+    }
+  }
+};
+
+__global__ void __launch_bounds__(kTileThreads, 1)
+    sum_tiles(ExpansionView view, const PackedPair* gradients, int plane) {
+  extern __shared__ int32_t counts[];
+  const MatrixView& matrix = view.matrix;
+  const Column* columns = matrix.columns + blockIdx.y * kTileColumns;
+  const uint32_t lane = threadIdx.x % kWarp;
+  const uint32_t active =
+      warp_ballot(blockIdx.y * kTileColumns + lane < matrix.byte_columns && view.in_tree(columns[lane]));
+  if (active == 0) return;
+  const uint32_t* tile = matrix.tiles + blockIdx.y * size_t{matrix.rows} * kTileQuads;
+  for_each_run(view, kOverhead, [&](FixedPair* histogram, Span<const uint32_t> rows) {
+    const Counters counters{counts, active, columns, histogram, plane};
+    const auto count = static_cast<uint32_t>(rows.size());
+    BatchReader reader(rows, tile, gradients);
+    for (uint32_t done = 0; done < count; done += kBatchRows) {
+      if (done % Counters::kRun == 0) {
+        __syncthreads();
+        done == 0 ? counters.clear() : counters.empty_half_full();
+        __syncthreads();
+      }
+      counters.add(reader.next(), count - done);
+    }
+    __syncthreads();
+    counters.hand_in();
+  });
+}
+
+// The fewest blocks for each tile that keep nearly all the processors busy, with one block on each at a time.
+uint32_t blocks_for_each(uint32_t tiles, uint32_t processors) {
+  uint32_t blocks = larger(processors / tiles, 1U);
+  while (size_t{blocks} * tiles < round_up(size_t{blocks} * tiles, processors) * 7 / 8) ++blocks;
+  return blocks;
+}
+
+// Word and sparse columns have too many slots for shared memory. A warp takes a row, and adds straight to the sums.
+__global__ void __launch_bounds__(kThreads) sum_others(ExpansionView view, Planes planes) {
+  const MatrixView& matrix = view.matrix;
+  const uint32_t lane = threadIdx.x % kWarp;
+  for_each_run(view, kThreads / kWarp, [&](FixedPair* histogram, Span<const uint32_t> rows) {
+    for (uint32_t i = threadIdx.x / kWarp; i < rows.size(); i += kThreads / kWarp) {
+      const uint32_t row = rows[i];
+      const FixedPair units = planes.units(row);
+      const auto add = [&](uint32_t slot) {
+        atomic_add(&histogram[slot].g, units.g);
+        atomic_add(&histogram[slot].h, units.h);
+      };
+      for (uint32_t position = matrix.byte_columns + lane; position < matrix.dense_columns; position += kWarp) {
+        const Column column = matrix.columns[position];
+        if (view.in_tree(column)) add(column.first_slot + matrix.bin(position, row));
+      }
+      if (matrix.dense_columns == matrix.all_columns) continue;
+      const Span<const uint32_t> entries = matrix.entries(row);
+      for (size_t k = lane; k < entries.size(); k += kWarp) add(entries[k]);
+    }
+  });
+}
+
+}  // namespace
+
+void prepare_histogram_kernels() { Stream::allow_shared_bytes(sum_tiles, kSharedBytes); }
+
+void build_histograms(const Stream& stream, const ExpansionView& view, SlabTurn turn, const RowGradients& gradients) {
+  const dim3 clearers(divide_up(view.slots * view.leaf_size, 8 * kThreads), view.pairs.size());
+  stream.launch(prepare, {turn.is_first ? clearers : dim3(1), kThreads}, view, turn);
+
+  const uint32_t tiles = view.matrix.tile_count();
+  ExpansionView layer = view;
+  for (size_t k = 0; k < view.leaf_size; ++k, layer.histograms += view.slots) {
+    const Planes planes = gradients.planes(k).from(view.matrix.first_row);
+    for (int plane = 0; tiles > 0 && plane < planes.count; ++plane) {
+      const dim3 blocks(blocks_for_each(tiles, stream.processors()), tiles);
+      stream.launch(sum_tiles, {blocks, kTileThreads, kSharedBytes}, layer, planes.words[plane], plane);
+    }
+    if (view.matrix.all_columns > view.matrix.byte_columns) {
+      stream.launch(sum_others, {dim3(32 * stream.processors()), kThreads}, layer, planes);
+    }
+  }
+}
+
+}  // namespace histboost::gpu

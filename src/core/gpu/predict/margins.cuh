@@ -1,0 +1,52 @@
+#pragma once
+
+#include "core/backend/backend.h"
+#include "core/gpu/device_matrix.cuh"
+#include "core/gpu/predict/predictor.cuh"
+
+namespace histboost::gpu {
+
+class GpuMargins final : public Margins {
+ public:
+  GpuMargins(Device& device, const BinnedMatrix& matrix, Span<double> values, bool with_tiles)
+      : device_(device),
+        rows_(matrix.rows()),
+        host_values_(values),
+        values_(device.upload<double>(values)),
+        forest_(device, matrix.layout()),
+        matrix_(device, matrix, with_tiles) {}
+
+  void add(const BinnedForest& forest) override {
+    forest_.assign(forest);
+    matrix_.for_each_slab(false, [&](size_t, const MatrixView& view) { forest_.add_to(view, values_.data(), rows_); });
+  }
+
+  void find_leaves(const BinnedForest& tree, Span<int32_t> leaves) override {
+    int32_t* found = leaves_.reserve(rows_);
+    forest_.assign(tree);
+    matrix_.for_each_slab(false, [&](size_t, const MatrixView& view) { forest_.find_leaves(view, found); });
+    device_.stream.download(leaves, found);
+  }
+
+  void fetch(size_t first, size_t count) override {
+    device_.stream.download(host_values_.subspan(first, count), values_.data() + first);
+  }
+
+  void send(size_t first, size_t count) override {
+    device_.stream.copy(values_.data() + first, &host_values_[first], count);
+  }
+
+  DeviceMatrix& matrix() { return matrix_; }
+  const double* values() const { return values_.data(); }
+
+ private:
+  Device& device_;
+  size_t rows_;
+  Span<double> host_values_;
+  DeviceArray<double> values_;
+  DeviceArray<int32_t> leaves_;
+  DeviceForest forest_;
+  DeviceMatrix matrix_;
+};
+
+}  // namespace histboost::gpu

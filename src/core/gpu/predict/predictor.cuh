@@ -1,0 +1,50 @@
+#pragma once
+
+#include "core/gpu/array.cuh"
+#include "core/gpu/device.cuh"
+#include "core/gpu/matrix_view.cuh"
+
+namespace histboost::gpu {
+
+// A node in half of BinnedNode's bytes, so that one load fetches it.
+struct alignas(16) PackedNode {
+  int32_t left;  // negative at a leaf
+  int32_t right;
+  uint64_t contents;  // a leaf's value, or else a column's position in the lower half and a rule in the upper
+
+  static PackedNode of(const BinnedNode& node, const Layout& layout);
+
+  __device__ bool is_leaf() const { return left < 0; }
+  __device__ double value() const { return bit_cast<double>(contents); }
+  __device__ Rule rule() const {
+    const auto position = static_cast<int32_t>(contents);
+    const auto test = static_cast<uint32_t>(contents >> 32);
+    return {position, static_cast<int32_t>(~test), test & 1, test >> 1};
+  }
+};
+
+// Trees on the device, for matrices of one layout.
+class DeviceForest {
+ public:
+  DeviceForest(Device& device, const Layout& layout) : device_(device), layout_(layout) {}
+
+  void assign(const BinnedForest& forest);
+
+  // `margins` is all_rows x outputs, for the whole matrix that the view is a part of.
+  void add_to(const MatrixView& view, double* margins, size_t all_rows) const;
+
+  // For the first tree. `leaves` too is for the whole matrix.
+  void find_leaves(const MatrixView& view, int32_t* leaves) const;
+
+ private:
+  Device& device_;
+  const Layout& layout_;
+  Parcel parcel_;
+  Span<const TreeRoot> trees_;
+  const PackedNode* nodes_ = nullptr;
+  const uint32_t* sets_ = nullptr;
+  const double* values_ = nullptr;
+  size_t leaf_size_ = 1;
+};
+
+}  // namespace histboost::gpu

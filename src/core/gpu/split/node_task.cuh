@@ -1,0 +1,142 @@
+#pragma once
+
+// What the kernels of the search share. Only searcher.cu includes this and the two headers that build on it.
+
+#include "core/gpu/split/splitter.cuh"
+
+namespace histboost::gpu::search {
+
+constexpr int kThreads = 256;
+constexpr int kWarps = kThreads / kWarp;
+constexpr uint32_t kCopiedSlots = 256;  // the most that a warp searches in shared memory
+
+struct Better {
+  __device__ Candidate operator()(const Candidate& a, const Candidate& b) const { return b.beats(a) ? b : a; }
+};
+
+// Each array has a part for every member of the step, which is row blockIdx.y of the grid.
+struct Scratch {
+  Span<const uint32_t> long_columns;
+  Span<const uint32_t> short_columns;
+  Span<const CategoricalColumn> categorical;
+  uint32_t long_blocks;
+  uint32_t numeric_blocks;  // those for the long columns first
+  Candidate* candidates;    // one for each numeric block, and then one for each categorical column
+  uint32_t* sets;
+  uint32_t set_words;
+  SortedCategory* keys;
+  uint32_t key_count;
+  double* scores;  // for panels of judges: two for each slot
+
+  __device__ Span<Candidate> own_candidates() const {
+    const size_t count = numeric_blocks + categorical.size();
+    return {candidates + blockIdx.y * count, count};
+  }
+  __device__ MultiTargetScores scores_for(const ExpansionView& view, const Column& column, size_t output) const {
+    return view.leaf_size == 1
+               ? MultiTargetScores()
+               : MultiTargetScores::for_output(scores + 2 * (blockIdx.y * view.slots + column.first_slot), output,
+                                               view.leaf_size);
+  }
+
+  __device__ uint32_t* own_set(const CategoricalColumn& column) const {
+    return sets + size_t{blockIdx.y} * set_words + column.first_word;
+  }
+};
+
+__device__ inline FixedPair sum_of(const FixedPair* bins, uint32_t begin, uint32_t end, uint32_t stride) {
+  FixedPair sum;
+#pragma unroll 4
+  for (uint32_t bin = begin; bin < end; bin += stride) sum = sum + bins[bin];
+  return sum;
+}
+
+// The node that a row of the grid works for, in one of the tree's outputs.
+class NodeTask {
+ public:
+  __device__ NodeTask(const ExpansionView& view, size_t output)
+      : view_(view), pair_(view.pairs[blockIdx.y / 2]), index_(blockIdx.y % 2), output_(output) {}
+
+  __device__ GradientSum total() const { return view_.totals[blockIdx.y * view_.leaf_size + output_]; }
+  __device__ Bounds bounds() const { return pair_.bounds[index_]; }
+
+  __device__ bool has(const Column& column) const {
+    return (index_ == 0 || pair_.parent_histogram >= 0) && view_.in_tree(column);
+  }
+
+  __device__ bool searches(const Column& column) const {
+    return pair_.features[index_] >= 0 && has_bit(view_.masks + pair_.features[index_], column.feature);
+  }
+
+  __device__ FixedPair* bins(const Column& column) const {
+    return bins_in(is_built() ? pair_.histogram : pair_.parent_histogram, column);
+  }
+
+  // Makes some bins this member's, by subtraction if it was not built, and returns their sum.
+  __device__ FixedPair derive(const Column& column, uint32_t begin, uint32_t end, uint32_t stride) const {
+    if (is_built()) return sum_of(bins(column), begin, end, stride);
+    FixedPair* __restrict__ own = bins(column);
+    const FixedPair* __restrict__ built = bins_in(pair_.histogram, column);
+    FixedPair sum;
+#pragma unroll 4
+    for (uint32_t bin = begin; bin < end; bin += stride) {
+      const FixedPair left = own[bin] - built[bin];
+      own[bin] = left;
+      sum = sum + left;
+    }
+    return sum;
+  }
+
+  // The same for a warp and all the bins, which it leaves in `copy`, and in the histogram only if that is to be kept.
+  __device__ void derive_into(const Column& column, FixedPair* __restrict__ copy) const {
+    FixedPair* __restrict__ own = bins(column);
+    const FixedPair* __restrict__ built = bins_in(pair_.histogram, column);
+    const bool subtracts = !is_built();
+    const bool keeps = subtracts && pair_.keep;
+    FixedPair sums[kCopiedSlots / kWarp];
+#pragma unroll
+    for (uint32_t i = 0; i < kCopiedSlots / kWarp; ++i) {
+      const uint32_t bin = smaller<uint32_t>(i * kWarp + threadIdx.x % kWarp, column.bins);
+      sums[i] = own[bin] - (subtracts ? built[bin] : FixedPair());
+    }
+#pragma unroll
+    for (uint32_t i = 0; i < kCopiedSlots / kWarp; ++i) {
+      const uint32_t bin = i * kWarp + threadIdx.x % kWarp;
+      copy[bin] = sums[i];
+      if (keeps && bin <= column.bins) own[bin] = sums[i];
+    }
+  }
+
+ private:
+  __device__ bool is_built() const { return index_ == pair_.built; }
+
+  __device__ FixedPair* bins_in(int32_t histogram, const Column& column) const {
+    return view_.histogram(histogram) + output_ * view_.slots + column.first_slot;
+  }
+
+  const ExpansionView& view_;
+  const DeviceSiblingPair& pair_;
+  int32_t index_;
+  size_t output_;
+};
+
+// A column's sums by bin. What the stored bins leave of the node's total is in the default bin.
+struct Bins {
+  const FixedPair* stored;
+  uint32_t default_bin;
+  GradientSum rest;
+
+  __device__ GradientSum operator[](uint32_t bin) const {
+    return to_sums(stored[bin]) + (bin == default_bin ? rest : GradientSum());
+  }
+};
+
+// For a whole block, once it has derived the bins or else to `derive` them.
+__device__ inline Bins bins_for_block(const NodeTask& node, const Column& column, bool derive) {
+  const uint32_t end = column.bins + 1U;
+  const FixedPair own =
+      derive ? node.derive(column, threadIdx.x, end, kThreads) : sum_of(node.bins(column), threadIdx.x, end, kThreads);
+  return {node.bins(column), column.default_bin, node.total() - to_sums(block_scan<kThreads>(own).total)};
+}
+
+}  // namespace histboost::gpu::search

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <vector>
+
+#include "core/gpu/device.cuh"
+#include "core/gpu/expansion_view.cuh"
+#include "core/tree/split_finder.h"
+
+namespace histboost::gpu {
+
+// A categorical column, with its places in one member's scratch.
+struct CategoricalColumn {
+  uint32_t position;
+  uint32_t first_word;  // of its best set
+  uint32_t first_key;   // of its sort keys, if they are too many for shared memory
+};
+
+// What the host learns of a step, for each member of each family.
+struct Verdict {
+  Candidate best;
+  int32_t built;
+};
+
+// Derives the siblings' histograms, and finds each member's best split.
+class Searcher {
+ public:
+  Searcher(Device& device, const Layout& layout);
+
+  // Waits for the device, and fills in the families' answers.
+  void search(const ExpansionView& view, const SplitParams& params, Span<SiblingPair> pairs);
+
+ private:
+  const Stream& stream_;
+  const Layout& layout_;
+  DeviceArray<uint32_t> long_columns_;  // the numeric ones, by position
+  DeviceArray<uint32_t> short_columns_;
+  DeviceArray<CategoricalColumn> categorical_;
+  uint32_t set_words_ = 0;
+  uint32_t longest_set_ = 0;
+  uint32_t key_count_ = 0;
+
+  DeviceArray<Candidate> candidates_;
+  DeviceArray<uint32_t> sets_;
+  DeviceArray<SortedCategory> keys_;
+  DeviceArray<double> scores_;
+  PinnedArray<Verdict> verdicts_;
+  PinnedArray<GradientSum> lefts_;
+  PinnedArray<uint32_t> best_sets_;
+};
+
+}  // namespace histboost::gpu
