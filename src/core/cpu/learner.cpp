@@ -15,7 +15,7 @@ class CpuLearner final : public BinLearner {
         margins_(context, matrix, task.margins),
         rows_(matrix),
         gradients_(context, matrix, task),
-        search_(context, matrix, has_missing, task.leaf_size, gradients_, rows_) {}
+        splitter_(context, matrix, has_missing, task.leaf_size, gradients_, rows_) {}
 
   Margins& margins() override { return margins_; }
   void compute_gradients(const Objective& objective, size_t model) override { gradients_.compute(objective, model); }
@@ -30,38 +30,38 @@ class CpuLearner final : public BinLearner {
     return gradients_.round(output, rows_, format);
   }
   void start_tree(const SplitParams& params, const FeatureSet& features) override {
-    search_.start_tree(params, features);
+    splitter_.start_tree(params, features);
   }
-  size_t histogram_capacity() const override { return search_.capacity(); }
+  size_t histogram_capacity() const override { return splitter_.capacity(); }
 
   void expand(Expansion& expansion, Span<const uint32_t> sets) override {
     partition_rows(expansion, sets);
-    search_.run(expansion.pairs);
+    splitter_.run(expansion.pairs);
   }
 
   void partition_rows(const Expansion& expansion, Span<const uint32_t> sets) override {
     if (!expansion.partitions.empty()) rows_.reserve_nodes(expansion.partitions.back().left + 2);
-    for_each_page(expansion.partitions.size(), [&](size_t page, size_t i, Router& router) {
+    for_each_page(expansion.partitions.size(), [&](size_t page, size_t i, RowPartitioner& partitioner) {
       const RowPartition& partition = expansion.partitions[i];
       const Span<PageRow> rows = rows_.of(partition.node, page);
       const size_t left = expansion.sides.empty()
-                              ? router.partition(matrix_.pages[page], partition.rule, sets.data(), rows)
-                              : router.partition(&expansion.sides[matrix_.pages[page].first_row()], rows);
+                              ? partitioner.partition(matrix_.pages[page], partition.rule, sets.data(), rows)
+                              : partitioner.partition(&expansion.sides[matrix_.pages[page].first_row()], rows);
       rows_.split(partition.node, page, partition.left, left);
     });
   }
 
   size_t count_rows(int32_t node) override { return rows_.count(node); }
-  void sum_bins(Span<const int32_t> nodes, const BinSink& sink) override { search_.sum_bins(nodes, sink); }
+  void sum_bins(Span<const int32_t> nodes, const BinSink& sink) override { splitter_.sum_bins(nodes, sink); }
 
   // The sampled rows go on from where growing left them, and the others start from the root.
   void add(const GrownTree& grown) override {
-    for_each_page(grown.rows_at.size() + 1, [&](size_t p, size_t i, Router& router) {
+    for_each_page(grown.rows_at.size() + 1, [&](size_t p, size_t i, RowPartitioner& partitioner) {
       const Page& page = matrix_.pages[p];
       double* margins = margins_.of(page, grown.binned.trees[0].output);
-      if (i == 0) return router.descend(page, grown.binned, 0, rows_.left_out(p), margins, matrix_.rows());
+      if (i == 0) return partitioner.add_leaf_values(page, grown.binned, 0, rows_.left_out(p), margins, matrix_.rows());
       const auto [rows, node] = grown.rows_at[i - 1];
-      router.descend(page, grown.binned, node, rows_.of(rows, p), margins, matrix_.rows());
+      partitioner.add_leaf_values(page, grown.binned, node, rows_.of(rows, p), margins, matrix_.rows());
     });
   }
 
@@ -76,7 +76,7 @@ class CpuLearner final : public BinLearner {
       const PageLease lease(matrix_, task / parts);
       const size_t part = task % parts;
       for (size_t i = count * part / parts; i < count * (part + 1) / parts; ++i) {
-        body(task / parts, i, margins_.router(thread));
+        body(task / parts, i, margins_.partitioner(thread));
       }
     });
   }
@@ -86,7 +86,7 @@ class CpuLearner final : public BinLearner {
   CpuMargins margins_;
   NodeRows rows_;
   RowGradients gradients_;
-  HistogramSearch search_;
+  Splitter splitter_;
 };
 
 class CpuBackend final : public Backend {

@@ -23,10 +23,7 @@ class ColumnMargins final : public Margins {
       fetch(tree.output * rows, forest.leaf_size * rows);
       for (size_t k = 0; k < forest.leaf_size; ++k) {
         double* margins = &values_[(tree.output + k) * rows];
-        for (size_t row = 0; row < rows; ++row) {
-          margins[row] += forest.leaf_size == 1 ? forest.nodes[leaves[row]].value
-                                                : forest.values[leaves[row] * forest.leaf_size + k];
-        }
+        for (size_t row = 0; row < rows; ++row) margins[row] += forest.value(leaves[row], k);
       }
       send(tree.output * rows, forest.leaf_size * rows);
     }

@@ -16,7 +16,7 @@ class RowSplitLearner final : public DistributedLearner {
       : DistributedLearner(group, std::move(local)),
         histogram_bytes_(layout.slots() * leaf_size * sizeof(FixedPair)),
         exchange_(group, layout, leaf_size, context.simd()),
-        search_(context, layout, has_missing, leaf_size) {}
+        splitter_(context, layout, has_missing, leaf_size) {}
 
   Margins& margins() override { return local().margins(); }
   void add(const GrownTree& grown) override { local().add(grown); }
@@ -34,7 +34,7 @@ class RowSplitLearner final : public DistributedLearner {
 
   void start_tree(const SplitParams& params, const FeatureSet& features) override {
     local().start_tree(params, features);
-    search_.start_tree(params, exchange_.assign_features(features));
+    splitter_.start_tree(params, exchange_.assign_features(features));
   }
 
   // It bounds a step's messages, and must be the same on every rank.
@@ -47,7 +47,7 @@ class RowSplitLearner final : public DistributedLearner {
     const std::vector<int32_t> nodes = choose_built(expansion.pairs);
     local().sum_bins(nodes, [&](auto... sums) { exchange_.put(sums...); });
     exchange_.all_to_all();
-    search_.run(expansion.pairs, [&](auto... slots) { exchange_.reduce(slots...); });
+    splitter_.run(expansion.pairs, [&](auto... slots) { exchange_.reduce(slots...); });
     choose_splits(expansion.pairs);
   }
 
@@ -79,7 +79,7 @@ class RowSplitLearner final : public DistributedLearner {
 
   size_t histogram_bytes_;
   HistogramExchange exchange_;
-  cpu::SumSearch search_;
+  cpu::ReducedSplitter splitter_;
   int planes_ = 1;
 };
 

@@ -14,7 +14,7 @@ namespace histboost::gpu {
 
 // Pinned memory, of which the blocks last given back are kept for the next piece of work. Pinning one takes as long as
 // growing several trees.
-class PinnedStock {
+class PinnedPool {
  public:
   static void* allocate(size_t bytes) {
     const std::lock_guard lock(mutex_);
@@ -75,28 +75,28 @@ class Array {
 template <class T>
 using DeviceArray = Array<T, DeviceMemory>;
 template <class T>
-using PinnedArray = Array<T, PinnedStock>;
+using PinnedArray = Array<T, PinnedPool>;
 
 // Small arrays that go to the device together, since a copy costs by the call and not by the byte.
-class Parcel {
+class StagedCopy {
  public:
   void clear() { bytes_.clear(); }
 
   // Returns the array's place in the parcel.
   template <class T>
   size_t add(Span<const T> values) {
-    const size_t place = bytes_.size();
-    bytes_.resize(place + round_up(values.size() * sizeof(T), 16));
-    if (!values.empty()) std::memcpy(&bytes_[place], values.data(), values.size() * sizeof(T));
-    return place;
+    const size_t offset = bytes_.size();
+    bytes_.resize(offset + round_up(values.size() * sizeof(T), 16));
+    if (!values.empty()) std::memcpy(&bytes_[offset], values.data(), values.size() * sizeof(T));
+    return offset;
   }
 
   void send(const Stream& stream) { stream.copy(device_.reserve(bytes_.size()), bytes_.data(), bytes_.size()); }
 
   // An array's address on the device, once sent.
   template <class T>
-  T* at(size_t place) const {
-    return reinterpret_cast<T*>(device_.data() + place);
+  T* at(size_t offset) const {
+    return reinterpret_cast<T*>(device_.data() + offset);
   }
 
  private:

@@ -34,7 +34,7 @@ class Uploader {
   Stream stream_;
   PinnedArray<uint8_t> buffers_;
   std::array<Event, 2> emptied_;
-  size_t turn_ = 0;
+  size_t current_ = 0;
 };
 
 // One GPU, as a piece of work holds it.

@@ -38,24 +38,24 @@ class DeviceMatrix {
     MatrixView view;
   };
 
-  struct Berth {
+  struct SlabBuffer {
     DeviceArray<uint8_t> bytes;
     Event filled;
-    Event vacated;
+    Event released;
   };
 
   // Where each part of a slab starts in a berth. The dense blocks are first.
-  struct Places {
+  struct Offsets {
     size_t tiles;
     size_t starts;
     size_t slots;
     size_t end;
   };
 
-  Places places(size_t first_page, size_t end_page) const;
+  Offsets offsets(size_t first_page, size_t end_page) const;
   size_t end_within(size_t first_page, size_t bytes) const;
   void add_slab(size_t first_page, size_t end_page);
-  Berth& berth_of(size_t slab) { return berths_[slab == 0 ? 0 : 1 + slab % 2]; }
+  SlabBuffer& buffer_of(size_t slab) { return buffers_[slab == 0 ? 0 : 1 + slab % 2]; }
   void load(size_t slab);
 
   Device& device_;
@@ -65,7 +65,7 @@ class DeviceMatrix {
   DeviceArray<Column> columns_;
   SparseRows sparse_;
   std::vector<Slab> slabs_;
-  std::array<Berth, 3> berths_;
+  std::array<SlabBuffer, 3> buffers_;
   std::deque<Pinning> pinned_;  // the dense blocks of the pages that come and go, if they are in memory
 };
 

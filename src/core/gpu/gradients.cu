@@ -16,7 +16,7 @@ void compute_with(const Stream& stream, const Loss& loss, GradientArrays arrays,
 
 __global__ void __launch_bounds__(kCompactThreads)
     draw_rows(const Gradient* __restrict__ exact, size_t stride, size_t leaf_size, size_t first_row, uint32_t count,
-              RowSample sample, uint32_t* rows, RowGradients::Survey* survey) {
+              RowSample sample, uint32_t* rows, RowGradients::SampleStats* sample_stats) {
   const uint32_t first = blockIdx.x * kCompactRows;
 
   // Items past the end repeat the last row, which keeps the loads free of branches and so in flight together.
@@ -42,9 +42,9 @@ __global__ void __launch_bounds__(kCompactThreads)
 
   __shared__ uint32_t start;
   if (threadIdx.x == 0) {
-    atomicMax(&survey->max_gradient.g, max_gradient.g);
-    atomicMax(&survey->max_gradient.h, max_gradient.h);
-    const uint32_t next = atomicAdd(&survey->rows, ranks.total);
+    atomicMax(&sample_stats->max_gradient.g, max_gradient.g);
+    atomicMax(&sample_stats->max_gradient.h, max_gradient.h);
+    const uint32_t next = atomicAdd(&sample_stats->rows, ranks.total);
     start = sample.takes_all() ? first : next;
   }
   __syncthreads();
@@ -105,18 +105,18 @@ void RowGradients::set(size_t first_output, Span<const Gradient> gradients) {
 
 MaxGradient RowGradients::sample_root(const DeviceMatrix& matrix, size_t output, const RowSample& sample,
                                       uint32_t* rows) {
-  Survey* surveys = surveys_.reserve(matrix.slabs());
-  stream_.clear(surveys, matrix.slabs());
+  SampleStats* slab_stats = slab_stats_.reserve(matrix.slabs());
+  stream_.clear(slab_stats, matrix.slabs());
   for (size_t slab = 0; slab < matrix.slabs(); ++slab) {
     const MatrixView& shape = matrix.shape(slab);
     stream_.launch(draw_rows, {dim3(divide_up(shape.rows, kCompactRows)), kCompactThreads},
                    exact_.data() + output * rows_ + shape.first_row, rows_, leaf_size_, shape.first_row, shape.rows,
-                   sample, rows + shape.first_row, surveys + slab);
+                   sample, rows + shape.first_row, slab_stats + slab);
   }
-  const Span<Survey> found(host_surveys_.reserve(matrix.slabs()), matrix.slabs());
-  stream_.download(found, surveys);
+  const Span<SampleStats> found(host_slab_stats_.reserve(matrix.slabs()), matrix.slabs());
+  stream_.download(found, slab_stats);
   MaxGradient max_gradient;
-  for (const Survey& survey : found) max_gradient = max_gradient + survey.max_gradient;
+  for (const SampleStats& sample_stats : found) max_gradient = max_gradient + sample_stats.max_gradient;
   return max_gradient;
 }
 

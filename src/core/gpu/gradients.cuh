@@ -24,11 +24,11 @@ class RowGradients {
   std::vector<RoundingStats> round(const DeviceMatrix& matrix, size_t output, const uint32_t* rows,
                                    const FixedPoint& format);
 
-  uint32_t sampled(size_t slab) const { return host_surveys_.data()[slab].rows; }
+  uint32_t sampled(size_t slab) const { return host_slab_stats_.data()[slab].rows; }
   // The tree's kth output.
   Planes planes(size_t k) const { return planes_.from(k * rows_); }
 
-  struct Survey {
+  struct SampleStats {
     MaxGradient max_gradient;
     uint32_t rows;
   };
@@ -46,8 +46,8 @@ class RowGradients {
   std::array<DeviceArray<PackedPair>, kMaxPlanes> words_;
   Planes planes_{};
 
-  DeviceArray<Survey> surveys_;  // one a slab
-  PinnedArray<Survey> host_surveys_;
+  DeviceArray<SampleStats> slab_stats_;  // one a slab
+  PinnedArray<SampleStats> host_slab_stats_;
   PinnedArray<RoundingStats> block_stats_;  // one for each block of each output, written straight to the host
 };
 

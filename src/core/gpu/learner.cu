@@ -38,7 +38,7 @@ GpuLearner::GpuLearner(Device& device, const BinnedMatrix& matrix, const Trainin
       layout_(matrix.layout()),
       leaf_size_(task.leaf_size),
       gradients_(device, task),
-      searcher_(device, layout_),
+      splitter_(device, layout_),
       lists_{DeviceArray<uint32_t>(task.rows()), DeviceArray<uint32_t>(task.rows())},
       histograms_(room_for_histograms(device.stream, layout_.slots() * leaf_size_)),
       margins_(device, matrix, task.margins, true) {
@@ -77,7 +77,7 @@ void GpuLearner::expand(Expansion& expansion, Span<const uint32_t> sets) {
     launch_partition(device_.stream, expansion.sides.empty() ? view : by_sides(view), partition_blocks_[slab]);
     build_histograms(device_.stream, view, {slab == 0, segments_[slab], left_ends + slab * count}, gradients_);
   });
-  searcher_.search(whole, params_, expansion.pairs);
+  splitter_.search(whole, params_, expansion.pairs);
   for (size_t i = 0; i < partitions_.size(); ++i) partitions_[i].left_end = left_ends[i];
   note_children(expansion);
 }
@@ -170,7 +170,7 @@ void GpuLearner::describe_partitions(const Expansion& expansion, Span<const uint
 void GpuLearner::describe_pairs(const Expansion& expansion) {
   masks_ = tree_features_->bits;
   const FeatureSet* last = tree_features_;
-  const auto place_of = [&](const Features& features) {
+  const auto offset_of = [&](const Features& features) {
     if (!features) return -1;
     if (features.get() != last) masks_.insert(masks_.end(), features->bits.begin(), features->bits.end());
     last = features.get();
@@ -188,7 +188,7 @@ void GpuLearner::describe_pairs(const Expansion& expansion) {
       totals_.insert(totals_.end(), search.totals.begin(), search.totals.end());
     totals_.resize(2 * leaf_size_ * pairs_.size());
     described.bounds = {first.bounds, second.bounds};
-    described.features = {place_of(first.features), place_of(second.features)};
+    described.features = {offset_of(first.features), offset_of(second.features)};
     described.histogram = pair.histogram;
     described.parent_histogram = pair.parent_histogram;
     described.keep = pair.keep || leaf_size_ > 1;
@@ -215,20 +215,20 @@ void GpuLearner::describe_nodes(Span<const int32_t> nodes) {
 }
 
 ExpansionView GpuLearner::send() {
-  parcel_.clear();
-  const size_t partitions = parcel_.add<DevicePartition>(partitions_);
-  const size_t pairs = parcel_.add<DeviceSiblingPair>(pairs_);
-  const size_t totals = parcel_.add<GradientSum>(totals_);
-  const size_t sets = parcel_.add<uint32_t>(sets_);
-  const size_t masks = parcel_.add<uint32_t>(masks_);
-  parcel_.send(device_.stream);
+  staged_.clear();
+  const size_t partitions = staged_.add<DevicePartition>(partitions_);
+  const size_t pairs = staged_.add<DeviceSiblingPair>(pairs_);
+  const size_t totals = staged_.add<GradientSum>(totals_);
+  const size_t sets = staged_.add<uint32_t>(sets_);
+  const size_t masks = staged_.add<uint32_t>(masks_);
+  staged_.send(device_.stream);
   return {margins_.matrix().shape(0),
           {lists_[0].data(), lists_[1].data()},
-          {parcel_.at<DevicePartition>(partitions), partitions_.size()},
-          {parcel_.at<DeviceSiblingPair>(pairs), pairs_.size()},
-          parcel_.at<GradientSum>(totals),
-          parcel_.at<uint32_t>(sets),
-          parcel_.at<uint32_t>(masks),
+          {staged_.at<DevicePartition>(partitions), partitions_.size()},
+          {staged_.at<DeviceSiblingPair>(pairs), pairs_.size()},
+          staged_.at<GradientSum>(totals),
+          staged_.at<uint32_t>(sets),
+          staged_.at<uint32_t>(masks),
           histograms_.data(),
           layout_.slots(),
           leaf_size_};

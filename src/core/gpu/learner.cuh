@@ -46,7 +46,7 @@ class GpuLearner final : public BinLearner {
   const Layout& layout_;
   size_t leaf_size_;
   RowGradients gradients_;
-  Searcher searcher_;
+  Splitter splitter_;
   std::array<DeviceArray<uint32_t>, 2> lists_;
   DeviceArray<FixedPair> histograms_;
   GpuMargins margins_;  // last, since its matrix takes the memory that is left
@@ -63,7 +63,7 @@ class GpuLearner final : public BinLearner {
   std::vector<GradientSum> totals_;
   std::vector<uint32_t> sets_;
   std::vector<uint32_t> masks_;
-  Parcel parcel_;
+  StagedCopy staged_;
   PinnedArray<uint32_t> left_ends_;  // for each of partitions_
 
   // What comes from other ranks, and what goes to them.

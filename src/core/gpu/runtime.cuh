@@ -133,8 +133,8 @@ class Stream {
 
   void drain() const noexcept { cudaStreamSynchronize(stream_); }
 
-  void mark(const Event& event) const { check(cudaEventRecord(event.event_, stream_)); }
-  void follow(const Event& event) const { check(cudaStreamWaitEvent(stream_, event.event_)); }
+  void record(const Event& event) const { check(cudaEventRecord(event.event_, stream_)); }
+  void wait_for(const Event& event) const { check(cudaStreamWaitEvent(stream_, event.event_)); }
 
   // In either direction. A source in ordinary host memory may be reused as soon as this returns.
   template <class T>

@@ -42,7 +42,7 @@ struct CutsView {
 };
 
 // How to bin one column, with its arrays as places in a parcel.
-struct Place {
+struct ColumnBinner {
   size_t codes;
   size_t bounds;
   size_t bins_by_code;
@@ -83,7 +83,7 @@ struct CudaTable final : GpuTable {
   }
 
   // Any thread may ask a question, but they take turns, since they share the stream and its scratch.
-  std::unique_lock<std::mutex> take_turn() const {
+  std::unique_lock<std::mutex> lock() const {
     stream.make_current();
     return std::unique_lock(mutex);
   }
@@ -91,15 +91,15 @@ struct CudaTable final : GpuTable {
   // Valid until the parcel is next used.
   FeatureView feature_view(const Batch& batch, size_t feature) const {
     const FeatureSource& source = batch.features[feature];
-    parcel.clear();
-    parcel.add(source.codes);
-    parcel.send(stream);
-    return {cells.data() + source.column * n_rows, parcel.at<int32_t>(0), static_cast<uint32_t>(source.codes.size()),
+    staged.clear();
+    staged.add(source.codes);
+    staged.send(stream);
+    return {cells.data() + source.column * n_rows, staged.at<int32_t>(0), static_cast<uint32_t>(source.codes.size()),
             source.is_factor, batch.missing};
   }
 
   Counts count(const Batch& batch, size_t feature, size_t first_row) const override {
-    const auto turn = take_turn();
+    const auto guard = lock();
     const FeatureView cell = feature_view(batch, feature);
     const auto counts_of = [=] __device__(size_t row) -> Counts {
       const double value = cell(row);
@@ -108,13 +108,13 @@ struct CudaTable final : GpuTable {
     return stream.reduce(n_rows, counts_of, Counts(), AddCounts());
   }
 
-  // The nonzero cells of the rows whose lots are at most `lot`. Leaves their rows in `row_list` and their values in
+  // The nonzero cells of the rows whose lots are at most `max_lot`. Leaves their rows in `row_list` and their values in
   // `value_list`, and returns their number.
-  size_t gather(const Batch& batch, size_t feature, size_t first_row, uint64_t lot) const {
+  size_t gather(const Batch& batch, size_t feature, size_t first_row, uint64_t max_lot) const {
     const FeatureView cell = feature_view(batch, feature);
     int32_t* chosen = row_list.reserve(n_rows);
     const size_t count = stream.select(n_rows, chosen, [=] __device__(int32_t row) -> bool {
-      return fabs(cell(row)) > 0 && row_lot(first_row + row) <= lot;
+      return fabs(cell(row)) > 0 && row_lot(first_row + row) <= max_lot;
     });
     double* values = value_list.reserve(count);
     stream.for_each(count, [=] __device__(size_t i) { values[i] = cell(chosen[i]); });
@@ -122,7 +122,7 @@ struct CudaTable final : GpuTable {
   }
 
   std::vector<double> distinct(const Batch& batch, size_t feature, size_t most) const override {
-    const auto turn = take_turn();
+    const auto guard = lock();
     const size_t count = gather(batch, feature, 0, UINT64_MAX);
     std::vector<double> values(std::min(most, stream.sort_unique(value_list.data(), count)));
     stream.download<double>(values, value_list.data());
@@ -130,7 +130,7 @@ struct CudaTable final : GpuTable {
   }
 
   Sample sample(const Batch& batch, size_t feature, size_t first_row, int rank) const override {
-    const auto turn = take_turn();
+    const auto guard = lock();
     const size_t count = gather(batch, feature, first_row, UINT64_MAX >> rank);
     Sample sample{std::vector<int32_t>(count), std::vector<double>(count)};
     stream.download<int32_t>(sample.rows, row_list.data());
@@ -140,36 +140,36 @@ struct CudaTable final : GpuTable {
 
   // Leaves the bins of rows [begin, end) in `bin_list`, one column of the layout after another.
   void bin_on_device(const Batch& batch, const Binning& binning, size_t begin, size_t end) const {
-    std::vector<Place> places;
-    parcel.clear();
+    std::vector<ColumnBinner> binners;
+    staged.clear();
     for (const Column& column : binning.layout.columns()) {
       const FeatureSource& source = batch.features[column.feature];
       const FeatureCuts& cuts = binning.cuts[column.feature];
       const auto count = static_cast<uint32_t>(cuts.categorical() ? cuts.bins_by_code().size() : cuts.bins());
-      places.push_back({parcel.add(source.codes),
-                        parcel.add<double>(cuts.values()),
-                        parcel.add<Bin>(cuts.bins_by_code()),
-                        {cells.data() + source.column * n_rows, nullptr, static_cast<uint32_t>(source.codes.size()),
-                         source.is_factor, batch.missing},
-                        {nullptr, nullptr, count, cuts.categorical()}});
+      binners.push_back({staged.add(source.codes),
+                         staged.add<double>(cuts.values()),
+                         staged.add<Bin>(cuts.bins_by_code()),
+                         {cells.data() + source.column * n_rows, nullptr, static_cast<uint32_t>(source.codes.size()),
+                          source.is_factor, batch.missing},
+                         {nullptr, nullptr, count, cuts.categorical()}});
     }
-    const size_t places_at = parcel.add<Place>(places);
-    parcel.send(stream);
+    const size_t binners_at = staged.add<ColumnBinner>(binners);
+    staged.send(stream);
 
     const size_t count = end - begin;
-    const uint8_t* base = parcel.at<uint8_t>(0);
-    Bin* bins = bin_list.reserve(count * places.size());
-    stream.for_each(count * places.size(), [=] __device__(size_t i) {
-      Place place = reinterpret_cast<const Place*>(base + places_at)[i / count];
-      place.cell.codes = reinterpret_cast<const int32_t*>(base + place.codes);
-      place.cuts.bounds = reinterpret_cast<const double*>(base + place.bounds);
-      place.cuts.bins_by_code = reinterpret_cast<const Bin*>(base + place.bins_by_code);
-      bins[i] = place.cuts(place.cell(begin + i % count));
+    const uint8_t* base = staged.at<uint8_t>(0);
+    Bin* bins = bin_list.reserve(count * binners.size());
+    stream.for_each(count * binners.size(), [=] __device__(size_t i) {
+      ColumnBinner binner = reinterpret_cast<const ColumnBinner*>(base + binners_at)[i / count];
+      binner.cell.codes = reinterpret_cast<const int32_t*>(base + binner.codes);
+      binner.cuts.bounds = reinterpret_cast<const double*>(base + binner.bounds);
+      binner.cuts.bins_by_code = reinterpret_cast<const Bin*>(base + binner.bins_by_code);
+      bins[i] = binner.cuts(binner.cell(begin + i % count));
     });
   }
 
   void bin(const Batch& batch, const Binning& binning, size_t begin, size_t end, Bin* out) const override {
-    const auto turn = take_turn();
+    const auto guard = lock();
     bin_on_device(batch, binning, begin, end);
     stream.download<Bin>({out, (end - begin) * binning.cuts.size()}, bin_list.data());
   }
@@ -178,31 +178,31 @@ struct CudaTable final : GpuTable {
   size_t columns() const override { return n_features; }
 
   void download(size_t column, Span<double> out) const override {
-    const auto turn = take_turn();
+    const auto guard = lock();
     stream.download(out, cells.data() + column * n_rows);
   }
 
   void add_forest(Context& context, const Batch& batch, const CompiledForest& compiled,
                   Span<double> margins) const override {
-    const auto turn = take_turn();
+    const auto guard = lock();
     Device device(context, {ordinal});
     const DeviceArray<double> sums = device.upload<double>(margins);
-    DeviceForest forest(device, compiled.binning().layout);
-    forest.assign(compiled.forest());
+    Predictor predictor(device, compiled.binning().layout);
+    predictor.assign(compiled.forest());
 
     // The bins of a stretch of rows pass for a single page of word columns.
     const auto columns = static_cast<uint32_t>(compiled.binning().cuts.size());
-    const size_t stretch = divide_up(size_t{1} << 26, larger(columns, 1U));
-    for (size_t begin = 0; begin < n_rows; begin += stretch) {
+    const size_t batch_rows = divide_up(size_t{1} << 26, larger(columns, 1U));
+    for (size_t begin = 0; begin < n_rows; begin += batch_rows) {
       MatrixView view{};
       view.first_row = begin;
-      view.rows = view.last_stride = static_cast<uint32_t>(std::min(stretch, n_rows - begin));
+      view.rows = view.last_stride = static_cast<uint32_t>(std::min(batch_rows, n_rows - begin));
       view.dense_columns = view.all_columns = columns;
       view.page_shift = 31;
       bin_on_device(batch, compiled.binning(), begin, begin + view.rows);
       view.dense = reinterpret_cast<const uint8_t*>(bin_list.data());
       stream.wait();
-      forest.add_to(view, sums.data(), n_rows);
+      predictor.add_to(view, sums.data(), n_rows);
       device.stream.wait();
     }
     device.stream.download(margins, sums.data());
@@ -215,7 +215,7 @@ struct CudaTable final : GpuTable {
   DeviceArray<double> cells;
 
   mutable std::mutex mutex;
-  mutable Parcel parcel;
+  mutable StagedCopy staged;
   mutable DeviceArray<int32_t> row_list;
   mutable DeviceArray<double> value_list;
   mutable DeviceArray<Bin> bin_list;

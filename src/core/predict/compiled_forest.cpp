@@ -12,7 +12,7 @@ namespace histboost {
 namespace {
 
 // How the trees split one feature.
-struct Use {
+struct FeatureSplits {
   bool categorical;
   std::vector<double> thresholds;
   std::vector<uint8_t> has_code;
@@ -41,29 +41,29 @@ struct Use {
 
 CompiledForest::CompiledForest(const ForEachTree& for_each_tree, size_t features, std::optional<double> usual)
     : matches_(features) {
-  std::vector<std::unique_ptr<Use>> uses(features);
+  std::vector<std::unique_ptr<FeatureSplits>> all_splits(features);
   size_t nodes = 0;
   for_each_tree([&](const Tree& tree) {
     nodes += tree.nodes.size();
     for (const Node& node : tree.nodes) {
       if (node.is_leaf()) continue;
-      std::unique_ptr<Use>& use = uses[node.feature];
-      if (!use) use = std::make_unique<Use>(Use{node.categorical, {}, {}});
-      use->add(node);
+      std::unique_ptr<FeatureSplits>& splits = all_splits[node.feature];
+      if (!splits) splits = std::make_unique<FeatureSplits>(FeatureSplits{node.categorical, {}, {}});
+      splits->add(node);
     }
   });
   Cuts cuts;
   for (size_t f = 0; f < features; ++f) {
-    const std::unique_ptr<Use> use = std::move(uses[f]);
-    if (!use) continue;
-    const std::vector<double> values = use->take_bins();
+    const std::unique_ptr<FeatureSplits> splits = std::move(all_splits[f]);
+    if (!splits) continue;
+    const std::vector<double> values = splits->take_bins();
     matches_[f].feature = static_cast<int32_t>(cuts.size());
     // A feature with more thresholds than there can be bins is binned several times. Each part starts from the last
     // bound of the one before, since a first bound is no threshold.
     for (size_t first = 0;; first += kMostBins - 1, ++matches_[f].more) {
       const size_t end = std::min(values.size(), first + kMostBins);
       used_features_.push_back(static_cast<int32_t>(f));
-      cuts.emplace_back(use->categorical, std::vector<double>(values.data() + first, values.data() + end), usual);
+      cuts.emplace_back(splits->categorical, std::vector<double>(values.data() + first, values.data() + end), usual);
       if (end == values.size()) break;
     }
   }

@@ -65,18 +65,18 @@ double right_share(const Tree& tree, const Node& node) {
 }
 
 // Gives each node its lines, and returns the tree's height.
-int32_t place_lines(Span<ShapNode> nodes) {
+int32_t assign_buffers(Span<ShapNode> nodes) {
   std::vector<int32_t> heights(nodes.size());
   for (size_t i = nodes.size(); i-- > 0;) {
     ShapNode& node = nodes[i];
     if (node.is_leaf()) continue;
     heights[i] = 1 + std::max(heights[node.left], heights[node.right]);
-    node.way = shap_lines(heights[i]) - 1;
-    nodes[node.left].home = node.way - 2 * kShapPoints;
-    nodes[node.right].home = node.way - kShapPoints;
+    node.delta_buffer = shap_buffers(heights[i]) - 1;
+    nodes[node.left].first_buffer = node.delta_buffer - 2 * kShapPoints;
+    nodes[node.right].first_buffer = node.delta_buffer - kShapPoints;
     nodes[node.left].parent = nodes[node.right].parent = static_cast<int32_t>(i);
   }
-  nodes[0].home = shap_lines(heights[0]);
+  nodes[0].first_buffer = shap_buffers(heights[0]);
   return heights[0];
 }
 
@@ -97,15 +97,15 @@ int32_t list_steps(Span<ShapNode> nodes, std::vector<int32_t>& latest, std::vect
     const int32_t earlier = latest[node.feature];
     if (earlier >= 0) {
       const ShapNode& above = nodes[nodes[earlier].parent];
-      node.earlier_way = above.way;
+      node.earlier_buffer = above.delta_buffer;
       node.earlier_side = earlier == above.right ? 1 : -1;
-      node.reach = above.reach * (earlier == above.right ? above.share : 1 - above.share);
+      node.path_share = above.path_share * (earlier == above.right ? above.share : 1 - above.share);
     }
     features += earlier < 0;
     most = std::max(most, features);
-    const bool is_twig = nodes[node.left].is_leaf() && nodes[node.right].is_leaf();
-    steps.push_back({is_twig ? ShapStep::twig : ShapStep::down, index});
-    if (!is_twig) path.push_back({index, earlier, features, 0});
+    const bool is_stump = nodes[node.left].is_leaf() && nodes[node.right].is_leaf();
+    steps.push_back({is_stump ? ShapStep::stump : ShapStep::down, index});
+    if (!is_stump) path.push_back({index, earlier, features, 0});
   };
   for (enter(0, 0); !path.empty();) {
     Visit& visit = path.back();
@@ -159,10 +159,10 @@ ShapForest::ShapForest(Span<const Tree> from, size_t outputs, const Cuts& cuts, 
       own.share = right_share(tree, node);
     }
     const Span<ShapNode> own(&nodes[plan.first_node], tree.nodes.size());
-    plan.height = place_lines(own);
+    plan.height = assign_buffers(own);
     plan.points = (list_steps(own, latest, steps) + 1) / 2;
     plan.steps = static_cast<int32_t>(steps.size() - plan.first_step);
-    lines = std::max<size_t>(lines, shap_lines(plan.height + 1));
+    buffers = std::max<size_t>(buffers, shap_buffers(plan.height + 1));
 
     const auto [found, is_new] = first_points.try_emplace(plan.points, points.size());
     plan.first_point = found->second;

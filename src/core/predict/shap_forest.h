@@ -22,7 +22,7 @@ constexpr int32_t kShapPoints = 4;
 
 // Heights fall along every path, so the splits of one height can share their lines: one for which way the rows go,
 // and just before it kShapPoints for each child. The lowest splits, which are the most, have the first lines.
-HB_HD constexpr int32_t shap_lines(int32_t height) { return 1 + (height - 1) * (2 * kShapPoints + 1); }
+HB_HD constexpr int32_t shap_buffers(int32_t height) { return 1 + (height - 1) * (2 * kShapPoints + 1); }
 
 // Nodes count from the root of their tree.
 struct alignas(16) ShapNode {
@@ -31,21 +31,22 @@ struct alignas(16) ShapNode {
   int32_t parent = -1;
   int32_t left = -1;  // negative at a leaf
   int32_t right = -1;
-  int32_t home = 0;  // the first of the lines that its parent keeps for it
-  int32_t way = 0;   // the line for which way the rows go
+  int32_t first_buffer = 0;  // the first of the lines that its parent keeps for it
+  int32_t delta_buffer = 0;  // the line for which way the rows go
 
-  // Of the nearest split above that has the same feature: its `way`, and -1 or 1 as this node is to its left or right.
-  int32_t earlier_way = 0;
+  // Of the nearest split above that has the same feature: its `delta`, and -1 or 1 as this node is to its left or
+  // right.
+  int32_t earlier_buffer = 0;
   int32_t earlier_side = 0;  // 0 if there is none
 
-  double share = 0;  // the right child's share of the cover, strictly between 0 and 1
-  double reach = 1;  // the product of the shares of the branches above that have the same feature
+  double share = 0;       // the right child's share of the cover, strictly between 0 and 1
+  double path_share = 1;  // the product of the shares of the branches above that have the same feature
 
   HB_HD bool is_leaf() const { return left < 0; }
 };
 
 struct alignas(8) ShapStep {
-  enum Kind : int32_t { down, up, twig, leaf };  // a twig is a split with two leaves
+  enum Kind : int32_t { down, up, stump, leaf };  // a twig is a split with two leaves
 
   Kind kind;
   int32_t node;
@@ -81,7 +82,7 @@ struct ShapForest {
   std::vector<double> expected;              // by output, the sum of the trees' means
   std::vector<int32_t> features;             // the model's features that the trees split...
   std::vector<int32_t> columns;              // ...and the matrix's that they read
-  size_t lines = 0;                          // that the tallest tree needs
+  size_t buffers = 0;                        // that the tallest tree needs
   bool exact = true;                         // as bin_tree() says
 
   std::vector<ShapNode> nodes;

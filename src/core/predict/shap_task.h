@@ -28,8 +28,8 @@ struct ShapTask {
   size_t stride() const { return rows_in(0); }
   size_t bin_count() const { return forest.columns.size() * kShapRows; }
   size_t sum_count() const;
-  size_t line_count() const { return forest.lines * kShapRows; }
-  size_t pull_count() const { return method.needs_pairs() ? line_count() : 0; }
+  size_t buffer_count() const { return forest.buffers * kShapRows; }
+  size_t log_slope_count() const { return method.needs_pairs() ? buffer_count() : 0; }
 
   // Roughly the time that a tree takes for a row, in steps.
   double cost(const ShapTree& tree) const;

@@ -6,7 +6,7 @@
 //
 //   p(t) = share + way * t / (reach * (1 - t) + t)
 //
-// where `way` is 1 - share if the row's value goes right, -share if it goes left, and 0 if it has parted from this
+// where `delta` is 1 - share if the row's value goes right, -share if it goes left, and 0 if it has parted from this
 // path at an earlier split of the same feature. The tree becomes a soft one, whose value is linear in each feature's t.
 // A SHAP value is the integral of that value's derivative by one t, along the line on which all the t are equal (Owen's
 // formula), and an interaction is half the integral of a second derivative. The integrand is a polynomial of degree
@@ -42,12 +42,12 @@ struct ShapBlock {
   size_t features;
 
   // The forest's lines. A device keeps the first few in faster memory.
-  double* lines;
-  double* fast_lines;
+  double* buffers;
+  double* fast_buffers;
   int32_t fast_count;
 
-  // Only for pairs. Like `lines`, with the derivative of the logarithm of each branch's chance.
-  double* pulls;
+  // Only for pairs. Like `buffers`, with the derivative of the logarithm of each branch's chance.
+  double* log_slopes;
 };
 
 // Explains up to kLanes rows, from the first that the block points to: all of them on the host, and one on a device.
@@ -81,93 +81,93 @@ class ShapWalk {
     double rise[K];
     double slope[K];
 
-    HB_HD Curve(double reach, const QuadraturePoint* points) {
+    HB_HD Curve(double path_share, const QuadraturePoint* points) {
       HB_UNROLL for (int k = 0; k < K; ++k) {
         rise[k] = points[k].at;
         slope[k] = points[k].weight;
       }
-      if (reach == 1) return;
+      if (path_share == 1) return;
       HB_UNROLL for (int k = 0; k < K; ++k) {
-        const double inverse = 1 / (reach * (1 - rise[k]) + rise[k]);
+        const double inverse = 1 / (path_share * (1 - rise[k]) + rise[k]);
         rise[k] *= inverse;
-        slope[k] *= reach * inverse * inverse;
+        slope[k] *= path_share * inverse * inverse;
       }
     }
   };
 
   HB_HD size_t rows() const { return kLanes == 1 ? 1 : block_.rows; }
   HB_HD double* sums(size_t cell) const { return block_.sums + cell * block_.stride; }
-  HB_HD double* line(int32_t index) const {
-    return (kLanes == 1 && index < block_.fast_count ? block_.fast_lines : block_.lines) + index * kShapRows;
+  HB_HD double* buffer(int32_t index) const {
+    return (kLanes == 1 && index < block_.fast_count ? block_.fast_buffers : block_.buffers) + index * kShapRows;
   }
 
   template <int K>
   HB_HD void walk(const QuadraturePoint* points, bool with_pairs) const {
-    fill<K>(nodes_[0].home, 1);
+    fill<K>(nodes_[0].first_buffer, 1);
     for (const ShapStep step : steps_) {
       const ShapNode node = nodes_[step.node];
       if (step.kind == ShapStep::leaf) {
-        fill<K>(node.home, means_[step.node]);
+        fill<K>(node.first_buffer, means_[step.node]);
         continue;
       }
-      const Curve<K> curve(node.reach, points);
-      if (step.kind != ShapStep::up) find_ways(node);
+      const Curve<K> curve(node.path_share, points);
+      if (step.kind != ShapStep::up) find_deltas(node);
       if (step.kind == ShapStep::down) {
         go_down(node, curve);
-        if (with_pairs) find_pulls(node, curve, points);
+        if (with_pairs) find_log_slopes(node, curve, points);
         continue;
       }
       if (with_pairs) add_pairs(step, curve);
-      step.kind == ShapStep::up ? go_up(node, curve) : add_twig(node, means_[step.node], curve);
+      step.kind == ShapStep::up ? go_up(node, curve) : add_stump(node, means_[step.node], curve);
     }
   }
 
   template <int K>
-  HB_HD void fill(int32_t home, double value) const {
-    double* own = line(home);
+  HB_HD void fill(int32_t first_buffer, double value) const {
+    double* own = buffer(first_buffer);
     const size_t count = rows();
     HB_LANES for (size_t i = 0; i < count; ++i) {
       HB_UNROLL for (int k = 0; k < K; ++k) own[k * kShapRows + i] = value;
     }
   }
 
-  HB_HD void find_ways(const ShapNode& node) const {
+  HB_HD void find_deltas(const ShapNode& node) const {
     const Rule rule = node.rule;
     const Bin* bins = block_.bins + rule.feature * kShapRows;
     const double to_left = -node.share;
     const double to_right = 1 - node.share;
-    double* ways = line(node.way);
+    double* deltas = buffer(node.delta_buffer);
     const size_t count = rows();
     if (rule.is_categorical()) {
       const double choices[2] = {to_left, to_right};  // as a branch, this would be mispredicted
-      for (size_t i = 0; i < count; ++i) ways[i] = choices[has_bit(sets_ + rule.set, bins[i])];
+      for (size_t i = 0; i < count; ++i) deltas[i] = choices[has_bit(sets_ + rule.set, bins[i])];
     } else {
-      HB_LANES for (size_t i = 0; i < count; ++i) ways[i] = rule.above(bins[i]) ? to_right : to_left;
+      HB_LANES for (size_t i = 0; i < count; ++i) deltas[i] = rule.above(bins[i]) ? to_right : to_left;
     }
     if (node.earlier_side == 0) return;
-    const double* earlier = line(node.earlier_way);
+    const double* earlier = buffer(node.earlier_buffer);
     const double side = node.earlier_side;
     HB_LANES for (size_t i = 0; i < count; ++i) {
-      const double way = ways[i];
-      ways[i] = earlier[i] * side > 0 ? way : 0;
+      const double delta = deltas[i];
+      deltas[i] = earlier[i] * side > 0 ? delta : 0;
     }
   }
 
   template <int K>
   HB_HD void go_down(const ShapNode& node, const Curve<K> curve) const {
-    const double* own = line(node.home);
-    double* ways = line(node.way);
-    double* left = ways - 2 * kShapPoints * kShapRows;
-    double* right = ways - kShapPoints * kShapRows;
+    const double* own = buffer(node.first_buffer);
+    double* deltas = buffer(node.delta_buffer);
+    double* left = deltas - 2 * kShapPoints * kShapRows;
+    double* right = deltas - kShapPoints * kShapRows;
     const double share = node.share;
     const size_t count = rows();
     HB_LANES for (size_t i = 0; i < count; ++i) {
-      const double way = ways[i];
+      const double delta = deltas[i];
       HB_UNROLL for (int k = 0; k < K; ++k) {
         const size_t at = k * kShapRows + i;
-        const double chance = own[at];
-        const double to_right = chance * (share + way * curve.rise[k]);
-        left[at] = chance - to_right;
+        const double prob = own[at];
+        const double to_right = prob * (share + delta * curve.rise[k]);
+        left[at] = prob - to_right;
         right[at] = to_right;
       }
     }
@@ -175,52 +175,52 @@ class ShapWalk {
 
   template <int K>
   HB_HD void go_up(const ShapNode& node, const Curve<K> curve) const {
-    double* own = line(node.home);
-    const double* ways = line(node.way);
-    const double* left = ways - 2 * kShapPoints * kShapRows;
-    const double* right = ways - kShapPoints * kShapRows;
+    double* own = buffer(node.first_buffer);
+    const double* deltas = buffer(node.delta_buffer);
+    const double* left = deltas - 2 * kShapPoints * kShapRows;
+    const double* right = deltas - kShapPoints * kShapRows;
     double* sum = sums(node.feature);
     const double share = node.share;
     const size_t count = rows();
     HB_LANES for (size_t i = 0; i < count; ++i) {
       const double before = sum[i];
-      const double way = ways[i];
+      const double delta = deltas[i];
       double integral = -0.0;  // which, unlike 0, adds nothing and so costs nothing
       HB_UNROLL for (int k = 0; k < K; ++k) {
         const size_t at = k * kShapRows + i;
         const double gap = right[at] - left[at];
         integral += own[at] * gap * curve.slope[k];
-        own[at] = left[at] + (share + way * curve.rise[k]) * gap;
+        own[at] = left[at] + (share + delta * curve.rise[k]) * gap;
       }
-      sum[i] = before + way * integral;
+      sum[i] = before + delta * integral;
     }
   }
 
   // Both steps at once, since the gap between two leaves is the same for every row.
   template <int K>
-  HB_HD void add_twig(const ShapNode& node, double mean, const Curve<K> curve) const {
-    double* own = line(node.home);
-    const double* ways = line(node.way);
+  HB_HD void add_stump(const ShapNode& node, double mean, const Curve<K> curve) const {
+    double* own = buffer(node.first_buffer);
+    const double* deltas = buffer(node.delta_buffer);
     double* sum = sums(node.feature);
     const double gap = means_[node.right] - means_[node.left];
     const size_t count = rows();
     HB_LANES for (size_t i = 0; i < count; ++i) {
       const double before = sum[i];
-      const double way = ways[i];
+      const double delta = deltas[i];
       double integral = -0.0;
       HB_UNROLL for (int k = 0; k < K; ++k) {
         const size_t at = k * kShapRows + i;
         integral += own[at] * (gap * curve.slope[k]);
-        own[at] = mean + way * (gap * curve.rise[k]);
+        own[at] = mean + delta * (gap * curve.rise[k]);
       }
-      sum[i] = before + way * integral;
+      sum[i] = before + delta * integral;
     }
   }
 
   template <int K>
-  HB_HD void find_pulls(const ShapNode& node, const Curve<K> curve, const QuadraturePoint* points) const {
-    const double* ways = line(node.way);
-    double* left = block_.pulls + (node.way - 2 * kShapPoints) * kShapRows;
+  HB_HD void find_log_slopes(const ShapNode& node, const Curve<K> curve, const QuadraturePoint* points) const {
+    const double* deltas = buffer(node.delta_buffer);
+    double* left = block_.log_slopes + (node.delta_buffer - 2 * kShapPoints) * kShapRows;
     double* right = left + kShapPoints * kShapRows;
     const double share = node.share;
     const size_t count = rows();
@@ -228,8 +228,8 @@ class ShapWalk {
       const double rise = curve.rise[k];
       const double slope = curve.slope[k] / points[k].weight;
       HB_LANES for (size_t i = 0; i < count; ++i) {
-        const double p = share + ways[i] * rise;
-        const double change = ways[i] * slope;
+        const double p = share + deltas[i] * rise;
+        const double change = deltas[i] * slope;
         left[i] = p < 1 ? change / (p - 1) : 0;  // nothing reaches a branch that has no chance
         right[i] = p > 0 ? change / p : 0;
       }
@@ -241,30 +241,30 @@ class ShapWalk {
   template <int K>
   HB_HD void add_pairs(ShapStep step, const Curve<K> curve) const {
     const ShapNode& node = nodes_[step.node];
-    const double* own = line(node.home);
-    const double* ways = line(node.way);
+    const double* own = buffer(node.first_buffer);
+    const double* deltas = buffer(node.delta_buffer);
     const size_t count = rows();
     double terms[K][kLanes];
     HB_UNROLL for (int k = 0; k < K; ++k) {
-      const double* chances = own + k * kShapRows;
+      const double* probs = own + k * kShapRows;
       const double slope = curve.slope[k];
-      if (step.kind == ShapStep::twig) {
+      if (step.kind == ShapStep::stump) {
         const double gap = means_[node.right] - means_[node.left];
-        HB_LANES for (size_t i = 0; i < count; ++i) terms[k][i] = chances[i] * ways[i] * slope * gap;
+        HB_LANES for (size_t i = 0; i < count; ++i) terms[k][i] = probs[i] * deltas[i] * slope * gap;
       } else {
-        const double* right = ways - (kShapPoints - k) * kShapRows;
+        const double* right = deltas - (kShapPoints - k) * kShapRows;
         const double* left = right - kShapPoints * kShapRows;
-        HB_LANES for (size_t i = 0; i < count; ++i) terms[k][i] = chances[i] * ways[i] * slope * (right[i] - left[i]);
+        HB_LANES for (size_t i = 0; i < count; ++i) terms[k][i] = probs[i] * deltas[i] * slope * (right[i] - left[i]);
       }
     }
     for (const ShapNode* branch = &node; branch->parent >= 0; branch = &nodes_[branch->parent]) {
       const int32_t other = nodes_[branch->parent].feature;
       if (other == node.feature) continue;
-      const double* pulls = block_.pulls + branch->home * kShapRows;
+      const double* log_slopes = block_.log_slopes + branch->first_buffer * kShapRows;
       double* sum = sums((other + 1) * block_.features + node.feature);
       HB_LANES for (size_t i = 0; i < count; ++i) {
         double integral = -0.0;
-        HB_UNROLL for (int k = 0; k < K; ++k) integral += terms[k][i] * pulls[k * kShapRows + i];
+        HB_UNROLL for (int k = 0; k < K; ++k) integral += terms[k][i] * log_slopes[k * kShapRows + i];
         sum[i] += integral;
       }
     }

@@ -54,6 +54,10 @@ struct BinnedForest {
   size_t leaf_size = 1;
   std::vector<double> values;
 
+  double value(size_t node, size_t k) const {
+    return leaf_size == 1 ? nodes[node].value : values[node * leaf_size + k];
+  }
+
   // Gives the last nodes, which are the tree's, its weighted values.
   void take_values(const Tree& tree) {
     const size_t root = nodes.size() - tree.nodes.size();

@@ -23,7 +23,7 @@ struct DenseRows {
 
 // The nearest cache can wait for only a few lines at once, and the next for many more. So a scattered row is brought to
 // that one long before it is needed, and the rest of the way just before.
-constexpr size_t kNear = 6;
+constexpr size_t kNearRows = 6;
 
 void fetch_far(const void* address) { __builtin_prefetch(address, 0, 1); }
 void fetch_near(const void* address) { __builtin_prefetch(address, 0, 3); }
@@ -32,29 +32,29 @@ void fetch_near(const void* address) { __builtin_prefetch(address, 0, 3); }
 template <class Add>
 void for_each_row(DenseRows some, const Add& add) {
   const auto [rows, cells, row_bytes, gradients] = some;
-  for (size_t i = 0; i < std::min(kLookAhead, rows.size()); ++i) {
+  for (size_t i = 0; i < std::min(kFarRows, rows.size()); ++i) {
     fetch_far(cells + rows[i] * row_bytes);
     fetch_far(gradients + rows[i]);
   }
   for (const uint32_t& row : rows) {
-    fetch_far(cells + (&row)[kLookAhead] * row_bytes);
-    fetch_far(gradients + (&row)[kLookAhead]);
-    fetch_near(cells + (&row)[kNear] * row_bytes);
-    fetch_near(gradients + (&row)[kNear]);
+    fetch_far(cells + (&row)[kFarRows] * row_bytes);
+    fetch_far(gradients + (&row)[kFarRows]);
+    fetch_near(cells + (&row)[kNearRows] * row_bytes);
+    fetch_near(gradients + (&row)[kNearRows]);
     add(cells + row * row_bytes, row);
   }
 }
 
 // The hottest loop of training. Loads bound it, so bins are fetched four at a time and taken apart in registers.
-template <size_t kLanes>
-void add_whole_rows(DenseRows some, Accumulator::PackedBins* counters) {
-  some.row_bytes = Tile::bytes_for(kLanes);  // as a constant
+template <size_t kBundles>
+void add_whole_rows(DenseRows some, HistogramBuilder::PackedBins* counters) {
+  some.row_bytes = Tile::bytes_for(kBundles);  // as a constant
   for_each_row(some, [counters, gradients = some.gradients](const uint8_t* cells, size_t row) {
     const PackedPair gradient = gradients[row];
-    HB_UNROLL for (size_t first = 0; first < kLanes; first += 4) {
+    HB_UNROLL for (size_t first = 0; first < kBundles; first += 4) {
       const uint32_t quad = load_little_endian(cells + first);
       HB_UNROLL for (size_t i = 0; i < 4; ++i) {
-        if (first + i < kLanes) counters[first + i][(quad >> 8 * i) & 255] += gradient;
+        if (first + i < kBundles) counters[first + i][(quad >> 8 * i) & 255] += gradient;
       }
     }
   });
@@ -88,40 +88,40 @@ void take_digit(PackedPair* counters, size_t values, size_t base, PackedPair* bi
 
 }  // namespace
 
-Accumulator::Accumulator(const Tiles& tiles, size_t most_slots, Simd simd)
-    : tiles_(tiles), simd_(simd), wide_(most_slots) {}
+HistogramBuilder::HistogramBuilder(const Tiles& tiles, size_t max_slots, Simd simd)
+    : tiles_(tiles), simd_(simd), wide_(max_slots) {}
 
-void Accumulator::start(const ActiveTile& tile, Planes gradients) {
+void HistogramBuilder::start(const ActiveTile& tile, Planes gradients) {
   active_ = &tile;
   gradients_ = gradients;
   wide_in_use_ = false;
   total_ = {};
 }
 
-void Accumulator::add(size_t first_row, Span<const PageRow> rows) {
+void HistogramBuilder::add(size_t first_row, Span<const PageRow> rows) {
   for (size_t done = 0, count = 0; done < rows.size(); done += count) {
-    if (waiting_count_ == kPackedRows) drain();
-    count = std::min(rows.size() - done, kPackedRows - waiting_count_);
+    if (pending_count_ == kPackedRows) flush();
+    count = std::min(rows.size() - done, kPackedRows - pending_count_);
     for_each_lane(simd_, count,
-                  [in = &rows[done], out = &waiting_[waiting_count_], first = uint32_t(first_row)](size_t i) {
+                  [in = &rows[done], out = &pending_[pending_count_], first = uint32_t(first_row)](size_t i) {
                     out[i] = first + in[i];
                   });
-    waiting_count_ += count;
+    pending_count_ += count;
   }
 }
 
 // Calls take(group, bins) with each active column's packed counters, which it must clear.
 template <class Take>
-void Accumulator::empty_packed(const Take& take) {
+void HistogramBuilder::flush_packed(const Take& take) {
   const Tile& tile = *active_->tile;
-  for (size_t i = 0; i < active_->lanes.size(); ++i) {
-    const Lane& lane = tile.lanes[active_->lanes[i]];
-    if (lane.groups == 1) {
-      take(tile.groups[lane.first_group], packed_[i].data());
+  for (size_t i = 0; i < active_->bundles.size(); ++i) {
+    const Bundle& bundle = tile.bundles[active_->bundles[i]];
+    if (bundle.groups == 1) {
+      take(tile.groups[bundle.first_group], packed_[i].data());
       continue;
     }
-    size_t values = lane.values;
-    for (const ColumnGroup& group : tile.groups_of(lane)) {
+    size_t values = bundle.values;
+    for (const ColumnGroup& group : tile.groups_of(bundle)) {
       take_digit(packed_[i].data(), values, group.bins_in_use(), &column_[group.first_bin]);
       take(group, column_.data());
       values /= group.bins_in_use();
@@ -130,14 +130,14 @@ void Accumulator::empty_packed(const Take& take) {
   }
 }
 
-void Accumulator::finish(HistogramView out) {
+void HistogramBuilder::finish(HistogramView out) {
   if (active_->tile->storage != Storage::bytes || gradients_.count > 1 || wide_in_use_) {
-    drain();
+    flush();
     return active_->tile->storage == Storage::sparse ? finish_sparse(out) : finish_dense(out);
   }
   add_bytes(gradients_.words[0]);
-  waiting_count_ = 0;
-  empty_packed([&](const ColumnGroup& group, PackedPair* bins) {
+  pending_count_ = 0;
+  flush_packed([&](const ColumnGroup& group, PackedPair* bins) {
     const HistogramView own = out.from(group.slots.first);
     take_running_sums(simd_, bins, group.slots.count, own.words());
     copy_slots(simd_, own.packed_if(true), group.slots.count, own);
@@ -145,11 +145,11 @@ void Accumulator::finish(HistogramView out) {
 }
 
 // Adds the waiting rows to the wide counters.
-void Accumulator::drain() {
+void HistogramBuilder::flush() {
   const Storage storage = active_->tile->storage;
   for (int plane = 0; storage == Storage::bytes && plane < gradients_.count; ++plane) {
     add_bytes(gradients_.words[plane]);
-    empty_packed([&](const ColumnGroup& group, PackedPair* bins) {
+    flush_packed([&](const ColumnGroup& group, PackedPair* bins) {
       for_each_lane(simd_, group.slots.count, [bins, to = &wide_[group.slots.first], plane](size_t bin) {
         to[bin].g += FixedPoint::worth(gradient_digits(bins[bin]), plane);
         to[bin].h += FixedPoint::worth(hessian_digits(bins[bin]), plane);
@@ -159,51 +159,51 @@ void Accumulator::drain() {
   }
   if (storage == Storage::words) add_words();
   if (storage == Storage::sparse) add_sparse();
-  waiting_count_ = 0;
+  pending_count_ = 0;
   wide_in_use_ = true;
 }
 
 // The ith active lane adds to the ith row of counters.
-void Accumulator::add_bytes(const PackedPair* gradients) {
+void HistogramBuilder::add_bytes(const PackedPair* gradients) {
   const Tile& tile = *active_->tile;
-  const DenseRows rows{{waiting_.data(), waiting_count_}, tiles_.cells(tile), tile.row_bytes(), gradients};
-  const Span<const uint8_t> lanes = active_->lanes;
+  const DenseRows rows{{pending_.data(), pending_count_}, tiles_.cells(tile), tile.row_bytes(), gradients};
+  const Span<const uint8_t> bundles = active_->bundles;
   PackedBins* counters = packed_.data();
-  if (lanes.size() < tile.lanes.size()) {
+  if (bundles.size() < tile.bundles.size()) {
     for_each_row(rows, [=](const uint8_t* cells, size_t row) {
       const PackedPair gradient = gradients[row];
 #pragma GCC unroll 4
-      for (size_t i = 0; i < lanes.size(); ++i) counters[i][cells[lanes[i]]] += gradient;
+      for (size_t i = 0; i < bundles.size(); ++i) counters[i][cells[bundles[i]]] += gradient;
     });
     return;
   }
   static constexpr auto kKernels = whole_row_kernels(std::make_index_sequence<Tile::kRowBytes>());
-  kKernels[lanes.size() - 1](rows, counters);
+  kKernels[bundles.size() - 1](rows, counters);
 }
 
-void Accumulator::add_words() {
+void HistogramBuilder::add_words() {
   const Tile& tile = *active_->tile;
-  const Span<const uint8_t> lanes = active_->lanes;
+  const Span<const uint8_t> bundles = active_->bundles;
   std::array<FixedPair*, Tile::kRowBytes> counters{};
-  for (size_t i = 0; i < lanes.size(); ++i) counters[i] = &wide_[active_->groups[i]->slots.first];
-  const DenseRows rows{{waiting_.data(), waiting_count_}, tiles_.cells(tile), tile.row_bytes(), gradients_.words[0]};
+  for (size_t i = 0; i < bundles.size(); ++i) counters[i] = &wide_[active_->groups[i]->slots.first];
+  const DenseRows rows{{pending_.data(), pending_count_}, tiles_.cells(tile), tile.row_bytes(), gradients_.words[0]};
   for_each_row(rows, [&](const uint8_t* cells, size_t row) {
     const FixedPair units = gradients_.units(row);
     const auto* bins = reinterpret_cast<const Bin*>(cells);
-    for (size_t i = 0; i < lanes.size(); ++i) add_to(counters[i][bins[lanes[i]]], units);
+    for (size_t i = 0; i < bundles.size(); ++i) add_to(counters[i][bins[bundles[i]]], units);
   });
 }
 
-void Accumulator::add_sparse() {
+void HistogramBuilder::add_sparse() {
   const uint64_t* starts = tiles_.sparse().starts();
   const uint32_t* slots = tiles_.sparse().slots();
   FixedPair* counters = wide_.data();
-  for (size_t i = 0; i < waiting_count_; ++i) {
-    fetch_far(starts + waiting_[i + kLookAhead]);
-    fetch_far(gradients_.words[0] + waiting_[i + kLookAhead]);
-    const uint32_t* later = slots + starts[waiting_[i + kLookAhead / 4]];
+  for (size_t i = 0; i < pending_count_; ++i) {
+    fetch_far(starts + pending_[i + kFarRows]);
+    fetch_far(gradients_.words[0] + pending_[i + kFarRows]);
+    const uint32_t* later = slots + starts[pending_[i + kFarRows / 4]];
     HB_UNROLL for (size_t line = 0; line < 3; ++line) fetch_far(later + 16 * line);
-    const size_t row = waiting_[i];
+    const size_t row = pending_[i];
     const FixedPair units = gradients_.units(row);
     total_ = total_ + units;
 #pragma GCC unroll 4
@@ -211,7 +211,7 @@ void Accumulator::add_sparse() {
   }
 }
 
-void Accumulator::finish_dense(HistogramView out) {
+void HistogramBuilder::finish_dense(HistogramView out) {
   for (const ColumnGroup* group : active_->groups) {
     FixedPair* bins = &wide_[group->slots.first];
     FixedPair sum;
@@ -222,7 +222,7 @@ void Accumulator::finish_dense(HistogramView out) {
 
 // The default bins were never counted. Running sums below them count up from nothing, and the others down from the
 // total.
-void Accumulator::finish_sparse(HistogramView out) {
+void HistogramBuilder::finish_sparse(HistogramView out) {
   for (const ColumnGroup* group : active_->groups) {
     const size_t columns = group->columns.size();
     const size_t count = group->slots.count;

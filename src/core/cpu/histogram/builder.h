@@ -9,15 +9,15 @@
 namespace histboost::cpu {
 
 // How many rows ahead memory is asked for.
-constexpr size_t kLookAhead = 64;
+constexpr size_t kFarRows = 64;
 
 // Adds up the gradients of rows by bin, for one tile at a time. One thread's.
 //
 // Byte tiles take the fast way: one 64-bit addition a cell, into packed counters that are emptied into wide ones
 // before they can overflow. Other tiles have too many slots to empty that often, and add to the wide ones directly.
-class Accumulator {
+class HistogramBuilder {
  public:
-  Accumulator(const Tiles& tiles, size_t most_slots, Simd simd);
+  HistogramBuilder(const Tiles& tiles, size_t max_slots, Simd simd);
 
   void start(const ActiveTile& tile, Planes gradients);
   void add(size_t first_row, Span<const PageRow> rows);
@@ -30,12 +30,12 @@ class Accumulator {
   using PackedBins = std::array<PackedPair, 256 + 8>;
 
  private:
-  void drain();
+  void flush();
   void add_bytes(const PackedPair* gradients);
   void add_words();
   void add_sparse();
   template <class Take>
-  void empty_packed(const Take& take);
+  void flush_packed(const Take& take);
   void finish_dense(HistogramView out);
   void finish_sparse(HistogramView out);
 
@@ -45,8 +45,8 @@ class Accumulator {
   Planes gradients_{};
 
   // Rows wait here until there are enough, from however many pages, for a long run of a kernel.
-  std::array<uint32_t, kPackedRows + kLookAhead> waiting_{};
-  size_t waiting_count_ = 0;
+  std::array<uint32_t, kPackedRows + kFarRows> pending_{};
+  size_t pending_count_ = 0;
 
   alignas(64) std::array<PackedBins, Tile::kRowBytes> packed_{};
   PackedBins column_{};  // one column's share of a lane

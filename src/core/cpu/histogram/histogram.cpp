@@ -45,9 +45,9 @@ HB_AVX2 void take_running_fours(PackedPair* counters, size_t count, Word* sums) 
 // Penalty::split_score() in floats, eight slots at a time. The sides are exact until they are converted, and all terms
 // are positive, so each score is within a few roundings of the true one.
 template <bool kShrinks>
-class RoughScorer {
+class FloatScorer {
  public:
-  HB_AVX2 RoughScorer(const LeafLoss& loss, PackedPair total)
+  HB_AVX2 FloatScorer(const LeafLoss& loss, PackedPair total)
       : total_g_(_mm256_set1_epi32(static_cast<int32_t>(gradient_digits(total)))),
         total_h_(_mm256_set1_epi32(static_cast<int32_t>(hessian_digits(total)))),
         too_light_(_mm256_set1_epi32(static_cast<int32_t>(smaller<double>(loss.min_hessian(), INT32_MAX)) - 1)),
@@ -91,8 +91,8 @@ class RoughScorer {
 };
 
 template <bool kShrinks>
-HB_AVX2 __attribute__((flatten)) double rough_bound(const LeafLoss& loss, const Word* sums, size_t count) {
-  const RoughScorer<kShrinks> scorer(loss, sums[count - 1]);
+HB_AVX2 __attribute__((flatten)) double float_bound(const LeafLoss& loss, const Word* sums, size_t count) {
+  const FloatScorer<kShrinks> scorer(loss, sums[count - 1]);
   const float missing_right = sums[0] == 0 ? 0 : scorer.top(sums, count, sums[0]);
   return larger(scorer.top(sums, count, 0), missing_right) * (1 + 0x1p-19);
 }
@@ -164,9 +164,9 @@ void subtract_slots(Simd simd, HistogramView whole, HistogramView part, size_t c
 double bound_on_scores([[maybe_unused]] Simd simd, [[maybe_unused]] const LeafLoss& loss,
                        [[maybe_unused]] const Word* sums, [[maybe_unused]] size_t count) {
 #ifdef HISTBOOST_X86
-  constexpr double kMostLambda = 1e15;  // which keeps the products within a float's range
-  if (simd >= Simd::avx2 && loss.form() != LeafLoss::Form::clipped && loss.lambda() < kMostLambda) {
-    return (loss.form() == LeafLoss::Form::lasso ? rough_bound<true> : rough_bound<false>)(loss, sums, count);
+  constexpr double kMaxLambda = 1e15;  // which keeps the products within a float's range
+  if (simd >= Simd::avx2 && loss.form() != LeafLoss::Form::clipped && loss.lambda() < kMaxLambda) {
+    return (loss.form() == LeafLoss::Form::lasso ? float_bound<true> : float_bound<false>)(loss, sums, count);
   }
 #endif
   return kInfinity;

@@ -8,8 +8,8 @@ namespace {
 
 // A lane's cells for `rows` of a page's rows from the `first`, which are made in `scratch` if columns share it.
 template <class Cell>
-const Cell* lane_cells(Simd simd, const Page& page, Span<const ColumnGroup> groups, size_t first, size_t rows,
-                       Cell* scratch) {
+const Cell* bundle_cells(Simd simd, const Page& page, Span<const ColumnGroup> groups, size_t first, size_t rows,
+                         Cell* scratch) {
   if (groups.size() == 1) return page.cells<Cell>(groups[0].columns[0]) + first;
   std::fill_n(scratch, rows, Cell{0});
   for (const ColumnGroup& group : groups) {
@@ -32,8 +32,8 @@ void transpose(Simd simd, const Page& page, const Tile& tile, uint8_t* page_cell
     const size_t rows = std::min(kBlock, page.rows() - first);
     Cell* out = reinterpret_cast<Cell*>(page_cells) + first * row_cells;
     std::fill_n(out, rows * row_cells, Cell{0});
-    for (const Lane& lane : tile.lanes) {
-      const Cell* in = lane_cells(simd, page, tile.groups_of(lane), first, rows, scratch.data());
+    for (const Bundle& bundle : tile.bundles) {
+      const Cell* in = bundle_cells(simd, page, tile.groups_of(bundle), first, rows, scratch.data());
 #pragma GCC unroll 4
       for (size_t row = 0; row < rows; ++row) out[row * row_cells] = in[row];
       ++out;
@@ -55,10 +55,10 @@ Tiles::Tiles(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> h
   }
   fill_dense(context);
 
-  constexpr size_t kStretchBytes = size_t{128} << 20;
+  constexpr size_t kSlabBytes = size_t{128} << 20;
   const size_t bytes = cells_.size() + sparse_.entries() * sizeof(uint32_t);
-  const size_t count = matrix.file ? std::clamp<size_t>(divide_up(bytes, kStretchBytes), 1, matrix.pages.size()) : 1;
-  for (size_t i = 1; i <= count; ++i) stretches_.push_back(matrix.pages.size() * i / count);
+  const size_t count = matrix.file ? std::clamp<size_t>(divide_up(bytes, kSlabBytes), 1, matrix.pages.size()) : 1;
+  for (size_t i = 1; i <= count; ++i) slabs_.push_back(matrix.pages.size() * i / count);
 }
 
 void Tiles::fill_dense(Context& context) {
@@ -75,17 +75,17 @@ void Tiles::fill_dense(Context& context) {
 }
 
 size_t Tiles::work_per_row(const Tile& tile) const {
-  return tile.storage == Storage::sparse ? 1 + sparse_.entries() / (matrix_.rows() + 1) : tile.lanes.size();
+  return tile.storage == Storage::sparse ? 1 + sparse_.entries() / (matrix_.rows() + 1) : tile.bundles.size();
 }
 
-void Tiles::turn_to(size_t stretch) const {
-  const size_t count = stretches_.size() - 1;
+void Tiles::switch_to(size_t slab) const {
+  const size_t count = slabs_.size() - 1;
   if (count == 1) return;
   cells_.release();
   sparse_.release();
-  const size_t next = (stretch + 1) % count;
-  const size_t begin = stretches_[next] * matrix_.layout().page_rows();
-  const size_t end = std::min(matrix_.rows(), stretches_[next + 1] * matrix_.layout().page_rows());
+  const size_t next = (slab + 1) % count;
+  const size_t begin = slabs_[next] * matrix_.layout().page_rows();
+  const size_t end = std::min(matrix_.rows(), slabs_[next + 1] * matrix_.layout().page_rows());
   for (const Tile& tile : tiles_) {
     if (tile.storage == Storage::sparse) {
       sparse_.prefetch(begin, end);

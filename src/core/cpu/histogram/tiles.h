@@ -23,11 +23,11 @@ class Tiles {
   size_t work_per_row(const Tile& tile) const;
 
   // Tiles on disk are read a stretch of pages at a time; in memory, all the pages are one stretch.
-  // Stretch i is the pages from stretches()[i] up to stretches()[i + 1].
-  const std::vector<size_t>& stretches() const { return stretches_; }
+  // Stretch i is the pages from slabs()[i] up to slabs()[i + 1].
+  const std::vector<size_t>& slabs() const { return slabs_; }
 
   // Gives back the memory of the stretch before, and has the one after read in the background.
-  void turn_to(size_t stretch) const;
+  void switch_to(size_t slab) const;
 
  private:
   void fill_dense(Context& context);
@@ -37,7 +37,7 @@ class Tiles {
   Scratch<uint8_t> cells_;
   std::vector<size_t> offsets_{0};  // of each dense tile's cells
   SparseRows sparse_;
-  std::vector<size_t> stretches_{0};
+  std::vector<size_t> slabs_{0};
 };
 
 }  // namespace histboost::cpu

@@ -29,25 +29,25 @@ Tile& start_tile(std::vector<Tile>& tiles, Storage storage) {
 }
 
 // Each lane takes the column with the most bins of those left, and then those with the fewest while they fit.
-void plan_dense(std::vector<ColumnGroup> groups, Storage storage, size_t most_values, std::vector<Tile>& tiles) {
-  const size_t most_lanes = Tile::kRowBytes / (storage == Storage::bytes ? 1 : 2);
+void plan_dense(std::vector<ColumnGroup> groups, Storage storage, size_t max_values, std::vector<Tile>& tiles) {
+  const size_t max_bundles = Tile::kRowBytes / (storage == Storage::bytes ? 1 : 2);
   std::stable_sort(groups.begin(), groups.end(),
                    [](const ColumnGroup& a, const ColumnGroup& b) { return a.bins_in_use() > b.bins_in_use(); });
   for (size_t next = 0, end = groups.size(); next < end; ++next) {
-    Tile& tile = next % most_lanes == 0 ? start_tile(tiles, storage) : tiles.back();
-    Lane& lane = tile.lanes.emplace_back(Lane{tile.groups.size(), 0, 1});
+    Tile& tile = next % max_bundles == 0 ? start_tile(tiles, storage) : tiles.back();
+    Bundle& bundle = tile.bundles.emplace_back(Bundle{tile.groups.size(), 0, 1});
     const auto take = [&](const ColumnGroup& group) {
-      ++lane.groups;
-      lane.values *= group.bins_in_use();
+      ++bundle.groups;
+      bundle.values *= group.bins_in_use();
       append(tile, group, round_up(size_t{group.columns[0].bins} + 1, kSlotStep));
     };
     take(groups[next]);
-    while (next + 1 < end && lane.values * groups[end - 1].bins_in_use() <= most_values) take(groups[--end]);
+    while (next + 1 < end && bundle.values * groups[end - 1].bins_in_use() <= max_values) take(groups[--end]);
   }
 }
 
 void plan_sparse(std::vector<ColumnGroup> groups, std::vector<Tile>& tiles) {
-  constexpr size_t kMostColumns = 64;  // all of which are searched if one might win
+  constexpr size_t kMaxColumns = 64;  // all of which are searched if one might win
   const auto kind = [](const ColumnGroup& group) {
     const Column& column = group.columns[0];
     return std::tuple(column.categorical, group.first_bin, column.bins, column.default_bin);
@@ -58,7 +58,7 @@ void plan_sparse(std::vector<ColumnGroup> groups, std::vector<Tile>& tiles) {
   tile.slots = 1;
   for (size_t next = 0; next < groups.size();) {
     ColumnGroup group = groups[next++];
-    while (next < groups.size() && group.columns.size() < kMostColumns && kind(groups[next]) == kind(group)) {
+    while (next < groups.size() && group.columns.size() < kMaxColumns && kind(groups[next]) == kind(group)) {
       group.columns.push_back(groups[next++].columns[0]);
     }
     append(tile, group, (group.bins_in_use() - 1) * group.columns.size());
@@ -69,9 +69,9 @@ void plan_sparse(std::vector<ColumnGroup> groups, std::vector<Tile>& tiles) {
 
 std::vector<Tile> plan_tiles(const Layout& layout, Span<const uint8_t> has_missing, size_t rows) {
   // Taking a shared byte's counters apart is work for every node, which only enough rows can repay.
-  const size_t most_values = std::min<size_t>(rows / 64, 256);
+  const size_t max_values = std::min<size_t>(rows / 64, 256);
   std::vector<Tile> tiles;
-  plan_dense(lone_groups(layout.columns(Storage::bytes), has_missing), Storage::bytes, most_values, tiles);
+  plan_dense(lone_groups(layout.columns(Storage::bytes), has_missing), Storage::bytes, max_values, tiles);
   plan_dense(lone_groups(layout.columns(Storage::words), has_missing), Storage::words, 0, tiles);
   plan_sparse(lone_groups(layout.columns(Storage::sparse), has_missing), tiles);
   return tiles;
@@ -107,10 +107,10 @@ ActiveTile::ActiveTile(const Tile& whole, const FeatureSet& features) : tile(&wh
     ranges.push_back({0, 1});
     take(whole.groups);
   }
-  for (size_t lane = 0; lane < whole.lanes.size(); ++lane) {
-    const Span<const ColumnGroup> own = whole.groups_of(whole.lanes[lane]);
+  for (size_t bundle = 0; bundle < whole.bundles.size(); ++bundle) {
+    const Span<const ColumnGroup> own = whole.groups_of(whole.bundles[bundle]);
     if (std::none_of(own.begin(), own.end(), is_drawn)) continue;
-    lanes.push_back(static_cast<uint8_t>(lane));
+    bundles.push_back(static_cast<uint8_t>(bundle));
     take(own);
   }
 }

@@ -29,7 +29,7 @@ struct ColumnGroup {
 
 // One cell of each of a dense tile's rows. Few-valued columns share a byte, as the digits of one number with the first
 // column's highest, so that one addition serves them all. A column that is alone has its plain bins.
-struct Lane {
+struct Bundle {
   size_t first_group;
   size_t groups;
   size_t values;  // that the cell can hold
@@ -43,14 +43,14 @@ struct Tile {
   size_t first_slot;
   size_t slots = 0;
   std::vector<ColumnGroup> groups{};
-  std::vector<Lane> lanes{};
+  std::vector<Bundle> bundles{};
 
   // A power of two, so that no row straddles a cache line.
   static constexpr size_t bytes_for(size_t cell_bytes) {
     return cell_bytes <= 4 ? 4 : 2 * bytes_for((cell_bytes + 1) / 2);
   }
-  size_t row_bytes() const { return bytes_for(lanes.size() * (storage == Storage::bytes ? 1 : 2)); }
-  Span<const ColumnGroup> groups_of(const Lane& lane) const { return {&groups[lane.first_group], lane.groups}; }
+  size_t row_bytes() const { return bytes_for(bundles.size() * (storage == Storage::bytes ? 1 : 2)); }
+  Span<const ColumnGroup> groups_of(const Bundle& bundle) const { return {&groups[bundle.first_group], bundle.groups}; }
 };
 
 std::vector<Tile> plan_tiles(const Layout& layout, Span<const uint8_t> has_missing, size_t rows);
@@ -64,7 +64,7 @@ struct ActiveTile {
   ActiveTile(const Tile& whole, const FeatureSet& features);
 
   const Tile* tile;
-  std::vector<uint8_t> lanes;
+  std::vector<uint8_t> bundles;
   std::vector<const ColumnGroup*> groups;
   std::vector<SlotRange> ranges;  // the groups' slots, joined where they meet
 };

@@ -101,16 +101,16 @@ void with_dense_test(const Cell* cells, Rule rule, const uint32_t* sets, const K
 
 }  // namespace
 
-Router::Router(const Layout& layout, size_t most_rows, Simd simd)
+RowPartitioner::RowPartitioner(const Layout& layout, size_t max_rows, Simd simd)
     : layout_(layout),
       simd_(simd),
-      right_rows_(most_rows),
-      marks_(layout.columns(Storage::sparse).empty() ? 0 : most_rows) {}
+      right_rows_(max_rows),
+      marks_(layout.columns(Storage::sparse).empty() ? 0 : max_rows) {}
 
 // Calls kernel(test), where test(row) says whether a row goes right.
 template <class Kernel>
-void Router::with_test(const Page& page, const Rule& rule, const uint32_t* sets, Span<const PageRow> rows,
-                       const Kernel& kernel) {
+void RowPartitioner::with_test(const Page& page, const Rule& rule, const uint32_t* sets, Span<const PageRow> rows,
+                               const Kernel& kernel) {
   const Column& column = layout_.column_of(rule.feature);
   if (column.storage == Storage::bytes) return with_dense_test(page.cells<uint8_t>(column), rule, sets, kernel);
   if (column.storage == Storage::words) return with_dense_test(page.cells<uint16_t>(column), rule, sets, kernel);
@@ -136,26 +136,26 @@ void Router::with_test(const Page& page, const Rule& rule, const uint32_t* sets,
   for (const PageRow row : rows) marks[row] = 0;
 }
 
-size_t Router::partition(const Page& page, const Rule& rule, const uint32_t* sets, Span<PageRow> rows) {
+size_t RowPartitioner::partition(const Page& page, const Rule& rule, const uint32_t* sets, Span<PageRow> rows) {
   size_t left = 0;
   if (rows.empty()) return left;
   with_test(page, rule, sets, rows, [&](auto test) { left = partition_by(simd_, test, rows, right_rows_.data()); });
   return left;
 }
 
-size_t Router::partition(const uint8_t* sides, Span<PageRow> rows) {
+size_t RowPartitioner::partition(const uint8_t* sides, Span<PageRow> rows) {
   return partition_by(simd_, RangeTest<uint8_t>{sides, Rule::by_side()}, rows, right_rows_.data());
 }
 
-// Divides the rows from `node` down, until settle(node, rows) says that it has dealt with them, as it must at a leaf.
-template <class Settle>
-void Router::walk(const Page& page, const BinnedForest& forest, int32_t node, Span<PageRow> rows,
-                  const Settle& settle) {
+// Divides the rows from `node` down, until finish(node, rows) says that it has dealt with them, as it must at a leaf.
+template <class Finish>
+void RowPartitioner::walk(const Page& page, const BinnedForest& forest, int32_t node, Span<PageRow> rows,
+                          const Finish& finish) {
   pending_.assign(1, {node, rows});
   while (!pending_.empty()) {
     const Pending at = pending_.back();
     pending_.pop_back();
-    if (settle(at.node, at.rows)) continue;
+    if (finish(at.node, at.rows)) continue;
     const BinnedNode& here = forest.nodes[at.node];
     const size_t left = partition(page, here.rule, forest.sets.data(), at.rows);
     if (left < at.rows.size()) pending_.push_back({here.right, at.rows.subspan(left, at.rows.size() - left)});
@@ -163,13 +163,13 @@ void Router::walk(const Page& page, const BinnedForest& forest, int32_t node, Sp
   }
 }
 
-void Router::descend(const Page& page, const BinnedForest& forest, int32_t node, Span<PageRow> rows, double* margins,
-                     size_t stride) {
+void RowPartitioner::add_leaf_values(const Page& page, const BinnedForest& forest, int32_t node, Span<PageRow> rows,
+                                     double* margins, size_t stride) {
   walk(page, forest, node, rows, [&](int32_t at, Span<PageRow> own) {
     const BinnedNode& here = forest.nodes[at];
     if (here.is_leaf()) {
       for (size_t k = 0; k < forest.leaf_size; ++k) {
-        const double value = forest.leaf_size == 1 ? here.value : forest.values[at * forest.leaf_size + k];
+        const double value = forest.value(at, k);
         for (const PageRow row : own) margins[k * stride + row] += value;
       }
       return true;
@@ -184,7 +184,7 @@ void Router::descend(const Page& page, const BinnedForest& forest, int32_t node,
   });
 }
 
-void Router::find_leaves(const Page& page, const BinnedForest& forest, Span<PageRow> rows, int32_t* leaves) {
+void RowPartitioner::find_leaves(const Page& page, const BinnedForest& forest, Span<PageRow> rows, int32_t* leaves) {
   walk(page, forest, 0, rows, [&](int32_t at, Span<PageRow> own) {
     if (!forest.nodes[at].is_leaf()) return false;
     for (const PageRow row : own) leaves[row] = at;

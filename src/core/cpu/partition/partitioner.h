@@ -4,6 +4,7 @@
 
 #include "core/base/buffer.h"
 #include "core/base/simd.h"
+#include "core/cpu/per_thread.h"
 #include "core/data/page.h"
 #include "core/tree/binned_tree.h"
 
@@ -13,9 +14,9 @@ namespace histboost::cpu {
 //
 // Whole lists move a node at a time, not each row down its own path: the rule stays in registers, one column is read
 // at a time, and there is no branch to mispredict.
-class Router {
+class RowPartitioner {
  public:
-  Router(const Layout& layout, size_t most_rows, Simd simd);
+  RowPartitioner(const Layout& layout, size_t max_rows, Simd simd);
 
   // Puts the rows that go left first, keeping their order, and returns how many they are.
   size_t partition(const Page& page, const Rule& rule, const uint32_t* sets, Span<PageRow> rows);
@@ -25,8 +26,8 @@ class Router {
 
   // Adds to each row's margins, which lie `stride` apart, the values of the leaf that it reaches from `node`.
   // Reorders the rows.
-  void descend(const Page& page, const BinnedForest& forest, int32_t node, Span<PageRow> rows, double* margins,
-               size_t stride);
+  void add_leaf_values(const Page& page, const BinnedForest& forest, int32_t node, Span<PageRow> rows, double* margins,
+                       size_t stride);
 
   // Writes down each row's leaf instead.
   void find_leaves(const Page& page, const BinnedForest& forest, Span<PageRow> rows, int32_t* leaves);
@@ -36,8 +37,8 @@ class Router {
   void with_test(const Page& page, const Rule& rule, const uint32_t* sets, Span<const PageRow> rows,
                  const Kernel& kernel);
 
-  template <class Settle>
-  void walk(const Page& page, const BinnedForest& forest, int32_t node, Span<PageRow> rows, const Settle& settle);
+  template <class Finish>
+  void walk(const Page& page, const BinnedForest& forest, int32_t node, Span<PageRow> rows, const Finish& finish);
 
   struct Pending {
     int32_t node;
@@ -50,5 +51,9 @@ class Router {
   std::vector<uint8_t> marks_;  // for a sparse column, the rows that part from its default bin; all clear between uses
   std::vector<Pending> pending_;
 };
+
+inline PerThread<RowPartitioner> make_partitioners(const Context& context, const Layout& layout, size_t max_rows) {
+  return {context, [&layout, max_rows, simd = context.simd()] { return RowPartitioner(layout, max_rows, simd); }};
+}
 
 }  // namespace histboost::cpu

@@ -10,10 +10,10 @@
 
 namespace histboost::cpu {
 
-constexpr size_t kLineRows = 1024;
-constexpr size_t kLineBytes = kLineRows + 128;  // or a row's bytes would compete for a few sets of the cache
+constexpr size_t kBlockRows = 1024;
+constexpr size_t kColumnBytes = kBlockRows + 128;  // or a row's bytes would compete for a few sets of the cache
 
-// Up to kLineRows of a page's rows.
+// Up to kBlockRows of a page's rows.
 struct RowBlock {
   const Page& page;
   size_t first;
@@ -23,7 +23,7 @@ struct RowBlock {
 // Bytes are signed, since x86 compares no others. A missing value is the lowest, and taking one from every byte wraps
 // it round to the highest. By default no row goes right.
 struct ByteTest {
-  uint16_t line = 0;
+  uint16_t column = 0;
   bool missing_right = false;
   uint8_t mask = UINT8_MAX;
   int8_t last_left = INT8_MAX;
@@ -33,16 +33,16 @@ struct ByteTest {
 
 // The lines that a forest's numeric splits share. One holds a column's bins, or a range of them if they are too many
 // for a byte.
-class SharedLines {
+class SharedColumns {
  public:
-  SharedLines(const BinnedForest& forest, const Layout& layout);
+  SharedColumns(const BinnedForest& forest, const Layout& layout);
 
   size_t size() const { return ranges_.size(); }
 
   // Returns false if no line serves the rule.
-  bool restate(const Rule& rule, ByteTest& test) const;
+  bool to_byte_test(const Rule& rule, ByteTest& test) const;
 
-  void fill(const RowBlock& block, int8_t* lines, Simd simd) const;
+  void fill(const RowBlock& block, int8_t* bytes, Simd simd) const;
 
  private:
   struct Range {
@@ -55,39 +55,39 @@ class SharedLines {
 
   const Layout* layout_;
   std::vector<Range> ranges_;
-  std::vector<int16_t> lines_by_key_;  // negative for none
+  std::vector<int16_t> indices_by_key_;  // negative for none
 };
 
 // The lines that one tree has to itself. They serve any rule, and above all the categorical ones. A byte of one has a
 // bit for each of up to eight splits of a column, which a table gives for the row's bin.
-class OwnLines {
+class TreeColumns {
  public:
   // They are numbered from `first`.
-  explicit OwnLines(size_t first = 0) : first_(first) {}
+  explicit TreeColumns(size_t first = 0) : first_(first) {}
 
-  size_t end() const { return first_ + bundles_.size(); }
+  size_t end() const { return first_ + groups_.size(); }
 
   // Roughly what tabulate() and fill() will take for each of the matrix's rows.
   double cycles() const { return cycles_; }
 
   // Borrows the rule. `rows` is the size of the matrix that `page` is of.
-  ByteTest restate(const Rule& rule, const Column& column, const Page& page, size_t rows, Simd simd);
+  ByteTest to_byte_test(const Rule& rule, const Column& column, const Page& page, size_t rows, Simd simd);
 
-  // To be called after the last restate().
+  // To be called after the last to_byte_test().
   void tabulate(const uint32_t* sets, Simd simd);
 
-  void fill(const RowBlock& block, int8_t* lines, Simd simd) const;
+  void fill(const RowBlock& block, int8_t* bytes, Simd simd) const;
 
  private:
-  struct Bundle {
+  struct RuleGroup {
     const Column* column;
     std::vector<const Rule*> rules;
-    std::vector<uint8_t> ways;  // by bin
+    std::vector<uint8_t> sides;  // by bin
   };
 
   size_t first_;
   double cycles_ = 0;
-  std::vector<Bundle> bundles_;
+  std::vector<RuleGroup> groups_;
 };
 
 }  // namespace histboost::cpu

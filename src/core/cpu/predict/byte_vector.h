@@ -15,10 +15,10 @@
 
 namespace histboost::cpu {
 
-constexpr size_t kStripParts = 4;
-constexpr size_t kStripRows = kStripParts * 64;  // with the widest vectors
+constexpr size_t kVectorParts = 4;
+constexpr size_t kVectorRows = kVectorParts * 64;  // with the widest vectors
 
-constexpr size_t kMostEntries = 128;  // of a table
+constexpr size_t kMaxEntries = 128;   // of a table
 constexpr size_t kSliceEntries = 16;  // a table's length is a multiple of this
 
 // AVX2 looks up only a slice at once. It reads the low four bits of an index, and gives zero for a negative one. So
@@ -35,26 +35,26 @@ inline void prepare_table(Simd simd, uint8_t* table, size_t entries) {
 #ifdef HISTBOOST_X86
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares `v`
-#define HB_EACH_PART(v) HB_UNROLL for (size_t v = 0; v < kStripParts; ++v)
+#define HB_EACH_PART(v) HB_UNROLL for (size_t v = 0; v < kVectorParts; ++v)
 
 namespace avx2 {
 
-struct Strip {
-  __m256i part[kStripParts];
+struct ByteVector {
+  __m256i part[kVectorParts];
 };
 
-HB_AVX2 inline __m256i load_part(const void* strip, size_t v) {
-  return _mm256_loadu_si256(static_cast<const __m256i*>(strip) + v);
+HB_AVX2 inline __m256i load_part(const void* vector, size_t v) {
+  return _mm256_loadu_si256(static_cast<const __m256i*>(vector) + v);
 }
 
-HB_AVX2 inline void store_part(void* strip, size_t v, __m256i part) {
-  _mm256_storeu_si256(static_cast<__m256i*>(strip) + v, part);
+HB_AVX2 inline void store_part(void* vector, size_t v, __m256i part) {
+  _mm256_storeu_si256(static_cast<__m256i*>(vector) + v, part);
 }
 
 // Reads kTables tables that lie end to end.
 template <size_t kTables>
-HB_AVX2 inline std::array<Strip, kTables> look_up(const uint8_t* tables, size_t entries, Strip indices) {
-  std::array<Strip, kTables> found{};
+HB_AVX2 inline std::array<ByteVector, kTables> look_up(const uint8_t* tables, size_t entries, ByteVector indices) {
+  std::array<ByteVector, kTables> found{};
   const uint8_t* end = tables + entries;
   do {
     HB_UNROLL for (size_t t = 0; t < kTables; ++t) {
@@ -70,21 +70,21 @@ HB_AVX2 inline std::array<Strip, kTables> look_up(const uint8_t* tables, size_t 
 
 namespace avx512 {
 
-struct Strip {
-  __m512i part[kStripParts];
+struct ByteVector {
+  __m512i part[kVectorParts];
 };
 
-HB_AVX512 inline __m512i load_part(const void* strip, size_t v) {
-  return _mm512_loadu_si512(static_cast<const __m512i*>(strip) + v);
+HB_AVX512 inline __m512i load_part(const void* vector, size_t v) {
+  return _mm512_loadu_si512(static_cast<const __m512i*>(vector) + v);
 }
 
-HB_AVX512 inline void store_part(void* strip, size_t v, __m512i part) {
-  _mm512_storeu_si512(static_cast<__m512i*>(strip) + v, part);
+HB_AVX512 inline void store_part(void* vector, size_t v, __m512i part) {
+  _mm512_storeu_si512(static_cast<__m512i*>(vector) + v, part);
 }
 
-// It reads whole vectors, so the memory after a table must be readable, up to kMostEntries.
-HB_AVX512 inline Strip look_up(const uint8_t* table, size_t entries, const Strip& indices) {
-  Strip found;
+// It reads whole vectors, so the memory after a table must be readable, up to kMaxEntries.
+HB_AVX512 inline ByteVector look_up(const uint8_t* table, size_t entries, const ByteVector& indices) {
+  ByteVector found;
   const __m512i low = load_part(table, 0);
   if (entries <= sizeof(low)) {
     // The form without a mask draws a false warning from GCC 12.

@@ -14,41 +14,41 @@ namespace {
 struct Level {
   // The tables lie end to end, and have an entry for each node. A leaf has a test that no row passes.
   enum Table : uint8_t {
-    picks,       // which of the level's lines to test, plus 128 if missing values go right
+    selectors,   // which of the level's lines to test, plus 128 if missing values go right
     masks,       // as in a ByteTest
     last_lefts,  // likewise
     lefts,       // the next place of the rows that go left; the others' is one higher
     table_count
   };
 
-  uint8_t first_place;
+  uint8_t first_position;
   uint8_t nodes;
   bool has_masks;
   const uint8_t* tables;
-  Span<const uint32_t> lines;  // where each starts, in bytes
+  Span<const uint32_t> columns;  // where each starts, in bytes
 
   size_t entries() const { return round_up(nodes, kSliceEntries); }
   const uint8_t* table(Table which) const { return tables + which * entries(); }
 };
 
 // Plain loops cannot look bytes up in vector lanes, so here every row takes every node's test.
-void descend_by_nodes(const Level& level, const int8_t* lines, size_t rows, uint8_t* places) {
-  const uint8_t first_place = level.first_place;
-  std::array<uint8_t, kLineRows> before;
+void descend_by_nodes(const Level& level, const int8_t* columns, size_t rows, uint8_t* positions) {
+  const uint8_t first_position = level.first_position;
+  std::array<uint8_t, kBlockRows> before;
   HB_LANES for (size_t i = 0; i < rows; ++i) {
-    before[i] = places[i];
-    places[i] = before[i] < first_place ? before[i] : 0;
+    before[i] = positions[i];
+    positions[i] = before[i] < first_position ? before[i] : 0;
   }
   for (uint8_t node = 0; node < level.nodes; ++node) {
-    const uint8_t pick = level.table(Level::picks)[node];
-    const ByteTest test{0, pick > INT8_MAX, level.table(Level::masks)[node],
+    const uint8_t selector = level.table(Level::selectors)[node];
+    const ByteTest test{0, selector > INT8_MAX, level.table(Level::masks)[node],
                         static_cast<int8_t>(level.table(Level::last_lefts)[node])};
-    const int8_t* line = lines + level.lines[pick & INT8_MAX];
-    const uint8_t place = first_place + node;
+    const int8_t* column = columns + level.columns[selector & INT8_MAX];
+    const uint8_t position = first_position + node;
     const uint8_t left = level.table(Level::lefts)[node];
     HB_LANES for (size_t i = 0; i < rows; ++i) {
-      const uint8_t next = left + test.goes_right(line[i]);
-      places[i] |= before[i] == place ? next : 0;
+      const uint8_t next = left + test.goes_right(column[i]);
+      positions[i] |= before[i] == position ? next : 0;
     }
   }
 }
@@ -60,34 +60,36 @@ void descend_by_nodes(const Level& level, const int8_t* lines, size_t rows, uint
 namespace avx2 {
 
 // Each row's byte from the line that it picks, less one if missing values go right.
-HB_AVX2 static inline Strip pick_bytes(const int8_t* lines, Span<const uint32_t> starts, const Strip& picks) {
-  Strip bytes;
-  Strip wanted;
-  HB_EACH_PART(v) bytes.part[v] = load_part(lines + starts[0], v);
-  HB_EACH_PART(v) wanted.part[v] = picks.part[v] & _mm256_set1_epi8(INT8_MAX);
+HB_AVX2 static inline ByteVector select_bytes(const int8_t* columns, Span<const uint32_t> starts,
+                                              const ByteVector& selectors) {
+  ByteVector bytes;
+  ByteVector wanted;
+  HB_EACH_PART(v) bytes.part[v] = load_part(columns + starts[0], v);
+  HB_EACH_PART(v) wanted.part[v] = selectors.part[v] & _mm256_set1_epi8(INT8_MAX);
   __m256i number = _mm256_setzero_si256();
   for (size_t i = 1; i < starts.size(); ++i) {
     number = _mm256_add_epi8(number, _mm256_set1_epi8(1));
     HB_EACH_PART(v) {
       const __m256i is_own = _mm256_cmpeq_epi8(wanted.part[v], number);
-      bytes.part[v] = _mm256_blendv_epi8(bytes.part[v], load_part(lines + starts[i], v), is_own);
+      bytes.part[v] = _mm256_blendv_epi8(bytes.part[v], load_part(columns + starts[i], v), is_own);
     }
   }
-  HB_EACH_PART(v) bytes.part[v] = _mm256_add_epi8(bytes.part[v], _mm256_cmpgt_epi8(__m256i{}, picks.part[v]));
+  HB_EACH_PART(v) bytes.part[v] = _mm256_add_epi8(bytes.part[v], _mm256_cmpgt_epi8(__m256i{}, selectors.part[v]));
   return bytes;
 }
 
 // Most levels have one slice, and are much quicker for the compiler's knowing it.
 template <bool kOneSlice>
-HB_AVX2 __attribute__((flatten)) static void descend(Level level, const int8_t* lines, size_t rows, uint8_t* places) {
+HB_AVX2 __attribute__((flatten)) static void descend(Level level, const int8_t* columns, size_t rows,
+                                                     uint8_t* positions) {
   const size_t entries = kOneSlice ? kSliceEntries : level.entries();
   const __m256i sign = _mm256_set1_epi8(INT8_MIN);
-  const __m256i first = _mm256_set1_epi8(static_cast<int8_t>(level.first_place)) ^ sign;
-  for (size_t row = 0; row < rows; row += sizeof(Strip)) {
-    Strip nodes;  // counted from the level's first, so negative for a row that has stopped
-    HB_EACH_PART(v) nodes.part[v] = _mm256_subs_epi8(load_part(places + row, v) ^ sign, first);
-    const auto [picks] = look_up<1>(level.table(Level::picks), entries, nodes);
-    Strip bytes = pick_bytes(lines + row, level.lines, picks);
+  const __m256i first = _mm256_set1_epi8(static_cast<int8_t>(level.first_position)) ^ sign;
+  for (size_t row = 0; row < rows; row += sizeof(ByteVector)) {
+    ByteVector nodes;  // counted from the level's first, so negative for a row that has stopped
+    HB_EACH_PART(v) nodes.part[v] = _mm256_subs_epi8(load_part(positions + row, v) ^ sign, first);
+    const auto [selectors] = look_up<1>(level.table(Level::selectors), entries, nodes);
+    ByteVector bytes = select_bytes(columns + row, level.columns, selectors);
     if (level.has_masks) {
       const auto [masks] = look_up<1>(level.table(Level::masks), entries, nodes);
       HB_EACH_PART(v) bytes.part[v] &= masks.part[v];
@@ -95,7 +97,7 @@ HB_AVX2 __attribute__((flatten)) static void descend(Level level, const int8_t* 
     const auto [last_lefts, lefts] = look_up<2>(level.table(Level::last_lefts), entries, nodes);
     HB_EACH_PART(v) {
       const __m256i next = _mm256_sub_epi8(lefts.part[v], _mm256_cmpgt_epi8(bytes.part[v], last_lefts.part[v]));
-      store_part(places + row, v, _mm256_blendv_epi8(next, load_part(places + row, v), nodes.part[v]));
+      store_part(positions + row, v, _mm256_blendv_epi8(next, load_part(positions + row, v), nodes.part[v]));
     }
   }
 }
@@ -109,58 +111,61 @@ HB_AVX512 static inline __m512i select(__m512i is_second, __m512i first, __m512i
 }
 
 // As with AVX2. Comparisons are the scarce instruction, so lines come in fours, among which two bits of a pick choose.
-HB_AVX512 static inline Strip pick_bytes(const int8_t* lines, Span<const uint32_t> starts, const Strip& picks) {
-  Strip bytes;
-  Strip wanted;
-  HB_EACH_PART(v) bytes.part[v] = load_part(lines + starts[0], v);
-  HB_EACH_PART(v) wanted.part[v] = picks.part[v] & _mm512_set1_epi8(INT8_MAX);
+HB_AVX512 static inline ByteVector select_bytes(const int8_t* columns, Span<const uint32_t> starts,
+                                                const ByteVector& selectors) {
+  ByteVector bytes;
+  ByteVector wanted;
+  HB_EACH_PART(v) bytes.part[v] = load_part(columns + starts[0], v);
+  HB_EACH_PART(v) wanted.part[v] = selectors.part[v] & _mm512_set1_epi8(INT8_MAX);
   const auto take_from = [&](size_t number, size_t v, __m512i candidates) HB_AVX512 {
     const __mmask64 reaches = _mm512_cmpge_epu8_mask(wanted.part[v], _mm512_set1_epi8(static_cast<int8_t>(number)));
     bytes.part[v] = _mm512_mask_mov_epi8(bytes.part[v], reaches, candidates);
   };
   size_t i = 1;
   if (starts.size() >= 4) {
-    Strip is_odd;
-    Strip is_late;
+    ByteVector is_odd;
+    ByteVector is_late;
     HB_EACH_PART(v) is_odd.part[v] = _mm512_shuffle_epi8(_mm512_set1_epi32(~0x00FF00FF), wanted.part[v]);
     HB_EACH_PART(v) is_late.part[v] = _mm512_shuffle_epi8(_mm512_set1_epi32(~0x0000FFFF), wanted.part[v]);
     for (i = 0; i + 4 <= starts.size(); i += 4) {
       HB_EACH_PART(v) {
         const auto pair = [&](size_t at) HB_AVX512 {
-          return select(is_odd.part[v], load_part(lines + starts[at], v), load_part(lines + starts[at + 1], v));
+          return select(is_odd.part[v], load_part(columns + starts[at], v), load_part(columns + starts[at + 1], v));
         };
         take_from(i, v, select(is_late.part[v], pair(i), pair(i + 2)));
       }
     }
   }
   for (; i < starts.size(); ++i) {
-    HB_EACH_PART(v) take_from(i, v, load_part(lines + starts[i], v));
+    HB_EACH_PART(v) take_from(i, v, load_part(columns + starts[i], v));
   }
   HB_EACH_PART(v) {
-    const __mmask64 missing_right = _mm512_movepi8_mask(picks.part[v]);
+    const __mmask64 missing_right = _mm512_movepi8_mask(selectors.part[v]);
     bytes.part[v] = _mm512_mask_sub_epi8(bytes.part[v], missing_right, bytes.part[v], _mm512_set1_epi8(1));
   }
   return bytes;
 }
 
-HB_AVX512 __attribute__((flatten)) static void descend(Level level, const int8_t* lines, size_t rows, uint8_t* places) {
+HB_AVX512 __attribute__((flatten)) static void descend(Level level, const int8_t* columns, size_t rows,
+                                                       uint8_t* positions) {
   const size_t entries = level.entries();
-  const __m512i first = _mm512_set1_epi8(static_cast<int8_t>(level.first_place));
-  for (size_t row = 0; row < rows; row += sizeof(Strip)) {
-    Strip nodes;
-    HB_EACH_PART(v) nodes.part[v] = _mm512_sub_epi8(load_part(places + row, v), first);
-    Strip bytes = pick_bytes(lines + row, level.lines, look_up(level.table(Level::picks), entries, nodes));
+  const __m512i first = _mm512_set1_epi8(static_cast<int8_t>(level.first_position));
+  for (size_t row = 0; row < rows; row += sizeof(ByteVector)) {
+    ByteVector nodes;
+    HB_EACH_PART(v) nodes.part[v] = _mm512_sub_epi8(load_part(positions + row, v), first);
+    ByteVector bytes =
+        select_bytes(columns + row, level.columns, look_up(level.table(Level::selectors), entries, nodes));
     if (level.has_masks) {
-      const Strip masks = look_up(level.table(Level::masks), entries, nodes);
+      const ByteVector masks = look_up(level.table(Level::masks), entries, nodes);
       HB_EACH_PART(v) bytes.part[v] &= masks.part[v];
     }
-    const Strip last_lefts = look_up(level.table(Level::last_lefts), entries, nodes);
-    const Strip lefts = look_up(level.table(Level::lefts), entries, nodes);
+    const ByteVector last_lefts = look_up(level.table(Level::last_lefts), entries, nodes);
+    const ByteVector lefts = look_up(level.table(Level::lefts), entries, nodes);
     HB_EACH_PART(v) {
       const __mmask64 goes_right = _mm512_cmpgt_epi8_mask(bytes.part[v], last_lefts.part[v]);
       const __m512i next = _mm512_mask_add_epi8(lefts.part[v], goes_right, lefts.part[v], _mm512_set1_epi8(1));
-      const __m512i place = load_part(places + row, v);
-      store_part(places + row, v, _mm512_mask_mov_epi8(place, _mm512_cmpge_epu8_mask(place, first), next));
+      const __m512i position = load_part(positions + row, v);
+      store_part(positions + row, v, _mm512_mask_mov_epi8(position, _mm512_cmpge_epu8_mask(position, first), next));
     }
   }
 }
@@ -170,59 +175,61 @@ HB_AVX512 __attribute__((flatten)) static void descend(Level level, const int8_t
 #endif
 
 // Moves the rows to their next positions. It works on whole ByteVectors, and any bytes will do to fill the last.
-static void descend(const Level& level, const int8_t* lines, size_t rows, uint8_t* places, [[maybe_unused]] Simd simd) {
+static void descend(const Level& level, const int8_t* columns, size_t rows, uint8_t* positions,
+                    [[maybe_unused]] Simd simd) {
 #ifdef HISTBOOST_X86
-  if (simd == Simd::avx512) return avx512::descend(level, lines, rows, places);
+  if (simd == Simd::avx512) return avx512::descend(level, columns, rows, positions);
   if (simd == Simd::avx2) {
-    return (level.nodes <= kSliceEntries ? avx2::descend<true> : avx2::descend<false>)(level, lines, rows, places);
+    return (level.nodes <= kSliceEntries ? avx2::descend<true> : avx2::descend<false>)(level, columns, rows, positions);
   }
 #endif
-  descend_by_nodes(level, lines, rows, places);
+  descend_by_nodes(level, columns, rows, positions);
 }
 
 void Levels::reserve(size_t nodes) {
   constexpr size_t kUsualLevels = 8;
-  const size_t splits = std::min(nodes / 2, kMostPlaces);
+  const size_t splits = std::min(nodes / 2, kMaxPositions);
   outlines_.reserve(kUsualLevels);
-  tables_.reserve((kUsualLevels * kSliceEntries + splits) * Level::table_count + kMostEntries);
-  tables_.resize(kMostEntries);
-  lines_.reserve(splits);
+  tables_.reserve((kUsualLevels * kSliceEntries + splits) * Level::table_count + kMaxEntries);
+  tables_.resize(kMaxEntries);
+  columns_.reserve(splits);
 }
 
-void Levels::add(size_t first_place, Span<const Step> steps, Span<uint8_t> picks, Simd simd) {
-  Outline outline{static_cast<uint8_t>(first_place), static_cast<uint8_t>(steps.size()), false, 0};
-  const size_t entries = round_up(steps.size(), kSliceEntries);
-  const size_t start = tables_.size() - kMostEntries;
+void Levels::add(size_t first_position, Span<const LevelNode> level_nodes, Span<uint8_t> selectors, Simd simd) {
+  Outline outline{static_cast<uint8_t>(first_position), static_cast<uint8_t>(level_nodes.size()), false, 0};
+  const size_t entries = round_up(level_nodes.size(), kSliceEntries);
+  const size_t start = tables_.size() - kMaxEntries;
   tables_.resize(tables_.size() + entries * Level::table_count);
   uint8_t* tables = &tables_[start];
-  for (size_t i = 0; i < steps.size(); ++i) {
-    const auto [test, left, is_split] = steps[i];
+  for (size_t i = 0; i < level_nodes.size(); ++i) {
+    const auto [test, left, is_split] = level_nodes[i];
     tables[Level::masks * entries + i] = test.mask;
     tables[Level::last_lefts * entries + i] = static_cast<uint8_t>(test.last_left);
     tables[Level::lefts * entries + i] = left;
     if (!is_split) continue;
-    uint8_t& pick = picks[test.line];  // counted from one
-    if (pick == 0) {
-      lines_.push_back(static_cast<uint32_t>(test.line * kLineBytes));
-      pick = ++outline.lines;
+    uint8_t& selector = selectors[test.column];  // counted from one
+    if (selector == 0) {
+      columns_.push_back(static_cast<uint32_t>(test.column * kColumnBytes));
+      selector = ++outline.columns;
     }
-    tables[Level::picks * entries + i] = static_cast<uint8_t>(pick - 1 + 128 * test.missing_right);
+    tables[Level::selectors * entries + i] = static_cast<uint8_t>(selector - 1 + 128 * test.missing_right);
     outline.has_masks |= test.mask != UINT8_MAX;
   }
-  for (size_t i = lines_.size() - outline.lines; i < lines_.size(); ++i) picks[lines_[i] / kLineBytes] = 0;
+  for (size_t i = columns_.size() - outline.columns; i < columns_.size(); ++i)
+    selectors[columns_[i] / kColumnBytes] = 0;
   for (size_t t = 0; t < Level::table_count; ++t) prepare_table(simd, tables + t * entries, entries);
   outlines_.push_back(outline);
 }
 
-void Levels::find_places(const int8_t* lines, size_t rows, uint8_t* places, Simd simd) const {
-  std::fill_n(places, round_up(rows, kStripRows), 0);
+void Levels::find_positions(const int8_t* columns, size_t rows, uint8_t* positions, Simd simd) const {
+  std::fill_n(positions, round_up(rows, kVectorRows), 0);
   const uint8_t* tables = tables_.data();
-  const uint32_t* starts = lines_.data();
+  const uint32_t* starts = columns_.data();
   for (const Outline outline : outlines_) {
-    const Level level{outline.first_place, outline.nodes, outline.has_masks, tables, {starts, outline.lines}};
-    descend(level, lines, rows, places, simd);
+    const Level level{outline.first_position, outline.nodes, outline.has_masks, tables, {starts, outline.columns}};
+    descend(level, columns, rows, positions, simd);
     tables += level.entries() * Level::table_count;
-    starts += outline.lines;
+    starts += outline.columns;
   }
 }
 

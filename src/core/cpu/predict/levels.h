@@ -10,38 +10,38 @@ namespace histboost::cpu {
 // The top levels of a tree.
 class Levels {
  public:
-  static constexpr size_t kMostPlaces = 256;
+  static constexpr size_t kMaxPositions = 256;
 
-  struct Step {
+  struct LevelNode {
     ByteTest test;
     uint8_t left;  // the next place of the rows that go left
     bool is_split;
   };
 
   // Of one level. In plain loops, one with more would take longer than a step of a walk.
-  static size_t most_nodes(Simd simd) { return simd == Simd::portable ? 32 : kMostEntries; }
+  static size_t max_nodes(Simd simd) { return simd == Simd::portable ? 32 : kMaxEntries; }
 
   // Makes room for a tree of this size.
   void reserve(size_t nodes);
 
-  // Adds a level, whose nodes have the places from `first_place` on. `picks` is scratch: a zero for each line.
-  void add(size_t first_place, Span<const Step> steps, Span<uint8_t> picks, Simd simd);
+  // Adds a level, whose nodes have the places from `first_position` on. `selectors` is scratch: a zero for each line.
+  void add(size_t first_position, Span<const LevelNode> level_nodes, Span<uint8_t> selectors, Simd simd);
 
   // Finds the rows' places after the last level.
-  void find_places(const int8_t* lines, size_t rows, uint8_t* places, Simd simd) const;
+  void find_positions(const int8_t* columns, size_t rows, uint8_t* positions, Simd simd) const;
 
  private:
   // A level, less its share of the tables and lines.
   struct Outline {
-    uint8_t first_place;
+    uint8_t first_position;
     uint8_t nodes;
     bool has_masks;
-    uint8_t lines;
+    uint8_t columns;
   };
 
   std::vector<Outline> outlines_;
-  std::vector<uint8_t> tables_;  // and then kMostEntries to spare
-  std::vector<uint32_t> lines_;
+  std::vector<uint8_t> tables_;  // and then kMaxEntries to spare
+  std::vector<uint32_t> columns_;
 };
 
 }  // namespace histboost::cpu

@@ -7,10 +7,11 @@ namespace histboost::cpu {
 namespace {
 
 // A page is to stay in the cache until it is used, but each thread must have several blocks of it.
-size_t passing_rows(const Context& context, const Layout& layout) {
+size_t temporary_page_rows(const Context& context, const Layout& layout) {
   constexpr size_t kThreadBytes = size_t{1} << 20;
   size_t rows = kMostPageRows;
-  while (rows > 4 * kLineRows * context.threads() && Page::dense_bytes(layout, rows) > kThreadBytes * context.threads())
+  while (rows > 4 * kBlockRows * context.threads() &&
+         Page::dense_bytes(layout, rows) > kThreadBytes * context.threads())
     rows /= 2;
   return rows;
 }
@@ -18,9 +19,10 @@ size_t passing_rows(const Context& context, const Layout& layout) {
 }  // namespace
 
 CpuMargins::CpuMargins(Context& context, const BinnedMatrix& matrix, Span<double> values)
-    : context_(context), matrix_(matrix), values_(values), routers_(context, [&context, &matrix] {
-        return Router(matrix.layout(), matrix.pages.front().rows(), context.simd());
-      }) {}
+    : context_(context),
+      matrix_(matrix),
+      values_(values),
+      partitioners_(make_partitioners(context, matrix.layout(), matrix.pages.front().rows())) {}
 
 // Calls visit(page, first, count, thread) for blocks of the matrix's rows.
 template <class Visit>
@@ -32,31 +34,33 @@ void CpuMargins::for_each_block(size_t block, const Visit& visit) {
 }
 
 void CpuMargins::add(const BinnedForest& forest) {
-  Sweep sweep(context_, forest, matrix_.layout(), matrix_.pages.front(), matrix_.rows());
-  for_each_block(sweep.task_rows(matrix_.rows()), [&](const Page& page, size_t first, size_t count, int thread) {
-    sweep.add(page, first, count, of(page, 0), matrix_.rows(), thread);
+  Predictor predictor(context_, forest, matrix_.layout(), matrix_.pages.front(), matrix_.rows(), partitioners_);
+  for_each_block(predictor.task_rows(matrix_.rows()), [&](const Page& page, size_t first, size_t count, int thread) {
+    predictor.add(page, first, count, of(page, 0), matrix_.rows(), thread);
   });
 }
 
 void CpuMargins::find_leaves(const BinnedForest& tree, Span<int32_t> leaves) {
-  for_each_block(routed_rows(context_, matrix_.layout(), matrix_.rows()), [&](const Page& page, size_t first,
-                                                                              size_t count, int thread) {
+  for_each_block(partition_block_rows(context_, matrix_.layout(), matrix_.rows()), [&](const Page& page, size_t first,
+                                                                                       size_t count, int thread) {
     const Buffer<PageRow> rows(count);
-    router(thread).find_leaves(page, tree, list_rows(first, rows, context_.simd()), &leaves[page.first_row()]);
+    partitioner(thread).find_leaves(page, tree, list_rows(first, rows, context_.simd()), &leaves[page.first_row()]);
   });
 }
 
 void add_forest(Context& context, const CompiledForest& forest, const Batch& batch, Span<double> margins) {
   const Layout& layout = forest.binning().layout;
   const size_t rows = batch.table.rows;
-  std::optional<Sweep> sweep;
+  const size_t page_rows = temporary_page_rows(context, layout);
+  PerThread<RowPartitioner> partitioners = make_partitioners(context, layout, std::min(rows, page_rows));
+  std::optional<Predictor> predictor;
   PassingStore store([&](const Page& page) {
-    if (!sweep) sweep.emplace(context, forest.forest(), layout, page, rows);
-    context.parallel_blocks(page.rows(), sweep->task_rows(page.rows()), [&](size_t begin, size_t end, int thread) {
-      sweep->add(page, begin, end - begin, &margins[page.first_row()], rows, thread);
+    if (!predictor) predictor.emplace(context, forest.forest(), layout, page, rows, partitioners);
+    context.parallel_blocks(page.rows(), predictor->task_rows(page.rows()), [&](size_t begin, size_t end, int thread) {
+      predictor->add(page, begin, end - begin, &margins[page.first_row()], rows, thread);
     });
   });
-  PageWriter writer(context, layout, rows, store, passing_rows(context, layout));
+  PageWriter writer(context, layout, rows, store, page_rows);
   bin_batch(batch, forest.binning(), writer);
 }
 

@@ -2,7 +2,6 @@
 
 #include "core/backend/backend.h"
 #include "core/cpu/partition/partitioner.h"
-#include "core/cpu/per_thread.h"
 #include "core/predict/compiled_forest.h"
 
 namespace histboost::cpu {
@@ -18,7 +17,7 @@ class CpuMargins final : public Margins {
   void send(size_t /*first*/, size_t /*count*/) override {}
 
   double* of(const Page& page, size_t output) const { return &values_[output * matrix_.rows() + page.first_row()]; }
-  Router& router(int thread) { return routers_[thread]; }
+  RowPartitioner& partitioner(int thread) { return partitioners_[thread]; }
 
  private:
   template <class Visit>
@@ -27,7 +26,7 @@ class CpuMargins final : public Margins {
   Context& context_;
   const BinnedMatrix& matrix_;
   Span<double> values_;
-  PerThread<Router> routers_;
+  PerThread<RowPartitioner> partitioners_;
 };
 
 // Adds the trees to raw rows. Each page is used as soon as it is binned, while it is still cached, and then dropped.

@@ -6,13 +6,12 @@
 #include "core/base/buffer.h"
 #include "core/base/context.h"
 #include "core/cpu/partition/partitioner.h"
-#include "core/cpu/per_thread.h"
 #include "core/cpu/predict/levels.h"
 
 namespace histboost::cpu {
 
 // How many rows to route at a time, if the threads have `rows` to share: a power of two.
-size_t routed_rows(const Context& context, const Layout& layout, size_t rows);
+size_t partition_block_rows(const Context& context, const Layout& layout, size_t rows);
 
 // Fills the list with the rows from `first` on.
 Span<PageRow> list_rows(size_t first, const Buffer<PageRow>& rows, Simd simd);
@@ -21,11 +20,12 @@ Span<PageRow> list_rows(size_t first, const Buffer<PageRow>& rows, Simd simd);
 //
 // Rows go through the trees in blocks, whose bins and margins stay in the nearest cache. Lines make every split a test
 // of a byte, Levels take the rows through the top of a tree in vector lanes, and they walk whatever lies below. A tree
-// that would not repay all that is left to a Router.
-class Sweep {
+// that would not repay all that is left to a RowPartitioner.
+class Predictor {
  public:
   // `sample` is one of the pages to come, which have `rows` in all. These two bear only on speed.
-  Sweep(Context& context, const BinnedForest& forest, const Layout& layout, const Page& sample, size_t rows);
+  Predictor(Context& context, const BinnedForest& forest, const Layout& layout, const Page& sample, size_t rows,
+            PerThread<RowPartitioner>& partitioners);
 
   // How many rows to give a thread at a time, if there are `rows` to share. No task then spans two pages.
   size_t task_rows(size_t rows) const;
@@ -35,47 +35,48 @@ class Sweep {
 
  private:
   // Children are neighbours. A leaf is its own left child.
-  struct Fork {
+  struct WalkNode {
     ByteTest test;
     uint32_t left;
   };
 
   // Its nodes are numbered: first the places after the last level, and then all that lie below them.
   struct Plan {
-    OwnLines own_lines;
+    TreeColumns tree_columns;
     Levels levels;
-    std::vector<Fork> forks;     // by node; empty if the levels reach every leaf
-    size_t walk = 0;             // the most forks that a row passes
-    std::vector<double> values;  // by output, and within that by node
+    std::vector<WalkNode> walk_nodes;  // by node; empty if the levels reach every leaf
+    size_t walk = 0;                   // the most forks that a row passes
+    std::vector<double> values;        // by output, and within that by node
   };
 
-  struct Turn {
+  struct PlannedTree {
     TreeRoot root;
     std::optional<Plan> plan;
   };
 
   struct Scratch {
-    Buffer<int8_t> lines;
-    Buffer<uint8_t> places;  // a line for each of a few trees
+    Buffer<int8_t> columns;
+    Buffer<uint8_t> positions;  // a line for each of a few trees
   };
 
   class Planner;
 
-  void route_short_runs();
-  static Span<const Turn> leading_run(Span<const Turn> turns);
-  void add_block(Span<const Turn> turns, const RowBlock& block, double* margins, size_t stride, int thread);
-  void add_leaves(Span<const Turn> turns, const uint8_t* places, size_t rows, double* margins, size_t stride) const;
+  void drop_short_runs();
+  static Span<const PlannedTree> leading_run(Span<const PlannedTree> trees);
+  void add_block(Span<const PlannedTree> trees, const RowBlock& block, double* margins, size_t stride, int thread);
+  void add_leaves(Span<const PlannedTree> trees, const uint8_t* positions, size_t rows, double* margins,
+                  size_t stride) const;
   void walk(const Plan& plan, const Scratch& scratch, size_t rows, double* margins, size_t stride) const;
 
   Context& context_;
   const BinnedForest& forest_;
   const Layout& layout_;
-  SharedLines shared_lines_;
-  std::vector<Turn> turns_;
-  size_t lines_ = 0;
-  bool routes_ = false;  // whether any tree has no plan
+  SharedColumns shared_columns_;
+  std::vector<PlannedTree> trees_;
+  size_t columns_ = 0;
+  bool has_unplanned_ = false;  // whether any tree has no plan
   PerThread<Scratch> scratches_;
-  PerThread<Router> routers_;
+  PerThread<RowPartitioner>& partitioners_;
 };
 
 }  // namespace histboost::cpu

@@ -11,8 +11,8 @@ namespace {
 struct ShapScratch {
   Buffer<Bin> bins;
   Buffer<double> sums;
-  Buffer<double> lines;
-  Buffer<double> pulls;
+  Buffer<double> columns;
+  Buffer<double> log_slopes;
 };
 
 void add_trees(Context& context, const ShapTask& task, Span<const ShapTree> trees, const ShapBlock& block) {
@@ -27,7 +27,7 @@ void add_trees(Context& context, const ShapTask& task, Span<const ShapTree> tree
 void explain(Context& context, const ShapTask& task) {
   PerThread<ShapScratch> scratches(context, [&task] {
     return ShapScratch{Buffer<Bin>(task.bin_count()), Buffer<double>(task.sum_count()),
-                       Buffer<double>(task.line_count()), Buffer<double>(task.pull_count())};
+                       Buffer<double>(task.buffer_count()), Buffer<double>(task.log_slope_count())};
   });
   const size_t pieces = task.blocks() * task.outputs();
   std::atomic<size_t> started{0};
@@ -42,7 +42,7 @@ void explain(Context& context, const ShapTask& task) {
     std::fill(own.sums.begin(), own.sums.end(), 0.0);
     add_trees(context, task, task.forest.trees[output],
               {task.rows_in(block), own.bins.data(), own.sums.data(), task.stride(), task.forest.features.size(),
-               own.lines.data(), nullptr, 0, own.pulls.data()});
+               own.columns.data(), nullptr, 0, own.log_slopes.data()});
     task.write_sums(block, output, own.sums.data());
     ++finished;
 

@@ -7,8 +7,8 @@
 
 namespace histboost::cpu {
 
-CategoryOrder::CategoryOrder(size_t most_bins, Simd simd) : simd_(simd), weights_(most_bins + 1) {
-  for (Buffer<int32_t>& bins : by_sign_) bins = Buffer<int32_t>(most_bins + 1);
+CategoryOrder::CategoryOrder(size_t max_bins, Simd simd) : simd_(simd), weights_(max_bins + 1) {
+  for (Buffer<int32_t>& bins : by_sign_) bins = Buffer<int32_t>(max_bins + 1);
 }
 
 // Light categories weigh nothing, and may be most of them. They are in order as they come.
@@ -41,18 +41,18 @@ Span<const int32_t> CategoryOrder::sort_ends(const LeafLoss& loss, HistogramView
 // Weights strictly between which no category is at either end. The categories are dealt into twice as many hands as an
 // end has. Half of the hands hold one that is as low as the median of their lowest, and likewise for the highest.
 Bounds CategoryOrder::middle(size_t bins, size_t length) {
-  const size_t hands = 2 * length;
-  lows_.assign(hands, kInfinity);
-  highs_.assign(hands, -kInfinity);
-  for (size_t first = 1; first <= bins; first += hands) {
-    for_each_lane(simd_, std::min(hands, bins + 1 - first),
+  const size_t groups = 2 * length;
+  lows_.assign(groups, kInfinity);
+  highs_.assign(groups, -kInfinity);
+  for (size_t first = 1; first <= bins; first += groups) {
+    for_each_lane(simd_, std::min(groups, bins + 1 - first),
                   [weights = &weights_[first], lows = lows_.data(), highs = highs_.data()](size_t i) {
                     lows[i] = smaller(lows[i], weights[i]);
                     highs[i] = larger(highs[i], weights[i]);
                   });
   }
-  std::nth_element(lows_.data(), &lows_[length - 1], lows_.data() + hands);
-  std::nth_element(highs_.data(), &highs_[length - 1], highs_.data() + hands, std::greater());
+  std::nth_element(lows_.data(), &lows_[length - 1], lows_.data() + groups);
+  std::nth_element(highs_.data(), &highs_[length - 1], highs_.data() + groups, std::greater());
   return {lows_[length - 1], highs_[length - 1]};
 }
 

@@ -12,7 +12,7 @@ namespace histboost::cpu {
 // Puts a factor's categories in the order of SortedCategory, as far as a search needs it. One thread's.
 class CategoryOrder {
  public:
-  CategoryOrder(size_t most_bins, Simd simd);
+  CategoryOrder(size_t max_bins, Simd simd);
 
   // Returns bins of which the first `length` are the lowest categories and the last `length` the highest, in order.
   // Most of those between are left out. `length` is from 1 to below `bins`.

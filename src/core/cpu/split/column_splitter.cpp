@@ -39,26 +39,26 @@ void sum_lefts(const Column& column, HistogramView sums, size_t leaf_size, Split
 
 }  // namespace
 
-void Searcher::search(const Column& column, HistogramView sums, const SplitSearch& node, Split& best) {
+void ColumnSplitter::search(const Column& column, HistogramView sums, const SplitSearch& node, Split& best) {
   if (!column.categorical) {
     search_thresholds(column, sums, node, best);
   } else if (params_.one_against_rest(column)) {
-    search_lone_categories(column, sums, node, best);
+    search_one_hot(column, sums, node, best);
   } else if (params_.longest_run(column) > 0) {
-    search_runs(column, sums, node, best);
+    search_sorted(column, sums, node, best);
   }
   if (node.totals.size() > 1 && best.feature == column.feature) sum_lefts(column, sums, node.totals.size(), best);
 }
 
-double Searcher::top_score(HistogramView sums, size_t count, const SplitSearch& node) {
+double ColumnSplitter::top_score(HistogramView sums, size_t count, const SplitSearch& node) {
   return score_slots(params_.loss.constrained(node.bounds), sums, 0, count, false, node.totals);
 }
 
 // Scores `count` slots from the `first` as left sides, with or without slot 0, just as the judges would.
 // Returns the top score, and leaves them all in scores_.
-double Searcher::score_slots(const LeafLoss& loss, HistogramView sums, size_t first, size_t count, bool less_missing,
-                             Span<const GradientSum> totals) {
-  const auto sweep = [&](size_t k, const auto& score_of) {
+double ColumnSplitter::score_slots(const LeafLoss& loss, HistogramView sums, size_t first, size_t count,
+                                   bool less_missing, Span<const GradientSum> totals) {
+  const auto score_layer = [&](size_t k, const auto& score_of) {
     const GradientSum less = less_missing ? sums.layer(k)[0] : GradientSum();
     for_each_lane(simd_, count,
                   [=, own = sums.layer(k).from(first), total = totals[k], scores = scores_.data()](size_t slot) {
@@ -70,11 +70,11 @@ double Searcher::score_slots(const LeafLoss& loss, HistogramView sums, size_t fi
   loss.with_form([&](auto form) {
     constexpr LeafLoss::Form kForm = decltype(form)::value;
     if (totals.size() == 1) {
-      return sweep(0, [loss](double, auto... sides) { return loss.split_score<kForm>(sides...); });
+      return score_layer(0, [loss](double, auto... sides) { return loss.split_score<kForm>(sides...); });
     }
     std::fill_n(scores_.data(), count, 0);
     for (size_t k = 0; k < totals.size(); ++k) {
-      sweep(k, [loss](double so_far, double left_g, double left_h, double right_g, double right_h) {
+      score_layer(k, [loss](double so_far, double left_g, double left_h, double right_g, double right_h) {
         return loss.score<kForm>(left_g, left_h) + loss.score<kForm>(right_g, right_h) + so_far;
       });
     }
@@ -84,8 +84,8 @@ double Searcher::score_slots(const LeafLoss& loss, HistogramView sums, size_t fi
 
 // Calls visit(judge, output) for each output in turn. It overwrites scores_.
 template <class Visit>
-void Searcher::for_each_evaluator(const Column& column, HistogramView sums, const SplitSearch& node, Split& best,
-                                  const Visit& visit) {
+void ColumnSplitter::for_each_evaluator(const Column& column, HistogramView sums, const SplitSearch& node, Split& best,
+                                        const Visit& visit) {
   const size_t leaf_size = node.totals.size();
   for (size_t k = 0; k < leaf_size; ++k) {
     SplitEvaluator evaluator(params_.loss_for(column, node.bounds), column.feature, column.bins, node.totals[k],
@@ -95,7 +95,7 @@ void Searcher::for_each_evaluator(const Column& column, HistogramView sums, cons
 }
 
 // Only a threshold that could win is put before the judges.
-void Searcher::search_thresholds(const Column& column, HistogramView sums, const SplitSearch& node, Split& best) {
+void ColumnSplitter::search_thresholds(const Column& column, HistogramView sums, const SplitSearch& node, Split& best) {
   const LeafLoss loss = params_.loss_for(column, node.bounds);
   const size_t count = column.bins - 1;
   const auto consider = [&](size_t bin) {
@@ -118,7 +118,7 @@ void Searcher::search_thresholds(const Column& column, HistogramView sums, const
   }
 }
 
-void Searcher::search_lone_categories(const Column& column, HistogramView sums, const SplitSearch& node, Split& best) {
+void ColumnSplitter::search_one_hot(const Column& column, HistogramView sums, const SplitSearch& node, Split& best) {
   for_each_evaluator(column, sums, node, best, [&](SplitEvaluator& evaluator, size_t k) {
     for (int32_t bin = 1; bin <= column.bins; ++bin) evaluator.one_against_rest(bin, sums.layer(k).bin(bin));
   });
@@ -128,7 +128,7 @@ void Searcher::search_lone_categories(const Column& column, HistogramView sums, 
 }
 
 // The runs are scored together, in the order that settles their ties, and only the best is put before the judges.
-void Searcher::search_runs(const Column& column, HistogramView sums, const SplitSearch& node, Split& best) {
+void ColumnSplitter::search_sorted(const Column& column, HistogramView sums, const SplitSearch& node, Split& best) {
   const size_t longest = params_.longest_run(column);
   const Span<const int32_t> order =
       order_.sort_ends(params_.loss, sums.layer(leading_output(column, sums, node)), column.bins, longest);
@@ -159,7 +159,7 @@ void Searcher::search_runs(const Column& column, HistogramView sums, const Split
   if (run >= longest) invert_bins(column.bins, right);
 }
 
-size_t Searcher::leading_output(const Column& column, HistogramView sums, const SplitSearch& node) const {
+size_t ColumnSplitter::leading_output(const Column& column, HistogramView sums, const SplitSearch& node) const {
   Candidate lead;
   for (size_t k = 0; node.totals.size() > 1 && k < node.totals.size(); ++k) {
     for (int32_t bin = 1; bin <= column.bins; ++bin) {

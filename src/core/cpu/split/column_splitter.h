@@ -13,14 +13,14 @@ inline bool might_beat(double score, int32_t feature, const Candidate& best) {
 }
 
 // Finds a column's best split in running sums that are not packed. One thread's.
-class Searcher {
+class ColumnSplitter {
  public:
-  Searcher(const SplitParams& params, size_t most_slots, size_t leaf_size, Simd simd)
+  ColumnSplitter(const SplitParams& params, size_t max_slots, size_t leaf_size, Simd simd)
       : params_(params),
         simd_(simd),
-        scores_(2 * most_slots + 8),
-        runs_(2 * most_slots, leaf_size),
-        order_(most_slots, simd) {}
+        scores_(2 * max_slots + 8),
+        runs_(2 * max_slots, leaf_size),
+        order_(max_slots, simd) {}
 
   // Improves `best`. `sums` starts at the column's missing bin.
   void search(const Column& column, HistogramView sums, const SplitSearch& node, Split& best);
@@ -35,8 +35,8 @@ class Searcher {
   void for_each_evaluator(const Column& column, HistogramView sums, const SplitSearch& node, Split& best,
                           const Visit& visit);
   void search_thresholds(const Column& column, HistogramView sums, const SplitSearch& node, Split& best);
-  void search_lone_categories(const Column& column, HistogramView sums, const SplitSearch& node, Split& best);
-  void search_runs(const Column& column, HistogramView sums, const SplitSearch& node, Split& best);
+  void search_one_hot(const Column& column, HistogramView sums, const SplitSearch& node, Split& best);
+  void search_sorted(const Column& column, HistogramView sums, const SplitSearch& node, Split& best);
   size_t leading_output(const Column& column, HistogramView sums, const SplitSearch& node) const;
 
   const SplitParams& params_;

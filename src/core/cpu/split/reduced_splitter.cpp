@@ -9,9 +9,9 @@ namespace histboost::cpu {
 namespace {
 
 constexpr size_t kScreenedSlots = 128;
-constexpr size_t kGroupsInTask = 32;
+constexpr size_t kBatchesInTask = 32;
 
-size_t most_group_slots(const Layout& layout) {
+size_t max_batch_slots(const Layout& layout) {
   size_t most = kScreenedSlots;
   for (const Column& column : layout.columns()) most = std::max(most, size_t{column.bins} + 1);
   return most;
@@ -19,31 +19,32 @@ size_t most_group_slots(const Layout& layout) {
 
 }  // namespace
 
-SumSearch::SumSearch(Context& context, const Layout& layout, Span<const uint8_t> has_missing, size_t leaf_size)
+ReducedSplitter::ReducedSplitter(Context& context, const Layout& layout, Span<const uint8_t> has_missing,
+                                 size_t leaf_size)
     : context_(context),
       has_missing_(has_missing),
       leaf_size_(leaf_size),
-      workers_(context, [this, slots = most_group_slots(layout)] {
+      workers_(context, [this, slots = max_batch_slots(layout)] {
         return Worker{{params_, slots, leaf_size_, context_.simd()},
                       Buffer<FixedPair>(slots),
                       {slots, leaf_size_},
                       {slots, leaf_size_}};
       }) {}
 
-void SumSearch::start_tree(const SplitParams& params, std::vector<Column> columns) {
+void ReducedSplitter::start_tree(const SplitParams& params, std::vector<Column> columns) {
   params_ = params;
   columns_ = std::move(columns);
-  groups_.clear();
+  batches_.clear();
   for (const Column& column : columns_) {
     const size_t slots = size_t{column.bins} + 1;
     const bool screenable =
         column.storage == Storage::sparse && !column.categorical && (!has_missing_[column.feature] || column.bins == 1);
-    Group* last = groups_.empty() ? nullptr : &groups_.back();
+    ColumnBatch* last = batches_.empty() ? nullptr : &batches_.back();
     if (screenable && last != nullptr && last->screenable && last->slots + slots <= kScreenedSlots) {
       last->columns = {last->columns.data(), last->columns.size() + 1};
       last->slots += slots;
     } else {
-      groups_.push_back({{&column, 1}, column.first_slot, slots, screenable});
+      batches_.push_back({{&column, 1}, column.first_slot, slots, screenable});
     }
   }
   const size_t slots = columns_.empty() ? 0 : count_slots(columns_);
@@ -51,27 +52,27 @@ void SumSearch::start_tree(const SplitParams& params, std::vector<Column> column
   histogram_slots_ = std::max(histogram_slots_, slots);
 }
 
-void SumSearch::run(Span<SiblingPair> pairs, const Source& source) {
+void ReducedSplitter::run(Span<SiblingPair> pairs, const Source& source) {
   for (const SiblingPair& pair : pairs) {
     while (histograms_.size() <= static_cast<size_t>(pair.histogram)) {
       histograms_.emplace_back(histogram_slots_, leaf_size_);
     }
   }
-  const size_t parts = divide_up(groups_.size(), kGroupsInTask);
+  const size_t parts = divide_up(batches_.size(), kBatchesInTask);
   std::vector<std::array<Split, 2>> bests(pairs.size() * parts);
   context_.parallel_for(bests.size(), [&](size_t task, int thread) {
     const SiblingPair& pair = pairs[task / parts];
     Worker& worker = workers_[thread];
-    const size_t first = task % parts * kGroupsInTask;
-    for (size_t i = first; i < std::min(groups_.size(), first + kGroupsInTask); ++i) {
-      const Group& group = groups_[i];
+    const size_t first = task % parts * kBatchesInTask;
+    for (size_t i = first; i < std::min(batches_.size(), first + kBatchesInTask); ++i) {
+      const ColumnBatch& batch = batches_[i];
       const HistogramView built =
-          pair.keep ? histograms_[pair.histogram].view().from(group.first_slot) : worker.built.view();
+          pair.keep ? histograms_[pair.histogram].view().from(batch.first_slot) : worker.built.view();
       for (size_t k = 0; k < leaf_size_; ++k) {
-        source(task / parts, k, group.first_slot, {worker.bins.data(), group.slots});
-        load(group, pair.searches[pair.built].totals[k], worker.bins.data(), built.layer(k));
+        source(task / parts, k, batch.first_slot, {worker.bins.data(), batch.slots});
+        load(batch, pair.searches[pair.built].totals[k], worker.bins.data(), built.layer(k));
       }
-      search(group, pair, built, worker, bests[task]);
+      search(batch, pair, built, worker, bests[task]);
     }
   });
   for (size_t task = 0; task < bests.size(); ++task) {
@@ -83,9 +84,9 @@ void SumSearch::run(Span<SiblingPair> pairs, const Source& source) {
 }
 
 // Turns a group's plain sums, which it overwrites, into running sums.
-void SumSearch::load(const Group& group, GradientSum total, FixedPair* bins, HistogramView out) const {
-  for (const Column& column : group.columns) {
-    FixedPair* own = bins + (column.first_slot - group.first_slot);
+void ReducedSplitter::load(const ColumnBatch& batch, GradientSum total, FixedPair* bins, HistogramView out) const {
+  for (const Column& column : batch.columns) {
+    FixedPair* own = bins + (column.first_slot - batch.first_slot);
     const size_t slots = size_t{column.bins} + 1;
     if (column.storage == Storage::sparse) {
       FixedPair rest{round_to_integer(total.g), round_to_integer(total.h)};
@@ -96,29 +97,29 @@ void SumSearch::load(const Group& group, GradientSum total, FixedPair* bins, His
 #pragma GCC unroll 4
     for (size_t bin = 0; bin < slots; ++bin) own[bin] = sum = sum + own[bin];
   }
-  for_each_lane(context_.simd(), group.slots, [bins, out](size_t slot) {
+  for_each_lane(context_.simd(), batch.slots, [bins, out](size_t slot) {
     out.g[slot] = to_double(bins[slot].g);
     out.h[slot] = to_double(bins[slot].h);
   });
 }
 
-void SumSearch::search(const Group& group, const SiblingPair& pair, HistogramView built, Worker& worker,
-                       std::array<Split, 2>& best) const {
+void ReducedSplitter::search(const ColumnBatch& batch, const SiblingPair& pair, HistogramView built, Worker& worker,
+                             std::array<Split, 2>& best) const {
   const auto search_sibling = [&](int sibling, HistogramView sums) {
     const SplitSearch& node = pair.searches[sibling];
     if (!node.features) return;
-    if (group.screenable && worker.searcher.top_score(sums, group.slots, node) <= best[sibling].score) return;
-    for (const Column& column : group.columns) {
+    if (batch.screenable && worker.splitter.top_score(sums, batch.slots, node) <= best[sibling].score) return;
+    for (const Column& column : batch.columns) {
       if (!node.features->contains(column.feature)) continue;
-      worker.searcher.search(column, sums.from(column.first_slot - group.first_slot), node, best[sibling]);
+      worker.splitter.search(column, sums.from(column.first_slot - batch.first_slot), node, best[sibling]);
     }
   };
   search_sibling(pair.built, built);
   if (pair.size() == 1) return;
-  const HistogramView parent = histograms_[pair.parent_histogram].view().from(group.first_slot);
+  const HistogramView parent = histograms_[pair.parent_histogram].view().from(batch.first_slot);
   const HistogramView derived = pair.keep ? parent : worker.derived.view();
   for (size_t k = 0; k < leaf_size_; ++k) {
-    subtract_slots(context_.simd(), parent.layer(k), built.layer(k), group.slots, derived.layer(k));
+    subtract_slots(context_.simd(), parent.layer(k), built.layer(k), batch.slots, derived.layer(k));
   }
   search_sibling(1 - pair.built, derived);
 }

@@ -9,12 +9,12 @@
 namespace histboost::cpu {
 
 // Answers searches from bins that were summed elsewhere. It keeps the histograms, and subtracts for siblings.
-class SumSearch {
+class ReducedSplitter {
  public:
   // Writes the plain sums of some slots for a family's built member, as a BinSink takes them.
   using Source = std::function<void(size_t pair, size_t output, size_t first_slot, Span<FixedPair> bins)>;
 
-  SumSearch(Context& context, const Layout& layout, Span<const uint8_t> has_missing, size_t leaf_size);
+  ReducedSplitter(Context& context, const Layout& layout, Span<const uint8_t> has_missing, size_t leaf_size);
 
   // The columns to search, in the order of their features, and with their slots numbered afresh from 0.
   void start_tree(const SplitParams& params, std::vector<Column> columns);
@@ -23,7 +23,7 @@ class SumSearch {
 
  private:
   // A dense column alone, or a run of sparse ones, which are too short to fill vector lanes one at a time.
-  struct Group {
+  struct ColumnBatch {
     Span<const Column> columns;
     size_t first_slot;
     size_t slots;
@@ -31,14 +31,14 @@ class SumSearch {
   };
 
   struct Worker {
-    Searcher searcher;
+    ColumnSplitter splitter;
     Buffer<FixedPair> bins;
     Histogram built;
     Histogram derived;
   };
 
-  void load(const Group& group, GradientSum total, FixedPair* bins, HistogramView out) const;
-  void search(const Group& group, const SiblingPair& pair, HistogramView built, Worker& worker,
+  void load(const ColumnBatch& batch, GradientSum total, FixedPair* bins, HistogramView out) const;
+  void search(const ColumnBatch& batch, const SiblingPair& pair, HistogramView built, Worker& worker,
               std::array<Split, 2>& best) const;
 
   Context& context_;
@@ -50,7 +50,7 @@ class SumSearch {
 
   SplitParams params_;
   std::vector<Column> columns_;
-  std::vector<Group> groups_;
+  std::vector<ColumnBatch> batches_;
 };
 
 }  // namespace histboost::cpu

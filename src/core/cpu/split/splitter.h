@@ -16,10 +16,10 @@ namespace histboost::cpu {
 // A piece of work is one tile of one family, taken from rows to best splits by one thread while it is in that
 // thread's cache. A piece with too many rows for that, or with rows in several stretches of a file, is shared out,
 // and whoever ends last goes on with it.
-class HistogramSearch {
+class Splitter {
  public:
-  HistogramSearch(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing, size_t leaf_size,
-                  const RowGradients& gradients, const NodeRows& rows);
+  Splitter(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing, size_t leaf_size,
+           const RowGradients& gradients, const NodeRows& rows);
 
   size_t capacity() const;
   void start_tree(const SplitParams& params, const FeatureSet& features);
@@ -29,38 +29,38 @@ class HistogramSearch {
   void sum_bins(Span<const int32_t> nodes, const BinSink& sink);
 
  private:
-  struct Piece {
+  struct TileTask {
     const SiblingPair* pair;
     const ActiveTile* active;
     std::array<size_t, 2> rows;  // the built member's, and the other's
-    size_t shares = 0;
-    size_t shares_done = 0;
+    size_t chunks = 0;
+    size_t chunks_done = 0;
     std::array<Split, 2> best{};
   };
 
   // The `begin`th to `end`th rows of a piece's built member.
-  struct Share {
-    Piece* piece;
+  struct Chunk {
+    TileTask* task;
     size_t begin;
     size_t end;
   };
 
   struct Worker {
-    Accumulator accumulator;
-    TileSearch search;
+    HistogramBuilder builder;
+    TileSplitter splitter;
     Histogram built;
     Histogram derived;
     std::vector<FixedPair> bins{};  // on their way to a sink
   };
 
-  void make_pieces(Span<SiblingPair> pairs);
-  std::vector<Share> share_out(size_t stretch);
-  void do_share(const Share& share, Worker& worker);
-  bool contribute(Piece& piece, HistogramView from, HistogramView to);
-  void search(Piece& piece, HistogramView built, Worker& worker);
-  void hand_over(const Piece& piece, HistogramView built, Worker& worker);
-  bool packs(const Piece& piece, size_t rows) const;
-  HistogramView stored(int32_t histogram, const Piece& piece, size_t rows) const;
+  void make_tasks(Span<SiblingPair> pairs);
+  std::vector<Chunk> make_chunks(size_t slab);
+  void build_chunk(const Chunk& chunk, Worker& worker);
+  bool merge_chunk(TileTask& task, HistogramView from, HistogramView to);
+  void search(TileTask& task, HistogramView built, Worker& worker);
+  void export_bins(const TileTask& task, HistogramView built, Worker& worker);
+  bool is_packed(const TileTask& task, size_t rows) const;
+  HistogramView stored(int32_t histogram, const TileTask& task, size_t rows) const;
 
   Context& context_;
   size_t leaf_size_;
@@ -73,7 +73,7 @@ class HistogramSearch {
 
   SplitParams params_;
   std::vector<ActiveTile> active_;
-  std::vector<Piece> pieces_;
+  std::vector<TileTask> tasks_;
   const BinSink* sink_ = nullptr;  // during sum_bins()
 };
 

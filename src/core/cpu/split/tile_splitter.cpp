@@ -4,14 +4,14 @@
 
 namespace histboost::cpu {
 
-TileSearch::TileSearch(const SplitParams& params, size_t group_slots, size_t leaf_size, Simd simd)
+TileSplitter::TileSplitter(const SplitParams& params, size_t group_slots, size_t leaf_size, Simd simd)
     : params_(params),
       leaf_size_(leaf_size),
       simd_(simd),
-      searcher_(params, group_slots, leaf_size, simd),
+      splitter_(params, group_slots, leaf_size, simd),
       scratch_(group_slots, leaf_size) {}
 
-void TileSearch::search(const ActiveTile& active, HistogramView sums, const SplitSearch& node, Split& best) {
+void TileSplitter::search(const ActiveTile& active, HistogramView sums, const SplitSearch& node, Split& best) {
   bounds_.resize(active.groups.size());
   size_t first = 0;
   double highest = 0;
@@ -27,7 +27,7 @@ void TileSearch::search(const ActiveTile& active, HistogramView sums, const Spli
   }
 }
 
-double TileSearch::bound(const ColumnGroup& group, HistogramView sums, const SplitSearch& node) {
+double TileSplitter::bound(const ColumnGroup& group, HistogramView sums, const SplitSearch& node) {
   const Column& column = group.columns[0];
   const size_t columns = group.columns.size();
   const HistogramView own = sums.from(group.slots.first);
@@ -37,7 +37,7 @@ double TileSearch::bound(const ColumnGroup& group, HistogramView sums, const Spl
   if (column.storage != Storage::sparse) return kInfinity;
 
   // Each slot of sparse columns is the left side of a split, and so is what it leaves without the missing values.
-  const double top = searcher_.top_score(own, group.slots.count, node);
+  const double top = splitter_.top_score(own, group.slots.count, node);
   if (group.first_bin > 0 || group.slots.count == columns) return top;
   for (size_t k = 0; k < leaf_size_; ++k) {
     for (size_t row = columns; row < group.slots.count; row += columns) {
@@ -45,20 +45,20 @@ double TileSearch::bound(const ColumnGroup& group, HistogramView sums, const Spl
                      scratch_.view().layer(k).from(row - columns));
     }
   }
-  return larger(top, searcher_.top_score(scratch_.view(), group.slots.count - columns, node));
+  return larger(top, splitter_.top_score(scratch_.view(), group.slots.count - columns, node));
 }
 
-void TileSearch::search(const ColumnGroup& group, double bound, HistogramView sums, const SplitSearch& node,
-                        Split& best) {
+void TileSplitter::search(const ColumnGroup& group, double bound, HistogramView sums, const SplitSearch& node,
+                          Split& best) {
   for (size_t i = 0; i < group.columns.size(); ++i) {
     const Column& column = group.columns[i];
     if (!might_beat(bound, column.feature, best)) return;
     if (!node.features->contains(column.feature)) continue;
-    searcher_.search(column, plain_sums(group, i, sums), node, best);
+    splitter_.search(column, plain_sums(group, i, sums), node, best);
   }
 }
 
-HistogramView TileSearch::plain_sums(const ColumnGroup& group, size_t i, HistogramView sums) {
+HistogramView TileSplitter::plain_sums(const ColumnGroup& group, size_t i, HistogramView sums) {
   const Column& column = group.columns[i];
   const HistogramView own = sums.from(group.slots.first + i);
   if (column.storage != Storage::sparse && !own.is_packed) return own;

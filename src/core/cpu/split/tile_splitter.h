@@ -11,9 +11,9 @@ namespace histboost::cpu {
 //
 // Nearly all columns lose, and a bound shows that several times faster than a search. So the group with the highest
 // bound is searched first, and then only those that might still beat it.
-class TileSearch {
+class TileSplitter {
  public:
-  TileSearch(const SplitParams& params, size_t group_slots, size_t leaf_size, Simd simd);
+  TileSplitter(const SplitParams& params, size_t group_slots, size_t leaf_size, Simd simd);
 
   void search(const ActiveTile& active, HistogramView sums, const SplitSearch& node, Split& best);
 
@@ -28,7 +28,7 @@ class TileSearch {
   const SplitParams& params_;
   size_t leaf_size_;
   Simd simd_;
-  Searcher searcher_;
+  ColumnSplitter splitter_;
   Histogram scratch_;
   std::vector<double> bounds_;
 };

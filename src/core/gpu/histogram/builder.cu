@@ -12,24 +12,24 @@ constexpr int kThreads = 256;
 constexpr uint32_t kOverhead = 1024;
 
 // Block (0, 0) lines up the rows to be summed.
-__global__ void __launch_bounds__(kThreads) prepare(ExpansionView view, SlabTurn turn) {
+__global__ void __launch_bounds__(kThreads) prepare(ExpansionView view, SlabPass pass) {
   FixedPair* histogram = view.histogram(view.pairs[blockIdx.y].histogram);
-  for (size_t slot = blockIdx.x * kThreads + threadIdx.x; turn.is_first && slot < view.slots * view.leaf_size;
+  for (size_t slot = blockIdx.x * kThreads + threadIdx.x; pass.is_first && slot < view.slots * view.leaf_size;
        slot += gridDim.x * kThreads) {
     histogram[slot] = {};
   }
   if (blockIdx.x != 0 || blockIdx.y != 0) return;
 
   for (size_t i = threadIdx.x; i < view.partitions.size(); i += kThreads)
-    turn.left_ends[i] = view.partitions[i].left_end;
+    pass.left_ends[i] = view.partitions[i].left_end;
   uint64_t done = 0;
   for (size_t first = 0; first < view.pairs.size(); first += kThreads) {
     DeviceSiblingPair* pair = first + threadIdx.x < view.pairs.size() ? &view.pairs[first + threadIdx.x] : nullptr;
     if (pair != nullptr && pair->partition < 0) {
-      pair->rows = turn.root;
+      pair->rows = pass.root;
     } else if (pair != nullptr) {
       const DevicePartition& partition = view.partitions[pair->partition];
-      if (turn.is_first && pair->parent_histogram >= 0)
+      if (pass.is_first && pair->parent_histogram >= 0)
         pair->built = partition.child(1).size() < partition.child(0).size();
       pair->rows = partition.child(pair->first_side + pair->built);
     }
@@ -69,7 +69,7 @@ constexpr uint32_t kThreadRows = 2;
 constexpr uint32_t kBatchRows = kRowsAtOnce * kThreadRows;
 
 // A thread's part of a batch.
-struct Handful {
+struct RowCells {
   uint2 bins[kThreadRows];
   PackedPair words[kThreadRows];
 };
@@ -84,30 +84,30 @@ class BatchReader {
         bins_(reinterpret_cast<const uint2*>(tile) + threadIdx.x % kRowThreads),
         gradients_(gradients),
         place_(threadIdx.x / kRowThreads) {
-    ask_for_rows();
-    ask_for_cells();
+    load_rows();
+    load_cells();
   }
 
-  __device__ Handful next() {
-    const Handful cells = cells_;
-    ask_for_cells();
+  __device__ RowCells next() {
+    const RowCells cells = cells_;
+    load_cells();
     return cells;
   }
 
  private:
-  __device__ void ask_for_rows() {
+  __device__ void load_rows() {
 #pragma unroll
-    for (uint32_t i = 0; i < kThreadRows; ++i) coming_[i] = __ldg(&rows_[smaller(place_ + i * kRowsAtOnce, last_)]);
+    for (uint32_t i = 0; i < kThreadRows; ++i) next_rows_[i] = __ldg(&rows_[smaller(place_ + i * kRowsAtOnce, last_)]);
     place_ += kBatchRows;
   }
 
-  __device__ void ask_for_cells() {
+  __device__ void load_cells() {
 #pragma unroll
     for (uint32_t i = 0; i < kThreadRows; ++i) {
-      cells_.bins[i] = __ldg(&bins_[size_t{coming_[i]} * kRowThreads]);
-      cells_.words[i] = __ldg(&gradients_[coming_[i]]);
+      cells_.bins[i] = __ldg(&bins_[size_t{next_rows_[i]} * kRowThreads]);
+      cells_.words[i] = __ldg(&gradients_[next_rows_[i]]);
     }
-    ask_for_rows();
+    load_rows();
   }
 
   const uint32_t* rows_;
@@ -115,8 +115,8 @@ class BatchReader {
   const uint2* bins_;
   const PackedPair* gradients_;
   uint32_t place_;
-  uint32_t coming_[kThreadRows];
-  Handful cells_;
+  uint32_t next_rows_[kThreadRows];
+  RowCells cells_;
 };
 
 // One tile's counters in shared memory, and the sums that they are emptied into.
@@ -140,7 +140,7 @@ struct Counters {
   }
 
   // A warp has eight rows. Each goes through its bins in a different order, so no two threads ever meet in a bank.
-  __device__ void add(const Handful& cells, uint32_t rows_left) const {
+  __device__ void add(const RowCells& cells, uint32_t rows_left) const {
     const uint32_t place = threadIdx.x / kRowThreads;
     const uint32_t shuffle = place % kThreadBins;
     const uint32_t first_lane = threadIdx.x % kRowThreads * kThreadBins;
@@ -165,7 +165,7 @@ struct Counters {
     return (active >> lane & 1) != 0 ? &histogram[columns[lane].first_slot].g : nullptr;
   }
 
-  __device__ void empty_half_full() const {
+  __device__ void flush_half_full() const {
     int32_t most = 0;
 #pragma unroll
     for (uint32_t i = 0; i < kCounters; i += kTileThreads) most |= abs(counts[i + threadIdx.x]);
@@ -179,7 +179,7 @@ struct Counters {
   }
 
   // Four threads take two bins of one lane, which fill a sector of the histogram.
-  __device__ void hand_in() const {
+  __device__ void flush() const {
     const uint32_t lane = threadIdx.x / 4 % kTileColumns;
     int64_t* sums = sums_of(lane);
     if (sums == nullptr) return;
@@ -209,13 +209,13 @@ __global__ void __launch_bounds__(kTileThreads, 1)
     for (uint32_t done = 0; done < count; done += kBatchRows) {
       if (done % Counters::kRun == 0) {
         __syncthreads();
-        done == 0 ? counters.clear() : counters.empty_half_full();
+        done == 0 ? counters.clear() : counters.flush_half_full();
         __syncthreads();
       }
       counters.add(reader.next(), count - done);
     }
     __syncthreads();
-    counters.hand_in();
+    counters.flush();
   });
 }
 
@@ -253,9 +253,9 @@ __global__ void __launch_bounds__(kThreads) sum_others(ExpansionView view, Plane
 
 void prepare_histogram_kernels() { Stream::allow_shared_bytes(sum_tiles, kSharedBytes); }
 
-void build_histograms(const Stream& stream, const ExpansionView& view, SlabTurn turn, const RowGradients& gradients) {
+void build_histograms(const Stream& stream, const ExpansionView& view, SlabPass pass, const RowGradients& gradients) {
   const dim3 clearers(divide_up(view.slots * view.leaf_size, 8 * kThreads), view.pairs.size());
-  stream.launch(prepare, {turn.is_first ? clearers : dim3(1), kThreads}, view, turn);
+  stream.launch(prepare, {pass.is_first ? clearers : dim3(1), kThreads}, view, pass);
 
   const uint32_t tiles = view.matrix.tile_count();
   ExpansionView layer = view;

@@ -6,14 +6,14 @@
 namespace histboost::gpu {
 
 // One slab's turn in a step.
-struct SlabTurn {
+struct SlabPass {
   bool is_first;        // if so, it clears the histograms, and picks the members with fewer rows to be built
   Segment root;         // the rows of a family that no division makes
   uint32_t* left_ends;  // on the host, to be told where each division's children meet
 };
 
 // Adds a slab's rows to the histogram of each family's built member.
-void build_histograms(const Stream& stream, const ExpansionView& view, SlabTurn turn, const RowGradients& gradients);
+void build_histograms(const Stream& stream, const ExpansionView& view, SlabPass pass, const RowGradients& gradients);
 
 // To be called once for each GPU, before it builds any.
 void prepare_histogram_kernels();

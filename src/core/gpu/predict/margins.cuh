@@ -13,18 +13,19 @@ class GpuMargins final : public Margins {
         rows_(matrix.rows()),
         host_values_(values),
         values_(device.upload<double>(values)),
-        forest_(device, matrix.layout()),
+        predictor_(device, matrix.layout()),
         matrix_(device, matrix, with_tiles) {}
 
   void add(const BinnedForest& forest) override {
-    forest_.assign(forest);
-    matrix_.for_each_slab(false, [&](size_t, const MatrixView& view) { forest_.add_to(view, values_.data(), rows_); });
+    predictor_.assign(forest);
+    matrix_.for_each_slab(false,
+                          [&](size_t, const MatrixView& view) { predictor_.add_to(view, values_.data(), rows_); });
   }
 
   void find_leaves(const BinnedForest& tree, Span<int32_t> leaves) override {
     int32_t* found = leaves_.reserve(rows_);
-    forest_.assign(tree);
-    matrix_.for_each_slab(false, [&](size_t, const MatrixView& view) { forest_.find_leaves(view, found); });
+    predictor_.assign(tree);
+    matrix_.for_each_slab(false, [&](size_t, const MatrixView& view) { predictor_.find_leaves(view, found); });
     device_.stream.download(leaves, found);
   }
 
@@ -45,7 +46,7 @@ class GpuMargins final : public Margins {
   Span<double> host_values_;
   DeviceArray<double> values_;
   DeviceArray<int32_t> leaves_;
-  DeviceForest forest_;
+  Predictor predictor_;
   DeviceMatrix matrix_;
 };
 

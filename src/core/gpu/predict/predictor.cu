@@ -11,14 +11,14 @@ constexpr int kRows = 2;  // to a thread
 // Walks that wait for memory together.
 template <int kCount>
 struct Walks {
-  int32_t places[kCount];
+  int32_t ids[kCount];
   PackedNode nodes[kCount];
 
   // Takes each row from a root to its leaf.
   __device__ Walks(const MatrixView& matrix, const uint32_t* rows, int32_t root, const PackedNode* __restrict__ all,
                    const uint32_t* __restrict__ sets) {
 #pragma unroll
-    for (int i = 0; i < kCount; ++i) nodes[i] = all[places[i] = root];
+    for (int i = 0; i < kCount; ++i) nodes[i] = all[ids[i] = root];
     for (bool is_moving = !nodes[0].is_leaf(); is_moving;) {
       uint32_t bins[kCount];
 #pragma unroll
@@ -26,8 +26,8 @@ struct Walks {
 #pragma unroll
       for (int i = 0; i < kCount; ++i) {
         if (nodes[i].is_leaf()) continue;
-        places[i] = nodes[i].rule().goes_right(bins[i], sets) ? nodes[i].right : nodes[i].left;
-        nodes[i] = all[places[i]];
+        ids[i] = nodes[i].rule().goes_right(bins[i], sets) ? nodes[i].right : nodes[i].left;
+        nodes[i] = all[ids[i]];
       }
       is_moving = false;
 #pragma unroll
@@ -38,7 +38,7 @@ struct Walks {
 
 __device__ inline int32_t find_leaf(const MatrixView& matrix, uint32_t row, int32_t root, const PackedNode* nodes,
                                     const uint32_t* sets) {
-  return Walks<1>(matrix, &row, root, nodes, sets).places[0];
+  return Walks<1>(matrix, &row, root, nodes, sets).ids[0];
 }
 
 // A thread walks its rows through every tree. Neighbouring rows share sectors, so columns are read once and then hit.
@@ -93,31 +93,31 @@ PackedNode PackedNode::of(const BinnedNode& node, const Layout& layout) {
   return {node.left, node.right, uint64_t{test} << 32 | layout.position_of(rule.feature)};
 }
 
-void DeviceForest::assign(const BinnedForest& forest) {
+void Predictor::assign(const BinnedForest& forest) {
   std::vector<PackedNode> nodes;
   nodes.reserve(forest.nodes.size());
   for (const BinnedNode& node : forest.nodes) nodes.push_back(PackedNode::of(node, layout_));
-  parcel_.clear();
-  const size_t trees_at = parcel_.add<TreeRoot>(forest.trees);
-  const size_t nodes_at = parcel_.add<PackedNode>(nodes);
-  const size_t sets_at = parcel_.add<uint32_t>(forest.sets);
-  const size_t values_at = parcel_.add<double>(forest.values);
-  parcel_.send(device_.stream);
-  trees_ = {parcel_.at<TreeRoot>(trees_at), forest.trees.size()};
-  nodes_ = parcel_.at<PackedNode>(nodes_at);
-  sets_ = parcel_.at<uint32_t>(sets_at);
-  values_ = parcel_.at<double>(values_at);
+  staged_.clear();
+  const size_t trees_at = staged_.add<TreeRoot>(forest.trees);
+  const size_t nodes_at = staged_.add<PackedNode>(nodes);
+  const size_t sets_at = staged_.add<uint32_t>(forest.sets);
+  const size_t values_at = staged_.add<double>(forest.values);
+  staged_.send(device_.stream);
+  trees_ = {staged_.at<TreeRoot>(trees_at), forest.trees.size()};
+  nodes_ = staged_.at<PackedNode>(nodes_at);
+  sets_ = staged_.at<uint32_t>(sets_at);
+  values_ = staged_.at<double>(values_at);
   leaf_size_ = forest.leaf_size;
 }
 
-void DeviceForest::add_to(const MatrixView& view, double* margins, size_t all_rows) const {
+void Predictor::add_to(const MatrixView& view, double* margins, size_t all_rows) const {
   // A launch of a billion walks ends soon enough to let an interrupt in.
-  const size_t most_trees = divide_up(size_t{1} << 30, view.rows);
-  for (size_t first = 0; first < trees_.size(); first += most_trees) {
+  const size_t max_trees = divide_up(size_t{1} << 30, view.rows);
+  for (size_t first = 0; first < trees_.size(); first += max_trees) {
     if (first > 0) device_.stream.wait();
     device_.context.checkpoint();
     const Stream::Shape shape{dim3(divide_up(view.rows, leaf_size_ == 1 ? kThreads * kRows : kThreads)), kThreads};
-    const Span<const TreeRoot> trees = trees_.subspan(first, smaller(most_trees, trees_.size() - first));
+    const Span<const TreeRoot> trees = trees_.subspan(first, smaller(max_trees, trees_.size() - first));
     if (leaf_size_ == 1) {
       device_.stream.launch(add_trees, shape, view, trees, nodes_, sets_, margins, all_rows);
     } else {
@@ -126,7 +126,7 @@ void DeviceForest::add_to(const MatrixView& view, double* margins, size_t all_ro
   }
 }
 
-void DeviceForest::find_leaves(const MatrixView& view, int32_t* leaves) const {
+void Predictor::find_leaves(const MatrixView& view, int32_t* leaves) const {
   device_.stream.launch(write_leaves, {dim3(divide_up(view.rows, kThreads)), kThreads}, view, nodes_, sets_, leaves);
 }
 

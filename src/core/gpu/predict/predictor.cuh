@@ -24,9 +24,9 @@ struct alignas(16) PackedNode {
 };
 
 // Trees on the device, for matrices of one layout.
-class DeviceForest {
+class Predictor {
  public:
-  DeviceForest(Device& device, const Layout& layout) : device_(device), layout_(layout) {}
+  Predictor(Device& device, const Layout& layout) : device_(device), layout_(layout) {}
 
   void assign(const BinnedForest& forest);
 
@@ -39,7 +39,7 @@ class DeviceForest {
  private:
   Device& device_;
   const Layout& layout_;
-  Parcel parcel_;
+  StagedCopy staged_;
   Span<const TreeRoot> trees_;
   const PackedNode* nodes_ = nullptr;
   const uint32_t* sets_ = nullptr;

@@ -125,8 +125,8 @@ __device__ inline void write_set(const Candidate& best, const Column& column, Sp
 __global__ void __launch_bounds__(kThreads)
     search_categorical(ExpansionView view, SplitParams params, Scratch scratch) {
   const NodeTask first(view, 0);
-  const CategoricalColumn place = scratch.categorical[blockIdx.x];
-  const Column column = view.matrix.columns[place.position];
+  const CategoricalColumn offsets = scratch.categorical[blockIdx.x];
+  const Column column = view.matrix.columns[offsets.position];
   Candidate& result = scratch.own_candidates()[scratch.numeric_blocks + blockIdx.x];
   if (threadIdx.x == 0) result = Candidate();
   if (!first.has(column)) return;
@@ -136,7 +136,7 @@ __global__ void __launch_bounds__(kThreads)
   const bool one_against_rest = params.one_against_rest(column);
   const int32_t longest = params.longest_run(column);
   const auto first_bin = static_cast<int32_t>(threadIdx.x) + 1;
-  SortedCategory* spare = scratch.keys + size_t{blockIdx.y} * scratch.key_count + place.first_key;
+  SortedCategory* spare = scratch.keys + size_t{blockIdx.y} * scratch.key_count + offsets.first_key;
   const Span<const SortedCategory> keys =
       one_against_rest ? Span<const SortedCategory>() : sort_ends(lead, column.bins, longest, params.loss, spare);
   Candidate best;
@@ -155,7 +155,7 @@ __global__ void __launch_bounds__(kThreads)
 
   if (threadIdx.x == 0) result = best;
   __syncthreads();
-  if (result.feature >= 0) write_set(result, column, keys, scratch.own_set(place));
+  if (result.feature >= 0) write_set(result, column, keys, scratch.own_set(offsets));
 }
 
 }  // namespace histboost::gpu::search

@@ -7,19 +7,18 @@ namespace histboost::gpu::search {
 constexpr uint32_t kShortSlots = 8;  // the most in a column that a lone thread searches
 
 // Some of a column's bins, and the sum of those that are stored before them.
-struct Stretch {
+struct BinRange {
   uint32_t begin;
   uint32_t end;
   FixedPair before;
 };
 
 __device__ inline void evaluate_thresholds(const NodeTask& node, const Column& column, const SplitParams& params,
-                                           MultiTargetScores multi, const Bins& bins, Stretch stretch,
-                                           Candidate& best) {
+                                           MultiTargetScores multi, const Bins& bins, BinRange range, Candidate& best) {
   SplitEvaluator evaluator(params.loss_for(column, node.bounds()), column.feature, column.bins, node.total(), bins[0],
                            best, multi);
-  GradientSum through = to_sums(stretch.before) + (column.default_bin < stretch.begin ? bins.rest : GradientSum());
-  for (uint32_t bin = stretch.begin; bin < stretch.end; ++bin) {
+  GradientSum through = to_sums(range.before) + (column.default_bin < range.begin ? bins.rest : GradientSum());
+  for (uint32_t bin = range.begin; bin < range.end; ++bin) {
     through = through + bins[bin];
     evaluator.threshold(static_cast<int32_t>(bin), through);
   }

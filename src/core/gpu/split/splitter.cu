@@ -7,7 +7,7 @@ namespace search {
 
 // Picks each member's winner, and writes it straight to the host.
 __global__ void __launch_bounds__(kThreads)
-    deliver(ExpansionView view, Scratch scratch, Verdict* verdicts, uint32_t* best_sets, uint32_t longest_set) {
+    reduce_best(ExpansionView view, Scratch scratch, SplitResult* results, uint32_t* best_sets, uint32_t longest_set) {
   const Span<Candidate> candidates = scratch.own_candidates();
   Candidate best;
   for (size_t i = threadIdx.x; i < candidates.size(); i += kThreads) best = Better()(best, candidates[i]);
@@ -15,25 +15,25 @@ __global__ void __launch_bounds__(kThreads)
 
   __shared__ int32_t feature;
   if (threadIdx.x == 0) {
-    verdicts[blockIdx.y] = {best, view.pairs[blockIdx.y / 2].built};
+    results[blockIdx.y] = {best, view.pairs[blockIdx.y / 2].built};
     feature = best.feature;
   }
   __syncthreads();
   for (size_t i = threadIdx.x / kWarp; i < scratch.categorical.size(); i += kWarps) {
-    const CategoricalColumn place = scratch.categorical[i];
-    const Column column = view.matrix.columns[place.position];
+    const CategoricalColumn offsets = scratch.categorical[i];
+    const Column column = view.matrix.columns[offsets.position];
     if (column.feature != feature) continue;
     for (uint32_t word = threadIdx.x % kWarp; word < bit_words(column.bins + 1U); word += kWarp) {
-      best_sets[size_t{blockIdx.y} * longest_set + word] = scratch.own_set(place)[word];
+      best_sets[size_t{blockIdx.y} * longest_set + word] = scratch.own_set(offsets)[word];
     }
   }
 }
 
 // For a tree with several outputs. A block sums the left side of a member's winner in one of them.
 __global__ void __launch_bounds__(kThreads)
-    sum_lefts(ExpansionView view, const Verdict* verdicts, const uint32_t* best_sets, uint32_t longest_set,
+    sum_lefts(ExpansionView view, const SplitResult* results, const uint32_t* best_sets, uint32_t longest_set,
               GradientSum* lefts) {
-  const Candidate best = verdicts[blockIdx.y].best;
+  const Candidate best = results[blockIdx.y].best;
   if (best.feature < 0) return;
   __shared__ uint32_t position;
   for (uint32_t i = threadIdx.x; i < view.matrix.all_columns; i += kThreads) {
@@ -53,7 +53,7 @@ __global__ void __launch_bounds__(kThreads)
 
 }  // namespace search
 
-Searcher::Searcher(Device& device, const Layout& layout) : stream_(device.stream), layout_(layout) {
+Splitter::Splitter(Device& device, const Layout& layout) : stream_(device.stream), layout_(layout) {
   std::vector<uint32_t> long_columns;
   std::vector<uint32_t> short_columns;
   std::vector<CategoricalColumn> categorical;
@@ -74,7 +74,7 @@ Searcher::Searcher(Device& device, const Layout& layout) : stream_(device.stream
   categorical_ = device.upload<CategoricalColumn>(categorical);
 }
 
-void Searcher::search(const ExpansionView& view, const SplitParams& params, Span<SiblingPair> pairs) {
+void Splitter::search(const ExpansionView& view, const SplitParams& params, Span<SiblingPair> pairs) {
   using namespace search;
   const size_t nodes = 2 * pairs.size();
   const auto long_blocks = static_cast<uint32_t>(divide_up(long_columns_.size(), kWarps));
@@ -90,20 +90,20 @@ void Searcher::search(const ExpansionView& view, const SplitParams& params, Span
                         keys_.reserve(nodes * key_count_),
                         key_count_,
                         scores_.reserve(view.leaf_size > 1 ? 2 * nodes * view.slots : 0)};
-  Verdict* verdicts = verdicts_.reserve(nodes);
+  SplitResult* results = results_.reserve(nodes);
   uint32_t* best_sets = best_sets_.reserve(nodes * longest_set_);
   stream_.launch(search_numeric, {dim3(numeric_blocks, nodes), kThreads}, view, params, scratch);
   stream_.launch(search_categorical, {dim3(categorical_.size(), nodes), kThreads}, view, params, scratch);
-  stream_.launch(deliver, {dim3(1, nodes), kThreads}, view, scratch, verdicts, best_sets, longest_set_);
+  stream_.launch(reduce_best, {dim3(1, nodes), kThreads}, view, scratch, results, best_sets, longest_set_);
   const size_t left_count = view.leaf_size > 1 ? view.leaf_size : 0;
   GradientSum* lefts = lefts_.reserve(nodes * left_count);
-  stream_.launch(sum_lefts, {dim3(left_count, nodes), kThreads}, view, verdicts, best_sets, longest_set_, lefts);
+  stream_.launch(sum_lefts, {dim3(left_count, nodes), kThreads}, view, results, best_sets, longest_set_, lefts);
   stream_.wait();
 
   for (size_t i = 0; i < nodes; ++i) {
     Split& best = pairs[i / 2].nodes[i % 2].best;
-    pairs[i / 2].built = verdicts[i].built;
-    static_cast<Candidate&>(best) = verdicts[i].best;
+    pairs[i / 2].built = results[i].built;
+    static_cast<Candidate&>(best) = results[i].best;
     best.lefts.assign(lefts + i * left_count, lefts + (i + 1) * left_count);
     if (best.feature < 0 || !layout_.column_of(best.feature).categorical) continue;
     const uint32_t* set = best_sets + i * longest_set_;

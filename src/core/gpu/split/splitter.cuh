@@ -16,15 +16,15 @@ struct CategoricalColumn {
 };
 
 // What the host learns of a step, for each member of each family.
-struct Verdict {
+struct SplitResult {
   Candidate best;
   int32_t built;
 };
 
 // Derives the siblings' histograms, and finds each member's best split.
-class Searcher {
+class Splitter {
  public:
-  Searcher(Device& device, const Layout& layout);
+  Splitter(Device& device, const Layout& layout);
 
   // Waits for the device, and fills in the families' answers.
   void search(const ExpansionView& view, const SplitParams& params, Span<SiblingPair> pairs);
@@ -43,7 +43,7 @@ class Searcher {
   DeviceArray<uint32_t> sets_;
   DeviceArray<SortedCategory> keys_;
   DeviceArray<double> scores_;
-  PinnedArray<Verdict> verdicts_;
+  PinnedArray<SplitResult> results_;
   PinnedArray<GradientSum> lefts_;
   PinnedArray<uint32_t> best_sets_;
 };
