@@ -1,6 +1,6 @@
 #pragma once
 
-// The whole contract between the boosting loop and a device. Every implementation gives the same bits.
+// The interface between the boosting loop and a device. Every implementation gives the same bits.
 
 #include <functional>
 #include <memory>
@@ -12,7 +12,7 @@
 
 namespace histboost {
 
-// The running sums of trees for a matrix's rows.
+// The raw predictions for a matrix's rows, kept up to date as trees are added.
 class Margins {
  public:
   virtual ~Margins() = default;
@@ -23,13 +23,13 @@ class Margins {
   // The leaf that each row reaches in a forest of one tree.
   virtual void find_leaves(const BinnedForest& tree, Span<int32_t> leaves) = 0;
 
-  // These copy `count` of the values, from the `first`, to the caller's array and from it.
+  // Copy `count` margins from `first` on: fetch() from the device to the caller's array, and send() back.
   virtual void fetch(size_t first, size_t count) = 0;
   virtual void send(size_t first, size_t count) = 0;
 };
 
 // What is to be learnt from a matrix's rows. Several models may learn side by side, as the folds of a cross-validation
-// do. They differ only in their weights and margins, and take turns with everything else.
+// do. They differ only in their weights and margins, and share everything else.
 struct TrainingTask {
   std::vector<RowInfo> infos;  // one a model
   Span<double> margins;        // rows x outputs x models
@@ -56,25 +56,23 @@ class Learner : public SplitFinder {
   virtual void add(const GrownTree& grown) = 0;
 };
 
-// Takes the plain sums of one column's bins, from the missing bin on, for the `index`th of some nodes and one of the
-// tree's outputs. It ignores a sparse column's default bin. Threads may call it side by side.
+// Receives one column's histogram (a sum for each bin, from the missing bin on) for the `index`th of some nodes and one
+// output. It ignores a sparse column's default bin. Threads may call it concurrently.
 using BinSink = std::function<void(size_t index, size_t output, const Column& column, const FixedPair* bins)>;
 
-// A learner on bins, which can also take a step in parts and leave out the search, since other ranks may hold more
-// rows.
+// A histogram learner. For distributed training, it can also run the stages of an expansion one by one.
 class BinLearner : public Learner {
  public:
-  // Makes a step's divisions alone.
+  // Partitions the rows, without building histograms or searching.
   virtual void partition_rows(const Expansion& expansion, Span<const uint32_t> sets) = 0;
 
   virtual size_t count_rows(int32_t node) = 0;
 
-  // Hands over the nodes' histograms, at least for the tree's features. It may overwrite any that were kept.
+  // Builds and exports the nodes' histograms, at least for the tree's features. It may overwrite any that were kept.
   virtual void sum_bins(Span<const int32_t> nodes, const BinSink& sink) = 0;
 };
 
-// What a back end makes borrows its arguments and the back end itself. Margins are rows x outputs, and hold the
-// starting values.
+// A device. What it makes borrows its arguments and the device. Margins are rows x outputs, and come initialised.
 class Backend {
  public:
   virtual ~Backend() = default;

@@ -1,5 +1,7 @@
 #pragma once
 
+// All that the rest of the package needs to train and to compute SHAP values on the CPU.
+
 #include <memory>
 
 #include "core/backend/backend.h"

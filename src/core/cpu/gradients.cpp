@@ -36,7 +36,7 @@ MaxGradient measure_rows(const Gradient* exact, size_t count, RowAt row_at) {
   return {g, h};
 }
 
-// Writes one plane. The tally is spelt out in scalars, which is how the compiler can keep it in vector lanes.
+// Writes one plane. The statistics are spelt out in scalars, which is how the compiler can keep them in vector lanes.
 template <class RowAt>
 RoundingStats round_rows(const Gradient* exact, size_t count, RowAt row_at, FixedPoint format, int plane,
                          PackedPair* out) {

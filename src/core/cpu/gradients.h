@@ -11,7 +11,7 @@
 
 namespace histboost::cpu {
 
-// Every row's gradients: as floats for the round, and in fixed point for the tree in hand.
+// Every row's gradients: as floats for the round, and in fixed point for the current tree.
 class RowGradients {
  public:
   RowGradients(Context& context, const BinnedMatrix& matrix, const TrainingTask& task);

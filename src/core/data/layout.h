@@ -13,7 +13,7 @@ constexpr size_t kMostPageRows = 65536;
 
 enum class Storage : uint8_t { bytes, words, sparse };
 
-// Where one feature's bins are in a page, and its sums in a histogram.
+// Where one feature's bins are in a page, and its sums in a histogram. A *slot* is a bin's index among all features'.
 struct Column {
   int32_t feature;
   uint32_t index;       // among the columns with the same storage
@@ -30,7 +30,8 @@ inline size_t count_slots(Span<const Column> columns) {
   return size_t{last.first_slot} + last.bins + 1 - columns[0].first_slot;
 }
 
-// The arrangement of features that all pages with the same cuts share.
+// How each feature is stored: as a byte a row, as a 16-bit word a row, or as sparse entries. Pages with the same cuts
+// share one.
 class Layout {
  public:
   explicit Layout(const Cuts& cuts);

@@ -17,6 +17,13 @@ struct SparseEntry {
 //
 //   dense    the byte columns and then the word columns, each padded with zeros to stride() cells
 //   sparse   where each sparse column's entries start (uint32, and one more for the end), and then the entries
+//
+// Three rows, with byte columns a and b, a word column c, and sparse columns d and e. stride(3) is 4.
+//
+//   dense    | a0 a1 a2 0 | b0 b1 b2 0 | c0    c1    c2    0    |
+//   at byte  0            4            8                        16
+//   sparse   | 0  2  3 | (row 0, d0) (row 2, d2) | (row 1, e1) |     the other rows are in the default bins
+//              starts    entries(d)                entries(e)
 class Page {
  public:
   Page(const Layout& layout, size_t first_row, size_t rows, Span<const uint8_t> dense, Span<const uint8_t> sparse)
@@ -65,7 +72,7 @@ class Page {
 
   bool has_missing(const Column& column) const;
 
-  // Whether every size, row and bin is in range. For pages that have been out of the core's hands.
+  // Whether every size, row and bin is in range. For pages that come back from R or from a file.
   bool is_valid(const Layout& layout) const;
 
  private:

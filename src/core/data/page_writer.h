@@ -26,7 +26,7 @@ class BinReader {
   size_t rows_;
 };
 
-// Lays bins out in pages, which break at fixed rows wherever the batches do.
+// Writes batches of bins into pages, which start at fixed rows however the batches break.
 class PageWriter {
  public:
   // Only pages that will not be kept as a matrix may be shorter than the layout's.
@@ -38,7 +38,7 @@ class PageWriter {
   size_t room() const;
   void add(const BinReader& bins);
 
-  // Throws unless they all have.
+  // Throws unless all the promised rows have come.
   void finish() const;
 
  private:

@@ -1,5 +1,5 @@
-// Each rank has all the rows, with their gradients and margins, and some columns, which it searches as one process
-// would. No histogram is sent: only best splits, and which way rows go.
+// Feature-parallel training. Each rank has all the rows, with their gradients and margins, and searches its own columns
+// as one process would. No histogram is sent: only best splits, and which way rows go.
 
 #include "core/base/buffer.h"
 #include "core/base/error.h"

@@ -1,5 +1,5 @@
-// Each rank has some rows, and sums them by bin. The tree's features are dealt out, and each rank is sent the sums of
-// its own, which it adds up and searches on the host. So a sum crosses the network once, and is searched once.
+// Data-parallel training. Each rank builds histograms of its rows. The tree's features are divided among the ranks, and
+// each receives, adds up and searches the sums of its own (a reduce-scatter). So a sum crosses the network once.
 
 #include "core/cpu/split/reduced_splitter.h"
 #include "core/distributed/distributed.h"
@@ -37,7 +37,7 @@ class RowSplitLearner final : public DistributedLearner {
     splitter_.start_tree(params, exchange_.assign_features(features));
   }
 
-  // It bounds a step's messages, and must be the same on every rank.
+  // It bounds an expansion's messages, and must be the same on every rank.
   size_t histogram_capacity() const override {
     return std::clamp<size_t>((size_t{256} << 20) / histogram_bytes_, 4, 4096);
   }
@@ -52,7 +52,7 @@ class RowSplitLearner final : public DistributedLearner {
   }
 
  private:
-  // Picks the members with fewer rows over all the ranks, and readies the post for them.
+  // Picks the siblings with fewer rows over all the ranks, and prepares to exchange their histograms.
   std::vector<int32_t> choose_built(Span<SiblingPair> pairs) {
     std::vector<std::array<uint32_t, 2>> own(pairs.size());
     for (size_t i = 0; i < pairs.size(); ++i) {

@@ -62,7 +62,7 @@ void ColumnShare::partition_rows(Span<const RowPartition> partitions, Span<const
     }
   });
 
-  // Every rank knows whose turn each row is, so each sends bits for its own rows alone.
+  // Every rank knows which rank owns each row's split, so each sends bits for its own rows alone.
   std::vector<uint32_t> bits(bit_words(rows()));
   uint32_t count = 0;
   for (size_t row = 0; row < rows(); ++row) {
@@ -83,7 +83,7 @@ void ColumnShare::partition_rows(Span<const RowPartition> partitions, Span<const
 void ColumnShare::find_leaves(const BinnedForest& forest, int32_t root, Span<int32_t> leaves) const {
   std::fill(leaves.begin(), leaves.end(), 0);
   const Buffer<uint8_t> sides(rows());
-  std::vector<int32_t> reached{root};  // the rows go by places in this list
+  std::vector<int32_t> reached{root};  // the rows hold indices into this list
   for (size_t next = 0;;) {
     std::vector<RowPartition> level;
     for (const size_t end = reached.size(); next < end; ++next) {

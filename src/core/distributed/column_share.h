@@ -20,8 +20,8 @@ class ColumnShare {
   size_t features() const { return matrix_.cuts().size(); }
   const Cuts& all_cuts() const { return all_cuts_; }
 
-  // `nodes` has each row's node. Moves the rows of the divided ones on to their children, and notes their `sides`.
-  // The rank that has a division's feature tells the others, in a bit a row.
+  // `nodes` has each row's node. Moves the rows of the split ones on to their children, and notes their `sides`. The
+  // rank that has a split's feature tells the others, in a bit a row.
   void partition_rows(Span<const RowPartition> partitions, Span<const uint32_t> sets, Span<int32_t> nodes,
                       Span<uint8_t> sides) const;
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Learners that train across MPI ranks, each holding some rows or some columns. Both wrap a back end's own learner.
+
 #include <memory>
 
 #include "core/backend/backend.h"
@@ -8,7 +10,7 @@
 
 namespace histboost::distributed {
 
-// A learner for the rows of all the ranks, whose trees have `leaf_size` outputs. `has_missing` speaks for them all too.
+// A learner for the rows of all the ranks, whose trees have `leaf_size` outputs. `has_missing` covers all ranks too.
 std::unique_ptr<Learner> learn_by_rows(Context& context, Group group, std::unique_ptr<BinLearner> local,
                                        const Layout& layout, Span<const uint8_t> has_missing, size_t leaf_size);
 

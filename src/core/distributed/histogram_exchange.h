@@ -10,10 +10,10 @@
 
 namespace histboost::distributed {
 
-// Histograms on the wire, in the one form that CPU and GPU ranks both send.
+// Exchanges histograms between ranks, in one format for CPU and GPU ranks.
 //
-// A rank's part has, for each node and output in turn, the plain sum of each bin of the columns that were dealt to it.
-// A sum is two 64-bit words, or one packed word where the sender has too few of the node's rows to overflow that.
+// A rank's part has, for each node and output in turn, the plain sum of each bin of the columns that were assigned to
+// it. A sum is two 64-bit words, or one packed word where the sender has too few of the node's rows to overflow that.
 class HistogramExchange {
  public:
   HistogramExchange(Group group, const Layout& layout, size_t leaf_size, Simd simd);

@@ -1,7 +1,7 @@
 #pragma once
 
-// What the two ways of sharing a matrix have in common. In both, every rank runs the same grower on the same answers.
-// A learner around the back end's own gets those answers by having each rank search some of the features.
+// What row-split and column-split training have in common. Every rank searches some of the features, all agree on the
+// best splits, and so each runs the same grower on the same results.
 
 #include <memory>
 #include <utility>

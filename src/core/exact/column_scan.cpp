@@ -59,8 +59,8 @@ void ColumnScan::scan(int32_t feature, const SortedColumn& column, const Feature
   }
 }
 
-// Adds some of a node's rows to its left side. If they open a new bin, the split before them is judged first, and keeps
-// their value in its threshold for now.
+// Adds some of a node's rows to its left side. If they open a new bin, the split before them is evaluated first, and
+// keeps their value in its threshold for now.
 void ColumnScan::pass(size_t search, uint32_t bin, GradientSum sums) {
   Progress& at = progress_[search];
   if (bin != at.bin && searches_[search]->features->contains(feature_)) {

@@ -1,5 +1,7 @@
 #pragma once
 
+// The exact greedy algorithm: one thread searches all of an expansion's nodes in one pass along a sorted column.
+
 #include <vector>
 
 #include "core/data/sorted_columns.h"
@@ -10,10 +12,9 @@ namespace histboost::exact {
 // What a scan reads of a row, in one place since rows come in no order.
 struct alignas(32) ScannedRow {
   GradientSum sums;
-  int32_t search;  // its node's place among the step's searches; negative for none
+  int32_t search;  // its node's index among the expansion's searches; negative for none
 };
 
-// Searches all of a step's nodes in one pass along a column. One thread's.
 class ColumnScan {
  public:
   // `sizes` has the number of rows in each search's node.
@@ -44,7 +45,7 @@ class ColumnScan {
   Span<const uint32_t> sizes_;
   std::vector<Split> best_;
 
-  // The column in hand.
+  // The current column.
   int32_t feature_ = 0;
   const FeatureCuts* cuts_ = nullptr;
   std::vector<Progress> progress_;

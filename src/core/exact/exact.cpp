@@ -8,8 +8,7 @@
 namespace histboost::exact {
 namespace {
 
-// Moves each row from its node to one of the children, unless the node is a leaf or negative. Returns whether any
-// moved.
+// Moves each row down to a child, unless its node is a leaf or negative. Returns whether any moved.
 bool step_down(Context& context, const SortedColumns& data, Span<const BinnedNode> nodes, std::vector<int32_t>& at) {
   const auto child = [](const BinnedNode& node, uint32_t bin) { return node.rule.above(bin) ? node.right : node.left; };
   const std::vector<int32_t> from = at;
@@ -159,7 +158,7 @@ class ExactLearner final : public Learner {
   ExactMargins margins_;
   std::vector<Gradient> gradients_;
 
-  // The tree in hand.
+  // The current tree.
   SplitParams params_;
   const FeatureSet* features_ = nullptr;
   std::vector<BinnedNode> nodes_;  // by the grower's numbers

@@ -7,8 +7,7 @@
 
 namespace histboost::exact {
 
-// A learner that tries every threshold, by one pass along each sorted column a step. Its trees have one output.
-// It borrows its arguments.
+// The learner for `tree_method = "exact"`: every threshold, and scalar leaves only. It borrows its arguments.
 std::unique_ptr<Learner> make_learner(Context& context, const SortedColumns& data, const TrainingTask& task);
 
 }  // namespace histboost::exact

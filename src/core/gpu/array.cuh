@@ -1,5 +1,7 @@
 #pragma once
 
+// Arrays in device memory and in pinned host memory.
+
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -82,7 +84,7 @@ class StagedCopy {
  public:
   void clear() { bytes_.clear(); }
 
-  // Returns the array's place in the parcel.
+  // Returns the array's offset.
   template <class T>
   size_t add(Span<const T> values) {
     const size_t offset = bytes_.size();

@@ -1,5 +1,7 @@
 #pragma once
 
+// A GPU with its two streams: one for kernels, and one for uploads.
+
 #include <array>
 #include <vector>
 

@@ -12,7 +12,7 @@ namespace histboost::gpu {
 
 // A binned matrix on the device, as slabs of consecutive pages.
 //
-// A matrix that fits is one slab, which stays. Otherwise the first slab is as much as fits beside two spare berths,
+// A matrix that fits is one slab, which stays. Otherwise the first slab is as much as fits beside two spare buffers,
 // and the others come through those in turn, each being copied while the one before it is worked on.
 class DeviceMatrix {
  public:
@@ -44,7 +44,7 @@ class DeviceMatrix {
     Event released;
   };
 
-  // Where each part of a slab starts in a berth. The dense blocks are first.
+  // Where each part of a slab starts in a buffer. The dense blocks are first.
   struct Offsets {
     size_t tiles;
     size_t starts;

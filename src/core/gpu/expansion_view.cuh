@@ -1,7 +1,7 @@
 #pragma once
 
-// One step of the grower as kernels see it. The host sends it in a single copy and then only launches: whatever
-// depends on how the rows divide is worked out on the device.
+// An Expansion as kernels see it. The host sends it in a single copy and then only launches: whatever depends on how
+// the rows are partitioned is worked out on the device.
 
 #include <array>
 
@@ -35,26 +35,26 @@ struct DevicePartition {
 
 struct DeviceSiblingPair {
   std::array<Bounds, 2> bounds;
-  std::array<int32_t, 2> features;  // where each member's bits start in `masks`; negative for no search
+  std::array<int32_t, 2> features;  // where each sibling's bits start in `masks`; negative for no search
   int32_t histogram;
   int32_t parent_histogram;
-  int32_t partition;  // that makes the members; negative for the root
+  int32_t partition;  // the one that makes these siblings; negative for the root
   int32_t first_side;
   bool keep;  // false if neither histogram will be read after the search
 
   // Filled in on the device.
   int32_t built;
-  Segment rows;         // the built member's
-  uint64_t first_work;  // where it starts in the step's work, which blocks share equally
+  Segment rows;         // the built sibling's
+  uint64_t first_work;  // where it starts in the expansion's work, which blocks share equally
 };
 
-// The lists, divisions and families' rows are those of the slab in hand.
+// The lists, partitions and pairs' rows are those of the current slab.
 struct ExpansionView {
   MatrixView matrix;
   std::array<uint32_t*, 2> lists;
   Span<DevicePartition> partitions;
   Span<DeviceSiblingPair> pairs;
-  const GradientSum* totals;  // by family, member and output
+  const GradientSum* totals;  // by pair, sibling and output
   const uint32_t* sets;
   const uint32_t* masks;  // the tree's features first
   FixedPair* histograms;  // each a plain sum a slot, with a sparse column's default bin left empty

@@ -10,7 +10,7 @@
 
 namespace histboost::gpu {
 
-// Every row's gradients: as floats for the round, and in fixed point for the tree in hand.
+// Every row's gradients: as floats for the round, and in fixed point for the current tree.
 class RowGradients {
  public:
   RowGradients(Device& device, const TrainingTask& task);

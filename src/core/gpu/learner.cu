@@ -179,7 +179,7 @@ void GpuLearner::describe_pairs(const Expansion& expansion) {
 
   pairs_.clear();
   totals_.clear();
-  int32_t partition = expansion.partitions.empty() ? -1 : 0;  // families come in the order of their divisions
+  int32_t partition = expansion.partitions.empty() ? -1 : 0;  // pairs come in the order of their partitions
   for (const SiblingPair& pair : expansion.pairs) {
     const auto& [first, second] = pair.searches;
     while (partition >= 0 && expansion.partitions[partition].left + 1 < first.node) ++partition;
@@ -197,7 +197,7 @@ void GpuLearner::describe_pairs(const Expansion& expansion) {
   }
 }
 
-// Each node as a lone family: the left child of a division that has sent all its rows left.
+// Each node without a sibling: the left child of a partition that has sent all its rows left.
 void GpuLearner::describe_nodes(Span<const int32_t> nodes) {
   masks_ = tree_features_->bits;
   partitions_.clear();

@@ -8,7 +8,8 @@
 
 namespace histboost::gpu {
 
-// Rows, gradients and histograms stay on the device. A step costs one small copy, five or six launches and one wait.
+// The GPU's learner. Rows, gradients and histograms stay on the device. An expansion costs one small copy, five or six
+// launches and one wait.
 class GpuLearner final : public BinLearner {
  public:
   GpuLearner(Device& device, const BinnedMatrix& matrix, const TrainingTask& task);
@@ -56,8 +57,8 @@ class GpuLearner final : public BinLearner {
   const FeatureSet* tree_features_ = nullptr;
   std::vector<Segment> segments_;  // by node, and within that by slab
 
-  // The step in hand.
-  std::vector<DevicePartition> partitions_;  // by slab, and within that as in the step
+  // The current expansion.
+  std::vector<DevicePartition> partitions_;  // by slab, and within that as in the expansion
   std::vector<uint32_t> partition_blocks_;   // by slab
   std::vector<DeviceSiblingPair> pairs_;
   std::vector<GradientSum> totals_;

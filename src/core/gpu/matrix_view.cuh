@@ -1,5 +1,7 @@
 #pragma once
 
+// How kernels read a binned matrix.
+
 #include "core/gpu/runtime.cuh"
 #include "core/tree/binned_tree.h"
 

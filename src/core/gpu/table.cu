@@ -41,7 +41,7 @@ struct CutsView {
   }
 };
 
-// How to bin one column, with its arrays as places in a parcel.
+// How to bin one column, with its arrays as offsets in a StagedCopy.
 struct ColumnBinner {
   size_t codes;
   size_t bounds;
@@ -82,13 +82,13 @@ struct CudaTable final : GpuTable {
     uploader.stream().wait();
   }
 
-  // Any thread may ask a question, but they take turns, since they share the stream and its scratch.
+  // Any thread may call, but one at a time, since they share the stream and its scratch.
   std::unique_lock<std::mutex> lock() const {
     stream.make_current();
     return std::unique_lock(mutex);
   }
 
-  // Valid until the parcel is next used.
+  // Valid until `staged` is next used.
   FeatureView feature_view(const Batch& batch, size_t feature) const {
     const FeatureSource& source = batch.features[feature];
     staged.clear();
@@ -190,7 +190,7 @@ struct CudaTable final : GpuTable {
     Predictor predictor(device, compiled.binning().layout);
     predictor.assign(compiled.forest());
 
-    // The bins of a stretch of rows pass for a single page of word columns.
+    // The bins of a batch of rows pass for a single page of word columns.
     const auto columns = static_cast<uint32_t>(compiled.binning().cuts.size());
     const size_t batch_rows = divide_up(size_t{1} << 26, larger(columns, 1U));
     for (size_t begin = 0; begin < n_rows; begin += batch_rows) {

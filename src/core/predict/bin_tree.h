@@ -1,5 +1,7 @@
 #pragma once
 
+// Translates a tree's splits from raw values to a matrix's bins.
+
 #include "core/data/cuts.h"
 #include "core/tree/binned_tree.h"
 #include "core/tree/tree.h"

@@ -1,5 +1,8 @@
 #pragma once
 
+// A forest compiled for raw data. Their own thresholds serve as cuts, so new rows are binned without loss, by the code
+// that bins training data, and then run through the same trees on bins as in training.
+
 #include <functional>
 #include <memory>
 #include <vector>
@@ -14,8 +17,6 @@ namespace histboost {
 // stays in the cache, and that saves more than a second reading costs.
 using ForEachTree = std::function<void(const std::function<void(const Tree&)>&)>;
 
-// Trees made ready for raw data. Their own thresholds serve as cuts, so new rows are binned without loss, by the code
-// that bins training data, and then run through the same trees on bins as in training.
 class CompiledForest {
  public:
   // `usual` is the value that sparse tables leave out, if those to come are sparse. It bears only on speed.

@@ -64,7 +64,7 @@ double right_share(const Tree& tree, const Node& node) {
   return share >= 0 && share <= 1 ? std::clamp(share, 0x1p-53, 1 - 0x1p-53) : 0.5;
 }
 
-// Gives each node its lines, and returns the tree's height.
+// Gives each node its buffers, and returns the tree's height.
 int32_t assign_buffers(Span<ShapNode> nodes) {
   std::vector<int32_t> heights(nodes.size());
   for (size_t i = nodes.size(); i-- > 0;) {

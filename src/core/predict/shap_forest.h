@@ -1,6 +1,6 @@
 #pragma once
 
-// Trees made ready for SHAP: each is a list of steps that is the same for every row. shap_walk.h runs them.
+// Trees compiled for SHAP: each is a list of steps that is the same for every row. shap_walk.h runs them.
 
 #include <cstddef>
 #include <vector>
@@ -14,14 +14,14 @@ struct QuadraturePoint {
   double weight;
 };
 
-// Rows are worked on in blocks, and a *line* of memory has a number for each row of a block.
+// Rows are worked on in blocks, and a *buffer* has a number for each row of a block.
 constexpr size_t kShapRows = 64;
 
 // The most points of the quadrature that one walk of a tree takes.
 constexpr int32_t kShapPoints = 4;
 
-// Heights fall along every path, so the splits of one height can share their lines: one for which way the rows go,
-// and just before it kShapPoints for each child. The lowest splits, which are the most, have the first lines.
+// Heights fall along every path, so the splits of one height can share their buffers: one for the rows' deltas, and
+// just before it kShapPoints for each child. The lowest splits, which are the most, have the first buffers.
 HB_HD constexpr int32_t shap_buffers(int32_t height) { return 1 + (height - 1) * (2 * kShapPoints + 1); }
 
 // Nodes count from the root of their tree.
@@ -31,11 +31,10 @@ struct alignas(16) ShapNode {
   int32_t parent = -1;
   int32_t left = -1;  // negative at a leaf
   int32_t right = -1;
-  int32_t first_buffer = 0;  // the first of the lines that its parent keeps for it
-  int32_t delta_buffer = 0;  // the line for which way the rows go
+  int32_t first_buffer = 0;  // the first of the buffers that its parent keeps for it
+  int32_t delta_buffer = 0;  // the buffer for the rows' deltas
 
-  // Of the nearest split above that has the same feature: its `delta`, and -1 or 1 as this node is to its left or
-  // right.
+  // Of the nearest split above on the same feature: its `delta_buffer`, and -1 or 1 as this node is left or right.
   int32_t earlier_buffer = 0;
   int32_t earlier_side = 0;  // 0 if there is none
 
@@ -46,13 +45,13 @@ struct alignas(16) ShapNode {
 };
 
 struct alignas(8) ShapStep {
-  enum Kind : int32_t { down, up, stump, leaf };  // a twig is a split with two leaves
+  enum Kind : int32_t { down, up, stump, leaf };  // a stump is a split with two leaves
 
   Kind kind;
   int32_t node;
 };
 
-// One output of one tree, as places in the forest's arrays.
+// One output of one tree, as offsets in the forest's arrays.
 struct ShapTree {
   size_t first_node;
   size_t first_mean;
@@ -82,7 +81,7 @@ struct ShapForest {
   std::vector<double> expected;              // by output, the sum of the trees' means
   std::vector<int32_t> features;             // the model's features that the trees split...
   std::vector<int32_t> columns;              // ...and the matrix's that they read
-  size_t buffers = 0;                        // that the tallest tree needs
+  size_t buffers = 0;                        // the number that the tallest tree needs
   bool exact = true;                         // as bin_tree() says
 
   std::vector<ShapNode> nodes;

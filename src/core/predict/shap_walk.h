@@ -1,10 +1,10 @@
 #pragma once
 
-// The arithmetic of SHAP, written once for the host and the device.
+// Exact SHAP values and interactions by quadrature, written once for the host and the device.
 //
-// Let each feature be known with a chance t of its own. A split then sends a row right with the chance
+// Let each feature be known with a probability t of its own. A split then sends a row right with the probability
 //
-//   p(t) = share + way * t / (reach * (1 - t) + t)
+//   p(t) = share + delta * t / (path_share * (1 - t) + t)
 //
 // where `delta` is 1 - share if the row's value goes right, -share if it goes left, and 0 if it has parted from this
 // path at an earlier split of the same feature. The tree becomes a soft one, whose value is linear in each feature's t.
@@ -14,10 +14,20 @@
 //
 // The derivative has a term for each split of the feature,
 //
-//   chance of reaching the split * p'(t) * (value of its right child - value of its left)
+//   probability of reaching the split * p'(t) * (value of its right child - value of its left)
 //
-// so one walk finds them all: chances go down the tree, and values come back up in the same lines. No step branches
-// on a row, and each row adds its terms in the order of the steps, which makes the bits the same everywhere.
+// so one walk finds them all: probabilities go down the tree, and values come back up in the same buffers. No step
+// branches on a row, and each row adds its terms in the order of the steps, which makes the bits the same everywhere.
+//
+// Here both shares are 1/2 and the row goes right twice. One point is enough, t = 1/2, where p = 3/4 and p' = 1/2.
+//
+//       x          step      probabilities        SHAP value                      value passed up
+//      / \         down x    1/4 left, 3/4 right
+//     0   y        leaf                                                           0
+//        / \       stump y                        y: 3/4 * 1/2 * (6 - 2) = 1.5    2 + 3/4 * (6 - 2) = 5
+//       2   6      up x                           x:   1 * 1/2 * (5 - 0) = 2.5    0 + 3/4 * (5 - 0)
+//
+// The tree's mean is 2, and 2 + 1.5 + 2.5 is the row's leaf.
 
 #include "core/predict/shap_forest.h"
 
@@ -33,20 +43,20 @@ struct ShapMethod {
 // One block of rows, and the memory for working on it.
 struct ShapBlock {
   size_t rows;
-  const Bin* bins;  // a line for each of the forest's columns
+  const Bin* bins;  // a buffer for each of the forest's columns
 
-  // A short line, of `stride` numbers, for each of the forest's features. If the method needs pairs, they are followed
-  // by one for each ordered pair of features.
+  // A short buffer, of `stride` numbers, for each of the forest's features. If the method needs pairs, they are
+  // followed by one for each ordered pair of features.
   double* sums;
   size_t stride;
   size_t features;
 
-  // The forest's lines. A device keeps the first few in faster memory.
+  // The forest's buffers. A device keeps the first few in faster memory.
   double* buffers;
   double* fast_buffers;
   int32_t fast_count;
 
-  // Only for pairs. Like `buffers`, with the derivative of the logarithm of each branch's chance.
+  // Only for pairs. Like `buffers`, with the derivative of the logarithm of each branch's probability.
   double* log_slopes;
 };
 
@@ -75,7 +85,7 @@ class ShapWalk {
   }
 
  private:
-  // A split at each of K points: p = share + way * rise, and p' times the point's weight is way * slope.
+  // A split at each of K points: p = share + delta * rise, and p' times the point's weight is delta * slope.
   template <int K>
   struct Curve {
     double rise[K];
@@ -230,14 +240,14 @@ class ShapWalk {
       HB_LANES for (size_t i = 0; i < count; ++i) {
         const double p = share + deltas[i] * rise;
         const double change = deltas[i] * slope;
-        left[i] = p < 1 ? change / (p - 1) : 0;  // nothing reaches a branch that has no chance
+        left[i] = p < 1 ? change / (p - 1) : 0;  // nothing reaches a branch that has no probability
         right[i] = p > 0 ? change / p : 0;
       }
     }
   }
 
-  // A split's term depends on the features above it through the chance of reaching it. It depends on those below it
-  // too, but that is the same second derivative, and is found from their side.
+  // A split's term depends on the features above it through the probability of reaching it. It depends on those below
+  // it too, but that is the same second derivative, and is found from their side.
   template <int K>
   HB_HD void add_pairs(ShapStep step, const Curve<K> curve) const {
     const ShapNode& node = nodes_[step.node];

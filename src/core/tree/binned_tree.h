@@ -10,6 +10,7 @@
 
 namespace histboost {
 
+// A split's condition.
 struct Rule {
   int32_t feature = 0;
   int32_t set = -1;  // categorical: where the bits of the bins that go right start, in words
@@ -50,7 +51,7 @@ struct BinnedForest {
   std::vector<TreeRoot> trees;
   std::vector<BinnedNode> nodes;
   std::vector<uint32_t> sets;
-  // Trees that add to several margins have that many values for each node here, in place of the node's own.
+  // Vector leaves keep `leaf_size` values for each node here, in place of the node's own.
   size_t leaf_size = 1;
   std::vector<double> values;
 
@@ -58,7 +59,7 @@ struct BinnedForest {
     return leaf_size == 1 ? nodes[node].value : values[node * leaf_size + k];
   }
 
-  // Gives the last nodes, which are the tree's, its weighted values.
+  // Copies in the weighted values of `tree`, whose nodes must be the last here.
   void take_values(const Tree& tree) {
     const size_t root = nodes.size() - tree.nodes.size();
     leaf_size = tree.leaf_size;

@@ -1,11 +1,18 @@
 #pragma once
 
-// Gradients are rounded to whole units once a tree and then only added, so the order of the additions cannot matter.
+// Fixed-point gradient pairs. They are rounded to integers once a tree, so the order of additions cannot matter.
 //
 // The unit is a power of two that puts the largest gradient just within one 19-bit digit. A row's two digits then
 // pack into one 64-bit word, and thousands of rows add up in it without overflow. When that would leave most rows
 // with only a few units, because a few labels or weights are huge, the unit shrinks and the numbers get more digits.
 // Each digit is a plane of packed words, and the same kernels sum one plane after another.
+//
+// If the largest |g| is 0.75 and the largest h is 0.25, the units are 2^-19 and 2^-20. One addition sums both halves:
+//
+//               g      h        g in units   h in units    packed word
+//   row 0     0.75   0.25          393216       262144     00060000 00040000
+//   row 1    -0.5    0.125        -262144       131072     fffc0000 00020000
+//   sum       0.25   0.375         131072       393216     00020000 00060000
 
 #include <array>
 #include <cstdint>
@@ -64,7 +71,7 @@ struct MaxGradient {
   HB_HD MaxGradient operator+(MaxGradient other) const { return {larger(g, other.g), larger(h, other.h)}; }
 };
 
-// What rounding made of the rows in a tree's sample.
+// Statistics of the rounded gradients in a tree's sample, which decide whether the unit is fine enough.
 struct RoundingStats {
   FixedPair total;
   FixedPair votes;        // the sums of the rows' votes
@@ -87,7 +94,7 @@ struct RoundingStats {
 
 class FixedPoint {
  public:
-  // The one-digit format for gradients of this extent. Throws if they are not finite.
+  // The one-digit format for gradients up to this size. Throws if they are not finite.
   explicit FixedPoint(MaxGradient max_gradient);
 
   // Moves to finer units if most rows need them for one of the tree's outputs, and all the sums have room. If so, the
@@ -103,7 +110,7 @@ class FixedPoint {
   // A positive hessian keeps at least one unit, so that no row with weight looks empty.
   HB_HD int64_t round_h(double h) const { return round_to_integer(h > 0 ? larger(h * h_scale_, 1.0) : 0.0); }
 
-  // Of one row, whose `total` is its rounded gradients.
+  // Rounds one row's gradient pair, which becomes the result's `total`.
   HB_HD RoundingStats round(Gradient exact) const {
     const FixedPair units{round_g(exact.g), round_h(exact.h)};
     return {units,
@@ -119,7 +126,7 @@ class FixedPoint {
     return static_cast<PackedPair>(((digit(g) - digit(0)) & mask) << 32 | ((digit(h) - digit(0)) & mask));
   }
 
-  // What a sum of one plane's digits is worth.
+  // A sum of one plane's digits, in units.
   HB_HD static int64_t worth(int64_t digits, int plane) {
     return static_cast<int64_t>(static_cast<uint64_t>(digits) << (plane * kDigitBits));
   }

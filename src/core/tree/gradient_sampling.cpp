@@ -12,8 +12,8 @@ namespace {
 // How much a hessian counts beside a gradient.
 constexpr double kHessianWeight = 0.1;
 
-// The size from which a row is sure to be kept: the one at which the chances add up to `wanted`. Each pass sets the
-// sure rows aside, and shares what is left among the others.
+// The size from which a row is always kept: the one at which the probabilities add up to `wanted`. Each pass sets those
+// rows aside, and shares what is left among the others.
 double find_threshold(Context& context, Group group, Span<const double> sizes, double wanted) {
   constexpr int kMaxPasses = 8;
   double threshold = kInfinity;

@@ -8,9 +8,9 @@
 
 namespace histboost {
 
-// Minimal variance sampling (Ibragimov and Gusev, 2019). Keeps about `fraction` of the rows, each with a chance that
-// goes with the size of its gradients, and divides those by the chance so that their sums stay unbiased. The other rows
-// are left idle. Both arrays are rows x the tree's outputs.
+// Minimal variance sampling (Ibragimov and Gusev, 2019). Keeps about `fraction` of the rows, with probabilities that
+// grow with their gradients, and divides those by the probability so that sums stay unbiased. Other rows get zeros.
+// Both arrays are rows x the tree's outputs.
 void sample_by_gradient(Context& context, Span<const Gradient> gradients, const RowInfo& info, double fraction,
                         Random tree, Span<Gradient> out);
 

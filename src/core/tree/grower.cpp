@@ -71,7 +71,7 @@ void Grower::accept_splits() {
   }
 }
 
-// Takes back each split that gains too little and has none below it, and numbers the nodes again.
+// Removes each split that gains too little and has none below it, and numbers the nodes again.
 void Grower::prune() {
   for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
     const auto keeps_a_split = [&] { return nodes_[node->left].gain > 0 || nodes_[node->left + 1].gain > 0; };
@@ -81,8 +81,8 @@ void Grower::prune() {
   accept_splits();
 }
 
-// Running ahead is a gamble when splits are rationed by gain. It is taken only on those that rank high enough, among
-// all that are known and not yet in the tree, to be accepted even if a quarter of the places go to later finds.
+// Loss-guided growth may never accept a speculative split. So a node is expanded early only if its gain ranks high
+// enough, among the known ones, to be accepted even if a quarter of the remaining splits go to nodes found later.
 double Grower::min_speculative_gain(size_t allowed) const {
   const size_t rank = allowed - allowed / 4;
   if (rank >= nodes_.size()) return 0;
@@ -95,7 +95,7 @@ double Grower::min_speculative_gain(size_t allowed) const {
   return gains[rank];
 }
 
-// Expands the draft that is needed now, and those likeliest to be needed next, up to `most` in all.
+// Expands the node that is needed now, and those likeliest to be needed next, up to `most` in all.
 void Grower::expand(int32_t needed, size_t most, double min_gain) {
   // Searches point into the totals, which must therefore stay where they are.
   const size_t room = totals_.size() + 2 * leaf_size_ * std::min(most + 1, unexpanded_.size() + 1);
@@ -176,7 +176,7 @@ void Grower::run_expansion() {
     for (int sibling = 0; sibling < pair.size(); ++sibling) {
       SplitSearch& search = pair.searches[sibling];
       record(search);
-      // Half the room stays free for the next step. A draft that loses its histogram has both children built.
+      // Half the pool stays free for the next expansion. Without its histogram, a node has both children built.
       const int32_t histogram = sibling == pair.built ? pair.histogram : pair.parent_histogram;
       GrowingNode& node = nodes_[search.node];
       if (pair.keep && node.gain > 0 && histograms_in_use() <= finder_.histogram_capacity() / 2) {

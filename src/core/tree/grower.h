@@ -1,5 +1,11 @@
 #pragma once
 
+// Grows a tree, for every back end and growth policy.
+//
+// It expands nodes speculatively. A node's best split depends only on its rows and its path, so many can be expanded at
+// once, in any order, which keeps threads and GPUs busy. Splits are then accepted strictly in the policy's order, and
+// any beyond `max_leaves` are dropped.
+
 #include <optional>
 #include <queue>
 #include <utility>
@@ -15,16 +21,10 @@ struct GrownTree {
   Tree tree;
   BinnedForest binned;  // the same splits on the training matrix's bins, node for node, as yet without values
 
-  // Sets of rows that the back end holds, by its number for them, and the node of the tree that each has reached.
-  // Together they are the whole sample.
+  // Pairs of a node whose rows the back end holds and its id in the finished tree. Together they cover the sample.
   std::vector<std::pair<int32_t, int32_t>> rows_at;
 };
 
-// The one grower, for every back end and growth policy.
-//
-// It keeps a draft of the tree that runs ahead of the tree itself. A node's best split depends only on its rows and
-// its path, so drafts can be expanded many at a time, in any order, which is what keeps threads and GPUs busy. Splits
-// are then accepted strictly in the policy's order, and drafts past the last leaf allowed are simply not used.
 class Grower {
  public:
   // Its trees have `leaf_size` outputs.
@@ -45,10 +45,10 @@ class Grower {
     int32_t histogram = -1;    // while it waits to be expanded, if there is room
     int32_t left = -1;         // once expanded; the right child follows it
     bool partitioned = false;  // whether the finder holds its children's rows
-    int32_t tree_id = -1;      // its number in the tree, once it is there
+    int32_t tree_id = -1;      // its id in the finished tree, once accepted
   };
 
-  // A draft in a queue. The highest priority goes first, and of equals the lowest `order`.
+  // A node in a queue. The highest priority goes first, and of equals the lowest `order`.
   struct ExpandEntry {
     double priority;
     int32_t order;
@@ -88,14 +88,14 @@ class Grower {
   SplitFinder& finder_;
   Features all_features_;
 
-  // The tree in hand.
+  // The current tree.
   TreeParams params_{};
   LeafLoss loss_;
   double g_unit_ = 1;
   double h_unit_ = 1;
   std::optional<ColumnSampler> columns_;
   std::vector<GrowingNode> nodes_;
-  std::vector<GradientSum> totals_;  // by draft, and within that by output
+  std::vector<GradientSum> totals_;  // by node, and within that by output
   std::vector<uint32_t> sets_;
   Expansion expansion_;
   std::priority_queue<ExpandEntry> unexpanded_;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Leaf weights and split gains: XGBoost's CalcWeight and CalcGain.
+
 #include <cmath>
 #include <type_traits>
 
@@ -60,8 +62,8 @@ class LeafLoss {
     return h < min_hessian_ ? 0 : drop;
   }
 
-  // Zero if either side is too light, or the weights go the wrong way. Symmetric to the last bit, so that mirror-image
-  // splits tie.
+  // Zero if either side is under min_child_weight, or the weights break a monotone constraint. Symmetric to the last
+  // bit, so that mirror-image splits tie.
   template <Form kForm>
   HB_HD double split_score(double left_g, double left_h, double right_g, double right_h) const {
     double sum = 0;
@@ -81,7 +83,7 @@ class LeafLoss {
                                   : split_score<Form::lasso>(left.g, left.h, right.g, right.h);
   }
 
-  // Calls body(form) with this penalty's form as a compile-time constant.
+  // Calls body(form) with this loss's form as a compile-time constant.
   template <class Body>
   auto with_form(const Body& body) const {
     if (form_ == Form::ridge) return body(std::integral_constant<Form, Form::ridge>());

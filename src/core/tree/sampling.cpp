@@ -20,7 +20,7 @@ double sampling_key(int32_t feature, Span<const double> weights, Random random) 
   return weights[feature] > 0 ? -math::log(1 - uniform) / weights[feature] : kInfinity;
 }
 
-// The features that draw the lowest lots: the fraction of them rounded down, and at least one.
+// The features with the lowest keys: the fraction of them rounded down, and at least one.
 Features draw(const Features& from, double fraction, Span<const double> weights, Random random) {
   const size_t size = from->ids.size();
   const size_t count = std::max<size_t>(1, static_cast<size_t>(fraction * static_cast<double>(size) + 1e-9));

@@ -1,5 +1,7 @@
 #pragma once
 
+// Row and column subsampling, and interaction constraints.
+
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -10,7 +12,7 @@
 
 namespace histboost {
 
-// The independent streams that one tree draws from.
+// The independent random streams that one tree draws from.
 enum class Draw : uint64_t { rows, tree_columns, level_columns, node_columns };
 
 inline Random stream(Random tree, Draw draw) { return tree.fork(static_cast<uint64_t>(draw)); }
@@ -61,7 +63,7 @@ class ColumnSampler {
 
   const FeatureSet& for_tree() const { return *tree_features_; }
 
-  // `path` names a node by its way from the root, so the draw does not depend on the order of growth.
+  // `path` names a node by its branches from the root, so the draw does not depend on the order of growth.
   Features for_node(int depth, uint64_t path);
 
  private:

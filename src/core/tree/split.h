@@ -1,7 +1,7 @@
 #pragma once
 
-// Which splits there are, and the one total order in which they rank. Back ends differ in how they reach the sums
-// and in what order they visit the candidates, and so cannot differ in the winner.
+// Split candidates, and the one total order in which they rank. Back ends visit them in different orders, and this is
+// why they agree on the best.
 
 #include <cstdint>
 #include <optional>
@@ -17,7 +17,7 @@ struct Candidate {
   double score = 0;
   int32_t feature = -1;   // none
   int32_t tie_order = 0;  // among the feature's candidates, in the order that settles ties
-  int32_t bin = 0;        // see SplitEvaluator
+  int32_t bin = 0;        // as SplitEvaluator defines it for each kind of split
   bool missing_left = false;
 
   HB_HD bool beats(const Candidate& other) const {
@@ -76,10 +76,10 @@ struct SortedCategory {
   }
 };
 
-// A tree with several outputs has a judge for each, and they sit in turn. They add up their scores for each split, and
-// the last of them decides. As in XGBoost, a side that is too light for an output only scores nothing there.
+// For vector leaves, one SplitEvaluator an output runs in turn. Each adds its score for a split to these, and the last
+// picks the best. As in XGBoost, a side under min_child_weight for one output only scores nothing there.
 struct MultiTargetScores {
-  double* scores = nullptr;  // by place, which is below twice the feature's slots; null for a lone judge
+  double* scores = nullptr;  // by tie_order, which is below twice the feature's slots; null for scalar leaves
   bool is_first = true;
   bool is_last = true;
 
@@ -88,14 +88,14 @@ struct MultiTargetScores {
   }
 };
 
-// Offers one feature's splits of one node to `best`. Ties go the way they do in XGBoost.
+// Scores one feature's splits of one node, and keeps the best in `best`. Ties break as in XGBoost.
 class SplitEvaluator {
  public:
   HB_HD SplitEvaluator(const LeafLoss& loss, int32_t feature, int32_t bins, GradientSum total, GradientSum missing,
                        Candidate& best, MultiTargetScores multi = {})
       : loss_(loss), feature_(feature), bins_(bins), total_(total), missing_(missing), best_(best), multi_(multi) {}
 
-  // On a panel, another output may have some.
+  // With vector leaves, another output may have some.
   HB_HD bool has_missing() const { return missing_.h > 0 || missing_.g != 0 || multi_.scores != nullptr; }
 
   // Bins 1 to `bin` go left; `through` is the sum of bins 0 to `bin`. Bin 0 sets missing values against all the rest.

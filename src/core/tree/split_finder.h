@@ -10,40 +10,40 @@
 
 namespace histboost {
 
-// Divides a node's rows between its two children, which are numbered `left` and `left + 1`.
+// Partitions a node's rows between its two children, which are numbered `left` and `left + 1`.
 struct RowPartition {
   int32_t node;
   int32_t left;
   Rule rule;
 };
 
+// A request for one node's best split.
 struct SplitSearch {
   int32_t node = 0;
   Span<const GradientSum> totals;  // one for each of the tree's outputs
   Bounds bounds;
   Features features;  // null if the node is here only for its sibling's sake
-  Split best;         // the answer
+  Split best;         // the result
 };
 
-// A node whose histogram is built from its rows, or two siblings of which one is built and the other is what that
-// leaves of their parent's. Histograms are named by numbers that the grower hands out.
+// Two siblings: one's histogram is built from its rows, and the other's is the parent's minus that (the subtraction
+// trick). A node with no parent histogram comes alone. The grower assigns the histograms' ids.
 struct SiblingPair {
   std::array<SplitSearch, 2> searches;
-  int32_t histogram = 0;          // is given the built member's sums
-  int32_t parent_histogram = -1;  // is left with the other's; negative if there is one member
+  int32_t histogram = 0;          // receives the built sibling's sums
+  int32_t parent_histogram = -1;  // is overwritten with the other's; negative for a lone node
   bool keep = true;               // false if neither will be read again
-  int32_t built = 0;              // the back end's choice: the member with fewer rows
+  int32_t built = 0;              // the back end's choice: the sibling with fewer rows
 
   int size() const { return parent_histogram < 0 ? 1 : 2; }
 };
 
-// One exchange with the back end: as a rule, a whole level of the tree.
+// One request to the back end: a batch of nodes to expand, usually a whole level.
 struct Expansion {
   std::vector<RowPartition> partitions;
   std::vector<SiblingPair> pairs;
 
-  // Where other ranks hold the columns: for each row of the divided nodes, 0 for left or 1 for right. If there are
-  // any, they take the place of the rules.
+  // When ranks split the columns, this replaces the rules: for each row, 0 for left or 1 for right.
   Span<const uint8_t> sides;
 
   void clear() {
@@ -57,10 +57,10 @@ class SplitFinder {
  public:
   virtual ~SplitFinder() = default;
 
-  // Makes the rows in the sample node 0, and measures their gradients for a tree's outputs, from `output` on.
+  // Puts the sampled rows in node 0, and returns their largest gradients for a tree's outputs, from `output` on.
   virtual MaxGradient sample_root(size_t output, const RowSample& sample) = 0;
 
-  // Rounds those gradients, and tallies each output's.
+  // Rounds those gradients to fixed point. Returns statistics for each output.
   virtual std::vector<RoundingStats> round(size_t output, const FixedPoint& format) = 0;
 
   // Only these features need histograms from now on.
@@ -69,7 +69,7 @@ class SplitFinder {
   // How many histograms there is room for: at least four.
   virtual size_t histogram_capacity() const = 0;
 
-  // Makes the divisions, whose categorical rules point into `sets`, and then answers the families' searches.
+  // Partitions the rows, builds the histograms and finds the best splits. Categorical rules point into `sets`.
   virtual void expand(Expansion& expansion, Span<const uint32_t> sets) = 0;
 };
 

@@ -6,7 +6,7 @@
 
 namespace histboost {
 
-// A node of the model, in terms of the features' own values.
+// A node of a model's tree, which splits on raw feature values.
 struct Node {
   int32_t left = -1;  // negative at a leaf; children come after their parent
   int32_t right = -1;

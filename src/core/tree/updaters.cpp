@@ -33,7 +33,7 @@ std::vector<LeafSummary> summarise_leaves(const Tree& tree) {
 
 void refresh(Tree& tree, Span<const int32_t> leaves, Span<const Gradient> gradients, const TreeParams& params,
              bool sets_leaves) {
-  // Nothing is rounded here, so the unit need only be too small to count as a least hessian.
+  // Nothing is rounded here, so the unit need only be too small to count as a minimum hessian.
   constexpr double kUnit = 0x1p-150;
   const LeafLoss loss(params, kUnit, kUnit);
   for (Node& node : tree.nodes) node.cover = node.gain = 0;

@@ -21,14 +21,14 @@ struct DenseRows {
   const PackedPair* gradients;
 };
 
-// The nearest cache can wait for only a few lines at once, and the next for many more. So a scattered row is brought to
-// that one long before it is needed, and the rest of the way just before.
+// L1 can wait for only a few cache lines at once, and L2 for many more. So a scattered row is prefetched to L2 long
+// before it is needed, and to L1 just before.
 constexpr size_t kNearRows = 6;
 
 void fetch_far(const void* address) { __builtin_prefetch(address, 0, 1); }
 void fetch_near(const void* address) { __builtin_prefetch(address, 0, 3); }
 
-// Calls add(cells, row) for each row, having asked for its cells and gradient in advance.
+// Calls add(cells, row) for each row, having prefetched its cells and gradient.
 template <class Add>
 void for_each_row(DenseRows some, const Add& add) {
   const auto [rows, cells, row_bytes, gradients] = some;
@@ -71,7 +71,7 @@ void add_to(FixedPair& sums, FixedPair units) {
   *reinterpret_cast<Pair*>(&sums) += Pair{units.g, units.h};
 }
 
-// Moves the sums for each value of a lane's highest digit to `bins`, and leaves those of its other digits.
+// Moves the sums for each value of a bundle's highest digit to `bins`, and leaves those of its other digits.
 void take_digit(PackedPair* counters, size_t values, size_t base, PackedPair* bins) {
   const size_t others = values / base;
   bins[0] = std::accumulate(counters, counters + others, PackedPair{0});
@@ -144,7 +144,7 @@ void HistogramBuilder::finish(HistogramView out) {
   });
 }
 
-// Adds the waiting rows to the wide counters.
+// Adds the pending rows to the wide counters.
 void HistogramBuilder::flush() {
   const Storage storage = active_->tile->storage;
   for (int plane = 0; storage == Storage::bytes && plane < gradients_.count; ++plane) {
@@ -163,7 +163,7 @@ void HistogramBuilder::flush() {
   wide_in_use_ = true;
 }
 
-// The ith active lane adds to the ith row of counters.
+// The ith active bundle adds to the ith row of counters.
 void HistogramBuilder::add_bytes(const PackedPair* gradients) {
   const Tile& tile = *active_->tile;
   const DenseRows rows{{pending_.data(), pending_count_}, tiles_.cells(tile), tile.row_bytes(), gradients};
@@ -220,8 +220,7 @@ void HistogramBuilder::finish_dense(HistogramView out) {
   }
 }
 
-// The default bins were never counted. Running sums below them count up from nothing, and the others down from the
-// total.
+// Default bins are never counted. So running sums below one count up from zero, and the rest down from the total.
 void HistogramBuilder::finish_sparse(HistogramView out) {
   for (const ColumnGroup* group : active_->groups) {
     const size_t columns = group->columns.size();

@@ -1,5 +1,10 @@
 #pragma once
 
+// Builds histograms: adds up the gradient pairs of rows by bin, one tile at a time. Each thread has its own.
+//
+// Byte tiles take the fast way: one 64-bit addition a cell, into packed counters that are flushed into wide ones before
+// they can overflow. Other tiles have too many slots to flush that often, and add to the wide ones directly.
+
 #include <array>
 #include <vector>
 
@@ -8,13 +13,9 @@
 
 namespace histboost::cpu {
 
-// How many rows ahead memory is asked for.
+// How many rows ahead to prefetch.
 constexpr size_t kFarRows = 64;
 
-// Adds up the gradients of rows by bin, for one tile at a time. One thread's.
-//
-// Byte tiles take the fast way: one 64-bit addition a cell, into packed counters that are emptied into wide ones
-// before they can overflow. Other tiles have too many slots to empty that often, and add to the wide ones directly.
 class HistogramBuilder {
  public:
   HistogramBuilder(const Tiles& tiles, size_t max_slots, Simd simd);
@@ -22,11 +23,10 @@ class HistogramBuilder {
   void start(const ActiveTile& tile, Planes gradients);
   void add(size_t first_row, Span<const PageRow> rows);
 
-  // Writes the tile's histogram for the rows added since start(), in the form that `out` has, and clears the
-  // counters.
+  // Writes the histogram of the rows added since start(), packed if `out` is, and clears the counters.
   void finish(HistogramView out);
 
-  // A lane's counters. The padding keeps the same bin of different lanes out of one cache set.
+  // A bundle's counters. The padding keeps the same bin of different bundles out of one cache set.
   using PackedBins = std::array<PackedPair, 256 + 8>;
 
  private:
@@ -49,7 +49,7 @@ class HistogramBuilder {
   size_t pending_count_ = 0;
 
   alignas(64) std::array<PackedBins, Tile::kRowBytes> packed_{};
-  PackedBins column_{};  // one column's share of a lane
+  PackedBins column_{};  // one column's share of a bundle
   std::vector<FixedPair> wide_;
   bool wide_in_use_ = false;
   FixedPair total_;  // of the rows added to a sparse tile

@@ -7,8 +7,8 @@
 
 namespace histboost::cpu {
 
-// Some slots of a node's histogram. A feature's slot for bin b holds the sums of its bins 0 to b: the left side of a
-// split, ready to be scored in vector lanes. Subtracting running sums gives the sibling's running sums.
+// A node's histogram, or part of it. A feature's *slot* for bin b holds the running sum of its bins 0 to b: the left
+// side of a split, ready to be scored in vector lanes. Subtracting running sums gives the sibling's running sums.
 //
 // Most nodes have so few rows that every such sum fits one packed word. Those words take the place of `g`, which halves
 // the memory that is touched, and doubles the slots that an instruction takes.
@@ -53,10 +53,10 @@ void take_running_sums(Simd simd, PackedPair* counters, size_t count, HistogramV
 // Converts counters, and clears them.
 void take_sums(Simd simd, FixedPair* counters, size_t count, HistogramView sums);
 
-// Between any two forms. `to` may be the same memory as `from`.
+// Packs or unpacks as needed. `to` may be the same memory as `from`.
 void copy_slots(Simd simd, HistogramView from, size_t count, HistogramView to);
 
-// Between slots of one form.
+// Both must be packed, or neither.
 void add_slots(Simd simd, HistogramView from, size_t count, HistogramView to);
 
 // `rest` may be the same memory as `whole`. If either is packed, so must `part` be.

@@ -6,7 +6,7 @@
 namespace histboost::cpu {
 namespace {
 
-// A lane's cells for `rows` of a page's rows from the `first`, which are made in `scratch` if columns share it.
+// A bundle's cells for `rows` of a page's rows from the `first`, which are made in `scratch` if columns share it.
 template <class Cell>
 const Cell* bundle_cells(Simd simd, const Page& page, Span<const ColumnGroup> groups, size_t first, size_t rows,
                          Cell* scratch) {
@@ -22,7 +22,7 @@ const Cell* bundle_cells(Simd simd, const Page& page, Span<const ColumnGroup> gr
   return scratch;
 }
 
-// Cells past the tile's last lane are zero.
+// Cells past the tile's last bundle are zero.
 template <class Cell>
 void transpose(Simd simd, const Page& page, const Tile& tile, uint8_t* page_cells) {
   constexpr size_t kBlock = 256;  // rows whose part of the tile stays in the first-level cache

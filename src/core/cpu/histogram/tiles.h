@@ -8,7 +8,7 @@
 
 namespace histboost::cpu {
 
-// The matrix by row, which is how histograms read it: one cache line brings a scattered row's bins for a whole tile.
+// A row-major copy of the matrix for building histograms: one cache line brings a row's bins for a whole tile.
 class Tiles {
  public:
   Tiles(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing);
@@ -22,11 +22,11 @@ class Tiles {
   // How many additions to the tile's histogram an average row makes.
   size_t work_per_row(const Tile& tile) const;
 
-  // Tiles on disk are read a stretch of pages at a time; in memory, all the pages are one stretch.
-  // Stretch i is the pages from slabs()[i] up to slabs()[i + 1].
+  // Tiles on disk are read a slab of pages at a time; in memory, all the pages are one slab. Slab i is the pages from
+  // slabs()[i] up to slabs()[i + 1].
   const std::vector<size_t>& slabs() const { return slabs_; }
 
-  // Gives back the memory of the stretch before, and has the one after read in the background.
+  // Releases the previous slab's memory, and prefetches the next.
   void switch_to(size_t slab) const;
 
  private:

@@ -28,7 +28,7 @@ Tile& start_tile(std::vector<Tile>& tiles, Storage storage) {
   return tiles.emplace_back(Tile{storage, first_slot});
 }
 
-// Each lane takes the column with the most bins of those left, and then those with the fewest while they fit.
+// Each bundle takes the column with the most bins of those left, and then those with the fewest while they fit.
 void plan_dense(std::vector<ColumnGroup> groups, Storage storage, size_t max_values, std::vector<Tile>& tiles) {
   const size_t max_bundles = Tile::kRowBytes / (storage == Storage::bytes ? 1 : 2);
   std::stable_sort(groups.begin(), groups.end(),

@@ -14,7 +14,7 @@ struct SlotRange {
   size_t count;
 };
 
-// Columns whose slots are dealt with in one sweep.
+// Columns whose slots are processed in one loop.
 //
 // A dense column is alone, with a slot for each bin and some to spare. Sparse columns are too short to fill vector
 // lanes, so those with the same bins are interleaved: a row of slots for each bin from the first that occurs, but for
@@ -27,8 +27,8 @@ struct ColumnGroup {
   uint32_t bins_in_use() const { return larger<uint32_t>(columns[0].bins + 1 - first_bin, 1); }
 };
 
-// One cell of each of a dense tile's rows. Few-valued columns share a byte, as the digits of one number with the first
-// column's highest, so that one addition serves them all. A column that is alone has its plain bins.
+// A feature bundle: one cell in each of a dense tile's rows. Columns with few bins share a byte, as the digits of one
+// number with the first column's highest, so that one addition serves them all. A lone column has its plain bins.
 struct Bundle {
   size_t first_group;
   size_t groups;
@@ -59,7 +59,7 @@ std::vector<Tile> plan_tiles(const Layout& layout, Span<const uint8_t> has_missi
 // bin if it is below the default bin, and otherwise of the bin before.
 std::vector<uint32_t> sparse_counters(const Layout& layout, const Tile& tile);
 
-// The part of a tile that the tree in hand may split on. No other slots are written or read.
+// The part of a tile that the current tree may split on. No other slots are written or read.
 struct ActiveTile {
   ActiveTile(const Tile& whole, const FeatureSet& features);
 

@@ -9,8 +9,14 @@ namespace histboost::cpu {
 
 // Which rows each node of the growing tree holds.
 //
-// Every page keeps its own list of rows, and a node is a segment of each list. Pages can thus be divided on different
-// threads with nothing to merge, in two bytes a row, and while their columns are in the cache.
+// Every page keeps its own list of rows, and a node is a segment of each list. Pages can thus be partitioned on
+// different threads with nothing to merge, in two bytes a row, and while their columns are in the cache.
+//
+// A page of eight rows, of which the sample leaves out 3 and 6. Partitions are stable, and stay within a segment:
+//
+//   the root                 [0 1 2 4 5 7] 6 3       node 0 = {begin 0, count 6}
+//   rows 1, 4, 5 go left     [1 4 5][0 2 7] 6 3      node 1 = {0, 3}, node 2 = {3, 3}
+//   of node 2, 0 and 7 do    [1 4 5][0 7][2] 6 3     node 3 = {3, 2}, node 4 = {5, 1}
 class NodeRows {
  public:
   explicit NodeRows(const BinnedMatrix& matrix)

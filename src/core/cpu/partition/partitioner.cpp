@@ -147,7 +147,7 @@ size_t RowPartitioner::partition(const uint8_t* sides, Span<PageRow> rows) {
   return partition_by(simd_, RangeTest<uint8_t>{sides, Rule::by_side()}, rows, right_rows_.data());
 }
 
-// Divides the rows from `node` down, until finish(node, rows) says that it has dealt with them, as it must at a leaf.
+// Partitions the rows from `node` down, until finish(node, rows) returns true, as it must at a leaf.
 template <class Finish>
 void RowPartitioner::walk(const Page& page, const BinnedForest& forest, int32_t node, Span<PageRow> rows,
                           const Finish& finish) {

@@ -10,7 +10,7 @@
 
 namespace histboost::cpu {
 
-// Sends lists of a page's rows through splits. One thread's.
+// Partitions lists of a page's rows by splits; node_rows.h draws an example. Each thread has its own.
 //
 // Whole lists move a node at a time, not each row down its own path: the rule stays in registers, one column is read
 // at a time, and there is no branch to mispredict.
@@ -29,7 +29,7 @@ class RowPartitioner {
   void add_leaf_values(const Page& page, const BinnedForest& forest, int32_t node, Span<PageRow> rows, double* margins,
                        size_t stride);
 
-  // Writes down each row's leaf instead.
+  // Records each row's leaf instead.
   void find_leaves(const Page& page, const BinnedForest& forest, Span<PageRow> rows, int32_t* leaves);
 
  private:
@@ -48,7 +48,8 @@ class RowPartitioner {
   const Layout& layout_;
   Simd simd_;
   Buffer<PageRow> right_rows_;
-  std::vector<uint8_t> marks_;  // for a sparse column, the rows that part from its default bin; all clear between uses
+  std::vector<uint8_t>
+      marks_;  // for a sparse column, the rows that go the other way from its default bin; all clear between uses
   std::vector<Pending> pending_;
 };
 

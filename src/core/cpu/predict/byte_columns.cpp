@@ -10,7 +10,7 @@ namespace {
 // A range's bytes are 0 for missing, then one for each of its bins, and then one for all that are higher.
 constexpr uint32_t kRangeBins = kMostByteBins - 1;
 
-// Each thread has a copy of them. Splits on further columns get lines of their own.
+// Each thread has a copy of them. Splits on further columns fall to each tree's TreeColumns.
 constexpr size_t kMaxSharedColumns = 2048;
 
 constexpr size_t kGroupRules = 8;
@@ -58,7 +58,7 @@ void fill_column(const RowBlock& block, const Column& column, ByteOf byte_of, in
   for (; entry != entries.end() && entry->row < first + rows; ++entry) out[entry->row - first] = byte_of(entry->bin);
 }
 
-// Flips bit `bit` of the ways of each bin that goes right. They are padded to a multiple of 32.
+// Flips this bit in the entry of each bin that goes right. `sides` is padded to a multiple of 32.
 void mark_sides(const Rule& rule, const uint32_t* sets, size_t bit, Span<uint8_t> sides) {
   for (size_t first = 0; first < sides.size(); first += 32) {
     uint32_t bits = rule.is_categorical() ? sets[rule.set + first / 32] : 0;
@@ -76,7 +76,7 @@ bool fits_lanes(const Column& column, Simd simd) {
 
 #ifdef HISTBOOST_X86
 
-// These two replace each of a line's bytes by its entry.
+// These two replace each of a column's bytes by its entry in the table.
 
 HB_AVX2 void look_up_with_avx2(const uint8_t* table, size_t entries, size_t rows, int8_t* out) {
   for (size_t row = 0; row < rows; row += sizeof(avx2::ByteVector)) {

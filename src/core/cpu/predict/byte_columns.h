@@ -1,6 +1,6 @@
 #pragma once
 
-// Splits of every kind, restated as tests of one byte. A *line* has that byte for each row of a block.
+// For vectorised prediction, every split becomes a test of one byte. A *byte column* has it for each row of a block.
 
 #include <vector>
 
@@ -31,15 +31,15 @@ struct ByteTest {
   bool goes_right(int8_t byte) const { return static_cast<int8_t>((byte - missing_right) & mask) > last_left; }
 };
 
-// The lines that a forest's numeric splits share. One holds a column's bins, or a range of them if they are too many
-// for a byte.
+// The byte columns that a forest's numeric splits share. One holds a column's bins, or a range of them if they are too
+// many for a byte.
 class SharedColumns {
  public:
   SharedColumns(const BinnedForest& forest, const Layout& layout);
 
   size_t size() const { return ranges_.size(); }
 
-  // Returns false if no line serves the rule.
+  // Returns false if none of them serves the rule.
   bool to_byte_test(const Rule& rule, ByteTest& test) const;
 
   void fill(const RowBlock& block, int8_t* bytes, Simd simd) const;
@@ -58,8 +58,8 @@ class SharedColumns {
   std::vector<int16_t> indices_by_key_;  // negative for none
 };
 
-// The lines that one tree has to itself. They serve any rule, and above all the categorical ones. A byte of one has a
-// bit for each of up to eight splits of a column, which a table gives for the row's bin.
+// The byte columns that one tree has to itself. They serve any rule, and above all the categorical ones. A byte of one
+// has a bit for each of up to eight splits of a column, which a table gives for the row's bin.
 class TreeColumns {
  public:
   // They are numbered from `first`.

@@ -1,7 +1,7 @@
 #pragma once
 
-// A byte for each of a *strip* of rows, in vector registers, and tables in which all of them are looked up at once.
-// A strip is several vectors, which share the cost of a loop and hide each other's latency.
+// Table lookups for many rows at once. A ByteVector holds a byte a row in several vector registers, which share the
+// cost of a loop and hide each other's latency.
 
 #include <array>
 #include <cstdint>

@@ -5,19 +5,19 @@
 namespace histboost::cpu {
 namespace {
 
-// One level of a tree, as tables that take a strip of rows down it in a few vector instructions.
+// One level of a tree, as tables that take a ByteVector of rows down it in a few vector instructions.
 //
-// A row's *place* is a byte. The first places are the leaves of the levels above, where rows stay, and this level's
-// nodes follow. Each row looks up its node's test and its children's places. Only the byte to test cannot be looked up:
-// every line that the level reads is loaded, and a row keeps its own. So the cost goes by the columns of a level,
-// however many of its splits share one.
+// The first positions are the leaves of the levels above, where rows stay, and this level's nodes follow. Each row
+// looks up its node's test and its children's positions. Only the byte to test cannot be looked up: every byte column
+// that the level reads is loaded, and a row keeps its own. So the cost goes by the columns of a level, however many of
+// its splits share one.
 struct Level {
   // The tables lie end to end, and have an entry for each node. A leaf has a test that no row passes.
   enum Table : uint8_t {
-    selectors,   // which of the level's lines to test, plus 128 if missing values go right
+    selectors,   // which of the level's columns to test, plus 128 if missing values go right
     masks,       // as in a ByteTest
     last_lefts,  // likewise
-    lefts,       // the next place of the rows that go left; the others' is one higher
+    lefts,       // the next position of the rows that go left; the others' is one higher
     table_count
   };
 
@@ -59,7 +59,7 @@ void descend_by_nodes(const Level& level, const int8_t* columns, size_t rows, ui
 
 namespace avx2 {
 
-// Each row's byte from the line that it picks, less one if missing values go right.
+// Each row's byte from the column that it selects, less one if missing values go right.
 HB_AVX2 static inline ByteVector select_bytes(const int8_t* columns, Span<const uint32_t> starts,
                                               const ByteVector& selectors) {
   ByteVector bytes;
@@ -110,7 +110,7 @@ HB_AVX512 static inline __m512i select(__m512i is_second, __m512i first, __m512i
   return _mm512_ternarylogic_epi32(first, is_second, second, 0xB8);
 }
 
-// As with AVX2. Comparisons are the scarce instruction, so lines come in fours, among which two bits of a pick choose.
+// As with AVX2. Comparisons are scarce, so columns come in fours, among which two bits of a selector choose.
 HB_AVX512 static inline ByteVector select_bytes(const int8_t* columns, Span<const uint32_t> starts,
                                                 const ByteVector& selectors) {
   ByteVector bytes;

@@ -7,31 +7,32 @@
 
 namespace histboost::cpu {
 
-// The top levels of a tree.
+// The top levels of a tree, as lookup tables that move a block of rows down one level at a time. A row's *position* is
+// a byte that says which node it has reached.
 class Levels {
  public:
   static constexpr size_t kMaxPositions = 256;
 
   struct LevelNode {
     ByteTest test;
-    uint8_t left;  // the next place of the rows that go left
+    uint8_t left;  // the next position of the rows that go left
     bool is_split;
   };
 
-  // Of one level. In plain loops, one with more would take longer than a step of a walk.
+  // The most nodes in one level. Without vector lookups, walking a larger level row by row is faster.
   static size_t max_nodes(Simd simd) { return simd == Simd::portable ? 32 : kMaxEntries; }
 
   // Makes room for a tree of this size.
   void reserve(size_t nodes);
 
-  // Adds a level, whose nodes have the places from `first_position` on. `selectors` is scratch: a zero for each line.
+  // Adds a level whose nodes start at `first_position`. `selectors` is scratch: a zero for each byte column.
   void add(size_t first_position, Span<const LevelNode> level_nodes, Span<uint8_t> selectors, Simd simd);
 
-  // Finds the rows' places after the last level.
+  // Finds the rows' positions after the last level.
   void find_positions(const int8_t* columns, size_t rows, uint8_t* positions, Simd simd) const;
 
  private:
-  // A level, less its share of the tables and lines.
+  // A level, less its share of the tables and columns.
   struct Outline {
     uint8_t first_position;
     uint8_t nodes;

@@ -41,8 +41,8 @@ void CpuMargins::add(const BinnedForest& forest) {
 }
 
 void CpuMargins::find_leaves(const BinnedForest& tree, Span<int32_t> leaves) {
-  for_each_block(partition_block_rows(context_, matrix_.layout(), matrix_.rows()), [&](const Page& page, size_t first,
-                                                                                       size_t count, int thread) {
+  const size_t block = partition_block_rows(context_, matrix_.layout(), matrix_.rows());
+  for_each_block(block, [&](const Page& page, size_t first, size_t count, int thread) {
     const Buffer<PageRow> rows(count);
     partitioner(thread).find_leaves(page, tree, list_rows(first, rows, context_.simd()), &leaves[page.first_row()]);
   });

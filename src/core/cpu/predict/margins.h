@@ -6,7 +6,7 @@
 
 namespace histboost::cpu {
 
-// Works on the caller's array in place.
+// Keeps a matrix's margins up to date on the CPU, directly in the caller's array.
 class CpuMargins final : public Margins {
  public:
   CpuMargins(Context& context, const BinnedMatrix& matrix, Span<double> values);

@@ -41,7 +41,7 @@ Span<PageRow> list_rows(size_t first, const Buffer<PageRow>& rows, Simd simd) {
   return {rows.data(), rows.size()};
 }
 
-// Plans one tree after another. One thread's.
+// Plans one tree after another. Each thread has its own.
 class Predictor::Planner {
  public:
   Planner(const Predictor& predictor, const Page& sample, size_t rows)
@@ -141,7 +141,7 @@ class Predictor::Planner {
   size_t rows_;
 
   Plan plan_;
-  double budget_ = 0;           // the cycles that a row may cost in lines of the tree's own
+  double budget_ = 0;           // the cycles that a row may cost in byte columns of the tree's own
   std::vector<int32_t> nodes_;  // the forest's node for each of the plan's
   std::vector<int32_t> level_;
   std::vector<uint8_t> selectors_;
@@ -158,7 +158,7 @@ Predictor::Predictor(Context& context, const BinnedForest& forest, const Layout&
           context,
           [this] {
             Scratch scratch{Buffer<int8_t>(columns_ * kColumnBytes), Buffer<uint8_t>(kTreesAtOnce * kColumnBytes)};
-            std::fill(scratch.columns.begin(), scratch.columns.end(), 0);  // for the rows that fill a last strip
+            std::fill(scratch.columns.begin(), scratch.columns.end(), 0);  // for the rows that fill a last ByteVector
             return scratch;
           }),
       partitioners_(partitioners) {
@@ -182,13 +182,13 @@ Predictor::Predictor(Context& context, const BinnedForest& forest, const Layout&
   }
 }
 
-// The turns before the first that has no plan.
+// The trees before the first that has no plan.
 Span<const Predictor::PlannedTree> Predictor::leading_run(Span<const PlannedTree> trees) {
   const PlannedTree* end = std::find_if(trees.begin(), trees.end(), [](const PlannedTree& tree) { return !tree.plan; });
   return trees.subspan(0, end - trees.begin());
 }
 
-// Each run of plans has to fill the shared lines.
+// Each run of plans has to fill the shared byte columns.
 void Predictor::drop_short_runs() {
   for (size_t first = 0, length = 0; first < trees_.size(); first += length + 1) {
     length = leading_run({&trees_[first], trees_.size() - first}).size();

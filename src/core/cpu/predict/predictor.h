@@ -1,5 +1,11 @@
 #pragma once
 
+// Adds a forest to the margins of pages with one layout. It borrows its arguments.
+//
+// Rows go through the trees in blocks, whose bins and margins stay in L1. Byte columns make every split a test of one
+// byte, Levels takes the rows through the top of a tree in vector lanes, and below that they walk node by node. A tree
+// that would not repay such a *plan* is left to a RowPartitioner.
+
 #include <optional>
 #include <vector>
 
@@ -10,17 +16,12 @@
 
 namespace histboost::cpu {
 
-// How many rows to route at a time, if the threads have `rows` to share: a power of two.
+// How many rows to partition at a time, if the threads have `rows` to share: a power of two.
 size_t partition_block_rows(const Context& context, const Layout& layout, size_t rows);
 
 // Fills the list with the rows from `first` on.
 Span<PageRow> list_rows(size_t first, const Buffer<PageRow>& rows, Simd simd);
 
-// Adds a forest to the margins of pages with one layout. It borrows its arguments.
-//
-// Rows go through the trees in blocks, whose bins and margins stay in the nearest cache. Lines make every split a test
-// of a byte, Levels take the rows through the top of a tree in vector lanes, and they walk whatever lies below. A tree
-// that would not repay all that is left to a RowPartitioner.
 class Predictor {
  public:
   // `sample` is one of the pages to come, which have `rows` in all. These two bear only on speed.
@@ -40,12 +41,12 @@ class Predictor {
     uint32_t left;
   };
 
-  // Its nodes are numbered: first the places after the last level, and then all that lie below them.
+  // Its nodes are numbered: first the positions after the last level, and then all that lie below them.
   struct Plan {
     TreeColumns tree_columns;
     Levels levels;
     std::vector<WalkNode> walk_nodes;  // by node; empty if the levels reach every leaf
-    size_t walk = 0;                   // the most forks that a row passes
+    size_t walk = 0;                   // the most walk nodes on a path
     std::vector<double> values;        // by output, and within that by node
   };
 
@@ -56,7 +57,7 @@ class Predictor {
 
   struct Scratch {
     Buffer<int8_t> columns;
-    Buffer<uint8_t> positions;  // a line for each of a few trees
+    Buffer<uint8_t> positions;  // a byte column for each of a few trees
   };
 
   class Planner;

@@ -11,7 +11,7 @@ CategoryOrder::CategoryOrder(size_t max_bins, Simd simd) : simd_(simd), weights_
   for (Buffer<int32_t>& bins : by_sign_) bins = Buffer<int32_t>(max_bins + 1);
 }
 
-// Light categories weigh nothing, and may be most of them. They are in order as they come.
+// Categories under min_child_weight have zero weight, and may be most of them. They are already in order.
 Span<const int32_t> CategoryOrder::sort_ends(const LeafLoss& loss, HistogramView sums, size_t bins, size_t length) {
   double* weights = weights_.data();
   for_each_lane(simd_, bins, [=](size_t i) {
@@ -38,8 +38,8 @@ Span<const int32_t> CategoryOrder::sort_ends(const LeafLoss& loss, HistogramView
   return {by_sign_[0].data(), static_cast<size_t>(end - by_sign_[0].data())};
 }
 
-// Weights strictly between which no category is at either end. The categories are dealt into twice as many hands as an
-// end has. Half of the hands hold one that is as low as the median of their lowest, and likewise for the highest.
+// A range of weights whose inside holds no category of either end. The categories are put in 2 * length groups, so
+// `length` of them are as low as the median of the groups' minima, and likewise for the maxima.
 Bounds CategoryOrder::middle(size_t bins, size_t length) {
   const size_t groups = 2 * length;
   lows_.assign(groups, kInfinity);

@@ -9,7 +9,7 @@
 
 namespace histboost::cpu {
 
-// Puts a factor's categories in the order of SortedCategory, as far as a search needs it. One thread's.
+// Sorts a factor's categories as SortedCategory orders them, as far as a search needs. Each thread has its own.
 class CategoryOrder {
  public:
   CategoryOrder(size_t max_bins, Simd simd);

@@ -54,8 +54,8 @@ double ColumnSplitter::top_score(HistogramView sums, size_t count, const SplitSe
   return score_slots(params_.loss.constrained(node.bounds), sums, 0, count, false, node.totals);
 }
 
-// Scores `count` slots from the `first` as left sides, with or without slot 0, just as the judges would.
-// Returns the top score, and leaves them all in scores_.
+// Scores `count` slots from the `first` as left sides, with or without slot 0, just as SplitEvaluator would. Returns
+// the top score, and leaves them all in scores_.
 double ColumnSplitter::score_slots(const LeafLoss& loss, HistogramView sums, size_t first, size_t count,
                                    bool less_missing, Span<const GradientSum> totals) {
   const auto score_layer = [&](size_t k, const auto& score_of) {
@@ -82,7 +82,7 @@ double ColumnSplitter::score_slots(const LeafLoss& loss, HistogramView sums, siz
   return vectorised(simd_, [&] { return top_of(scores_.data(), count); });
 }
 
-// Calls visit(judge, output) for each output in turn. It overwrites scores_.
+// Calls visit(evaluator, output) for each output in turn. It overwrites scores_.
 template <class Visit>
 void ColumnSplitter::for_each_evaluator(const Column& column, HistogramView sums, const SplitSearch& node, Split& best,
                                         const Visit& visit) {
@@ -94,7 +94,7 @@ void ColumnSplitter::for_each_evaluator(const Column& column, HistogramView sums
   }
 }
 
-// Only a threshold that could win is put before the judges.
+// Only a threshold that could win goes to the evaluators.
 void ColumnSplitter::search_thresholds(const Column& column, HistogramView sums, const SplitSearch& node, Split& best) {
   const LeafLoss loss = params_.loss_for(column, node.bounds);
   const size_t count = column.bins - 1;
@@ -127,7 +127,7 @@ void ColumnSplitter::search_one_hot(const Column& column, HistogramView sums, co
   set_bit(best.right_bins.data(), best.bin);
 }
 
-// The runs are scored together, in the order that settles their ties, and only the best is put before the judges.
+// The runs are scored together, in the order that settles their ties, and only the best goes to the evaluators.
 void ColumnSplitter::search_sorted(const Column& column, HistogramView sums, const SplitSearch& node, Split& best) {
   const size_t longest = params_.longest_run(column);
   const Span<const int32_t> order =

@@ -1,5 +1,7 @@
 #pragma once
 
+// Finds one column's best split in a histogram that is not packed. Each thread has its own.
+
 #include <vector>
 
 #include "core/cpu/split/category_order.h"
@@ -12,7 +14,6 @@ inline bool might_beat(double score, int32_t feature, const Candidate& best) {
   return score > best.score || (score == best.score && feature <= best.feature);
 }
 
-// Finds a column's best split in running sums that are not packed. One thread's.
 class ColumnSplitter {
  public:
   ColumnSplitter(const SplitParams& params, size_t max_slots, size_t leaf_size, Simd simd)

@@ -8,10 +8,10 @@
 
 namespace histboost::cpu {
 
-// Answers searches from bins that were summed elsewhere. It keeps the histograms, and subtracts for siblings.
+// Finds splits in histograms that were summed across ranks. It keeps them, for the subtraction trick.
 class ReducedSplitter {
  public:
-  // Writes the plain sums of some slots for a family's built member, as a BinSink takes them.
+  // Writes the plain sums of some slots for a pair's built sibling, as a BinSink takes them.
   using Source = std::function<void(size_t pair, size_t output, size_t first_slot, Span<FixedPair> bins)>;
 
   ReducedSplitter(Context& context, const Layout& layout, Span<const uint8_t> has_missing, size_t leaf_size);

@@ -95,7 +95,7 @@ void Splitter::make_tasks(Span<SiblingPair> pairs) {
   }
 }
 
-// The tasks for one stretch of pages, the longest first.
+// The chunks for one slab of pages, the longest first.
 std::vector<Splitter::Chunk> Splitter::make_chunks(size_t slab) {
   const size_t* pages = &tiles_.slabs()[slab];
   const auto work = [&](const Chunk& chunk) {
@@ -109,7 +109,7 @@ std::vector<Splitter::Chunk> Splitter::make_chunks(size_t slab) {
     all_work += work(wholes.emplace_back(Chunk{&task, begin, begin + rows_.count(node, pages[0], pages[1])}));
   }
 
-  // A share must outweigh the cost of merging it, and end soon enough to let an interrupt in.
+  // A chunk must outweigh the cost of merging it, and end soon enough to let an interrupt in.
   const size_t chunk_work = std::min(all_work / (4 * static_cast<size_t>(context_.threads())), size_t{1} << 26);
   std::vector<Chunk> chunks;
   for (const Chunk& whole : wholes) {
@@ -144,7 +144,7 @@ void Splitter::build_chunk(const Chunk& chunk, Worker& worker) {
   sink_ != nullptr ? export_bins(task, built, worker) : search(task, built, worker);
 }
 
-// Adds one share to the piece's histogram, and returns whether it was the last.
+// Adds one chunk to the task's histogram, and returns whether it was the last.
 bool Splitter::merge_chunk(TileTask& task, HistogramView from, HistogramView to) {
   const std::lock_guard lock(locks_[(&task - tasks_.data()) % locks_.size()]);
   const auto put = task.chunks_done == 0 ? copy_slots : add_slots;
@@ -194,7 +194,7 @@ void Splitter::export_bins(const TileTask& task, HistogramView built, Worker& wo
   }
 }
 
-// Whether the piece's histogram for a node with these rows is packed.
+// Whether the task's histogram for a node with these rows is packed.
 bool Splitter::is_packed(const TileTask& task, size_t rows) const {
   return rows <= kPackedRows && task.active->tile->storage == Storage::bytes && leaf_size_ == 1 &&
          gradients_.planes(0).count == 1;

@@ -11,11 +11,11 @@
 
 namespace histboost::cpu {
 
-// Answers a step's searches in one parallel loop.
+// Builds an expansion's histograms and finds its best splits, in one parallel loop.
 //
-// A piece of work is one tile of one family, taken from rows to best splits by one thread while it is in that
-// thread's cache. A piece with too many rows for that, or with rows in several stretches of a file, is shared out,
-// and whoever ends last goes on with it.
+// A task is one tile of one sibling pair, which one thread takes from rows to best splits while it is in its cache. A
+// task with too many rows, or with rows in several slabs of a file, is cut into chunks, and the thread that finishes
+// the last chunk does the search.
 class Splitter {
  public:
   Splitter(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing, size_t leaf_size,
@@ -25,20 +25,20 @@ class Splitter {
   void start_tree(const SplitParams& params, const FeatureSet& features);
   void run(Span<SiblingPair> pairs);
 
-  // Builds the nodes' histograms as run() would, and hands them over in place of searching them.
+  // Builds the nodes' histograms as run() would, and exports them instead of searching them.
   void sum_bins(Span<const int32_t> nodes, const BinSink& sink);
 
  private:
   struct TileTask {
     const SiblingPair* pair;
     const ActiveTile* active;
-    std::array<size_t, 2> rows;  // the built member's, and the other's
+    std::array<size_t, 2> rows;  // the built sibling's, and the other's
     size_t chunks = 0;
     size_t chunks_done = 0;
     std::array<Split, 2> best{};
   };
 
-  // The `begin`th to `end`th rows of a piece's built member.
+  // The `begin`th to `end`th rows of a task's built sibling.
   struct Chunk {
     TileTask* task;
     size_t begin;
@@ -69,7 +69,7 @@ class Splitter {
   Tiles tiles_;
   PerThread<Worker> workers_;
   std::vector<Histogram> histograms_;
-  std::array<std::mutex, 64> locks_;  // each for the pieces with its number, modulo 64
+  std::array<std::mutex, 64> locks_;  // each for the tasks with its number, modulo 64
 
   SplitParams params_;
   std::vector<ActiveTile> active_;

@@ -7,7 +7,7 @@
 
 namespace histboost::cpu {
 
-// Finds the best split in a tile's histogram. One thread's.
+// Finds the best split in a tile's histogram. Each thread has its own.
 //
 // Nearly all columns lose, and a bound shows that several times faster than a search. So the group with the highest
 // bound is searched first, and then only those that might still beat it.

@@ -11,7 +11,7 @@ constexpr int kThreads = 256;
 // What starting and ending a histogram costs a block, in rows.
 constexpr uint32_t kOverhead = 1024;
 
-// Block (0, 0) lines up the rows to be summed.
+// Block (0, 0) works out each pair's rows and its share of the work.
 __global__ void __launch_bounds__(kThreads) prepare(ExpansionView view, SlabPass pass) {
   FixedPair* histogram = view.histogram(view.pairs[blockIdx.y].histogram);
   for (size_t slot = blockIdx.x * kThreads + threadIdx.x; pass.is_first && slot < view.slots * view.leaf_size;
@@ -39,8 +39,8 @@ __global__ void __launch_bounds__(kThreads) prepare(ExpansionView view, SlabPass
   }
 }
 
-// Gives each block of a grid's row an equal share of the step's work, of at least `least`, and calls
-// visit(histogram, rows) for each family that the share touches.
+// Gives each block of a grid's row an equal share of the expansion's work, of at least `least`, and calls
+// visit(histogram, rows) for each pair that the share touches.
 template <class Visit>
 __device__ void for_each_run(const ExpansionView& view, uint64_t least, const Visit& visit) {
   const DeviceSiblingPair& last = view.pairs[view.pairs.size() - 1];
@@ -74,8 +74,8 @@ struct RowCells {
   PackedPair words[kThreadRows];
 };
 
-// Hands out one batch after another. It has asked for the next one's cells and for the rows of the one after, so that
-// memory is at work while a batch is being added up. Places past the end repeat the last row.
+// Hands out one batch after another. It has started loading the next one's cells and the rows of the one after, so that
+// memory is at work while a batch is being added up. Rows past the end repeat the last row.
 class BatchReader {
  public:
   __device__ BatchReader(Span<const uint32_t> rows, const uint32_t* tile, const PackedPair* gradients)
@@ -119,10 +119,10 @@ class BatchReader {
   RowCells cells_;
 };
 
-// One tile's counters in shared memory, and the sums that they are emptied into.
+// One tile's counters in shared memory, and the sums that they are flushed into.
 //
 // Counters have 32 bits, the width at which shared memory adds natively, and nobody waits to see what they held.
-// Instead, after each run of rows too short to overflow them, any that is half full is emptied.
+// Instead, after each run of rows too short to overflow them, any that is half full is flushed.
 struct Counters {
   static constexpr uint32_t kRun = 1U << (30 - kDigitBits);
   static constexpr int32_t kHalfFull = 1 << 30;

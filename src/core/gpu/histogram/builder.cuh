@@ -1,18 +1,20 @@
 #pragma once
 
+// Builds histograms on the GPU.
+
 #include "core/gpu/expansion_view.cuh"
 #include "core/gpu/gradients.cuh"
 
 namespace histboost::gpu {
 
-// One slab's turn in a step.
+// One slab's pass in an expansion.
 struct SlabPass {
-  bool is_first;        // if so, it clears the histograms, and picks the members with fewer rows to be built
-  Segment root;         // the rows of a family that no division makes
-  uint32_t* left_ends;  // on the host, to be told where each division's children meet
+  bool is_first;        // if so, it clears the histograms, and picks the siblings with fewer rows to build
+  Segment root;         // the rows of a node that no partition makes
+  uint32_t* left_ends;  // on the host, to be told where each partition's children meet
 };
 
-// Adds a slab's rows to the histogram of each family's built member.
+// Adds a slab's rows to the histogram of each pair's built sibling.
 void build_histograms(const Stream& stream, const ExpansionView& view, SlabPass pass, const RowGradients& gradients);
 
 // To be called once for each GPU, before it builds any.

@@ -4,7 +4,7 @@
 
 namespace histboost::gpu {
 
-// A block's share of a list of rows that is being filtered or partitioned.
+// Stream compaction, for filtering or partitioning a list of rows. These set one block's share of the list.
 constexpr int kCompactThreads = 256;
 constexpr int kCompactItems = 16;
 constexpr int kCompactRows = kCompactThreads * kCompactItems;

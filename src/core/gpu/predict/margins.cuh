@@ -6,6 +6,7 @@
 
 namespace histboost::gpu {
 
+// Keeps a matrix's margins on the GPU, and up to date.
 class GpuMargins final : public Margins {
  public:
   GpuMargins(Device& device, const BinnedMatrix& matrix, Span<double> values, bool with_tiles)

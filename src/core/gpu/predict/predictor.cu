@@ -85,7 +85,7 @@ __global__ void __launch_bounds__(kThreads)
 
 }  // namespace
 
-// A set's place is stored inverted, so that the sign tells the two kinds of rule apart.
+// A set's offset is stored inverted, so that the sign tells the two kinds of rule apart.
 PackedNode PackedNode::of(const BinnedNode& node, const Layout& layout) {
   if (node.is_leaf()) return {node.left, node.right, bit_cast<uint64_t>(node.value)};
   const Rule& rule = node.rule;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Runs a forest on the GPU, for matrices of one layout.
+
 #include "core/gpu/array.cuh"
 #include "core/gpu/device.cuh"
 #include "core/gpu/matrix_view.cuh"
@@ -23,7 +25,6 @@ struct alignas(16) PackedNode {
   }
 };
 
-// Trees on the device, for matrices of one layout.
 class Predictor {
  public:
   Predictor(Device& device, const Layout& layout) : device_(device), layout_(layout) {}

@@ -1,4 +1,4 @@
-// A thread explains one row, by the host's own steps, so the threads of a warp never part ways.
+// A thread explains one row, by the host's own steps, so the threads of a warp never diverge.
 
 #include "core/base/buffer.h"
 #include "core/gpu/device.cuh"
@@ -8,7 +8,7 @@ namespace {
 
 constexpr int kThreads = kShapRows;
 
-// The lines of the lowest three levels of splits take seven eighths of the traffic, and are kept in shared memory.
+// The buffers of the lowest three levels of splits take seven eighths of the traffic, and are kept in shared memory.
 constexpr int32_t kFastBuffers = shap_buffers(3);
 
 // The arrays of consecutive ShapBlocks, each with one block's part after another's.
@@ -38,7 +38,7 @@ __global__ void __launch_bounds__(kThreads, 12)
   for (const ShapTree& tree : trees) ShapWalk<1>(forest, tree, block).add(method);
 }
 
-// Works on a stretch of blocks at a time, as many as fit in a modest part of the device's memory.
+// Works on a batch of blocks at a time, as many as fit in a modest part of the device's memory.
 class Explainer {
  public:
   Explainer(Context& context, Placement placement, const ShapTask& task)

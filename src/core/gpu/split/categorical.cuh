@@ -1,5 +1,7 @@
 #pragma once
 
+// The kernel that finds the best split of each categorical column.
+
 #include "core/gpu/split/node_task.cuh"
 
 namespace histboost::gpu::search {

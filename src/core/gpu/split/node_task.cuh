@@ -1,6 +1,6 @@
 #pragma once
 
-// What the kernels of the search share. Only searcher.cu includes this and the two headers that build on it.
+// What the split-finding kernels share. Only splitter.cu includes this, numeric.cuh and categorical.cuh.
 
 #include "core/gpu/split/splitter.cuh"
 
@@ -14,7 +14,7 @@ struct Better {
   __device__ Candidate operator()(const Candidate& a, const Candidate& b) const { return b.beats(a) ? b : a; }
 };
 
-// Each array has a part for every member of the step, which is row blockIdx.y of the grid.
+// Each array has a part for every node of the expansion, which is row blockIdx.y of the grid.
 struct Scratch {
   Span<const uint32_t> long_columns;
   Span<const uint32_t> short_columns;
@@ -26,7 +26,7 @@ struct Scratch {
   uint32_t set_words;
   SortedCategory* keys;
   uint32_t key_count;
-  double* scores;  // for panels of judges: two for each slot
+  double* scores;  // for MultiTargetScores: two for each slot
 
   __device__ Span<Candidate> own_candidates() const {
     const size_t count = numeric_blocks + categorical.size();
@@ -72,7 +72,7 @@ class NodeTask {
     return bins_in(is_built() ? pair_.histogram : pair_.parent_histogram, column);
   }
 
-  // Makes some bins this member's, by subtraction if it was not built, and returns their sum.
+  // Computes some of this node's bins, by subtraction if it was not built, and returns their sum.
   __device__ FixedPair derive(const Column& column, uint32_t begin, uint32_t end, uint32_t stride) const {
     if (is_built()) return sum_of(bins(column), begin, end, stride);
     FixedPair* __restrict__ own = bins(column);

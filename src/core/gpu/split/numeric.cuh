@@ -1,5 +1,7 @@
 #pragma once
 
+// The kernel that finds the best threshold of each numeric column.
+
 #include "core/gpu/split/node_task.cuh"
 
 namespace histboost::gpu::search {
@@ -34,7 +36,7 @@ __device__ inline void search_short(const NodeTask& node, const Column& column, 
   evaluate_thresholds(node, column, params, multi, bins, {0, slots, {}}, best);
 }
 
-// A warp takes a column, and each lane a stretch of its bins. An odd length puts the lanes in different banks.
+// A warp takes a column, and each lane a range of its bins. An odd length puts the lanes in different banks.
 __device__ inline void search_long(const NodeTask& node, const Column& column, const SplitParams& params,
                                    MultiTargetScores multi, Candidate& best) {
   alignas(FixedPair) __shared__ uint8_t copies[kWarps][kCopiedSlots * sizeof(FixedPair)];

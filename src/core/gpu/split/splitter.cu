@@ -5,7 +5,7 @@
 namespace histboost::gpu {
 namespace search {
 
-// Picks each member's winner, and writes it straight to the host.
+// Picks each node's best split, and writes it straight to the host.
 __global__ void __launch_bounds__(kThreads)
     reduce_best(ExpansionView view, Scratch scratch, SplitResult* results, uint32_t* best_sets, uint32_t longest_set) {
   const Span<Candidate> candidates = scratch.own_candidates();
@@ -29,7 +29,7 @@ __global__ void __launch_bounds__(kThreads)
   }
 }
 
-// For a tree with several outputs. A block sums the left side of a member's winner in one of them.
+// For a tree with several outputs. A block sums the left side of a node's best split in one of them.
 __global__ void __launch_bounds__(kThreads)
     sum_lefts(ExpansionView view, const SplitResult* results, const uint32_t* best_sets, uint32_t longest_set,
               GradientSum* lefts) {

@@ -1,5 +1,7 @@
 #pragma once
 
+// Finds each node's best split on the GPU, having derived the siblings' histograms by subtraction.
+
 #include <vector>
 
 #include "core/gpu/device.cuh"
@@ -8,25 +10,24 @@
 
 namespace histboost::gpu {
 
-// A categorical column, with its places in one member's scratch.
+// A categorical column, with its offsets in one node's scratch.
 struct CategoricalColumn {
   uint32_t position;
   uint32_t first_word;  // of its best set
   uint32_t first_key;   // of its sort keys, if they are too many for shared memory
 };
 
-// What the host learns of a step, for each member of each family.
+// What the host gets back for each node.
 struct SplitResult {
   Candidate best;
   int32_t built;
 };
 
-// Derives the siblings' histograms, and finds each member's best split.
 class Splitter {
  public:
   Splitter(Device& device, const Layout& layout);
 
-  // Waits for the device, and fills in the families' answers.
+  // Waits for the device, and fills in the pairs' best splits.
   void search(const ExpansionView& view, const SplitParams& params, Span<SiblingPair> pairs);
 
  private:
