@@ -4,13 +4,12 @@ default_max_bin <- 256
 
 # Two passes: one for the cuts, unless `like` is a binned matrix that lends its own, and one for the pages.
 # With a `cache`, the pages go to a file in it.
-bin_source <- function(source, machine, arg, max_bin = like$max_bin, like = NULL, rows = NULL, cache = NULL,
-                       weights = NULL) {
+bin_source <- function(source, machine, arg, max_bin = like$max_bin, like = NULL, rows = NULL, cache = NULL) {
   source <- with_progress(source, rows, passes = if (is.null(like)) 2 else 1)
-  cuts <- like$cuts %||% from_core(core_find_cuts(source, max_bin, weights, machine))
+  cuts <- like$cuts %||% from_core(core_find_cuts(source, max_bin, machine))
   if (!is.null(like) && is.null(rows)) from_core(core_skim(source, machine))
   rows <- rows %||% source$rows()
-  if (is.null(like) && rows == 0) fail("{.arg {arg}} has no rows.")
+  if (is.null(like)) check_some_rows(rows, arg)
   c(list(max_bin = max_bin, cuts = cuts, rows = as.double(rows)), write_pages(cache, function(path) {
     from_core(core_bin(source, rows, cuts, path, machine))
   }))
@@ -39,22 +38,19 @@ write_pages <- function(cache, write) {
   c(undo_on_error(write(file$path), discard(file)), list(file = file))
 }
 
-# Bins a matrix's raw values as features of the given schema.
-bin_raw <- function(state, schema, machine, arg, ...) {
-  source <- new_source(raw_feed(check_cache(state, arg), machine), schema, state$missing, arg)
-  source$row_share <- state$info[["row_share"]]
-  source$other_columns <- state$other_columns
-  bin_source(source, machine, arg, rows = state$rows, cache = state$cache, ...)
+bin_raw <- function(state, max_bin, machine, arg) {
+  source <- new_source(raw_feed(state, machine), state$schema, state$missing, arg)
+  bin_source(source, machine, arg, max_bin, rows = state$rows, cache = state$cache)
 }
 
 # A matrix's own bins, for training. NULL for `max_bin` asks for no number in particular.
-own_bins <- function(matrix, max_bin, machine, arg) {
-  state <- check_cache(matrix$state, arg)
+own_bins <- function(state, max_bin, machine, arg) {
+  check_cache(state, arg)
   if (has_raw_values(state)) {
     max_bin <- max_bin %||% default_max_bin
     # A restored copy's pages are gone once the original has been binned again.
     if (!identical(state$binned$max_bin, max_bin) || !all(file.exists(as.character(state$binned$path)))) {
-      state$binned <- bin_raw(state, state$schema, machine, arg, max_bin = max_bin)
+      state$binned <- bin_raw(state, max_bin, machine, arg)
     }
   } else if (!is.null(max_bin) && max_bin != state$binned$max_bin) {
     fail(
@@ -67,25 +63,23 @@ own_bins <- function(matrix, max_bin, machine, arg) {
 }
 
 # The fields of a matrix that keeps only the bins of a feed.
-bin_feed <- function(feed, missing, nthread, ref, max_bin, arg, rows = NULL, cache = NULL) {
-  machine <- machine_for(check_parameter(nthread, "nthread"))
+bin_feed <- function(feed, missing, nthread, ref, max_bin, arg, cache = NULL) {
+  machine <- joint_machine(machine_for(check_parameter(nthread, "nthread")))
   max_bin <- check_parameter(max_bin, "max_bin")
   missing <- check_missing(missing)
-  if (is.null(ref) && mpi_size() > 1) {
-    return(bin_share(feed, missing, max_bin %||% default_max_bin, machine, arg, cache))
+  like <- NULL
+  if (is.null(ref)) {
+    max_bin <- max_bin %||% default_max_bin
+    feed <- joint_feed(feed, list(max_bin = max_bin, missing = missing), arg)
+  } else {
+    ref <- joint_matrix(check_matrix(ref, "ref")$state, "ref")
+    like <- own_bins(ref, max_bin %||% ref$binned$max_bin, machine, "ref")
+    feed$schema <- ref$schema
   }
-  if (!is.null(ref)) ref <- share_reference(check_matrix(ref, "ref"))
-  like <- if (!is.null(ref)) reference_bins(ref, max_bin, machine)
-  source <- new_source(feed, ref$state$schema, missing, arg)
-  binned <- bin_source(source, machine, arg, like$max_bin %||% max_bin %||% default_max_bin, like, rows, cache)
-  settled <- if (is.null(ref)) settle_levels(source$learner, binned$cuts) else list(schema = ref$state$schema)
+  source <- new_source(feed, feed$schema, missing, arg)
+  binned <- bin_source(source, machine, arg, like$max_bin %||% max_bin, like, feed$rows, cache)
+  settled <- if (is.null(feed$schema)) settle_levels(source$learner, binned$cuts) else list(schema = feed$schema)
   binned$cuts <- settled$cuts %||% binned$cuts
-  binned_fields(source, binned, settled$schema, missing, cache)
-}
-
-binned_fields <- function(source, binned, schema, missing, cache) {
-  fields <- list(rows = binned$rows, schema = schema, missing = missing, binned = binned, cache = cache)
+  fields <- list(rows = binned$rows, schema = settled$schema, missing = missing, binned = binned, cache = cache)
   c(fields, if (source$has_sparse()) list(from_sparse = TRUE))
 }
-
-reference_bins <- function(ref, max_bin, machine) own_bins(ref, max_bin %||% ref$state$binned$max_bin, machine, "ref")

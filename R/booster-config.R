@@ -40,7 +40,7 @@ config_aliases <- c(n_jobs = "nthread", random_state = "seed", updater_seq = "up
 
 # Returns a function from names of parameters to a list of their values as text.
 config_writer <- function(state) {
-  params <- resolve_constraints(state$params, state$schema, seq_len(state$schema$width))
+  params <- resolve_constraints(state$params, state$schema)
   params$monotone_constraints <- directions_text(params$monotone_constraints)
   params$interaction_constraints <- sets_text(params$interaction_constraints)
   for (name in c("quantile_alpha", "expectile_alpha")) params[[name]] <- bracketed(params[[name]])
@@ -125,7 +125,7 @@ config_entries <- function(x, name = "") {
 }
 
 read_config_entry <- function(text, name) {
-  if (is.logical(parameters[[name]]$default)) return(as.logical(switch(text, "0" = FALSE, "1" = TRUE, text)))
+  if (parameters[[name]]$kind == "flag") return(as.logical(switch(text, "0" = FALSE, "1" = TRUE, text)))
   switch(name,
     quantile_alpha = , expectile_alpha = numbers_in(text),
     interaction_constraints = if (nzchar(text)) text else list(),

@@ -10,7 +10,7 @@ check_booster <- function(x, arg) {
   check_format(x, arg)
 }
 
-is_linear <- function(state) identical(state$params$booster, "gblinear")
+is_linear <- function(state) isFALSE(boosters[[state$params$booster]]$has_trees)
 
 # The R attributes that callbacks and users have given a model.
 extra_attributes <- function(model) {

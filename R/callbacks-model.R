@@ -20,7 +20,7 @@ xgb.cb.reset.parameters <- function(new_params) {
   if (!is_plain_list(new_params) || !rlang::is_named(new_params)) {
     fail("{.arg new_params} must be a list with a name for each parameter, not {describe(new_params)}.")
   }
-  refuse_fixed(setdiff(canonical_names(names(new_params)), round_parameters))
+  refuse_fixed(setdiff(canonical_names(names(new_params)), parameters_that_change("each_round")))
   new_callback(
     "reset_parameters", list(new_params = new_params),
     start = function(env, model, data, evals, begin_iteration, end_iteration) {

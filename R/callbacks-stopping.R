@@ -85,7 +85,8 @@ choose_score <- function(env, labels) {
 
 # The label is a set's name, a dash and a metric's name.
 is_higher_better <- function(label) {
-  grepl("-(auc|aucpr|pre|map|ndcg|ams|interval-regression-accuracy)(@[^-]*)?-?$", label)
+  rising <- names(Filter(function(spec) spec$higher_is_better, metric_specs))
+  grepl(sprintf("-(%s)(@[^-]*)?-?$", paste(rising, collapse = "|")), label)
 }
 
 mark_best <- function(state, round, score) {
@@ -101,10 +102,4 @@ finish_stopping <- function(env, model, data, evals, iteration, final_feval, pre
 }
 
 # The fields of a model that later rounds overwrite, so that marking a round is not enough to get back to it.
-changing_parts <- function(state) {
-  switch(state$params$booster,
-    gblinear = list(coefficients = state$coefficients),
-    dart = list(forest = state$forest, rounds = state$rounds, compiled = NULL),
-    list()
-  )
-}
+changing_parts <- function(state) mget(boosters[[state$params$booster]]$overwrites, state)

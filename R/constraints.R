@@ -28,11 +28,11 @@ sets_text <- function(sets) if (length(sets) > 0) bracketed(vapply(sets, bracket
 
 numbers_in <- function(text) suppressWarnings(as.double(strsplit(gsub("[][() ]", "", text), ",")[[1]]))
 
-# The constraints as the core takes them: by the data's columns, counted from 0. Column j holds features[j] of `schema`.
-resolve_constraints <- function(params, schema, features) {
+# The constraints as the core takes them: by the schema's features, counted from 0.
+resolve_constraints <- function(params, schema) {
   directions <- resolve_directions(params$monotone_constraints, schema)
-  columns_of <- function(set) match(find_features(set, schema, "interaction_constraints"), features) - 1L
-  params["monotone_constraints"] <- list(if (length(directions) > 0) directions[features])
+  columns_of <- function(set) find_features(set, schema, "interaction_constraints") - 1L
+  params["monotone_constraints"] <- list(if (length(directions) > 0) directions)
   params["interaction_constraints"] <- list(lapply(params$interaction_constraints, columns_of))
   params
 }

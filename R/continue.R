@@ -1,13 +1,12 @@
-# Training that goes on from an earlier model. The new rounds start from that model's margins, and are grown in the
-# terms of the new data. They are then restated in the earlier model's, whose schema gains any new levels.
+# Training that goes on from an earlier model. The new rounds start from that model's margins, and its schema gains any
+# new levels.
 
 # The parameters that say what a model's trees mean.
 check_same_meaning <- function(params, before) {
-  fixed <- c("num_class", "num_parallel_tree", "multi_strategy", "base_score", "quantile_alpha", "expectile_alpha")
-  for (name in fixed) {
+  for (name in parameters_that_change("never")) {
     if (!identical(params[[name]], before[[name]])) fail("{.arg {name}} cannot change once a model has been trained.")
   }
-  if (xor(params$booster == "gblinear", before$booster == "gblinear")) {
+  if (boosters[[params$booster]]$has_trees != boosters[[before$booster]]$has_trees) {
     fail("{.arg booster} cannot change from {.val {before$booster}} to {.val {params$booster}}.")
   }
   if (link_of(params$objective) != link_of(before$objective)) {
@@ -19,13 +18,15 @@ check_same_meaning <- function(params, before) {
 # The earlier model's parameters that still hold beside the `given` ones. An update is not repeated unasked, since it
 # would take away rounds where more were meant. An earlier updater would overrule a tree method that is given now.
 lasting_params <- function(before, given) {
-  if (is.null(before) || before$booster == "gblinear" || identical(given[["process_type"]], "update")) return(before)
+  if (!isTRUE(boosters[[before$booster %||% ""]]$has_trees) || identical(given[["process_type"]], "update")) {
+    return(before)
+  }
   changes_method <- "tree_method" %in% names(given) && !identical(given[["tree_method"]], before$tree_method)
   if (before$process_type == "default" && !changes_method) return(before)
   replace(before, c("process_type", "updater"), list("default", NULL))
 }
 
-# The earlier model's schema with the data's new levels, and where each of the data's features and codes is in it.
+# The earlier model's schema with the data's new levels.
 extend_schema <- function(schema, own) {
   columns <- match_columns(own, schema, "data")
   if (own$width > schema$width) {
@@ -33,24 +34,14 @@ extend_schema <- function(schema, own) {
   }
   changed <- which(own$kinds[columns] != schema$kinds)
   if (is_imported(schema)) changed <- setdiff(changed, read_alike(own$kinds[columns], schema$kinds))
-  codes <- vector("list", own$width)
   for (f in setdiff(which(has_labels(schema$kinds)), changed)) {
     labels <- own$levels[[columns[[f]]]]
     schema$levels[[f]] <- union(schema$levels[[f]], labels)
     renumbered <- match(labels, schema$levels[[f]]) - 1L
-    if (schema$kinds[[f]] == "factor") codes[[columns[[f]]]] <- renumbered
     if (schema$kinds[[f]] == "ordered" && !identical(renumbered, seq_along(labels) - 1L)) changed <- c(changed, f)
   }
   if (length(changed) > 0) {
     fail("{.var {column_labels(schema, changed)}} of {.arg data} {?is/are} of another kind or order than in the model.")
   }
-  list(schema = schema, features = order(columns), codes = codes)
-}
-
-check_continuation <- function(earlier, settings, data, outputs) {
-  check_same_meaning(settings, earlier$params)
-  if (outputs != length(earlier$start)) {
-    fail("{.arg xgb_model} has {length(earlier$start)} output{?s}, but the {.arg label} of {.arg data} has {outputs}.")
-  }
-  extend_schema(earlier$schema, data$schema)
+  schema
 }

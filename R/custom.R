@@ -47,20 +47,6 @@ implied_metrics <- function(settings, custom, is_scored) {
   if (settings$num_class > 1) "mlogloss" else "rmse"
 }
 
-# Built-in metrics take a custom objective's margins for classes as those of a softmax.
-as_scored <- function(settings) {
-  scores_classes <- settings$objective == "custom" && settings$num_class > 1 && length(settings$eval_metric) > 0
-  if (scores_classes) replace(settings, "objective", "multi:softprob") else settings
-}
-
-# objective_info(), except that custom functions alone can do without labels.
-info_for_run <- function(state, settings, machine, arg) {
-  if (settings$objective == "custom" && length(settings$eval_metric) == 0 && is.null(state$info[["label"]])) {
-    state <- list(rows = state$rows, info = c(state$info, list(label = double(state$rows))))
-  }
-  objective_info(state, as_scored(settings), machine, arg)
-}
-
 # Margins as a custom function takes them: a vector, unless there are several outputs.
 plain_margins <- function(margins) if (ncol(margins) == 1) as.vector(margins) else margins
 
@@ -102,17 +88,15 @@ check_derivative <- function(values, name, shape) {
   `dim<-`(as.double(values), shape)
 }
 
-# Returns a function that gives a model's named scores: those of each of `sets` in turn, the built-in metrics first.
-# margins_of(set, model) and matrix_of(set, model) supply what the `custom` ones are given.
-score_function <- function(run, sets, custom, margins_of, matrix_of) {
-  metrics <- run$settings$eval_metric
+# Returns a function that names one model's built-in scores, and adds its `custom` ones after those of each of `sets`.
+# margins_of(set, fold) and matrix_of(set, fold) supply what the custom ones are given.
+score_function <- function(metrics, sets, custom, margins_of, matrix_of) {
   labels <- paste0(rep(sets, each = length(metrics)), "-", metrics, recycle0 = TRUE)
-  built_in <- function(model) if (length(labels) > 0) `names<-`(run_scores(run, model), labels)
-  if (length(custom) == 0) return(built_in)
-  function(model) {
-    known <- built_in(model)
+  function(scores, fold) {
+    known <- if (length(labels) > 0) `names<-`(scores, labels)
+    if (length(custom) == 0) return(known)
     unlist(lapply(seq_along(sets), function(set) {
-      own <- lapply(custom, custom_score, plain_margins(margins_of(set, model)), matrix_of(set, model), sets[[set]])
+      own <- lapply(custom, custom_score, plain_margins(margins_of(set, fold)), matrix_of(set, fold), sets[[set]])
       c(known[(set - 1) * length(metrics) + seq_along(metrics)], unlist(own))
     }))
   }

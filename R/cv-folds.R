@@ -101,7 +101,7 @@ fold_matrix <- function(rows, data, settings) {
 # Raw pages cannot be sliced, but their bins can.
 sliceable <- function(data, settings) {
   if (is.null(data$state$raw_pages)) return(data)
-  own_bins(data, settings$max_bin, machine_for(settings$nthread), "data")
+  own_bins(data$state, settings$max_bin, machine_for(settings$nthread), "data")
   new_matrix(replace(as.list(data$state), "raw_pages", list(NULL)))
 }
 

@@ -60,10 +60,12 @@ xgb.cv <- function(params = xgb.params(), data, nrounds, nfold, prediction = FAL
   parts <- fold_parts(folds, train_folds, data$state)
   settings <- custom_settings(custom)
 
-  run <- with_verbosity(settings$verbosity, start_run(settings, data, list(), folds = parts))
+  matrices <- lapply(parts, lapply, fold_matrix, data = data, settings = settings)
+  objective <- if (!is.null(custom$objective)) fold_objective(gradient_function(custom$objective), matrices, parts)
+  run <- with_verbosity(settings$verbosity, start_run(settings, data, list(), folds = parts, objective = objective))
   on.exit(end_run(run))
   call <- match.call()
-  job <- cv_job(run, data, parts, custom)
+  job <- cv_job(run, data, parts, matrices, custom)
   job$result <- function(left, round) {
     fields <- list(call = call, params = custom$params, niter = round, nfeatures = ncol(data), folds = folds)
     structure(c(fields, left), class = c("histboost_cv", "xgb.cv.synchronous"))
@@ -72,34 +74,27 @@ xgb.cv <- function(params = xgb.params(), data, nrounds, nfold, prediction = FAL
 }
 
 # See rounds.R.
-cv_job <- function(run, data, parts, custom) {
-  folds <- Map(f = function(part, model) {
-    evals <- lapply(part, fold_matrix, data = data, settings = run$settings)
-    list(dtrain = evals$train, bst = model, evals = evals, index = part$test)
-  }, parts, run$models)
-  objectives <- if (!is.null(custom$objective)) {
-    Map(fold_objective, list(gradient_function(custom$objective)), folds, parts)
-  }
+cv_job <- function(run, data, parts, matrices, custom) {
+  describe_fold <- function(part, evals, model) list(dtrain = evals$train, bst = model, evals = evals, index = part$test)
+  folds <- Map(describe_fold, parts, matrices, run$models)
   scores_of <- score_function(
-    run, c("train", "test"), custom$metrics,
+    run$settings$eval_metric, c("train", "test"), custom$metrics,
     margins_of = function(set, fold) run_margins(run, 0L, fold)[parts[[fold]][[set]], , drop = FALSE],
     matrix_of = function(set, fold) folds[[fold]]$evals[[set]]
   )
   round <- function() {
-    do.call(cbind, lapply(seq_along(folds), function(fold) {
-      boost_round(run, fold, objectives[[fold]])
-      scores_of(fold)
-    }))
+    scores <- boost_round(run)
+    do.call(cbind, lapply(seq_along(folds), function(fold) scores_of(scores[, fold], fold)))
   }
   list(model = folds, data = data, round = round)
 }
 
 # The user's function sees only the fold's training rows, and the run wants gradients for all the rows.
-fold_objective <- function(gradients_of, fold, part) {
-  rows <- part$train
-  has_repeats <- anyDuplicated(rows) > 0
-  function(margins) {
-    lapply(gradients_of(margins[rows, , drop = FALSE], fold$dtrain), function(values) {
+fold_objective <- function(gradients_of, matrices, parts) {
+  function(fold, margins) {
+    rows <- parts[[fold]]$train
+    has_repeats <- anyDuplicated(rows) > 0
+    lapply(gradients_of(margins[rows, , drop = FALSE], matrices[[fold]]$train), function(values) {
       all <- array(0, dim(margins))
       if (has_repeats) all[unique(rows), ] <- rowsum(values, rows, reorder = FALSE) else all[rows, ] <- values
       all

@@ -120,13 +120,14 @@ xgb.QuantileDMatrix <- function(data, label = NULL, weight = NULL, base_margin =
                                 ref = NULL, max_bin = NULL) {
   table <- as_table(data, "data", feature_names, feature_types)
   info <- read_info(mget(info_fields), table)
-  fields <- bin_feed(table_feed(table), missing, nthread, ref, max_bin, "data", rows = table$rows)
+  fields <- bin_feed(table_feed(table), missing, nthread, ref, max_bin, "data")
   new_matrix(c(fields, list(info = info)), "xgb.QuantileDMatrix")
 }
 
 # The fields sit in an environment, so that a matrix can be changed in place, as XGBoost's can. See docs/formats.md.
 new_matrix <- function(fields = list(), class = NULL) {
-  fields$info <- align_feature_weights(fields$info, fields$schema)
+  weights <- fields$info[["feature_weights"]]
+  if (!is.null(weights)) fields$info$feature_weights <- align_feature_weights(weights, fields$schema)
   state <- list2env(c(list(format = format_version), fields), parent = emptyenv())
   structure(list(state = state), class = c("histboost_matrix", "xgb.DMatrix", class))
 }

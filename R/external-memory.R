@@ -56,7 +56,7 @@ cache_raw <- function(feed, cache, machine) {
     rows <<- check_row_count(rows + table$rows, "data_iterator")
     write_raw_page(table, cache, machine)
   })
-  if (rows == 0 && mpi_size() == 1) fail("{.arg data_iterator} has no rows.")
+  check_some_rows(rows, "data_iterator")
   list(
     rows = rows, schema = settle_levels(learner)$schema, raw_pages = pages, info = feed$info(),
     blanks = learner$is_blank

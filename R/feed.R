@@ -1,6 +1,8 @@
 # A feed is any data as a sequence of tables, that can be read again. It is a list of:
 #   reset()       goes back to the start
 #   next_part()   returns a list of a `table` and perhaps its rows' `info`, or NULL after the last
+#   rows          their number, if it is known
+#   schema        the one to read them by, if it is known
 #   can_change    TRUE if the tables come from the user's code, which may not give the same ones twice
 
 table_feed <- function(table) {
@@ -9,15 +11,15 @@ table_feed <- function(table) {
     on.exit(pending <<- FALSE)
     if (pending) list(table = table, is_last = TRUE)
   }
-  list(reset = function() pending <<- TRUE, next_part = next_part, can_change = FALSE)
+  list(reset = function() pending <<- TRUE, next_part = next_part, rows = table$rows, can_change = FALSE)
 }
 
 has_raw_values <- function(state) !is.null(state$table) || !is.null(state$raw_pages)
 
 # The raw values of a matrix, or NULL if it has only bins.
-raw_feed <- function(state, machine) {
-  if (!is.null(state$table)) return(table_feed(check_lender(state$table)))
-  if (!is.null(state$raw_pages)) page_feed(state$raw_pages, machine)
+raw_feed <- function(state, machine, on_host = FALSE) {
+  if (!is.null(state$table)) return(table_feed(if (on_host) host_table(state$table) else check_lender(state$table)))
+  if (!is.null(state$raw_pages)) c(page_feed(state$raw_pages, machine), list(rows = state$rows))
 }
 
 map_parts <- function(feed, transform) {
@@ -44,7 +46,6 @@ new_collector <- function() {
 # What the core reads: a feed's tables as batches of one schema. With no schema, the first pass learns one.
 new_source <- function(feed, schema, missing, arg) {
   learner <- if (is.null(schema)) new_schema_learner(arg)
-  features <- if (!is.null(schema)) core_features(schema)
   passes <- 0
   rows <- 0
   fingerprint <- NULL
@@ -57,15 +58,13 @@ new_source <- function(feed, schema, missing, arg) {
   }
   next_batch <- function() {
     part <- feed$next_part()
+    if (is.null(part) && feed$can_change && isTRUE(rows != feed$rows)) fail_changed(arg, "rows")
     if (is.null(part)) return(NULL)
-    if (passes == 1 && !is.null(learner) && learn_table(learner, part$table)) {
-      schema <<- learner$schema
-      features <<- core_features(schema)
-    }
+    if (passes == 1 && !is.null(learner) && learn_table(learner, part$table)) schema <<- learner$schema
     rows <<- check_row_count(rows + part$table$rows, arg)
     has_sparse <<- has_sparse || is_sparse(part$table)
     batch <- as_batch(part$table, schema, missing, arg, quiet = passes > 1)
-    c(batch, list(features = features, last = isTRUE(part$is_last)))
+    c(batch, list(schema = schema, last = isTRUE(part$is_last)))
   }
   saw <- function(seen) {
     fingerprint <<- fingerprint %||% seen
@@ -73,7 +72,7 @@ new_source <- function(feed, schema, missing, arg) {
   }
   list(
     reset = reset, next_batch = next_batch, saw = if (feed$can_change) saw, rows = function() rows,
-    has_sparse = function() has_sparse, learner = learner
+    has_sparse = function() has_sparse, learner = learner, schema = schema, known_rows = feed$rows
   )
 }
 

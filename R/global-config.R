@@ -20,7 +20,7 @@ xgb.set.config <- function(...) {
   if (length(unknown) > 0) fail("Unknown global parameter{?s}: {.arg {unknown}}.")
   check <- function(value, name) {
     if (is.logical(global_config[[name]])) return(check_flag(value, name))
-    as.integer(parameters[[name]]$check(value, name))
+    as.integer(check_parameter(value %||% NA, name))
   }
   list2env(Map(check, given, names(given)), global_config)
   TRUE

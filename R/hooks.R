@@ -2,6 +2,7 @@
 # for other packages' generics need none of this: NAMESPACE registers them in the same way.
 
 .onLoad <- function(libname, pkgname) { # nolint: object_name_linter.
+  load_declarations()
   when_loaded("parsnip", register_parsnip)
   when_loaded("mlr3", register_mlr3)
 }

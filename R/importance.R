@@ -33,7 +33,7 @@ xgb.importance <- function(model = NULL, feature_names = NULL, trees = NULL) {
 feature_scores <- function(state, trees) {
   if (is_linear(state)) return(linear_scores(state$coefficients, state$response$levels))
   if (length(trees) == 0) trees <- trees_in_use(state)
-  forest <- take_trees(state$forest, check_tree_numbers(trees, state))
+  forest <- take_trees(state, check_tree_numbers(trees, state))
   check_links(forest, state$schema$width)
   splits <- forest$left >= 0L
   feature <- forest$feature[splits] + 1L

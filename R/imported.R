@@ -88,23 +88,13 @@ fail_binned_otherwise <- function(arg) {
   )
 }
 
-# Readies a run that goes on from an imported model.
-adapt_to_imported <- function(run) {
-  run$sets <- Map(read_as_imported, run$sets, list(run$earlier$schema), names(run$sets))
-  if (is.null(run$earlier$schema[["last_codes"]])) return(invisible())
-  binned <- own_bins(list(state = run$sets$data), run$settings$max_bin, run$machine, "data")
-  run$earlier <- cover_codes(run$earlier, run$sets$data, binned)
-}
-
 # The features for which data of other `kinds` can train an imported model, since it has no labels to match.
 read_alike <- function(kinds, model_kinds) {
   which(!has_labels(model_kinds) & is_categorical(kinds) == is_categorical(model_kinds))
 }
 
-# A prediction's job, for a matrix that has only bins.
-imported_job <- function(job, matrix) {
+# A model that can predict for a matrix that has only bins.
+imported_for_bins <- function(state, matrix) {
   if (has_absent_zeros(matrix)) fail_binned_otherwise("newdata")
-  job$model <- cover_codes(job$model, matrix, matrix$binned)
-  job$request$forest <- job$model$forest
-  job
+  cover_codes(state, matrix, matrix$binned)
 }

@@ -48,26 +48,6 @@ coef.histboost_booster <- function(object, ...) {
   if (ncol(values) == 1) values[, 1] else values
 }
 
-# As predict_table() is for trees.
-predict_linear <- function(table, missing, base_margin, job) {
-  model <- job$model
-  kind <- job$request$kind
-  if (kind == "predleaf") fail("{.arg predleaf} must be FALSE for a linear model, which has no leaves.")
-  batch <- as_batch(host_table(table), model$schema, missing, "newdata")
-  request <- c(job$request, list(base_margin = base_margin))
-  values <- from_core(core_predict_linear(model$coefficients, batch, request, kind != "values", job$machine))
-  if (kind == "predinteraction") on_diagonal(values, length(model$start)) else values
-}
-
-# Contributions as interactions: a linear model's features have none with each other.
-on_diagonal <- function(terms, outputs) {
-  width <- ncol(terms) / outputs
-  feature <- rep(seq_len(width) - 1, each = outputs)
-  interactions <- matrix(0, nrow(terms), ncol(terms) * width)
-  interactions[, seq_len(ncol(terms)) + feature * ncol(terms)] <- terms
-  interactions
-}
-
 # XGBoost ignores where the range ends, so scripts that give an end must go on working.
 check_linear_range <- function(model, range) {
   if (range[[1]] != 1) fail("{.arg iterationrange} must start at 1 for a linear model, which keeps no earlier rounds.")

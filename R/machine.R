@@ -38,7 +38,8 @@ machine_for <- function(nthread = NULL, device = "cpu") {
   gpu_bytes <- getOption("histboost.gpu_bytes")
   list(
     threads = count_threads(nthread), simd = widest_simd(), device = find_device(device),
-    gpu_bytes = if (is.null(gpu_bytes)) Inf else check_number(gpu_bytes, "histboost.gpu_bytes", from = 0)
+    gpu_bytes = if (is.null(gpu_bytes)) Inf else check_number(gpu_bytes, "histboost.gpu_bytes", from = 0),
+    warn = function(message) caution("{message}")
   )
 }
 

@@ -58,7 +58,7 @@ without_groups <- function(info, rows, is_allowed) {
   if (!is_allowed) {
     fail("Slicing would break up the matrix's groups.", i = "To drop them, set {.code allow_groups = TRUE}.")
   }
-  if (!length(info[["weight"]]) %in% c(0, rows)) info$weight <- rep(info[["weight"]], info[["group"]])
+  info <- with_row_weights(info, rows)
   info$group <- NULL
   info
 }

@@ -41,7 +41,7 @@ cells_of <- function(dmat) {
 #' @export
 xgb.get.DMatrix.qcut <- function(dmat, output = c("list", "arrays")) {
   output <- if (missing(output)) "list" else check_choice(output, "output", c("list", "arrays"))
-  cuts <- own_bins(check_matrix(dmat, "dmat"), dmat$state$binned$max_bin, machine_for(), "dmat")$cuts
+  cuts <- own_bins(check_matrix(dmat, "dmat")$state, dmat$state$binned$max_bin, machine_for(), "dmat")$cuts
   features <- seq_along(cuts$bins)
   by_feature <- split(core_nominal(cuts$values), factor(rep(features, cuts$bins), features))
   edges_of <- function(values, is_code) if (is_code) sort(values) else c(-Inf, values[-1], Inf)

@@ -74,11 +74,7 @@ read_model <- function(bytes) {
 }
 
 check_trees <- function(state) {
-  if (is_linear(state)) return(state)
-  from_core(core_check_forest(state$forest, state$schema$width, length(state$start)))
-  if (!isTRUE(length(state$forest$size) == state$rounds * trees_per_round(state))) {
-    fail("The model is damaged: its trees do not match its rounds.")
-  }
+  from_core(core_check_model(state))
   state
 }
 

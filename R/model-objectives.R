@@ -94,3 +94,10 @@ import_start <- function(scores, objective, outputs) {
   if (!all(is.finite(start))) fail_part("base_score", "is out of its objective's range")
   core_float32(start) # as in XGBoost, and so that the last digit of the machine's log() has no say
 }
+
+# The link of several expectiles, both ways, as in expectile_error.h: all margins but the first stand for gaps.
+expectiles_of <- function(margins) cumsum(c(margins[[1]], 1e-6 - stats::plogis(-margins[-1], log.p = TRUE)))
+
+expectile_margins <- function(expectiles) {
+  c(expectiles[[1]], -stats::qlogis(-pmax(diff(expectiles) - 1e-6, 1e-6), log.p = TRUE))
+}

@@ -1,7 +1,5 @@
 # What the ranks must agree on to train together.
 
-splits_columns <- function(state) mpi_size() > 1 && isTRUE(state$splits_columns)
-
 # The parameters that cannot change a model, and so are each rank's own.
 local_parameters <- c("device", "nthread", "verbosity")
 
@@ -27,7 +25,7 @@ joint_settings <- function(settings, custom, data, evals, nrounds, earlier) {
 
 unshared_anyhow <- function(settings) {
   c(
-    "booster = \"gblinear\"" = settings$booster == "gblinear",
+    stats::setNames(!boosters[[settings$booster]]$has_trees, sprintf("booster = \"%s\"", settings$booster)),
     "tree_method = \"exact\"" = identical(settings$tree_method, "exact"),
     "updater = \"refresh\"" = "refresh" %in% settings$updater
   )
@@ -51,26 +49,15 @@ refuse_unshared <- function(uses, by_columns = FALSE) {
         between ranks.")
 }
 
-# A run's sets, as shares of those of all the ranks.
-share_sets <- function(sets, settings, machine) {
-  if (mpi_size() == 1) return(sets)
-  for (arg in names(sets)) {
-    check_cache(sets[[arg]], arg)
-    if (splits_columns(sets[[arg]]) != splits_columns(sets$data)) {
-      fail("{.arg {arg}} must have the same {.arg data_split_mode} as {.arg data}.")
-    }
-  }
-  if (splits_columns(sets$data)) share_columns(sets, settings, machine) else share_rows(sets, settings, machine)
-}
-
 # Makes a stage of callbacks collective: one rank that asks to stop stops them all, and none may change a parameter
 # alone.
 in_step <- function(stage, run) {
   if (mpi_size() == 1) return(stage)
   state <- run$models[[1]]$state
+  shared <- parameters_that_change("each_round")
   function(...) {
     stops <- stage(...)
-    all <- gather("hearing the callbacks", list(stops = stops, params = state$params[round_parameters]))
+    all <- gather("hearing the callbacks", list(stops = stops, params = state$params[shared]))
     check_alike(lapply(all, `[[`, "params"), ", after the callbacks")
     any(vapply(all, `[[`, NA, "stops"))
   }

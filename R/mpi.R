@@ -76,7 +76,8 @@ mpi_size <- function() own_seat()$size
 # Of several ranks, only this one prints and writes checkpoints.
 is_first_rank <- function() mpi_rank() == 0
 
-# The `process` that joined MPI, if one has, and inside with_mpi() its `seat`, which is like the one below.
+# The `process` that joined MPI, if one has, its `session` in the core, and inside with_mpi() its `seat`, like
+# the one below.
 ranks <- new.env(parent = emptyenv())
 
 # `local_rank` is among the ranks of one machine, and `rivals` are those that may run on the same processors.
@@ -107,7 +108,8 @@ needs_mpi <- function() {
 enter_ranks <- function() {
   if (is.null(ranks$process)) reg.finalizer(ranks, function(ranks) end_mpi(), onexit = TRUE)
   ranks$process <- Sys.getpid()
-  place <- from_core(core_mpi_enter())
+  ranks$session <- ranks$session %||% from_core(core_mpi_open())
+  place <- from_core(core_mpi_enter(ranks$session))
   ranks$seat <- replace(lone_seat, c("rank", "size"), place)
   if (mpi_size() == 1 && isTRUE(launched_ranks() > 1)) {
     fail(
@@ -132,21 +134,21 @@ leave_ranks <- function(failure = NULL, patience = Inf, fault = NULL) {
   ranks$seat <- NULL
   if (!is_inside) return(if (!is.null(fault)) stop(fault))
   said <- if (is.null(failure)) "" else if (nzchar(failure)) enc2utf8(cli::ansi_strip(failure)) else "(no message)"
-  is_heard <- withCallingHandlers(core_mpi_leave(said, patience), `histboost::Error` = function(account) {
+  is_heard <- withCallingHandlers(core_mpi_leave(ranks$session, said, patience), `histboost::Error` = \(account) {
     text <- `Encoding<-`(conditionMessage(account), "UTF-8")
     stop(errorCondition(text, cause = fault, class = "histboost_error", call = quote(with_mpi())))
   })
   if (is_heard) return(invisible())
   message("Rank ", rank, " failed: ", said, "\nThe others did not answer in ", patience, " s, so the job is ended.")
-  core_mpi_end_job()
+  core_mpi_close(ranks$session, ends_job = TRUE)
 }
 
-end_mpi <- function() if (ranks$process == Sys.getpid()) core_mpi_close()
+end_mpi <- function() if (ranks$process == Sys.getpid() && !is.null(ranks$session)) core_mpi_close(ranks$session, FALSE)
 
-# Every rank's `value`, as a list. See collective/group.h for the `task`.
+# Every rank's `value`, as a list. See base/communicator.h for the `task`.
 gather <- function(task, value) {
   if (mpi_size() == 1) return(list(value))
-  lapply(from_core(core_mpi_gather(task, serialize(value, NULL, xdr = FALSE))), unserialize)
+  lapply(from_core(core_mpi_gather(ranks$session, task, serialize(value, NULL, xdr = FALSE))), unserialize)
 }
 
 # Fails unless the ranks' lists, as gather() returns them, are alike in every field. `numbers` are the ranks'.

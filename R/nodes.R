@@ -32,7 +32,7 @@ shown_names <- function(schema, prefix = "f") schema$names %||% paste0(prefix, s
 #   is_leaf
 # A leaf's children and feature are NA.
 tree_nodes <- function(state, trees = seq_along(state$forest$size)) {
-  forest <- take_trees(state$forest, trees)
+  forest <- take_trees(state, trees)
   check_links(forest, state$schema$width)
   node <- sequence(forest$size) - 1L
   is_leaf <- forest$left < 0L

@@ -9,13 +9,13 @@ caution_of_offset <- function(arg) {
   )
 }
 
-check_run_offsets <- function(run) {
-  has_own <- vapply(run$sets, has_offset, NA)
-  if (!has_own[[1]] && !isTRUE(run$earlier$needs_offset)) return(invisible())
+check_run_offsets <- function(sets, earlier) {
+  has_own <- vapply(sets, has_offset, NA)
+  if (!has_own[[1]] && !isTRUE(earlier$needs_offset)) return(invisible())
   for (arg in names(which(!has_own))) caution_of_offset(arg)
 }
 
-# Returns a prediction's job, which warns only once, and then leaves no shortcut that would skip the warning next time.
+# Returns a prediction's job, which warns only once, and then keeps no match that would skip the warning next time.
 # An iterator's batches are checked as they come.
 check_offset <- function(job, newdata, base_margin) {
   is_excused <- isTRUE(job$has_warned) || job$request$kind == "predleaf" || inherits(newdata, "xgb.DataIter")

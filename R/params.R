@@ -9,29 +9,10 @@
 #' @examples
 #' xgb.params(objective = "binary:logistic", max_depth = 4, learning_rate = 0.1)
 #' @export
-xgb.params <- rlang::new_function(
-  c(lapply(parameter_names, function(name) NULL), rlang::pairlist2(... = rlang::missing_arg())),
-  quote({
-    canonical_names(...names())
-    refuse_dots(...)
-    drop_nulls(mget(names(parameter_names)))
-  })
-)
-
-document_parameters <- function() {
-  document <- function(name, parameter) {
-    default <- if (!is.null(parameter$default)) paste0(" The default is `", deparse(parameter$default), "`.")
-    paste0(
-      "@param ", paste(c(name, parameter$aliases), collapse = ","), " ", parameter$help, " It takes ",
-      parameter$values, ".", default
-    )
-  }
-  unlist(Map(document, names(parameters), parameters), use.names = FALSE)
-}
-
-# NULL passes, as a parameter not given.
-check_parameter <- function(value, name, spelling = name) {
-  if (!is.null(value)) parameters[[name]]$check(value, spelling)
+xgb.params <- function(...) { # load_declarations() gives it an argument for each parameter
+  canonical_names(...names())
+  refuse_dots(...)
+  drop_nulls(mget(names(parameter_names)))
 }
 
 # Every parameter under its own name: checked if it was given, and otherwise as `before`, or at its default.
@@ -53,7 +34,7 @@ resolve_params <- function(params, before = NULL) {
 
 # What followed from an earlier objective does not carry over to another.
 inherited_params <- function(before, objective) {
-  if (is.null(before)) return(lapply(parameters, `[[`, "default"))
+  if (is.null(before)) return(lapply(parameters, function(spec) if (!nzchar(spec$except_with)) spec$default))
   check_kept_numbers(before)
   if (is.null(objective) || identical(objective, before$objective)) return(before)
   replace(before, c("eval_metric", "max_delta_step"), list(NULL))
@@ -71,17 +52,85 @@ check_kept_numbers <- function(params) {
 
 # Fills in the defaults that depend on other things.
 complete_params <- function(params) {
-  if (params$num_class > 1 && !startsWith(params$objective, "multi:") && params$objective != "custom") {
+  if (params$num_class > 1 && link_of(params$objective) != "softmax" && params$objective != "custom") {
     fail("{.arg num_class} is for the {.code multi:} objectives, but {.arg objective} is {.val {params$objective}}.")
   }
   if (params$tweedie_variance_power == 2) fail("{.arg tweedie_variance_power} must be below 2. Use {.code reg:gamma}.")
-  params$eta <- params$eta %||% if (params$booster == "gblinear") 0.5 else 0.3
-  params$lambda <- params$lambda %||% if (params$booster == "gblinear") 0 else 1
-  params$max_delta_step <- params$max_delta_step %||% if (params$objective == "count:poisson") 0.7 else 0
+  for (name in names(Filter(function(spec) nzchar(spec$except_with), parameters))) {
+    spec <- parameters[[name]]
+    is_excepted <- spec$except_with %in% c(params$booster, params$objective)
+    params[[name]] <- params[[name]] %||% if (is_excepted) spec$exception else spec$default
+  }
   params$seed <- params$seed %||% as.double(sample.int(.Machine$integer.max, 1))
-  params$eval_metric <- params$eval_metric %||% default_metric(params)
-  if (params$booster != "gblinear") return(complete_tree_params(params))
-  replace(params, "device", linear_device(params$device))
+  params$eval_metric <- params$eval_metric %||% from_core(core_default_metrics(params))
+  if (boosters[[params$booster]]$has_trees) complete_tree_params(params) else complete_linear_params(params)
+}
+
+# What a margin means.
+link_of <- function(objective) objectives[[objective]]$margins
+
+# The updaters that grow trees, with the methods that they stand for.
+growers <- c(
+  grow_quantile_histmaker = "hist", grow_gpu_hist = "hist", grow_histmaker = "approx", grow_gpu_approx = "approx",
+  grow_colmaker = "exact"
+)
+linear_updaters <- c("shotgun", "coord_descent")
+
+# Checks that the parameters of a tree booster go together, and sets the `tree_method` that its updater stands for.
+complete_tree_params <- function(params) {
+  updaters <- params$updater
+  linear <- intersect(updaters, linear_updaters)
+  if (length(linear) > 0) fail("{.arg updater} can be {.val {linear}} only with {.code booster = \"gblinear\"}.")
+  grows <- which(updaters %in% names(growers))
+  if (params$process_type == "update") {
+    if (length(grows) > 0 || !any(updaters %in% c("refresh", "prune"))) {
+      fail("With {.code process_type = \"update\"}, {.arg updater} must be {.val refresh}, {.val prune} or both.")
+    }
+  } else if (!is.null(updaters)) {
+    if (!identical(grows, 1L)) {
+      fail(
+        "{.arg updater} must start with the one that grows the trees, such as {.val grow_quantile_histmaker}.",
+        i = "To change the trees of {.arg xgb_model} instead, set {.code process_type = \"update\"}."
+      )
+    }
+    params$tree_method <- growers[[updaters[[1]]]]
+  }
+  check_vector_leaves(params)
+  params
+}
+
+check_vector_leaves <- function(params) {
+  if (params$multi_strategy != "multi_output_tree") return(invisible())
+  clashes <- c(
+    monotone_constraints = any(params$monotone_constraints != 0), tree_method = params$tree_method == "exact"
+  )
+  if (any(clashes)) fail("{.val multi_output_tree} cannot be used with this {.arg {names(which(clashes))}}.")
+}
+
+complete_linear_params <- function(params) {
+  device <- params$device
+  if (device != "cpu") caution("A linear model runs only on the CPU, so {.code device = \"{device}\"} has no effect.")
+  replace(params, "device", "cpu")
+}
+
+check_linear_params <- function(params) {
+  if (length(params$updater) > 1 || !all(params$updater %in% linear_updaters)) {
+    fail("A linear model's {.arg updater} must be {.val shotgun} or {.val coord_descent}, not {.val {params$updater}}.")
+  }
+  if (params$process_type != "default") fail("{.arg process_type} must be {.val default} for a linear model.")
+  if (params$top_k > 0 && !params$feature_selector %in% c("greedy", "thrifty")) {
+    caution("{.arg top_k} is not used by the {.arg feature_selector} {.val {params$feature_selector}}.")
+  }
+}
+
+# Scripts for XGBoost often give a parameter that their model does not read, so that is a warning and not an error.
+caution_of_unread <- function(given, params) {
+  used <- c(params$booster, params$objective, params$eval_metric)
+  is_unread <- function(spec) length(spec$readers) > 0 && !any(spec$readers %in% used)
+  unread <- names(Filter(is_unread, parameters[unique(given)]))
+  if (length(unread) > 0 && params$verbosity > 0) {
+    caution("{.arg {unread}} {?is/are} not used by {.val {params$booster}} with {.val {params$objective}}.")
+  }
 }
 
 canonical_names <- function(names) {

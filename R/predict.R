@@ -71,7 +71,7 @@ predict.histboost_booster <- function(object, newdata, missing = NA, outputmargi
     predleaf, predcontrib, approxcontrib, predinteraction, training, iterationrange, strict_shape, avoid_transpose,
     validate_features, base_margin
   )
-  values <- core_take_shortcut(model$compiled, call, newdata)
+  values <- core_predict_again(model$compiled, call, newdata)
   if (!is.null(values)) return(shape_predictions(values, newdata, model, outputmargin, strict_shape, avoid_transpose))
 
   kind <- choose_kind(
@@ -82,18 +82,16 @@ predict.histboost_booster <- function(object, newdata, missing = NA, outputmargi
   avoid_transpose <- check_flag(avoid_transpose, "avoid_transpose")
   ways <- match(kind, c("predcontrib", "predinteraction"), 0L)
 
-  job <- prediction_job(model, iterationrange, outputmargin || picks_class(model, outputmargin))
-  job$request[c("kind", "approximate", "advance")] <- list(
-    kind, check_flag(approxcontrib, "approxcontrib"), if (ways > 0) new_progress_bar(nrow(newdata))
-  )
-  if (check_flag(training, "training") && model$params$booster == "dart") {
-    job$request$forest$weight[dropped_trees(model$params, model$forest$weight, model$rounds)] <- 0
-  }
-  if (kind == "values") job$call <- call
+  job <- prediction_job(model, iterationrange, list(
+    kind = if (kind == "values" && picks_class(model, FALSE)) "outputmargin" else kind,
+    approximate = check_flag(approxcontrib, "approxcontrib"), drops_trees = check_flag(training, "training"),
+    advance = if (ways > 0) new_progress_bar(nrow(newdata))
+  ))
+  if (kind %in% c("values", "outputmargin")) job$call <- call
   job <- check_offset(job, newdata, base_margin)
   values <- predict_any(newdata, check_missing(missing), base_margin, job)
   switch(kind,
-    values = shape_predictions(values, newdata, model, outputmargin, strict_shape, avoid_transpose),
+    values = , outputmargin = shape_predictions(values, newdata, model, outputmargin, strict_shape, avoid_transpose),
     predleaf = shape_leaves(values, newdata, model, strict_shape, avoid_transpose),
     shape_contributions(values, newdata, model, ways, strict_shape, avoid_transpose)
   )
@@ -113,7 +111,7 @@ choose_kind <- function(...) {
   flags <- list(...)
   chosen <- names(flags)[unlist(Map(check_flag, flags, names(flags)))]
   if (length(chosen) > 1) fail("Only one of {.arg {chosen}} can be TRUE.")
-  if (length(chosen) == 0 || chosen == "outputmargin") "values" else chosen
+  if (length(chosen) == 0) "values" else chosen
 }
 
 # Returns a function that is told how many more rows are done, or NULL if nobody is watching. The bar ends with `env`.
@@ -123,31 +121,17 @@ new_progress_bar <- function(rows, env = parent.frame()) {
   function(more) cli::cli_progress_update(more, id = bar, .envir = env)
 }
 
-prediction_job <- function(model, range, outputmargin, machine = NULL) {
-  request <- list(
-    forest = model$forest, start = model$start, features = model$schema$width, params = model$params,
-    trees = (choose_rounds(model, range) - 1:0) * trees_per_round(model), outputmargin = outputmargin, kind = "values"
-  )
-  if (is.numeric(range) && model$params$booster == "gblinear") check_linear_range(model, range)
-  list(model = model, request = request, machine = machine %||% machine_for(model$params$nthread, model$params$device))
+# The `model`, the `request` as the core takes it, and the `machine`.
+prediction_job <- function(model, range, request) {
+  request$rounds <- choose_rounds(model, range)
+  if (is.numeric(range) && is_linear(model)) check_linear_range(model, range)
+  list(model = model, request = request, machine = machine_for(model$params$nthread, model$params$device))
 }
 
-# The next two take trees that are in a model's terms but need not be its own.
-lone_job <- function(model, forest, kind, machine) {
-  lone <- rlang::env(forest = forest, start = model$start, schema = model$schema, params = model$params, rounds = 0L)
-  job <- prediction_job(lone, "all", outputmargin = TRUE, machine)
-  job$request[c("trees", "kind")] <- list(c(0L, length(forest$size)), kind)
-  job
-}
-
-# A matrix's `margins` with the trees added.
-add_forest <- function(model, forest, matrix, margins, machine) {
-  matrix <- replace(as.list(matrix), "info", list(list(base_margin = margins)))
-  predict_matrix(matrix, lone_job(model, forest, "values", machine))
-}
-
-find_leaves <- function(model, forest, matrix, machine) {
-  as.integer(predict_matrix(matrix, lone_job(model, forest, "predleaf", machine)))
+# The core's predictor for a model, which is kept until the model changes.
+predictor_of <- function(model) {
+  fields <- lapply(rlang::set_names(c("params", "schema", "start", "rounds", "forest", "coefficients")), \(x) model[[x]])
+  model$compiled <- from_core(core_predictor(model$compiled, fields))
 }
 
 # Returns a matrix with a row for each of the data's. See R/predict-shapes.R.
@@ -188,13 +172,8 @@ predict_matrix <- function(state, job) {
 
 predict_parts <- function(feed, job, predict_part) {
   values <- map_parts(feed, predict_part)
-  if (length(values) == 0) return(matrix(0, 0, count_columns(job$request)))
+  if (length(values) == 0) return(matrix(0, 0, from_core(core_count_columns(predictor_of(job$model), job$request))))
   if (length(values) == 1) values[[1]] else do.call(rbind, values)
-}
-
-count_columns <- function(request) {
-  if (request$kind == "predleaf") return(diff(request$trees))
-  length(request$start) * (request$features + 1)^match(request$kind, c("predcontrib", "predinteraction"), 0L)
 }
 
 choose_rounds <- function(model, range) {
@@ -208,27 +187,44 @@ choose_rounds <- function(model, range) {
 
 # `original` is the user's object, if the table is all that there is to predict from.
 predict_table <- function(table, missing, base_margin, job, original = NULL) {
-  if (job$model$params$booster == "gblinear") return(predict_linear(table, missing, base_margin, job))
+  model <- job$model
   if (!is.null(table$device) && job$machine$device < 0) {
-    caution("{.arg newdata} is on a GPU, but the model is for the CPU, so it is copied back.")
+    if (!is_linear(model)) caution("{.arg newdata} is on a GPU, but the model is for the CPU, so it is copied back.")
     table <- host_table(table)
   }
-  model <- job$model
   request <- c(job$request, list(base_margin = base_margin))
   batch <- as_batch(table, model$schema, missing, "newdata")
-  absent <- if (!is_sparse(table)) numeric() else if (identical(missing, 0) || batch$absent_missing) NaN else 0
-  model$compiled <- from_core(core_compile(model$compiled, request, absent))
-  values <- from_core(core_predict_table(model$compiled, batch, request, job$machine))
-  if (!is.null(original)) leave_shortcut(original, table, batch, job)
+  values <- from_core(core_predict_table(predictor_of(model), batch, request, job$machine))
+  if (!is.null(original)) keep_match(original, table, batch, job)
   values
 }
 
 predict_binned <- function(state, base_margin, job) {
-  if (job$model$params$booster == "gblinear") fail_for_bins("newdata")
-  if (is_imported(job$model$schema)) job <- imported_job(job, state)
-  matches <- match_binned(state$schema, job$model$schema, "newdata")
+  model <- if (is_imported(job$model$schema) && !is_linear(job$model)) imported_for_bins(job$model, state) else job$model
+  matches <- match_binned(state$schema, model$schema, "newdata")
   request <- c(job$request, list(base_margin = base_margin))
-  result <- from_core(core_predict_binned(state$binned, matches, request, job$machine))
-  if (!result$exact) warn_of_other_cuts("newdata")
-  result$values
+  from_core(core_predict_binned(predictor_of(model), state$binned, matches, request, job$machine))
+}
+
+# After a few rows have been predicted, a later call that differs only in its table's values can skip the checks and
+# the matching, which take far longer than the trees. See KeptMatch in src/tables.h.
+keep_match <- function(newdata, table, batch, job) {
+  schema <- job$model$schema
+  # A model that is for an absent GPU must go on warning of it.
+  has_its_device <- job$machine$device >= 0 || job$model$params$device == "cpu"
+  if (is.null(job$call) || !has_its_device || table$rows > 64) return()
+  columns <- match_columns(table, schema, "newdata")
+  if (!is_read_as_it_is(newdata, table, columns, batch, schema)) return()
+  from_core(core_keep_match(job$model$compiled, job$call, job$request, newdata, batch, columns, as.list(schema$levels)))
+}
+
+is_read_as_it_is <- function(newdata, table, columns, batch, schema) {
+  if (length(cappable(batch, schema)) > 0) return(FALSE)
+  if (is_sparse(table)) return(inherits(newdata, c("dgCMatrix", "dgRMatrix")))
+  if (!is.data.frame(newdata)) return(!is.object(newdata))
+  if (length(newdata) != table$width) return(FALSE) # it holds a matrix
+  given <- table$cells[columns]
+  # A column of the wrong kind is let through for as long as it has no values.
+  is_other <- schema_of(batch)$kinds != schema$kinds
+  !any(vapply(given, inherits, NA, names(column_converters)), vapply(given[is_other], is_all_missing, NA))
 }

@@ -4,21 +4,9 @@
 #   levels      the labels of the classes
 #   names       those of the model's outputs, if it has several
 
-# The first objective of each is its default.
-response_kinds <- list(
-  number = list(noun = "numeric", objectives = c(
-    "reg:squarederror", "reg:squaredlogerror", "reg:pseudohubererror", "reg:absoluteerror", "reg:quantileerror",
-    "reg:expectileerror", "count:poisson", "reg:gamma", "reg:tweedie"
-  )),
-  targets = list(
-    noun = "several columns of numbers",
-    objectives = c("reg:squarederror", "reg:squaredlogerror", "reg:pseudohubererror", "reg:gamma")
-  ),
-  binary = list(noun = "two classes", objectives = c("binary:logistic", "binary:hinge")),
-  classes = list(noun = "more than two classes", objectives = "multi:softprob"),
-  right = list(noun = "right-censored", objectives = c("survival:aft", "survival:cox")),
-  left = list(noun = "left-censored", objectives = "survival:aft"),
-  interval = list(noun = "interval-censored", objectives = "survival:aft")
+response_kinds <- c(
+  number = "numeric", targets = "several columns of numbers", binary = "two classes",
+  classes = "more than two classes", right = "right-censored", left = "left-censored", interval = "interval-censored"
 )
 
 learn_response <- function(y, params) {
@@ -66,18 +54,18 @@ kind_of_response <- function(y) {
 }
 
 choose_objective <- function(objective, kind) {
-  suited <- response_kinds[[kind]]$objectives
+  suited <- names(Filter(function(spec) kind %in% spec$responses, objectives))
   if (is.null(objective)) return(suited[[1]])
   if (!rlang::is_string(objective)) {
     fail("{.arg objective} must be one string, not {describe(objective)}.", i = "{.fn xgb.train} takes functions.")
   }
   if (objective %in% suited) return(objective)
   check_parameter(objective, "objective")
-  if (!objective %in% unlist(lapply(response_kinds, `[[`, "objectives"))) {
+  if (length(objectives[[objective]]$responses) == 0) {
     fail("The objective {.val {objective}} is not supported here. Use {.fn xgb.train}.")
   }
   fail(
-    "{.arg objective} is {.val {objective}}, but {.arg y} is {response_kinds[[kind]]$noun}.",
+    "{.arg objective} is {.val {objective}}, but {.arg y} is {response_kinds[[kind]]}.",
     i = "The supported objective{?s} for it {?is/are} {.val {suited}}.",
     i = if (kind == "number" && grepl("^(binary|multi)", objective)) "To classify, make {.arg y} a factor."
   )
@@ -93,7 +81,7 @@ level_names <- function(objective, params) {
 response_info <- function(y, response, rows) {
   y <- plain_response(y)
   is_alike <- if (is.factor(y)) !is.null(response$levels) else kind_of_response(y) == response$kind
-  if (!is_alike) fail("The response of {.arg eval_set} must be {response_kinds[[response$kind]]$noun}, as in training.")
+  if (!is_alike) fail("The response of {.arg eval_set} must be {response_kinds[[response$kind]]}, as in training.")
   if (inherits(y, "Surv")) return(survival_info(y, response$objective, rows))
   if (is.factor(y)) y <- class_codes(y, response$levels)
   if (response$kind == "targets" && !is.null(response$names)) {

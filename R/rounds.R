@@ -58,19 +58,10 @@ callback_results <- function(callbacks, job, round, scores) {
   drop_nulls(lapply(callbacks, result_of))
 }
 
-# The parameters that each round reads afresh, and those that nothing reads. The rest are built into the run.
-round_parameters <- c(
-  "eta", "gamma", "max_depth", "min_child_weight", "max_delta_step", "subsample", "sampling_method",
-  "colsample_bytree", "colsample_bylevel", "colsample_bynode", "lambda", "alpha", "grow_policy", "max_leaves",
-  "monotone_constraints", "interaction_constraints", "max_cat_to_onehot", "max_cat_threshold", "seed", "refresh_leaf",
-  "sample_type", "normalize_type", "rate_drop", "one_drop", "skip_drop", "feature_selector", "top_k",
-  "seed_per_iteration", "use_rmm", "max_cached_hist_node", "validate_parameters"
-)
-
 check_round_params <- function(state, settings) {
   if (identical(state$params, settings)) return(invisible())
-  # Poisson's hessian has max_delta_step in it.
-  fixed <- c(setdiff(names(settings), round_parameters), if (settings$objective == "count:poisson") "max_delta_step")
+  # The objective keeps those that it was made with, as Poisson's does max_delta_step.
+  fixed <- union(setdiff(names(settings), parameters_that_change("each_round")), objectives[[settings$objective]]$params)
   if (identical(state$params[fixed], settings[fixed])) return(invisible())
   changed <- Filter(function(name) !identical(state$params[[name]], settings[[name]]), fixed)
   state$params[fixed] <- settings[fixed] # so that the unfinished model says how it was trained
@@ -102,8 +93,6 @@ histboost_unfinished <- function() unfinished$result
 unfinished <- new.env(parent = emptyenv())
 
 keep_unfinished <- function(run, result) {
-  # The interrupt may have come after a round's trees were added and before it was counted.
-  for (model in run$models) if (!is.null(model$state$forest)) keep_rounds(model$state, seq_len(model$state$rounds))
   unfinished$result <- result()
   if (rlang::is_interactive() && run$models[[1]]$state$rounds > 0) {
     cli::cli_inform(c(i = "{.run histboost::histboost_unfinished()} has the rounds that were completed."))

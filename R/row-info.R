@@ -27,11 +27,16 @@ read_feature_weights <- function(weights, shape) {
   stats::setNames(values, names(weights) %||% shape$names)
 }
 
-align_feature_weights <- function(info, schema) {
-  weights <- info[["feature_weights"]]
-  if (is.null(weights)) return(info)
-  columns <- match_columns(list(names = names(weights), width = length(weights)), schema, "feature_weights")
-  replace(info, "feature_weights", list(unname(weights[columns])))
+align_feature_weights <- function(weights, schema, names = base::names(weights)) {
+  if (is.null(weights)) return(NULL)
+  unname(weights[match_columns(list(names = names, width = length(weights)), schema, "feature_weights")])
+}
+
+# A matrix with groups may have a weight for each group, in place of each row.
+with_row_weights <- function(info, rows) {
+  is_by_group <- length(info[["weight"]]) == length(info[["group"]]) && !length(info[["weight"]]) %in% c(0, rows)
+  if (is_by_group) info$weight <- rep(info[["weight"]], info[["group"]])
+  info
 }
 
 check_row_field <- function(values, field, count, unit = "row") {

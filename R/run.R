@@ -1,118 +1,135 @@
-# A training run, of one model or of one for each fold. It is an environment of:
-#   settings, machine
-#   sets       the states of the training matrix and of the other evaluation sets, named as in messages
-#   infos      the training rows' info for each model, from objective_info()
-#   earlier    the state of the model that the run goes on from, if any
-#   terms      the `schema` of the models, and where the data's `features` and `codes` are in it
+# A training run: the core's booster, and R's copies of its models, of which there is one or one for each fold.
+# It is an environment of:
+#   settings   the parameters that it started with
+#   pointer    to the booster
 #   models     the models, which are current after every round
-#   margins    for each set, a matrix with each model's outputs in turn, which the engine may change in place
-#   watched    for each of `evals`, its place in `sets`
-#   scorers    for each model, and for each of `evals` or its fold's two parts: the `set`, its `rows` and a `pointer`
-#   engine     the booster's own part, a list of:
-#     boost(model, objective)   adds a round to a model's state, apart from counting it
-#     fetch(set, model)         brings those margins up to date
-#     end()                     frees what it holds
-
-start_run <- function(settings, data, evals, earlier = NULL, folds = NULL) {
+#   watched    for each of `evals`, the number of its dataset in the core, where the training data is 0
+#
+# `earlier` is the state of a model to go on from. A custom `objective` is given a fold's number and the margins of all
+# the rows of `data`, and returns a list of their `grad` and `hess`, as doubles of the same shape.
+start_run <- function(settings, data, evals, earlier = NULL, folds = NULL, objective = NULL) {
   others <- Filter(function(set) !identical(set, data$state), lapply(evals, `[[`, "state"))
   sets <- c(list(data = data$state), stats::setNames(others, sprintf("evals$%s", names(others))))
-  machine <- machine_for(settings$nthread, settings$device)
-  sets <- share_sets(sets, settings, machine)
-  infos <- Map(function(state, arg) info_for_run(check_cache(state, arg), settings, machine, arg), sets, names(sets))
-  check_same_targets(infos)
-  run <- rlang::env(
-    settings = settings, machine = machine, sets = sets, earlier = earlier,
-    infos = if (is.null(folds)) infos[1] else lapply(folds, weigh_for_fold, info = infos$data),
-    watched = match(sprintf("evals$%s", names(evals)), names(sets), nomatch = 1L),
-    terms = list(schema = sets$data$schema, features = seq_len(sets$data$schema$width), codes = list())
+  watched <- match(sprintf("evals$%s", names(evals)), names(sets), nomatch = 1L) - 1L
+  machine <- joint_machine(machine_for(settings$nthread, settings$device), data$state)
+  sets <- joint_sets(Map(check_cache, sets, names(sets)), settings, earlier, machine)
+  check_run_offsets(sets, earlier)
+  if (is_imported(earlier$schema)) sets <- Map(read_as_imported, sets, list(earlier$schema), names(sets))
+
+  fields <- first_fields(settings, sets, earlier, machine)
+  training <- list(
+    model = replace(fields, "params", list(core_params(settings, fields$schema))),
+    sets = Map(as_dataset, sets, names(sets), MoreArgs = list(model = fields, machine = machine)), watched = watched,
+    folds = lapply(folds, lapply, function(rows) as.integer(rows) - 1L), objective = objective
   )
-  check_run_offsets(run)
-  if (is_imported(earlier$schema)) adapt_to_imported(run)
-  if (!is.null(earlier)) run$terms <- check_continuation(run$earlier, settings, run$sets$data, infos$data$outputs)
-  run$models <- unname(lapply(run$infos, start_model, run))
-  run$margins <- lapply(sets, start_margins, run)
-  undo_on_error(undo = end_run(run), {
-    run$scorers <- make_scorers(run, infos, folds)
-    run$engine <- if (settings$booster == "gblinear") linear_engine(run) else tree_engine(run)
-    catch_up(run)
-  })
+  booster <- from_core(core_start_booster(training, machine))
+  # A model that is to be updated gets its trees back a round at a time.
+  if (booster$models[[1]]$rounds == 0) fields$forest <- NULL
+  models <- lapply(booster$models, function(report) new_booster(fields))
+  run <- rlang::env(
+    settings = settings, pointer = booster$pointer, models = models, watched = watched,
+    last_params = rep(list(settings), length(models)), followers = lapply(models, report_follower)
+  )
+  follow_reports(run, booster$models)
   run
 }
 
-check_same_targets <- function(infos) {
-  targets <- vapply(infos, function(info) NCOL(info[["label"]]), 0L)
-  for (arg in names(which(targets != targets[[1]]))) {
-    fail("The labels of {.arg {arg}} have {targets[[arg]]} column{?s}, and those of {.arg data} {targets[[1]]}.")
+# The fields of a model before a run's first round.
+first_fields <- function(settings, sets, earlier, machine) {
+  data <- sets$data
+  if (!boosters[[settings$booster]]$has_trees) check_linear_params(settings)
+  if (!is.null(earlier)) check_same_meaning(settings, earlier$params)
+  if (!is.null(earlier$schema[["last_codes"]])) {
+    earlier <- cover_codes(earlier, data, own_bins(data, settings$max_bin, machine, "data"))
+    for (set in Filter(Negate(has_raw_values), sets[-1])) earlier <- cover_codes(earlier, set, set$binned)
   }
-}
-
-# A model before the run's first round. One that is to be updated gets its trees back a round at a time.
-start_model <- function(info, run) {
-  fields <- as.list(run$earlier)
-  if (is.null(run$earlier)) fields$start <- estimate_start(run$settings, info, run$machine)
-  if (is.null(run$earlier) || run$settings$process_type == "update") {
-    fields$rounds <- 0L
-    if (run$settings$booster != "gblinear") fields$forest <- empty_forest()
-  }
-  fields[c("schema", "params")] <- list(run$terms$schema, run$settings)
+  fields <- if (is.null(earlier)) list(rounds = 0L) else as.list(earlier)
+  fields$schema <- if (is.null(earlier)) data$schema else extend_schema(earlier$schema, data$schema)
+  fields$params <- settings
   fields[c("best_round", "compiled")] <- NULL
-  if (has_absent_zeros(run$sets$data)) fields$from_sparse <- TRUE
-  if (has_offset(run$sets$data)) fields$needs_offset <- TRUE
+  if (has_absent_zeros(data)) fields$from_sparse <- TRUE
+  if (has_offset(data)) fields$needs_offset <- TRUE
   fields$attributes <- as.list(fields$attributes)
   fields$attributes$best_score <- NULL
-  new_booster(fields)
+  fields
 }
 
-start_margins <- function(state, run) {
-  margins <- lapply(run$models, function(model) {
-    if (model$state$rounds > 0 && !splits_columns(state)) {
-      return(predict_matrix(state, prediction_job(run$earlier, "all", TRUE, run$machine)))
-    }
-    from_core(core_start_margins(model$state$start, state$info[["base_margin"]], state$rows, run$machine))
-  })
-  if (length(margins) == 1) margins[[1]] else do.call(cbind, margins)
-}
-
-make_scorers <- function(run, infos, folds) {
-  scorer <- function(set, rows = NULL) {
-    info <- if (is.null(rows)) infos[[set]] else info_of_rows(infos[[set]], rows)
-    list(set = set, rows = rows, pointer = from_core(core_new_scorer(as_scored(run$settings), info, run$machine)))
+# A matrix as the core's Dataset. The training matrix is binned here, since it keeps its bins for the next run.
+as_dataset <- function(state, arg, model, machine) {
+  params <- model$params
+  uses_bins <- !is_linear(model) && params$tree_method != "exact"
+  dataset <- list(
+    name = paste0("`", arg, "`"), rows = state$rows, info = with_row_weights(state$info, state$rows),
+    cache = if (!is.null(state$cache)) enc2native(state$cache$path)
+  )
+  if (has_raw_values(state)) {
+    # Only the host's sketch takes weights.
+    feed <- raw_feed(state, machine, on_host = !uses_bins || params$tree_method == "approx")
+    dataset$source <- new_source(feed, state$own_schema %||% model$schema, state$missing, arg)
   }
-  if (length(run$watched) == 0) core_end_scorer(scorer(1L)$pointer) # which checks the metrics' names
-  if (is.null(folds)) return(list(lapply(run$watched, scorer)))
-  lapply(folds, function(fold) list(scorer(1L, as.integer(fold$train)), scorer(1L, as.integer(fold$test))))
+  if (uses_bins && arg == "data") dataset$binned <- own_bins(state, params$max_bin, machine, arg)
+  if (uses_bins && !has_raw_values(state)) dataset$binned <- state$binned
+  if (!is.null(dataset$binned) && !is_same_schema(state$schema, model$schema)) {
+    dataset$matches <- match_binned(state$schema, model$schema, arg)
+  }
+  weights <- if (arg == "data") state$info[["feature_weights"]]
+  dataset$feature_weights <- align_feature_weights(weights, model$schema, state$schema$names)
+  dataset
 }
 
-# One round with the model's present parameters. A custom `objective` is given the margins of all the rows of `data`,
-# and returns a list of their `grad` and `hess`, as doubles of the same shape.
-boost_round <- function(run, model = 1L, objective = NULL) {
-  run$engine$boost(model, objective)
-  state <- run$models[[model]]$state
-  state$rounds <- state$rounds + 1L
+# A model's parameters as the core takes them.
+core_params <- function(params, schema) {
+  if (boosters[[params$booster]]$has_trees) resolve_constraints(params, schema) else params
+}
+
+# Adds a round to each model, with its present parameters. Returns the scores: a column for each model, and in it each
+# metric on the first of the sets that are watched, then each on the second, and so on.
+boost_round <- function(run) {
+  changed <- vector("list", length(run$models))
+  for (k in seq_along(changed)) {
+    state <- .subset2(run$models[[k]], "state")
+    if (identical(state$params, run$last_params[[k]])) next
+    changed[[k]] <- core_params(state$params, state$schema)
+    run$last_params[[k]] <- state$params
+  }
+  reweighs_trees <- "forest" %in% boosters[[run$settings$booster]]$overwrites
+  round <- from_core(core_boost(run$pointer, changed, reweighs_trees))
+  follow_reports(run, round$models)
+  matrix(round$scores, ncol = length(changed))
+}
+
+follow_reports <- function(run, reports) {
+  suspendInterrupts(for (k in seq_along(reports)) run$followers[[k]](reports[[k]]))
+}
+
+# Returns a function that brings a model up to date with a report from the core. Joining new trees to the others is put
+# off until the forest is next read, so that a round does not cost more as the model grows.
+report_follower <- function(model) {
+  state <- model$state
+  parts <- drop_nulls(list(state$forest))
+  function(report) {
+    state$start <- report$start
+    state$rounds <- report$rounds
+    if (!is.null(report$position_bias %||% state$position_bias)) state$position_bias <- report$position_bias
+    if (is.null(report$trees)) return(assign("coefficients", report$coefficients, state))
+    count <- length(parts) + 1
+    parts[[count]] <<- report$trees
+    delayedAssign("forest", join_forests(parts[seq_len(count)], report$weights), assign.env = state)
+  }
+}
+
+join_forests <- function(forests, weights) {
+  forest <- do.call(Map, c(list(c), forests))
+  if (length(weights) > 0) forest$weight <- weights
+  forest
 }
 
 # A copy of the margins of `data`, or of one of `evals` by its number.
-run_margins <- function(run, set = 0L, model = 1L) margins_of_set(run, c(1L, run$watched)[[set + 1]], model)
-
-margins_of_set <- function(run, set, model) {
-  run$engine$fetch(set, model)
-  outputs <- run$infos[[1]]$outputs
-  run$margins[[set]][, (model - 1) * outputs + seq_len(outputs), drop = FALSE]
+run_margins <- function(run, set = 0L, fold = 1L) {
+  from_core(core_margins(run$pointer, c(0L, run$watched)[[set + 1]], fold - 1L))
 }
 
-# Each metric on the first of the sets that are watched, then each on the second, and so on.
-run_scores <- function(run, model = 1L) {
-  scores <- double()
-  for (scorer in run$scorers[[model]]) {
-    run$engine$fetch(scorer$set, model)
-    scores <- c(scores, from_core(core_score(scorer$pointer, run$margins[[scorer$set]], model - 1L, scorer$rows)))
-  }
-  scores
-}
-
-# Frees the run's threads, memory and files, where the collector might wait a long time.
 end_run <- function(run) {
+  core_end_booster(run$pointer)
   for (model in run$models) force(model$state$forest)
-  for (scorer in unlist(run$scorers, recursive = FALSE)) core_end_scorer(scorer$pointer)
-  if (!is.null(run$engine)) run$engine$end()
 }

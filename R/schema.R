@@ -61,11 +61,8 @@ check_level_counts <- function(schema) {
   schema
 }
 
-# The schema as the core takes it. An ordered factor is a number there.
-core_features <- function(schema) {
-  rank_labels <- function(labels) if (!is.null(labels)) order(order(labels, method = "radix"))
-  list(
-    names = column_labels(schema), categorical = is_categorical(schema$kinds),
-    label_ranks = lapply(schema$levels, rank_labels)
-  )
+# Whether data of one has its features just as the other does.
+is_same_schema <- function(one, other) {
+  fields <- c("width", "names", "kinds", "levels", "imported")
+  identical(one[fields], other[fields])
 }

@@ -107,10 +107,8 @@ ready_column <- function(column, label) {
   if (prod(dim(column)[-1]) != 1 || is.data.frame(column)) {
     fail("Column {.var {label}} holds several columns.", i = "Give each a column of its own.")
   }
-  column <- without_value_labels(column)
+  for (class in names(column_converters)) if (inherits(column, class)) column <- column_converters[[class]](column)
   if (is.character(column)) return(text_to_factor(column))
-  if (inherits(column, "POSIXlt")) return(as.POSIXct(column))
-  if (inherits(column, "difftime")) return(`units<-`(column, "secs"))
   need_methods_for(column)
   if (is_readable(column)) return(column)
   fail(
@@ -120,6 +118,12 @@ ready_column <- function(column, label) {
 }
 
 labelled_classes <- c("haven_labelled", "labelled")
+
+# The classes whose values the core cannot read as they are, and how to convert each.
+column_converters <- c(
+  rlang::rep_named(labelled_classes, list(function(column) without_value_labels(column))),
+  list(POSIXlt = function(column) as.POSIXct(column), difftime = function(column) `units<-`(column, "secs"))
+)
 
 # A vector from haven or Hmisc counts as its values. SPSS's codes for kinds of missing value are missing.
 without_value_labels <- function(column) {
@@ -135,7 +139,7 @@ without_value_labels <- function(column) {
 
 is_readable <- function(column) {
   is_known <- all(oldClass(column) %in% c("AsIs", "ts")) ||
-    inherits(column, c("factor", "Date", "POSIXct", "integer64"))
+    inherits(column, c("factor", "Date", "POSIXct", "difftime", "integer64"))
   is_known && typeof(column) %in% c("double", "integer", "logical")
 }
 

@@ -78,7 +78,9 @@ xgb.train <- function(params = xgb.params(), data, nrounds, evals = list(), obje
   callbacks <- gather_callbacks(callbacks, implied, refused = "cv_predict")
 
   settings <- joint_settings(settings, custom, data, evals, nrounds, earlier$state)
-  run <- with_verbosity(settings$verbosity, start_run(settings, data, evals, earlier$state))
+  gradients_of <- gradient_function(custom$objective)
+  objective <- if (!is.null(custom$objective)) function(fold, margins) gradients_of(margins, data)
+  run <- with_verbosity(settings$verbosity, start_run(settings, data, evals, earlier$state, objective = objective))
   on.exit(end_run(run))
   # The earlier best round does not carry over, since the new rounds count.
   previous <- extra_attributes(earlier)
@@ -105,16 +107,13 @@ earlier_model <- function(model) {
 
 # See rounds.R.
 training_job <- function(run, data, evals, custom) {
-  gradients_of <- gradient_function(custom$objective)
-  objective <- if (!is.null(custom$objective)) function(margins) gradients_of(margins, data)
-  if (!is.null(objective) && is_stand_in(run$sets$data)) objective <- no_gradients
   scores_of <- score_function(
-    run, names(evals), custom$metrics,
-    margins_of = function(set, model) run_margins(run, set), matrix_of = function(set, model) evals[[set]]
+    run$settings$eval_metric, names(evals), custom$metrics,
+    margins_of = function(set, fold) run_margins(run, set), matrix_of = function(set, fold) evals[[set]]
   )
   round <- function() {
-    boost_round(run, 1L, objective)
-    scores_of(1L)
+    scores <- boost_round(run)
+    scores_of(scores[, 1], 1L)
   }
   list(model = run$models[[1]], data = data, evals = evals, round = round)
 }

@@ -12,15 +12,14 @@ Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
 // core_find_cuts
-Rcpp::List core_find_cuts(const Rcpp::List& source, int max_bin, SEXP weights, const Rcpp::List& machine);
-RcppExport SEXP _histboost_core_find_cuts(SEXP sourceSEXP, SEXP max_binSEXP, SEXP weightsSEXP, SEXP machineSEXP) {
+Rcpp::List core_find_cuts(const Rcpp::List& source, int max_bin, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_find_cuts(SEXP sourceSEXP, SEXP max_binSEXP, SEXP machineSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type source(sourceSEXP);
     Rcpp::traits::input_parameter< int >::type max_bin(max_binSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_find_cuts(source, max_bin, weights, machine));
+    rcpp_result_gen = Rcpp::wrap(core_find_cuts(source, max_bin, machine));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -69,6 +68,149 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< std::vector<double> >::type bounds(boundsSEXP);
     rcpp_result_gen = Rcpp::wrap(core_nominal(bounds));
     return rcpp_result_gen;
+END_RCPP
+}
+// core_start_booster
+Rcpp::List core_start_booster(const Rcpp::List& from, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_start_booster(SEXP fromSEXP, SEXP machineSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type from(fromSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_start_booster(from, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_boost
+Rcpp::List core_boost(SEXP pointer, const Rcpp::List& params, bool with_weights);
+RcppExport SEXP _histboost_core_boost(SEXP pointerSEXP, SEXP paramsSEXP, SEXP with_weightsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
+    Rcpp::traits::input_parameter< bool >::type with_weights(with_weightsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_boost(pointer, params, with_weights));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_margins
+Rcpp::NumericVector core_margins(SEXP pointer, int set, int fold);
+RcppExport SEXP _histboost_core_margins(SEXP pointerSEXP, SEXP setSEXP, SEXP foldSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< int >::type set(setSEXP);
+    Rcpp::traits::input_parameter< int >::type fold(foldSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_margins(pointer, set, fold));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_end_booster
+void core_end_booster(SEXP pointer);
+RcppExport SEXP _histboost_core_end_booster(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    core_end_booster(pointer);
+    return R_NilValue;
+END_RCPP
+}
+// core_processors
+int core_processors();
+RcppExport SEXP _histboost_core_processors() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(core_processors());
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_best_simd
+int core_best_simd();
+RcppExport SEXP _histboost_core_best_simd() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(core_best_simd());
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_gpus
+Rcpp::List core_gpus();
+RcppExport SEXP _histboost_core_gpus() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(core_gpus());
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_mpi
+Rcpp::List core_mpi();
+RcppExport SEXP _histboost_core_mpi() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(core_mpi());
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_mpi_open
+SEXP core_mpi_open();
+RcppExport SEXP _histboost_core_mpi_open() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(core_mpi_open());
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_mpi_enter
+std::vector<int> core_mpi_enter(SEXP session);
+RcppExport SEXP _histboost_core_mpi_enter(SEXP sessionSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type session(sessionSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_mpi_enter(session));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_mpi_leave
+bool core_mpi_leave(SEXP session, const std::string& failure, double patience);
+RcppExport SEXP _histboost_core_mpi_leave(SEXP sessionSEXP, SEXP failureSEXP, SEXP patienceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type session(sessionSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type failure(failureSEXP);
+    Rcpp::traits::input_parameter< double >::type patience(patienceSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_mpi_leave(session, failure, patience));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_mpi_gather
+std::vector<Rcpp::RawVector> core_mpi_gather(SEXP session, const std::string& task, SEXP own);
+RcppExport SEXP _histboost_core_mpi_gather(SEXP sessionSEXP, SEXP taskSEXP, SEXP ownSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type session(sessionSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type task(taskSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type own(ownSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_mpi_gather(session, task, own));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_mpi_traffic
+std::vector<double> core_mpi_traffic(SEXP session);
+RcppExport SEXP _histboost_core_mpi_traffic(SEXP sessionSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type session(sessionSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_mpi_traffic(session));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_mpi_close
+void core_mpi_close(SEXP session, bool ends_job);
+RcppExport SEXP _histboost_core_mpi_close(SEXP sessionSEXP, SEXP ends_jobSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type session(sessionSEXP);
+    Rcpp::traits::input_parameter< bool >::type ends_job(ends_jobSEXP);
+    core_mpi_close(session, ends_job);
+    return R_NilValue;
 END_RCPP
 }
 // core_write_ubjson
@@ -142,293 +284,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_check_forest
-void core_check_forest(const Rcpp::List& forest, int features, int outputs);
-RcppExport SEXP _histboost_core_check_forest(SEXP forestSEXP, SEXP featuresSEXP, SEXP outputsSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type forest(forestSEXP);
-    Rcpp::traits::input_parameter< int >::type features(featuresSEXP);
-    Rcpp::traits::input_parameter< int >::type outputs(outputsSEXP);
-    core_check_forest(forest, features, outputs);
-    return R_NilValue;
-END_RCPP
-}
-// core_is_special_file
-bool core_is_special_file(const std::string& path);
-RcppExport SEXP _histboost_core_is_special_file(SEXP pathSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_is_special_file(path));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_upload
-SEXP core_upload(const Rcpp::List& batch, const Rcpp::List& machine);
-RcppExport SEXP _histboost_core_upload(SEXP batchSEXP, SEXP machineSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type batch(batchSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_upload(batch, machine));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_download
-Rcpp::NumericVector core_download(SEXP pointer, int column);
-RcppExport SEXP _histboost_core_download(SEXP pointerSEXP, SEXP columnSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    Rcpp::traits::input_parameter< int >::type column(columnSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_download(pointer, column));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_parse_libsvm
-Rcpp::List core_parse_libsvm(const Rcpp::RawVector& bytes, int indexing_mode);
-RcppExport SEXP _histboost_core_parse_libsvm(SEXP bytesSEXP, SEXP indexing_modeSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::RawVector& >::type bytes(bytesSEXP);
-    Rcpp::traits::input_parameter< int >::type indexing_mode(indexing_modeSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_parse_libsvm(bytes, indexing_mode));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_start_linear
-SEXP core_start_linear(const Rcpp::List& params, const Rcpp::List& data, const Rcpp::List& machine);
-RcppExport SEXP _histboost_core_start_linear(SEXP paramsSEXP, SEXP dataSEXP, SEXP machineSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_start_linear(params, data, machine));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_linear_round
-Rcpp::NumericVector core_linear_round(SEXP pointer, int model, const Rcpp::List& state, SEXP margins, SEXP g, SEXP h);
-RcppExport SEXP _histboost_core_linear_round(SEXP pointerSEXP, SEXP modelSEXP, SEXP stateSEXP, SEXP marginsSEXP, SEXP gSEXP, SEXP hSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    Rcpp::traits::input_parameter< int >::type model(modelSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type state(stateSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type margins(marginsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type g(gSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type h(hSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_linear_round(pointer, model, state, margins, g, h));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_linear_margins
-void core_linear_margins(SEXP pointer, int model, const Rcpp::List& state, SEXP base_margin, SEXP margins);
-RcppExport SEXP _histboost_core_linear_margins(SEXP pointerSEXP, SEXP modelSEXP, SEXP stateSEXP, SEXP base_marginSEXP, SEXP marginsSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    Rcpp::traits::input_parameter< int >::type model(modelSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type state(stateSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type base_margin(base_marginSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type margins(marginsSEXP);
-    core_linear_margins(pointer, model, state, base_margin, margins);
-    return R_NilValue;
-END_RCPP
-}
-// core_linear_position_bias
-SEXP core_linear_position_bias(SEXP pointer, int model);
-RcppExport SEXP _histboost_core_linear_position_bias(SEXP pointerSEXP, SEXP modelSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    Rcpp::traits::input_parameter< int >::type model(modelSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_linear_position_bias(pointer, model));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_end_linear
-void core_end_linear(SEXP pointer);
-RcppExport SEXP _histboost_core_end_linear(SEXP pointerSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    core_end_linear(pointer);
-    return R_NilValue;
-END_RCPP
-}
-// core_predict_linear
-Rcpp::NumericVector core_predict_linear(SEXP from, const Rcpp::List& table, const Rcpp::List& request, bool by_feature, const Rcpp::List& machine);
-RcppExport SEXP _histboost_core_predict_linear(SEXP fromSEXP, SEXP tableSEXP, SEXP requestSEXP, SEXP by_featureSEXP, SEXP machineSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type from(fromSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type table(tableSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type request(requestSEXP);
-    Rcpp::traits::input_parameter< bool >::type by_feature(by_featureSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_predict_linear(from, table, request, by_feature, machine));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_processors
-int core_processors();
-RcppExport SEXP _histboost_core_processors() {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(core_processors());
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_best_simd
-int core_best_simd();
-RcppExport SEXP _histboost_core_best_simd() {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(core_best_simd());
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_gpus
-Rcpp::List core_gpus();
-RcppExport SEXP _histboost_core_gpus() {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(core_gpus());
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_count_outputs
-int core_count_outputs(const Rcpp::List& params, const Rcpp::List& from, const std::string& name, const Rcpp::List& machine);
-RcppExport SEXP _histboost_core_count_outputs(SEXP paramsSEXP, SEXP fromSEXP, SEXP nameSEXP, SEXP machineSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type from(fromSEXP);
-    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_count_outputs(params, from, name, machine));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_start
-std::vector<double> core_start(const Rcpp::List& params, const Rcpp::List& info, SEXP base_score, const Rcpp::List& machine);
-RcppExport SEXP _histboost_core_start(SEXP paramsSEXP, SEXP infoSEXP, SEXP base_scoreSEXP, SEXP machineSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type info(infoSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type base_score(base_scoreSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_start(params, info, base_score, machine));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_start_margins
-Rcpp::NumericVector core_start_margins(SEXP start, SEXP base_margin, int rows, const Rcpp::List& machine);
-RcppExport SEXP _histboost_core_start_margins(SEXP startSEXP, SEXP base_marginSEXP, SEXP rowsSEXP, SEXP machineSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type start(startSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type base_margin(base_marginSEXP);
-    Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_start_margins(start, base_margin, rows, machine));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_new_scorer
-SEXP core_new_scorer(const Rcpp::List& params, const Rcpp::List& info, const Rcpp::List& machine);
-RcppExport SEXP _histboost_core_new_scorer(SEXP paramsSEXP, SEXP infoSEXP, SEXP machineSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type info(infoSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_new_scorer(params, info, machine));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_score
-std::vector<double> core_score(SEXP pointer, SEXP margins, int model, SEXP rows);
-RcppExport SEXP _histboost_core_score(SEXP pointerSEXP, SEXP marginsSEXP, SEXP modelSEXP, SEXP rowsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type margins(marginsSEXP);
-    Rcpp::traits::input_parameter< int >::type model(modelSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_score(pointer, margins, model, rows));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_end_scorer
-void core_end_scorer(SEXP pointer);
-RcppExport SEXP _histboost_core_end_scorer(SEXP pointerSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    core_end_scorer(pointer);
-    return R_NilValue;
-END_RCPP
-}
-// core_compile
-SEXP core_compile(SEXP cached, const Rcpp::List& request, const Rcpp::NumericVector& absent);
-RcppExport SEXP _histboost_core_compile(SEXP cachedSEXP, SEXP requestSEXP, SEXP absentSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type cached(cachedSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type request(requestSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type absent(absentSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_compile(cached, request, absent));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_predict_table
-Rcpp::NumericVector core_predict_table(SEXP pointer, const Rcpp::List& batch, const Rcpp::List& request, const Rcpp::List& machine);
-RcppExport SEXP _histboost_core_predict_table(SEXP pointerSEXP, SEXP batchSEXP, SEXP requestSEXP, SEXP machineSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type batch(batchSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type request(requestSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_predict_table(pointer, batch, request, machine));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_predict_binned
-Rcpp::List core_predict_binned(const Rcpp::List& binned, const Rcpp::List& matches, const Rcpp::List& request, const Rcpp::List& machine);
-RcppExport SEXP _histboost_core_predict_binned(SEXP binnedSEXP, SEXP matchesSEXP, SEXP requestSEXP, SEXP machineSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type binned(binnedSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type matches(matchesSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type request(requestSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_predict_binned(binned, matches, request, machine));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_reshape
-void core_reshape(SEXP values, SEXP size, SEXP names);
-RcppExport SEXP _histboost_core_reshape(SEXP valuesSEXP, SEXP sizeSEXP, SEXP namesSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type size(sizeSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type names(namesSEXP);
-    core_reshape(values, size, names);
-    return R_NilValue;
-END_RCPP
-}
-// core_checksum
-std::string core_checksum(SEXP bytes);
-RcppExport SEXP _histboost_core_checksum(SEXP bytesSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type bytes(bytesSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_checksum(bytes));
-    return rcpp_result_gen;
-END_RCPP
-}
 // core_write_vectors
 std::string core_write_vectors(const std::string& path, const Rcpp::List& vectors, const Rcpp::List& machine);
 RcppExport SEXP _histboost_core_write_vectors(SEXP pathSEXP, SEXP vectorsSEXP, SEXP machineSEXP) {
@@ -453,236 +308,162 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_mpi
-Rcpp::List core_mpi();
-RcppExport SEXP _histboost_core_mpi() {
+// core_parse_libsvm
+Rcpp::List core_parse_libsvm(const Rcpp::RawVector& bytes, int indexing_mode);
+RcppExport SEXP _histboost_core_parse_libsvm(SEXP bytesSEXP, SEXP indexing_modeSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(core_mpi());
+    Rcpp::traits::input_parameter< const Rcpp::RawVector& >::type bytes(bytesSEXP);
+    Rcpp::traits::input_parameter< int >::type indexing_mode(indexing_modeSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_parse_libsvm(bytes, indexing_mode));
     return rcpp_result_gen;
 END_RCPP
 }
-// core_mpi_enter
-std::vector<int> core_mpi_enter();
-RcppExport SEXP _histboost_core_mpi_enter() {
+// core_is_special_file
+bool core_is_special_file(const std::string& path);
+RcppExport SEXP _histboost_core_is_special_file(SEXP pathSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(core_mpi_enter());
+    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_is_special_file(path));
     return rcpp_result_gen;
 END_RCPP
 }
-// core_mpi_leave
-bool core_mpi_leave(const std::string& failure, double patience);
-RcppExport SEXP _histboost_core_mpi_leave(SEXP failureSEXP, SEXP patienceSEXP) {
+// core_slice_forest
+Rcpp::List core_slice_forest(SEXP state, SEXP trees);
+RcppExport SEXP _histboost_core_slice_forest(SEXP stateSEXP, SEXP treesSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const std::string& >::type failure(failureSEXP);
-    Rcpp::traits::input_parameter< double >::type patience(patienceSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_mpi_leave(failure, patience));
+    Rcpp::traits::input_parameter< SEXP >::type state(stateSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type trees(treesSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_slice_forest(state, trees));
     return rcpp_result_gen;
 END_RCPP
 }
-// core_mpi_gather
-std::vector<Rcpp::RawVector> core_mpi_gather(const std::string& task, SEXP own);
-RcppExport SEXP _histboost_core_mpi_gather(SEXP taskSEXP, SEXP ownSEXP) {
+// core_check_model
+void core_check_model(SEXP state);
+RcppExport SEXP _histboost_core_check_model(SEXP stateSEXP) {
 BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const std::string& >::type task(taskSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type own(ownSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_mpi_gather(task, own));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_mpi_close
-void core_mpi_close();
-RcppExport SEXP _histboost_core_mpi_close() {
-BEGIN_RCPP
-    core_mpi_close();
+    Rcpp::traits::input_parameter< SEXP >::type state(stateSEXP);
+    core_check_model(state);
     return R_NilValue;
 END_RCPP
 }
-// core_mpi_end_job
-void core_mpi_end_job();
-RcppExport SEXP _histboost_core_mpi_end_job() {
+// core_declarations
+Rcpp::List core_declarations();
+RcppExport SEXP _histboost_core_declarations() {
 BEGIN_RCPP
-    core_mpi_end_job();
-    return R_NilValue;
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(core_declarations());
+    return rcpp_result_gen;
 END_RCPP
 }
-// core_leave_shortcut
-void core_leave_shortcut(SEXP pointer, SEXP call, SEXP table, const Rcpp::List& batch, const Rcpp::List& levels, const Rcpp::List& request);
-RcppExport SEXP _histboost_core_leave_shortcut(SEXP pointerSEXP, SEXP callSEXP, SEXP tableSEXP, SEXP batchSEXP, SEXP levelsSEXP, SEXP requestSEXP) {
+// core_default_metrics
+std::vector<std::string> core_default_metrics(const Rcpp::List& params);
+RcppExport SEXP _histboost_core_default_metrics(SEXP paramsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_default_metrics(params));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_predictor
+SEXP core_predictor(SEXP cached, const Rcpp::List& fields);
+RcppExport SEXP _histboost_core_predictor(SEXP cachedSEXP, SEXP fieldsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type cached(cachedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type fields(fieldsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_predictor(cached, fields));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_count_columns
+double core_count_columns(SEXP pointer, const Rcpp::List& request);
+RcppExport SEXP _histboost_core_count_columns(SEXP pointerSEXP, SEXP requestSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type request(requestSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_count_columns(pointer, request));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_predict_table
+Rcpp::NumericVector core_predict_table(SEXP pointer, const Rcpp::List& from, const Rcpp::List& request, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_predict_table(SEXP pointerSEXP, SEXP fromSEXP, SEXP requestSEXP, SEXP machineSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type from(fromSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type request(requestSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_predict_table(pointer, from, request, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_predict_binned
+Rcpp::NumericVector core_predict_binned(SEXP pointer, const Rcpp::List& binned, SEXP from, const Rcpp::List& request, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_predict_binned(SEXP pointerSEXP, SEXP binnedSEXP, SEXP fromSEXP, SEXP requestSEXP, SEXP machineSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type binned(binnedSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type from(fromSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type request(requestSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_predict_binned(pointer, binned, from, request, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_keep_match
+void core_keep_match(SEXP pointer, SEXP call, const Rcpp::List& request, SEXP table, const Rcpp::List& batch, SEXP columns, const Rcpp::List& levels);
+RcppExport SEXP _histboost_core_keep_match(SEXP pointerSEXP, SEXP callSEXP, SEXP requestSEXP, SEXP tableSEXP, SEXP batchSEXP, SEXP columnsSEXP, SEXP levelsSEXP) {
 BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
     Rcpp::traits::input_parameter< SEXP >::type call(callSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type request(requestSEXP);
     Rcpp::traits::input_parameter< SEXP >::type table(tableSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type batch(batchSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type columns(columnsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type levels(levelsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type request(requestSEXP);
-    core_leave_shortcut(pointer, call, table, batch, levels, request);
+    core_keep_match(pointer, call, request, table, batch, columns, levels);
     return R_NilValue;
 END_RCPP
 }
-// core_take_shortcut
-SEXP core_take_shortcut(SEXP pointer, SEXP call, SEXP table);
-RcppExport SEXP _histboost_core_take_shortcut(SEXP pointerSEXP, SEXP callSEXP, SEXP tableSEXP) {
+// core_predict_again
+SEXP core_predict_again(SEXP pointer, SEXP call, SEXP from);
+RcppExport SEXP _histboost_core_predict_again(SEXP pointerSEXP, SEXP callSEXP, SEXP fromSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
     Rcpp::traits::input_parameter< SEXP >::type call(callSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type table(tableSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_take_shortcut(pointer, call, table));
+    Rcpp::traits::input_parameter< SEXP >::type from(fromSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_predict_again(pointer, call, from));
     return rcpp_result_gen;
 END_RCPP
 }
-// core_start_run
-SEXP core_start_run(const Rcpp::List& params, const Rcpp::List& data, const Rcpp::List& machine);
-RcppExport SEXP _histboost_core_start_run(SEXP paramsSEXP, SEXP dataSEXP, SEXP machineSEXP) {
+// core_upload
+SEXP core_upload(const Rcpp::List& batch, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_upload(SEXP batchSEXP, SEXP machineSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type batch(batchSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_start_run(params, data, machine));
+    rcpp_result_gen = Rcpp::wrap(core_upload(batch, machine));
     return rcpp_result_gen;
 END_RCPP
 }
-// core_follow
-void core_follow(SEXP pointer, const Rcpp::List& set);
-RcppExport SEXP _histboost_core_follow(SEXP pointerSEXP, SEXP setSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type set(setSEXP);
-    core_follow(pointer, set);
-    return R_NilValue;
-END_RCPP
-}
-// core_start_round
-void core_start_round(SEXP pointer, int model, double seed, int round, SEXP g, SEXP h);
-RcppExport SEXP _histboost_core_start_round(SEXP pointerSEXP, SEXP modelSEXP, SEXP seedSEXP, SEXP roundSEXP, SEXP gSEXP, SEXP hSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    Rcpp::traits::input_parameter< int >::type model(modelSEXP);
-    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
-    Rcpp::traits::input_parameter< int >::type round(roundSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type g(gSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type h(hSEXP);
-    core_start_round(pointer, model, seed, round, g, h);
-    return R_NilValue;
-END_RCPP
-}
-// core_grow
-Rcpp::List core_grow(SEXP pointer, const Rcpp::List& params, double weight);
-RcppExport SEXP _histboost_core_grow(SEXP pointerSEXP, SEXP paramsSEXP, SEXP weightSEXP) {
+// core_download
+Rcpp::NumericVector core_download(SEXP pointer, int column);
+RcppExport SEXP _histboost_core_download(SEXP pointerSEXP, SEXP columnSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
-    Rcpp::traits::input_parameter< double >::type weight(weightSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_grow(pointer, params, weight));
+    Rcpp::traits::input_parameter< int >::type column(columnSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_download(pointer, column));
     return rcpp_result_gen;
-END_RCPP
-}
-// core_revise
-Rcpp::List core_revise(SEXP pointer, const Rcpp::List& forest, const Rcpp::List& from, SEXP leaves);
-RcppExport SEXP _histboost_core_revise(SEXP pointerSEXP, SEXP forestSEXP, SEXP fromSEXP, SEXP leavesSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type forest(forestSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type from(fromSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type leaves(leavesSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_revise(pointer, forest, from, leaves));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_add_trees
-bool core_add_trees(SEXP pointer, int set, int model, const Rcpp::List& trees, bool must_fit);
-RcppExport SEXP _histboost_core_add_trees(SEXP pointerSEXP, SEXP setSEXP, SEXP modelSEXP, SEXP treesSEXP, SEXP must_fitSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    Rcpp::traits::input_parameter< int >::type set(setSEXP);
-    Rcpp::traits::input_parameter< int >::type model(modelSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type trees(treesSEXP);
-    Rcpp::traits::input_parameter< bool >::type must_fit(must_fitSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_add_trees(pointer, set, model, trees, must_fit));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_position_bias
-SEXP core_position_bias(SEXP pointer, int model);
-RcppExport SEXP _histboost_core_position_bias(SEXP pointerSEXP, SEXP modelSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    Rcpp::traits::input_parameter< int >::type model(modelSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_position_bias(pointer, model));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_fetch
-void core_fetch(SEXP pointer, int set, int model);
-RcppExport SEXP _histboost_core_fetch(SEXP pointerSEXP, SEXP setSEXP, SEXP modelSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    Rcpp::traits::input_parameter< int >::type set(setSEXP);
-    Rcpp::traits::input_parameter< int >::type model(modelSEXP);
-    core_fetch(pointer, set, model);
-    return R_NilValue;
-END_RCPP
-}
-// core_set_margins
-void core_set_margins(SEXP pointer, int set, int model, SEXP values);
-RcppExport SEXP _histboost_core_set_margins(SEXP pointerSEXP, SEXP setSEXP, SEXP modelSEXP, SEXP valuesSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    Rcpp::traits::input_parameter< int >::type set(setSEXP);
-    Rcpp::traits::input_parameter< int >::type model(modelSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
-    core_set_margins(pointer, set, model, values);
-    return R_NilValue;
-END_RCPP
-}
-// core_cut_weights
-Rcpp::NumericVector core_cut_weights(SEXP pointer);
-RcppExport SEXP _histboost_core_cut_weights(SEXP pointerSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_cut_weights(pointer));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_rebin
-void core_rebin(SEXP pointer, const std::vector<Rcpp::List>& bins);
-RcppExport SEXP _histboost_core_rebin(SEXP pointerSEXP, SEXP binsSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    Rcpp::traits::input_parameter< const std::vector<Rcpp::List>& >::type bins(binsSEXP);
-    core_rebin(pointer, bins);
-    return R_NilValue;
-END_RCPP
-}
-// core_draw
-std::vector<double> core_draw(double seed, int round, int count);
-RcppExport SEXP _histboost_core_draw(SEXP seedSEXP, SEXP roundSEXP, SEXP countSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
-    Rcpp::traits::input_parameter< int >::type round(roundSEXP);
-    Rcpp::traits::input_parameter< int >::type count(countSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_draw(seed, round, count));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_end_run
-void core_end_run(SEXP pointer);
-RcppExport SEXP _histboost_core_end_run(SEXP pointerSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    core_end_run(pointer);
-    return R_NilValue;
 END_RCPP
 }
 // core_count_present
@@ -710,13 +491,48 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_checksum
+std::string core_checksum(SEXP bytes);
+RcppExport SEXP _histboost_core_checksum(SEXP bytesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type bytes(bytesSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_checksum(bytes));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_reshape
+void core_reshape(SEXP values, SEXP size, SEXP names);
+RcppExport SEXP _histboost_core_reshape(SEXP valuesSEXP, SEXP sizeSEXP, SEXP namesSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type size(sizeSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type names(namesSEXP);
+    core_reshape(values, size, names);
+    return R_NilValue;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
-    {"_histboost_core_find_cuts", (DL_FUNC) &_histboost_core_find_cuts, 4},
+    {"_histboost_core_find_cuts", (DL_FUNC) &_histboost_core_find_cuts, 3},
     {"_histboost_core_skim", (DL_FUNC) &_histboost_core_skim, 2},
     {"_histboost_core_bin", (DL_FUNC) &_histboost_core_bin, 5},
     {"_histboost_core_take_rows", (DL_FUNC) &_histboost_core_take_rows, 4},
     {"_histboost_core_nominal", (DL_FUNC) &_histboost_core_nominal, 1},
+    {"_histboost_core_start_booster", (DL_FUNC) &_histboost_core_start_booster, 2},
+    {"_histboost_core_boost", (DL_FUNC) &_histboost_core_boost, 3},
+    {"_histboost_core_margins", (DL_FUNC) &_histboost_core_margins, 3},
+    {"_histboost_core_end_booster", (DL_FUNC) &_histboost_core_end_booster, 1},
+    {"_histboost_core_processors", (DL_FUNC) &_histboost_core_processors, 0},
+    {"_histboost_core_best_simd", (DL_FUNC) &_histboost_core_best_simd, 0},
+    {"_histboost_core_gpus", (DL_FUNC) &_histboost_core_gpus, 0},
+    {"_histboost_core_mpi", (DL_FUNC) &_histboost_core_mpi, 0},
+    {"_histboost_core_mpi_open", (DL_FUNC) &_histboost_core_mpi_open, 0},
+    {"_histboost_core_mpi_enter", (DL_FUNC) &_histboost_core_mpi_enter, 1},
+    {"_histboost_core_mpi_leave", (DL_FUNC) &_histboost_core_mpi_leave, 3},
+    {"_histboost_core_mpi_gather", (DL_FUNC) &_histboost_core_mpi_gather, 3},
+    {"_histboost_core_mpi_traffic", (DL_FUNC) &_histboost_core_mpi_traffic, 1},
+    {"_histboost_core_mpi_close", (DL_FUNC) &_histboost_core_mpi_close, 2},
     {"_histboost_core_write_ubjson", (DL_FUNC) &_histboost_core_write_ubjson, 1},
     {"_histboost_core_read_ubjson", (DL_FUNC) &_histboost_core_read_ubjson, 1},
     {"_histboost_core_json_arrays", (DL_FUNC) &_histboost_core_json_arrays, 1},
@@ -724,56 +540,26 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_restore_arrays", (DL_FUNC) &_histboost_core_restore_arrays, 2},
     {"_histboost_core_float32", (DL_FUNC) &_histboost_core_float32, 1},
     {"_histboost_core_float32_boundary", (DL_FUNC) &_histboost_core_float32_boundary, 1},
-    {"_histboost_core_check_forest", (DL_FUNC) &_histboost_core_check_forest, 3},
-    {"_histboost_core_is_special_file", (DL_FUNC) &_histboost_core_is_special_file, 1},
-    {"_histboost_core_upload", (DL_FUNC) &_histboost_core_upload, 2},
-    {"_histboost_core_download", (DL_FUNC) &_histboost_core_download, 2},
-    {"_histboost_core_parse_libsvm", (DL_FUNC) &_histboost_core_parse_libsvm, 2},
-    {"_histboost_core_start_linear", (DL_FUNC) &_histboost_core_start_linear, 3},
-    {"_histboost_core_linear_round", (DL_FUNC) &_histboost_core_linear_round, 6},
-    {"_histboost_core_linear_margins", (DL_FUNC) &_histboost_core_linear_margins, 5},
-    {"_histboost_core_linear_position_bias", (DL_FUNC) &_histboost_core_linear_position_bias, 2},
-    {"_histboost_core_end_linear", (DL_FUNC) &_histboost_core_end_linear, 1},
-    {"_histboost_core_predict_linear", (DL_FUNC) &_histboost_core_predict_linear, 5},
-    {"_histboost_core_processors", (DL_FUNC) &_histboost_core_processors, 0},
-    {"_histboost_core_best_simd", (DL_FUNC) &_histboost_core_best_simd, 0},
-    {"_histboost_core_gpus", (DL_FUNC) &_histboost_core_gpus, 0},
-    {"_histboost_core_count_outputs", (DL_FUNC) &_histboost_core_count_outputs, 4},
-    {"_histboost_core_start", (DL_FUNC) &_histboost_core_start, 4},
-    {"_histboost_core_start_margins", (DL_FUNC) &_histboost_core_start_margins, 4},
-    {"_histboost_core_new_scorer", (DL_FUNC) &_histboost_core_new_scorer, 3},
-    {"_histboost_core_score", (DL_FUNC) &_histboost_core_score, 4},
-    {"_histboost_core_end_scorer", (DL_FUNC) &_histboost_core_end_scorer, 1},
-    {"_histboost_core_compile", (DL_FUNC) &_histboost_core_compile, 3},
-    {"_histboost_core_predict_table", (DL_FUNC) &_histboost_core_predict_table, 4},
-    {"_histboost_core_predict_binned", (DL_FUNC) &_histboost_core_predict_binned, 4},
-    {"_histboost_core_reshape", (DL_FUNC) &_histboost_core_reshape, 3},
-    {"_histboost_core_checksum", (DL_FUNC) &_histboost_core_checksum, 1},
     {"_histboost_core_write_vectors", (DL_FUNC) &_histboost_core_write_vectors, 3},
     {"_histboost_core_read_vectors", (DL_FUNC) &_histboost_core_read_vectors, 3},
-    {"_histboost_core_mpi", (DL_FUNC) &_histboost_core_mpi, 0},
-    {"_histboost_core_mpi_enter", (DL_FUNC) &_histboost_core_mpi_enter, 0},
-    {"_histboost_core_mpi_leave", (DL_FUNC) &_histboost_core_mpi_leave, 2},
-    {"_histboost_core_mpi_gather", (DL_FUNC) &_histboost_core_mpi_gather, 2},
-    {"_histboost_core_mpi_close", (DL_FUNC) &_histboost_core_mpi_close, 0},
-    {"_histboost_core_mpi_end_job", (DL_FUNC) &_histboost_core_mpi_end_job, 0},
-    {"_histboost_core_leave_shortcut", (DL_FUNC) &_histboost_core_leave_shortcut, 6},
-    {"_histboost_core_take_shortcut", (DL_FUNC) &_histboost_core_take_shortcut, 3},
-    {"_histboost_core_start_run", (DL_FUNC) &_histboost_core_start_run, 3},
-    {"_histboost_core_follow", (DL_FUNC) &_histboost_core_follow, 2},
-    {"_histboost_core_start_round", (DL_FUNC) &_histboost_core_start_round, 6},
-    {"_histboost_core_grow", (DL_FUNC) &_histboost_core_grow, 3},
-    {"_histboost_core_revise", (DL_FUNC) &_histboost_core_revise, 4},
-    {"_histboost_core_add_trees", (DL_FUNC) &_histboost_core_add_trees, 5},
-    {"_histboost_core_position_bias", (DL_FUNC) &_histboost_core_position_bias, 2},
-    {"_histboost_core_fetch", (DL_FUNC) &_histboost_core_fetch, 3},
-    {"_histboost_core_set_margins", (DL_FUNC) &_histboost_core_set_margins, 4},
-    {"_histboost_core_cut_weights", (DL_FUNC) &_histboost_core_cut_weights, 1},
-    {"_histboost_core_rebin", (DL_FUNC) &_histboost_core_rebin, 2},
-    {"_histboost_core_draw", (DL_FUNC) &_histboost_core_draw, 3},
-    {"_histboost_core_end_run", (DL_FUNC) &_histboost_core_end_run, 1},
+    {"_histboost_core_parse_libsvm", (DL_FUNC) &_histboost_core_parse_libsvm, 2},
+    {"_histboost_core_is_special_file", (DL_FUNC) &_histboost_core_is_special_file, 1},
+    {"_histboost_core_slice_forest", (DL_FUNC) &_histboost_core_slice_forest, 2},
+    {"_histboost_core_check_model", (DL_FUNC) &_histboost_core_check_model, 1},
+    {"_histboost_core_declarations", (DL_FUNC) &_histboost_core_declarations, 0},
+    {"_histboost_core_default_metrics", (DL_FUNC) &_histboost_core_default_metrics, 1},
+    {"_histboost_core_predictor", (DL_FUNC) &_histboost_core_predictor, 2},
+    {"_histboost_core_count_columns", (DL_FUNC) &_histboost_core_count_columns, 2},
+    {"_histboost_core_predict_table", (DL_FUNC) &_histboost_core_predict_table, 4},
+    {"_histboost_core_predict_binned", (DL_FUNC) &_histboost_core_predict_binned, 5},
+    {"_histboost_core_keep_match", (DL_FUNC) &_histboost_core_keep_match, 7},
+    {"_histboost_core_predict_again", (DL_FUNC) &_histboost_core_predict_again, 3},
+    {"_histboost_core_upload", (DL_FUNC) &_histboost_core_upload, 2},
+    {"_histboost_core_download", (DL_FUNC) &_histboost_core_download, 2},
     {"_histboost_core_count_present", (DL_FUNC) &_histboost_core_count_present, 2},
     {"_histboost_core_values", (DL_FUNC) &_histboost_core_values, 5},
+    {"_histboost_core_checksum", (DL_FUNC) &_histboost_core_checksum, 1},
+    {"_histboost_core_reshape", (DL_FUNC) &_histboost_core_reshape, 3},
     {NULL, NULL, 0}
 };
 

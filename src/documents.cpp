@@ -106,7 +106,7 @@ SEXP write_document(const Document& document) {
 // [[Rcpp::export(rng = false)]]
 Rcpp::RawVector core_write_ubjson(SEXP document) {
   const std::string bytes = write_ubjson(read_document(document));
-  Rcpp::RawVector result = glue::allocate_raw(bytes.size());
+  Rcpp::RawVector result = SEXP(glue::allocate(RAWSXP, bytes.size()));
   std::copy(bytes.begin(), bytes.end(), result.begin());
   return result;
 }
@@ -159,9 +159,4 @@ std::vector<double> core_float32(std::vector<double> values) {
 std::vector<double> core_float32_boundary(std::vector<double> values) {
   for (double& value : values) value = float32_boundary(static_cast<float>(value));
   return values;
-}
-
-// [[Rcpp::export(rng = false)]]
-void core_check_forest(const Rcpp::List& forest, int features, int outputs) {
-  glue::read_trees(forest, features, outputs);
 }

@@ -1,8 +1,85 @@
-// What R cannot tell about a file.
+// Files: LIBSVM text, and those that hold an external-memory matrix's raw batches, which are the contents of some R
+// vectors, one after another.
 
 #include <filesystem>
-#include <string>
-#include <system_error>
+
+#include "core/base/buffer.h"
+#include "core/base/file.h"
+#include "core/base/random.h"
+#include "core/data/libsvm.h"
+#include "glue.h"
+
+using namespace histboost;
+
+namespace {
+
+Span<const uint8_t> contents(SEXP vector) {
+  return TYPEOF(vector) == REALSXP ? as_bytes(glue::doubles(vector)) : as_bytes(glue::integers(vector));
+}
+
+// Calls move(offset, piece) on all threads for pieces of the vectors' contents, each small enough to be still in the
+// cache when it is summed. Returns the checksum of them all.
+template <class Move>
+std::string for_each_piece(const Rcpp::List& machine, const Rcpp::List& vectors, const Move& move) {
+  constexpr size_t kPieceBytes = size_t{2} << 20;
+  std::vector<Span<const uint8_t>> pieces;
+  std::vector<size_t> offsets{0};
+  for (SEXP vector : vectors) {
+    const Span<const uint8_t> whole = contents(vector);
+    for (size_t first = 0; first < whole.size(); first += kPieceBytes) {
+      pieces.push_back(whole.subspan(first, std::min(kPieceBytes, whole.size() - first)));
+      offsets.push_back(offsets.back() + pieces.back().size());
+    }
+  }
+  std::atomic<uint64_t> sum = 0;
+  Context(glue::read_resources(machine)).parallel_for(pieces.size(), [&](size_t i, int) {
+    move(offsets[i], pieces[i]);
+    sum += Random(checksum(pieces[i])).bits(i);
+  });
+  return glue::to_hex(sum);
+}
+
+}  // namespace
+
+// Returns the file's checksum.
+// [[Rcpp::export(rng = false)]]
+std::string core_write_vectors(const std::string& path, const Rcpp::List& vectors, const Rcpp::List& machine) {
+  const File file(path, File::Mode::create);
+  return for_each_piece(machine, vectors, [&](size_t offset, Span<const uint8_t> piece) { file.write(offset, piece); });
+}
+
+// `page` is made by write_raw_page() in R. Has the file at `next_path`, if there is one, read in the background.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_read_vectors(const Rcpp::List& page, SEXP next_path, const Rcpp::List& machine) {
+  const File file(page["path"], File::Mode::read);
+  const Span<const double> lengths = glue::doubles(page["lengths"]);
+  const Rcpp::LogicalVector is_double = page["is_double"];
+  Rcpp::List vectors(static_cast<R_xlen_t>(lengths.size()));
+  for (R_xlen_t i = 0; i < vectors.size(); ++i) {
+    const SEXPTYPE type = is_double.at(i) != 0 ? REALSXP : INTSXP;
+    vectors[i] = glue::allocate(type, static_cast<size_t>(lengths[i]));
+    advise_huge_pages(const_cast<uint8_t*>(contents(vectors[i]).data()), contents(vectors[i]).size());
+  }
+  const std::string sum = for_each_piece(machine, vectors, [&](size_t offset, Span<const uint8_t> piece) {
+    file.read(offset, {const_cast<uint8_t*>(piece.data()), piece.size()});
+  });
+  if (sum != Rcpp::as<std::string>(page["checksum"]))
+    fail("The cache file ", file.path(), " is damaged: it fails its checksum.");
+  if (!Rf_isNull(next_path)) File(Rcpp::as<std::string>(next_path), File::Mode::read).prefetch();
+  return vectors;
+}
+
+// `indexing_mode` is XGBoost's: 0 counts from 0, a positive one from 1, and a negative one detects which.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_parse_libsvm(const Rcpp::RawVector& bytes, int indexing_mode) {
+  const IndexBase base = indexing_mode == 0 ? IndexBase::zero : indexing_mode > 0 ? IndexBase::one : IndexBase::detect;
+  const Span<const char> text(reinterpret_cast<const char*>(bytes.begin()), bytes.size());
+  const LibsvmRows rows = parse_libsvm(text, base);
+  return Rcpp::List::create(Rcpp::Named("starts") = rows.starts, Rcpp::Named("columns") = rows.columns,
+                            Rcpp::Named("values") = rows.values, Rcpp::Named("width") = rows.width,
+                            Rcpp::Named("label") = rows.labels, Rcpp::Named("weight") = rows.weights,
+                            Rcpp::Named("qid") = rows.query_ids);
+}
 
 // Whether it is a pipe, a socket or a device, or a link to one.
 // [[Rcpp::export(rng = false)]]

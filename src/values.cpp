@@ -6,7 +6,7 @@
 
 #include "core/base/error.h"
 #include "core/data/window.h"
-#include "source.h"
+#include "tables.h"
 
 using namespace histboost;
 
@@ -64,14 +64,14 @@ void for_each_binned_run(const BinnedMatrix& matrix, const Run& run) {
 // `cells` holds a `source` of raw batches, or else a `binned` matrix.
 template <class Run>
 void for_each_run(const Rcpp::List& cells, const Rcpp::List& machine, const Run& run) {
-  const std::unique_ptr<Context> context = glue::read_context(machine);
+  Context context(glue::read_resources(machine));
   size_t runs = 0;
   const auto checked_run = [&](size_t feature, size_t first, size_t end, double value) {
-    if (++runs % 65536 == 0) context->checkpoint();
+    if (++runs % 65536 == 0) context.checkpoint();
     run(feature, first, end, value);
   };
   if (cells.containsElementNamed("source")) return for_each_raw_run(cells["source"], checked_run);
-  for_each_binned_run(glue::read_binned(*context, cells["binned"]), checked_run);
+  for_each_binned_run(glue::read_binned(context, cells["binned"]), checked_run);
 }
 
 }  // namespace

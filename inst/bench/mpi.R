@@ -7,7 +7,10 @@ for (file in list.files(file.path(dirname(script), "lib"), full.names = TRUE)) s
 
 # The time and traffic of some work, from when all the ranks are ready until all are done.
 measure <- function(work) {
-  traffic <- function() unlist(histboost:::core_mpi()[c("exchanges", "bytes_sent")])
+  traffic <- function() {
+    session <- histboost:::ranks$session
+    stats::setNames(if (is.null(session)) c(0, 0) else histboost:::core_mpi_traffic(session), c("exchanges", "bytes_sent"))
+  }
   meet <- function() histboost:::gather("timing", NULL)
   gc()
   meet()

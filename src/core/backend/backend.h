@@ -33,11 +33,11 @@ class Margins {
 struct TrainingTask {
   std::vector<RowInfo> infos;  // one a model
   Span<double> margins;        // rows x outputs x models
-  size_t leaf_size;            // the outputs that one tree adds to: one, or all
+  size_t outputs;
+  size_t leaf_size;  // the outputs that one tree adds to: one, or all
 
   size_t rows() const { return infos.front().rows; }
-  size_t outputs() const { return margins.size() / rows() / infos.size(); }
-  size_t cells() const { return rows() * outputs(); }  // of one model
+  size_t cells() const { return rows() * outputs; }  // of one model
   Span<double> margins_of(size_t model) const { return margins.subspan(model * cells(), cells()); }
 };
 

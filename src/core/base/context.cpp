@@ -10,16 +10,13 @@
 
 namespace histboost {
 
-Context::Context(int threads, Simd simd, std::function<void()> check_interrupt)
-    : pool_(threads), simd_(simd), check_interrupt_(std::move(check_interrupt)) {}
-
 void Context::checkpoint() {
   if (pool_.failed()) fail("Abandoned after a fault on another thread.");  // the first fault is the one reported
   if (std::this_thread::get_id() != owner_) return;
   const auto now = std::chrono::steady_clock::now();
   if (now - last_check_ < std::chrono::milliseconds(50)) return;
   last_check_ = now;
-  check_interrupt_();
+  resources_.check_interrupt();
 }
 
 int available_processors() {

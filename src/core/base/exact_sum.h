@@ -56,6 +56,23 @@ ExactSum sum_terms(Context& context, size_t count, const Term& term) {
   return sums[0];
 }
 
+// Replaces each sum by its total over the ranks.
+inline void add_up(Communicator ranks, Span<ExactSum> sums) {
+  ranks.allreduce_each("adding up over the rows", sums, [](ExactSum sum, const ExactSum& other) {
+    sum.add(other);
+    return sum;
+  });
+}
+
+// Of the terms of all the ranks that share the rows.
+template <class Term>
+double sum_over_rows(Context& context, size_t count, const Term& term) {
+  ExactSum sum = sum_terms(context, count, term);
+  add_up(context.across_rows(), {&sum, 1});
+  return sum.value();
+}
+
+// Of this process's terms.
 template <class Term>
 double exact_sum(Context& context, size_t count, const Term& term) {
   return sum_terms(context, count, term).value();

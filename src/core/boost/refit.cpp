@@ -11,7 +11,7 @@ namespace histboost {
 void refit_leaves(Context& context, const Objective& objective, const RowInfo& info, Span<const double> margins,
                   Span<const int32_t> leaves, double eta, Tree& tree) {
   const auto counts = [&](size_t row) { return leaves[row] >= 0 && info.weight(row) > 0; };
-  const bool weighted = has_graded_weights(info);
+  const bool weighted = has_graded_weights(context, info);
 
   // A counting sort by leaf, in which each thread's share of the rows has its own places.
   const size_t nodes = tree.nodes.size();
@@ -32,7 +32,7 @@ void refit_leaves(Context& context, const Objective& objective, const RowInfo& i
   for (size_t k = 0; k < tree.leaf_size; ++k) {
     const size_t output = tree.output + k;
     // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a tree is grown only on rows with labels
-    const double* labels = &info.labels[output % info.targets() * info.rows];
+    const double* labels = info.labels_of(output % info.targets);
     context.parallel_blocks(info.rows, share, [&](size_t begin, size_t end, int) {
       std::vector<size_t> next = places[begin / share];
       for (size_t row = begin; row < end; ++row) {
@@ -41,7 +41,7 @@ void refit_leaves(Context& context, const Objective& objective, const RowInfo& i
       }
     });
     const double alpha = leaf_quantile(objective, output).value_or(0.5);
-    const std::vector<double> quantiles = run_quantiles(context, info.share.group, residuals, starts, alpha, weighted);
+    const std::vector<double> quantiles = run_quantiles(context, residuals, starts, alpha, weighted);
     for (size_t node = 0; node < nodes; ++node) {
       if (!std::isnan(quantiles[node])) tree.value(node, k) = eta * quantiles[node];
     }

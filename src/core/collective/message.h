@@ -2,10 +2,11 @@
 
 // Plain values and vectors of them, as bytes for another rank. It must read them in the order in which they were put.
 
+#include <cstring>
 #include <vector>
 
+#include "core/base/communicator.h"
 #include "core/base/error.h"
-#include "core/collective/group.h"
 
 namespace histboost {
 

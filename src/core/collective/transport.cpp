@@ -11,13 +11,8 @@
 
 #include "core/base/error.h"
 
-namespace histboost::transport {
+namespace histboost {
 namespace {
-
-MPI_Comm channel = MPI_COMM_NULL;  // apart from the world's, so that no other package's messages can meet ours
-Place place;
-bool is_ours = false;
-void (*say_farewell)() = nullptr;
 
 bool has_ended() {
   int ended = 0;
@@ -26,14 +21,15 @@ bool has_ended() {
 }
 
 // MPI_Finalize() begins by deleting the attributes of MPI_COMM_SELF, while everything still works.
-int on_finalize(MPI_Comm /*self*/, int /*key*/, void* /*value*/, void* /*state*/) {
-  say_farewell();
+int on_finalize(MPI_Comm /*self*/, int /*key*/, void* farewell, void* /*state*/) {
+  (*static_cast<std::function<void()>*>(farewell))();
   return MPI_SUCCESS;
 }
 
 // MPI counts in ints, so a long message goes in pieces.
 template <class Byte, class Start>
-void start_pieces(Span<Byte> message, size_t rank, std::vector<MPI_Request>& requests, const Start& start) {
+void start_pieces(Span<Byte> message, size_t rank, MPI_Comm channel, std::vector<MPI_Request>& requests,
+                  const Start& start) {
   constexpr size_t kPiece = size_t{1} << 30;
   for (size_t done = 0; done < message.size(); done += kPiece) {
     start(&message[done], static_cast<int>(std::min(kPiece, message.size() - done)), MPI_BYTE, static_cast<int>(rank),
@@ -59,67 +55,76 @@ bool wait_for(std::vector<MPI_Request>& requests, double seconds) {
 
 }  // namespace
 
-bool is_built() { return true; }
+struct Transport::State {
+  std::function<void()> farewell;
+  bool has_started_mpi;
+  MPI_Comm channel = MPI_COMM_NULL;  // apart from the world's, so that no other package's messages can meet ours
+};
 
-bool is_running() {
+bool Transport::is_built() { return true; }
+
+bool Transport::is_running() {
   int started = 0;
   MPI_Initialized(&started);
   return started != 0 && !has_ended();
 }
 
-Place open(void (*farewell)()) {
+Transport::Transport(std::function<void()> farewell) : state_(new State{std::move(farewell), !is_running()}) {
   if (has_ended()) fail("MPI has been finalized in this process, and cannot be started again.");
-  if (channel != MPI_COMM_NULL) return place;
-  is_ours = !is_running();
   int granted = 0;
-  if (is_ours) MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &granted);
-  MPI_Comm_dup(MPI_COMM_WORLD, &channel);
-  MPI_Comm_set_errhandler(channel, MPI_ERRORS_ARE_FATAL);
+  if (state_->has_started_mpi) MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &granted);
+  MPI_Comm_dup(MPI_COMM_WORLD, &state_->channel);
+  MPI_Comm_set_errhandler(state_->channel, MPI_ERRORS_ARE_FATAL);
 
-  say_farewell = farewell;
   int key = 0;
   MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, nullptr);
-  MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, &state_->farewell);
 
   int rank = 0;
   int size = 0;
-  MPI_Comm_rank(channel, &rank);
-  MPI_Comm_size(channel, &size);
-  return place = {static_cast<size_t>(rank), static_cast<size_t>(size)};
+  MPI_Comm_rank(state_->channel, &rank);
+  MPI_Comm_size(state_->channel, &size);
+  rank_ = rank;
+  size_ = size;
 }
 
-void close() {
-  if (is_ours && is_running()) MPI_Finalize();
-}
+Transport::~Transport() = default;
 
-bool transfer(const std::vector<Bytes>& out, const std::vector<Span<uint8_t>>& in, double seconds) {
+bool Transport::transfer(const std::vector<Bytes>& out, const std::vector<Span<uint8_t>>& in, double seconds) {
   std::vector<MPI_Request> requests;
   // Each rank starts with its neighbour, so that they do not all call on one at once.
-  for (size_t i = 1; i < place.size; ++i) {
-    const size_t rank = (place.rank + i) % place.size;
-    start_pieces(in[rank], rank, requests, MPI_Irecv);
-    start_pieces(out[rank], rank, requests, MPI_Isend);
+  for (size_t i = 1; i < size_; ++i) {
+    const size_t rank = (rank_ + i) % size_;
+    start_pieces(in[rank], rank, state_->channel, requests, MPI_Irecv);
+    start_pieces(out[rank], rank, state_->channel, requests, MPI_Isend);
   }
   return wait_for(requests, seconds);
 }
 
-void end_job() { MPI_Abort(channel, 1); }
+void Transport::close() {
+  if (state_->has_started_mpi && is_running()) MPI_Finalize();
+}
 
-}  // namespace histboost::transport
+void Transport::end_job() { MPI_Abort(state_->channel, 1); }
+
+}  // namespace histboost
 
 #else
 
-namespace histboost::transport {
+namespace histboost {
 
-bool is_built() { return false; }
-bool is_running() { return false; }
-Place open(void (* /*farewell*/)()) { return {}; }
-void close() {}
-bool transfer(const std::vector<Bytes>& /*out*/, const std::vector<Span<uint8_t>>& /*in*/, double /*seconds*/) {
-  return true;
-}
-void end_job() {}
+struct Transport::State {
+  std::function<void()> farewell;
+};
 
-}  // namespace histboost::transport
+bool Transport::is_built() { return false; }
+bool Transport::is_running() { return false; }
+Transport::Transport(std::function<void()> farewell) : state_(new State{std::move(farewell)}) {}
+Transport::~Transport() = default;
+bool Transport::transfer(const std::vector<Bytes>&, const std::vector<Span<uint8_t>>&, double) { return true; }
+void Transport::close() {}
+void Transport::end_job() {}
+
+}  // namespace histboost
 
 #endif

@@ -1,33 +1,41 @@
 #pragma once
 
-// All that is asked of MPI. Without it, there is one rank. A fault in MPI itself ends the job.
-
+#include <memory>
 #include <vector>
 
-#include "core/collective/group.h"
+#include "core/base/communicator.h"
 
-namespace histboost::transport {
+namespace histboost {
 
-bool is_built();
+// All that is asked of MPI. In a build without it, there is one rank. A fault in MPI itself ends the job.
+class Transport {
+ public:
+  static bool is_built();
+  // Whether MPI is running, whoever started it.
+  static bool is_running();
 
-// Whether MPI is running, whoever started it.
-bool is_running();
+  // Starts MPI unless it is running, and opens a channel of our own. `farewell` is called as MPI ends, whoever ends it,
+  // so the transport must last until then.
+  explicit Transport(std::function<void()> farewell);
+  ~Transport();
 
-struct Place {
-  size_t rank = 0;
-  size_t size = 1;
+  size_t rank() const { return rank_; }
+  size_t size() const { return size_; }
+
+  // Sends out[r] to each other rank r, and receives in[r] from it, or a shorter message. Empty ones are skipped.
+  // It returns false if that takes longer than `seconds`, and then only end_job() may follow.
+  bool transfer(const std::vector<Bytes>& out, const std::vector<Span<uint8_t>>& in, double seconds);
+
+  // Ends MPI, if this transport started it.
+  void close();
+  void end_job();
+
+ private:
+  struct State;
+
+  std::unique_ptr<State> state_;
+  size_t rank_ = 0;
+  size_t size_ = 1;
 };
 
-// Starts MPI unless it is running, and opens a channel of our own. `farewell` is called as MPI ends, whoever ends it.
-Place open(void (*farewell)());
-
-// Ends MPI, if it was open() that started it.
-void close();
-
-// Sends out[r] to each other rank r, and receives in[r] from it, or a shorter message. Empty ones are skipped.
-// It returns false if that takes longer than `seconds`, and then only end_job() may follow.
-bool transfer(const std::vector<Bytes>& out, const std::vector<Span<uint8_t>>& in, double seconds);
-
-void end_job();
-
-}  // namespace histboost::transport
+}  // namespace histboost

@@ -4,12 +4,13 @@
 
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
 #include "core/base/math.h"
 #include "core/base/span.h"
-#include "core/collective/group.h"
+#include "core/data/schema.h"
 
 namespace histboost {
 
@@ -48,15 +49,10 @@ struct Batch {
   std::vector<FeatureSource> features;
   double missing = kNaN;        // a value that is missing, as NaN always is
   bool absent_missing = false;  // whether what a sparse table leaves out is missing, though its stored zeros are not
-};
 
-struct Feature {
-  std::string name;
-  bool categorical = false;
-  std::vector<int32_t> label_ranks;  // each code's place among the sorted labels; empty where there are no labels
+  // The value of the cells that a sparse table leaves out: zero, unless they or all zeros are missing.
+  double absent_value() const { return absent_missing || missing == 0 ? kNaN : 0; }
 };
-
-using Schema = std::vector<Feature>;
 
 // Data as a sequence of batches that can be read more than once. A table in memory is a source of one batch.
 class BatchSource {
@@ -73,29 +69,31 @@ class BatchSource {
 
   // The features of the batches so far. A later batch may add levels, but changes no code.
   virtual const Schema& schema() const = 0;
+
+  // Takes a pass, unless the source knows.
+  virtual size_t count_rows() {
+    size_t rows = 0;
+    for (reset(); const Batch* batch = next();) rows += batch->table.rows;
+    return rows;
+  }
 };
 
-// Where some rows stand among those of all the ranks that share them. By default they are all there is.
-struct RowShare {
-  Group group;
-  size_t first_row = 0;
+// A table in memory whose columns are the features, in order.
+class TableSource final : public BatchSource {
+ public:
+  TableSource(Table table, Schema schema) : batch_{std::move(table), {}}, schema_(std::move(schema)) {
+    for (size_t j = 0; j < batch_.table.columns; ++j) batch_.features.push_back({static_cast<int32_t>(j), false, {}});
+  }
 
-  // A rank with no rows works on one that has no weight and no values, so that nothing else need allow for none.
-  bool is_stand_in = false;
-};
+  void reset() override { is_read_ = false; }
+  const Batch* next() override { return std::exchange(is_read_, true) ? nullptr : &batch_; }
+  bool exhausted() const override { return true; }
+  const Schema& schema() const override { return schema_; }
 
-// What is known of the rows besides their features. Matrices are stored by column; absent fields are empty.
-struct RowInfo {
-  size_t rows = 0;
-  Span<const double> labels;        // rows x targets
-  Span<const double> weights;       // a row whose weight is zero has no influence on anything
-  Span<const double> groups;        // the sizes of the runs of rows that are ranked together
-  Span<const double> lower_bounds;  // of censored times
-  Span<const double> upper_bounds;
-  RowShare share{};
-
-  double weight(size_t row) const { return weights.empty() ? 1 : weights[row]; }
-  size_t targets() const { return rows == 0 ? 0 : labels.size() / rows; }
+ private:
+  Batch batch_;
+  Schema schema_;
+  bool is_read_ = false;
 };
 
 }  // namespace histboost

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdio>
+#include <random>
 
 #include "core/base/error.h"
 #include "core/data/binner.h"
@@ -103,6 +105,32 @@ void bin_source(Context& context, BatchSource& source, size_t rows, const Binnin
     bin_batch(*batch, binning, writer);
   }
   writer.finish();
+}
+
+BinnedMatrix bin_matrix(Context& context, BatchSource& source, size_t rows, Cuts cuts, const std::string& folder) {
+  const auto binning = std::make_shared<const Binning>(std::move(cuts));
+  if (folder.empty()) {
+    const auto store = std::make_shared<HeapStore>();
+    bin_source(context, source, rows, *binning, *store);
+    return {binning, store->pages(), nullptr, store};
+  }
+  std::random_device device;
+  const std::shared_ptr<const std::string> path(
+      new std::string(folder + "/pages-" + std::to_string(device()) + std::to_string(device())), [](auto* name) {
+        std::remove(name->c_str());
+        delete name;
+      });
+  std::vector<BlockRecord> records;
+  {
+    DiskStore store(*path);
+    bin_source(context, source, rows, *binning, store);
+    records = store.records();
+  }
+  BinnedMatrix matrix = open_pages(context, binning, rows, *path, records);
+  // The file is unmapped before it is removed, as Windows requires.
+  const auto both = std::make_shared<std::pair<decltype(path), decltype(matrix.file)>>(path, matrix.file);
+  matrix.file = {both, both->second.get()};
+  return matrix;
 }
 
 }  // namespace histboost

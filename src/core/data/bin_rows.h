@@ -10,4 +10,7 @@ void bin_batch(const Batch& batch, const Binning& binning, PageWriter& writer);
 // Bins a source of `rows` rows in one pass.
 void bin_source(Context& context, BatchSource& source, size_t rows, const Binning& binning, PageStore& store);
 
+// The same, into a matrix that owns its pages: in memory, or if there is a `folder`, in a file there that goes with it.
+BinnedMatrix bin_matrix(Context& context, BatchSource& source, size_t rows, Cuts cuts, const std::string& folder);
+
 }  // namespace histboost

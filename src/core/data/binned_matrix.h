@@ -12,6 +12,8 @@
 
 namespace histboost {
 
+class HeapStore;
+
 // Cuts with the layout that follows from them.
 struct Binning {
   explicit Binning(Cuts from) : cuts(std::move(from)), layout(cuts) {}
@@ -25,7 +27,8 @@ struct Binning {
 struct BinnedMatrix {
   std::shared_ptr<const Binning> binning;
   std::vector<Page> pages;
-  std::shared_ptr<const MappedFile> file;  // null in memory
+  std::shared_ptr<const MappedFile> file;   // null in memory
+  std::shared_ptr<const HeapStore> heap{};  // null unless the pages are in memory and the matrix's own
 
   const Cuts& cuts() const { return binning->cuts; }
   const Layout& layout() const { return binning->layout; }

@@ -132,11 +132,11 @@ void ColumnSketch::merge(MessageReader& message) {
   sample_weights_.insert(sample_weights_.end(), weights.begin(), weights.end());
 }
 
-ColumnSketch::Summary ColumnSketch::finish(const Feature& feature) {
+ColumnSketch::Summary ColumnSketch::finish(const Schema& schema, size_t feature) {
   const size_t zeros = rows_ - nonzero_ - missing_;
-  Summary summary{
-      feature.categorical ? codes_by_label(feature, zeros) : choose_bounds(weighted_values(zeros), most_bins_), zeros,
-      missing_};
+  Summary summary{schema.is_categorical(feature) ? codes_by_label(schema, feature, zeros)
+                                                 : choose_bounds(weighted_values(zeros), most_bins_),
+                  zeros, missing_};
   *this = ColumnSketch(most_bins_, sample_limit_);
   return summary;
 }
@@ -169,18 +169,20 @@ std::vector<WeightedValue> ColumnSketch::weighted_values(size_t zeros) {
 }
 
 // Bins follow the labels, not the codes, which depend on the order in which the levels were listed or arrived.
-std::vector<double> ColumnSketch::codes_by_label(const Feature& feature, size_t zeros) const {
-  if (!distinct_) fail("Column `", feature.name, "` has more than ", kMostBins, " categories.");
+std::vector<double> ColumnSketch::codes_by_label(const Schema& schema, size_t feature, size_t zeros) const {
+  if (!distinct_) fail("Column `", schema.name(feature), "` has more than ", kMostBins, " categories.");
   std::vector<double> codes = distinct_->values();
   if (zeros > 0) codes.push_back(0);
   if (const auto bad = std::find_if_not(codes.begin(), codes.end(), is_category_code); bad != codes.end()) {
-    fail("Categorical column `", feature.name, "` must hold whole numbers from 0 to ", kMostBins - 1, ", not ", *bad,
-         ".");
+    fail("Categorical column `", schema.name(feature), "` must hold whole numbers from 0 to ", kMostBins - 1, ", not ",
+         *bad, ".");
   }
-  const auto rank = [&](double code) {
-    return feature.label_ranks.empty() ? code : feature.label_ranks.at(static_cast<size_t>(code));
-  };
-  std::sort(codes.begin(), codes.end(), [&](double a, double b) { return rank(a) < rank(b); });
+  std::sort(codes.begin(), codes.end());
+  if (schema.count_levels(feature) == 0) return codes;
+  const auto label = [&](double code) -> const Label& { return schema.levels[feature].at(static_cast<size_t>(code)); };
+  // By their bytes, which is the same in every locale, and with NA last.
+  std::stable_sort(codes.begin(), codes.end(),
+                   [&](double a, double b) { return label(a) && (!label(b) || label(a) < label(b)); });
   return codes;
 }
 

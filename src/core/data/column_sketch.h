@@ -46,7 +46,7 @@ class ColumnSketch {
   };
 
   // Releases the sketch's memory; nothing can be added afterwards.
-  Summary finish(const Feature& feature);
+  Summary finish(const Schema& schema, size_t feature);
 
  private:
   void add_from_host(const Window& window, size_t feature, BatchRows rows);
@@ -58,7 +58,7 @@ class ColumnSketch {
   size_t most_distinct() const { return categorical_ ? kMostBins : most_bins_; }
 
   std::vector<WeightedValue> weighted_values(size_t zeros);
-  std::vector<double> codes_by_label(const Feature& feature, size_t zeros) const;
+  std::vector<double> codes_by_label(const Schema& schema, size_t feature, size_t zeros) const;
 
   size_t most_bins_;
   size_t sample_limit_;

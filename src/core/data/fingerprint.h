@@ -15,6 +15,7 @@ class FingerprintedSource final : public BatchSource {
   const Batch* next() override;
   bool exhausted() const override { return source_.exhausted(); }
   const Schema& schema() const override { return source_.schema(); }
+  size_t count_rows() override { return source_.count_rows(); }
 
   // Of the batches since the last reset.
   uint64_t fingerprint() const { return fingerprint_; }

@@ -28,9 +28,7 @@ class Window {
   size_t begin() const { return begin_; }
   size_t rows() const { return end_ - begin_; }
   bool is_sparse() const { return std::holds_alternative<SparseLines>(batch_.table.cells); }
-
-  // The value of the cells that a sparse table leaves out: zero, unless they or all zeros are missing.
-  double absent_value() const { return batch_.absent_missing || batch_.missing == 0 ? kNaN : 0; }
+  double absent_value() const { return batch_.absent_value(); }
 
  private:
   friend class CellReader;

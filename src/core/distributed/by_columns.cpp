@@ -48,10 +48,10 @@ class ColumnMargins final : public Margins {
 class ColumnSplitLearner final : public DistributedLearner {
  public:
   ColumnSplitLearner(const ColumnShare& share, std::unique_ptr<BinLearner> own, Span<double> margins)
-      : DistributedLearner(share.group(), std::move(own)),
+      : DistributedLearner(share.ranks(), std::move(own)),
         share_(share),
         margins_(share, margins, &local().margins()),
-        capacity_(group().fold("comparing memory", local().histogram_capacity(), smaller<size_t>)),
+        capacity_(ranks().allreduce("comparing memory", local().histogram_capacity(), smaller<size_t>)),
         nodes_(share.rows()),
         sides_(share.rows()) {}
 
@@ -68,7 +68,7 @@ class ColumnSplitLearner final : public DistributedLearner {
     for (const RoundingStats& stats : output_stats) {
       summary.insert(summary.end(), {to_double(stats.total.g), to_double(stats.total.h), to_double(stats.magnitude)});
     }
-    const std::vector<double> all = group().join<double>("comparing gradients", summary);
+    const std::vector<double> all = ranks().concatenate<double>("comparing gradients", summary);
     for (size_t i = 0; i < all.size(); ++i) {
       if (all[i] == all[i % summary.size()]) continue;
       fail("Rank ", i / summary.size(), " has other gradients than rank 0. With the columns split, `objective` must ",

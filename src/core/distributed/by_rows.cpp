@@ -11,24 +11,24 @@ namespace {
 
 class RowSplitLearner final : public DistributedLearner {
  public:
-  RowSplitLearner(Context& context, Group group, std::unique_ptr<BinLearner> local, const Layout& layout,
+  RowSplitLearner(Context& context, Communicator ranks, std::unique_ptr<BinLearner> local, const Layout& layout,
                   Span<const uint8_t> has_missing, size_t leaf_size)
-      : DistributedLearner(group, std::move(local)),
+      : DistributedLearner(ranks, std::move(local)),
         histogram_bytes_(layout.slots() * leaf_size * sizeof(FixedPair)),
-        exchange_(group, layout, leaf_size, context.simd()),
+        exchange_(ranks, layout, leaf_size, context.simd()),
         splitter_(context, layout, has_missing, leaf_size) {}
 
   Margins& margins() override { return local().margins(); }
   void add(const GrownTree& grown) override { local().add(grown); }
 
   MaxGradient sample_root(size_t output, const RowSample& sample) override {
-    return group().fold("measuring gradients", local().sample_root(output, sample));
+    return ranks().allreduce("measuring gradients", local().sample_root(output, sample));
   }
 
   std::vector<RoundingStats> round(size_t output, const FixedPoint& format) override {
     planes_ = format.planes();
     std::vector<RoundingStats> output_stats = local().round(output, format);
-    group().fold_each<RoundingStats>("rounding gradients", output_stats);
+    ranks().allreduce_each<RoundingStats>("rounding gradients", output_stats);
     return output_stats;
   }
 
@@ -60,7 +60,7 @@ class RowSplitLearner final : public DistributedLearner {
         own[i][sibling] = static_cast<uint32_t>(local().count_rows(pairs[i].searches[sibling].node));
       }
     }
-    const auto counts = group().join<std::array<uint32_t, 2>>("counting nodes' rows", own);
+    const auto counts = ranks().concatenate<std::array<uint32_t, 2>>("counting nodes' rows", own);
 
     std::vector<int32_t> nodes;
     std::vector<uint8_t> packs(counts.size());
@@ -85,9 +85,9 @@ class RowSplitLearner final : public DistributedLearner {
 
 }  // namespace
 
-std::unique_ptr<Learner> learn_by_rows(Context& context, Group group, std::unique_ptr<BinLearner> local,
+std::unique_ptr<Learner> learn_by_rows(Context& context, Communicator ranks, std::unique_ptr<BinLearner> local,
                                        const Layout& layout, Span<const uint8_t> has_missing, size_t leaf_size) {
-  return std::make_unique<RowSplitLearner>(context, group, std::move(local), layout, has_missing, leaf_size);
+  return std::make_unique<RowSplitLearner>(context, ranks, std::move(local), layout, has_missing, leaf_size);
 }
 
 }  // namespace histboost::distributed

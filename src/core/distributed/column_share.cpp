@@ -18,11 +18,11 @@ Bin bin_at(const Page& page, const Column& column, size_t row) {
 
 }  // namespace
 
-ColumnShare::ColumnShare(Context& context, Group group, const BinnedMatrix& matrix)
-    : context_(context), group_(group), matrix_(matrix) {
+ColumnShare::ColumnShare(Context& context, Communicator ranks, const BinnedMatrix& matrix)
+    : context_(context), ranks_(ranks), matrix_(matrix) {
   Message own;
   for (const FeatureCuts& cuts : matrix.cuts()) own.put(cuts.categorical(), cuts.values());
-  for (const Bytes part : group.gather("sharing cuts", own.bytes())) {
+  for (const Bytes part : ranks.gather("sharing cuts", own.bytes())) {
     firsts_.push_back(all_cuts_.size());
     for (MessageReader theirs(part); !theirs.is_done();) {
       bool categorical = false;
@@ -55,7 +55,7 @@ void ColumnShare::partition_rows(Span<const RowPartition> partitions, Span<const
     const PageLease page(matrix_, p);
     for (size_t i = 0, row = page->first_row(); i < page->rows(); ++i, ++row) {
       const NodeSplit split = split_of(row);
-      if (split.partition == nullptr || split.owner != group_.rank()) continue;
+      if (split.partition == nullptr || split.owner != ranks_.rank()) continue;
       const Rule& rule = split.partition->rule;
       const Column& column = matrix_.layout().column_of(rule.feature - first_feature());
       sides[row] = rule.goes_right(bin_at(*page, column, i), sets.data());
@@ -66,12 +66,12 @@ void ColumnShare::partition_rows(Span<const RowPartition> partitions, Span<const
   std::vector<uint32_t> bits(bit_words(rows()));
   uint32_t count = 0;
   for (size_t row = 0; row < rows(); ++row) {
-    if (split_of(row).owner != group_.rank()) continue;
+    if (split_of(row).owner != ranks_.rank()) continue;
     bits[count / 32] |= uint32_t{sides[row]} << (count % 32);
     ++count;
   }
-  const std::vector<Bytes> parts = group_.gather("dividing rows", as_bytes<uint32_t>({bits.data(), bit_words(count)}));
-  std::vector<uint32_t> read(group_.size());
+  const std::vector<Bytes> parts = ranks_.gather("dividing rows", as_bytes<uint32_t>({bits.data(), bit_words(count)}));
+  std::vector<uint32_t> read(ranks_.size());
   for (size_t row = 0; row < rows(); ++row) {
     const NodeSplit split = split_of(row);
     if (split.partition == nullptr) continue;

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/collective/group.h"
+#include "core/base/communicator.h"
 #include "core/data/binned_matrix.h"
 #include "core/tree/split_finder.h"
 
@@ -12,11 +12,11 @@ namespace histboost::distributed {
 class ColumnShare {
  public:
   // All the ranks must make theirs together.
-  ColumnShare(Context& context, Group group, const BinnedMatrix& matrix);
+  ColumnShare(Context& context, Communicator ranks, const BinnedMatrix& matrix);
 
-  Group group() const { return group_; }
+  Communicator ranks() const { return ranks_; }
   size_t rows() const { return matrix_.rows(); }
-  size_t first_feature() const { return firsts_[group_.rank()]; }
+  size_t first_feature() const { return firsts_[ranks_.rank()]; }
   size_t features() const { return matrix_.cuts().size(); }
   const Cuts& all_cuts() const { return all_cuts_; }
 
@@ -32,7 +32,7 @@ class ColumnShare {
   size_t owner_of(int32_t feature) const;
 
   Context& context_;
-  Group group_;
+  Communicator ranks_;
   const BinnedMatrix& matrix_;
   std::vector<size_t> firsts_;  // by rank
   Cuts all_cuts_;

@@ -5,13 +5,13 @@
 #include <memory>
 
 #include "core/backend/backend.h"
-#include "core/collective/group.h"
+#include "core/base/communicator.h"
 #include "core/distributed/column_share.h"
 
 namespace histboost::distributed {
 
 // A learner for the rows of all the ranks, whose trees have `leaf_size` outputs. `has_missing` covers all ranks too.
-std::unique_ptr<Learner> learn_by_rows(Context& context, Group group, std::unique_ptr<BinLearner> local,
+std::unique_ptr<Learner> learn_by_rows(Context& context, Communicator ranks, std::unique_ptr<BinLearner> local,
                                        const Layout& layout, Span<const uint8_t> has_missing, size_t leaf_size);
 
 // A learner for the columns of all the ranks. `margins` are those that `local` was given.

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "core/base/buffer.h"
+#include "core/base/communicator.h"
 #include "core/base/simd.h"
-#include "core/collective/group.h"
 #include "core/tree/fixed_point.h"
 #include "core/tree/sampling.h"
 
@@ -16,7 +16,7 @@ namespace histboost::distributed {
 // it. A sum is two 64-bit words, or one packed word where the sender has too few of the node's rows to overflow that.
 class HistogramExchange {
  public:
-  HistogramExchange(Group group, const Layout& layout, size_t leaf_size, Simd simd);
+  HistogramExchange(Communicator ranks, const Layout& layout, size_t leaf_size, Simd simd);
 
   // Gives each rank a run of the features, with about as many bins as the others'. Returns this rank's columns, with
   // their slots numbered as in its parts.
@@ -51,7 +51,7 @@ class HistogramExchange {
 
   const Entry& entry(size_t sender, size_t node) const { return entries_[sender * nodes_ + node]; }
 
-  Group group_;
+  Communicator ranks_;
   const Layout& layout_;
   size_t leaf_size_;
   Simd simd_;

@@ -12,7 +12,7 @@ void DistributedLearner::choose_splits(Span<SiblingPair> pairs) const {
   };
   Message own;
   for_each_best([&](const Split& best) { own.put(Candidate(best), best.right_bins, best.lefts); });
-  for (const Bytes part : group_.gather("choosing splits", own.bytes())) {
+  for (const Bytes part : ranks_.gather("choosing splits", own.bytes())) {
     MessageReader theirs(part);
     for_each_best([&](Split& best) {
       Candidate candidate;

@@ -7,13 +7,13 @@
 #include <utility>
 
 #include "core/backend/backend.h"
-#include "core/collective/group.h"
+#include "core/base/communicator.h"
 
 namespace histboost::distributed {
 
 class DistributedLearner : public Learner {
  public:
-  DistributedLearner(Group group, std::unique_ptr<BinLearner> local) : group_(group), local_(std::move(local)) {}
+  DistributedLearner(Communicator ranks, std::unique_ptr<BinLearner> local) : ranks_(ranks), local_(std::move(local)) {}
 
   void compute_gradients(const Objective& objective, size_t model) override {
     local_->compute_gradients(objective, model);
@@ -23,14 +23,14 @@ class DistributedLearner : public Learner {
   }
 
  protected:
-  Group group() const { return group_; }
+  Communicator ranks() const { return ranks_; }
   BinLearner& local() const { return *local_; }
 
   // Gives each search the best of the ranks' answers.
   void choose_splits(Span<SiblingPair> pairs) const;
 
  private:
-  Group group_;
+  Communicator ranks_;
   std::unique_ptr<BinLearner> local_;
 };
 

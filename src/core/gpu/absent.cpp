@@ -11,13 +11,9 @@ bool built_with_cuda() { return false; }
 
 Inventory find_devices() { return {{}, "histboost was built without CUDA"}; }
 
-std::unique_ptr<Backend> make_backend(Context& /*context*/, Placement /*placement*/) {
-  fail(find_devices().why_none, ".");
-}
+std::unique_ptr<Backend> make_backend(Context& /*context*/) { fail(find_devices().why_none, "."); }
 
-void explain(Context& /*context*/, Placement /*placement*/, const ShapTask& /*task*/) {
-  fail(find_devices().why_none, ".");
-}
+void explain(Context& /*context*/, const ShapTask& /*task*/) { fail(find_devices().why_none, "."); }
 
 std::unique_ptr<GpuTable> upload_table(Context& /*context*/, int /*ordinal*/, const Batch& /*batch*/) {
   fail(find_devices().why_none, ".");

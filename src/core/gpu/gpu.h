@@ -18,11 +18,6 @@ struct Inventory {
   std::string why_none;            // if there are no names
 };
 
-struct Placement {
-  int ordinal = -1;              // negative for the CPU
-  size_t page_bytes = SIZE_MAX;  // the most device memory for one matrix's bins, besides the limit of what is free
-};
-
 // Doubles on a device, a column after another. A factor's are its level numbers, from 1.
 class GpuTable : public DeviceTable {
  public:
@@ -37,8 +32,8 @@ class GpuTable : public DeviceTable {
 
 bool built_with_cuda();
 Inventory find_devices();
-std::unique_ptr<Backend> make_backend(Context& context, Placement placement);
-void explain(Context& context, Placement placement, const ShapTask& task);
+std::unique_ptr<Backend> make_backend(Context& context);
+void explain(Context& context, const ShapTask& task);
 
 // A column for each feature of a dense batch.
 std::unique_ptr<GpuTable> upload_table(Context& context, int ordinal, const Batch& batch);

@@ -76,7 +76,7 @@ __global__ void __launch_bounds__(kRoundThreads)
 RowGradients::RowGradients(Device& device, const TrainingTask& task)
     : stream_(device.stream),
       rows_(task.rows()),
-      outputs_(task.outputs()),
+      outputs_(task.outputs),
       leaf_size_(task.leaf_size),
       labels_(device.upload(task.infos.front().labels)),
       lower_bounds_(device.upload(task.infos.front().lower_bounds)),

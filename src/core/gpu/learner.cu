@@ -14,7 +14,7 @@ size_t room_for_histograms(const Stream& stream, size_t sums) {
 
 class GpuBackend final : public Backend {
  public:
-  GpuBackend(Context& context, Placement placement) : device_(context, placement) {}
+  explicit GpuBackend(Context& context) : device_(context, context.placement()) {}
 
   std::unique_ptr<Margins> make_margins(const BinnedMatrix& matrix, Span<double> margins) override {
     device_.stream.make_current();  // a table on another GPU may have been binned since
@@ -238,8 +238,6 @@ bool built_with_cuda() { return true; }
 
 Inventory find_devices() { return Stream::inventory(); }
 
-std::unique_ptr<Backend> make_backend(Context& context, Placement placement) {
-  return std::make_unique<GpuBackend>(context, placement);
-}
+std::unique_ptr<Backend> make_backend(Context& context) { return std::make_unique<GpuBackend>(context); }
 
 }  // namespace histboost::gpu

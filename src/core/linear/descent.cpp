@@ -61,7 +61,7 @@ void follow_block(Simd simd, const Cells& cells, double change, Gradient* gradie
 // One output's round.
 class Descent {
  public:
-  Descent(Context& context, const Columns& columns, const Params& params, Gradient* gradients, double* coefficients)
+  Descent(Context& context, const Columns& columns, const Settings& params, Gradient* gradients, double* coefficients)
       : context_(context), columns_(columns), params_(params), gradients_(gradients), coefficients_(coefficients) {}
 
   void run(Random random) {
@@ -167,7 +167,7 @@ class Descent {
 
   Context& context_;
   const Columns& columns_;
-  const Params& params_;
+  const Settings& params_;
   Gradient* gradients_;
   double* coefficients_;
   std::vector<Derivatives> parts_;
@@ -175,7 +175,14 @@ class Descent {
 
 }  // namespace
 
-void descend(Context& context, const Columns& columns, const Params& params, Random random, Gradient* gradients,
+Settings::Settings(const Params& params, double total_weight)
+    : eta(params.number("eta")),
+      lambda(params.number("lambda") * total_weight),
+      alpha(params.number("alpha") * total_weight),
+      selector(static_cast<Selector>(params.choice("feature_selector"))),
+      top_k(params.integer("top_k")) {}
+
+void descend(Context& context, const Columns& columns, const Settings& params, Random random, Gradient* gradients,
              Span<double> coefficients) {
   const size_t height = columns.features() + 1;
   const size_t outputs = coefficients.size() / height;
@@ -189,7 +196,9 @@ void descend(Context& context, const Columns& columns, const Params& params, Ran
     return;
   }
   context.parallel_for(outputs, [&](size_t k, int) {
-    Context alone(1, context.simd(), [&] { context.checkpoint(); });
+    Resources one_thread{1, context.simd()};
+    one_thread.check_interrupt = [&] { context.checkpoint(); };
+    Context alone(one_thread);
     run(alone, k);
   });
 }

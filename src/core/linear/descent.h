@@ -5,13 +5,16 @@
 #include "core/base/random.h"
 #include "core/linear/columns.h"
 #include "core/objective/gradient.h"
+#include "core/params/params.h"
 
 namespace histboost::linear {
 
-enum class Selector { cyclic, shuffle, random, greedy, thrifty };
+enum class Selector { cyclic, shuffle, random, greedy, thrifty };  // as `feature_selector` lists them
 
-// As in R/parameters.R, except that the penalties have been multiplied by the rows' total weight.
-struct Params {
+// The penalties have been multiplied by the rows' total weight.
+struct Settings {
+  Settings(const Params& params, double total_weight);
+
   double eta;
   double lambda;
   double alpha;
@@ -23,7 +26,7 @@ struct Params {
 //
 // Every step sees the effect of all the steps before it. Threads share the rows of a step, or take an output each,
 // where XGBoost's shotgun has them race on different features.
-void descend(Context& context, const Columns& columns, const Params& params, Random random, Gradient* gradients,
+void descend(Context& context, const Columns& columns, const Settings& params, Random random, Gradient* gradients,
              Span<double> coefficients);
 
 }  // namespace histboost::linear

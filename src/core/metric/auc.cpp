@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "core/collective/sums.h"
+#include "core/base/exact_sum.h"
 #include "core/data/total_sort.h"
 #include "core/metric/ranking.h"
 #include "core/objective/labels.h"
@@ -96,9 +96,9 @@ double mean_over_queries(Context& context, Span<const double> predictions, const
   std::vector<double> areas = measure_queries(
       context, queries, info, predictions, [&](const Query&, std::vector<Document>& ranking) { return area(ranking); });
   areas.erase(std::remove_if(areas.begin(), areas.end(), [](double x) { return std::isnan(x); }), areas.end());
-  const Group group = info.share.group;
-  const double sum = exact_sum(context, group, areas.size(), [&](size_t q) { return areas[q]; });
-  return sum / static_cast<double>(group.fold("counting queries", areas.size()));
+  const Communicator ranks = context.across_rows();
+  const double sum = sum_over_rows(context, areas.size(), [&](size_t q) { return areas[q]; });
+  return sum / static_cast<double>(ranks.allreduce("counting queries", areas.size()));
 }
 
 // The share of all pairs whose scores are in the order of their labels, with tied scores counting half. As in XGBoost,

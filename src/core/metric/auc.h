@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/context.h"
-#include "core/data/batch.h"
+#include "core/data/row_info.h"
 
 namespace histboost {
 

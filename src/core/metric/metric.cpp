@@ -1,9 +1,9 @@
 #include "core/metric/metric.h"
 
 #include <cmath>
-#include <cstdlib>
 
 #include "core/base/error.h"
+#include "core/base/text.h"
 #include "core/metric/ams.h"
 #include "core/metric/auc.h"
 #include "core/metric/multiclass.h"
@@ -13,101 +13,126 @@
 #include "core/metric/survival.h"
 
 namespace histboost {
+
+// What a metric is made from.
+struct MetricRequest {
+  const std::string& name;  // in full, as "ndcg@5-"
+  const Params& params;
+  size_t outputs;
+  const RowInfo& info;
+
+  // The number after the @.
+  double argument(std::optional<double> fallback = std::nullopt) const {
+    const size_t at = name.find('@');
+    const size_t end = name.size() - (name.back() == '-');
+    const auto number = at == std::string::npos ? fallback : parse_number(name.substr(at + 1, end - at - 1));
+    require(number.has_value(), "a number after the @");
+    return number.value_or(0);
+  }
+  void require(bool condition, const std::string& what) const {
+    if (!condition) fail("`eval_metric` ", name, " needs ", what, ".");
+  }
+  // Without groups, all the rows are one query.
+  Score by_query(const Score& score) const { return info.has_groups ? score : pooled(score, outputs); }
+};
+
 namespace {
 
-// The number in a name such as "error@0.7".
-double argument_of(const std::string& name) {
-  const size_t at = name.find('@');
-  const char* text = name.c_str() + (at == std::string::npos ? name.size() : at + 1);
-  char* end = nullptr;
-  const double number = std::strtod(text, &end);
-  if (end == text || *end != '\0') fail("`eval_metric` ", name, " needs a number after the @.");
-  return number;
-}
+using Request = const MetricRequest&;
 
-Score pointwise_score(const std::string& name, double huber_slope) {
-  if (name == "rmse") return root_mean_square_of(losses::difference);
-  if (name == "rmsle") return root_mean_square_of(losses::log_ratio);
-  if (name == "mae") return mean_of(losses::absolute);
-  if (name == "mape") return mean_of(losses::relative);
-  if (name == "mphe") return mean_of(losses::pseudo_huber(huber_slope));
-  if (name == "logloss") return mean_of(losses::logistic);
-  if (name == "poisson-nloglik") return mean_of(losses::poisson);
-  if (name == "gamma-nloglik") return mean_of(losses::gamma);
-  if (name == "gamma-deviance") return mean_of(losses::gamma_deviance);
-  const std::string stem = name.substr(0, name.find('@'));
-  if (stem == "error") return mean_of(losses::misclassified(name == stem ? 0.5 : argument_of(name)));
-  if (stem == "tweedie-nloglik") {
-    const double power = argument_of(name);
-    if (!(power >= 1 && power < 2)) fail("`eval_metric` ", name, " needs a power of at least 1 and below 2.");
-    return mean_of(losses::tweedie(power));
-  }
-  fail("`eval_metric` cannot be ", name, " for this objective. See ?xgb.params for the metrics, such as rmse.");
-}
-
-// A name such as ndcg, map@10 or ndcg@5-, or else nothing.
-Score ranking_score(const std::string& name, bool exponential_gain) {
-  const bool has_minus = !name.empty() && name.back() == '-';
-  const std::string rest = name.substr(0, name.size() - has_minus);
-  const std::string stem = rest.substr(0, rest.find('@'));
-  if (stem != "ndcg" && stem != "map" && stem != "pre") return nullptr;
-  const double depth = rest == stem ? kDefaultDepth : argument_of(rest);
-  if (!(depth >= 1) || depth != std::floor(depth)) fail("`eval_metric` ", name, " needs a whole number of ranks.");
-  const Cutoff cutoff{static_cast<size_t>(smaller(depth, 0x1p32)), has_minus ? 0.0 : 1.0};
-  if (stem == "ndcg") return ndcg(cutoff, exponential_gain);
-  return stem == "map" ? mean_average_precision(cutoff) : precision(cutoff.depth);
-}
-
-// A metric of one label and one prediction a row, or else nothing.
-Score one_column_score(const std::string& name, const ObjectiveParams& params, const RowInfo& info) {
-  if (name == "auc" && !info.groups.empty()) return roc_auc_by_query;
-  if (name == "aucpr" && !info.groups.empty()) return pr_auc_by_query;
-  if (name == "cox-nloglik") return pooled(cox_nloglik());
-  if (name.substr(0, name.find('@')) == "ams") {
-    const double share = argument_of(name);
-    if (!(share >= 0 && share <= 1)) fail("`eval_metric` ", name, " needs a share of the rows, from 0 to 1.");
-    return pooled(median_significance(share));
-  }
-  Score score = ranking_score(name, params.ndcg_exp_gain);
-  return score && info.groups.empty() ? pooled(score) : score;
+Cutoff cutoff(Request r) {
+  const double depth = r.argument(kDefaultDepth);
+  r.require(depth >= 1 && depth == std::floor(depth), "a whole number of ranks");
+  return {static_cast<size_t>(smaller(depth, 0x1p32)), r.name.back() == '-' ? 0.0 : 1.0};
 }
 
 template <class Loss>
-Score level_score(const std::string& name, const std::vector<double>& alphas, size_t outputs, const RowInfo& info,
-                  Loss loss) {
-  if (alphas.empty()) fail("`eval_metric` ", name, " needs `", name, "_alpha`.");
-  if (alphas.size() * info.targets() != outputs) {
-    fail("`eval_metric` ", name, " needs an output for each `", name, "_alpha`, but the model has ", outputs, ".");
-  }
+Score at_levels(Request r, Loss loss) {
+  const std::vector<double>& alphas = r.params[r.name + "_alpha"].numbers;
+  r.require(!alphas.empty(), "`" + r.name + "_alpha`");
+  r.require(alphas.size() * r.info.targets == r.outputs,
+            "an output for each `" + r.name + "_alpha`, but the model has " + std::to_string(r.outputs));
   return mean_over_levels(alphas, loss);
 }
 
-Score class_score(const std::string& name) {
-  if (name == "auc") return pooled(roc_auc);
-  if (name == "aucpr") return pooled(pr_auc);
-  if (name == "mlogloss") return mlogloss;
-  if (name == "merror") return merror;
-  fail("`eval_metric` must be mlogloss, merror, auc or aucpr for this objective, not ", name, ".");
+Score area(Request r, const Score& of_all, const Score& of_queries) {
+  return r.outputs == 1 && r.info.has_groups ? of_queries : pooled(of_all, r.outputs);
+}
+
+Score tweedie(Request r) {
+  r.require(r.argument() >= 1 && r.argument() < 2, "a power of at least 1 and below 2");
+  return mean_of(losses::tweedie(r.argument()));
+}
+
+Score ams(Request r) {
+  r.require(r.argument() >= 0 && r.argument() <= 1, "a share of the rows, from 0 to 1");
+  return pooled(median_significance(r.argument()), 1);
+}
+
+std::vector<MetricSpec> declare_metrics() {
+  using S = MetricSpec;
+  const std::string top = "of each group's top `x` rows, by default 32";
+  return {
+      {"rmse", S::kEachLabel, false, [](Request) { return root_mean_square_of(losses::difference); }},
+      {"rmsle", S::kEachLabel, false, [](Request) { return root_mean_square_of(losses::log_ratio); }},
+      {"mae", S::kEachLabel, false, [](Request) { return mean_of(losses::absolute); }},
+      {"mape", S::kEachLabel, false, [](Request) { return mean_of(losses::relative); }},
+      {"mphe", S::kEachLabel, false,
+       [](Request r) { return mean_of(losses::pseudo_huber(r.params.number("huber_slope"))); }},
+      {"logloss", S::kEachLabel, false, [](Request) { return mean_of(losses::logistic); }},
+      {"error", S::kEachLabel, false, [](Request r) { return mean_of(losses::misclassified(r.argument(0.5))); },
+       "at the threshold `x`, by default 0.5"},
+      {"auc", S::kEachLabel | S::kClasses, true, [](Request r) { return area(r, roc_auc, roc_auc_by_query); }},
+      {"aucpr", S::kEachLabel | S::kClasses, true, [](Request r) { return area(r, pr_auc, pr_auc_by_query); }},
+      {"mlogloss", S::kClasses, false, [](Request r) { return mlogloss(r.outputs); }},
+      {"merror", S::kClasses, false, [](Request r) { return merror(r.outputs); }},
+      {"poisson-nloglik", S::kEachLabel, false, [](Request) { return mean_of(losses::poisson); }},
+      {"gamma-nloglik", S::kEachLabel, false, [](Request) { return mean_of(losses::gamma); }},
+      {"gamma-deviance", S::kEachLabel, false, [](Request) { return mean_of(losses::gamma_deviance); }},
+      {"tweedie-nloglik", S::kEachLabel, false, tweedie, "at the power `x`"},
+      {"quantile", S::kLevels, false, [](Request r) { return at_levels(r, losses::pinball); }},
+      {"expectile", S::kLevels, false, [](Request r) { return at_levels(r, losses::expectile); }},
+      {"cox-nloglik", S::kOneLabel, false, [](Request) { return pooled(cox_nloglik(), 1); }},
+      {"aft-nloglik", S::kBounds, false, [](Request r) { return aft_nloglik(Aft(r.params)); }},
+      {"interval-regression-accuracy", S::kBounds, true, [](Request) { return Score(interval_accuracy); }},
+      {"ams", S::kOneLabel, true, ams, "of the top share `x` of the rows, or at 0 the best share"},
+      {"ndcg", S::kOneLabel, true,
+       [](Request r) { return r.by_query(ndcg(cutoff(r), r.params.flag("ndcg_exp_gain"))); }, top},
+      {"map", S::kOneLabel, true, [](Request r) { return r.by_query(mean_average_precision(cutoff(r))); }, top},
+      {"pre", S::kOneLabel, true, [](Request r) { return r.by_query(precision(cutoff(r).depth)); }, top},
+  };
+}
+
+// Null if there is none. Only a metric that takes an argument may have a suffix: "@5", "-" or both.
+const MetricSpec* find_metric(const std::string& name) {
+  for (const MetricSpec& spec : metric_specs()) {
+    const bool has_suffix = name == spec.name + "-" || name.rfind(spec.name + "@", 0) == 0;
+    if (name == spec.name || (has_suffix && !spec.argument.empty())) return &spec;
+  }
+  return nullptr;
 }
 
 }  // namespace
 
-Score make_metric(const std::string& name, const ObjectiveParams& params, const RowInfo& info) {
-  const size_t outputs = count_outputs(make_objective(params), info);
-  if (outputs == 1 && name == "aft-nloglik") return aft_nloglik(make_aft(params));
-  if (outputs == 1 && name == "interval-regression-accuracy") return interval_accuracy;
-  if (info.labels.empty()) fail("`eval_metric` ", name, " needs a `label`.");
-  if (name == "quantile") return level_score(name, params.quantile_alpha, outputs, info, losses::pinball);
-  if (name == "expectile") return level_score(name, params.expectile_alpha, outputs, info, losses::expectile);
-  if (outputs != info.targets()) {
-    if (params.num_class == outputs && info.targets() == 1) return class_score(name);
-    fail("`eval_metric` ", name, " cannot score ", outputs, " outputs against ", info.targets(),
-         " column(s) of labels.");
+const std::vector<MetricSpec>& metric_specs() {
+  static const std::vector<MetricSpec> specs = declare_metrics();
+  return specs;
+}
+
+Score make_metric(const std::string& name, const Params& params, size_t outputs, const RowInfo& info) {
+  const bool has_classes = outputs > 1 && params.number("num_class") == outputs && info.targets == 1;
+  int inputs = outputs == 1 ? MetricSpec::kBounds : 0;
+  if (info.targets > 0) inputs |= MetricSpec::kLevels | (has_classes ? MetricSpec::kClasses : 0);
+  if (info.targets == outputs) inputs |= MetricSpec::kEachLabel | (outputs == 1 ? MetricSpec::kOneLabel : 0);
+  const MetricSpec* spec = find_metric(name);
+  if (spec != nullptr && (spec->inputs & inputs) != 0) return spec->make({name, params, outputs, info});
+
+  if (info.targets == 0) fail("`eval_metric` ", name, " needs a `label`.");
+  if (has_classes) fail("`eval_metric` must be mlogloss, merror, auc or aucpr for this objective, not ", name, ".");
+  if (outputs != info.targets) {
+    fail("`eval_metric` ", name, " cannot score ", outputs, " outputs against ", info.targets, " column(s) of labels.");
   }
-  if (Score score = outputs == 1 ? one_column_score(name, params, info) : nullptr) return score;
-  if (name == "auc") return pooled(roc_auc);
-  if (name == "aucpr") return pooled(pr_auc);
-  return pointwise_score(name, params.huber_slope);
+  fail("`eval_metric` cannot be ", name, " for this objective. See ?xgb.params for the metrics, such as rmse.");
 }
 
 }  // namespace histboost

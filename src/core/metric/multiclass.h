@@ -8,22 +8,27 @@
 
 namespace histboost {
 
-inline double mlogloss(Context& context, Span<const double> predictions, const RowInfo& info) {
-  check_class_labels(info, predictions.size() / info.rows, kScoredRows, "mlogloss");
-  return weighted_mean(context, info, [&](size_t row) {
-    return -math::log(larger(predictions[static_cast<size_t>(info.labels[row]) * info.rows + row], kLeastProbability));
-  });
+inline Score mlogloss(size_t classes) {
+  return [classes](Context& context, Span<const double> predictions, const RowInfo& info) {
+    check_class_labels(info, classes, kScoredRows, "mlogloss");
+    return weighted_mean(context, info, [&](size_t row) {
+      return -math::log(
+          larger(predictions[static_cast<size_t>(info.labels[row]) * info.rows + row], kLeastProbability));
+    });
+  };
 }
 
-inline double merror(Context& context, Span<const double> predictions, const RowInfo& info) {
-  check_class_labels(info, predictions.size() / info.rows, kScoredRows, "merror");
-  return weighted_mean(context, info, [&](size_t row) {
-    size_t best = row;
-    for (size_t cell = row + info.rows; cell < predictions.size(); cell += info.rows) {
-      if (predictions[cell] > predictions[best]) best = cell;
-    }
-    return best == static_cast<size_t>(info.labels[row]) * info.rows + row ? 0.0 : 1.0;
-  });
+inline Score merror(size_t classes) {
+  return [classes](Context& context, Span<const double> predictions, const RowInfo& info) {
+    check_class_labels(info, classes, kScoredRows, "merror");
+    return weighted_mean(context, info, [&](size_t row) {
+      size_t best = row;
+      for (size_t cell = row + info.rows; cell < predictions.size(); cell += info.rows) {
+        if (predictions[cell] > predictions[best]) best = cell;
+      }
+      return best == static_cast<size_t>(info.labels[row]) * info.rows + row ? 0.0 : 1.0;
+    });
+  };
 }
 
 }  // namespace histboost

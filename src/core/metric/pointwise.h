@@ -5,27 +5,28 @@
 #include <cmath>
 #include <vector>
 
-#include "core/data/weighted_mean.h"
+#include "core/data/row_info.h"
+#include "core/metric/metric.h"
 
 namespace histboost {
 
 constexpr double kLeastProbability = 1e-16;
 
 template <class Loss>
-auto mean_of(Loss loss) {
+Score mean_of(Loss loss) {
   return [loss](Context& context, Span<const double> predictions, const RowInfo& info) {
     double sum = 0;
-    for (size_t first = 0; first < info.labels.size(); first += info.rows) {
-      const double* p = &predictions[first];
-      const double* y = &info.labels[first];
+    for (size_t target = 0; target < info.targets; ++target) {
+      const double* p = predictions.data() + target * info.rows;
+      const double* y = info.labels_of(target);
       sum += weighted_mean(context, info, [=](size_t row) { return loss(p[row], y[row]); });
     }
-    return sum / static_cast<double>(info.targets());
+    return sum / static_cast<double>(info.targets);
   };
 }
 
 template <class Residual>
-auto root_mean_square_of(Residual residual) {
+Score root_mean_square_of(Residual residual) {
   return [residual](Context& context, Span<const double> predictions, const RowInfo& info) {
     const auto square = [=](double p, double y) { return residual(p, y) * residual(p, y); };
     return std::sqrt(mean_of(square)(context, predictions, info));
@@ -34,7 +35,7 @@ auto root_mean_square_of(Residual residual) {
 
 // The mean of loss(alpha, p, y), with outputs for every column of labels at each level in turn.
 template <class Loss>
-auto mean_over_levels(const std::vector<double>& alphas, Loss loss) {
+Score mean_over_levels(const std::vector<double>& alphas, Loss loss) {
   return [alphas, loss](Context& context, Span<const double> predictions, const RowInfo& info) {
     double sum = 0;
     for (size_t k = 0; k < alphas.size(); ++k) {

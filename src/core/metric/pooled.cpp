@@ -7,11 +7,10 @@ namespace histboost {
 namespace {
 
 // On rank 0, `columns` columns of all the ranks' rows. On the others, nothing.
-std::vector<double> pool_columns(const RowInfo& info, Span<const double> values, size_t columns) {
-  const Group group = info.share.group;
-  std::vector<Bytes> parts(group.size());
-  if (!info.share.is_stand_in) parts[0] = as_bytes(values);
-  parts = group.exchange("pooling rows for a metric", parts);
+std::vector<double> pool_columns(Communicator ranks, Span<const double> values, size_t columns) {
+  std::vector<Bytes> parts(ranks.size());
+  parts[0] = as_bytes(values);
+  parts = ranks.exchange("pooling rows for a metric", parts);
   std::vector<double> all;
   for (size_t k = 0; k < columns; ++k) {
     for (const Bytes part : parts) {
@@ -30,16 +29,19 @@ struct Pool {
 
 }  // namespace
 
-Score pooled(Score score) {
-  return [score = std::move(score), pool = std::optional<Pool>()](Context& context, Span<const double> predictions,
-                                                                  const RowInfo& info) mutable {
-    const Group group = info.share.group;
-    if (group.is_alone()) return score(context, predictions, info);
-    if (!pool) pool = {pool_columns(info, info.labels, info.targets()), pool_columns(info, info.weights, 1)};
-    const std::vector<double> all = pool_columns(info, predictions, predictions.size() / info.rows);
-    const RowInfo whole{pool->labels.size() / info.targets(), pool->labels, pool->weights, {}, {}, {}};
-    const double own = group.rank() == 0 ? score(context, all, whole) : 0;
-    return group.fold("waiting for a metric", own, [](double first, double /*other*/) { return first; });
+Score pooled(Score score, size_t outputs) {
+  return [score = std::move(score), outputs, pool = std::optional<Pool>()](
+             Context& context, Span<const double> predictions, const RowInfo& info) mutable {
+    const Communicator ranks = context.across_rows();
+    if (ranks.is_alone()) return score(context, predictions, info);
+    if (!pool) pool = {pool_columns(ranks, info.labels, info.targets), pool_columns(ranks, info.weights, 1)};
+    const std::vector<double> all = pool_columns(ranks, predictions, outputs);
+    RowInfo whole{pool->labels.size() / info.targets, pool->labels, pool->weights};
+    whole.settle(Communicator());
+    // The other ranks only wait, so the score must not add up across them.
+    Context alone({context.threads(), context.simd()});
+    const double own = ranks.rank() == 0 ? score(alone, all, whole) : 0;
+    return ranks.allreduce("waiting for a metric", own, [](double first, double /*other*/) { return first; });
   };
 }
 

@@ -1,6 +1,6 @@
 #include "core/metric/ranking.h"
 
-#include "core/collective/sums.h"
+#include "core/base/exact_sum.h"
 #include "core/objective/labels.h"
 
 namespace histboost {
@@ -12,8 +12,8 @@ double mean_score(Context& context, const std::vector<Query>& queries, Span<cons
                   const RowInfo& info, const WeightedScore& weighted_score) {
   check_query_weights(info, kScoredRows, "a ranking metric");
   const std::vector<double> scores = measure_queries(context, queries, info, predictions, weighted_score);
-  return exact_sum(context, info.share.group, queries.size(), [&](size_t q) { return scores[q]; }) /
-         exact_sum(context, info.share.group, queries.size(), [&](size_t q) { return queries[q].weight; });
+  return sum_over_rows(context, queries.size(), [&](size_t q) { return scores[q]; }) /
+         sum_over_rows(context, queries.size(), [&](size_t q) { return queries[q].weight; });
 }
 
 }  // namespace

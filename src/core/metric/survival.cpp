@@ -1,7 +1,7 @@
 #include "core/metric/survival.h"
 
 #include "core/base/buffer.h"
-#include "core/data/weighted_mean.h"
+#include "core/data/row_info.h"
 #include "core/objective/labels.h"
 
 namespace histboost {

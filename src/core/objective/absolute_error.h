@@ -1,13 +1,17 @@
 #pragma once
 
-#include "core/objective/pointwise.h"
+#include "core/objective/loss.h"
+#include "core/objective/quantiles.h"
 
 namespace histboost {
 
 // The loss has no curvature. Its signs choose the splits, and each leaf is then refitted to its median residual.
-struct AbsoluteError : IdentityLink {
-  static constexpr const char* kLabels = "finite numbers";
-  static bool accepts(double /*label*/) { return true; }
+struct AbsoluteError : Loss<AbsoluteError> {
+  static std::vector<ObjectiveSpec> specs() { return {{"reg:absoluteerror", "mae", {"number"}}}; }
+  static std::optional<double> leaf_quantile(size_t /*output*/) { return 0.5; }
+  static std::vector<double> estimate_scores(Context& context, const RowInfo& info) {
+    return label_quantiles(context, info, {0.5});
+  }
 
   HB_HD static Derivatives derivatives(double margin, double label) {
     return {margin > label ? 1.0 : (margin < label ? -1.0 : 0.0), 1};

@@ -54,9 +54,20 @@ void RiskSets::sum_at_risk(Span<const double> hazards, Span<double> sums) const 
   }
 }
 
+// One Newton step from zero. Only ties and weights keep the gradients from adding up to zero.
+std::vector<double> Cox::estimate_scores(Context& context, const RowInfo& info) {
+  const std::vector<double> margins(info.rows);
+  const Buffer<Gradient> gradients(info.rows);
+  Cox().compute_gradients(context, info, margins, Random(), gradients.data());
+  const double g = exact_sum(context, info.rows, [&](size_t row) { return gradients[row].g; });
+  const double h = exact_sum(context, info.rows, [&](size_t row) { return gradients[row].h; });
+  return {response(h > 0 ? -g / h : 0)};
+}
+
 // A row is charged for each event up to its own place. Among tied events that leaves out the later rows', as XGBoost
 // does, so only without ties are these the exact derivatives.
-void Cox::compute_gradients(Context& context, const RowInfo& info, Span<const double> margins, Gradient* gradients) {
+void Cox::compute_gradients(Context& context, const RowInfo& info, Span<const double> margins, Random /*round*/,
+                            Gradient* gradients) {
   if (!sets_) sets_.emplace(context, info);
   const RiskSets& sets = *sets_;
   if (sets.size() < info.rows) std::fill_n(gradients, info.rows, Gradient{0, 0});

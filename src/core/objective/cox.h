@@ -4,9 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "core/base/context.h"
-#include "core/data/batch.h"
-#include "core/objective/pointwise.h"
+#include "core/base/random.h"
+#include "core/objective/loss.h"
 
 namespace histboost {
 
@@ -30,10 +29,18 @@ class RiskSets {
 };
 
 // Cox's partial likelihood, with Breslow's risk sets for ties. Predictions are ratios of hazards.
-class Cox : public LogLink {
+class Cox : public Loss<Cox, LogLink> {
  public:
+  static std::vector<ObjectiveSpec> specs() { return {{"survival:cox", "cox-nloglik", {"right"}}}; }
+  static constexpr bool kIsPointwise = false;
+  static void check_labels(Context& /*context*/, const RowInfo& info, const std::string& whose) {
+    check_one_target(info, whose);
+  }
+  static std::vector<double> estimate_scores(Context& context, const RowInfo& info);
+
   // Every call must bring the same rows, whose order is kept.
-  void compute_gradients(Context& context, const RowInfo& info, Span<const double> margins, Gradient* gradients);
+  void compute_gradients(Context& context, const RowInfo& info, Span<const double> margins, Random round,
+                         Gradient* gradients);
 
  private:
   std::optional<RiskSets> sets_;

@@ -3,20 +3,65 @@
 #include <cmath>
 #include <cstddef>
 
-#include "core/base/math.h"
-#include "core/objective/gradient.h"
+#include "core/objective/loss.h"
 
 namespace histboost {
 
 // Half the squared error, weighted by alpha where the label is above the prediction and by 1 - alpha elsewhere, summed
 // over an output for each of some rising alphas. The predictions cannot cross: the first is its margin, and each of the
 // others is the one before plus gap(its margin).
-struct ExpectileError {
+struct ExpectileError : Loss<ExpectileError> {
   static constexpr size_t kMost = 128;  // so that the alphas travel to a device as a kernel's argument
   static constexpr double kLeastGap = 1e-6;
 
   size_t count;
-  double alphas[kMost];
+  double alphas[kMost] = {};
+
+  static std::vector<ObjectiveSpec> specs() {
+    return {{"reg:expectileerror", "expectile", {"number"}, "expectile_loss_param", {"expectile_alpha"}}};
+  }
+  explicit ExpectileError(const Params& params) : count(params["expectile_alpha"].numbers.size()) {
+    const std::vector<double>& given = params["expectile_alpha"].numbers;
+    if (count == 0) fail("The objective reg:expectileerror needs `expectile_alpha`, such as 0.5 for the mean.");
+    if (count > kMost) fail("`expectile_alpha` can have up to ", kMost, " values, not ", count, ".");
+    if (!std::is_sorted(given.begin(), given.end())) fail("`expectile_alpha` must be in rising order.");
+    std::copy(given.begin(), given.end(), alphas);
+  }
+  static constexpr const char* kLink = "expectile";
+  static constexpr const char* kMargins = kLink;
+  size_t outputs(size_t /*targets*/) const { return count; }
+  static void check_labels(Context& /*context*/, const RowInfo& info, const std::string& whose) {
+    check_one_target(info, whose);
+  }
+
+  // One Newton step from the mean.
+  std::vector<double> estimate_scores(Context& context, const RowInfo& info) const {
+    const double* labels = info.labels.data();
+    const double mean = weighted_mean(context, info, [=](size_t row) { return labels[row]; });
+    std::vector<double> scores(count);
+    for (size_t k = 0; k < count; ++k) {
+      const auto side = [=, alpha = alphas[k]](size_t row) { return side_weight(alpha, mean, labels[row]); };
+      const double g = weighted_mean(context, info, [=](size_t row) { return side(row) * (mean - labels[row]); });
+      const double h = weighted_mean(context, info, side);
+      scores[k] = h > 0 ? mean - g / h : mean;
+    }
+    return scores;
+  }
+
+  static void to_margins(Span<double> scores) {
+    for (size_t k = scores.size(); k-- > 1;) scores[k] = margin_for_gap(scores[k] - scores[k - 1]);
+  }
+
+  void to_responses(Context& context, Span<double> margins) const {
+    const size_t rows = margins.size() / count;
+    context.parallel_blocks(rows, 4096, [&](size_t begin, size_t end, int) {
+      for (size_t k = 1; k < count; ++k) {
+        double* at = &margins[k * rows + begin];
+        for_each_lane(context.simd(), end - begin,
+                      [at, below = at - rows](size_t i) { at[i] = below[i] + gap(at[i]); });
+      }
+    });
+  }
 
   HB_HD static double gap(double margin) {
     return kLeastGap + larger(margin, 0.0) + math::log(1 + math::exp(-fabs(margin)));

@@ -1,12 +1,16 @@
 #pragma once
 
-#include "core/objective/pointwise.h"
+#include "core/objective/loss.h"
 
 namespace histboost {
 
-struct Gamma : LogLink {
+struct Gamma : Loss<Gamma, LogLink> {
   PositiveWeight weigh;
 
+  static std::vector<ObjectiveSpec> specs() {
+    return {{"reg:gamma", "gamma-deviance", {"number", "targets"}, "reg_loss_param", {"scale_pos_weight"}}};
+  }
+  explicit Gamma(const Params& params) : weigh(params) {}
   static constexpr const char* kLabels = "above 0";
   static bool accepts(double label) { return label > 0; }
   bool starts_at_mean() const { return weigh.factor == 1; }

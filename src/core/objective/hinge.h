@@ -1,11 +1,12 @@
 #pragma once
 
-#include "core/objective/pointwise.h"
+#include "core/objective/loss.h"
 
 namespace histboost {
 
 // The loss has no curvature, so a row that is within the margin is given a hessian of 1.
-struct Hinge : IdentityLink {
+struct Hinge : Loss<Hinge> {
+  static std::vector<ObjectiveSpec> specs() { return {{"binary:hinge", "error", {"binary"}}}; }
   static constexpr const char* kLabels = "0 or 1";
   static bool accepts(double label) { return label == 0 || label == 1; }
   static bool starts_at_mean() { return false; }

@@ -1,55 +1,17 @@
 #include "core/objective/labels.h"
 
-#include <atomic>
-
-#include "core/objective/objective.h"
 #include "core/objective/queries.h"
 
 namespace histboost {
-namespace {
 
-constexpr const char* kUse = "this objective";
+void check_has_labels(const RowInfo& info, const std::string& whose) {
+  if (info.targets == 0) fail(whose, " has no `label`.");
+}
 
-struct LabelCheck {
-  Context& context;
-  const RowInfo& info;
-  const std::string& whose;
-
-  // All the threads look through the labels, which are read in order only to name the first at fault.
-  template <class Loss>
-  void operator()(const Loss& loss) const {
-    const auto accepts = [&](double label) { return loss.accepts(label); };
-    std::atomic<bool> is_at_fault = false;
-    context.parallel_blocks(info.labels.size(), 524288, [&](size_t begin, size_t end, int) {
-      if (!std::all_of(info.labels.begin() + begin, info.labels.begin() + end, accepts)) is_at_fault = true;
-    });
-    if (is_at_fault) check_each_label(info, whose, loss.kLabels, kUse, accepts);
-  }
-
-  void operator()(const Custom& /*loss*/) const {}
-  void operator()(const QuantileError& /*loss*/) const { check_one_column(); }
-  void operator()(const ExpectileError& /*loss*/) const { check_one_column(); }
-  void operator()(const Cox& /*loss*/) const { check_one_column(); }
-  void operator()(const Aft& /*loss*/) const { check_bounds(info, whose, kUse); }
-
-  void operator()(const Softmax& loss) const {
-    if (info.targets() != 1) fail("The labels of ", whose, " must be one column of class numbers, not a matrix.");
-    check_class_labels(info, loss.classes, whose, kUse);
-  }
-
-  void operator()(const LambdaRank& loss) const {
-    check_one_column();
-    check_query_weights(info, whose, kUse);
-    if (loss.measure == LambdaRank::Measure::ndcg) check_graded_labels(info, loss.exponential_gain, whose, kUse);
-    if (loss.measure == LambdaRank::Measure::map) check_binary_labels(info, whose, kUse);
-  }
-
-  void check_one_column() const {
-    if (info.targets() != 1) fail("The labels of ", whose, " must be one column for ", kUse, ", not a matrix.");
-  }
-};
-
-}  // namespace
+void check_one_target(const RowInfo& info, const std::string& whose) {
+  check_has_labels(info, whose);
+  if (info.targets != 1) fail("The labels of ", whose, " must be one column for ", kThisObjective, ", not a matrix.");
+}
 
 void check_class_labels(const RowInfo& info, size_t classes, const std::string& whose, const std::string& use) {
   check_each_label(info, whose, "whole numbers from 0 to " + std::to_string(classes - 1), use, [&](double label) {
@@ -80,7 +42,7 @@ void check_query_weights(const RowInfo& info, const std::string& whose, const st
 }
 
 void check_bounds(const RowInfo& info, const std::string& whose, const std::string& use) {
-  if (info.lower_bounds.empty() || info.upper_bounds.empty()) {
+  if (info.lower_bounds.size() != info.rows || info.upper_bounds.size() != info.rows) {
     fail("The rows of ", whose, " need `label_lower_bound` and `label_upper_bound` for ", use,
          ". They are equal for a time that was seen, and 0 or Inf on a side where it is censored.");
   }
@@ -95,12 +57,6 @@ void check_bounds(const RowInfo& info, const std::string& whose, const std::stri
     if (!(upper > 0)) refuse("label_upper_bound", "above 0");
     if (upper < lower) refuse("label_upper_bound", "at least the lower bound");
   }
-}
-
-void check_labels(Context& context, const Objective& objective, const RowInfo& info, const std::string& what) {
-  const bool needs_labels = !std::holds_alternative<Aft>(objective) && !std::holds_alternative<Custom>(objective);
-  if (needs_labels && info.labels.empty()) fail(what, " has no `label`.");
-  std::visit(LabelCheck{context, info, what}, objective);
 }
 
 }  // namespace histboost

@@ -4,9 +4,11 @@
 #include <string>
 
 #include "core/base/error.h"
-#include "core/data/batch.h"
+#include "core/data/row_info.h"
 
 namespace histboost {
+
+constexpr const char* kThisObjective = "this objective";
 
 // Throws at the first label that is not accepted. `whose` names the labels and `use` what they are for.
 template <class Accepts>
@@ -18,6 +20,8 @@ void check_each_label(const RowInfo& info, const std::string& whose, const std::
        (refused - info.labels.begin()) % info.rows + 1, " has ", *refused, ".");
 }
 
+void check_has_labels(const RowInfo& info, const std::string& whose);
+void check_one_target(const RowInfo& info, const std::string& whose);
 void check_class_labels(const RowInfo& info, size_t classes, const std::string& whose, const std::string& use);
 
 // The labels as degrees of relevance: with an exponential or a linear gain, or as relevant or not.

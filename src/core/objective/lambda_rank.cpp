@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/collective/sums.h"
+#include "core/base/exact_sum.h"
 #include "core/objective/queries.h"
 
 namespace histboost {
@@ -225,13 +225,14 @@ class alignas(64) PairSums {
   std::vector<size_t> by_label_;
 };
 
-void update_biases(Group group, const std::vector<PairSums>& workers, double norm, std::vector<PositionBias>& biases) {
+void update_biases(Communicator ranks, const std::vector<PairSums>& workers, double norm,
+                   std::vector<PositionBias>& biases) {
   const auto update = [&](ExactSum PositionLoss::*side, double PositionBias::*bias) {
     std::vector<ExactSum> losses(biases.size());
     for (size_t position = 0; position < biases.size(); ++position) {
       for (const PairSums& worker : workers) losses[position].add(worker.position_losses()[position].*side);
     }
-    add_up(group, losses);
+    add_up(ranks, losses);
     const double first = losses[0].value();
     for (size_t position = 0; first >= kLeastBias && position < biases.size(); ++position) {
       biases[position].*bias = math::exp(math::log(losses[position].value() / first) / (1 + norm));
@@ -243,6 +244,41 @@ void update_biases(Group group, const std::vector<PairSums>& workers, double nor
 
 }  // namespace
 
+std::vector<ObjectiveSpec> LambdaRank::specs() {
+  const std::vector<std::string> params{
+      "lambdarank_bias_norm",   "lambdarank_normalization",       "lambdarank_num_pair_per_sample",
+      "lambdarank_pair_method", "lambdarank_score_normalization", "lambdarank_unbiased",
+      "ndcg_exp_gain"};
+  return {{"rank:ndcg", "ndcg", {}, "lambdarank_param", params},
+          {"rank:map", "map", {}, "lambdarank_param", params},
+          {"rank:pairwise", "ndcg", {}, "lambdarank_param", params}};
+}
+
+LambdaRank::LambdaRank(const Params& params)
+    : measure(params.text("objective") == "rank:ndcg" ? Measure::ndcg : Measure::pairs),
+      exponential_gain(params.flag("ndcg_exp_gain")),
+      samples_pairs(params.text("lambdarank_pair_method") == "mean"),
+      count(samples_pairs ? 1 : kDefaultDepth),
+      normalises_queries(params.flag("lambdarank_normalization")),
+      normalises_scores(params.flag("lambdarank_score_normalization")),
+      is_unbiased(params.flag("lambdarank_unbiased")),
+      bias_norm(params.number("lambdarank_bias_norm")) {
+  if (params.text("objective") == "rank:map") measure = Measure::map;
+  if (params.has("lambdarank_num_pair_per_sample")) count = params.integer("lambdarank_num_pair_per_sample");
+}
+
+std::optional<double> LambdaRank::metric_argument(const Params& params) {
+  const LambdaRank loss(params);
+  return loss.samples_pairs ? std::nullopt : std::optional<double>(loss.count);
+}
+
+void LambdaRank::check_labels(Context& /*context*/, const RowInfo& info, const std::string& whose) const {
+  check_one_target(info, whose);
+  check_query_weights(info, whose, kThisObjective);
+  if (measure == Measure::ndcg) check_graded_labels(info, exponential_gain, whose, kThisObjective);
+  if (measure == Measure::map) check_binary_labels(info, whose, kThisObjective);
+}
+
 void LambdaRank::compute_gradients(Context& context, const RowInfo& info, Span<const double> margins, Random round,
                                    Gradient* gradients) {
   const std::vector<Query> queries = find_queries(info);
@@ -253,11 +289,11 @@ void LambdaRank::compute_gradients(Context& context, const RowInfo& info, Span<c
     weight_and_count[0].add(query.weight);
     weight_and_count[1].add(1);
   }
-  const Group group = info.share.group;
-  add_up(group, weight_and_count);
+  const Communicator ranks = context.across_rows();
+  add_up(ranks, weight_and_count);
   const double mean_weight = weight_and_count[0].value() / weight_and_count[1].value();
-  const size_t first_query = group.count_before("counting queries", queries.size());
-  longest = group.largest("measuring queries", longest);
+  const size_t first_query = ranks.count_before("counting queries", queries.size());
+  longest = ranks.max("measuring queries", longest);
   biases.resize(is_unbiased ? smaller(samples_pairs ? kSampledPositions : count, longest) : 0);
   if (!info.weights.empty()) std::fill_n(gradients, info.rows, Gradient{0, 0});
 
@@ -267,7 +303,7 @@ void LambdaRank::compute_gradients(Context& context, const RowInfo& info, Span<c
     workers[thread].compute(queries[q], info, margins, round.fork(first_query + q), queries[q].weight / mean_weight,
                             gradients);
   });
-  if (!biases.empty()) update_biases(group, workers, bias_norm, biases);
+  if (!biases.empty()) update_biases(ranks, workers, bias_norm, biases);
 }
 
 }  // namespace histboost

@@ -2,10 +2,8 @@
 
 #include <vector>
 
-#include "core/base/context.h"
 #include "core/base/random.h"
-#include "core/data/batch.h"
-#include "core/objective/pointwise.h"
+#include "core/objective/loss.h"
 
 namespace histboost {
 
@@ -18,7 +16,7 @@ struct PositionBias {
 
 // LambdaMART. Each pair of a query's documents with different labels has a logistic loss on the difference of their
 // scores, weighted by how much a measure of the ranking would change if they swapped places.
-struct LambdaRank : IdentityLink {
+struct LambdaRank : Loss<LambdaRank> {
   enum class Measure { pairs, ndcg, map };
 
   Measure measure;
@@ -30,6 +28,14 @@ struct LambdaRank : IdentityLink {
   bool is_unbiased;
   double bias_norm;
   std::vector<PositionBias> biases;  // learnt from round to round, if `is_unbiased`
+
+  static std::vector<ObjectiveSpec> specs();
+  explicit LambdaRank(const Params& params);
+  static constexpr bool kIsPointwise = false;
+  static std::optional<double> metric_argument(const Params& params);
+  void check_labels(Context& context, const RowInfo& info, const std::string& whose) const;
+  // Each pair's gradients cancel, so a Newton step from zero stays there.
+  static std::vector<double> estimate_scores(Context& /*context*/, const RowInfo& /*info*/) { return {0}; }
 
   void compute_gradients(Context& context, const RowInfo& info, Span<const double> margins, Random round,
                          Gradient* gradients);

@@ -1,14 +1,23 @@
 #pragma once
 
-#include "core/objective/pointwise.h"
+#include "core/objective/loss.h"
 
 namespace histboost {
 
 // With the identity link, the predictions are the log-odds themselves.
 template <class Link>
-struct Logistic : Link {
+struct Logistic : Loss<Logistic<Link>, Link> {
   PositiveWeight weigh;
 
+  static std::vector<ObjectiveSpec> specs() {
+    if (std::is_same_v<Link, IdentityLink>) {
+      return {{"binary:logitraw", "logloss", {}, "reg_loss_param", {"scale_pos_weight"}}};
+    }
+    return {{"binary:logistic", "logloss", {"binary"}, "reg_loss_param", {"scale_pos_weight"}},
+            {"reg:logistic", "rmse", {}, "reg_loss_param", {"scale_pos_weight"}}};
+  }
+  explicit Logistic(const Params& params) : weigh(params) {}
+  static constexpr const char* kMargins = "logit";
   static constexpr const char* kLabels = "between 0 and 1";
   static bool accepts(double label) { return label >= 0 && label <= 1; }
   bool starts_at_mean() const { return weigh.factor == 1; }

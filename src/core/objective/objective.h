@@ -7,7 +7,6 @@
 
 #include "core/base/context.h"
 #include "core/base/random.h"
-#include "core/data/batch.h"
 #include "core/objective/absolute_error.h"
 #include "core/objective/aft.h"
 #include "core/objective/cox.h"
@@ -27,48 +26,37 @@
 
 namespace histboost {
 
-// A closed list, so that each back end can compile its own loop around each loss's arithmetic.
-using Objective = std::variant<SquaredError, SquaredLogError, PseudoHuber, Logistic<LogitLink>, Logistic<IdentityLink>,
-                               Hinge, Poisson, Gamma, Tweedie, AbsoluteError, QuantileError, ExpectileError, Softmax,
-                               Aft, Cox, LambdaRank, Custom>;
+// Every loss. The list is closed so that each back end can compile its own loop around each one's arithmetic. The first
+// that suits a kind of response is histboost()'s default for it.
+using Objective = std::variant<SquaredError, SquaredLogError, PseudoHuber, AbsoluteError, QuantileError, ExpectileError,
+                               Poisson, Gamma, Tweedie, Logistic<LogitLink>, Logistic<IdentityLink>, Hinge, Softmax,
+                               LambdaRank, Aft, Cox, Custom>;
 
-// Under XGBoost's names. Their defaults and ranges are declared in R/parameters.R.
-struct ObjectiveParams {
-  std::string objective;
-  size_t num_class;
-  double scale_pos_weight;
-  double huber_slope;
-  double tweedie_variance_power;
-  double max_delta_step;
-  std::vector<double> quantile_alpha;
-  std::vector<double> expectile_alpha;
-  std::string aft_loss_distribution;
-  double aft_loss_distribution_scale;
-  std::string lambdarank_pair_method;
-  size_t lambdarank_num_pair_per_sample;  // 0 for the default
-  bool lambdarank_normalization;
-  bool lambdarank_score_normalization;
-  bool lambdarank_unbiased;
-  double lambdarank_bias_norm;
-  bool ndcg_exp_gain;
-  std::vector<PositionBias> position_bias;  // what earlier rounds have learnt
+// One name of a loss, with what follows from its type.
+struct ObjectiveKind : ObjectiveSpec {
+  std::string link;     // from margins to the scale of `base_score`
+  std::string margins;  // see Loss::kMargins
+  Objective (*make)(const Params&);
+  std::optional<double> (*metric_argument)(const Params&);
 };
 
-Objective make_objective(const ObjectiveParams& params);
-Aft make_aft(const ObjectiveParams& params);
+const std::vector<ObjectiveKind>& objective_kinds();
+// Throws if there is none.
+const ObjectiveKind& objective_kind(const std::string& name);
 
-// The number of margins a row, and so of trees a round.
-size_t count_outputs(const Objective& objective, const RowInfo& info);
+Objective make_objective(const Params& params);
+// The objective's own, or none if that is turned off.
+std::vector<std::string> default_metrics(const Params& params);
 
-// Whether a model with this many outputs can have the objective.
-bool allows_outputs(const Objective& objective, size_t outputs);
+// The number of margins that a row has, given its columns of labels.
+size_t count_outputs(const Objective& objective, size_t targets);
 
-// Throws, naming `what` and the first row at fault, unless the objective can learn from these labels.
-void check_labels(Context& context, const Objective& objective, const RowInfo& info, const std::string& what);
+// Throws, naming `whose` they are and the first row at fault, unless the objective can learn from these labels.
+void check_labels(Context& context, const Objective& objective, const RowInfo& info, const std::string& whose);
 
-// The starting margin of each output: from `base_score`, with one value an output, or if that is empty, estimated.
+// The starting margin of each output: from `base_score`, with one value or one an output, or without it, estimated.
 std::vector<double> starting_margins(Context& context, const Objective& objective, const RowInfo& info,
-                                     Span<const double> base_score);
+                                     std::vector<double> base_score);
 
 // Turns margins (rows x outputs) into predictions, in place.
 void to_responses(Context& context, const Objective& objective, Span<double> margins);
@@ -78,17 +66,7 @@ void to_responses(Context& context, const Objective& objective, Span<double> mar
 void compute_gradients(Context& context, Objective& objective, const RowInfo& info, Span<const double> margins,
                        Random round, Gradient* gradients);
 
-// If so, each leaf is refitted to this quantile of its rows' residuals: their labels for the output, less their
-// margins.
 std::optional<double> leaf_quantile(const Objective& objective, size_t output);
-
-// Whether a row's gradients depend on that row alone, so that a device can compute them.
-template <class Loss>
-constexpr bool kIsPointwise =
-    !std::is_same_v<Loss, Cox> && !std::is_same_v<Loss, LambdaRank> && !std::is_same_v<Loss, Custom>;
-
-inline bool is_pointwise(const Objective& objective) {
-  return std::visit([](const auto& loss) { return kIsPointwise<std::decay_t<decltype(loss)>>; }, objective);
-}
+bool is_pointwise(const Objective& objective);
 
 }  // namespace histboost

@@ -68,7 +68,7 @@ void for_each_pass(const Objective& objective, GradientArrays arrays, size_t out
         arrays.margins += arrays.rows;
         arrays.gradients += arrays.rows;
       }
-    } else if constexpr (kIsPointwise<Loss>) {
+    } else if constexpr (Loss::kIsPointwise) {
       pass(loss, arrays, outputs);
     }
   };

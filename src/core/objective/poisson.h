@@ -1,15 +1,18 @@
 #pragma once
 
-#include "core/objective/pointwise.h"
+#include "core/objective/loss.h"
 
 namespace histboost {
 
-struct Poisson : LogLink {
+struct Poisson : Loss<Poisson, LogLink> {
   double max_delta_step;  // inflates the hessian, which keeps steps short where the mean is far below the counts
 
+  static std::vector<ObjectiveSpec> specs() {
+    return {{"count:poisson", "poisson-nloglik", {"number"}, "poisson_regression_param", {"max_delta_step"}}};
+  }
+  explicit Poisson(const Params& params) : max_delta_step(params.number("max_delta_step")) {}
   static constexpr const char* kLabels = "0 or more";
   static bool accepts(double label) { return label >= 0; }
-  static bool starts_at_mean() { return true; }
 
   HB_HD Derivatives derivatives(double margin, double label) const {
     return {math::exp(margin) - label, math::exp(margin + max_delta_step)};

@@ -2,16 +2,18 @@
 
 #include <cmath>
 
-#include "core/objective/pointwise.h"
+#include "core/objective/loss.h"
 
 namespace histboost {
 
 // slope^2 (sqrt(1 + (error / slope)^2) - 1): squared error near the label, and absolute error far from it.
-struct PseudoHuber : IdentityLink {
+struct PseudoHuber : Loss<PseudoHuber> {
   double slope;
 
-  static constexpr const char* kLabels = "finite numbers";
-  static bool accepts(double /*label*/) { return true; }
+  static std::vector<ObjectiveSpec> specs() {
+    return {{"reg:pseudohubererror", "mphe", {"number", "targets"}, "pseudo_huber_param", {"huber_slope"}}};
+  }
+  explicit PseudoHuber(const Params& params) : slope(params.number("huber_slope")) {}
   static bool starts_at_mean() { return false; }
 
   HB_HD Derivatives derivatives(double margin, double label) const {

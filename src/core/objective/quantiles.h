@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/base/context.h"
-#include "core/data/batch.h"
+#include "core/data/row_info.h"
 
 namespace histboost {
 
@@ -18,9 +18,9 @@ struct Residual {
 };
 
 // Weights of 0 and 1 only choose rows, which are then treated as rows without weights are.
-inline bool has_graded_weights(const RowInfo& info) {
+inline bool has_graded_weights(Context& context, const RowInfo& info) {
   const bool own = std::any_of(info.weights.begin(), info.weights.end(), [](double w) { return w != 0 && w != 1; });
-  return info.share.group.largest<int>("comparing weights", own) != 0;
+  return context.across_rows().any("comparing weights", own);
 }
 
 // The `alpha` quantile of one or more residuals, whatever their order, which it changes. It interpolates as R's type 6
@@ -46,7 +46,10 @@ inline double residual_quantile(Span<Residual> residuals, double alpha, bool wei
 
 // That quantile of each run of residuals, or NaN for an empty one. Run i is those from starts[i] up to starts[i + 1],
 // on all the ranks together. One rank is sent the whole of it.
-std::vector<double> run_quantiles(Context& context, Group group, Span<Residual> residuals, Span<const size_t> starts,
-                                  double alpha, bool weighted);
+std::vector<double> run_quantiles(Context& context, Span<Residual> residuals, Span<const size_t> starts, double alpha,
+                                  bool weighted);
+
+// Each of the quantiles of each column of labels.
+std::vector<double> label_quantiles(Context& context, const RowInfo& info, const std::vector<double>& alphas);
 
 }  // namespace histboost

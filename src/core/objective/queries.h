@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/base/context.h"
-#include "core/data/batch.h"
+#include "core/data/row_info.h"
 
 namespace histboost {
 

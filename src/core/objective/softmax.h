@@ -2,14 +2,55 @@
 
 #include <cstddef>
 
-#include "core/base/math.h"
-#include "core/objective/gradient.h"
+#include "core/objective/loss.h"
 
 namespace histboost {
 
 // One output a class, and one label a row: the number of its class.
-struct Softmax {
+struct Softmax : Loss<Softmax> {
   size_t classes;
+
+  static std::vector<ObjectiveSpec> specs() {
+    return {{"multi:softprob", "mlogloss", {"classes"}, "softmax_multiclass_param", {"num_class"}},
+            {"multi:softmax", "mlogloss", {}, "softmax_multiclass_param", {"num_class"}}};
+  }
+  explicit Softmax(const Params& params) : classes(params.integer("num_class")) {
+    if (classes >= 2) return;
+    fail("The objective ", params.text("objective"), " needs `num_class`, the number of classes: 2 or more.");
+  }
+  static constexpr const char* kMargins = "softmax";  // `base_score` is margins too
+  size_t outputs(size_t /*targets*/) const { return classes; }
+
+  void check_labels(Context& /*context*/, const RowInfo& info, const std::string& whose) const {
+    check_has_labels(info, whose);
+    if (info.targets != 1) fail("The labels of ", whose, " must be one column of class numbers, not a matrix.");
+    check_class_labels(info, classes, whose, kThisObjective);
+  }
+
+  // Centred log frequencies, kept finite for a class with no rows.
+  std::vector<double> estimate_scores(Context& context, const RowInfo& info) const {
+    std::vector<ExactSum> weights(classes);
+    for (size_t row = 0; row < info.rows; ++row) weights[static_cast<size_t>(info.labels[row])].add(info.weight(row));
+    add_up(context.across_rows(), weights);
+    ExactSum total;
+    for (const ExactSum& weight : weights) total.add(weight);
+    std::vector<double> margins(classes);
+    for (size_t k = 0; k < classes; ++k) margins[k] = math::log(weights[k].value() / total.value() + 1e-6);
+    const double mean = std::accumulate(margins.begin(), margins.end(), 0.0) / static_cast<double>(classes);
+    for (double& margin : margins) margin -= mean;
+    return margins;
+  }
+
+  void to_responses(Context& context, Span<double> margins) const {
+    constexpr size_t kRows = 1024;
+    const size_t rows = margins.size() / classes;
+    context.parallel_blocks(rows, kRows, [&](size_t begin, size_t end, int) {
+      vectorised(context.simd(), [&] {
+        double* at = &margins[begin];
+        probabilities<kRows>(at, rows, end - begin, [=](size_t k, size_t i, double p) { at[k * rows + i] = p; });
+      });
+    });
+  }
 
   // Calls emit(k, i, p) with the probability of class k for each of `rows` rows, up to kRows, whose margins for
   // successive classes lie `stride` apart. The CPU takes many rows at once, in vector lanes; a GPU thread takes one.

@@ -1,16 +1,20 @@
 #pragma once
 
-#include "core/objective/pointwise.h"
+#include "core/objective/loss.h"
 
 namespace histboost {
 
 // The variance is the mean to this power, from 1 (Poisson) towards 2 (gamma).
-struct Tweedie : LogLink {
+struct Tweedie : Loss<Tweedie, LogLink> {
   double power;
 
+  static std::vector<ObjectiveSpec> specs() {
+    return {{"reg:tweedie", "tweedie-nloglik", {"number"}, "tweedie_regression_param", {"tweedie_variance_power"}}};
+  }
+  explicit Tweedie(const Params& params) : power(params.number("tweedie_variance_power")) {}
+  static std::optional<double> metric_argument(const Params& params) { return Tweedie(params).power; }
   static constexpr const char* kLabels = "0 or more";
   static bool accepts(double label) { return label >= 0; }
-  static bool starts_at_mean() { return true; }
 
   HB_HD Derivatives derivatives(double margin, double label) const {
     const double observed = label * math::exp((1 - power) * margin);

@@ -17,6 +17,10 @@ namespace histboost {
 // stays in the cache, and that saves more than a second reading costs.
 using ForEachTree = std::function<void(const std::function<void(const Tree&)>&)>;
 
+inline ForEachTree each_of(Span<const Tree> trees) {
+  return [trees](const auto& visit) { std::for_each(trees.begin(), trees.end(), visit); };
+}
+
 class CompiledForest {
  public:
   // `usual` is the value that sparse tables leave out, if those to come are sparse. It bears only on speed.

@@ -6,31 +6,27 @@
 
 namespace histboost {
 
-// Predicts one row at a time, and allocates nothing. It borrows the forest. Features are the model's.
+// Predicts a few rows one at a time, for which binning pages and starting threads would take longer than the trees do.
 class RowWalker {
  public:
-  explicit RowWalker(const CompiledForest& forest);
+  static constexpr size_t kMostRows = 64;
 
-  // NaN is missing.
-  void set(size_t feature, double value);
+  // It borrows the forest. `batch` says where tables keep the model's features, and how to read them.
+  RowWalker(const CompiledForest& forest, const Batch& batch);
 
-  // Calls value_of(feature) only for those that the trees use.
-  template <class ValueOf>
-  void set_all(const ValueOf& value_of) {
-    const std::vector<int32_t>& used = forest_.used_features();
-    for (size_t i = 0; i < used.size(); ++i) bins_[i] = forest_.binning().cuts[i].bin(value_of(used[i]));
-  }
-
-  // To the value that the forest's sparse tables leave out.
-  void set_all_absent() { bins_ = absent_bins_; }
-
-  // Adds the trees, in order, to margins that are `stride` apart.
-  void add_trees(double* margins, size_t stride) const;
+  // Adds the trees, in order, to the table's margins (rows x outputs).
+  void add_trees(Table table, double* margins);
 
  private:
+  void bin_dense_rows();
+  void bin_sparse_rows(const SparseLines& lines);
+  void walk(const Bin* bins, double* margins, size_t stride) const;
+
   const CompiledForest& forest_;
-  std::vector<Bin> absent_bins_;
-  std::vector<Bin> bins_;
+  Batch batch_;                           // of the features that the trees use
+  std::vector<Bin> absent_bins_;          // a row's, for the value that sparse tables leave out
+  std::vector<int32_t> first_of_column_;  // the first of those features that each column holds, or -1
+  std::vector<Bin> bins_;                 // a row after another
 };
 
 }  // namespace histboost

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "core/base/buffer.h"
-#include "core/collective/sums.h"
+#include "core/base/exact_sum.h"
 #include "core/tree/sampling.h"
 
 namespace histboost {
@@ -14,16 +14,16 @@ constexpr double kHessianWeight = 0.1;
 
 // The size from which a row is always kept: the one at which the probabilities add up to `wanted`. Each pass sets those
 // rows aside, and shares what is left among the others.
-double find_threshold(Context& context, Group group, Span<const double> sizes, double wanted) {
+double find_threshold(Context& context, Span<const double> sizes, double wanted) {
   constexpr int kMaxPasses = 8;
   double threshold = kInfinity;
   double certain_rows = 0;
   for (int pass = 0; pass < kMaxPasses; ++pass) {
     const double rest =
-        exact_sum(context, group, sizes.size(), [=](size_t row) { return sizes[row] < threshold ? sizes[row] : 0; });
+        sum_over_rows(context, sizes.size(), [=](size_t row) { return sizes[row] < threshold ? sizes[row] : 0; });
     threshold = rest / (wanted - certain_rows);
     const double count =
-        exact_sum(context, group, sizes.size(), [=](size_t row) { return sizes[row] < threshold ? 0.0 : 1.0; });
+        sum_over_rows(context, sizes.size(), [=](size_t row) { return sizes[row] < threshold ? 0.0 : 1.0; });
     if (count - certain_rows <= wanted / 1000 || count >= wanted) break;
     certain_rows = count;
   }
@@ -36,7 +36,6 @@ void sample_by_gradient(Context& context, Span<const Gradient> gradients, const 
                         Random tree, Span<Gradient> out) {
   constexpr size_t kBlock = 16384;
   const size_t rows = info.rows;
-  const Group group = info.share.group;
   const Buffer<double> sizes(rows);
   context.parallel_blocks(rows, kBlock, [&](size_t begin, size_t end, int) {
     for (size_t row = begin; row < end; ++row) {
@@ -49,14 +48,14 @@ void sample_by_gradient(Context& context, Span<const Gradient> gradients, const 
     }
   });
   const double active_rows =
-      exact_sum(context, group, rows, [at = sizes.data()](size_t row) { return at[row] == 0 ? 0.0 : 1.0; });
-  const double threshold = find_threshold(context, group, sizes, fraction * active_rows);
+      sum_over_rows(context, rows, [at = sizes.data()](size_t row) { return at[row] == 0 ? 0.0 : 1.0; });
+  const double threshold = find_threshold(context, sizes, fraction * active_rows);
 
   const Random random = stream(tree, Draw::rows);
   context.parallel_blocks(rows, kBlock, [&](size_t begin, size_t end, int) {
     for (size_t row = begin; row < end; ++row) {
       const double probability = sizes[row] < threshold ? sizes[row] / threshold : 1;
-      const double weight = random.uniform(info.share.first_row + row) < probability ? 1 / probability : 0;
+      const double weight = random.uniform(info.first_row + row) < probability ? 1 / probability : 0;
       for (size_t cell = row; cell < gradients.size(); cell += rows) {
         out[cell] = weighted({gradients[cell].g, gradients[cell].h}, weight);
       }

@@ -3,7 +3,7 @@
 #include "core/base/context.h"
 #include "core/base/random.h"
 #include "core/base/span.h"
-#include "core/data/batch.h"
+#include "core/data/row_info.h"
 #include "core/objective/gradient.h"
 
 namespace histboost {

@@ -41,7 +41,7 @@ Features all_features(size_t count) {
   return make_set(std::move(ids), bit_words(count));
 }
 
-Features allowed_below(const Features& features, Span<const int32_t> used, Span<const Span<const int32_t>> sets) {
+Features allowed_below(const Features& features, Span<const int32_t> used, Span<const std::vector<int32_t>> sets) {
   if (used.empty()) return features;
   std::vector<int32_t> ids(used.begin(), used.end());
   for (const Span<const int32_t> set : sets) {

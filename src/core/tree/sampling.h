@@ -54,7 +54,7 @@ Features all_features(size_t count);
 
 // Those of `features` that a node may split on, below splits on `used`: a feature may join others only if they are all
 // in one of the sets together.
-Features allowed_below(const Features& features, Span<const int32_t> used, Span<const Span<const int32_t>> sets);
+Features allowed_below(const Features& features, Span<const int32_t> used, Span<const std::vector<int32_t>> sets);
 
 // Draws the features of a tree, from those each level's, and from those each node's.
 class ColumnSampler {

@@ -41,8 +41,8 @@ __global__ void __launch_bounds__(kThreads, 12)
 // Works on a batch of blocks at a time, as many as fit in a modest part of the device's memory.
 class Explainer {
  public:
-  Explainer(Context& context, Placement placement, const ShapTask& task)
-      : device_(context, placement),
+  Explainer(Context& context, const ShapTask& task)
+      : device_(context, context.placement()),
         task_(task),
         nodes_(device_.upload<ShapNode>(task.forest.nodes)),
         means_(device_.upload<double>(task.forest.means)),
@@ -135,6 +135,6 @@ class Explainer {
 
 }  // namespace
 
-void explain(Context& context, Placement placement, const ShapTask& task) { Explainer(context, placement, task).run(); }
+void explain(Context& context, const ShapTask& task) { Explainer(context, task).run(); }
 
 }  // namespace histboost::gpu

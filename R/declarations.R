@@ -1,0 +1,113 @@
+# The core declares each parameter, objective, metric and booster once. R reads those tables as the package is loaded,
+# and its checks, xgb.params() and that function's help page follow from them. See core_declarations() for their fields.
+parameters <- NULL
+parameter_names <- NULL # the parameter that each accepted name stands for
+objectives <- NULL
+metric_specs <- NULL
+boosters <- NULL
+
+load_declarations <- function() {
+  declared <- core_declarations()
+  objectives <<- declared$objectives
+  metric_specs <<- declared$metrics
+  boosters <<- declared$boosters
+  declared$parameters$objective$choices <- setdiff(names(objectives), "custom")
+  declared$parameters$booster$choices <- names(boosters)
+  parameters <<- declared$parameters
+  spellings <- Map(function(name, spec) setdiff(c(name, spec$alias), ""), names(parameters), parameters)
+  parameter_names <<- stats::setNames(rep(names(spellings), lengths(spellings)), unlist(spellings))
+  formals(xgb.params) <<- c(lapply(parameter_names, function(name) NULL), formals(function(...) NULL))
+}
+
+parameters_that_change <- function(when) names(Filter(function(spec) spec$changes == when, parameters))
+
+# The value as the core takes it. NULL passes, as a parameter not given.
+check_parameter <- function(x, name, spelling = name) {
+  if (is.null(x)) return(NULL)
+  spec <- parameters[[name]]
+  switch(spec$kind,
+    number = do.call(check_number, c(list(from_text(x), spelling), range_of(spec)), quote = TRUE),
+    flag = check_flag(x, spelling),
+    choice = check_choice(x, spelling, spec$choices),
+    updaters = check_updaters(x, spelling, spec$choices),
+    device = check_device(x, spelling),
+    metrics = check_metrics(x, spelling),
+    scores = check_scores(x, spelling),
+    levels = check_levels(x, spelling),
+    directions = check_directions(x, spelling),
+    interactions = check_interactions(x, spelling)
+  )
+}
+
+# XGBoost's parameters are text underneath, so scripts do pass "0.1".
+from_text <- function(x) {
+  number <- if (rlang::is_string(x)) suppressWarnings(as.double(x)) else NA
+  if (is.na(number)) x else number
+}
+
+range_of <- function(spec) {
+  least <- stats::setNames(list(spec$range[[1]]), if (spec$excludes_from) "above" else "from")
+  c(least, list(to = spec$range[[2]], whole = spec$whole))
+}
+
+check_device <- function(x, name) {
+  if (!rlang::is_string(x) || !grepl("^(cpu|(cuda|gpu)(:[0-9]{1,4})?)$", x)) {
+    fail("{.arg {name}} must be {.val cpu}, {.val cuda} or {.val cuda:N}, not {describe(x)}.")
+  }
+  x
+}
+
+check_metrics <- function(x, name) {
+  if (is.list(x)) x <- unlist(x)
+  if (!is.character(x) || anyNA(x)) fail("{.arg {name}} must be the names of metrics, not {describe(x)}.")
+  unique(unname(x))
+}
+
+check_scores <- function(x, name) {
+  if (!is.numeric(x) || !all(is.finite(x))) fail("{.arg {name}} must be finite numbers, not {describe(x)}.")
+  as.double(x)
+}
+
+check_levels <- function(x, name) {
+  if (rlang::is_string(x)) x <- numbers_in(x)
+  if (is.list(x)) x <- unlist(x)
+  if (!is.numeric(x) || length(x) == 0 || !isTRUE(all(x >= 0 & x <= 1))) {
+    fail("{.arg {name}} must be numbers from 0 to 1, not {describe(x)}.")
+  }
+  if (length(x) > most_outputs) fail("{.arg {name}} can have up to {most_outputs} values, not {length(x)}.")
+  as.double(x)
+}
+
+check_updaters <- function(x, name, choices) {
+  if (!is.character(x) || length(x) == 0) fail("{.arg {name}} must be the names of updaters, not {describe(x)}.")
+  vapply(trimws(unlist(strsplit(x, ","))), check_choice, "", name, choices, USE.NAMES = FALSE)
+}
+
+# The entries of the help page of xgb.params().
+document_parameters <- function() {
+  document <- function(name, spec) {
+    exception <- if (nzchar(spec$except_with)) sprintf(", but `%s` for `%s`", spec$exception, spec$except_with)
+    default <- if (!is.null(spec$default)) paste0(" The default is `", deparse(spec$default), "`", exception, ".")
+    spellings <- paste(names(which(parameter_names == name)), collapse = ",")
+    paste0("@param ", spellings, " ", spec$help, " It takes ", describe_values(spec), ".", default)
+  }
+  unlist(Map(document, names(parameters), parameters), use.names = FALSE)
+}
+
+describe_values <- function(spec) {
+  metric <- function(name, spec) {
+    if (nzchar(spec$argument)) sprintf("`%s@@x` (%s)", name, spec$argument) else paste0("`", name, "`")
+  }
+  switch(spec$kind,
+    number = do.call(describe_range, range_of(spec)),
+    flag = "`TRUE` or `FALSE`",
+    choice = toString(paste0("`\"", spec$choices, "\"`")),
+    updaters = paste("names with commas between them, from", toString(paste0("`", spec$choices, "`"))),
+    device = "`\"cpu\"`, `\"cuda\"`, or `\"cuda:N\"` for the GPU with that number",
+    metrics = paste("any of", toString(unlist(Map(metric, names(metric_specs), metric_specs)))),
+    scores = "one number, or one for each output",
+    levels = "one or more numbers from 0 to 1",
+    directions = "1, -1 or 0 for every column in order, or for some by name",
+    interactions = "a list of vectors of names, or of numbers that count from 0"
+  )
+}

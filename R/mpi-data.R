@@ -1,0 +1,187 @@
+# How the ranks' shares of the data come to be read as one. Each joint_ function is called by all the ranks together,
+# and in one process returns what it was given, so the code that calls them need not know of ranks.
+
+splits_columns <- function(state) mpi_size() > 1 && isTRUE(state$splits_columns)
+
+# A machine whose work is shared with the other ranks, in the way that a matrix is.
+joint_machine <- function(machine, state = NULL) {
+  if (mpi_size() > 1) machine[[if (splits_columns(state)) "across_columns" else "across_rows"]] <- ranks$session
+  machine
+}
+
+# One rank's share may be empty.
+check_some_rows <- function(rows, arg) if (rows == 0 && mpi_size() == 1) fail("{.arg {arg}} has no rows.")
+
+# A feed that is to be binned with the others. It has their `schema`, and its number of `rows`, which takes a pass.
+joint_feed <- function(feed, settings, arg) {
+  if (mpi_size() == 1) return(feed)
+  learner <- new_schema_learner(arg)
+  rows <- sum(unlist(map_parts(feed, function(part) {
+    if (part$table$rows > 0) learn_table(learner, part$table)
+    as.double(part$table$rows)
+  })))
+  survey <- list(rows = rows, schema = settle_levels(learner)$schema, blanks = learner$is_blank)
+  if (rows == 0) feed <- page_feed(list())
+  replace(feed, c("schema", "rows"), list(join_surveys(survey, settings, arg), rows))
+}
+
+# A matrix that is to lend its schema and cuts. One with raw values is copied, and has yet to be binned with the others.
+joint_matrix <- function(state, arg) {
+  if (splits_columns(state)) fail("{.arg {arg}} has its columns split. Make this matrix with {.fn xgb.DMatrix} too.")
+  if (mpi_size() == 1 || !has_raw_values(state)) return(state)
+  blanks <- if (is.null(state$table)) state$blanks else find_blanks(state$table)
+  survey <- list(rows = state$rows, schema = state$schema, blanks = blanks, is_open = state$table$is_open)
+  schema <- join_surveys(survey, list(missing = state$missing), arg)
+  joint <- if (state$rows == 0) without_rows(state, schema) else rlang::env_clone(state)
+  if (state$rows > 0) {
+    joint$info$feature_weights <- align_feature_weights(state$info[["feature_weights"]], schema, state$schema$names)
+  }
+  rlang::env_bind(joint, schema = schema, binned = NULL)
+  joint
+}
+
+# An empty share's own columns count for nothing: they may be of any kinds, or absent.
+without_rows <- function(state, schema) {
+  fields <- if (has_raw_values(state)) list(schema = schema, table = NULL, raw_pages = list())
+  list2env(as.list(fields), rlang::env_clone(state))
+}
+
+# The schema of all the shares, which are merged as an iterator's batches are. A survey of one has its `rows`, its
+# `schema`, and which columns are `blanks`, with nothing but missing values. They must have the same `settings`.
+join_surveys <- function(own, settings, arg) {
+  all <- gather("starting to bin a matrix", list(survey = own, settings = settings))
+  check_alike(lapply(all, `[[`, "settings"))
+  surveys <- lapply(all, `[[`, "survey")
+  holders <- ranks_with_rows(surveys, arg)
+  if (all(vapply(surveys[holders + 1], function(survey) isTRUE(survey$is_open), NA))) {
+    schemas <- lapply(surveys[holders + 1], `[[`, "schema")
+    return(schemas[[which.max(vapply(schemas, `[[`, 0, "width"))]])
+  }
+  learner <- new_schema_learner(arg)
+  for (rank in holders) {
+    own <- surveys[[rank + 1]]$schema
+    blanks <- surveys[[rank + 1]]$blanks %||% logical(own$width)
+    withCallingHandlers(
+      {
+        learn_part(learner, own, blanks)
+        check_kinds(own, match_columns(own, learner$schema, arg), learner$schema, arg, function(j) blanks[[j]])
+      },
+      histboost_error = function(fault) {
+        fail("The columns of {.arg {arg}} on rank {rank} do not match those of lower ranks.", parent = fault)
+      }
+    )
+  }
+  settle_levels(learner)$schema
+}
+
+ranks_with_rows <- function(surveys, arg) {
+  rows <- vapply(surveys, function(survey) as.double(survey$rows), 0)
+  if (check_row_count(sum(rows), arg) == 0) fail("{.arg {arg}} has no rows on any rank.")
+  which(rows > 0) - 1
+}
+
+# The matrices of a run, the first of which is `data`.
+joint_sets <- function(sets, settings, earlier, machine) {
+  if (mpi_size() == 1) return(sets)
+  by_columns <- vapply(sets, splits_columns, NA)
+  for (arg in names(which(by_columns != by_columns[[1]]))) {
+    fail("{.arg {arg}} must have the same {.arg data_split_mode} as {.arg data}.")
+  }
+  if (by_columns[[1]]) return(share_columns(sets, settings, earlier, machine))
+  if (!has_raw_values(sets$data)) check_binned_together(sets$data)
+  sets$data <- joint_matrix(sets$data, "data")
+  sets <- Map(share_rows, sets, list(sets$data$schema), names(sets))
+  if (startsWith(settings$objective, "rank:") && is.null(sets$data$info[["group"]])) {
+    fail("With the rows split between ranks, {.val {settings$objective}} needs the {.arg group} or {.arg qid} of each.")
+  }
+  sets
+}
+
+check_binned_together <- function(state) {
+  all <- gather("comparing cuts", digest(list(state$schema, state$binned$cuts)))
+  other <- match(FALSE, vapply(all, identical, NA, all[[1]]))
+  if (!is.na(other)) {
+    fail(
+      "{.arg data} has other columns or cuts on rank {other - 1} than on rank 0.",
+      i = "Make it inside {.fn with_mpi}, or with {.fn xgb.DMatrix}."
+    )
+  }
+}
+
+# Checks that the ranks have the same kinds of labels and weights. One with no rows takes on the others' kinds.
+share_rows <- function(state, schema, arg) {
+  info <- state$info[intersect(info_fields, names(state$info))]
+  shapes <- lapply(info[names(info) != "feature_weights"], function(values) as.double(NCOL(values)))
+  all <- gather("comparing labels and weights", list(
+    rows = state$rows, shapes = c(shapes, list(feature_weights = digest(info[["feature_weights"]]))),
+    ids = attr(info[["group"]], "ids"), has_absent_zeros = has_absent_zeros(state),
+    no_info = lapply(rlang::set_names(names(info)), function(key) if (key == "feature_weights") info[[key]] else double())
+  ))
+  holders <- ranks_with_rows(all, arg)
+  all <- all[holders + 1]
+  check_alike(lapply(all, `[[`, "shapes"), paste0(" of `", arg, "`"), holders)
+  check_queries_whole(lapply(all, `[[`, "ids"), holders, arg)
+  shared <- if (state$rows == 0) without_rows(state, schema) else rlang::env_clone(state)
+  if (state$rows == 0) shared$info <- all[[1]]$no_info
+  shared$from_sparse <- any(vapply(all, `[[`, NA, "has_absent_zeros"))
+  shared
+}
+
+check_queries_whole <- function(ids, numbers, arg) {
+  all <- unlist(ids)
+  again <- anyDuplicated(all)
+  if (again == 0) return(invisible())
+  fail("The rows of each {.arg qid} must be on one rank, but in {.arg {arg}} those of {all[[again]]} are on ranks
+        {as.character(rep(numbers, lengths(ids))[all == all[[again]]])}.")
+}
+
+# Each matrix gets the `schema` of all the ranks' columns, and is read by the `own_schema` of this rank's.
+share_columns <- function(sets, settings, earlier, machine) {
+  for (arg in names(Filter(Negate(has_raw_values), sets))) {
+    fail("With the columns split between ranks, {.arg {arg}} needs its values, but a quantile matrix keeps only bins.")
+  }
+  data <- sets$data
+  all <- gather("comparing columns", list(
+    schema = data$schema, feature_weights = data$info[["feature_weights"]], has_absent_zeros = has_absent_zeros(data)
+  ))
+  schema <- join_columns(lapply(all, `[[`, "schema"))
+  if (!is.null(earlier) && !is_same_schema(schema, earlier$schema)) {
+    fail("With the columns split between ranks, {.arg xgb_model} must have been trained on the same {.arg data}.")
+  }
+  weights <- lapply(all, `[[`, "feature_weights")
+  check_alike(lapply(weights, function(own) list(feature_weights = if (!is.null(own)) "given")))
+  share <- function(state, arg) {
+    info <- state$info[names(state$info) != "feature_weights"]
+    digests <- gather("comparing labels and weights", c(list(nrow = as.double(state$rows)), lapply(info, digest)))
+    check_alike(digests, paste0(" of `", arg, "`, whose rows must be the same on all"))
+    info$feature_weights <- unlist(weights)
+    from_sparse <- any(vapply(all, `[[`, NA, "has_absent_zeros"))
+    fields <- list(schema = schema, own_schema = data$schema, info = info, from_sparse = from_sparse, binned = NULL)
+    list2env(fields, rlang::env_clone(state))
+  }
+  sets <- Map(share, sets, names(sets))
+  sets$data$binned <- bin_raw(data, settings$max_bin %||% default_max_bin, machine, "data")
+  sets
+}
+
+join_columns <- function(schemas) {
+  check_alike(lapply(schemas, function(own) list(feature_names = if (!is.null(own$names)) "given")))
+  # A field that no rank has stays absent.
+  join <- function(field, filler) {
+    parts <- lapply(schemas, `[[`, field)
+    if (all(lengths(parts) == 0)) return(parts[[1]])
+    do.call(c, Map(function(part, own) if (length(part) == 0) rep(filler, own$width) else part, parts, schemas))
+  }
+  names <- lapply(schemas, function(own) unique(own$names))
+  again <- unlist(names)[anyDuplicated(unlist(names))]
+  if (length(again) > 0) {
+    fail("With the columns split, each must be on one rank, but {.var {again}} is on ranks
+          {as.character(which(vapply(names, function(own) again %in% own, NA)) - 1)}.")
+  }
+  schema <- list(
+    width = sum(unlist(lapply(schemas, `[[`, "width"))), names = join("names"), kinds = join("kinds"),
+    levels = join("levels", list(NULL))
+  )
+  schema$types <- join("types", "float")
+  schema
+}

@@ -1,0 +1,136 @@
+// A booster, which R drives a round at a time. Datasets and folds count from 0 here.
+
+#include "core/boost/booster.h"
+
+#include <deque>
+
+#include "tables.h"
+
+using namespace histboost;
+using glue::field;
+using Rcpp::Named;
+
+namespace {
+
+// A booster with all that it borrows.
+struct Run {
+  Rcpp::List held;
+  Context context;
+  std::deque<glue::RSource> sources{};
+  std::unique_ptr<Booster> booster{};
+  size_t reported_trees = 0;  // of each fold's model
+};
+
+Run& run_of(SEXP pointer) { return *Rcpp::XPtr<Run>(pointer); }
+
+RowInfo read_row_info(SEXP from, size_t rows) {
+  const auto column = [&](const char* name) { return glue::doubles(field(from, name)); };
+  const RowInfo info{rows,
+                     column("label"),
+                     column("weight"),
+                     column("group"),
+                     column("label_lower_bound"),
+                     column("label_upper_bound"),
+                     column("base_margin")};
+  double grouped = 0;
+  for (const double size : info.groups) grouped += size >= 0 && size == std::floor(size) ? size : kNaN;
+  const auto fits = [&](Span<const double> values) { return values.empty() || values.size() == rows; };
+  if (info.labels.size() % std::max<size_t>(rows, 1) != 0 || !fits(info.weights) || !fits(info.lower_bounds) ||
+      !fits(info.upper_bounds) || !(info.groups.empty() || grouped == static_cast<double>(rows))) {
+    fail("The matrix is damaged: its labels, weights or groups do not match its rows.");
+  }
+  return info;
+}
+
+// `from` is made by as_dataset() in R.
+Dataset read_dataset(Run& run, SEXP from, size_t features) {
+  const auto has = [&](const char* name) { return !Rf_isNull(field(from, name)); };
+  Dataset set{Rcpp::as<std::string>(field(from, "name")),
+              read_row_info(field(from, "info"), glue::count(field(from, "rows")))};
+  if (has("source")) set.values = &run.sources.emplace_back(field(from, "source"));
+  if (has("binned")) set.bins = glue::read_binned(run.context, field(from, "binned"));
+  if (set.bins && has("matches")) set.matches = glue::read_matches(field(from, "matches"), features, set.bins->cuts());
+  if (has("cache")) set.cache_folder = Rcpp::as<std::string>(field(from, "cache"));
+  set.feature_weights = glue::doubles(field(from, "feature_weights"));
+  return set;
+}
+
+// `objective` is given a fold's number and margins, and returns a list of their `grad` and `hess`.
+void call_objective(Run& run, SEXP objective, size_t fold, Span<const double> margins, Span<Gradient> gradients) {
+  if (margins.empty()) return;
+  const size_t rows = run.booster->info(0).rows;
+  const Rcpp::List result =
+      Rcpp::Function(objective)(static_cast<int>(fold) + 1, glue::write_matrix(margins, rows, margins.size() / rows));
+  const Span<const double> g = glue::doubles(result["grad"]);
+  const Span<const double> h = glue::doubles(result["hess"]);
+  if (g.size() != margins.size() || h.size() != g.size()) fail("There must be a gradient for each row and output.");
+  for (size_t cell = 0; cell < g.size(); ++cell) gradients[cell] = weighted({g[cell], h[cell]}, 1);
+}
+
+// For each fold, the `trees` that its model has gained since the last report, and the other `fields` that rounds
+// change.
+Rcpp::List report_models(Run& run, bool with_weights) {
+  Rcpp::List reports(run.booster->folds());
+  std::vector<int32_t> new_trees(run.booster->model().forest.size() - run.reported_trees);
+  std::iota(new_trees.begin(), new_trees.end(), run.reported_trees);
+  for (R_xlen_t fold = 0; fold < reports.size(); ++fold) {
+    const Model& model = run.booster->model(fold);
+    const Span<const double> weights = with_weights ? model.forest.weights() : Span<const double>();
+    Rcpp::List report =
+        Rcpp::List::create(Named("start") = model.start, Named("rounds") = static_cast<int>(model.rounds),
+                           Named("position_bias") = Rcpp::RObject(glue::write_position_bias(model.position_bias)),
+                           Named("weights") = std::vector(weights.begin(), weights.end()), Named("trees") = R_NilValue,
+                           Named("coefficients") = R_NilValue);
+    if (model.is_linear()) {
+      report["coefficients"] = glue::write_matrix(model.coefficients, model.schema.size() + 1, model.outputs());
+    } else {
+      report["trees"] = glue::write_forest(model.forest.slice(new_trees));
+    }
+    reports[fold] = report;
+  }
+  run.reported_trees += new_trees.size();
+  return reports;
+}
+
+}  // namespace
+
+// `from` is a list like a Training. Returns a `pointer` to the booster, and a first report of its `models`.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_start_booster(const Rcpp::List& from, const Rcpp::List& machine) {
+  std::unique_ptr<Run> run(new Run{from, Context(glue::read_resources(machine))});
+  Training training{glue::read_model(from["model"]), {}, Rcpp::as<std::vector<size_t>>(from["watched"])};
+  for (SEXP set : Rcpp::List(from["sets"]))
+    training.sets.push_back(read_dataset(*run, set, training.model.schema.size()));
+  for (SEXP fold : Rcpp::List(from["folds"])) {
+    training.folds.push_back({glue::integers(field(fold, "train")), glue::integers(field(fold, "test"))});
+  }
+  if (SEXP objective = field(from, "objective"); !Rf_isNull(objective)) {
+    training.objective = [&run = *run, objective](auto... round) { call_objective(run, objective, round...); };
+  }
+  run->booster = make_booster(run->context, std::move(training));
+  run->reported_trees = run->booster->model().forest.size();
+  const Rcpp::List models = report_models(*run, false);
+  return Rcpp::List::create(Named("pointer") = Rcpp::XPtr<Run>(run.release()), Named("models") = models);
+}
+
+// One round. `params` has each fold's parameters if they have changed, and otherwise NULL.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_boost(SEXP pointer, const Rcpp::List& params, bool with_weights) {
+  Run& run = run_of(pointer);
+  for (R_xlen_t fold = 0; fold < params.size(); ++fold) {
+    if (!Rf_isNull(params[fold])) run.booster->set_params(fold, glue::read_params(params[fold]));
+  }
+  run.booster->update();
+  const std::vector<double> scores = run.booster->evaluate();
+  return Rcpp::List::create(Named("models") = report_models(run, with_weights), Named("scores") = scores);
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector core_margins(SEXP pointer, int set, int fold) {
+  Booster& booster = *run_of(pointer).booster;
+  return glue::write_matrix(booster.margins(set, fold), booster.info(set).rows, booster.model().outputs());
+}
+
+// Frees threads, memory and files now, where the collector might wait a long time.
+// [[Rcpp::export(rng = false)]]
+void core_end_booster(SEXP pointer) { Rcpp::XPtr<Run>(pointer).release(); }

@@ -1,0 +1,52 @@
+#include "core/boost/evaluator.h"
+
+namespace histboost {
+namespace {
+
+std::vector<double> groups_among(Span<const double> groups, Span<const int32_t> rows) {
+  std::vector<double> ends(groups.size());
+  std::partial_sum(groups.begin(), groups.end(), ends.begin());
+  std::vector<double> sizes;
+  auto last = ends.end();
+  for (const int32_t row : rows) {
+    const auto group = std::upper_bound(ends.begin(), ends.end(), row);
+    if (std::exchange(last, group) != group) sizes.push_back(0);
+    ++sizes.back();
+  }
+  return sizes;
+}
+
+}  // namespace
+
+Evaluator::Evaluator(const Params& params, Objective objective, size_t outputs, size_t set, const RowInfo& info,
+                     Span<const int32_t> rows)
+    : objective_(std::move(objective)), set_(set), all_rows_(info.rows), rows_(rows), info_(info) {
+  if (!rows.empty()) {
+    info_.rows = rows.size();
+    for (Span<const double>* field : {&info_.labels, &info_.weights, &info_.lower_bounds, &info_.upper_bounds}) {
+      take_rows(*field, copies_.emplace_back());
+      *field = copies_.back();
+    }
+    if (info.has_groups) info_.groups = copies_.emplace_back(groups_among(info.groups, rows));
+  }
+  for (const std::string& name : params["eval_metric"].texts) {
+    metrics_.push_back(make_metric(name, params, outputs, info_));
+  }
+}
+
+void Evaluator::take_rows(Span<const double> matrix, std::vector<double>& out) const {
+  if (rows_.empty()) return out.assign(matrix.begin(), matrix.end());
+  out.resize(matrix.size() / all_rows_ * rows_.size());
+  double* next = out.data();
+  for (size_t first = 0; first < matrix.size(); first += all_rows_) {
+    for (const int32_t row : rows_) *next++ = matrix[first + row];
+  }
+}
+
+void Evaluator::score(Context& context, Span<const double> margins, std::vector<double>& scores) {
+  take_rows(margins, predictions_);
+  to_responses(context, objective_, predictions_);
+  for (const Score& metric : metrics_) scores.push_back(metric(context, predictions_, info_));
+}
+
+}  // namespace histboost

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include "core/metric/metric.h"
+
+namespace histboost {
+
+// Scores some rows of a dataset by each of the metrics, round after round.
+class Evaluator {
+ public:
+  // With no `rows`, it takes them all. The groups of chosen rows are the runs of them that were in one group.
+  Evaluator(const Params& params, Objective objective, size_t outputs, size_t set, const RowInfo& info,
+            Span<const int32_t> rows);
+
+  size_t set() const { return set_; }
+  bool has_metrics() const { return !metrics_.empty(); }
+
+  // Appends a score for each metric. `margins` are those of the whole dataset.
+  void score(Context& context, Span<const double> margins, std::vector<double>& scores);
+
+ private:
+  // The chosen rows of a matrix that has all of the dataset's.
+  void take_rows(Span<const double> matrix, std::vector<double>& out) const;
+
+  Objective objective_;
+  size_t set_;
+  size_t all_rows_;
+  Span<const int32_t> rows_;
+  RowInfo info_;
+  std::vector<std::vector<double>> copies_;  // which info_ borrows, if rows are chosen
+  std::vector<Score> metrics_;
+  std::vector<double> predictions_;
+};
+
+}  // namespace histboost

@@ -1,0 +1,76 @@
+#include "core/boost/linear_booster.h"
+
+#include "core/boost/margins.h"
+#include "core/linear/descent.h"
+#include "core/linear/predict.h"
+
+namespace histboost {
+namespace {
+
+// What the penalties are multiplied by. Ranking scales its weights to a mean of one, so there each row counts once.
+double total_weight(const Objective& objective, const RowInfo& info) {
+  if (info.weights.empty()) return static_cast<double>(info.rows);
+  if (std::holds_alternative<LambdaRank>(objective)) {
+    return static_cast<double>(std::count_if(info.weights.begin(), info.weights.end(), [](double w) { return w > 0; }));
+  }
+  return std::accumulate(info.weights.begin(), info.weights.end(), 0.0);
+}
+
+}  // namespace
+
+LinearBooster::LinearBooster(Context& context, Training training)
+    : Booster(context, std::move(training)), computed_at_(sets_.size() * folds(), SIZE_MAX) {
+  check_data();
+  BatchSource& source = *sets_[0].values;
+  source.reset();
+  const Batch* batch = source.next();
+  if (batch == nullptr || batch->table.rows != info(0).rows) fail("The matrix is damaged: rows are absent.");
+  columns_.emplace(context, *batch, [&](size_t f) { return model().schema.name(f); });
+
+  for (FoldState& fold : folds_) {
+    Model& model = fold.model;
+    model.coefficients.resize((model.schema.size() + 1) * outputs());
+    // XGBoost starts every output at the first one's estimate, and its coefficients depend on that.
+    if (!is_new_ || model.params.has("base_score") || std::holds_alternative<ExpectileError>(fold.objective)) continue;
+    model.start = std::vector(outputs(), model.start[0]);
+  }
+}
+
+void LinearBooster::check_data() const {
+  for (const Dataset& set : sets_) {
+    if (set.values == nullptr) fail_for_lack_of_values("A linear model", set.name);
+  }
+  if (!sets_[0].cache_folder.empty()) {
+    fail("A linear model needs `data` in memory, but it is on disk. Make it with `xgb.DMatrix()`.");
+  }
+  const Schema& schema = model().schema;
+  const std::string factors =
+      schema.list_names([&](size_t f) { return schema.has_labels(f) || schema.is_categorical(f); });
+  if (factors.empty()) return;
+  fail("A linear model takes only numbers, but `data` has the categorical ", factors,
+       ". Give each level a column, as `model.matrix()` and `Matrix::sparse.model.matrix()` do.");
+}
+
+void LinearBooster::boost() {
+  const Span<Gradient> gradients = host_gradients();
+  Model& model = current().model;
+  const linear::Settings settings(model.params, total_weight(current().objective, current().info));
+  linear::descend(context_, *columns_, settings, round_.random, gradients.data(), model.coefficients);
+}
+
+Span<const double> LinearBooster::margins(size_t set, size_t fold) {
+  const Span<double> all = margins_of(set, fold);
+  if (std::exchange(computed_at_[set * folds() + fold], model(fold).rounds) == model(fold).rounds) return all;
+  const Span<const double> coefficients = model(fold).coefficients;
+  reset_margins(set, fold);
+  if (set == 0) {
+    linear::add_terms(context_, *columns_, coefficients, all);
+  } else {
+    for_each_batch(*sets_[set].values, info(set).rows, all, [&](const Batch& batch, Span<double> part) {
+      linear::add_terms(context_, batch, coefficients, part);
+    });
+  }
+  return all;
+}
+
+}  // namespace histboost

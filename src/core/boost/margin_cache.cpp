@@ -1,0 +1,80 @@
+#include "core/boost/margin_cache.h"
+
+#include "core/boost/margins.h"
+#include "core/distributed/distributed.h"
+
+namespace histboost {
+
+MarginCache::MarginCache(Context& context, const Dataset& data, Span<double> values, size_t features, size_t outputs)
+    : context_(context), data_(data), values_(values), features_(features), outputs_(outputs) {}
+
+const distributed::ColumnShare* MarginCache::column_share() {
+  if (context_.across_columns().is_alone()) return nullptr;
+  return share_ ? &*share_ : &share_.emplace(context_, context_.across_columns(), data_.binned());
+}
+
+void MarginCache::keep_on(Backend& backend) {
+  if (data_.info.rows == 0) return;
+  const distributed::ColumnShare* share = column_share();
+  own_margins_ = share != nullptr ? distributed::margins_by_columns(*share, values_)
+                                  : backend.make_margins(data_.binned(), values_);
+  keep_with(*own_margins_, share != nullptr ? share->all_cuts() : data_.binned().cuts());
+}
+
+void MarginCache::keep_with(Margins& learners, const Cuts& cuts) {
+  if (cuts.size() < features_) fail("The matrix is damaged: columns are absent.");
+  margins_ = &learners;
+  cuts_ = &cuts;
+  matches_ = data_.matches;
+  while (matches_.size() < features_) matches_.push_back({static_cast<int32_t>(matches_.size()), {}, 0});
+}
+
+void MarginCache::release() {
+  if (margins_ != nullptr) std::exchange(margins_, nullptr)->fetch(0, values_.size());
+  own_margins_.reset();
+}
+
+std::optional<BinnedForest> MarginCache::on_bins(const ForEachTree& trees) {
+  if (margins_ == nullptr) return std::nullopt;
+  BinnedForest forest;
+  bool is_exact = true;
+  const bool has_values = data_.values != nullptr;
+  trees([&](const Tree& tree) { is_exact &= (is_exact || !has_values) && bin_tree(tree, *cuts_, matches_, forest); });
+  if (is_exact) return forest;
+  if (share_) {
+    fail("With the columns split between ranks, `xgb_model` must have been trained on the same `data`, with the same ",
+         "`max_bin`.");
+  }
+  if (has_values) return std::nullopt;
+  if (!std::exchange(has_warned_, true)) warn_of_other_cuts(context_, data_.name);
+  return forest;
+}
+
+void MarginCache::add(size_t fold, const ForEachTree& trees) {
+  if (data_.info.rows == 0) return;
+  if (std::optional<BinnedForest> forest = on_bins(trees)) {
+    for (TreeRoot& tree : forest->trees) tree.output += static_cast<int32_t>(fold * outputs_);
+    return margins_->add(*forest);
+  }
+  const Span<double> margins = fetch(fold);
+  add_trees(context_, trees, features_, *data_.values, data_.info.rows, margins);
+  if (margins_ != nullptr) margins_->send(fold * margins.size(), margins.size());
+}
+
+void MarginCache::find_leaves(const Tree& tree, Span<int32_t> leaves) {
+  Tree numbered = tree;
+  number_leaves(numbered, 0);
+  const ForEachTree trees = each_of({&numbered, 1});
+  if (const std::optional<BinnedForest> forest = on_bins(trees)) return margins_->find_leaves(*forest, leaves);
+  std::vector<double> numbers(leaves.size());
+  add_trees(context_, trees, features_, *data_.values, leaves.size(), numbers);
+  std::copy(numbers.begin(), numbers.end(), leaves.begin());
+}
+
+Span<double> MarginCache::fetch(size_t fold) {
+  const size_t cells = data_.info.rows * outputs_;
+  if (margins_ != nullptr) margins_->fetch(fold * cells, cells);
+  return values_.subspan(fold * cells, cells);
+}
+
+}  // namespace histboost

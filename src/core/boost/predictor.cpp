@@ -1,0 +1,167 @@
+#include "core/boost/predictor.h"
+
+#include "core/boost/dart.h"
+#include "core/boost/margins.h"
+#include "core/cpu/cpu.h"
+#include "core/gpu/gpu.h"
+#include "core/linear/predict.h"
+#include "core/predict/shap_task.h"
+
+namespace histboost {
+namespace {
+
+using Kind = PredictRequest::Kind;
+
+bool explains(const PredictRequest& request) {
+  return request.kind == Kind::contributions || request.kind == Kind::interactions;
+}
+
+}  // namespace
+
+Predictor::Predictor(Model model) : model_(std::move(model)), objective_(make_objective(model_.params)) {
+  model_.check();
+}
+
+size_t Predictor::columns(const PredictRequest& request) const {
+  if (request.kind == Kind::leaves) {
+    if (model_.is_linear()) fail("`predleaf` must be FALSE for a linear model, which has no leaves.");
+    return tree_range(request).second - tree_range(request).first;
+  }
+  const size_t terms = explains(request) ? model_.schema.size() + 1 : 1;
+  const size_t slices = request.kind == Kind::interactions ? terms * terms : terms;
+  if (slices > INT32_MAX / model_.outputs()) fail("There are too many columns for their interactions to fit an array.");
+  return slices * model_.outputs();
+}
+
+void Predictor::predict(Context& context, const PredictRequest& request, const Batch& batch, Span<double> result) {
+  if (model_.is_linear()) {
+    if (explains(request)) return explain_linear(context, request, batch, result);
+    return sum_up(context, request, result,
+                  [&](Span<double> margins) { linear::add_terms(context, batch, model_.coefficients, margins); });
+  }
+  Compiled& compiled = compile(request, batch);
+  const CompiledForest& forest = compiled.forest;
+  const Batch used = forest.narrow(batch);
+  if (!explains(request)) {
+    return sum_up(context, request, result, [&](Span<double> margins) { add_trees(context, forest, used, margins); });
+  }
+  if (!compiled.shap) compiled.shap = shap_forest(request, forest.binning().cuts, forest.matches());
+  HeapStore store;
+  explain(context, request, *compiled.shap, forest.bin(context, used, store), result);
+}
+
+void Predictor::predict(Context& context, const PredictRequest& request, const BinnedMatrix& matrix,
+                        Span<const FeatureMatch> matches, Span<double> result) {
+  if (model_.is_linear()) fail_for_lack_of_values("A linear model", "`newdata`");
+  bool is_exact = true;
+  if (explains(request)) {
+    const ShapForest forest = shap_forest(request, matrix.cuts(), matches);
+    is_exact = forest.exact;
+    explain(context, request, forest, matrix, result);
+  } else {
+    BinnedForest forest;
+    chosen_trees(request)([&](const Tree& tree) { is_exact &= bin_tree(tree, matrix.cuts(), matches, forest); });
+    sum_up(context, request, result, [&](Span<double> margins) { add_trees(context, forest, matrix, margins); });
+  }
+  if (!is_exact) warn_of_other_cuts(context, "`newdata`");
+}
+
+void Predictor::set_few(const PredictRequest& request, const Batch& batch) {
+  if (model_.is_linear()) return;
+  Compiled& compiled = compile(request, batch);
+  compiled.walker.emplace(compiled.forest, batch);
+  compiled.walks_to_responses = request.kind == Kind::responses;
+}
+
+bool Predictor::predict_few(Table table, Span<double> result) {
+  if (!compiled_ || !compiled_->walker) return false;
+  for (size_t k = 0; k < model_.outputs(); ++k) std::fill_n(&result[k * table.rows], table.rows, model_.start[k]);
+  compiled_->walker->add_trees(std::move(table), result.data());
+  if (!compiled_->walks_to_responses) return true;
+  Context context({1, Simd::portable});
+  to_responses(context, objective_, result);
+  return true;
+}
+
+std::pair<size_t, size_t> Predictor::tree_range(const PredictRequest& request) const {
+  const size_t end = request.end_round.value_or(model_.best_round.value_or(model_.rounds));
+  if (request.first_round > end || end > model_.rounds) fail("The model is damaged: trees are absent.");
+  return {request.first_round * model_.trees_per_round(), end * model_.trees_per_round()};
+}
+
+// Leaves are predicted as values, by trees whose leaves hold their numbers.
+ForEachTree Predictor::chosen_trees(const PredictRequest& request) const {
+  const std::vector<int32_t> dropped = request.drops_trees && model_.params.text("booster") == "dart" ? dropped_trees(model_) : std::vector<int32_t>();
+  return [this, dropped, range = tree_range(request), kind = request.kind](const auto& visit) {
+    auto index = static_cast<int32_t>(range.first);
+    model_.forest.for_each(range.first, range.second, [&](Tree& tree) {
+      if (std::binary_search(dropped.begin(), dropped.end(), index)) tree.weight = 0;
+      if (kind == Kind::leaves) number_leaves(tree, index - static_cast<int32_t>(range.first));
+      visit(tree);
+      ++index;
+    });
+  };
+}
+
+Predictor::Compiled& Predictor::compile(const PredictRequest& request, const Batch& batch) {
+  const std::optional<double> absent = absent_value(batch);
+  const auto [first, end] = tree_range(request);
+  const decltype(Compiled::key) key{first, end, request.kind == Kind::leaves, request.drops_trees,
+                                    absent ? 1 + (*absent == 0) : 0};
+  if (!compiled_ || compiled_->key != key) {
+    compiled_ = std::make_unique<Compiled>(Compiled{key, {chosen_trees(request), model_.schema.size(), absent}});
+  }
+  return *compiled_;
+}
+
+ShapForest Predictor::shap_forest(const PredictRequest& request, const Cuts& cuts,
+                                  Span<const FeatureMatch> matches) const {
+  std::vector<Tree> trees;
+  chosen_trees(request)([&](const Tree& tree) { trees.push_back(tree); });
+  return {trees, model_.outputs(), cuts, matches};
+}
+
+void Predictor::sum_up(Context& context, const PredictRequest& request, Span<double> result,
+                       const std::function<void(Span<double>)>& add) const {
+  if (request.kind == Kind::leaves) {
+    std::fill(result.begin(), result.end(), 0);
+  } else {
+    start_margins(context, model_.start, request.base_margins, result);
+  }
+  if (!result.empty()) add(result);
+  if (request.kind == Kind::responses) to_responses(context, objective_, result);
+}
+
+void Predictor::explain(Context& context, const PredictRequest& request, const ShapForest& forest,
+                        const BinnedMatrix& matrix, Span<double> result) const {
+  const size_t rows = matrix.rows();
+  const size_t others = result.size() - rows * model_.outputs();
+  const Span<double> intercepts = result.subspan(others, rows * model_.outputs());
+  start_margins(context, model_.start, request.base_margins, intercepts);
+  for (size_t i = 0; i < intercepts.size(); ++i) intercepts[i] += forest.expected[i / rows];
+  context.parallel_blocks(others, kHugePageBytes / sizeof(double),
+                          [&](size_t begin, size_t end, int) { std::fill_n(&result[begin], end - begin, 0.0); });
+  const ShapMethod method{request.approximate, request.kind == Kind::interactions};
+  const ShapTask task{forest, matrix, method, result, model_.schema.size(), request.report};
+  if (rows > 0 && !forest.features.empty()) {
+    context.placement().ordinal < 0 ? cpu::explain(context, task) : gpu::explain(context, task);
+  }
+  request.report(1);
+}
+
+// A linear model's features have no interactions with each other, so their terms go on the diagonal.
+void Predictor::explain_linear(Context& context, const PredictRequest& request, const Batch& batch,
+                               Span<double> result) const {
+  const size_t cells = batch.table.rows * model_.outputs();
+  const size_t terms = model_.schema.size() + 1;
+  std::vector<double> margins(cells);
+  start_margins(context, model_.start, request.base_margins, margins);
+  std::fill(result.begin(), result.end(), 0);
+  linear::list_terms(context, batch, model_.coefficients, margins, result.subspan(0, cells * terms));
+  for (size_t f = 1; f < terms && request.kind == Kind::interactions; ++f) {
+    std::swap_ranges(result.data() + f * cells, result.data() + (f + 1) * cells,
+                     result.data() + f * (terms + 1) * cells);
+  }
+}
+
+}  // namespace histboost

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace histboost {
+
+// A name or a level's label in UTF-8, or R's NA.
+using Label = std::optional<std::string>;
+
+// What a feature's numbers stand for. A factor's are the places of its labels, from 0; a code is a category without a
+// label. Splits of those two are sets. All the others are split at thresholds, an ordered factor too.
+enum class FeatureKind : uint8_t { number, factor, ordered, code, date, time, duration };
+constexpr std::array<const char*, 7> kFeatureKindNames{"number", "factor", "ordered", "code",
+                                                       "date",   "time",   "duration"};
+
+// What the features of some data, or of a model, are. Each vector but `kinds` is empty if no feature has an entry, so
+// that a million plain columns cost little.
+struct Schema {
+  std::vector<FeatureKind> kinds;
+  std::vector<Label> names{};
+  std::vector<std::vector<Label>> levels{};
+  std::vector<std::string> types{};  // XGBoost's names for them, which are only for show
+
+  // A model that XGBoost trained reads data as XGBoost does. For each of its features of bare codes, `last_codes` has
+  // the first code that no split names, which stands for all higher ones. For the others it has -1.
+  bool imported = false;
+  std::vector<int32_t> last_codes{};
+
+  size_t size() const { return kinds.size(); }
+  bool is_categorical(size_t f) const { return kinds[f] == FeatureKind::factor || kinds[f] == FeatureKind::code; }
+  bool has_labels(size_t f) const { return kinds[f] == FeatureKind::factor || kinds[f] == FeatureKind::ordered; }
+  size_t count_levels(size_t f) const { return levels.empty() ? 0 : levels[f].size(); }
+  // For messages.
+  std::string name(size_t f) const { return names.empty() ? std::to_string(f + 1) : names[f].value_or("NA"); }
+  // The first few features for which is_chosen(f), as "`a`, `b`".
+  template <class IsChosen>
+  std::string list_names(const IsChosen& is_chosen) const {
+    std::string list;
+    for (size_t f = 0; f < size(); ++f) {
+      if (!is_chosen(f)) continue;
+      if (list.size() > 200) return list + ", ...";
+      list += (list.empty() ? "`" : ", `") + name(f) + "`";
+    }
+    return list;
+  }
+};
+
+}  // namespace histboost

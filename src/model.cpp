@@ -1,0 +1,184 @@
+// Models as plain R data, and the core's tables of parameters, objectives, metrics and boosters.
+
+#include "core/boost/booster.h"
+#include "core/metric/metric.h"
+#include "glue.h"
+
+using namespace histboost;
+using Rcpp::Named;
+
+namespace {
+
+std::vector<Label> read_labels(SEXP from) {
+  if (!Rf_isNull(from) && TYPEOF(from) != STRSXP) fail("The object is damaged: a field should hold text.");
+  std::vector<Label> labels(Rf_xlength(from));
+  for (size_t i = 0; i < labels.size(); ++i) {
+    SEXP text = STRING_ELT(from, static_cast<R_xlen_t>(i));
+    if (text != NA_STRING) labels[i] = CHAR(text);
+  }
+  return labels;
+}
+
+Forest read_forest(SEXP from, size_t features, size_t outputs) {
+  const auto integers = [&](const char* name) { return glue::integers(glue::field(from, name)); };
+  const auto doubles = [&](const char* name) { return glue::doubles(glue::field(from, name)); };
+  return {{integers("size"), integers("output"), doubles("weight"), integers("left"), integers("right"),
+           integers("feature"), integers("missing_left"), doubles("threshold"), doubles("value"), doubles("gain"),
+           doubles("cover"), integers("category_count"), integers("categories")},
+          features,
+          outputs};
+}
+
+template <class T>
+Rcpp::RObject write_array(const CowArray<T>& array, SEXPTYPE type = std::is_same_v<T, double> ? REALSXP : INTSXP) {
+  Rcpp::RObject vector = glue::allocate(type, array.size());
+  void* to = type == REALSXP ? static_cast<void*>(REAL(vector)) : INTEGER(vector);
+  std::copy_n(array.view().data(), array.size(), static_cast<T*>(to));
+  return vector;
+}
+
+// A named list of describe(spec) for each of a table's specs.
+template <class Spec, class Describe>
+Rcpp::List write_table(const std::vector<Spec>& specs, const Describe& describe) {
+  Rcpp::List table;
+  for (const Spec& spec : specs) table.push_back(describe(spec), spec.name);
+  return table;
+}
+
+}  // namespace
+
+Schema glue::read_schema(SEXP from) {
+  const auto require = [](bool condition) {
+    if (!condition) fail("The schema is damaged: its fields differ in length.");
+  };
+  Schema schema;
+  for (const Label& name : read_labels(field(from, "kinds"))) {
+    const auto* kind = std::find(kFeatureKindNames.begin(), kFeatureKindNames.end(), name);
+    if (kind == kFeatureKindNames.end()) fail("The schema is damaged: a column is of no known kind.");
+    schema.kinds.push_back(static_cast<FeatureKind>(kind - kFeatureKindNames.begin()));
+  }
+  schema.names = read_labels(field(from, "names"));
+  for (SEXP labels : Rcpp::List(field(from, "levels"))) schema.levels.push_back(read_labels(labels));
+  for (const Label& type : read_labels(field(from, "types"))) schema.types.push_back(type.value_or("float"));
+  schema.imported = !Rf_isNull(field(from, "imported"));
+  for (const int32_t code : integers(field(from, "last_codes"))) schema.last_codes.push_back(std::max(code, -1));
+  require(schema.size() == count(field(from, "width")));
+  for (const size_t size : {schema.names.size(), schema.levels.size(), schema.types.size(), schema.last_codes.size()}) {
+    require(size == 0 || size == schema.size());
+  }
+  return schema;
+}
+
+Params glue::read_params(const Rcpp::List& from) {
+  Params params;
+  const std::vector<Label> names = read_labels(Rf_getAttrib(from, R_NamesSymbol));
+  for (size_t i = 0; i < names.size(); ++i) {
+    SEXP given = from[static_cast<R_xlen_t>(i)];
+    if (Rf_isNull(given)) continue;
+    ParamValue value;
+    if (TYPEOF(given) == VECSXP) {
+      for (SEXP set : Rcpp::List(given)) {
+        if (TYPEOF(set) == INTSXP) value.sets.push_back(Rcpp::as<std::vector<int32_t>>(set));
+      }
+    } else if (TYPEOF(given) == STRSXP) {
+      value = Rcpp::as<std::vector<std::string>>(given);
+    } else {
+      value = Rcpp::as<std::vector<double>>(given);
+    }
+    params.set(names[i].value_or(""), std::move(value));
+  }
+  return params;
+}
+
+Rcpp::RObject glue::write_param(const ParamSpec& spec, const ParamValue& value) {
+  if (value.empty()) return R_NilValue;
+  if (spec.kind == "flag") return Rcpp::wrap(value.numbers[0] != 0);
+  if (!value.sets.empty()) return Rcpp::wrap(value.sets);
+  return value.texts.empty() ? Rcpp::wrap(value.numbers) : Rcpp::wrap(value.texts);
+}
+
+Model glue::read_model(SEXP state, bool with_schema) {
+  Model model{read_params(field(state, "params"))};
+  SEXP schema = field(state, "schema");
+  if (with_schema) model.schema = read_schema(schema);
+  if (!with_schema) model.schema.kinds.resize(Rf_xlength(field(schema, "kinds")));
+  const auto copy = [&](const char* name) {
+    const Span<const double> values = doubles(field(state, name));
+    return std::vector<double>(values.begin(), values.end());
+  };
+  model.start = copy("start");
+  model.rounds = count(field(state, "rounds"));
+  model.forest = read_forest(field(state, "forest"), model.schema.size(), model.outputs());
+  model.coefficients = copy("coefficients");
+  const std::vector<double> bias = copy("position_bias");
+  for (size_t i = 0, size = bias.size() / 2; i < size; ++i) model.position_bias.push_back({bias[i], bias[size + i]});
+  return model;
+}
+
+Rcpp::List glue::write_forest(const Forest& forest) {
+  const Forest::Arrays& at = forest.arrays();
+  return Rcpp::List::create(Named("size") = write_array(at.size), Named("output") = write_array(at.output),
+                            Named("weight") = write_array(at.weight), Named("left") = write_array(at.left),
+                            Named("right") = write_array(at.right), Named("feature") = write_array(at.feature),
+                            Named("missing_left") = write_array(at.missing_left, LGLSXP),
+                            Named("threshold") = write_array(at.threshold), Named("value") = write_array(at.value),
+                            Named("gain") = write_array(at.gain), Named("cover") = write_array(at.cover),
+                            Named("category_count") = write_array(at.category_count),
+                            Named("categories") = write_array(at.categories));
+}
+
+SEXP glue::write_position_bias(const std::vector<PositionBias>& biases) {
+  if (biases.empty()) return R_NilValue;
+  const Rcpp::NumericVector matrix = allocate_matrix(biases.size(), 2);
+  for (size_t i = 0; i < biases.size(); ++i) {
+    writable(matrix)[i] = biases[i].clicked;
+    writable(matrix)[biases.size() + i] = biases[i].passed_over;
+  }
+  return matrix;
+}
+
+// Some of a model's trees, counted from 0.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_slice_forest(SEXP state, SEXP trees) {
+  return glue::write_forest(glue::read_model(state, false).forest.slice(glue::integers(trees)));
+}
+
+// [[Rcpp::export(rng = false)]]
+void core_check_model(SEXP state) {
+  const Model model = glue::read_model(state);
+  model.check();
+  model.forest.for_each(0, model.forest.size(), [](const Tree& /*checked*/) {});
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_declarations() {
+  const auto parameter = [](const ParamSpec& spec) {
+    const char* changes = std::array{"each_round", "each_run", "never"}[static_cast<size_t>(spec.changes)];
+    return Rcpp::List::create(
+        Named("kind") = spec.kind, Named("default") = glue::write_param(spec, spec.fallback), Named("help") = spec.help,
+        Named("alias") = spec.alias, Named("range") = std::vector{spec.from, spec.to},
+        Named("excludes_from") = spec.excludes_from, Named("whole") = spec.is_whole, Named("choices") = spec.choices,
+        Named("readers") = spec.readers, Named("changes") = changes, Named("except_with") = spec.exception.first,
+        Named("exception") = glue::write_param(spec, spec.exception.second));
+  };
+  const auto objective = [](const ObjectiveKind& kind) {
+    return Rcpp::List::create(Named("link") = kind.link, Named("margins") = kind.margins,
+                              Named("responses") = kind.responses, Named("file_block") = kind.file_block,
+                              Named("params") = kind.params);
+  };
+  const auto metric = [](const MetricSpec& spec) {
+    return Rcpp::List::create(Named("higher_is_better") = spec.higher_is_better, Named("argument") = spec.argument);
+  };
+  const auto booster = [](const BoosterSpec& spec) {
+    return Rcpp::List::create(Named("has_trees") = spec.has_trees, Named("overwrites") = spec.overwrites);
+  };
+  return Rcpp::List::create(Named("parameters") = write_table(param_specs(), parameter),
+                            Named("objectives") = write_table(objective_kinds(), objective),
+                            Named("metrics") = write_table(metric_specs(), metric),
+                            Named("boosters") = write_table(booster_specs(), booster));
+}
+
+// [[Rcpp::export(rng = false)]]
+std::vector<std::string> core_default_metrics(const Rcpp::List& params) {
+  return default_metrics(glue::read_params(params));
+}
