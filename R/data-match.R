@@ -1,0 +1,193 @@
+# The one place where data is matched to a schema: columns by name, and levels by label.
+
+# A batch for the core, which reads the schema's features from the table in place.
+as_batch <- function(table, schema, missing, arg, quiet = FALSE) {
+  if (isTRUE(table$is_open)) table$width <- max(table$width, schema$width)
+  columns <- match_columns(table, schema, arg)
+  if (is_frame(table)) {
+    table <- take_columns(table, columns)
+    columns <- seq_along(columns)
+  }
+  imported <- is_imported(schema)
+  if (imported) table <- cap_codes(table, columns, schema, missing)
+  own <- schema_of(table)
+  # A column with nothing in it has no kind to speak of: R reads one as logical. To XGBoost a matrix can hold codes.
+  is_excused <- function(j) if (is_frame(table)) is_all_missing(table$cells[[j]]) else imported
+  check_kinds(own, columns, schema, arg, is_excused)
+  is_used <- function(j) if (quiet) FALSE else tabulate(table$cells[[j]], length(own$levels[[j]])) > 0
+  list(
+    cells = table$device$pointer %||% table$cells, rows = table$rows, width = table$width, missing = missing,
+    absent_missing = imported, columns = table$device$columns[columns] %||% columns,
+    codes = match_levels(own, columns, schema, is_used)
+  )
+}
+
+# Where a binned matrix keeps each of the schema's features, and its code for each of the schema's levels.
+match_binned <- function(own, schema, arg) {
+  columns <- match_columns(own, schema, arg)
+  check_kinds(own, columns, schema, arg, excused = function(j) FALSE)
+  codes <- match_levels(own, columns, schema, is_used = function(j) TRUE)
+  is_other <- is_categorical(own$kinds[columns]) != is_categorical(schema$kinds)
+  for (f in which(lengths(codes) > 0)) {
+    # An ordered factor's bins are ranges of its codes, so they serve only as they are.
+    if (schema$kinds[[f]] == "ordered" && !identical(codes[[f]], seq_along(codes[[f]]) - 1L)) is_other[[f]] <- TRUE
+    codes[[f]] <- match(seq(0L, max(codes[[f]], 0L)), codes[[f]], 0L) - 1L
+  }
+  if (any(is_other)) {
+    fail(
+      "{.var {column_labels(schema, which(is_other))}} of {.arg {arg}} was binned in another order than in training.",
+      i = "Make the matrix with {.code ref} set to the training data."
+    )
+  }
+  list(columns = columns, codes = codes)
+}
+
+# For each of the schema's features, the column of `own` that holds it.
+match_columns <- function(own, schema, arg) {
+  if (is.null(own$names) || is.null(schema$names) || identical(own$names, schema$names)) {
+    if (own$width != schema$width) {
+      fail(
+        "{.arg {arg}} has {own$width} column{?s}, but the training data had {schema$width}.",
+        i = "Columns are matched by position unless both have names."
+      )
+    }
+    return(seq_len(schema$width))
+  }
+  columns <- match(schema$names, own$names)
+  if (anyNA(columns)) fail("{.arg {arg}} lacks the column{?s} {.var {schema$names[is.na(columns)]}}.")
+  repeated <- union(schema$names[duplicated(schema$names)], intersect(own$names[duplicated(own$names)], schema$names))
+  if (length(repeated) > 0) {
+    fail("The columns of {.arg {arg}} cannot be matched by name, since {.var {repeated}} {?is/are} not unique.")
+  }
+  columns
+}
+
+check_kinds <- function(own, columns, schema, arg, excused) {
+  for (f in which(own$kinds[columns] != schema$kinds)) {
+    given <- own$kinds[[columns[[f]]]]
+    wanted <- schema$kinds[[f]]
+    compatible <- switch(wanted, factor = c("ordered", "code"), ordered = "factor", code = "number")
+    if (is_imported(schema) && wanted != "factor") next # its file does not say what the numbers stood for
+    if (given %in% compatible || excused(columns[[f]])) next
+    fail("Column {.var {column_labels(schema, f)}} of {.arg {arg}} is {kind_nouns[[given]]},
+          but in the training data it is {kind_nouns[[wanted]]}.")
+  }
+}
+
+# For each feature that `own` has as a factor, the schema's code for each of its levels, or -1.
+match_levels <- function(own, columns, schema, is_used) {
+  if (length(own$levels) == 0) return(list())
+  codes <- vector("list", schema$width)
+  for (f in which(has_labels(own$kinds[columns]))) {
+    labels <- own$levels[[columns[[f]]]]
+    is_by_place <- is_imported(schema) && !has_labels(schema$kinds[[f]])
+    codes[[f]] <- if (is_by_place) codes_by_place(labels, schema, f) else match(labels, schema$levels[f][[1]], 0L) - 1L
+    unseen <- if (any(codes[[f]] < 0L)) labels[codes[[f]] < 0L & is_used(columns[[f]])]
+    if (length(unseen) > 0) {
+      caution("Column {.var {column_labels(schema, f)}} has {length(unseen)} level{?s} not seen in training,
+               which {?is/are} treated as missing: {.val {unseen}}.")
+    }
+  }
+  codes
+}
+
+# A model that XGBoost trained reads data as XGBoost does. Its schema is marked as `imported`, and may have:
+#   last_codes   for each feature of bare codes, the first code that no split names, and NA for the others.
+# XGBoost sends all such codes left, whichever way missing values go. Here they are all read as that first one.
+
+# How many codes each feature has, or NA if that is not known.
+code_counts <- function(schema) {
+  counts <- (schema[["last_codes"]] %||% rep(NA_integer_, schema$width)) + 1L
+  labelled <- which(has_labels(schema$kinds))
+  replace(counts, labelled, lengths(schema$levels[labelled]))
+}
+
+is_imported <- function(schema) isTRUE(schema[["imported"]])
+
+# The features whose codes come as numbers. A factor's are capped by match_levels(). A data frame must have been through
+# take_columns().
+cappable <- function(table, schema) {
+  features <- which(!is.na(schema[["last_codes"]]))
+  if (is_frame(table)) features[!vapply(table$cells[features], is.factor, NA)] else features
+}
+
+# The table with each of its numeric `columns` held to its feature's last code. Only what must change is copied.
+cap_codes <- function(table, columns, schema, missing) {
+  for (f in cappable(table, schema)) {
+    j <- columns[[f]]
+    table <- host_table(table)
+    last <- schema$last_codes[[f]]
+    beyond <- function(codes) which(codes > last & !codes %in% missing)
+    if (is_frame(table)) {
+      table$cells[[j]][beyond(table$cells[[j]])] <- last
+    } else if (is_sparse(table)) {
+      entries <- entries_of(table$cells, j)
+      table$cells$values[entries[beyond(table$cells$values[entries])]] <- last
+    } else if (length(rows <- beyond(table$cells[, j])) > 0) {
+      table$cells[rows, j] <- last
+    }
+  }
+  table
+}
+
+entries_of <- function(lines, column) {
+  if (lines$by_row) return(which(lines$indices == column - 1L))
+  sequence(diff(lines$starts[column + 0:1]), lines$starts[[column]] + 1L)
+}
+
+# The codes of a factor's levels, for a feature that has no labels.
+codes_by_place <- function(labels, schema, f) pmin(seq_along(labels) - 1L, schema[["last_codes"]][f], na.rm = TRUE)
+
+# Bins cannot be capped, and new trees may name any of their codes. So for a binned matrix this gives the same model
+# with its last codes above all of the matrix's.
+cover_codes <- function(state, matrix, binned) {
+  schema <- state$schema
+  forest <- state$forest
+  columns <- match_columns(matrix$schema, schema, "data")
+  for (f in which(!is.na(schema[["last_codes"]]) & binned$cuts$categorical[columns])) {
+    last <- schema$last_codes[[f]]
+    codes <- binned$cuts$values[run_places(binned$cuts$bins, columns[[f]])]
+    schema$last_codes[[f]] <- max(last, as.integer(codes) + 1L)
+    owners <- set_owners(forest)[forest$categories == last]
+    forest <- add_codes(forest, owners[forest$feature[owners] == f - 1L], last + 1L, schema$last_codes[[f]] - last)
+  }
+  list2env(list(schema = schema, forest = forest, compiled = NULL), rlang::env_clone(state))
+}
+
+# Whether a matrix was made from sparse data whose absent entries it takes as zeros.
+has_absent_zeros <- function(matrix) {
+  tables <- c(list(matrix$table), lapply(matrix$raw_pages, `[[`, "table"))
+  is_from_sparse <- isTRUE(matrix$from_sparse) || any(vapply(tables, is_sparse, NA))
+  is_from_sparse && !identical(matrix$missing, 0) && !is_imported(matrix$schema)
+}
+
+# A matrix for an imported model to go on training with, whose bins will be those of the data as the model reads it.
+read_as_imported <- function(matrix, schema, arg) {
+  columns <- match_columns(matrix$schema, schema, arg)
+  ordered <- columns[matrix$schema$kinds[columns] == "ordered" & is_categorical(schema$kinds)]
+  if (length(ordered) == 0 && !has_absent_zeros(matrix)) return(matrix)
+  if (!has_raw_values(matrix)) fail_binned_otherwise(arg)
+  matrix <- rlang::env_clone(matrix)
+  matrix$schema$kinds[ordered] <- "factor"
+  matrix$schema$imported <- TRUE
+  matrix$binned <- NULL
+  matrix
+}
+
+fail_binned_otherwise <- function(arg) {
+  fail(
+    "{.arg {arg}} was not binned as a model from XGBoost reads it, with absent entries missing and factors unordered.",
+    i = "Make it with {.fn xgb.DMatrix}, or else with {.code missing = 0} or with unordered factors."
+  )
+}
+
+# The features for which data of other `kinds` can train an imported model, since it has no labels to match.
+read_alike <- function(kinds, model_kinds) {
+  which(!has_labels(model_kinds) & is_categorical(kinds) == is_categorical(model_kinds))
+}
+
+# A model that can predict for a matrix that has only bins.
+imported_for_bins <- function(state, matrix) {
+  if (has_absent_zeros(matrix)) fail_binned_otherwise("newdata")
+  cover_codes(state, matrix, matrix$binned)
+}

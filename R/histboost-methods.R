@@ -1,0 +1,136 @@
+#' Look at a model
+#'
+#' `print()` says what a model from [histboost()] is. For any model, `summary()` adds its size, scores and most
+#' important features, and `plot()` draws its learning curves, a panel for each metric, with the best round marked.
+#'
+#' @param x,object A model. To be plotted, it must have been scored in training. `plot()` also takes a cross-validation,
+#'   and shades one standard deviation across the folds.
+#' @param ... For `plot()`, arguments of [matplot()].
+#' @return `summary()` gives a list of `objective`, `booster`, `rounds`, `best_round`, `features`, `classes`, `trees`,
+#'   `leaves`, `scores` (sets x metrics, at the round that predicts) and `importance`. The others return `x` invisibly.
+#' @examples
+#' model <- histboost(Species ~ ., iris, eval_set = 0.3, early_stopping_rounds = 5, print_every_n = 10)
+#' model
+#' summary(model)
+#' plot(model)
+#' @aliases print.xgboost
+#' @export
+print.histboost <- function(x, ...) {
+  state <- check_format(x, "x")$state
+  call <- attr(x, "call")
+  writeLines(c(
+    if (is_called_as_xgboost(call)) "XGBoost model object" else "histboost model",
+    if (!is.null(call)) c("Call:", paste0("  ", deparse(call, nlines = 8))),
+    paste("Objective:", state$params$objective),
+    paste("Number of iterations:", state$rounds),
+    sprintf("Best iteration: %d", state$best_round),
+    paste("Number of features:", state$schema$width),
+    describe_outputs(state)
+  ))
+  invisible(x)
+}
+
+# Scripts for XGBoost may look for its heading.
+is_called_as_xgboost <- function(call) is.null(call) || !identical(rlang::call_name(call), "histboost")
+
+describe_outputs <- function(state) {
+  response <- state$response
+  listed <- function(title, items) paste0(title, ": ", toString(c(utils::head(items, 5), if (length(items) > 5) "...")))
+  if (!is.null(response$levels)) return(listed("Classes", response$levels))
+  level <- switch(state$params$objective, "reg:quantileerror" = "quantile", "reg:expectileerror" = "expectile")
+  if (!is.null(level)) {
+    levels <- state$params[[paste0(level, "_alpha")]]
+    return(listed(paste0("Prediction ", level, if (length(levels) > 1) "s"), levels))
+  }
+  if (!is.null(response$names)) return(listed("Prediction targets", response$names))
+  if (length(state$start) > 1) paste("Number of prediction targets:", length(state$start))
+}
+
+#' @rdname print.histboost
+#' @export
+summary.histboost_booster <- function(object, ...) {
+  state <- check_format(object, "object")$state
+  summary <- list(
+    objective = state$params$objective, booster = state$params$booster, rounds = state$rounds,
+    best_round = state$best_round, features = state$schema$width, classes = state$response$levels,
+    trees = length(state$forest$size), leaves = sum(state$forest$left < 0L),
+    scores = logged_scores(attr(object, "evaluation_log"), state$best_round %||% state$rounds),
+    importance = xgb.importance(object)
+  )
+  structure(summary, class = "histboost_summary")
+}
+
+#' @export
+print.histboost_summary <- function(x, ...) {
+  writeLines(c(
+    cli::pluralize("A {x$booster} model for {x$objective}, on {x$features} feature{?s}"),
+    if (!is.null(x$classes)) paste("Classes:", toString(x$classes, width = 70)),
+    paste0("Rounds: ", x$rounds, sprintf(", of which the first %d predict", x$best_round)),
+    if (x$trees > 0) sprintf("Trees: %d, with %.1f leaves on average", x$trees, x$leaves / x$trees)
+  ))
+  if (!is.null(x$scores)) {
+    cat("\nScores at round ", x$best_round %||% x$rounds, ":\n", sep = "")
+    print(x$scores, digits = 4)
+  }
+  if (nrow(x$importance) > 0) {
+    cat("\nMost important features:\n")
+    top <- as.data.frame(utils::head(x$importance, 10))
+    print(rapply(top, if (x$trees > 0) round else signif, "numeric", how = "replace", digits = 3), row.names = FALSE)
+  }
+  invisible(x)
+}
+
+logged_scores <- function(log, round) {
+  if (!round %in% log$iter) return(NULL)
+  curves <- curves_of(log)
+  values <- vapply(as.list(log)[curves$column], `[[`, 0, match(round, log$iter))
+  tapply(values, list(factor(curves$set, unique(curves$set)), factor(curves$metric, unique(curves$metric))), sum)
+}
+
+#' Train a model again with other arguments
+#'
+#' `update()` repeats the call that made a model, with some changes, as it does for [lm()]. It starts afresh: to add
+#' rounds to a model, give it to [xgb.train()] as `xgb_model`.
+#'
+#' A model does not keep its training rows, so `fitted()` and `residuals()` are errors. Use [predict()] on the data.
+#'
+#' @param object A model from [histboost()] or [xgb.train()]. One from [xgb.load()] has no call to repeat.
+#' @param formula. Changes to the model's formula, as for [update.formula()].
+#' @param ... Arguments to add or change, by name. `NULL` removes one.
+#' @param evaluate Whether to train, or only to return the call.
+#' @return The new model, or its call.
+#' @examples
+#' model <- histboost(mpg ~ ., mtcars, nrounds = 5)
+#' update(model, . ~ . - wt, nrounds = 10)
+#' @importFrom stats update
+#' @export
+update.histboost_booster <- function(object, formula., ..., evaluate = TRUE) { # nolint: object_name_linter.
+  call <- getCall(object) %||% fail("{.arg object} has no call to repeat. A model's file does not keep it.")
+  env <- parent.frame()
+  changes <- as.list(substitute(list(...)))[-1]
+  if (!rlang::is_named2(changes)) fail("Each argument to change must have a name.")
+  if (!missing(formula.)) {
+    old <- call[["formula"]] %||% fail("{.arg object} was not made from a formula.")
+    call$formula <- update(stats::formula(stats::terms(eval(old, env), data = eval(call[["data"]], env))), formula.)
+  }
+  call <- as.call(c(as.list(call)[!rlang::names2(call) %in% names(changes)], drop_nulls(changes)))
+  if (check_flag(evaluate, "evaluate")) eval(call, env) else call
+}
+
+#' @importFrom stats getCall
+#' @export
+getCall.histboost_booster <- function(x, ...) attr(x, "call", exact = TRUE)
+
+#' @rdname update.histboost_booster
+#' @importFrom stats fitted
+#' @export
+fitted.histboost_booster <- function(object, ...) {
+  # caret, which adds this field, takes NULL as its cue to predict the rows that it has kept.
+  if (!is.null(object[["problemType"]])) return(NULL)
+  fail("A model does not keep its training rows.", i = "Give them to {.fn predict}.")
+}
+
+#' @rdname update.histboost_booster
+#' @importFrom stats residuals
+#' @export
+residuals.histboost_booster <- fitted.histboost_booster

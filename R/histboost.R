@@ -1,0 +1,223 @@
+#' Fit a model to a table and a response
+#'
+#' The usual way to train. The response picks the objective, and the model remembers its classes, so that
+#' [predict()][predict.histboost] answers in the same terms. `xgboost()` is the same function under XGBoost's name. For
+#' ranking, custom objectives, callbacks and data in batches, use [xgb.train()].
+#'
+#' @section The response:
+#' | `y` | Default objective | Others |
+#' |---|---|---|
+#' | Numbers | `reg:squarederror` | `count:poisson`, and any `reg:` objective but `reg:logistic` |
+#' | Logicals, or two levels, of which the second is the event | `binary:logistic` | `binary:hinge` |
+#' | A factor or text with more levels | `multi:softprob` | |
+#' | Several columns of numbers | `reg:squarederror` | `reg:squaredlogerror`, `reg:pseudohubererror`, `reg:gamma` |
+#' | `Surv`, censored on the right, on the left or in intervals | `survival:aft` | `survival:cox`, for the right only |
+#'
+#' @section Formulas:
+#' In `histboost(formula, data, ...)`, each variable that a term uses is a feature. Factors stay whole, and rows with
+#' missing features are kept. `.`, `-` and transformations mean what they do in [lm()]. Trees find interactions by
+#' themselves, so `a * b` is the same as `a + b`. An `offset()` is a base margin, in training and in prediction.
+#' `weights` and `base_margin` are looked for in `data` first. The data can also come first, as from a pipe.
+#'
+#' A model's file never runs arbitrary code. So after [xgb.load()], a formula can call only operators and the common
+#' transformations of base R, such as `log()`, `cut()`, `scale()` and `poly()`. [saveRDS()] has no such limit.
+#'
+#' @param x The features, as any table that [xgb.DMatrix()] takes; or a formula.
+#' @param y The response, which must have no missing values; or after a formula, the data frame, which can also be
+#'   given as `data`.
+#' @param objective The loss to minimise. It must suit the response.
+#' @param nrounds The most rounds.
+#' @param learning_rate,min_split_loss,reg_lambda,reg_alpha As in [xgb.params()].
+#' @param weights A weight for each row.
+#' @param verbosity From 1 up, scores are printed. A 0 that is given, unlike the default one, also silences warnings and
+#'   progress bars.
+#' @param monitor_training Whether to score the training rows after each round.
+#' @param eval_set Rows to score after each round and not to learn from: a share of the rows, drawn with R's generator
+#'   so that every class stays in training; the numbers of two or more rows; or other data. That is a data frame after a
+#'   formula, and otherwise `list(x = , y = )`, with any `weights` and `base_margin`.
+#' @param early_stopping_rounds Stop once the last metric on `eval_set` has gone this many rounds without improving.
+#'   Predictions then use the rounds up to the best one.
+#' @param nthreads The number of threads. See [histboost_info()] for the default.
+#' @param seed The seed for sampling in trees, or `NULL` to draw one from R's generator.
+#' @param base_margin The margin that each row starts from: a vector, or a column for each class, target or quantile.
+#' @param interaction_constraints The sets of columns that may be split on together on one path through a tree: a list
+#'   of vectors of names, or of numbers that count from 1.
+#' @param feature_weights For each column, in order or by name, its relative chance of being drawn in sampling.
+#' @param ... `formula` and `data`, and the parameters of [xgb.params()] that are not listed here. For the arguments of
+#'   earlier versions of XGBoost, see [xgboost-options].
+#' @inheritParams xgb.params
+#' @inheritParams xgb.train
+#' @return A model as from [xgb.train()], with the further classes `histboost` and `xgboost`. Its attribute `metadata`
+#'   has the number of outputs as `n_targets`, and any `y_levels` or `y_names`.
+#' @examples
+#' model <- histboost(iris[1:4], iris$Species, nrounds = 10)
+#' predict(model, iris[c(1, 51, 101), ], type = "class")
+#'
+#' flights <- readRDS(system.file("extdata", "flights.rds", package = "histboost"))
+#' model <- histboost(
+#'   factor(late) ~ ., flights, eval_set = 0.2, early_stopping_rounds = 5, print_every_n = 10
+#' )
+#' summary(model)
+#' plot(model)
+#' @export
+histboost <- function(x, y, objective = NULL, nrounds = 100L, max_depth = NULL, learning_rate = NULL,
+                      min_child_weight = NULL, min_split_loss = NULL, reg_lambda = NULL, weights = NULL,
+                      verbosity = if (is.null(eval_set)) 0L else 1L, monitor_training = verbosity > 0, eval_set = NULL,
+                      early_stopping_rounds = NULL, print_every_n = 1L, eval_metric = NULL, nthreads = NULL, seed = 0L,
+                      base_margin = NULL, monotone_constraints = NULL, interaction_constraints = NULL, reg_alpha = NULL,
+                      max_bin = NULL, max_leaves = NULL, booster = NULL, subsample = NULL, sampling_method = NULL,
+                      feature_weights = NULL, colsample_bytree = NULL, colsample_bylevel = NULL,
+                      colsample_bynode = NULL, tree_method = NULL, max_delta_step = NULL, scale_pos_weight = NULL,
+                      updater = NULL, grow_policy = NULL, num_parallel_tree = NULL, multi_strategy = NULL,
+                      base_score = NULL, seed_per_iteration = NULL, device = NULL, disable_default_eval_metric = NULL,
+                      use_rmm = NULL, max_cached_hist_node = NULL, max_cat_to_onehot = NULL, max_cat_threshold = NULL,
+                      sample_type = NULL, normalize_type = NULL, rate_drop = NULL, one_drop = NULL, skip_drop = NULL,
+                      feature_selector = NULL, top_k = NULL, tweedie_variance_power = NULL, huber_slope = NULL,
+                      quantile_alpha = NULL, aft_loss_distribution = NULL, ...) {
+  call <- match.call()
+  extras <- rlang::enquos(weights = weights, base_margin = base_margin)
+  dots <- named_dots(...)
+  given <- c(mget(setdiff(intersect(names(call), names(formals(histboost))), names(extras))), dots)
+  if (is_call_for_version_1(given)) return(fit_version_1(c(given, lapply(extras, rlang::eval_tidy)), call))
+  if (has_formula(given)) {
+    rows <- formula_rows(given, extras)
+    dots[c("formula", "data")] <- NULL
+    call <- with_formula_names(call, given)
+  }
+  more <- accept_front_arguments(dots)
+  if (!has_formula(given)) rows <- list(x = x, y = y, weights = weights, base_margin = base_margin)
+
+  params <- c(mget(intersect(names(formals(histboost)), names(parameter_names))), list(nthread = nthreads), more$params)
+  is_hushed <- check_parameter(verbosity, "verbosity") == 0 && !missing(verbosity)
+  task <- new_task(rows, drop_nulls(params), feature_weights, more$missing)
+  check_task_shared(task, eval_set)
+  sets <- split_for_evaluation(task, eval_set)
+  if (!is.null(early_stopping_rounds) && is.null(sets$eval)) {
+    fail("{.arg early_stopping_rounds} needs an {.arg eval_set}, such as 0.2 for a fifth of the rows.")
+  }
+  model <- xgb.train(
+    replace(task$params, "verbosity", if (is_hushed) 0 else max(verbosity, 1)), sets$train, nrounds,
+    evals = if (check_flag(monitor_training, "monitor_training")) sets else sets[-1], verbose = verbosity > 0,
+    print_every_n = print_every_n, early_stopping_rounds = early_stopping_rounds, maximize = more$maximize,
+    callbacks = list(remember_task(task))
+  )
+  attr(model, "params")$verbosity <- verbosity
+  classes <- c("histboost", "histboost_booster", "xgboost", "xgb.Booster")
+  structure(model, call = call, metadata = metadata_of(model$state), class = classes)
+}
+
+#' @rdname histboost
+#' @export
+xgboost <- histboost
+
+# All that is to be learnt: the `rows` as they came, their `matrix`, the `response`, and `params` for xgb.train().
+new_task <- function(rows, params, feature_weights, missing) {
+  if (inherits(rows$x, "xgb.DMatrix")) fail("{.arg x} must be a table. For an {.cls xgb.DMatrix}, use {.fn xgb.train}.")
+  response <- learn_response(rows$y, params)
+  params <- c(response["objective"], params[names(params) != "objective"])
+  if (response$kind == "classes") params$num_class <- length(response$levels)
+  if (is.list(feature_weights)) feature_weights <- unlist(feature_weights)
+  matrix <- labelled_matrix(rows, response, missing, "x", feature_weights)
+  if (nrow(matrix) == 0) fail("{.arg x} has no rows.")
+  params <- constraints_as_text(params, matrix$state$schema)
+  list(rows = rows, matrix = matrix, response = response, params = params, missing = missing)
+}
+
+labelled_matrix <- function(rows, response, missing, arg, feature_weights = NULL) {
+  table <- as_table(rows$x, arg)
+  info <- c(
+    response_info(rows$y, response, table$rows),
+    list(base_margin = rows$base_margin, feature_weights = feature_weights),
+    if (!is.null(rows$weights)) list(weight = check_row_field(rows$weights, "weights", table$rows))
+  )
+  raw_matrix(table, info, missing, arg)
+}
+
+# XGBoost records them so, in the form that xgb.train() takes, where columns count from 0.
+constraints_as_text <- function(params, schema) {
+  directions <- params[["monotone_constraints"]]
+  params$monotone_constraints <- if (length(directions) > 0) {
+    directions <- check_parameter(directions, "monotone_constraints")
+    if (is.null(schema$names) && length(directions) == schema$width) names(directions) <- NULL
+    directions_text(c(resolve_directions(directions, schema), integer(schema$width))[seq_len(schema$width)])
+  }
+  sets <- params[["interaction_constraints"]]
+  params$interaction_constraints <- if (length(sets) > 0) {
+    is_set <- function(set) length(set) > 0 && (is.numeric(set) || is.character(set))
+    if (!is.list(sets) || !all(vapply(sets, is_set, NA))) {
+      fail("{.arg interaction_constraints} must be a list of vectors of columns, by name or counted from 1.")
+    }
+    sets_text(lapply(sets, function(set) find_features(set, schema, "interaction_constraints", first = 1) - 1L))
+  }
+  params
+}
+
+# Before the first round, so that an interrupted model has its labels and formula too.
+remember_task <- function(task) {
+  xgb.Callback("task", f_before_training = function(env, model, ...) {
+    fields <- list(response = task$response, formula = task$rows$formula, formula_env = task$rows$formula_env)
+    list2env(drop_nulls(fields), model$state)
+  })
+}
+
+metadata_of <- function(state) {
+  response <- state$response
+  names <- if (response$kind == "targets") response$names
+  drop_nulls(list(y_levels = response$levels, n_targets = length(state$start), y_names = names))
+}
+
+# The `eval_set` of histboost(). Returns the matrices to `train` on and, if there is one, to `eval`.
+split_for_evaluation <- function(task, eval_set) {
+  all <- task$matrix
+  if (length(eval_set) == 0) return(list(train = all))
+  if (!is.atomic(eval_set) || is.matrix(eval_set)) {
+    rows <- evaluation_rows(eval_set, task$rows)
+    return(list(train = all, eval = labelled_matrix(rows, task$response, task$missing, "eval_set")))
+  }
+  classes <- if (!is.null(task$response$levels)) all$state$info[["label"]]
+  held <- if (length(eval_set) == 1) draw_held_rows(eval_set, nrow(all), classes) else check_held(eval_set, nrow(all))
+  if (length(held) == 0) return(list(train = all))
+  if (!all(classes %in% classes[-held])) caution("{.arg eval_set} leaves some classes of {.arg y} out of training.")
+  list(train = xgb.slice.DMatrix(all, seq_len(nrow(all))[-held]), eval = xgb.slice.DMatrix(all, held))
+}
+
+evaluation_rows <- function(eval_set, training) {
+  if (is.data.frame(eval_set) && !is.null(training$formula)) return(training$rows_of(eval_set))
+  if (rlang::is_bare_list(eval_set, 2) && is.null(names(eval_set))) names(eval_set) <- c("x", "y")
+  is_pair <- rlang::is_bare_list(eval_set) && all(c("x", "y") %in% names(eval_set))
+  if (!is_pair || !all(names(eval_set) %in% c("x", "y", "weights", "base_margin"))) {
+    fail(
+      "{.arg eval_set} must be a share of the rows, their numbers, or a table with its response.",
+      i = "Give a table as {.code list(x = , y = )}, or after a formula as a data frame."
+    )
+  }
+  eval_set
+}
+
+draw_held_rows <- function(share, rows, classes) {
+  if (!is.numeric(share) || !isTRUE(share >= 0 && share < 1)) {
+    fail("As one value, {.arg eval_set} must be a fraction between zero and one, not {describe(share)}.")
+  }
+  count <- round(share * rows)
+  if (count == 0) {
+    if (share > 0) caution("An {.arg eval_set} of {share} is none of the {rows} row{?s}, so there is none.")
+    return(integer())
+  }
+  shuffled <- sample.int(rows)
+  spare <- if (is.null(classes)) shuffled else shuffled[duplicated(classes[shuffled], fromLast = TRUE)]
+  if (count > min(length(spare), rows - 2)) {
+    fail("An {.arg eval_set} of {share} leaves too few rows. Training needs two, and one of each class.")
+  }
+  sort(spare[seq_len(count)])
+}
+
+check_held <- function(held, rows) {
+  if (!is.numeric(held) || !all(held %in% seq_len(rows))) {
+    fail(
+      "The indices in {.arg eval_set} must be integers from 1 to {rows}.",
+      i = if (is.logical(held)) "Use {.fn which} on a logical vector."
+    )
+  }
+  if (length(unique(held)) == rows) fail("{.arg eval_set} leaves no rows to train on.")
+  held
+}

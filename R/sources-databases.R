@@ -1,0 +1,131 @@
+# An iterator over something that is opened for each pass, and held no longer than the pass lasts:
+#   open()          returns a cursor
+#   fetch(cursor)   returns the next data frame, or NULL after the last
+#   close(cursor)   releases it
+
+cursor_batches <- function(open, fetch, close, label, noun) {
+  release <- function(env) {
+    cursor <- env$cursor
+    env$cursor <- NULL
+    if (!is.null(cursor)) close(cursor)
+  }
+  reset <- function(env) {
+    env$done <- 0L
+    env$ended <- FALSE
+    release(env)
+  }
+  next_batch <- function(env) {
+    if (env$ended) return(NULL)
+    # Holds unless a batch is made, so that an error or an interrupt ends the pass as the last batch does.
+    env$ended <- TRUE
+    on.exit(if (env$ended) release(env))
+    env$cursor <- env$cursor %||% open()
+    frame <- fetch(env$cursor)
+    if (is.null(frame)) return(NULL)
+    env$done <- env$done + 1L
+    batch <- labelled_batch(frame, label, paste("batch", env$done, "of", noun))
+    env$ended <- FALSE
+    batch
+  }
+  xgb.DataIter(rlang::env(done = 0L, ended = FALSE), f_next = next_batch, f_reset = reset)
+}
+
+#' @rdname batches_from_files
+#' @section Databases:
+#' The query runs again for each pass, and must give the same rows in the same order, so end it with `ORDER BY` on a
+#' unique key. Its result is cleared after each pass, and the connection is left open. Where a column mixes types, as
+#' SQLite allows, and the driver would have to alter values, reading stops: `CAST` that column in the query.
+#'
+#' @param connection An open connection from `DBI::dbConnect()`.
+#' @param query A `SELECT` statement.
+#' @param batch_rows The most rows in a batch.
+#' @examplesIf rlang::is_installed(c("DBI", "RSQLite"))
+#' connection <- DBI::dbConnect(RSQLite::SQLite())
+#' DBI::dbWriteTable(connection, "cars", mtcars)
+#' batches <- batches_from_dbi(
+#'   connection, "SELECT mpg, hp, wt FROM cars ORDER BY rowid", label = "mpg"
+#' )
+#' xgb.QuantileDMatrix.from_iterator(batches)
+#' DBI::dbDisconnect(connection)
+#' @export
+batches_from_dbi <- function(connection, query, label = NULL, batch_rows = 50000) {
+  rlang::check_installed("DBI")
+  if (!inherits(connection, "DBIConnection")) {
+    fail("{.arg connection} must be made by {.fn DBI::dbConnect}, not {describe(connection)}.")
+  }
+  if (!rlang::is_string(query)) fail("{.arg query} must be one string, not {describe(query)}.")
+  label <- check_label_columns(label)
+  batch_rows <- check_number(batch_rows, "batch_rows", from = 1, whole = TRUE)
+
+  cursor_batches(
+    open = function() DBI::dbSendQuery(connection, query),
+    fetch = function(result) if (!DBI::dbHasCompleted(result)) fetch_unaltered(result, batch_rows),
+    close = function(result) if (DBI::dbIsValid(result)) DBI::dbClearResult(result),
+    label = label, noun = "the query"
+  )
+}
+
+# RSQLite forces values into the type that it first saw in their column, so that "A" may become 0, and only warns.
+fetch_unaltered <- function(result, rows) {
+  fetched <- hold_warnings(DBI::dbFetch(result, n = rows))
+  if (length(fetched$warnings) > 0) {
+    fail(
+      "The query's values may have been altered as they were fetched.",
+      x = "{conditionMessage(fetched$warnings[[1]])}",
+      i = "Give each column one type in the query, as in {.code CAST(x AS REAL)} or {.code CAST(x AS TEXT)}."
+    )
+  }
+  fetched$value
+}
+
+#' @rdname batches_from_files
+#' @section Arrow datasets:
+#' Rows come in the order of the dataset's files, and partition columns are features like any other. Arrow reads some
+#' dozens of batches ahead and has a few files' row groups open, so memory depends on `batch_rows` and on the size of a
+#' row group, but not on the size of the dataset.
+#'
+#' @param dataset A dataset from `arrow::open_dataset()`, or an Arrow table.
+#' @examplesIf rlang::is_installed("arrow") && arrow::arrow_with_dataset() && arrow::arrow_with_parquet()
+#' folder <- tempfile()
+#' dir.create(folder)
+#' arrow::write_parquet(mtcars, file.path(folder, "cars.parquet"))
+#' xgb.QuantileDMatrix.from_iterator(batches_from_arrow(arrow::open_dataset(folder), label = "mpg"))
+#' unlink(folder, recursive = TRUE)
+#' @export
+batches_from_arrow <- function(dataset, label = NULL, batch_rows = 10000) {
+  rlang::check_installed("arrow")
+  if (!inherits(dataset, c("Dataset", "ArrowTabular"))) {
+    fail(
+      "{.arg dataset} must be made by {.fn arrow::open_dataset} or be an Arrow table, not {describe(dataset)}.",
+      i = if (inherits(dataset, "arrow_dplyr_query")) {
+        "A query's rows have no fixed order: save them with {.fn arrow::write_dataset} and open that."
+      }
+    )
+  }
+  label <- check_label_columns(label)
+  batch_rows <- check_number(batch_rows, "batch_rows", from = 1, whole = TRUE)
+
+  cursor_batches(
+    open = function() scan_in_order(dataset, batch_rows), fetch = next_arrow_frame,
+    close = function(reader) reader$Close(), label = label, noun = "the dataset"
+  )
+}
+
+# A scanner keeps the order of the files, which as_record_batch_reader() does not.
+scan_in_order <- function(dataset, batch_rows) {
+  is_parquet <- inherits(dataset, "FileSystemDataset") && dataset$format$type == "parquet"
+  # Buffering would hold whole files in memory.
+  options <- if (is_parquet) arrow::FragmentScanOptions$create("parquet", pre_buffer = FALSE)
+  scanner <- arrow::Scanner$create(
+    dataset, use_threads = FALSE, batch_size = batch_rows, fragment_scan_options = options
+  )
+  scanner$ToRecordBatchReader()
+}
+
+next_arrow_frame <- function(reader) {
+  batch <- reader$read_next_batch()
+  if (is.null(batch)) return(NULL)
+  # R's collector does not see Arrow's memory, so copying the columns is what prompts it to free spent batches.
+  rlang::local_options(arrow.use_altrep = FALSE)
+  as.data.frame(batch)
+}

@@ -1,0 +1,242 @@
+#' Cross-validate
+#'
+#' Trains a model for each fold, a round at a time, and scores each on the rows that it was not trained on.
+#'
+#' The matrix is binned once, and every fold learns from those bins, so a fold costs only a few numbers a row. The cuts
+#' therefore come from the columns of all the rows, though never from their labels. A custom objective or metric, or a
+#' callback, gets matrices of a fold's rows. Those copy the rows' cells only if something reads them, which [getinfo()]
+#' does not. The rows of an [xgb.ExtMemDMatrix()] come as their bins.
+#'
+#' @inheritParams xgb.train
+#' @param data A matrix with labels, of any kind: raw, quantile or in external memory.
+#' @param nfold The number of folds to draw, with R's generator. Rows with a `group` are drawn as whole groups.
+#' @param prediction Whether to keep each row's prediction from the model that did not see it: see
+#'   [xgb.cb.cv.predict()].
+#' @param showsd Whether to print the standard deviation over the folds beside their mean.
+#' @param metrics The names of metrics, which follow any in `params`.
+#' @param stratified Whether every fold gets its share of each class, or for other objectives of up to five ranges of
+#'   the label. `"auto"` is `TRUE` for the objectives that classify. It takes a built-in objective, one column of labels
+#'   and no groups.
+#' @param folds The test rows of each fold, as a list, in place of `nfold` and `stratified`. A fold trains on the rows
+#'   that only the others have. Groups are those of `data`, so the attributes `group_test` and `group_train`, which
+#'   XGBoost needs, may be left out.
+#' @param train_folds The training rows of each fold, as a list, in place of those. It is not for data with groups.
+#' @param early_stopping_rounds Stop once the mean of the last metric on the test rows has gone this many rounds without
+#'   improving.
+#' @param x The result of `xgb.cv()`.
+#' @param verbose Whether to print the scores of each round. For `print()`, whether to add the call and the parameters.
+#' @param ... For `xgb.cv()`, see [xgboost-options]. For `print()`, passed on for the table of scores.
+#' @return A list of class `xgb.cv.synchronous`, with the `call`, the `params`, the rounds done as `niter`,
+#'   `nfeatures`, the test rows as `folds`, and what the callbacks leave: `evaluation_log`, and perhaps `early_stop` and
+#'   `cv_predict`.
+#' @examples
+#' data <- xgb.QuantileDMatrix(iris[1:4], label = as.integer(iris$Species) - 1)
+#' params <- xgb.params(objective = "multi:softprob", num_class = 3, max_depth = 2)
+#' cv <- xgb.cv(
+#'   params, data, 50, nfold = 5, prediction = TRUE, early_stopping_rounds = 3, print_every_n = 10
+#' )
+#' cv$early_stop$best_iteration
+#' table(iris$Species, max.col(cv$cv_predict$pred))
+#' @export
+xgb.cv <- function(params = xgb.params(), data, nrounds, nfold, prediction = FALSE, showsd = TRUE, metrics = list(),
+                   objective = NULL, custom_metric = NULL, stratified = "auto", folds = NULL, train_folds = NULL,
+                   verbose = TRUE, print_every_n = 1L, early_stopping_rounds = NULL, maximize = NULL,
+                   callbacks = list(), ...) {
+  accept_cv_arguments(named_dots(...))
+  custom <- split_custom(params, objective, custom_metric)
+  if (length(metrics) > 0) custom$params <- with_metrics(custom$params, as.list(check_metrics(metrics, "metrics")))
+  check_direction_known(custom, early_stopping_rounds, maximize)
+  check_matrix(data, "data")
+  refuse_unshared(c("xgb.cv()" = TRUE), splits_columns(data$state))
+  nrounds <- check_number(nrounds, "nrounds", from = 0, whole = TRUE)
+  implied <- c(
+    scoring_callbacks(verbose, print_every_n, early_stopping_rounds, maximize, check_flag(showsd, "showsd")),
+    list(if (check_flag(prediction, "prediction")) xgb.cb.cv.predict())
+  )
+  callbacks <- gather_callbacks(callbacks, implied, refused = "save_model")
+  if (is.null(folds) && missing(nfold)) fail("Give {.arg nfold} or {.arg folds}.")
+  # The folds are drawn before the seed, as in XGBoost.
+  folds <- folds %||% draw_folds(data$state, nfold, stratified, custom)
+  parts <- fold_parts(folds, train_folds, data$state)
+  settings <- custom_settings(custom)
+
+  matrices <- lapply(parts, lapply, fold_matrix, data = data, settings = settings)
+  objective <- if (!is.null(custom$objective)) fold_objective(gradient_function(custom$objective), matrices, parts)
+  run <- with_verbosity(settings$verbosity, start_run(settings, data, list(), folds = parts, objective = objective))
+  on.exit(end_run(run))
+  call <- match.call()
+  job <- cv_job(run, data, parts, matrices, custom)
+  job$result <- function(left, round) {
+    fields <- list(call = call, params = custom$params, niter = round, nfeatures = ncol(data), folds = folds)
+    structure(c(fields, left), class = c("histboost_cv", "xgb.cv.synchronous"))
+  }
+  with_verbosity(settings$verbosity, run_rounds(run, job, nrounds, callbacks))
+}
+
+# See train-rounds.R.
+cv_job <- function(run, data, parts, matrices, custom) {
+  describe_fold <- function(part, evals, model) list(dtrain = evals$train, bst = model, evals = evals, index = part$test)
+  folds <- Map(describe_fold, parts, matrices, run$models)
+  scores_of <- score_function(
+    run$settings$eval_metric, c("train", "test"), custom$metrics,
+    margins_of = function(set, fold) run_margins(run, 0L, fold)[parts[[fold]][[set]], , drop = FALSE],
+    matrix_of = function(set, fold) folds[[fold]]$evals[[set]]
+  )
+  round <- function() {
+    scores <- boost_round(run)
+    do.call(cbind, lapply(seq_along(folds), function(fold) scores_of(scores[, fold], fold)))
+  }
+  list(model = folds, data = data, round = round)
+}
+
+# The user's function sees only the fold's training rows, and the run wants gradients for all the rows.
+fold_objective <- function(gradients_of, matrices, parts) {
+  function(fold, margins) {
+    rows <- parts[[fold]]$train
+    has_repeats <- anyDuplicated(rows) > 0
+    lapply(gradients_of(margins[rows, , drop = FALSE], matrices[[fold]]$train), function(values) {
+      all <- array(0, dim(margins))
+      if (has_repeats) all[unique(rows), ] <- rowsum(values, rows, reorder = FALSE) else all[rows, ] <- values
+      all
+    })
+  }
+}
+
+#' @rdname xgb.cv
+#' @aliases print.xgb.cv.synchronous
+#' @export
+print.histboost_cv <- function(x, verbose = FALSE, ...) {
+  cat("##### xgb.cv ", length(x$folds), "-folds\n", sep = "")
+  best <- x[["early_stop"]]$best_iteration
+  log <- x[["evaluation_log"]]
+  if (check_flag(verbose, "verbose")) {
+    print_call(x$call)
+    values <- vapply(x$params, toString, "")
+    cat("params (as set within xgb.cv):\n  ", toString(sprintf("%s = \"%s\"", names(values), values)), "\n", sep = "")
+    cat(sprintf("best_iteration: %d\n", best))
+    if (!is.null(x[["cv_predict"]])) writeLines(c("pred:", utils::capture.output(utils::str(x$cv_predict$pred))))
+    if (!is.null(log)) cat("evaluation_log:\n")
+  }
+  if (!is.null(log)) print(log, row.names = FALSE, ...)
+  if (!is.null(best)) {
+    cat("Best iteration:\n")
+    print(log[log$iter == best, ], row.names = FALSE, ...)
+  }
+  invisible(x)
+}
+
+# Drawing the folds of a cross-validation, checking those that are given, and showing one as a matrix.
+
+# The test rows of each fold.
+draw_folds <- function(state, nfold, stratified, custom) {
+  groups <- state$info[["group"]]
+  nfold <- check_number(nfold, "nfold", from = 2, whole = TRUE)
+  units <- if (is.null(groups)) state$rows else length(groups)
+  if (nfold > units) {
+    fail("{.arg nfold} is {nfold}, but {.arg data} has fewer {if (is.null(groups)) 'rows' else 'groups'} than folds.")
+  }
+  strata <- strata_of(state$info, stratified, custom)
+  if (!is.null(groups)) return(group_folds(as.integer(groups), nfold))
+  if (!is.null(strata)) return(deal(order(strata, stats::runif(units)), nfold))
+  # As XGBoost cuts them, so that set.seed() gives the same folds. The last takes what is left over.
+  unname(split(sample.int(units), pmin((seq_len(units) - 1L) %/% (units %/% nfold), nfold - 1)))
+}
+
+# Hands out the items in turn, so that each pile gets its share of every stretch of them.
+deal <- function(items, piles) unname(lapply(split(items, rep_len(seq_len(piles), length(items))), sort))
+
+group_folds <- function(sizes, nfold) {
+  piles <- deal(sample.int(length(sizes)), nfold)
+  lapply(seq_along(piles), function(k) {
+    structure(run_places(sizes, piles[[k]]), group_test = sizes[piles[[k]]], group_train = sizes[unlist(piles[-k])])
+  })
+}
+
+# Each row's stratum, or NULL for folds that ignore the labels.
+strata_of <- function(info, stratified, custom) {
+  classifies <- any(grepl("^(binary|multi):", as.character(custom$params[["objective"]])))
+  is_auto <- identical(stratified, "auto")
+  if (!(if (is_auto) classifies else check_flag(stratified, "stratified"))) return(NULL)
+  label <- info[["label"]]
+  obstacles <- c(
+    "the data has a group" = !is.null(info[["group"]]), "there are no labels" = is.null(label),
+    "there are several columns of labels" = NCOL(label) > 1, "the objective is custom" = !is.null(custom$objective)
+  )
+  if (any(obstacles)) {
+    if (!is_auto) caution("Will use unstratified splitting, since {names(which(obstacles))[[1]]}.")
+    return(NULL)
+  }
+  # Otherwise, five ranges that hold about as many rows each.
+  is_by_value <- classifies && all(label == round(label)) || length(unique(label)) <= 5
+  if (is_by_value) label else findInterval(label, stats::quantile(label, 1:4 / 5), left.open = TRUE)
+}
+
+# The `train` and `test` rows of each fold.
+fold_parts <- function(folds, train_folds, state) {
+  tests <- check_folds(folds, "folds", state$rows)
+  groups <- state$info[["group"]]
+  if (!is.null(train_folds) && !is.null(groups)) fail("{.arg train_folds} is not supported for data with groups.")
+  others <- function(k) setdiff(unlist(tests[-k]), tests[[k]])
+  trains <- check_folds(train_folds %||% lapply(seq_along(tests), others), "train_folds", state$rows)
+  if (length(trains) != length(tests)) {
+    fail("{.arg train_folds} must have an element for each of the {length(tests)} folds, not {length(trains)}.")
+  }
+  parts <- Map(list, train = trains, test = tests)
+  if (is.null(groups)) parts else Map(in_groups, parts, unname(folds), list(rep(seq_along(groups), groups)))
+}
+
+check_folds <- function(folds, arg, count) {
+  if (!is.list(folds) || length(folds) < 2) {
+    fail("{.arg {arg}} must be a list with 2 or more elements, each a vector of rows, not {describe(folds)}.")
+  }
+  lapply(seq_along(folds), function(k) {
+    rows <- folds[[k]]
+    if (length(rows) == 0) fail("Fold {k} has no rows to {if (arg == 'folds') 'test' else 'train'} on.")
+    if (!is.numeric(rows) || !isTRUE(all(rows >= 1, rows <= count, rows == round(rows)))) {
+      fail("Element {k} of {.arg {arg}} must be row numbers from 1 to {as.integer(count)}.")
+    }
+    as.integer(rows)
+  })
+}
+
+# Puts each group's rows together. Sizes that come with the fold must be those of the data's own groups.
+in_groups <- function(part, fold, group_of) {
+  part <- lapply(part, sort)
+  for (side in names(part)) {
+    given <- attr(fold, paste0("group_", side))
+    if (!is.null(given) && !identical(sort(as.integer(given)), sort(rle(group_of[part[[side]]])$lengths))) {
+      fail("The {.field group_{side}} of a fold does not agree with the {.arg group} of {.arg data}.")
+    }
+  }
+  part
+}
+
+# A matrix of some rows. Its info and its cells are each taken from `data` when they are first read, if ever.
+fold_matrix <- function(rows, data, settings) {
+  whole <- data$state
+  kind <- if (is.null(whole$raw_pages)) class(data)[-(1:2)] else "xgb.QuantileDMatrix"
+  matrix <- new_matrix(list(rows = length(rows), schema = whole$schema, missing = whole$missing), kind)
+  state <- matrix$state
+  state$cache <- whole$cache
+  delayedAssign("slice", xgb.slice.DMatrix(sliceable(data, settings), rows, allow_groups = TRUE)$state)
+  delayedAssign("table", slice$table, assign.env = state)
+  delayedAssign("binned", slice$binned, assign.env = state)
+  delayedAssign("info", fold_info(whole$info, rows, whole$rows), assign.env = state)
+  matrix
+}
+
+# Raw pages cannot be sliced, but their bins can.
+sliceable <- function(data, settings) {
+  if (is.null(data$state$raw_pages)) return(data)
+  own_bins(data$state, settings$max_bin, machine_for(settings$nthread), "data")
+  new_matrix(replace(as.list(data$state), "raw_pages", list(NULL)))
+}
+
+fold_info <- function(info, rows, count) {
+  groups <- info[["group"]]
+  taken <- take_info_rows(info, rows)
+  if (is.null(groups)) return(taken)
+  runs <- rle(rep(seq_along(groups), groups)[rows])
+  if (!length(info[["weight"]]) %in% c(0, count)) taken$weight <- info[["weight"]][runs$values]
+  replace(taken, "group", list(as.double(runs$lengths)))
+}

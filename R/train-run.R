@@ -1,0 +1,162 @@
+# A training run: the core's booster, and R's copies of its models, of which there is one or one for each fold.
+# It is an environment of:
+#   settings   the parameters that it started with
+#   pointer    to the booster
+#   models     the models, which are current after every round
+#   watched    for each of `evals`, the number of its dataset in the core, where the training data is 0
+#
+# `earlier` is the state of a model to go on from. A custom `objective` is given a fold's number and the margins of all
+# the rows of `data`, and returns a list of their `grad` and `hess`, as doubles of the same shape.
+start_run <- function(settings, data, evals, earlier = NULL, folds = NULL, objective = NULL) {
+  others <- Filter(function(set) !identical(set, data$state), lapply(evals, `[[`, "state"))
+  sets <- c(list(data = data$state), stats::setNames(others, sprintf("evals$%s", names(others))))
+  watched <- match(sprintf("evals$%s", names(evals)), names(sets), nomatch = 1L) - 1L
+  machine <- joint_machine(machine_for(settings$nthread, settings$device), data$state)
+  sets <- joint_sets(Map(check_cache, sets, names(sets)), settings, earlier, machine)
+  check_run_offsets(sets, earlier)
+  if (is_imported(earlier$schema)) sets <- Map(read_as_imported, sets, list(earlier$schema), names(sets))
+
+  fields <- first_fields(settings, sets, earlier, machine)
+  training <- list(
+    model = replace(fields, "params", list(core_params(settings, fields$schema))),
+    sets = Map(as_dataset, sets, names(sets), MoreArgs = list(model = fields, machine = machine)), watched = watched,
+    folds = lapply(folds, lapply, function(rows) as.integer(rows) - 1L), objective = objective
+  )
+  booster <- from_core(core_start_booster(training, machine))
+  # A model that is to be updated gets its trees back a round at a time.
+  if (booster$models[[1]]$rounds == 0) fields$forest <- NULL
+  models <- lapply(booster$models, function(report) new_booster(fields))
+  run <- rlang::env(
+    settings = settings, pointer = booster$pointer, models = models, watched = watched,
+    last_params = rep(list(settings), length(models)), followers = lapply(models, report_follower)
+  )
+  follow_reports(run, booster$models)
+  run
+}
+
+# The fields of a model before a run's first round.
+first_fields <- function(settings, sets, earlier, machine) {
+  data <- sets$data
+  if (!boosters[[settings$booster]]$has_trees) check_linear_params(settings)
+  if (!is.null(earlier)) check_same_meaning(settings, earlier$params)
+  if (!is.null(earlier$schema[["last_codes"]])) {
+    earlier <- cover_codes(earlier, data, own_bins(data, settings$max_bin, machine, "data"))
+    for (set in Filter(Negate(has_raw_values), sets[-1])) earlier <- cover_codes(earlier, set, set$binned)
+  }
+  fields <- if (is.null(earlier)) list(rounds = 0L) else as.list(earlier)
+  fields$schema <- if (is.null(earlier)) data$schema else extend_schema(earlier$schema, data$schema)
+  fields$params <- settings
+  fields[c("best_round", "compiled")] <- NULL
+  if (has_absent_zeros(data)) fields$from_sparse <- TRUE
+  if (has_offset(data)) fields$needs_offset <- TRUE
+  fields$attributes <- as.list(fields$attributes)
+  fields$attributes$best_score <- NULL
+  fields
+}
+
+# A matrix as the core's Dataset. The training matrix is binned here, since it keeps its bins for the next run.
+as_dataset <- function(state, arg, model, machine) {
+  params <- model$params
+  uses_bins <- !is_linear(model) && params$tree_method != "exact"
+  dataset <- list(
+    name = paste0("`", arg, "`"), rows = state$rows, info = with_row_weights(state$info, state$rows),
+    cache = if (!is.null(state$cache)) enc2native(state$cache$path)
+  )
+  if (has_raw_values(state)) {
+    # Only the host's sketch takes weights.
+    feed <- raw_feed(state, machine, on_host = !uses_bins || params$tree_method == "approx")
+    dataset$source <- new_source(feed, state$own_schema %||% model$schema, state$missing, arg)
+  }
+  if (uses_bins && arg == "data") dataset$binned <- own_bins(state, params$max_bin, machine, arg)
+  if (uses_bins && !has_raw_values(state)) dataset$binned <- state$binned
+  if (!is.null(dataset$binned) && !is_same_schema(state$schema, model$schema)) {
+    dataset$matches <- match_binned(state$schema, model$schema, arg)
+  }
+  weights <- if (arg == "data") state$info[["feature_weights"]]
+  dataset$feature_weights <- align_feature_weights(weights, model$schema, state$schema$names)
+  dataset
+}
+
+# A model's parameters as the core takes them.
+core_params <- function(params, schema) {
+  if (boosters[[params$booster]]$has_trees) resolve_constraints(params, schema) else params
+}
+
+# Adds a round to each model, with its present parameters. Returns the scores: a column for each model, and in it each
+# metric on the first of the sets that are watched, then each on the second, and so on.
+boost_round <- function(run) {
+  changed <- vector("list", length(run$models))
+  for (k in seq_along(changed)) {
+    state <- .subset2(run$models[[k]], "state")
+    if (identical(state$params, run$last_params[[k]])) next
+    changed[[k]] <- core_params(state$params, state$schema)
+    run$last_params[[k]] <- state$params
+  }
+  reweighs_trees <- "forest" %in% boosters[[run$settings$booster]]$overwrites
+  round <- from_core(core_boost(run$pointer, changed, reweighs_trees))
+  follow_reports(run, round$models)
+  matrix(round$scores, ncol = length(changed))
+}
+
+follow_reports <- function(run, reports) {
+  suspendInterrupts(for (k in seq_along(reports)) run$followers[[k]](reports[[k]]))
+}
+
+# Returns a function that brings a model up to date with a report from the core. Joining new trees to the others is put
+# off until the forest is next read, so that a round does not cost more as the model grows.
+report_follower <- function(model) {
+  state <- model$state
+  parts <- drop_nulls(list(state$forest))
+  function(report) {
+    state$start <- report$start
+    state$rounds <- report$rounds
+    if (!is.null(report$position_bias %||% state$position_bias)) state$position_bias <- report$position_bias
+    if (is.null(report$trees)) return(assign("coefficients", report$coefficients, state))
+    count <- length(parts) + 1
+    parts[[count]] <<- report$trees
+    delayedAssign("forest", join_forests(parts[seq_len(count)], report$weights), assign.env = state)
+  }
+}
+
+join_forests <- function(forests, weights) {
+  forest <- do.call(Map, c(list(c), forests))
+  if (length(weights) > 0) forest$weight <- weights
+  forest
+}
+
+# A copy of the margins of `data`, or of one of `evals` by its number.
+run_margins <- function(run, set = 0L, fold = 1L) {
+  from_core(core_margins(run$pointer, c(0L, run$watched)[[set + 1]], fold - 1L))
+}
+
+end_run <- function(run) {
+  core_end_booster(run$pointer)
+  for (model in run$models) force(model$state$forest)
+}
+
+# A base margin takes the place of the model's own start, so a model that was trained with one is far off without it.
+
+has_offset <- function(state) !is.null(state$info[["base_margin"]])
+
+caution_of_offset <- function(arg) {
+  caution(
+    "The model is trained with a {.arg base_margin}, but {.arg {arg}} has none.",
+    i = "Give it the same kind of offset. For none, give zeros."
+  )
+}
+
+check_run_offsets <- function(sets, earlier) {
+  has_own <- vapply(sets, has_offset, NA)
+  if (!has_own[[1]] && !isTRUE(earlier$needs_offset)) return(invisible())
+  for (arg in names(which(!has_own))) caution_of_offset(arg)
+}
+
+# Returns a prediction's job, which warns only once, and then keeps no match that would skip the warning next time.
+# An iterator's batches are checked as they come.
+check_offset <- function(job, newdata, base_margin) {
+  is_excused <- isTRUE(job$has_warned) || job$request$kind == "predleaf" || inherits(newdata, "xgb.DataIter")
+  is_given <- !is.null(base_margin) || inherits(newdata, "histboost_matrix") && has_offset(newdata$state)
+  if (!isTRUE(job$model$needs_offset) || is_excused || is_given) return(job)
+  caution_of_offset("newdata")
+  replace(job, c("has_warned", "call"), list(TRUE, NULL))
+}

@@ -1,0 +1,136 @@
+#' histboost as an engine for parsnip
+#'
+#' `boost_tree() |> set_engine("histboost")` does regression and classification once histboost is loaded. parsnip calls
+#' this function to fit. Factors are split as they are, with no indicator columns; sparse matrices, sparse tibbles of
+#' numbers and case weights work; and `multi_predict()` lets tune try many values of `trees` with one fit.
+#'
+#' | `boost_tree()` | [histboost()] | Default |
+#' |---|---|---|
+#' | `trees` | `nrounds` | 100 |
+#' | `tree_depth` | `max_depth` | 6 |
+#' | `learn_rate` | `learning_rate` | 0.3 |
+#' | `min_n` | `min_child_weight` | 1 |
+#' | `loss_reduction` | `min_split_loss` | 0 |
+#' | `sample_size` | `subsample` | 1 |
+#' | `mtry` | `colsample_bynode`, as a number of columns | all |
+#' | `stop_iter` | `early_stopping_rounds` | none |
+#'
+#' `set_engine()` takes `counts`, `validation`, `event_level` and the other arguments of [histboost()]. Of those, dials
+#' has ranges for `reg_lambda`, `reg_alpha` (or `lambda` and `alpha`), `scale_pos_weight` and `max_leaves`.
+#'
+#' parsnip's `fit()` with a formula drops the rows that have missing values. `fit_xy()` and workflows keep them.
+#'
+#' @param x,y,weights The predictors, outcome and case weights, which parsnip supplies.
+#' @param ... Arguments for [histboost()]. By default `seed` is drawn from R's generator.
+#' @param mtry The columns to draw for each split.
+#' @param counts Whether `mtry` is a number of columns, or else a share of them.
+#' @param early_stopping_rounds The rounds without improvement on the validation rows after which to stop.
+#' @param validation The share of the rows to hold out and score. By default a tenth with `stop_iter`, or else none.
+#' @param event_level Which of two classes is the event, `"first"` or `"second"`: the one that `scale_pos_weight`,
+#'   monotone constraints and SHAP values refer to.
+#' @return A model from [histboost()].
+#' @seealso `vignette("tidymodels", package = "histboost")`
+#' @examplesIf requireNamespace("parsnip", quietly = TRUE)
+#' model <- parsnip::boost_tree("regression", trees = 20, mtry = 2) |>
+#'   parsnip::set_engine("histboost", reg_lambda = 2) |>
+#'   parsnip::fit(Sepal.Length ~ ., iris)
+#' predict(model, iris[1:3, ])
+#' parsnip::multi_predict(model, iris[1, ], trees = c(5, 20))$.pred
+#' @export
+histboost_parsnip <- function(x, y, weights = NULL, ..., mtry = NULL, counts = TRUE, early_stopping_rounds = NULL,
+                              validation = NULL, event_level = "first") {
+  arguments <- list(...)
+  if (!is.null(mtry)) {
+    if ("colsample_bynode" %in% names(arguments)) fail("Give only one of {.arg mtry} and {.arg colsample_bynode}.")
+    arguments$colsample_bynode <- share_of_columns(mtry, counts, ncol(x))
+  }
+  arguments$eval_set <- validation_set(validation, arguments[["eval_set"]], stops = !is.null(early_stopping_rounds))
+  arguments$early_stopping_rounds <- early_stopping_rounds
+  event_level <- check_choice(event_level, "event_level", c("first", "second"))
+  fit_for_framework(restore_sparse(x), y, weights, arguments, event_level)
+}
+
+share_of_columns <- function(mtry, counts, width) {
+  if (!check_flag(counts, "counts")) return(check_number(mtry, "mtry", above = 0, to = 1))
+  min(check_number(mtry, "mtry", from = 1, whole = TRUE) / width, 1)
+}
+
+validation_set <- function(validation, eval_set, stops) {
+  if (is.null(validation)) return(eval_set %||% if (stops) 0.1)
+  if (!is.null(eval_set)) fail("Give only one of {.arg validation} and {.arg eval_set}.")
+  if (check_number(validation, "validation", from = 0, to = 1) > 0) return(validation)
+  if (stops) fail("{.arg stop_iter} needs rows to score, so {.arg validation} must be above 0.")
+}
+
+# parsnip hands a sparse matrix over as a data frame of sparse vectors, which reading in place would make dense.
+restore_sparse <- function(x) {
+  is_numbers <- is.data.frame(x) && all(vapply(x, is.numeric, NA))
+  if (is_numbers && sparsevctrs::has_sparse_elements(x)) sparsevctrs::coerce_to_sparse_matrix(x) else x
+}
+
+# roxygen would leave this class unquoted, which does not parse.
+#' @rawNamespace S3method(parsnip::multi_predict,"_histboost")
+multi_predict._histboost <- function(object, new_data, type = NULL, trees = NULL, ...) { # nolint: object_name_linter.
+  refuse_dots(...)
+  types <- if (object$spec$mode == "regression") "numeric" else c("class", "prob")
+  type <- check_choice(type %||% types[[1]], "type", types)
+  if (length(trees) == 0) trees <- object$fit$state$rounds
+  trees <- sort(trees, na.last = TRUE)
+  # Through parsnip's predict(), which prepares the data and names the columns.
+  predict_with <- function(count) {
+    object$spec$method$pred[[type]]$args$iteration_range <- submodel_range(object$fit, count, "trees")
+    tibble::tibble(trees = count, predict(object, new_data, type = type))
+  }
+  all <- vctrs::vec_rbind(!!!lapply(unname(trees), predict_with))
+  rows <- nrow(new_data)
+  tibble::tibble(.pred = vctrs::vec_chop(all, indices = lapply(seq_len(rows), `+`, rows * (seq_along(trees) - 1L))))
+}
+
+# The entries that tell parsnip of the engine in parsnip.R.
+
+register_parsnip <- function() {
+  for (mode in c("regression", "classification")) register_parsnip_mode(mode)
+  main <- function(name, original, fun = name, ...) {
+    func <- list(pkg = "dials", fun = fun, ...)
+    parsnip::set_model_arg("boost_tree", "histboost", name, original, func, has_submodel = name == "trees")
+  }
+  main("tree_depth", "max_depth")
+  main("trees", "nrounds")
+  main("learn_rate", "learning_rate", range = c(-3, -0.5))
+  main("mtry", "mtry")
+  main("min_n", "min_child_weight")
+  main("loss_reduction", "min_split_loss")
+  main("sample_size", "subsample", "sample_prop", range = c(0.5, 1))
+  main("stop_iter", "early_stopping_rounds")
+
+  # tunable() finds ranges in the same table. set_engine() would drop an argument that is listed there as an original,
+  # so these are listed under a name that no argument has.
+  engine <- function(name, fun) main(name, paste(name, "(engine)"), fun)
+  for (name in c("reg_lambda", "lambda")) engine(name, "penalty_L2")
+  for (name in c("reg_alpha", "alpha")) engine(name, "penalty_L1")
+  engine("scale_pos_weight", "scale_pos_weight")
+  engine("max_leaves", "num_leaves")
+}
+
+register_parsnip_mode <- function(mode) {
+  parsnip::set_model_engine("boost_tree", mode, "histboost")
+  parsnip::set_dependency("boost_tree", "histboost", "histboost", mode)
+  parsnip::set_fit("boost_tree", mode, "histboost", list(
+    interface = "data.frame", protect = c("x", "y", "weights"), func = c(pkg = "histboost", fun = "histboost_parsnip"),
+    defaults = list()
+  ))
+  parsnip::set_encoding("boost_tree", mode, "histboost", list(
+    predictor_indicators = "none", compute_intercept = FALSE, remove_intercept = FALSE, allow_sparse_x = TRUE
+  ))
+  prediction <- function(name, post = NULL, ...) {
+    args <- list(object = quote(object$fit), newdata = quote(new_data), ...)
+    value <- list(pre = NULL, post = post, func = c(fun = "predict"), args = args)
+    parsnip::set_pred("boost_tree", mode, "histboost", name, value)
+  }
+  prediction("raw")
+  if (mode == "regression") return(prediction("numeric"))
+  prediction("class", type = "class")
+  prediction("prob", post = parsnip_chances)
+}
+
+parsnip_chances <- function(chances, object) as.data.frame(class_chances(chances, object$fit, object$lvl))
