@@ -56,7 +56,8 @@ setinfo.histboost_matrix <- function(object, name, info) {
   if (!length(changed[["weight"]]) %in% c(0, state$rows, length(changed[["group"]]))) {
     fail("The matrix has a {.arg weight} for each of its present groups.", i = "Set it to NULL first.")
   }
-  state$info <- align_feature_weights(changed, state$schema)
+  changed$feature_weights <- align_feature_weights(changed[["feature_weights"]], state$schema)
+  state$info <- changed
   TRUE
 }
 

@@ -5,7 +5,7 @@ Sys.setenv(NOT_CRAN = "true")
 
 results <- testthat::test_dir(
   "tests/testthat", filter = if (length(arguments) > 0) arguments[[1]], package = "histboost",
-  load_package = "installed", reporter = "summary", stop_on_failure = FALSE
+  load_package = "installed", reporter = testthat::SummaryReporter$new(max_reports = 50), stop_on_failure = FALSE
 )
 
 has <- function(kinds) vapply(results, function(test) any(vapply(test$results, inherits, NA, kinds)), NA)

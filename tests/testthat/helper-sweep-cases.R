@@ -13,7 +13,7 @@ draw_sweep_case <- function(seed, most_cells) {
   )
   shapes <- shapes[shapes$rows * shapes$width <= most_cells, ]
   rows <- one_of(unique(shapes$rows))
-  objective <- one_of(c(rep(c("reg:squarederror", "binary:logistic"), 5), names(default_metrics)))
+  objective <- one_of(c(rep(c("reg:squarederror", "binary:logistic"), 5), parameters$objective$choices))
   method <- one_of(c(rep("hist", 12), "approx", "approx", "exact", "gblinear"))
   table <- draw_sweep_table(rows, one_of(shapes$width[shapes$rows == rows]), method)
   info <- draw_sweep_info(table$x, objective)

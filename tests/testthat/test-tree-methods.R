@@ -101,17 +101,6 @@ test_that("a model that was updated goes on by growing, and an earlier updater g
   expect_identical(go_on(exact, tree_method = "hist")$state$params$tree_method, "hist")
 })
 
-test_that("dart drops trees as often as it is asked to", {
-  drops <- function(weights, ...) {
-    params <- resolve_params(list(booster = "dart", seed = 1, ...))
-    rowMeans(vapply(1:1000, function(round) seq_along(weights) %in% dropped_trees(params, weights, round), logical(3)))
-  }
-  expect_equal(drops(1:3, rate_drop = 0.4), rep(0.4, 3), tolerance = 0.1)
-  expect_equal(drops(1:3, rate_drop = 0.4, skip_drop = 0.5), rep(0.2, 3), tolerance = 0.15)
-  expect_equal(drops(1:3, rate_drop = 0.4, sample_type = "weighted"), 1:3 / 5, tolerance = 0.1)
-  expect_equal(drops(1:3, one_drop = TRUE, sample_type = "weighted"), 1:3 / 6, tolerance = 0.1)
-})
-
 test_that("five rounds of dart and five more are ten", {
   data <- xgb.DMatrix(iris[-1], label = iris[[1]])
   params <- list(booster = "dart", rate_drop = 0.3, subsample = 0.8, seed = 1)

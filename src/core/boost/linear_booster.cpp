@@ -47,8 +47,9 @@ void LinearBooster::check_data() const {
   const std::string factors =
       schema.list_names([&](size_t f) { return schema.has_labels(f) || schema.is_categorical(f); });
   if (factors.empty()) return;
-  fail("A linear model takes only numbers, but `data` has the categorical ", factors,
-       ". Give each level a column, as `model.matrix()` and `Matrix::sparse.model.matrix()` do.");
+  fail("A linear model takes only numbers, but ", factors, " of `data` ",
+       factors.find("`, `") == std::string::npos ? "is" : "are",
+       " categorical. Give each level a column, as `model.matrix()` and `Matrix::sparse.model.matrix()` do.");
 }
 
 void LinearBooster::boost() {

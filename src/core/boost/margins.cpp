@@ -90,7 +90,7 @@ void warn_of_other_cuts(Context& context, const std::string& data) {
 
 void fail_for_lack_of_values(const std::string& user, const std::string& data) {
   fail(user, " needs the values of ", data,
-       ", but a quantile matrix keeps only their bins. Make it with `xgb.DMatrix()`.");
+       ", but a quantile matrix keeps only their bins. Make it with `xgb.DMatrix()` or `xgb.ExtMemDMatrix()`.");
 }
 
 }  // namespace histboost

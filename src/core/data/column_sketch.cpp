@@ -111,21 +111,23 @@ void ColumnSketch::narrow(size_t nonzero) {
 }
 
 void ColumnSketch::send(Message& message) {
-  message.put(rows_, nonzero_, missing_, zeros_weight_.value_or(0), distinct_.has_value(),
+  message.put(rows_, nonzero_, missing_, categorical_, zeros_weight_, distinct_.has_value(),
               distinct_ ? distinct_->values() : std::vector<double>(), sample_, sample_weights_);
   *this = ColumnSketch(most_bins_, sample_limit_);
 }
 
 void ColumnSketch::merge(MessageReader& message) {
   size_t rows = 0, nonzero = 0, missing = 0;
-  double zeros_weight = 0;
-  bool has_distinct = false;
+  std::optional<double> zeros_weight;
+  bool categorical = false, has_distinct = false;
   std::vector<double> distinct, sample, weights;
-  message.take(rows, nonzero, missing, zeros_weight, has_distinct, distinct, sample, weights);
+  message.take(rows, nonzero, missing, categorical, zeros_weight, has_distinct, distinct, sample, weights);
   rows_ += rows;
   nonzero_ += nonzero;
   missing_ += missing;
-  if (zeros_weight_) *zeros_weight_ += zeros_weight;
+  // A sketch learns these two from its first rows, and may have had none.
+  categorical_ |= categorical;
+  if (zeros_weight) zeros_weight_ = zeros_weight_.value_or(0) + *zeros_weight;
   if (!has_distinct) distinct_.reset();
   note_distinct(distinct);
   sample_.insert(sample_.end(), sample.begin(), sample.end());
