@@ -101,7 +101,7 @@ void Splitter::search(const ExpansionView& view, const SplitParams& params, Span
   stream_.wait();
 
   for (size_t i = 0; i < nodes; ++i) {
-    Split& best = pairs[i / 2].nodes[i % 2].best;
+    Split& best = pairs[i / 2].searches[i % 2].best;
     pairs[i / 2].built = results[i].built;
     static_cast<Candidate&>(best) = results[i].best;
     best.lefts.assign(lefts + i * left_count, lefts + (i + 1) * left_count);
