@@ -73,10 +73,7 @@ xgb.params(
 )
 }
 \arguments{
-\item{objective}{The loss to minimise. \code{multi:softprob} predicts each class's probability, and \code{multi:softmax} the likeliest class.
-The \verb{rank:} objectives order the rows of each \code{group}, which has one \code{weight}. \code{survival:cox} takes times, negated
-where they are censored, and predicts ratios of hazards. \code{survival:aft} takes \code{label_lower_bound} and
-\code{label_upper_bound} in place of a \code{label}, and predicts times. It takes \code{"reg:squarederror"}, \code{"reg:squaredlogerror"}, \code{"reg:pseudohubererror"}, \code{"reg:logistic"}, \code{"reg:gamma"}, \code{"reg:tweedie"}, \code{"count:poisson"}, \code{"binary:logistic"}, \code{"binary:logitraw"}, \code{"binary:hinge"}, \code{"multi:softprob"}, \code{"multi:softmax"}, \code{"reg:absoluteerror"}, \code{"reg:quantileerror"}, \code{"reg:expectileerror"}, \code{"rank:ndcg"}, \code{"rank:map"}, \code{"rank:pairwise"}, \code{"survival:cox"}, \code{"survival:aft"}. The default is \code{"reg:squarederror"}.}
+\item{objective}{The loss to minimise. \code{multi:softprob} predicts each class's probability, and \code{multi:softmax} the likeliest class. The \verb{rank:} objectives order the rows of each \code{group}, which has one \code{weight}. \code{survival:cox} takes times, negated where they are censored, and predicts ratios of hazards. \code{survival:aft} takes \code{label_lower_bound} and \code{label_upper_bound} in place of a \code{label}, and predicts times. It takes \code{"reg:squarederror"}, \code{"reg:squaredlogerror"}, \code{"reg:pseudohubererror"}, \code{"reg:absoluteerror"}, \code{"reg:quantileerror"}, \code{"reg:expectileerror"}, \code{"count:poisson"}, \code{"reg:gamma"}, \code{"reg:tweedie"}, \code{"binary:logistic"}, \code{"reg:logistic"}, \code{"binary:logitraw"}, \code{"binary:hinge"}, \code{"multi:softprob"}, \code{"multi:softmax"}, \code{"rank:ndcg"}, \code{"rank:map"}, \code{"rank:pairwise"}, \code{"survival:aft"}, \code{"survival:cox"}. The default is \code{"reg:squarederror"}.}
 
 \item{verbosity}{At 0, training gives no warnings. It takes a whole number from 0 to 3. The default is \code{1}.}
 
@@ -86,7 +83,7 @@ where they are censored, and predicts ratios of hazards. \code{survival:aft} tak
 
 \item{booster}{The kind of model: trees, trees with dropout, or a linear model. It takes \code{"gbtree"}, \code{"dart"}, \code{"gblinear"}. The default is \code{"gbtree"}.}
 
-\item{eta, learning_rate}{The factor by which each step is shrunk. By default 0.3, but 0.5 for \code{gblinear}. It takes a number, 0 or more.}
+\item{eta, learning_rate}{The factor by which each step is shrunk. It takes a number, 0 or more. The default is \code{0.3}, but \code{0.5} for \code{gblinear}.}
 
 \item{gamma, min_split_loss}{The least gain for a split. It takes a number, 0 or more. The default is \code{0}.}
 
@@ -94,7 +91,7 @@ where they are censored, and predicts ratios of hazards. \code{survival:aft} tak
 
 \item{min_child_weight}{The least sum of hessians in a leaf. It takes a number, 0 or more. The default is \code{1}.}
 
-\item{max_delta_step}{The largest size of a leaf, before \code{eta}. By default 0, for no limit, but 0.7 for \code{count:poisson}. It takes a number, 0 or more.}
+\item{max_delta_step}{The largest size of a leaf, before \code{eta}; 0 for no limit. It takes a number, 0 or more. The default is \code{0}, but \code{0.7} for \code{count:poisson}.}
 
 \item{subsample}{The chance that a tree learns from each row. It takes a number above 0 and at most 1. The default is \code{1}.}
 
@@ -106,19 +103,15 @@ where they are censored, and predicts ratios of hazards. \code{survival:aft} tak
 
 \item{colsample_bynode}{The share of a level's columns for each split. It takes a number above 0 and at most 1. The default is \code{1}.}
 
-\item{lambda, reg_lambda}{The L2 penalty on leaves, by default 1, or on a linear model's coefficients, by default 0. It takes a number, 0 or more.}
+\item{lambda, reg_lambda}{The L2 penalty on leaves or coefficients. It takes a number, 0 or more. The default is \code{1}, but \code{0} for \code{gblinear}.}
 
 \item{alpha, reg_alpha}{The L1 penalty on leaves or coefficients. It takes a number, 0 or more. The default is \code{0}.}
 
-\item{tree_method}{\code{auto} is \code{hist}, which bins once. \code{approx} bins again each round, with the rows weighted by their hessians.
-\code{exact} tries every threshold; it runs on the CPU and in memory, and takes no unordered factors. It takes \code{"auto"}, \code{"hist"}, \code{"approx"}, \code{"exact"}. The default is \code{"auto"}.}
+\item{tree_method}{\code{auto} is \code{hist}, which bins once. \code{approx} bins again each round, with the rows weighted by their hessians. \code{exact} tries every threshold; it runs on the CPU and in memory, and takes no unordered factors. It takes \code{"auto"}, \code{"hist"}, \code{"approx"}, \code{"exact"}. The default is \code{"auto"}.}
 
 \item{scale_pos_weight}{A further weight for rows whose label is 1, with squared error, logistic and gamma objectives. It takes a number, 0 or more. The default is \code{1}.}
 
-\item{updater}{For trees, the steps of a round: one of the \code{grow_} methods, which stand for a \code{tree_method}, and then any of
-\code{refresh} and \code{prune}. With \code{process_type = "update"}, only those two. For \code{gblinear}, the kind of descent. It takes names with commas between them, from \code{grow_quantile_histmaker}, \code{grow_gpu_hist}, \code{grow_histmaker},
-\code{grow_gpu_approx}, \code{grow_colmaker}, \code{refresh}, \code{prune} and \code{sync}, which has nothing to do; or \code{shotgun} (the
-default) or \code{coord_descent}.}
+\item{updater}{For trees, the steps of a round: one of the \code{grow_} methods, which stand for a \code{tree_method}, and then any of \code{refresh} and \code{prune}. With \code{process_type = "update"}, only those two. \code{sync} has nothing to do. For \code{gblinear}, the kind of descent: \code{shotgun}, the default, or \code{coord_descent}. It takes names with commas between them, from \code{grow_quantile_histmaker}, \code{grow_gpu_hist}, \code{grow_histmaker}, \code{grow_gpu_approx}, \code{grow_colmaker}, \code{refresh}, \code{prune}, \code{sync}, \code{shotgun}, \code{coord_descent}.}
 
 \item{refresh_leaf}{Whether \code{refresh} sets the leaves' values, as well as the gains and covers. It takes \code{TRUE} or \code{FALSE}. The default is \code{TRUE}.}
 
@@ -138,12 +131,7 @@ default) or \code{coord_descent}.}
 
 \item{base_score}{The prediction before any tree; for classes, the margin. By default it is estimated from the labels. It takes one number, or one for each output.}
 
-\item{eval_metric}{What to report for \code{evals}. By default, the objective's own loss. It takes any of \code{rmse}, \code{rmsle}, \code{mae}, \code{mape}, \code{mphe}, \code{logloss}, \code{error}, \code{error@t} (at threshold t), \code{auc}, \code{aucpr},
-\code{mlogloss}, \code{merror}, \code{poisson-nloglik}, \code{gamma-nloglik}, \code{gamma-deviance}, \code{tweedie-nloglik@p} (at power p),
-\code{quantile}, \code{expectile}, \code{cox-nloglik}, \code{aft-nloglik}, \code{interval-regression-accuracy}, \code{ams@t} (of the top share t
-of the rows, or at 0 the best share), and \code{ndcg@n}, \code{map@n} and \code{pre@n} (of each group's top n rows, or without
-\verb{@n} its top 32). A group with no relevant row has an \code{ndcg} and \code{map} of 1, or of 0 if the name ends in \code{-}. The
-AUCs of a matrix with groups are averaged over them.}
+\item{eval_metric}{What to report for \code{evals}. By default, the objective's own loss. A group with no relevant row has an \code{ndcg} and \code{map} of 1, or of 0 if the name ends in \code{-}. The AUCs of a matrix with groups are averaged over them. It takes any of \code{rmse}, \code{rmsle}, \code{mae}, \code{mape}, \code{mphe}, \code{logloss}, \code{error@x} (at the threshold \code{x}, by default 0.5), \code{auc}, \code{aucpr}, \code{mlogloss}, \code{merror}, \code{poisson-nloglik}, \code{gamma-nloglik}, \code{gamma-deviance}, \code{tweedie-nloglik@x} (at the power \code{x}), \code{quantile}, \code{expectile}, \code{cox-nloglik}, \code{aft-nloglik}, \code{interval-regression-accuracy}, \code{ams@x} (of the top share \code{x} of the rows, or at 0 the best share), \code{ndcg@x} (of each group's top \code{x} rows, by default 32), \code{map@x} (of each group's top \code{x} rows, by default 32), \code{pre@x} (of each group's top \code{x} rows, by default 32).}
 
 \item{seed_per_iteration}{Draws depend on the seed and the round alone whatever this is. It takes \code{TRUE} or \code{FALSE}. The default is \code{FALSE}.}
 
@@ -169,8 +157,7 @@ AUCs of a matrix with groups are averaged over them.}
 
 \item{skip_drop}{For \code{dart}, the chance that a round drops nothing. It takes a number from 0 to 1. The default is \code{0}.}
 
-\item{feature_selector}{For \code{gblinear}, the order of the coefficients' steps: as they come, shuffled, drawn with replacement, always the
-largest step next, or sorted once a round by their sizes. It takes \code{"cyclic"}, \code{"shuffle"}, \code{"random"}, \code{"greedy"}, \code{"thrifty"}. The default is \code{"cyclic"}.}
+\item{feature_selector}{For \code{gblinear}, the order of the coefficients' steps: as they come, shuffled, drawn with replacement, always the largest step next, or sorted once a round by their sizes. It takes \code{"cyclic"}, \code{"shuffle"}, \code{"random"}, \code{"greedy"}, \code{"thrifty"}. The default is \code{"cyclic"}.}
 
 \item{top_k}{For \code{greedy} and \code{thrifty}, the coefficients to change in a round; 0 for all. It takes a whole number, 0 or more. The default is \code{0}.}
 
@@ -200,7 +187,7 @@ largest step next, or sorted once a round by their sizes. It takes \code{"cyclic
 
 \item{ndcg_exp_gain}{Whether NDCG's gain is \code{2^label - 1}, or else the label. It takes \code{TRUE} or \code{FALSE}. The default is \code{TRUE}.}
 
-\item{expectile_alpha}{For \code{reg:expectileerror}, the expectiles to predict, which never cross. It takes up to 128 rising numbers from 0 to 1.}
+\item{expectile_alpha}{For \code{reg:expectileerror}, the expectiles to predict, which never cross: up to 128, in rising order. It takes one or more numbers from 0 to 1.}
 
 \item{process_type}{Whether rounds grow new trees, or put those of \code{xgb_model} through the \code{updater}. It takes \code{"default"}, \code{"update"}. The default is \code{"default"}.}
 
