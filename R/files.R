@@ -28,6 +28,7 @@ naming_source <- function(source, code) {
 
 # Writes raw vectors beside the file and then renames, so that the file is never seen half written.
 replace_file <- function(path, chunks) {
+  force(chunks) # or a warning in making them would be taken for a failed write
   target <- normalizePath(path, mustWork = FALSE) # a link stays one
   # A pipe or a device would itself be replaced.
   if (core_is_special_file(enc2native(path.expand(path)))) return(writing_file(path, write_chunks(chunks, path)))
