@@ -77,34 +77,6 @@ core_mpi_close <- function(session, ends_job) {
     invisible(.Call(`_histboost_core_mpi_close`, session, ends_job))
 }
 
-core_write_ubjson <- function(document) {
-    .Call(`_histboost_core_write_ubjson`, document)
-}
-
-core_read_ubjson <- function(bytes) {
-    .Call(`_histboost_core_read_ubjson`, bytes)
-}
-
-core_json_arrays <- function(vectors) {
-    .Call(`_histboost_core_json_arrays`, vectors)
-}
-
-core_standard_json <- function(bytes) {
-    .Call(`_histboost_core_standard_json`, bytes)
-}
-
-core_restore_arrays <- function(node, arrays) {
-    .Call(`_histboost_core_restore_arrays`, node, arrays)
-}
-
-core_float32 <- function(values) {
-    .Call(`_histboost_core_float32`, values)
-}
-
-core_float32_boundary <- function(values) {
-    .Call(`_histboost_core_float32_boundary`, values)
-}
-
 core_write_vectors <- function(path, vectors, machine) {
     .Call(`_histboost_core_write_vectors`, path, vectors, machine)
 }
@@ -125,16 +97,44 @@ core_slice_forest <- function(state, trees) {
     .Call(`_histboost_core_slice_forest`, state, trees)
 }
 
-core_check_model <- function(state) {
-    invisible(.Call(`_histboost_core_check_model`, state))
-}
-
 core_declarations <- function() {
     .Call(`_histboost_core_declarations`)
 }
 
 core_default_metrics <- function(params) {
     .Call(`_histboost_core_default_metrics`, params)
+}
+
+core_known_fields <- function(state) {
+    .Call(`_histboost_core_known_fields`, state)
+}
+
+core_save_model <- function(state, host, for_json) {
+    .Call(`_histboost_core_save_model`, state, host, for_json)
+}
+
+core_load_model <- function(document) {
+    .Call(`_histboost_core_load_model`, document)
+}
+
+core_read_ubjson <- function(bytes) {
+    .Call(`_histboost_core_read_ubjson`, bytes)
+}
+
+core_standard_json <- function(bytes) {
+    .Call(`_histboost_core_standard_json`, bytes)
+}
+
+core_restore_arrays <- function(node, arrays) {
+    .Call(`_histboost_core_restore_arrays`, node, arrays)
+}
+
+core_float32 <- function(values) {
+    .Call(`_histboost_core_float32`, values)
+}
+
+core_float32_boundary <- function(values) {
+    .Call(`_histboost_core_float32_boundary`, values)
 }
 
 core_predictor <- function(cached, fields) {

@@ -81,7 +81,7 @@ match_levels <- function(own, columns, schema, is_used) {
   for (f in which(has_labels(own$kinds[columns]))) {
     labels <- own$levels[[columns[[f]]]]
     is_by_place <- is_imported(schema) && !has_labels(schema$kinds[[f]])
-    codes[[f]] <- if (is_by_place) codes_by_place(labels, schema, f) else match(labels, schema$levels[f][[1]], 0L) - 1L
+    codes[[f]] <- if (is_by_place) codes_by_place(labels, schema, f) else match_labels(labels, schema, f)
     unseen <- if (any(codes[[f]] < 0L)) labels[codes[[f]] < 0L & is_used(columns[[f]])]
     if (length(unseen) > 0) {
       caution("Column {.var {column_labels(schema, f)}} has {length(unseen)} level{?s} not seen in training,
@@ -91,16 +91,28 @@ match_levels <- function(own, columns, schema, is_used) {
   codes
 }
 
+# The code of each label among a feature's levels, or -1.
+match_labels <- function(labels, schema, f) {
+  levels <- schema$levels[f][[1]]
+  codes <- match(labels, levels, 0L) - 1L
+  if (!is_imported(schema) || all(codes >= 0L)) return(codes)
+  # A file has an integer in full, where R's label for it may be 1e+05.
+  short <- which(codes < 0L & grepl("^-?[0-9.]+e[+][0-9]+$", labels))
+  codes[short] <- match(sprintf("%.0f", as.double(labels[short])), levels, 0L) - 1L
+  # U+FFFD stands for each character that a file has lost from the end of a label.
+  stems <- sub("\ufffd+$", "", levels)
+  fits <- function(k) startsWith(labels, stems[k]) & nchar(labels, allowNA = TRUE) == nchar(levels[k])
+  if (length(labels) == length(levels) && isTRUE(all(fits(seq_along(levels))))) return(seq_along(levels) - 1L)
+  for (k in which(stems != levels & nzchar(stems))) {
+    candidates <- which(codes < 0L & fits(k))
+    if (length(candidates) == 1) codes[[candidates]] <- k - 1L
+  }
+  codes
+}
+
 # A model that XGBoost trained reads data as XGBoost does. Its schema is marked as `imported`, and may have:
 #   last_codes   for each feature of bare codes, the first code that no split names, and NA for the others.
 # XGBoost sends all such codes left, whichever way missing values go. Here they are all read as that first one.
-
-# How many codes each feature has, or NA if that is not known.
-code_counts <- function(schema) {
-  counts <- (schema[["last_codes"]] %||% rep(NA_integer_, schema$width)) + 1L
-  labelled <- which(has_labels(schema$kinds))
-  replace(counts, labelled, lengths(schema$levels[labelled]))
-}
 
 is_imported <- function(schema) isTRUE(schema[["imported"]])
 
@@ -147,9 +159,13 @@ cover_codes <- function(state, matrix, binned) {
   for (f in which(!is.na(schema[["last_codes"]]) & binned$cuts$categorical[columns])) {
     last <- schema$last_codes[[f]]
     codes <- binned$cuts$values[run_places(binned$cuts$bins, columns[[f]])]
-    schema$last_codes[[f]] <- max(last, as.integer(codes) + 1L)
-    owners <- set_owners(forest)[forest$categories == last]
-    forest <- add_codes(forest, owners[forest$feature[owners] == f - 1L], last + 1L, schema$last_codes[[f]] - last)
+    added <- max(last, as.integer(codes) + 1L) - last
+    schema$last_codes[[f]] <- last + added
+    # Each set that has the last code gains those that follow it.
+    owners <- rep(seq_along(forest$left), pmax(forest$category_count, 0L))
+    is_last <- forest$categories == last & forest$feature[owners] == f - 1L
+    forest$categories <- sequence(1L + added * is_last, from = forest$categories)
+    forest$category_count[owners[is_last]] <- forest$category_count[owners[is_last]] + added
   }
   list2env(list(schema = schema, forest = forest, compiled = NULL), rlang::env_clone(state))
 }

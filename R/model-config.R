@@ -31,10 +31,15 @@ xgb.config <- function(object) {
     learner_model_param = lapply(facts, config_text),
     learner_train_param = section("booster", "disable_default_eval_metric", "multi_strategy", "objective"),
     metrics = if (length(params$eval_metric) > 0) data.frame(name = params$eval_metric) else list(),
-    objective = c(name = params$objective, lapply(blocks_of(params$objective), function(block) section(block$holds)))
+    objective = list(name = params$objective)
   )
+  kind <- objectives[[params$objective]]
+  if (nzchar(kind$file_block)) learner$objective[[kind$file_block]] <- section(kind$params)
   list(learner = learner, version = c(3L, 2L, 0L))
 }
+
+# How XGBoost writes a count that was not given.
+unset_count <- "4294967295"
 
 config_aliases <- c(n_jobs = "nthread", random_state = "seed", updater_seq = "updater")
 
@@ -65,9 +70,12 @@ config_text <- function(values) {
 bracketed <- function(values) paste0("[", paste(config_text(values), collapse = ","), "]")
 
 base_scores <- function(state) {
-  link <- score_link(state$params$objective)
+  link <- objectives[[state$params$objective]]$link
   switch(link, logit = stats::plogis, log = exp, expectile = expectiles_of, identity)(state$start)
 }
+
+# As in expectile_error.h, all margins but the first stand for gaps.
+expectiles_of <- function(margins) cumsum(c(margins[[1]], 1e-6 - stats::plogis(-margins[-1], log.p = TRUE)))
 
 booster_config <- function(state, section) {
   penalties <- c("alpha", "eta", "lambda", "learning_rate", "reg_alpha", "reg_lambda")

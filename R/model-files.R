@@ -9,17 +9,23 @@
 #'
 #' @section In XGBoost:
 #' XGBoost matches columns by position and levels by code, so give it the training data's columns and levels in their
-#' order. Saving warns of the two cases in which it would predict otherwise than histboost:
+#' order. Saving warns of the cases in which it would predict otherwise than histboost:
 #'
 #' * A split lies between values that are the same in float32, as dates like 20240103 and date-times can be.
 #' * The model was trained on sparse data and tells zeros from `NA`. XGBoost takes an absent entry as missing, so it
 #'   must be given dense input.
+#' * `quantile_alpha` is not in rising order, which is the order that the file has the quantiles in.
+#'
+#' From 3.4 on XGBoost sorts each row's quantiles, as [histboost()] does, and [xgb.train()] does not.
 #'
 #' @section Models from XGBoost:
 #' These read data as XGBoost does. An entry that is absent from a sparse matrix is missing, and a factor counts by
 #' its codes, unless the file has its labels, as those from Python's XGBoost 3.1 and later do. Their files hold only the
 #' objective's parameters, so give the others again to go on training. A model that XGBoost has trained further counts
 #' as XGBoost's.
+#'
+#' XGBoost 3.1 to 3.3 lose the ends of a factor's last labels if any label is outside ASCII. To match those, give a
+#' factor with all of the training data's levels, in their order.
 #'
 #' @param model A model from [xgb.train()].
 #' @param fname The name of the file to write: JSON if it ends in `.json`, and otherwise UBJSON, which is smaller and
@@ -46,11 +52,15 @@ xgb.save <- function(model, fname) {
 #' @rdname xgb.save
 #' @export
 xgb.save.raw <- function(model, raw_format = "ubj") {
-  state <- check_trees(check_booster(model, "model")$state)
-  check_choice(raw_format, "raw_format", c("ubj", "json"))
+  state <- check_booster(model, "model")$state
+  for_json <- check_choice(raw_format, "raw_format", c("ubj", "json")) == "json"
+  fields <- as.list(state, sorted = TRUE)
+  fields <- fields[!names(fields) %in% c("compiled", "format") & vapply(fields, is_plain_data, NA)]
+  for_core <- in_core_terms(fields)
+  host <- encode_value(without_known(fields, from_core(core_known_fields(for_core))))
   warn_of_differences(state)
-  document <- with_exact_state(export_model(state), state)
-  if (raw_format == "json") write_json(document) else write_ubjson(document)
+  saved <- from_core(core_save_model(for_core, host, for_json))
+  if (for_json) write_json(saved$outline, as.character(saved$numbers)) else saved
 }
 
 #' @rdname xgb.save
@@ -58,27 +68,45 @@ xgb.save.raw <- function(model, raw_format = "ubj") {
 xgb.load <- function(modelfile) {
   if (is.raw(modelfile)) return(xgb.load.raw(modelfile))
   path <- check_file(check_file_name(modelfile, "modelfile"))
-  naming_file(path, read_model(readBin(path, "raw", file.size(path))))
+  naming_file(path, read_model(read_document(readBin(path, "raw", file.size(path)))))
 }
 
 #' @rdname xgb.save
 #' @export
 xgb.load.raw <- function(buffer) {
   if (!is.raw(buffer)) fail("{.arg buffer} must be a raw vector, not {describe(buffer)}.")
-  naming_source("`buffer`", read_model(buffer))
+  naming_source("`buffer`", read_model(read_document(buffer)))
 }
 
-read_model <- function(bytes) {
-  document <- read_document(bytes)
-  new_booster(check_trees(restore_exact_state(import_model(document), document)))
+read_model <- function(document) {
+  fields <- read_format_1(document)
+  if (is.null(fields)) {
+    file <- from_core(core_load_model(document))
+    if (is.null(file$host)) return(new_booster(file$known))
+    fields <- with_known(decode_value(file$host), file$known)
+    fields$attributes <- drop_nulls(fields$attributes) # XGBoost may have removed some
+  }
+  # This checks what the core has not seen, and adds any parameters that are newer than the file.
+  fields$params <- with_known(fields$params, from_core(core_known_fields(in_core_terms(fields)))$params)
+  new_booster(fields)
 }
 
-check_trees <- function(state) {
-  from_core(core_check_model(state))
-  state
+# The core takes names in UTF-8, and constraints by the features' numbers. Those set after training may name no feature.
+in_core_terms <- function(fields) {
+  if (is_record(fields$attributes)) names(fields$attributes) <- enc2utf8(names(fields$attributes))
+  constraints <- c("monotone_constraints", "interaction_constraints")
+  if (is.null(unlist(fields$params[constraints]))) return(fields)
+  fields$params <- tryCatch(
+    resolve_constraints(fields$params, fields$schema),
+    histboost_error = function(fault) replace(fields$params, constraints, NULL)
+  )
+  fields
 }
 
 warn_of_differences <- function(state) {
+  if (is.unsorted(state$params$quantile_alpha) && state$params$objective == "reg:quantileerror") {
+    caution("XGBoost will give this model's quantiles in rising order, not in that of {.arg quantile_alpha}.")
+  }
   forest <- state$forest
   if (is.null(forest)) return(invisible())
   splits <- which(forest$left >= 0 & forest$category_count < 0)
@@ -99,4 +127,101 @@ warn_of_differences <- function(state) {
       i = "It takes an absent entry as missing, but the model tells zeros from NA in {.var {mixed}}."
     )
   }
+}
+
+# The core carries what only R knows: the state with NULL for each entry that the core gives back just as it is, at any
+# depth of named lists. So their names and order come back too, as does any field that the core has never heard of.
+without_known <- function(x, known) {
+  if (identical(x, known)) return(NULL)
+  if (is_record(x) && is_record(known)) x[] <- Map(without_known, x, known[names(x)])
+  x
+}
+
+with_known <- function(x, known) {
+  if (!is_record(x) || !is_record(known)) return(x %||% known)
+  x[] <- Map(with_known, x, known[names(x)])
+  newer <- drop_nulls(known[setdiff(names(known), names(x))])
+  replace(x, names(newer), newer)
+}
+
+is_record <- function(x) is.list(x) && !is.null(names(x))
+
+plain_types <- c("NULL", "logical", "integer", "double", "character", "list")
+
+is_plain_data <- function(x) typeof(x) %in% plain_types && (!is.list(x) || all(vapply(x, is_plain_data, NA)))
+
+# R data as a document, with its types and attributes. R's own serialisation is not used, since reading it can run
+# code, and model files come from anywhere.
+encode_value <- function(x) {
+  if (is.null(x)) return(NULL)
+  bare <- `attributes<-`(x, NULL)
+  values <- switch(typeof(x),
+    list = lapply(bare, encode_value),
+    character = as.list(enc2utf8(bare)),
+    bare
+  )
+  node <- list(type = typeof(x), values = values)
+  if (!is.null(attributes(x))) node$with <- lapply(attributes(x), encode_value)
+  node
+}
+
+decode_value <- function(node) {
+  if (is.null(node)) return(NULL)
+  values <- node[["values"]]
+  x <- switch(check_choice(node[["type"]], "type", plain_types),
+    list = lapply(values, decode_value),
+    character = as.character(unlist(replace(values, lengths(values) == 0, NA))),
+    as.vector(values, node[["type"]])
+  )
+  `attributes<-`(x, if (!is.null(node[["with"]])) lapply(node[["with"]], decode_value))
+}
+
+# Each number in the `outline` is a place among the texts of `numbers`.
+write_json <- function(outline, numbers) {
+  restate <- function(node) {
+    if (is.numeric(node)) return(`class<-`(numbers[node], "json"))
+    if (!is.list(node)) return(node)
+    if (is_record(node)) return(lapply(node, restate))
+    if (is.list(node[1][[1]])) as_table(node) else I(as.character(node))
+  }
+  # jsonlite writes a data frame as an array of objects, and far faster than a list of lists.
+  as_table <- function(objects) {
+    as_column <- function(cells) if (is.list(cells[[1]])) as_table(cells) else restate(unlist(cells))
+    columns <- lapply(rlang::set_names(names(objects[[1]])), function(key) as_column(lapply(objects, `[[`, key)))
+    new_frame(columns, length(objects))
+  }
+  text <- jsonlite::toJSON(restate(outline), auto_unbox = TRUE, json_verbatim = TRUE)
+  # XGBoost does not know this escape, which jsonlite makes for the sake of HTML.
+  charToRaw(gsub("<\\/", "</", text, fixed = TRUE, useBytes = TRUE))
+}
+
+# The format is told by the bytes, since files are often misnamed. In UBJSON a marker of a length follows the brace.
+read_document <- function(bytes) {
+  if (length(bytes) == 0) fail("It is empty.")
+  if (identical(bytes[1:3], as.raw(c(0xef, 0xbb, 0xbf)))) bytes <- bytes[-(1:3)]
+  start <- utils::head(bytes, 1024)
+  start <- c(start[!start %in% charToRaw(" \t\r\n")], raw(2))
+  if (start[[1]] != charToRaw("{")) refuse_other_format(bytes)
+  if (start[[2]] %in% charToRaw("iUIlL#")) return(from_core(core_read_ubjson(bytes)))
+  json <- from_core(core_standard_json(bytes))
+  outline <- tryCatch(jsonlite::parse_json(json$text, bigint_as_char = TRUE), error = function(fault) {
+    fail("It is not valid JSON: {sub('\n.*', '', conditionMessage(fault), useBytes = TRUE)}")
+  })
+  from_core(core_restore_arrays(outline, json$arrays))
+}
+
+refuse_other_format <- function(bytes) {
+  starts_with <- function(start) identical(bytes[seq_along(start)], start)
+  if (starts_with(as.raw(c(0x1f, 0x8b))) || starts_with(charToRaw("X\n"))) {
+    fail("It is compressed, or holds an R object.", i = "If {.fn saveRDS} wrote it, use {.fn readRDS}.")
+  }
+  # The old header ends in reserved words, which are zero.
+  is_old <- starts_with(charToRaw("binf")) || length(bytes) > 136 && all(bytes[101:136] == 0)
+  if (is_old || starts_with(charToRaw("CONFIG-offset"))) {
+    fail(
+      "It is in XGBoost's old binary format, which histboost does not read.",
+      i = "Load it in XGBoost 3.0 or earlier, and save it under a name that ends in {.file .ubj} or {.file .json}."
+    )
+  }
+  fail("It is not a model in XGBoost's JSON or UBJSON format.")
 }

@@ -61,8 +61,6 @@ describe_best <- function(state, named_score) {
 
 # Work on a model's trees as flat vectors. See docs/formats.md.
 
-tree_fields <- c("size", "output", "weight")
-
 # The outputs that each of a model's trees adds to.
 leaf_width <- function(state) if (state$params$multi_strategy == "multi_output_tree") length(state$start) else 1L
 
@@ -74,14 +72,6 @@ trees_per_round <- function(state) {
 trees_of_rounds <- function(state, rounds) {
   per_round <- trees_per_round(state)
   rep((rounds - 1) * per_round, each = per_round) + seq_len(per_round)
-}
-
-empty_forest <- function() {
-  list(
-    size = integer(), output = integer(), weight = double(), left = integer(), right = integer(), feature = integer(),
-    missing_left = logical(), threshold = double(), value = double(), gain = double(), cover = double(),
-    category_count = integer(), categories = integer()
-  )
 }
 
 # The places of some runs within a vector that holds runs of these lengths, one after another.

@@ -42,12 +42,15 @@ evaluation log and other R attributes are not saved; \code{\link[=saveRDS]{saveR
 \section{In XGBoost}{
 
 XGBoost matches columns by position and levels by code, so give it the training data's columns and levels in their
-order. Saving warns of the two cases in which it would predict otherwise than histboost:
+order. Saving warns of the cases in which it would predict otherwise than histboost:
 \itemize{
 \item A split lies between values that are the same in float32, as dates like 20240103 and date-times can be.
 \item The model was trained on sparse data and tells zeros from \code{NA}. XGBoost takes an absent entry as missing, so it
 must be given dense input.
+\item \code{quantile_alpha} is not in rising order, which is the order that the file has the quantiles in.
 }
+
+From 3.4 on XGBoost sorts each row's quantiles, as \code{\link[=histboost]{histboost()}} does, and \code{\link[=xgb.train]{xgb.train()}} does not.
 }
 
 \section{Models from XGBoost}{
@@ -56,6 +59,9 @@ These read data as XGBoost does. An entry that is absent from a sparse matrix is
 its codes, unless the file has its labels, as those from Python's XGBoost 3.1 and later do. Their files hold only the
 objective's parameters, so give the others again to go on training. A model that XGBoost has trained further counts
 as XGBoost's.
+
+XGBoost 3.1 to 3.3 lose the ends of a factor's last labels if any label is outside ASCII. To match those, give a
+factor with all of the training data's levels, in their order.
 }
 
 \examples{

@@ -213,77 +213,6 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
-// core_write_ubjson
-Rcpp::RawVector core_write_ubjson(SEXP document);
-RcppExport SEXP _histboost_core_write_ubjson(SEXP documentSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type document(documentSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_write_ubjson(document));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_read_ubjson
-SEXP core_read_ubjson(const Rcpp::RawVector& bytes);
-RcppExport SEXP _histboost_core_read_ubjson(SEXP bytesSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::RawVector& >::type bytes(bytesSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_read_ubjson(bytes));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_json_arrays
-std::vector<std::string> core_json_arrays(const Rcpp::List& vectors);
-RcppExport SEXP _histboost_core_json_arrays(SEXP vectorsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type vectors(vectorsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_json_arrays(vectors));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_standard_json
-SEXP core_standard_json(const Rcpp::RawVector& bytes);
-RcppExport SEXP _histboost_core_standard_json(SEXP bytesSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::RawVector& >::type bytes(bytesSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_standard_json(bytes));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_restore_arrays
-SEXP core_restore_arrays(SEXP node, SEXP arrays);
-RcppExport SEXP _histboost_core_restore_arrays(SEXP nodeSEXP, SEXP arraysSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type node(nodeSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type arrays(arraysSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_restore_arrays(node, arrays));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_float32
-std::vector<double> core_float32(std::vector<double> values);
-RcppExport SEXP _histboost_core_float32(SEXP valuesSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< std::vector<double> >::type values(valuesSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_float32(values));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_float32_boundary
-std::vector<double> core_float32_boundary(std::vector<double> values);
-RcppExport SEXP _histboost_core_float32_boundary(SEXP valuesSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< std::vector<double> >::type values(valuesSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_float32_boundary(values));
-    return rcpp_result_gen;
-END_RCPP
-}
 // core_write_vectors
 std::string core_write_vectors(const std::string& path, const Rcpp::List& vectors, const Rcpp::List& machine);
 RcppExport SEXP _histboost_core_write_vectors(SEXP pathSEXP, SEXP vectorsSEXP, SEXP machineSEXP) {
@@ -340,15 +269,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_check_model
-void core_check_model(SEXP state);
-RcppExport SEXP _histboost_core_check_model(SEXP stateSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type state(stateSEXP);
-    core_check_model(state);
-    return R_NilValue;
-END_RCPP
-}
 // core_declarations
 Rcpp::List core_declarations();
 RcppExport SEXP _histboost_core_declarations() {
@@ -365,6 +285,89 @@ BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
     rcpp_result_gen = Rcpp::wrap(core_default_metrics(params));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_known_fields
+Rcpp::List core_known_fields(SEXP state);
+RcppExport SEXP _histboost_core_known_fields(SEXP stateSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type state(stateSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_known_fields(state));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_save_model
+SEXP core_save_model(SEXP state, SEXP host, bool for_json);
+RcppExport SEXP _histboost_core_save_model(SEXP stateSEXP, SEXP hostSEXP, SEXP for_jsonSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type state(stateSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type host(hostSEXP);
+    Rcpp::traits::input_parameter< bool >::type for_json(for_jsonSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_save_model(state, host, for_json));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_load_model
+Rcpp::List core_load_model(SEXP document);
+RcppExport SEXP _histboost_core_load_model(SEXP documentSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type document(documentSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_load_model(document));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_read_ubjson
+SEXP core_read_ubjson(const Rcpp::RawVector& bytes);
+RcppExport SEXP _histboost_core_read_ubjson(SEXP bytesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::RawVector& >::type bytes(bytesSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_read_ubjson(bytes));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_standard_json
+SEXP core_standard_json(const Rcpp::RawVector& bytes);
+RcppExport SEXP _histboost_core_standard_json(SEXP bytesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::RawVector& >::type bytes(bytesSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_standard_json(bytes));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_restore_arrays
+SEXP core_restore_arrays(SEXP node, SEXP arrays);
+RcppExport SEXP _histboost_core_restore_arrays(SEXP nodeSEXP, SEXP arraysSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type node(nodeSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type arrays(arraysSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_restore_arrays(node, arrays));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_float32
+std::vector<double> core_float32(std::vector<double> values);
+RcppExport SEXP _histboost_core_float32(SEXP valuesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< std::vector<double> >::type values(valuesSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_float32(values));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_float32_boundary
+std::vector<double> core_float32_boundary(std::vector<double> values);
+RcppExport SEXP _histboost_core_float32_boundary(SEXP valuesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< std::vector<double> >::type values(valuesSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_float32_boundary(values));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -533,21 +536,21 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_mpi_gather", (DL_FUNC) &_histboost_core_mpi_gather, 3},
     {"_histboost_core_mpi_traffic", (DL_FUNC) &_histboost_core_mpi_traffic, 1},
     {"_histboost_core_mpi_close", (DL_FUNC) &_histboost_core_mpi_close, 2},
-    {"_histboost_core_write_ubjson", (DL_FUNC) &_histboost_core_write_ubjson, 1},
-    {"_histboost_core_read_ubjson", (DL_FUNC) &_histboost_core_read_ubjson, 1},
-    {"_histboost_core_json_arrays", (DL_FUNC) &_histboost_core_json_arrays, 1},
-    {"_histboost_core_standard_json", (DL_FUNC) &_histboost_core_standard_json, 1},
-    {"_histboost_core_restore_arrays", (DL_FUNC) &_histboost_core_restore_arrays, 2},
-    {"_histboost_core_float32", (DL_FUNC) &_histboost_core_float32, 1},
-    {"_histboost_core_float32_boundary", (DL_FUNC) &_histboost_core_float32_boundary, 1},
     {"_histboost_core_write_vectors", (DL_FUNC) &_histboost_core_write_vectors, 3},
     {"_histboost_core_read_vectors", (DL_FUNC) &_histboost_core_read_vectors, 3},
     {"_histboost_core_parse_libsvm", (DL_FUNC) &_histboost_core_parse_libsvm, 2},
     {"_histboost_core_is_special_file", (DL_FUNC) &_histboost_core_is_special_file, 1},
     {"_histboost_core_slice_forest", (DL_FUNC) &_histboost_core_slice_forest, 2},
-    {"_histboost_core_check_model", (DL_FUNC) &_histboost_core_check_model, 1},
     {"_histboost_core_declarations", (DL_FUNC) &_histboost_core_declarations, 0},
     {"_histboost_core_default_metrics", (DL_FUNC) &_histboost_core_default_metrics, 1},
+    {"_histboost_core_known_fields", (DL_FUNC) &_histboost_core_known_fields, 1},
+    {"_histboost_core_save_model", (DL_FUNC) &_histboost_core_save_model, 3},
+    {"_histboost_core_load_model", (DL_FUNC) &_histboost_core_load_model, 1},
+    {"_histboost_core_read_ubjson", (DL_FUNC) &_histboost_core_read_ubjson, 1},
+    {"_histboost_core_standard_json", (DL_FUNC) &_histboost_core_standard_json, 1},
+    {"_histboost_core_restore_arrays", (DL_FUNC) &_histboost_core_restore_arrays, 2},
+    {"_histboost_core_float32", (DL_FUNC) &_histboost_core_float32, 1},
+    {"_histboost_core_float32_boundary", (DL_FUNC) &_histboost_core_float32_boundary, 1},
     {"_histboost_core_predictor", (DL_FUNC) &_histboost_core_predictor, 2},
     {"_histboost_core_count_columns", (DL_FUNC) &_histboost_core_count_columns, 2},
     {"_histboost_core_predict_table", (DL_FUNC) &_histboost_core_predict_table, 4},

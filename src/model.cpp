@@ -144,13 +144,6 @@ Rcpp::List core_slice_forest(SEXP state, SEXP trees) {
 }
 
 // [[Rcpp::export(rng = false)]]
-void core_check_model(SEXP state) {
-  const Model model = glue::read_model(state);
-  model.check();
-  model.forest.for_each(0, model.forest.size(), [](const Tree& /*checked*/) {});
-}
-
-// [[Rcpp::export(rng = false)]]
 Rcpp::List core_declarations() {
   const auto parameter = [](const ParamSpec& spec) {
     const char* changes = std::array{"each_round", "each_run", "never"}[static_cast<size_t>(spec.changes)];

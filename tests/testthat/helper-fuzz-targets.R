@@ -50,10 +50,7 @@ fuzz_targets <- list()
 
 # XGBoost's own fields. A model that loads must work, or refuse in histboost's words.
 fuzz_targets$model <- function() {
-  pack <- function(x) if (length(x) == 1) x else packed(x, if (is.double(x)) "D" else "l")
-  read <- function(document, object) {
-    xgb.load.raw(core_write_ubjson(rapply(document, pack, c("numeric", "integer"), how = "replace")))
-  }
+  read <- function(document, object) read_model(document)
   objects <- recorded_for_fuzzing(function(files) read_document(files$ubj))
   list(objects = objects, read = read, uses = uses_of_model, allowed = "histboost_error")
 }
@@ -64,14 +61,13 @@ fuzz_targets$model_bytes <- function() {
   list(objects = objects, read = read, uses = uses_of_model, allowed = "histboost_error")
 }
 
-# The exact state in a file that histboost wrote, under a checksum that is made to match.
+# R's part of the exact state in a file that histboost wrote, which can overrule any field of the core's part.
 fuzz_targets$model_state <- function() {
   table <- fuzz_table()
   describe_model <- function(x, ...) {
     model <- fuzz_train(xgb.DMatrix(x, table$count %% 3), ...)
     fields <- as.list(model$state, sorted = TRUE)
-    document <- read_document(xgb.save.raw(model))
-    list(data = fields[names(fields) != "compiled"], x = x[1:8, ], document = document, rough = import_model(document))
+    list(data = fields[names(fields) != "compiled"], x = x[1:8, ], state = model$state)
   }
   with_classes <- function(...) describe_model(..., objective = "multi:softprob", num_class = 3)
   objects <- list(
@@ -79,12 +75,7 @@ fuzz_targets$model_state <- function() {
     with_classes(table, max_depth = 2), with_classes(data.matrix(table), booster = "gblinear"),
     with_classes(data.matrix(table), multi_strategy = "multi_output_tree", max_depth = 2)
   )
-  read <- function(fields, object) {
-    if (is.list(fields[["forest"]])) fields$forest <- lapply(fields$forest, function(values) list(values = values))
-    text <- jsonlite::base64_enc(core_write_ubjson(encode_value(fields)))
-    object$document$learner$attributes[exact_attributes] <- list(text, exact_checksum(object$rough, text))
-    xgb.load.raw(core_write_ubjson(object$document))
-  }
+  read <- function(fields, object) xgb.load.raw(core_save_model(object$state, encode_value(fields), FALSE))
   list(objects = objects, read = read, uses = uses_of_model, allowed = "error")
 }
 

@@ -40,6 +40,7 @@ test_that("awkward text, other fields and a model with no rounds survive", {
   for (rounds in c(0, 2)) {
     model <- fit(frame, 1:6, nrounds = rounds)
     xgb.attributes(model) <- list(z = awkward[[1]], a = awkward[[3]], absent = NA, best_score = 1 / 3)
+    xgb.attributes(model) <- stats::setNames(list("named in Latin-1"), iconv("\u00e9", "UTF-8", "latin1"))
     model$state$classes <- factor(c("no", "yes"))
     for (format in c("ubj", "json")) {
       expect_identical(lasting_state(xgb.load.raw(xgb.save.raw(model, format))), lasting_state(model))
@@ -155,4 +156,70 @@ test_that("a file with a byte changed at random is refused or still predicts", {
     tryCatch(predict_all(), histboost_error = function(fault) 0L)
   }
   expect_setequal(vapply(rep(version$models$factors$files, 12), outcome, 0L), c(0, nrow(version$x)))
+})
+
+test_that("a model that is warned of is still written to its file", {
+  days <- data.frame(day = 20240101 + 0:7)
+  dated <- memorise(xgb.DMatrix(days, label = rep(0:1, 4)))
+  file <- withr::local_tempfile()
+  expect_caution(xgb.save(dated, file), "float32")
+  expect_same_model(xgb.load(file), dated)
+})
+
+test_that("a file does not grow as its splits times their levels", {
+  id <- sample(rep_len(1:5000, 1e4))
+  many <- data.frame(id = factor(id), grade = ordered(sample(id)))
+  many$id[1:300] <- NA
+  crowded <- fit(many, replace(rnorm(5000)[id], 1:300, 9) + sin(as.integer(many$grade) / 300), nrounds = 10)
+  expect_true(with(forest_of(crowded), any(category_count > 0 & !missing_left) && any(feature == 1)))
+  for (format in c("ubj", "json")) {
+    bytes <- xgb.save.raw(crowded, format)
+    expect_lt(length(bytes), 2 * length(serialize(lasting_state(crowded), NULL)))
+    expect_identical(lasting_state(xgb.load.raw(bytes)), lasting_state(crowded))
+  }
+  expect_close(predict(through_plain_file(crowded), many), predict(crowded, many))
+})
+
+test_that("a file has quantiles in rising order, which XGBoost 3.4 insists on", {
+  numbers <- x[1:4]
+  kinds <- list(list(num_parallel_tree = 2), list(multi_strategy = "multi_output_tree"), list(booster = "gblinear"))
+  for (kind in kinds) {
+    params <- c(kind, list(objective = "reg:quantileerror", quantile_alpha = c(0.9, 0.1, 0.5)))
+    unordered <- xgb.train(params, xgb.DMatrix(numbers, label = y), 3)
+    expect_caution(plain <- through_plain_file(unordered), "rising order")
+    expect_identical(plain$state$params$quantile_alpha, c(0.1, 0.5, 0.9))
+    expect_close(predict(plain, numbers), predict(unordered, numbers)[, c(2, 3, 1)])
+  }
+})
+
+test_that("fields that the core does not know come back, and constraints as they were given", {
+  odd <- fit(x, y, monotone_constraints = c(real = 1), interaction_constraints = list(c("real", "trio"), 1))
+  odd$state$schema$units <- list(real = "m", other = NULL)
+  odd$state$notes <- list(when = as.Date("2024-01-01"), gaps = list(NA, NA_character_, NA_real_, character()))
+  expect_identical(lasting_state(xgb.load.raw(xgb.save.raw(odd))), lasting_state(odd))
+  odd$state$params$monotone_constraints <- c(absent = 1)
+  expect_identical(lasting_state(xgb.load.raw(xgb.save.raw(odd))), lasting_state(odd))
+})
+
+test_that("a later format is refused, and a parameter that is newer than the file takes its default", {
+  later <- edit_json(xgb.save.raw(model, "json"), '"histboost_state":"2:', '"histboost_state":"3:')
+  expect_refusal(xgb.load.raw(later), "later version")
+  older <- xgb.copy.Booster(model)
+  older$state$params$max_cat_threshold <- NULL
+  expect_identical(xgb.load.raw(xgb.save.raw(older))$state$params$max_cat_threshold, 64)
+})
+
+test_that("an attribute that XGBoost has removed stays removed", {
+  noted <- xgb.copy.Booster(model)
+  xgb.attributes(noted) <- list(best_score = 1, note = "old", best_iteration = 1)
+  loaded <- xgb.load.raw(edit_json(xgb.save.raw(noted, "json"), '"note":"old",', "", '"best_iteration":"1",', ""))
+  expect_same_model(loaded, model)
+  expect_identical(xgb.attributes(loaded), list(best_score = 1))
+})
+
+test_that("a decimal comma changes nothing in a file", {
+  tweedie <- fit(x, abs(y), objective = "reg:tweedie", tweedie_variance_power = 1.2)
+  xgb.attr(tweedie, "best_score") <- 0.5
+  both_ways <- function() list(xgb.save.raw(tweedie, "json"), lasting_state(through_plain_file(tweedie)))
+  expect_identical(withr::with_options(list(OutDec = ","), both_ways()), both_ways())
 })

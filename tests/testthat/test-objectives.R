@@ -87,8 +87,9 @@ test_that("a file holds the starting expectiles, not their margins", {
   scores <- c(15, 15.5, 24)
   model <- fit(mtcars[-1], mtcars$mpg, objective = "reg:expectileerror", expectile_alpha = 1:3 / 4, base_score = scores)
   expect_equal(expectiles_of(model$state$start), scores)
-  expect_equal(numbers_in(export_start(model$state$start, "reg:expectileerror")), scores)
-  expect_equal(import_start(scores, "reg:expectileerror", 3), model$state$start, tolerance = 1e-6)
+  shape <- read_document(xgb.save.raw(model))$learner$learner_model_param
+  expect_equal(numbers_in(shape$base_score), scores)
+  expect_equal(through_plain_file(model)$state$start, model$state$start, tolerance = 1e-6)
 })
 
 test_that("quantiles and expectiles refuse levels, labels and metrics that do not fit", {

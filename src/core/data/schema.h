@@ -13,6 +13,7 @@ using Label = std::optional<std::string>;
 
 // What a feature's numbers stand for. A factor's are the places of its labels, from 0; a code is a category without a
 // label. Splits of those two are sets. All the others are split at thresholds, an ordered factor too.
+// Model files hold these by number, so a new one goes last.
 enum class FeatureKind : uint8_t { number, factor, ordered, code, date, time, duration };
 constexpr std::array<const char*, 7> kFeatureKindNames{"number", "factor", "ordered", "code",
                                                        "date",   "time",   "duration"};

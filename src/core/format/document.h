@@ -2,7 +2,7 @@
 
 // What a model file holds, whichever way it is encoded.
 
-#include <cstddef>
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <variant>
@@ -35,6 +35,11 @@ struct Numbers {
   std::vector<double> values;
 };
 
+// A document has any larger integer as text.
+inline bool are_exact_integers(const std::vector<double>& values) {
+  return std::all_of(values.begin(), values.end(), [](double x) { return -0x1p53 < x && x < 0x1p53; });
+}
+
 struct Document;
 
 struct Array {
@@ -47,7 +52,21 @@ struct Object {
 };
 
 struct Document {
-  std::variant<std::monostate, bool, Numbers, std::string, Array, Object> value;
+  std::variant<std::monostate, Numbers, std::string, Array, Object> value;
+
+  Document() = default;
+  template <class Value, class = std::enable_if_t<std::is_constructible_v<decltype(value), Value>>>
+  Document(Value given) : value(std::move(given)) {}
+
+  // For writing: an object's member, which is added if it is new. Field is for reading.
+  Document& operator[](std::string_view key) {
+    if (!std::holds_alternative<Object>(value)) value = Object{};
+    auto& [keys, items] = std::get<Object>(value);
+    const size_t place = std::find(keys.begin(), keys.end(), key) - keys.begin();
+    if (place == keys.size()) keys.emplace_back(key);
+    items.resize(keys.size());
+    return items[place];
+  }
 };
 
 }  // namespace histboost::format

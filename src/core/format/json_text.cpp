@@ -74,14 +74,21 @@ std::vector<double> parse_number_list(const char* first, const char* last) {
 
 }  // namespace
 
-std::string json_array(const Numbers& numbers) {
-  std::string text = "[";
-  for (const double value : numbers.values) {
-    if (text.size() > 1) text += ',';
-    is_real(numbers.type) ? append_float(static_cast<float>(value), text)
-                          : append_integer(static_cast<int64_t>(value), text);
+void lift_numbers(Document& document, Array& texts) {
+  if (auto* numbers = std::get_if<Numbers>(&document.value)) {
+    std::string text;
+    for (const double value : numbers->values) {
+      if (!text.empty()) text += ',';
+      is_real(numbers->type) ? append_float(static_cast<float>(value), text)
+                             : append_integer(static_cast<int64_t>(value), text);
+    }
+    texts.items.emplace_back(numbers->form == Numbers::Form::single ? text : "[" + text + "]");
+    *numbers = {Numbers::Form::single, NumberType::int32, {static_cast<double>(texts.items.size())}};
+  } else if (auto* array = std::get_if<Array>(&document.value)) {
+    for (Document& item : array->items) lift_numbers(item, texts);
+  } else if (auto* object = std::get_if<Object>(&document.value)) {
+    for (Document& item : object->items) lift_numbers(item, texts);
   }
-  return text += ']';
 }
 
 std::string standard_json(std::string_view text) {
@@ -117,7 +124,7 @@ std::vector<std::vector<double>> lift_number_arrays(std::string& text) {
     const size_t close = i + 1 + std::strspn(&text[i + 1], "0123456789+-.eE, \t\r\n");
     if (text[close] != ']') continue;
     std::vector<double> numbers = parse_number_list(&text[i + 1], &text[close]);
-    if (numbers.empty()) continue;
+    if (numbers.empty() || !are_exact_integers(numbers)) continue;
     rest.append(text, copied, i + 1 - copied).append(std::to_string(arrays.size()));
     arrays.push_back(std::move(numbers));
     i = copied = close;

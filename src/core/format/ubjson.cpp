@@ -1,6 +1,5 @@
 #include "core/format/ubjson.h"
 
-#include <algorithm>
 #include <cstring>
 #include <type_traits>
 #include <utility>
@@ -54,13 +53,6 @@ T load(const char* bytes) {
   return number;
 }
 
-// The largest integers would round up to 2^63, which could not be written back.
-template <class T>
-double to_double(T number) {
-  const auto value = static_cast<double>(number);
-  return std::is_integral_v<T> ? std::min(value, 0x1p63 - 1024) : value;
-}
-
 class Writer {
  public:
   std::string bytes;
@@ -86,7 +78,6 @@ class Writer {
   }
 
   void put(std::monostate /*null*/) { bytes += 'Z'; }
-  void put(bool flag) { bytes += flag ? 'T' : 'F'; }
 
   void put(const std::string& text) {
     bytes += 'S';
@@ -139,17 +130,17 @@ class Reader {
         return {};
       case 'T':
       case 'F':
-        return {marker == 'T'};
+        return Numbers{Numbers::Form::single, NumberType::uint8, {marker == 'T' ? 1.0 : 0.0}};
       case 'C':
-        return {std::string(take(1))};
+        return std::string(take(1));
       case 'S':
-        return {take_text()};
+        return take_text();
       case '[':
-        return skip('$') ? Document{take_packed()} : Document{take_array(depth)};
+        return skip('$') ? take_packed() : take_array(depth);
       case '{':
-        return {take_object(depth)};
+        return take_object(depth);
       default:
-        return {take_numbers(Numbers::Form::single, marker, 1)};
+        return take_exactly(Numbers::Form::single, marker, 1);
     }
   }
 
@@ -174,9 +165,19 @@ class Reader {
     with_type(numbers.type, [&](auto zero) {
       const char* bytes = take(count * sizeof zero).data();
       numbers.values.resize(count);
-      for (size_t i = 0; i < count; ++i) numbers.values[i] = to_double(load<decltype(zero)>(bytes + i * sizeof zero));
+      for (size_t i = 0; i < count; ++i) numbers.values[i] = load<decltype(zero)>(bytes + i * sizeof zero);
     });
     return numbers;
+  }
+
+  // As text, if a double would round any of them.
+  Document take_exactly(Numbers::Form form, char marker, size_t count) {
+    const char* bytes = rest_.data();
+    Numbers numbers = take_numbers(form, marker, count);
+    if (numbers.type != NumberType::int64 || are_exact_integers(numbers.values)) return numbers;
+    Array texts;
+    for (size_t i = 0; i < count; ++i) texts.items.emplace_back(std::to_string(load<int64_t>(bytes + 8 * i)));
+    return form == Numbers::Form::single ? texts.items[0] : Document(std::move(texts));
   }
 
   // Whatever is counted takes at least a byte.
@@ -189,10 +190,10 @@ class Reader {
 
   std::string take_text() { return std::string(take(take_length())); }
 
-  Numbers take_packed() {
+  Document take_packed() {
     const char marker = take_byte();
     if (take_byte() != '#') fail("It is damaged: an array has a type but no length.");
-    return take_numbers(Numbers::Form::packed, marker, take_length());
+    return take_exactly(Numbers::Form::packed, marker, take_length());
   }
 
   // A container either states its length or ends with a marker.

@@ -16,4 +16,9 @@ void Model::check() const {
   }
 }
 
+void Model::check_whole() const {
+  check();
+  forest.for_each(0, forest.size(), [](const Tree& /*checked*/) {});
+}
+
 }  // namespace histboost

@@ -22,6 +22,7 @@ struct Model {
   Forest forest{};                     // by round, then output, then parallel tree
   std::vector<double> coefficients{};  // a linear model's: (features + 1) x outputs, with the biases last
   std::vector<PositionBias> position_bias{};
+  bool sorts_quantiles = false;  // whether each row's predictions are to be sorted, as XGBoost does from 3.4 on
 
   std::optional<size_t> best_round{};  // counted from 1, if training stopped early
   std::optional<double> best_score{};
@@ -35,6 +36,8 @@ struct Model {
 
   // Throws unless its parts fit each other, as those of a saved or edited model may not.
   void check() const;
+  // The same, and each tree too, which is otherwise checked only as it is read.
+  void check_whole() const;
 };
 
 }  // namespace histboost

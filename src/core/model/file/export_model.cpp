@@ -1,0 +1,165 @@
+// A model as the document that XGBoost 3.2 would write for it.
+
+#include <cfloat>
+#include <numeric>
+
+#include "core/base/text.h"
+#include "core/model/file/parts.h"
+#include "core/objective/objective.h"
+
+namespace histboost::model_file {
+namespace {
+
+Numbers listed(NumberType type, std::vector<double> values) { return {Numbers::Form::listed, type, std::move(values)}; }
+Numbers packed(std::vector<double> values) { return {Numbers::Form::packed, NumberType::float32, std::move(values)}; }
+
+std::string setting_text(const ParamValue& value) {
+  if (value.numbers.empty()) return value.empty() ? kUnsetCount : value.texts.at(0);
+  std::string text;
+  for (const double x : value.numbers) text += (text.empty() ? "" : ",") + number_text(x, 10);
+  return value.numbers.size() == 1 ? text : "[" + text + "]";
+}
+
+// The model's output for each of the file's. From 3.4 on, XGBoost takes quantiles only in rising order.
+std::vector<size_t> order_outputs(const Model& model) {
+  std::vector<size_t> order(model.outputs());
+  std::iota(order.begin(), order.end(), 0);
+  if (model.params.text("objective") != "reg:quantileerror") return order;
+  const std::vector<double>& alphas = model.params["quantile_alpha"].numbers;
+  std::stable_sort(order.begin(), order.end(), [&](size_t a, size_t b) { return alphas[a] < alphas[b]; });
+  return order;
+}
+
+// `base_score` is on the scale of the predictions. Before 3.1, XGBoost reads only a single number.
+std::string export_start(const Model& model, const std::vector<size_t>& order) {
+  const std::string& link = objective_kind(model.params.text("objective")).link;
+  std::vector<double> scores;
+  for (const size_t k : order) {
+    double score = model.start[model.is_linear() ? order[0] : k];
+    if (link == "logit") score = std::clamp<double>(math::sigmoid(score), FLT_MIN, 1 - 0x1p-24);
+    if (link == "log") score = std::clamp<double>(math::exp(score), FLT_MIN, FLT_MAX);
+    if (link == "expectile" && k > 0) score = scores.back() + ExpectileError::gap(score);
+    scores.push_back(score);
+  }
+  for (double& score : scores) score = static_cast<float>(score);
+  if (std::equal(scores.begin() + 1, scores.end(), scores.begin())) scores.resize(1);
+  return setting_text(scores);
+}
+
+Document export_objective(const Model& model) {
+  // XGBoost too leaves the default's name on a model that had a custom objective.
+  const std::string& name = model.params.text("objective");
+  const ObjectiveKind& kind = objective_kind(name == "custom" ? "reg:squarederror" : name);
+  Document out;
+  out["name"] = kind.name;
+  for (const std::string& key : kind.params) {
+    ParamValue value = model.params[key];
+    std::sort(value.numbers.begin(), value.numbers.end());  // as order_outputs() has them
+    out[kind.file_block][key] = setting_text(value);
+    if (key != "lambdarank_unbiased" || !model.params.flag(key)) continue;
+    std::vector<double> clicked, passed_over;
+    for (const PositionBias& at : model.position_bias)
+      clicked.push_back(at.clicked), passed_over.push_back(at.passed_over);
+    out["ti+"] = packed(clicked);
+    out["tj-"] = packed(passed_over);
+  }
+  return out;
+}
+
+Document export_linear(const Model& model, const std::vector<size_t>& order) {
+  const size_t bias = model.schema.size();
+  std::vector<double> weights;
+  for (size_t f = 0; f <= bias; ++f) {
+    for (const size_t k : order) {
+      // XGBoost starts all of a linear model's outputs from the first score, so the biases take up the differences.
+      weights.push_back(model.coefficients[k * (bias + 1) + f] +
+                        (f == bias ? model.start[k] - model.start[order[0]] : 0));
+    }
+  }
+  Document out;
+  out["model"]["boosted_rounds"] =
+      Numbers{Numbers::Form::single, NumberType::int32, {static_cast<double>(model.rounds)}};
+  out["model"]["weights"] = packed(std::move(weights));
+  out["name"] = "gblinear";
+  return out;
+}
+
+Document export_forest(const Model& model, const std::vector<size_t>& order) {
+  const size_t per_round = model.trees_per_round();
+  const size_t parallel = model.params.integer("num_parallel_tree");
+  Array trees;
+  std::vector<double> outputs, weights, round_starts{0};
+  for (size_t id = 0; id < model.forest.size(); ++id) {
+    const size_t output = id % per_round / parallel;
+    Tree tree = model.forest[model.leaf_size() > 1 ? id : id - output * parallel + order[output] * parallel];
+    if (tree.leaf_size != model.leaf_size()) fail("The model is damaged: its leaves do not match its outputs.");
+    if (const size_t size = tree.leaf_size; size > 1) {
+      const std::vector<double> values = tree.values;
+      for (size_t i = 0; i < values.size(); ++i) tree.values[i] = values[i - i % size + order[i % size]];
+    }
+    outputs.push_back(output);
+    weights.push_back(tree.weight);
+    if ((id + 1) % per_round == 0) round_starts.push_back(id + 1);
+    trees.items.push_back(export_tree(std::move(tree), id, model.schema, model.params.number("eta") / parallel));
+  }
+  Document out;
+  out["model"]["gbtree_model_param"]["num_parallel_tree"] = std::to_string(parallel);
+  out["model"]["gbtree_model_param"]["num_trees"] = std::to_string(model.forest.size());
+  out["model"]["iteration_indptr"] = listed(NumberType::int32, round_starts);
+  out["model"]["tree_info"] = listed(NumberType::int32, outputs);
+  out["model"]["trees"] = std::move(trees);
+  out["name"] = "gbtree";
+  // A model keeps its weights if it goes on without dropout.
+  const bool is_weighted = std::any_of(weights.begin(), weights.end(), [](double weight) { return weight != 1; });
+  if (!is_weighted && model.params.text("booster") != "dart") return out;
+  Document dart;
+  dart["gbtree"] = std::move(out);
+  dart["name"] = "dart";
+  dart["weight_drop"] = listed(NumberType::float32, weights);
+  return dart;
+}
+
+// None, unless the data told or some feature is split by sets.
+Array export_types(const Schema& schema) {
+  Array types{{schema.types.begin(), schema.types.end()}};
+  for (size_t f = 0; f < schema.size(); ++f) {
+    if (!schema.is_categorical(f) && !is_ordered_as_sets(schema, f)) continue;
+    types.items.resize(schema.size(), "float");
+    types.items[f] = "c";
+  }
+  return types;
+}
+
+}  // namespace
+
+Document export_attributes(const Model& model) {
+  Document out = Object{};
+  for (const auto& [name, value] : model.attributes) out[name] = value.value_or("NA");
+  if (model.best_round) out["best_iteration"] = std::to_string(*model.best_round - 1);
+  if (model.best_score) out["best_score"] = number_text(*model.best_score, 17);
+  return out;
+}
+
+Document export_model(const Model& model) {
+  const std::vector<size_t> order = order_outputs(model);
+  const int32_t classes = model.params.integer("num_class");
+  Array names;
+  for (const Label& name : model.schema.names) names.items.emplace_back(name.value_or("NA"));
+  Document out;
+  Document& learner = out["learner"];
+  learner["attributes"] = export_attributes(model);
+  learner["feature_names"] = std::move(names);
+  learner["feature_types"] = export_types(model.schema);
+  learner["gradient_booster"] = model.is_linear() ? export_linear(model, order) : export_forest(model, order);
+  Document& shape = learner["learner_model_param"];
+  shape["base_score"] = export_start(model, order);
+  shape["boost_from_average"] = model.params.has("base_score") ? "0" : "1";
+  shape["num_class"] = std::to_string(classes);
+  shape["num_feature"] = std::to_string(model.schema.size());
+  shape["num_target"] = std::to_string(classes > 1 ? 1 : model.outputs());
+  learner["objective"] = export_objective(model);
+  out["version"] = listed(NumberType::int32, {3, model.sorts_quantiles ? 4.0 : 2.0, 0});
+  return out;
+}
+
+}  // namespace histboost::model_file

@@ -1,0 +1,24 @@
+#pragma once
+
+// Model files: XGBoost's document, with the exact model in two of its attributes. See docs/formats.md.
+
+#include "core/format/field.h"
+#include "core/model/model.h"
+
+namespace histboost::model_file {
+
+struct ModelFile {
+  Model model;
+  format::Document host{};  // whatever the caller keeps beside the model, which the core only carries
+};
+
+// The model must have passed check_whole(). A document can be written as UBJSON, or by the caller as JSON.
+format::Document write_document(const Model& model, format::Document host = {});
+// Nothing in the document is trusted. One that histboost wrote gives back the same bits, unless it has been changed.
+ModelFile read_document(const format::Document& document);
+
+// The same, as UBJSON.
+std::string save_model(const Model& model);
+Model load_model(std::string_view bytes);
+
+}  // namespace histboost::model_file

@@ -1,0 +1,144 @@
+// The exact state: a whole Model as UBJSON in base64. Each struct is an object of its fields, less the empty ones. A
+// reader leaves an absent field at its default and passes over an unknown one, so adding a field takes one line here.
+
+#include "core/format/base64.h"
+#include "core/format/ubjson.h"
+#include "core/model/file/parts.h"
+
+namespace histboost::model_file {
+namespace {
+
+template <class T, template <class...> class Template>
+constexpr bool kIsA = false;
+template <template <class...> class Template, class... Arguments>
+constexpr bool kIsA<Template<Arguments...>, Template> = true;
+
+template <class T>
+constexpr bool kIsNumber = std::is_arithmetic_v<T> || std::is_enum_v<T>;
+
+// Calls field(key, member) for each member of a struct, for writing or for reading. Files depend on the keys.
+template <class Struct, class Visit>
+void for_each_field(Struct& x, const Visit& field) {
+  using T = std::remove_const_t<Struct>;
+  if constexpr (std::is_same_v<T, Model>) {  // but for its forest, which needs the others to be read first
+    field("params", x.params), field("schema", x.schema), field("start", x.start), field("rounds", x.rounds);
+    field("coefficients", x.coefficients), field("position_bias", x.position_bias), field("attributes", x.attributes);
+    field("best_round", x.best_round), field("best_score", x.best_score), field("sorts_quantiles", x.sorts_quantiles);
+  } else if constexpr (std::is_same_v<T, Schema>) {
+    field("kinds", x.kinds), field("names", x.names), field("levels", x.levels), field("types", x.types);
+    field("imported", x.imported), field("last_codes", x.last_codes);
+  } else if constexpr (std::is_same_v<T, Forest::Arrays>) {
+    field("size", x.size), field("output", x.output), field("weight", x.weight), field("left", x.left);
+    field("right", x.right), field("feature", x.feature), field("missing_left", x.missing_left);
+    field("threshold", x.threshold), field("value", x.value), field("gain", x.gain), field("cover", x.cover);
+    field("category_count", x.category_count), field("categories", x.categories);
+  } else if constexpr (std::is_same_v<T, ParamValue>) {
+    field("numbers", x.numbers), field("texts", x.texts), field("sets", x.sets);
+  } else if constexpr (std::is_same_v<T, PositionBias>) {
+    field("clicked", x.clicked), field("passed_over", x.passed_over);
+  } else {  // an attribute
+    field("name", x.first), field("value", x.second);
+  }
+}
+
+// Integers take the fewest bytes that hold them all.
+template <class T>
+Numbers encode_numbers(Span<const T> numbers) {
+  Numbers out{Numbers::Form::packed, std::is_same_v<T, double> ? NumberType::float64 : NumberType::int8, {}};
+  for (const T number : numbers) {
+    const double x = out.values.emplace_back(static_cast<double>(number));
+    if (out.type == NumberType::int8 && (x < INT8_MIN || x > INT8_MAX)) out.type = NumberType::int16;
+    if (out.type == NumberType::int16 && (x < INT16_MIN || x > INT16_MAX)) out.type = NumberType::int32;
+  }
+  return out;
+}
+
+template <class T>
+Document encode(const T& x) {
+  Document out;
+  if constexpr (kIsNumber<T>) {
+    out = encode_numbers<T>({&x, 1});
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    out = x;
+  } else if constexpr (kIsA<T, std::optional>) {
+    if (x) out = encode(*x);
+  } else if constexpr (kIsA<T, CowArray>) {
+    out = encode_numbers(x.view());
+  } else if constexpr (std::is_same_v<T, Params>) {
+    for (const auto& [name, value] : x.given()) out[name] = encode(value);
+  } else if constexpr (!kIsA<T, std::vector>) {
+    for_each_field(x, [&](const char* key, const auto& member) {
+      if (Document part = encode(member); Field(&part).exists()) out[key] = std::move(part);
+    });
+  } else if constexpr (kIsNumber<typename T::value_type>) {
+    if (!x.empty()) out = encode_numbers<typename T::value_type>(x);
+  } else if (!x.empty()) {
+    std::vector<Document>& items = out.value.emplace<Array>().items;
+    for (const auto& item : x) items.push_back(encode(item));
+  }
+  return out;
+}
+
+template <class T>
+std::vector<T> decode_numbers(const Field& from, std::optional<size_t> size) {
+  if constexpr (std::is_same_v<T, double>) return from.numbers(size);
+  std::vector<T> numbers;
+  for (const int32_t index : from.indices(size)) {
+    const bool is_unknown = std::is_same_v<T, FeatureKind> && static_cast<size_t>(index) >= kFeatureKindNames.size();
+    if (is_unknown || (index < 0 && !std::is_signed_v<T>)) from.reject("has a number that is no index");
+    numbers.push_back(static_cast<T>(index));
+  }
+  return numbers;
+}
+
+template <class T>
+void decode(const Field& from, T& x) {
+  if (!from.exists()) return;
+  if constexpr (kIsNumber<T>) {
+    x = decode_numbers<T>(from, 1)[0];
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    x = from.text();
+  } else if constexpr (kIsA<T, std::optional>) {
+    decode(from, x.emplace());
+  } else if constexpr (kIsA<T, CowArray>) {
+    decode(from, x.edit());
+  } else if constexpr (std::is_same_v<T, Params>) {
+    for (const ParamSpec& spec : param_specs()) {
+      ParamValue value;
+      decode(from[spec.name], value);
+      if (!value.empty()) x.set(spec.name, std::move(value));
+    }
+  } else if constexpr (!kIsA<T, std::vector>) {
+    for_each_field(x, [&](const char* key, auto& member) { decode(from[key], member); });
+  } else if constexpr (kIsNumber<typename T::value_type>) {
+    x = decode_numbers<typename T::value_type>(from, {});
+  } else {
+    for (const Field& item : from.items()) decode(item, x.emplace_back());
+  }
+}
+
+}  // namespace
+
+std::string write_native(const Model& model, Document host) {
+  Document state = encode(model);
+  state["forest"] = encode(model.forest.arrays());
+  state["host"] = std::move(host);
+  return format::to_base64(write_ubjson(state));
+}
+
+ModelFile read_native(std::string_view text) {
+  Document document = format::read_ubjson(format::from_base64(text));
+  const Field state(&document);
+  Model model;
+  decode(state, model);
+  const Schema& schema = model.schema;
+  for (const size_t size : {schema.names.size(), schema.levels.size(), schema.types.size(), schema.last_codes.size()}) {
+    if (size != 0 && size != schema.size()) state["schema"].reject("does not have an entry for each feature");
+  }
+  Forest::Arrays arrays;
+  decode(state["forest"], arrays);
+  model.forest = Forest(std::move(arrays), model.schema.size(), model.outputs());
+  return {std::move(model), std::move(document["host"])};
+}
+
+}  // namespace histboost::model_file

@@ -1,0 +1,52 @@
+#pragma once
+
+// What the files of this folder give each other.
+
+#include "core/model/file/model_file.h"
+
+namespace histboost::model_file {
+
+using format::Array, format::Document, format::Field, format::Numbers, format::NumberType, format::Object;
+
+constexpr const char* kStateKey = "histboost_state";
+constexpr const char* kChecksumKey = "histboost_checksum";
+constexpr const char* kUnsetCount = "4294967295";  // how XGBoost writes a count that was not given
+constexpr int32_t kHighestCode = 65533;            // which leaves one to stand for all that no split names
+
+// native.cpp: the exact state.
+std::string write_native(const Model& model, Document host);
+ModelFile read_native(std::string_view text);
+
+// export_model.cpp and export_tree.cpp: to XGBoost's terms.
+Document export_model(const Model& model);
+Document export_attributes(const Model& model);
+Document export_tree(Tree tree, size_t id, const Schema& schema, double rate);
+// The codes that a feature has, or 0 if they have no known end.
+int32_t count_codes(const Schema& schema, size_t feature);
+// XGBoost's sets list the codes that go right, and histboost's those that go the other way from missing values. So
+// where those go right, each is the other's complement.
+std::vector<int32_t> complement(const std::vector<int32_t>& codes, int32_t count);
+// Whether a feature is an ordered factor whose splits are written as sets.
+bool is_ordered_as_sets(const Schema& schema, size_t feature);
+
+// split_values.cpp. XGBoost keeps a split's weight as it was before the learning rate, which the file does not give.
+struct Estimate {
+  double value;
+  bool is_sure;
+};
+Estimate infer_rate(const Tree& tree, const std::vector<double>& base_weights);
+// Turns the splits' weights into values.
+void apply_rates(std::vector<Tree>& trees, const std::vector<Estimate>& rates);
+// Gives each split the mean of its children, for a tree whose weights say nothing of its outputs.
+void average_children(Tree& tree);
+
+// import_*.cpp: from XGBoost's terms. The trees that import_tree() gives still have weights at their splits, and
+// sets of the codes that go right.
+Model import_model(const Field& learner, const std::vector<double>& version);
+void import_attributes(const Field& attributes, Model& model);
+Tree import_tree(const Field& from, size_t leaf_size, size_t features, Estimate& rate);
+Schema import_schema(const Field& learner, size_t features, const std::vector<Tree>& trees, const Field& labels,
+                     bool counts_characters);
+std::string import_text(const Field& from);
+
+}  // namespace histboost::model_file

@@ -1,0 +1,214 @@
+// Model files: their documents as R data, and whole models to and from those. See R/model-files.R.
+
+#include <algorithm>
+
+#include "core/format/json_text.h"
+#include "core/format/ubjson.h"
+#include "core/model/file/model_file.h"
+#include "glue.h"
+
+using namespace histboost;
+using namespace histboost::format;
+using namespace histboost::model_file;
+using Rcpp::Named;
+
+namespace {
+
+std::string_view view_of(const Rcpp::RawVector& bytes) {
+  return {reinterpret_cast<const char*>(bytes.begin()), static_cast<size_t>(bytes.size())};
+}
+
+Document read_text(SEXP text) { return text == NA_STRING ? Document() : std::string(CHAR(text)); }
+
+// A named list is an object, and any other list an array.
+Document from_r(SEXP x) {
+  const auto numbers = [](NumberType type, auto values) {
+    return Numbers{Numbers::Form::packed, type, {values.begin(), values.end()}};
+  };
+  if (Rf_isNull(x)) return {};
+  if (TYPEOF(x) == REALSXP) return numbers(NumberType::float64, glue::doubles(x));
+  if (TYPEOF(x) == STRSXP && Rf_xlength(x) == 1) return read_text(STRING_ELT(x, 0));
+  if (TYPEOF(x) != VECSXP) return numbers(NumberType::int32, glue::integers(x));
+  std::vector<Document> items(Rf_xlength(x));
+  for (R_xlen_t i = 0; i < Rf_xlength(x); ++i) items[i] = from_r(VECTOR_ELT(x, i));
+  SEXP keys = Rf_getAttrib(x, R_NamesSymbol);
+  if (Rf_isNull(keys)) return Array{std::move(items)};
+  return Object{Rcpp::as<std::vector<std::string>>(keys), std::move(items)};
+}
+
+// Makes R objects. Its frames hold nothing to destroy, so an R error may jump over them, as far as unwindProtect().
+struct ToR {
+  SEXP operator()(const Document& document) const { return std::visit(*this, document.value); }
+  SEXP operator()(std::monostate /*null*/) const { return R_NilValue; }
+  SEXP operator()(const std::string& text) const { return Rf_ScalarString(string(text)); }
+  SEXP operator()(const Array& array) const { return (*this)(array.items); }
+
+  SEXP operator()(const Object& object) const {
+    SEXP result = PROTECT((*this)(object.items));
+    Rf_namesgets(result, PROTECT((*this)(object.keys)));
+    UNPROTECT(2);
+    return result;
+  }
+
+  SEXP operator()(const Numbers& numbers) const {
+    const std::vector<double>& values = numbers.values;
+    const bool fits_integers = !is_real(numbers.type) && numbers.type != NumberType::int64;
+    SEXP result = Rf_allocVector(fits_integers ? INTSXP : REALSXP, static_cast<R_xlen_t>(values.size()));
+    if (fits_integers) std::copy(values.begin(), values.end(), INTEGER(result));
+    if (!fits_integers) std::copy(values.begin(), values.end(), REAL(result));
+    return result;
+  }
+
+  // Strings and labels make a character vector, and anything else a list.
+  template <class T>
+  SEXP operator()(const std::vector<T>& items) const {
+    constexpr bool kIsText = std::is_same_v<T, std::string> || std::is_same_v<T, Label>;
+    SEXP result = PROTECT(Rf_allocVector(kIsText ? STRSXP : VECSXP, static_cast<R_xlen_t>(items.size())));
+    for (R_xlen_t i = 0; i < Rf_xlength(result); ++i) {
+      if constexpr (kIsText) {
+        SET_STRING_ELT(result, i, string(items[i]));
+      } else {
+        SET_VECTOR_ELT(result, i, (*this)(items[i]));
+      }
+    }
+    UNPROTECT(1);
+    return result;
+  }
+
+  // R's strings end at a zero byte.
+  static SEXP string(const std::string& text) { return Rf_mkCharCE(text.c_str(), CE_UTF8); }
+  static SEXP string(const Label& label) { return label ? string(*label) : NA_STRING; }
+};
+
+template <class T>
+Rcpp::RObject to_r(const T& x) {
+  return Rcpp::unwindProtect([&] { return ToR()(x); });
+}
+
+template <class T>
+Rcpp::RObject unless_empty(const std::vector<T>& items) {
+  return items.empty() ? Rcpp::RObject() : to_r(items);
+}
+
+Rcpp::List write_schema(const Schema& schema) {
+  std::vector<std::string> kinds;
+  for (const FeatureKind kind : schema.kinds) kinds.emplace_back(kFeatureKindNames[static_cast<size_t>(kind)]);
+  Rcpp::List levels(schema.levels.size());
+  for (R_xlen_t f = 0; f < levels.size(); ++f) levels[f] = unless_empty(schema.levels[f]);
+  Rcpp::List to = Rcpp::List::create(Named("width") = static_cast<int>(schema.size()),
+                                     Named("names") = unless_empty(schema.names), Named("kinds") = to_r(kinds),
+                                     Named("levels") = levels, Named("types") = unless_empty(schema.types));
+  if (schema.imported) to["imported"] = true;
+  std::vector<int32_t> last_codes = schema.last_codes;
+  std::replace(last_codes.begin(), last_codes.end(), -1, NA_INTEGER);
+  if (!last_codes.empty()) to["last_codes"] = last_codes;
+  return to;
+}
+
+// The fields of a state. Each parameter is there, at its default if it was not given.
+Rcpp::List write_model(const Model& model) {
+  Rcpp::List params, attributes;
+  for (const ParamSpec& spec : param_specs()) params[spec.name] = glue::write_param(spec, model.params[spec.name]);
+  Object texts;
+  for (const auto& [name, value] : model.attributes)
+    texts.keys.push_back(name), texts.items.emplace_back(value.value_or("NA"));
+  if (!texts.keys.empty()) attributes = to_r(texts);
+  if (model.best_score) attributes["best_score"] = *model.best_score;
+  Rcpp::List to = Rcpp::List::create(Named("params") = params, Named("schema") = write_schema(model.schema),
+                                     Named("start") = model.start, Named("rounds") = static_cast<int>(model.rounds),
+                                     Named("attributes") = attributes);
+  if (model.is_linear()) {
+    to["coefficients"] = glue::write_matrix(model.coefficients, model.schema.size() + 1, model.outputs());
+  } else {
+    to["forest"] = glue::write_forest(model.forest);
+  }
+  if (model.best_round) to["best_round"] = static_cast<int>(*model.best_round);
+  if (model.sorts_quantiles) to["sorts_quantiles"] = true;
+  if (!model.position_bias.empty()) to["position_bias"] = Rcpp::RObject(glue::write_position_bias(model.position_bias));
+  return to;
+}
+
+// With the parts that training and prediction do without, and checked.
+Model read_whole_model(SEXP state) {
+  Model model = glue::read_model(state);
+  model.check_whole();
+  model.sorts_quantiles = !Rf_isNull(glue::field(state, "sorts_quantiles"));
+  if (SEXP best = glue::field(state, "best_round"); !Rf_isNull(best)) model.best_round = glue::count(best);
+  const Document attributes = from_r(glue::field(state, "attributes"));
+  const auto* object = std::get_if<Object>(&attributes.value);
+  for (size_t i = 0; object != nullptr && i < object->keys.size(); ++i) {
+    const Field value(&object->items[i], object->keys[i]);
+    if (object->keys[i] == "best_score") model.best_score = value.numbers(1)[0];
+    if (object->keys[i] != "best_score")
+      model.attributes.emplace_back(object->keys[i], value.exists() ? Label(value.text()) : Label());
+  }
+  return model;
+}
+
+}  // namespace
+
+// What the core would give back for a state that it had saved.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_known_fields(SEXP state) { return write_model(read_whole_model(state)); }
+
+// UBJSON, or for JSON a list of the document's `outline` and of the `numbers` that lift_numbers() has taken from it.
+// [[Rcpp::export(rng = false)]]
+SEXP core_save_model(SEXP state, SEXP host, bool for_json) {
+  Document document = write_document(read_whole_model(state), from_r(host));
+  if (for_json) {
+    Array numbers;
+    lift_numbers(document, numbers);
+    return Rcpp::List::create(Named("outline") = to_r(document), Named("numbers") = to_r(numbers));
+  }
+  const std::string bytes = write_ubjson(document);
+  const Rcpp::RObject result = glue::allocate(RAWSXP, bytes.size());
+  std::copy(bytes.begin(), bytes.end(), RAW(result));
+  return result;
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_load_model(SEXP document) {
+  const ModelFile file = read_document(from_r(document));
+  return Rcpp::List::create(Named("known") = write_model(file.model), Named("host") = to_r(file.host));
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP core_read_ubjson(const Rcpp::RawVector& bytes) { return to_r(read_ubjson(view_of(bytes))); }
+
+// A list of the text and of the arrays of numbers that have been lifted out of it.
+// [[Rcpp::export(rng = false)]]
+SEXP core_standard_json(const Rcpp::RawVector& bytes) {
+  std::string text = standard_json(view_of(bytes));
+  Array arrays;
+  for (std::vector<double>& values : lift_number_arrays(text)) {
+    arrays.items.emplace_back(Numbers{Numbers::Form::listed, NumberType::float64, std::move(values)});
+  }
+  return Rcpp::List::create(Named("text") = to_r(text), Named("arrays") = to_r(arrays));
+}
+
+// Puts those arrays back, in place, into what the text was parsed to.
+// [[Rcpp::export(rng = false)]]
+SEXP core_restore_arrays(SEXP node, SEXP arrays) {
+  if (TYPEOF(node) != VECSXP) return node;
+  const bool is_array_of_one = Rf_xlength(node) == 1 && Rf_isNull(Rf_getAttrib(node, R_NamesSymbol));
+  if (is_array_of_one && TYPEOF(VECTOR_ELT(node, 0)) == INTSXP) {
+    const int place = INTEGER(VECTOR_ELT(node, 0))[0];
+    if (place < 0 || place >= Rf_xlength(arrays)) fail("It is not valid JSON.");
+    return VECTOR_ELT(arrays, place);
+  }
+  for (R_xlen_t i = 0; i < Rf_xlength(node); ++i)
+    SET_VECTOR_ELT(node, i, core_restore_arrays(VECTOR_ELT(node, i), arrays));
+  return node;
+}
+
+// [[Rcpp::export(rng = false)]]
+std::vector<double> core_float32(std::vector<double> values) {
+  for (double& value : values) value = static_cast<float>(value);
+  return values;
+}
+
+// [[Rcpp::export(rng = false)]]
+std::vector<double> core_float32_boundary(std::vector<double> values) {
+  for (double& value : values) value = float32_boundary(static_cast<float>(value));
+  return values;
+}
