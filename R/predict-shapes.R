@@ -86,8 +86,8 @@ shape_predictions <- function(values, newdata, model, outputmargin, strict_shape
   if (picks_class(model, outputmargin)) {
     values <- matrix(max.col(values, ties.method = "first") - 1)
     outputs <- NULL
-  } else if (!is.null(outputs) && !outputmargin && model$params$objective == "reg:quantileerror") {
-    values <- uncross_quantiles(values, model$params$quantile_alpha)
+  } else if (!outputmargin && model$params$objective == "reg:quantileerror") {
+    if (!is.null(outputs %||% model$sorts_quantiles)) values <- uncross_quantiles(values, model$params$quantile_alpha)
   }
   shape_values(values, newdata, outputs, strict_shape, avoid_transpose)
 }

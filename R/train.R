@@ -173,13 +173,13 @@ extend_schema <- function(schema, own) {
   if (is_imported(schema)) changed <- setdiff(changed, read_alike(own$kinds[columns], schema$kinds))
   for (f in setdiff(which(has_labels(schema$kinds)), changed)) {
     labels <- own$levels[[columns[[f]]]]
-    new <- setdiff(labels, schema$levels[[f]])
+    new <- labels[match_labels(labels, schema, f) < 0L]
     if (length(new) > 0) {
       caution("Column {.var {column_labels(schema, f)}} has {length(new)} level{?s} not seen in training, which the
                earlier trees treat as missing: {.val {new}}.")
     }
-    schema$levels[[f]] <- union(schema$levels[[f]], labels)
-    renumbered <- match(labels, schema$levels[[f]]) - 1L
+    schema$levels[[f]] <- c(schema$levels[[f]], new)
+    renumbered <- match_labels(labels, schema, f)
     if (schema$kinds[[f]] == "ordered" && !identical(renumbered, seq_along(labels) - 1L)) changed <- c(changed, f)
   }
   if (length(changed) > 0) {

@@ -199,7 +199,8 @@ test_that("counts and settings are checked before they are used", {
   expect_fault("not as long as stated", "num_trees", "2000000000")
   expect_fault("base_score is not a number", "base_score", "half")
   expect_fault("a value for each output", "base_score", "[1,2]")
-  expect_fault("out of its objective's range", "name", "binary:logistic")
+  logistic <- edit_json(stump, "reg:squarederror", "binary:logistic", '"base_score": "0"', '"base_score": "1.5"')
+  expect_refusal(xgb.load.raw(logistic), "out of its objective's range")
   expect_fault("reg:novel", "name", "reg:novel")
 })
 
@@ -210,5 +211,55 @@ test_that("arrays of numbers in JSON are read as vectors, and all else as it is"
   ))
   for (array in c("[1,]", "[,1]", "[1 2]", "[1e]", "[-]")) {
     expect_refusal(read_document(charToRaw(sprintf('{"a": %s}', array))), "not valid JSON")
+  }
+})
+
+for (version in readRDS(test_path("fixtures", "xgboost-awkward.rds"))) {
+  for (name in names(version$models)) {
+    test_that(paste0("an awkward file from XGBoost ", version$version, " predicts as it did there: ", name), {
+      case <- version$models[[name]]
+      x <- if (is.null(case$labels)) version$x else data.frame(c = factor(case$labels, case$labels))
+      model <- xgb.load.raw(case$files$ubj)
+      expect_identical(lasting_state(xgb.load.raw(case$files$json)), lasting_state(model))
+      expect_close(expect_silent(predict(model, x)), case$predictions)
+      expect_identical(lasting_state(xgb.load.raw(xgb.save.raw(model))), lasting_state(model))
+      if (is.null(case$labels)) expect_close(predict(through_plain_file(model), x), case$predictions)
+      if (is.null(case$pruned)) return()
+      pruning <- list(process_type = "update", updater = "prune", max_depth = 2)
+      pruned <- xgb.train(pruning, xgb.DMatrix(x, label = x[, 1] > 0), length(model), xgb_model = model)
+      expect_equal(predict(pruned, x), case$pruned, tolerance = 1e-4)
+    })
+  }
+
+  test_that(paste("labels are matched though they are cut short or spelt otherwise:", version$version), {
+    load <- function(name) xgb.load.raw(version$models[[name]]$files$ubj)
+    expected <- function(name) version$models[[name]]$predictions
+    expect_close(predict(load("umlaut"), data.frame(c = c("Roma", "M\u00fcnchen"))), expected("umlaut")[c(4, 2)])
+    expect_caution(predict(load("umlaut"), data.frame(c = "Romans")), "not seen")
+    expect_close(predict(load("round integers"), data.frame(c = factor(c(-1e5, 7, 3e6)))), expected("round integers"))
+
+    towns <- version$models$chinese$labels
+    x <- data.frame(c = factor(towns, towns))
+    more <- xgb.train(list(eta = 0), xgb.DMatrix(x, label = 1:4), 1, xgb_model = load("chinese"))
+    expect_close(predict(more, x), expected("chinese"))
+  })
+}
+
+test_that("vector leaves may have been grown on fewer gradients than there are outputs", {
+  model <- xgb.load.raw(edit_json(
+    stump_with(split_type = c(0, 0, 0), split_conditions = c(0.5, 0, 0), right_children = c(2, 0, 1)),
+    '"num_class": "0"', '"num_class": "0", "num_target": "2"', '"categories":',
+    '"tree_param": {"size_leaf_vector": "2"}, "leaf_weights": [1, 2, 5, 6], "sum_hessian": [4, 3, 1], "categories":'
+  ))
+  expect_identical(predict(model, cbind(0:1, 0)), rbind(c(1, 2), c(5, 6)))
+  expect_identical(forest_of(model)$value[1:2], c(2, 3))
+})
+
+test_that("the splits of a file that histboost wrote have their values without the exact state too", {
+  x <- few_valued_frame(300)[1:4]
+  y <- x$real + x$count + rnorm(300)
+  for (strategy in c("one_output_per_tree", "multi_output_tree")) {
+    model <- fit(x, cbind(y, -2 * y), eta = 0.1, lambda = 4, num_parallel_tree = 2, multi_strategy = strategy)
+    expect_equal(forest_of(through_plain_file(model))$value, forest_of(model)$value, tolerance = 1e-3)
   }
 })
