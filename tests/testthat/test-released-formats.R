@@ -1,5 +1,6 @@
 # Models as earlier releases held and saved them. The fixtures are never made again.
 released <- readRDS(test_path("fixtures", "format-1.rds"))
+in_format_2 <- readRDS(test_path("fixtures", "format-2.rds"))
 
 # All that a model file holds of a model.
 lasting_state <- function(model) {
@@ -8,11 +9,11 @@ lasting_state <- function(model) {
 }
 
 for (kind in names(released)) {
-  test_that(paste("a model of format 1 opens whole, as an object and from its files:", kind), {
+  test_that(paste("a released model opens whole, as an object and from its files of each format:", kind), {
     case <- released[[kind]]
     if (kind == "sparse") skip_if_not_installed("Matrix")
     resaved <- suppressWarnings(lapply(c("ubj", "json"), xgb.save.raw, model = case$model))
-    for (model in c(list(case$model), lapply(c(case[c("ubj", "json")], resaved), xgb.load.raw))) {
+    for (model in c(list(case$model), lapply(c(case[c("ubj", "json")], in_format_2[[kind]], resaved), xgb.load.raw))) {
       expect_identical(predict.histboost_booster(model, case$x), case$predictions)
       expect_identical(predict.histboost_booster(model, case$x, predcontrib = TRUE), case$contributions)
       state <- lasting_state(model)
@@ -21,3 +22,13 @@ for (kind in names(released)) {
     }
   })
 }
+
+test_that("a file of format 1 keeps its exact state with other attributes, but not with other trees", {
+  case <- released$early_stop
+  noted <- edit_json(case$json, '"note":"[^"]*"', '"other":"new"', '"best_iteration":"0"', '"best_iteration":"2"')
+  expect_same_model(xgb.load.raw(noted), case$model)
+  expected <- list(best_iteration = 2, best_score = xgb.attr(case$model, "best_score"), other = "new")
+  expect_identical(xgb.attributes(xgb.load.raw(noted)), expected)
+  changed <- xgb.load.raw(edit_json(case$json, '"sum_hessian":[[][^,]*', '"sum_hessian":[1e0'))
+  expect_true(changed$state$schema$imported)
+})
