@@ -16,6 +16,7 @@
 #include "core/data/sparse_rows.h"
 #include "core/format/json_text.h"
 #include "core/format/ubjson.h"
+#include "core/model/file/parts.h"
 
 namespace histboost {
 namespace {
@@ -45,6 +46,15 @@ void fuzz_ubjson(std::string_view input) {
 void fuzz_json(std::string_view input) {
   const auto standard = unless_refused([&] { return format::standard_json(input); });
   if (standard) expect(format::standard_json(*standard) == *standard, "standard JSON is left as it is");
+}
+
+// The input is tried both as a model's file, and as the text of an exact state.
+void fuzz_model_file(std::string_view input) {
+  using namespace model_file;
+  auto model = unless_refused([&] { return load_model(input); });
+  if (!model) model = unless_refused([&] { return read_native(input).model; });
+  const auto saved = !model ? std::nullopt : unless_refused([&] { return model->check_whole(), save_model(*model); });
+  if (saved) expect(save_model(load_model(*saved)) == *saved, "a model that is saved comes back the same");
 }
 
 void fuzz_libsvm(std::string_view input) {
@@ -95,7 +105,7 @@ void read_every_bin(Context& context, const BinnedMatrix& matrix) {
 // The same blocks go through memory, where the sanitizer sees their ends, and through a file with true checksums.
 void fuzz_pages(std::string_view bytes) {
   FuzzedDataProvider input(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
-  Context context(1, Simd::portable, [] {});
+  Context context;
   const auto binning = std::make_shared<const Binning>(take_cuts(input));
   const Layout& layout = binning->layout;
   const size_t full_pages = input.ConsumeIntegral<uint8_t>() == 0x77 ? 1 : 0;  // seldom, since they are slow
@@ -133,8 +143,11 @@ void fuzz_pages(std::string_view bytes) {
 
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, size_t size) {
   using namespace histboost;
-  static const std::map<std::string, void (*)(std::string_view)> targets{
-      {"ubjson", fuzz_ubjson}, {"json", fuzz_json}, {"libsvm", fuzz_libsvm}, {"pages", fuzz_pages}};
+  static const std::map<std::string, void (*)(std::string_view)> targets{{"ubjson", fuzz_ubjson},
+                                                                         {"json", fuzz_json},
+                                                                         {"model_file", fuzz_model_file},
+                                                                         {"libsvm", fuzz_libsvm},
+                                                                         {"pages", fuzz_pages}};
   static const auto target = targets.at(std::getenv("FUZZ_TARGET"));
   target({bytes, size});
   return 0;

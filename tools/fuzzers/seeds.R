@@ -12,6 +12,11 @@ write_seeds("ubjson", c(
   lapply(recorded, function(model) model$files$ubj), list(charToRaw("{i\001a[ZTFCxSi\001b[$U#i\002abI12]}"))
 ))
 write_seeds("json", list(recorded$linear$files$json, charToRaw('{"a\\"": [NaN, -Infinity, "NaN"]}')))
+newest <- readRDS("tests/testthat/fixtures/xgboost-models.rds")[["3.4.2"]]$models
+exact_states <- lapply(readRDS("tests/testthat/fixtures/format-2.rds"), function(files) {
+  charToRaw(sub('.*"histboost_state":"2:([^"]*)".*', "\\1", rawToChar(files$json)))
+})
+write_seeds("model_file", c(lapply(newest, function(model) model$files$ubj), exact_states))
 write_seeds("libsvm", lapply(
   c("1 0:1.5 3:-2e3\n0 2:NA # note\r\n", "\xef\xbb\xbf1:0.5 qid:7 9:inf 2:0x1p3\n", "-1\t4 16777216\r"), charToRaw
 ))
