@@ -76,7 +76,7 @@ std::vector<double> Field::floats(std::optional<size_t> size) const {
 std::vector<int32_t> Field::indices(std::optional<size_t> size) const {
   const std::vector<double> values = numbers(size);
   for (const double x : values) {
-    if (!(std::fabs(x) <= INT32_MAX) || x != std::floor(x)) reject("has a number that is no index");
+    if (!(x >= INT32_MIN && x <= INT32_MAX) || x != std::floor(x)) reject("has a number that is no index");
   }
   return {values.begin(), values.end()};
 }
