@@ -44,6 +44,12 @@ install_instrumented() {
     return 1
   fi
   R_LIBS=$home/library:$R_LIBS
+  instrument_flags=$*
+}
+
+# The C++ tests, on the objects that install_instrumented has made.
+test_core() {
+  make -sf tests/core/Makefile BUILD="$home/histboost/src" OUT="$home/core-tests" CXX=clang++ FLAGS="$instrument_flags"
 }
 
 address_flags=('-fsanitize=address,undefined' -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)

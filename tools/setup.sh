@@ -28,7 +28,41 @@ need() {
 }
 
 need_to_build() { need r-base-dev r-cran-{rcpp,rcppeigen,matrix,data.table,jsonlite,cli,rlang} "$@"; }
-need_to_test() { need_to_build r-cran-{testthat,callr,withr,tibble,bit64,dbi,rsqlite,ggplot2} "$@"; }
+need_to_test() { need_to_build lib{gtest,gmock}-dev r-cran-{testthat,callr,withr,tibble,bit64,dbi,rsqlite,ggplot2} "$@"; }
 need_to_lint() { need_to_test r-cran-{lintr,pkgload} clang-format clang-tidy shellcheck "$@"; }
 
 install_package() { R CMD INSTALL --library="$library" "$@" .; }
+
+# Usage: read_tally LOG STATUS
+# Prints what passed, failed and was skipped, by a command's last tally. With none, the command counts as one test.
+read_tally() {
+  local passed failed skipped
+  read -r passed _ failed _ skipped _ < <(grep -axE '[0-9]+ passed, [0-9]+ failed, [0-9]+ skipped' "$1" | tail -n 1 ||
+    echo "$(($2 == 0)) passed, 0 failed, 0 skipped")
+  (($2 == 0 || failed > 0)) || failed=1
+  echo "$passed $failed $skipped"
+}
+
+# Adds up lines from read_tally into one tally, and fails if any test did.
+add_tallies() {
+  awk '{ passed += $1; failed += $2; skipped += $3 }
+    END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped; exit failed > 0 }'
+}
+
+# Usage: run_tests [PATTERN]
+# Runs the C++ tests, which go by the name "core", and the files of R tests, or those of them that match. It ends with
+# one tally for both. A caller may define the two kinds again.
+run_tests() (
+  log=$(mktemp)
+  trap 'rm -f "$log" "$log.tallies"' EXIT
+  tally() {
+    local status=0
+    "$@" 2>&1 | tee "$log" || status=$?
+    read_tally "$log" $status >>"$log.tallies"
+  }
+  if [[ core =~ ${1-} ]]; then tally test_core; fi
+  if [[ ${1-} != core ]]; then tally test_r "$@"; fi
+  add_tallies <"$log.tallies"
+)
+test_core() { make -sf tests/core/Makefile; }
+test_r() { Rscript tools/run-tests.R "$@"; }
