@@ -3,7 +3,7 @@
 #   read      takes the edited data, and the object, through a reader
 #   uses      functions of whatever the reader accepts, and of `x`
 #   allowed   the class of errors that a use may end in
-# Nothing may crash, hang or upset a sanitizer.
+# Nothing may crash, hang or upset a sanitizer, and what is accepted must pass check_round_trip().
 
 fuzz_train <- function(data, ...) xgb.train(list(nthread = 1, seed = 1, ...), data, 2, verbose = 0)
 
@@ -19,7 +19,7 @@ uses_of_model <- list(
   function(model, x) predict(model, x[rep(1:8, 10), , drop = FALSE], predleaf = TRUE),
   function(model, x) predict(model, x, predcontrib = TRUE),
   function(model, x) predict(model, x, predinteraction = TRUE),
-  function(model, x) xgb.save.raw(model),
+  function(model, x) xgb.save.raw(model, "json"),
   function(model, x) xgb.dump(model, with_stats = TRUE),
   function(model, x) xgb.importance(model),
   function(model, x) xgb.train(list(nthread = 1), xgb.DMatrix(x, rep(0:1, 4)), 1, xgb_model = model)
@@ -127,6 +127,7 @@ run_fuzz_case <- function(target, input, show = FALSE) {
   # Loading turns any error into one that names the file.
   accepted <- tryCatch(suppressWarnings(target$read(edited, object)), error = function(fault) NULL)
   if (is.null(accepted)) return("refused")
+  check_round_trip(accepted, target$allowed)
   use <- pick_by(target$uses, first %/% length(target$objects))
   tryCatch(
     {

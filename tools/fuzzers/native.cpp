@@ -4,10 +4,12 @@
 #include <fuzzer/FuzzedDataProvider.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
 #include <optional>
+#include <sstream>
 
 #include "core/base/error.h"
 #include "core/data/batch.h"
@@ -36,11 +38,34 @@ auto unless_refused(const Read& read) -> std::optional<decltype(read())> {
   }
 }
 
+bool same_numbers(const std::vector<double>& a, const std::vector<double>& b) {
+  const auto same = [](double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); };
+  return std::equal(a.begin(), a.end(), b.begin(), b.end(), same);
+}
+
+bool same_document(const format::Document& a, const format::Document& b) {
+  const auto same_as_b = [&](const auto& own) {
+    using Kind = std::decay_t<decltype(own)>;
+    const Kind& other = std::get<Kind>(b.value);
+    if constexpr (std::is_same_v<Kind, format::Object>) {
+      if (own.keys != other.keys) return false;
+    }
+    if constexpr (std::is_same_v<Kind, format::Object> || std::is_same_v<Kind, format::Array>) {
+      return std::equal(own.items.begin(), own.items.end(), other.items.begin(), other.items.end(), same_document);
+    } else if constexpr (std::is_same_v<Kind, format::Numbers>) {
+      return own.form == other.form && own.type == other.type && same_numbers(own.values, other.values);
+    } else {
+      return own == other;
+    }
+  };
+  return a.value.index() == b.value.index() && std::visit(same_as_b, a.value);
+}
+
 void fuzz_ubjson(std::string_view input) {
   const auto document = unless_refused([&] { return format::read_ubjson(input); });
   if (!document) return;
-  const std::string written = format::write_ubjson(*document);
-  expect(format::write_ubjson(format::read_ubjson(written)) == written, "what is written is read back");
+  expect(same_document(format::read_ubjson(format::write_ubjson(*document)), *document),
+         "what is written is read back");
 }
 
 void fuzz_json(std::string_view input) {
@@ -57,6 +82,20 @@ void fuzz_model_file(std::string_view input) {
   if (saved) expect(save_model(load_model(*saved)) == *saved, "a model that is saved comes back the same");
 }
 
+std::string write_libsvm(const LibsvmRows& rows) {
+  std::ostringstream text;
+  text.precision(17);
+  for (size_t row = 0; row < rows.labels.size(); ++row) {
+    text << rows.labels[row];
+    if (!rows.weights.empty()) text << ':' << rows.weights[row];
+    if (!rows.query_ids.empty()) text << " qid:" << rows.query_ids[row];
+    for (int32_t i = rows.starts[row]; i < rows.starts[row + 1]; ++i)
+      text << ' ' << rows.columns[i] << ':' << rows.values[i];
+    text << '\n';
+  }
+  return text.str();
+}
+
 void fuzz_libsvm(std::string_view input) {
   const auto base = static_cast<IndexBase>(input.size() % 3);
   const auto rows = unless_refused([&] { return parse_libsvm({input.data(), input.size()}, base); });
@@ -65,6 +104,10 @@ void fuzz_libsvm(std::string_view input) {
   check_table({count, static_cast<size_t>(rows->width), SparseLines{true, rows->starts, rows->columns, rows->values}});
   expect(rows->weights.empty() || rows->weights.size() == count, "every row has a weight, or none");
   expect(rows->query_ids.empty() || rows->query_ids.size() == count, "every row has a qid, or none");
+
+  const std::string text = write_libsvm(*rows);
+  const LibsvmRows again = parse_libsvm(text, IndexBase::zero);
+  expect(again.width == rows->width && write_libsvm(again) == text, "rows that are written are read back");
 }
 
 Cuts take_cuts(FuzzedDataProvider& input) {
@@ -102,6 +145,15 @@ void read_every_bin(Context& context, const BinnedMatrix& matrix) {
   expect(std::all_of(rows.slots(), rows.slots() + rows.entries(), is_slot), "a sparse bin is in range");
 }
 
+std::vector<uint8_t> bytes_of(const BinnedMatrix& matrix) {
+  std::vector<uint8_t> bytes;
+  for (const Page& page : matrix.pages) {
+    for (const auto block : {page.dense_block(), page.sparse_block()})
+      bytes.insert(bytes.end(), block.begin(), block.end());
+  }
+  return bytes;
+}
+
 // The same blocks go through memory, where the sanitizer sees their ends, and through a file with true checksums.
 void fuzz_pages(std::string_view bytes) {
   FuzzedDataProvider input(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
@@ -129,6 +181,7 @@ void fuzz_pages(std::string_view bytes) {
     const auto on_disk = unless_refused([&] { return open_pages(context, binning, stated_rows, path, records); });
     if (in_memory) read_every_bin(context, *in_memory);
     if (on_disk) read_every_bin(context, *on_disk);
+    if (in_memory && on_disk) expect(bytes_of(*in_memory) == bytes_of(*on_disk), "pages come back from disk the same");
     return in_memory.has_value() == on_disk.has_value();
   };
   expect(open_both(), "memory and disk accept the same pages");
