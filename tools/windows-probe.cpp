@@ -29,7 +29,7 @@ void show_refusal(const Work& work) {
 }  // namespace
 
 int main() {
-  Context context(4, Simd::portable, [] {});
+  Context context({4, Simd::portable});
   const Buffer<double> values(1 << 20);
   context.parallel_for(values.size(), [&](size_t i, int) {
     const double x = static_cast<double>(Random(1).bits(i) >> 11) * 0x1p-47;

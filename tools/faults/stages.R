@@ -27,9 +27,9 @@ matrix_stages <- function(tour) {
 training_stages <- function(tour) {
   data <- xgb.DMatrix(tour$numbers, label = tour$y > 0, qid = seq_along(tour$y) %/% 9)
   evals <- list(own = data, other = xgb.DMatrix(tour$numbers[1:9, ], label = 1:9 %% 2))
-  training <- function(..., objective = NULL) {
+  training <- function(..., objective = NULL, metric = NULL) {
     function() {
-      model <- xgb.train(list(..., nthread = 2, seed = 1), data, 2, evals, objective, verbose = 0)
+      model <- xgb.train(list(..., nthread = 2, seed = 1), data, 2, evals, objective, metric, verbose = 0)
       list(lasting_state(model), as.list(attr(model, "evaluation_log")))
     }
   }
@@ -42,6 +42,7 @@ training_stages <- function(tour) {
     medians = training(objective = "reg:absoluteerror"),
     ranking = training(objective = "rank:ndcg", lambdarank_unbiased = TRUE),
     custom = training(objective = function(margins, data) list(grad = margins - tour$y, hess = margins^0)),
+    custom_metric = training(metric = function(margins, data) list(metric = "mean", value = mean(margins))),
     linear = training(booster = "gblinear"),
     continuing = function() {
       params <- list(booster = "dart", rate_drop = 1, max_bin = 7, nthread = 2)

@@ -1,11 +1,13 @@
 # Runs the stages of stages.R with R collecting garbage at every allocation that the glue makes,
 # which shows an object that it has left unprotected.
+# Usage: Rscript tools/faults/torture.R [stages = all]
 namespace <- asNamespace("histboost")
 helpers <- source("tools/faults/helpers.R")$value
 stages <- helpers$make_stages(40, tempdir())
 if (length(histboost::histboost_info()$gpus) > 0) {
   stages$gpu_table <- function() namespace$host_table(histboost::to_gpu(iris)$table)
 }
+if (length(commandArgs(TRUE)) > 0) stages <- stages[commandArgs(TRUE)]
 expected <- lapply(stages, function(stage) stage())
 
 with_torture <- function(is_on, code) {
@@ -17,7 +19,7 @@ with_torture <- function(is_on, code) {
 # R code that the glue calls back is spared, since it would take hours.
 spared <- function(x) {
   if (is.function(x)) return(function(...) with_torture(FALSE, x(...)))
-  if (rlang::is_bare_list(x) && any(c("next_batch", "source") %in% names(x))) lapply(x, spared) else x
+  if (rlang::is_bare_list(x)) rapply(x, spared, "function", how = "replace") else x
 }
 
 routines <- ls(namespace, pattern = "^core_")
