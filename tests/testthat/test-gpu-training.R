@@ -33,7 +33,7 @@ training_runs <- function(x, y) {
 
 for (rows in c(600, 70000)) {
   test_that(paste("folds, custom gradients and revised trees have the CPU's bits on the GPU, with", rows, "rows"), {
-    skip_without_gpu()
+    skip_without_gpu(is_slow = rows > 600)
     withr::local_seed(1)
     x <- mixed_frame(rows)[-9]
     runs <- training_runs(x, target_for(x))

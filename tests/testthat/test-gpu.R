@@ -2,7 +2,7 @@ expect_same_on_gpu <- function(...) expect_identical(run_case(..., device = "cud
 
 for (name in names(same_bits_cases)) {
   test_that(paste("the GPU gives the CPU's bits:", name), {
-    skip_without_gpu()
+    skip_without_gpu(is_slow = name %in% c("deep", "fine_bins"))
     withr::local_seed(1)
     case <- same_bits_cases[[name]]
     x <- mixed_frame(70000)
@@ -44,7 +44,7 @@ test_that("the GPU finds the CPU's sets among thousands of categories", {
 })
 
 test_that("the GPU grows the same tree when it is short of histograms", {
-  skip_without_gpu()
+  skip_without_gpu(is_slow = TRUE)
   withr::local_seed(4)
   x <- matrix(runif(30000 * 100), ncol = 100)
   expect_same_on_gpu(list(max_bin = 65536, max_depth = 8, nrounds = 1), x, target_for(x))
@@ -66,7 +66,7 @@ test_that("a model trained on the GPU predicts there after saveRDS, on no rows t
 
 for (seed in 1:12) {
   test_that(paste("the GPU gives the CPU's model from memory, batches and pages, with seed", seed), {
-    skip_without_gpu()
+    skip_without_gpu(is_slow = seed > 4)
     problem <- random_problem(seed)
     expected <- learn_from(problem$whole, problem$params)
     matrices <- c(list(problem$whole), matrices_of(problem))
@@ -81,7 +81,7 @@ for (seed in 1:12) {
 }
 
 test_that("the GPU gives the CPU's bits when it pages, however many pages stay", {
-  skip_without_gpu()
+  skip_without_gpu(is_slow = TRUE)
   withr::local_seed(5)
   dense <- mixed_frame(40000)[rep(1:40000, 15), ]
   sparse <- mostly_zero_matrix(20000)[rep(1:20000, 15), ]
