@@ -4,7 +4,6 @@
 #include "core/data/bin_rows.h"
 #include "core/data/find_cuts.h"
 #include "core/data/fingerprint.h"
-#include "core/data/take_rows.h"
 #include "tables.h"
 
 using namespace histboost;

@@ -76,7 +76,7 @@ Rcpp::List core_parse_libsvm(const Rcpp::RawVector& bytes, int indexing_mode) {
   const Span<const char> text(reinterpret_cast<const char*>(bytes.begin()), bytes.size());
   const LibsvmRows rows = parse_libsvm(text, base);
   return Rcpp::List::create(Rcpp::Named("starts") = rows.starts, Rcpp::Named("columns") = rows.columns,
-                            Rcpp::Named("values") = rows.values, Rcpp::Named("width") = rows.width,
+                            Rcpp::Named("values") = rows.values, Rcpp::Named("width") = rows.n_features,
                             Rcpp::Named("label") = rows.labels, Rcpp::Named("weight") = rows.weights,
                             Rcpp::Named("qid") = rows.query_ids);
 }

@@ -10,7 +10,7 @@
 #include "core/data/binned_matrix.h"
 #include "core/gpu/gpu.h"
 #include "core/model/model.h"
-#include "core/predict/bin_tree.h"
+#include "core/predict/compiled_forest.h"
 
 namespace histboost::glue {
 

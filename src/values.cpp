@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "core/base/error.h"
-#include "core/data/window.h"
 #include "tables.h"
 
 using namespace histboost;
@@ -23,8 +22,7 @@ void for_each_raw_run(const Rcpp::List& source, const Run& run) {
     for_each_window(*batch, [&](const Window& window) {
       for (size_t f = 0; f < batch->features.size(); ++f) {
         size_t next = first_row + window.begin();
-        CellReader reader(window, f);
-        for (Cells cells; reader.next(cells);) {
+        for (CellReader cells(window, f); cells.next();) {
           for (size_t i = 0; i < cells.count; ++i) {
             const size_t row = first_row + cells.row(i);
             run(f, std::exchange(next, row + 1), row, window.absent_value());

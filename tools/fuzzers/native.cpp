@@ -101,7 +101,8 @@ void fuzz_libsvm(std::string_view input) {
   const auto rows = unless_refused([&] { return parse_libsvm({input.data(), input.size()}, base); });
   if (!rows) return;
   const size_t count = rows->labels.size();
-  check_table({count, static_cast<size_t>(rows->width), SparseLines{true, rows->starts, rows->columns, rows->values}});
+  check_table(
+      {count, static_cast<size_t>(rows->n_features), SparseLines{true, rows->starts, rows->columns, rows->values}});
   expect(rows->weights.empty() || rows->weights.size() == count, "every row has a weight, or none");
   expect(rows->query_ids.empty() || rows->query_ids.size() == count, "every row has a qid, or none");
 

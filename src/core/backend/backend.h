@@ -3,12 +3,10 @@
 // The interface between the boosting loop and a device. Every implementation gives the same bits.
 
 #include <functional>
-#include <memory>
 
 #include "core/data/binned_matrix.h"
 #include "core/objective/objective.h"
 #include "core/tree/grower.h"
-#include "core/tree/split_finder.h"
 
 namespace histboost {
 
@@ -24,8 +22,9 @@ class Margins {
   virtual void find_leaves(const BinnedForest& tree, Span<int32_t> leaves) = 0;
 
   // Copy `count` margins from `first` on: fetch() from the device to the caller's array, and send() back.
-  virtual void fetch(size_t first, size_t count) = 0;
-  virtual void send(size_t first, size_t count) = 0;
+  // Margins that are kept in that array need neither.
+  virtual void fetch(size_t /*first*/, size_t /*count*/) {}
+  virtual void send(size_t /*first*/, size_t /*count*/) {}
 };
 
 // What is to be learnt from a matrix's rows. Several models may learn side by side, as the folds of a cross-validation

@@ -1,14 +1,87 @@
 #include "core/base/context.h"
 
-#include <utility>
-
-#include "core/base/error.h"
+#include <system_error>
 
 #ifdef __linux__
 #include <sched.h>
 #endif
 
 namespace histboost {
+namespace {
+
+// Polls for up to a millisecond, which bridges the gaps between the steps of a tree. After the first microsecond or
+// so it yields, so that a shared core goes to whoever has work.
+template <class Condition>
+bool wait_briefly(const Condition& condition) {
+  for (int spin = 0; spin < 2000; ++spin) {
+    if (condition()) return true;
+  }
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(1);
+  while (!condition()) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::yield();
+  }
+  return true;
+}
+
+}  // namespace
+
+ThreadPool::~ThreadPool() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  wake_.notify_all();
+  for (std::thread& worker : workers_) worker.join();
+}
+
+void ThreadPool::run(size_t tasks, const Body& body) {
+  if (size_ == 1 || tasks <= 1) {
+    for (size_t task = 0; task < tasks; ++task) body(task, 0);
+    return;
+  }
+  try {
+    while (workers_.size() + 1 < std::min<size_t>(size_, tasks)) {
+      workers_.emplace_back(&ThreadPool::run_worker, this, static_cast<int>(workers_.size()) + 1);
+    }
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the threads that there are do the same work
+  }
+  body_ = &body;
+  tasks_ = tasks;
+  unfinished_ = tasks;
+  unclaimed_ = tasks;
+  if (sleepers_ > 0) {
+    const std::lock_guard lock(mutex_);
+    wake_.notify_all();
+  }
+  work(0);
+  while (!wait_briefly([this] { return unfinished_ == 0; })) std::this_thread::sleep_for(std::chrono::microseconds(50));
+  if (failed_.exchange(false)) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+void ThreadPool::run_worker(int thread) {
+  while (!stopping_) {
+    work(thread);
+    if (wait_briefly([this] { return should_wake(); })) continue;
+    std::unique_lock lock(mutex_);
+    ++sleepers_;
+    wake_.wait(lock, [this] { return should_wake(); });
+    --sleepers_;
+  }
+}
+
+void ThreadPool::work(int thread) {
+  for (size_t left = unclaimed_; left > 0;) {
+    if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
+    try {
+      if (!failed()) (*body_)(tasks_ - left, thread);
+    } catch (...) {
+      if (!failed_.exchange(true)) failure_ = std::current_exception();
+    }
+    --unfinished_;
+    left = unclaimed_;
+  }
+}
 
 void Context::checkpoint() {
   if (pool_.failed()) fail("Abandoned after a fault on another thread.");  // the first fault is the one reported

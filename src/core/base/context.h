@@ -1,17 +1,62 @@
 #pragma once
 
-#include <algorithm>
+#include <atomic>
 #include <chrono>
-#include <functional>
+#include <condition_variable>
+#include <exception>
+#include <memory>
+#include <mutex>
 #include <thread>
-#include <vector>
 
 #include "core/base/communicator.h"
 #include "core/base/math.h"
 #include "core/base/simd.h"
-#include "core/base/thread_pool.h"
 
 namespace histboost {
+
+// Worker threads that share lists of tasks with their owner.
+//
+// The owner waits for tasks, never for threads: a worker that the system has descheduled holds nobody up unless it
+// is in the middle of a task. (An OpenMP barrier waits for every thread, which is ruinous when cores are shared.)
+// Workers start when first needed and end with the pool, so none is left over to confuse a forked child.
+class ThreadPool {
+ public:
+  using Body = std::function<void(size_t task, int thread)>;
+
+  explicit ThreadPool(int size) : size_(size) {}
+  ~ThreadPool();
+
+  // The number of threads, counting the owner, which is thread 0.
+  int size() const { return size_; }
+
+  // Returns when all tasks have ended. Once one throws, the rest are skipped and its exception is rethrown here.
+  void run(size_t tasks, const Body& body);
+
+  // Whether a task of the present run has thrown.
+  bool failed() const { return failed_.load(std::memory_order_relaxed); }
+
+ private:
+  void run_worker(int thread);
+  void work(int thread);
+  bool should_wake() const { return unclaimed_ > 0 || stopping_; }
+
+  int size_;
+  std::vector<std::thread> workers_;
+
+  // The present run. Only a thread that holds one of its tasks may read these two.
+  const Body* body_ = nullptr;
+  size_t tasks_ = 0;
+
+  alignas(64) std::atomic<size_t> unclaimed_{0};
+  std::atomic<size_t> unfinished_{0};
+  alignas(64) std::atomic<bool> failed_{false};
+  std::exception_ptr failure_;
+
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::atomic<int> sleepers_{0};
+  std::atomic<bool> stopping_{false};
+};
 
 // Which device does the work.
 struct Placement {
@@ -72,5 +117,25 @@ class Context {
 
 // The processors that this process is allowed to run on.
 int available_processors();
+
+// Scratch objects, one for each thread that turns out to need one.
+template <class T>
+class PerThread {
+ public:
+  PerThread(const Context& context, std::function<T()> make) : make_(std::move(make)), slots_(context.threads()) {}
+
+  T& operator[](int thread) {
+    if (!slots_[thread]) slots_[thread].reset(new Slot{make_()});
+    return slots_[thread]->object;
+  }
+
+ private:
+  struct alignas(64) Slot {  // shares no cache line with another thread's
+    T object;
+  };
+
+  std::function<T()> make_;
+  std::vector<std::unique_ptr<Slot>> slots_;
+};
 
 }  // namespace histboost

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
+#include <cmath>
 
 #include "core/base/context.h"
-#include "core/base/math.h"
 
 namespace histboost {
 
@@ -29,11 +28,39 @@ class ExactSum {
     digit[2] += sign * static_cast<uint32_t>(upper >> 32);
   }
 
-  void add(const ExactSum& other);
-  double value() const;
+  void add(const ExactSum& other) {
+    for (size_t i = 0; i < digits_.size(); ++i) digits_[i] += other.digits_[i];
+    not_finite_ += other.not_finite_;
+  }
+
+  double value() const {
+    if (not_finite_ != 0) return not_finite_;
+    auto digits = digits_;
+    carry(digits);
+    const bool negative = digits.back() < 0;
+    if (negative) {
+      for (int64_t& digit : digits) digit = -digit;
+      carry(digits);
+    }
+    double sum = 0;
+    for (size_t i = 0; i < digits.size(); ++i) {
+      sum += std::ldexp(static_cast<double>(digits[i]), 32 * static_cast<int>(i) - 1075);
+    }
+    return negative ? -sum : sum;
+  }
 
  private:
-  std::array<int64_t, 68> digits_{};  // digit i counts units of 2^(32 i - 1075)
+  using Digits = std::array<int64_t, 68>;
+
+  // Brings every digit but the last into [0, 2^32); the last then holds the sign.
+  static void carry(Digits& digits) {
+    for (size_t i = 0; i + 1 < digits.size(); ++i) {
+      digits[i + 1] += digits[i] >> 32;
+      digits[i] &= 0xffffffff;
+    }
+  }
+
+  Digits digits_{};  // digit i counts units of 2^(32 i - 1075)
   double not_finite_ = 0;
 };
 

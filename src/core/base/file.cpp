@@ -5,7 +5,6 @@
 #include <cstring>
 #include <filesystem>
 #include <system_error>
-#include <utility>
 
 #include "core/base/error.h"
 #include "core/base/random.h"
@@ -75,8 +74,6 @@ void File::write(size_t offset, Span<const uint8_t> bytes) const {
   }
 }
 
-void File::prefetch() const { os::prefetch(handle_); }
-
 void File::fail_to(const char* action) const {
   fail("Could not ", action, " the cache file ", path_, ": ", os::last_error(), ".");
 }
@@ -106,9 +103,5 @@ void MappedFile::check_unchanged() const {
     fail("The cache file ", path_, " was deleted or changed while in use.");
   }
 }
-
-void MappedFile::prefetch(Span<const uint8_t> part) const { os::prefetch(part); }
-
-void MappedFile::release(Span<const uint8_t> part) const { os::release(part); }
 
 }  // namespace histboost

@@ -1,10 +1,6 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
-
 #include "core/base/os.h"
-#include "core/base/span.h"
 
 namespace histboost {
 
@@ -29,7 +25,7 @@ class File {
   void write(size_t offset, Span<const uint8_t> bytes) const;
 
   // Starts reading the whole file in the background.
-  void prefetch() const;
+  void prefetch() const { os::prefetch(handle_); }
 
  protected:
   [[noreturn]] void fail_to(const char* action) const;
@@ -55,8 +51,8 @@ class MappedFile : public File {
   void check_unchanged() const;
 
   // Hints that a part will be read soon, or not for a while. Neither changes what it holds.
-  void prefetch(Span<const uint8_t> part) const;
-  void release(Span<const uint8_t> part) const;
+  void prefetch(Span<const uint8_t> part) const { os::prefetch(part); }
+  void release(Span<const uint8_t> part) const { os::release(part); }
 
  private:
   void map(size_t size);

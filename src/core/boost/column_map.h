@@ -2,7 +2,7 @@
 
 #include "core/data/cuts.h"
 #include "core/model/model.h"
-#include "core/predict/bin_tree.h"
+#include "core/predict/compiled_forest.h"
 #include "core/tree/tree_params.h"
 
 namespace histboost {

@@ -7,7 +7,7 @@
 #include "core/data/batch.h"
 #include "core/data/binned_matrix.h"
 #include "core/data/row_info.h"
-#include "core/predict/bin_tree.h"
+#include "core/predict/compiled_forest.h"
 
 namespace histboost {
 

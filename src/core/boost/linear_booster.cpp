@@ -1,8 +1,7 @@
 #include "core/boost/linear_booster.h"
 
 #include "core/boost/margins.h"
-#include "core/linear/descent.h"
-#include "core/linear/predict.h"
+#include "core/linear/linear.h"
 
 namespace histboost {
 namespace {
@@ -55,8 +54,8 @@ void LinearBooster::check_data() const {
 void LinearBooster::boost() {
   const Span<Gradient> gradients = host_gradients();
   Model& model = current().model;
-  const linear::Settings settings(model.params, total_weight(current().objective, current().info));
-  linear::descend(context_, *columns_, settings, round_.random, gradients.data(), model.coefficients);
+  const double weight = total_weight(current().objective, current().info);
+  linear::descend(context_, *columns_, model.params, weight, round_.random, gradients.data(), model.coefficients);
 }
 
 Span<const double> LinearBooster::margins(size_t set, size_t fold) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/boost/booster.h"
-#include "core/linear/columns.h"
+#include "core/linear/linear.h"
 
 namespace histboost {
 

@@ -1,7 +1,7 @@
 #include "core/boost/margin_cache.h"
 
 #include "core/boost/margins.h"
-#include "core/distributed/distributed.h"
+#include "core/distributed/by_columns.h"
 
 namespace histboost {
 
@@ -10,13 +10,13 @@ MarginCache::MarginCache(Context& context, const Dataset& data, Span<double> val
 
 const distributed::ColumnShare* MarginCache::column_share() {
   if (context_.across_columns().is_alone()) return nullptr;
-  return share_ ? &*share_ : &share_.emplace(context_, context_.across_columns(), data_.binned());
+  return share_ ? &*share_ : &share_.emplace(context_, data_.binned());
 }
 
 void MarginCache::keep_on(Backend& backend) {
   if (data_.info.rows == 0) return;
   const distributed::ColumnShare* share = column_share();
-  own_margins_ = share != nullptr ? distributed::margins_by_columns(*share, values_)
+  own_margins_ = share != nullptr ? std::make_unique<distributed::ColumnMargins>(*share, values_)
                                   : backend.make_margins(data_.binned(), values_);
   keep_with(*own_margins_, share != nullptr ? share->all_cuts() : data_.binned().cuts());
 }

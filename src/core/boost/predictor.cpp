@@ -4,7 +4,7 @@
 #include "core/boost/margins.h"
 #include "core/cpu/cpu.h"
 #include "core/gpu/gpu.h"
-#include "core/linear/predict.h"
+#include "core/linear/linear.h"
 #include "core/predict/shap_task.h"
 
 namespace histboost {
@@ -91,7 +91,8 @@ std::pair<size_t, size_t> Predictor::tree_range(const PredictRequest& request) c
 
 // Leaves are predicted as values, by trees whose leaves hold their numbers.
 ForEachTree Predictor::chosen_trees(const PredictRequest& request) const {
-  const std::vector<int32_t> dropped = request.drops_trees && model_.params.text("booster") == "dart" ? dropped_trees(model_) : std::vector<int32_t>();
+  const std::vector<int32_t> dropped =
+      request.drops_trees && model_.params.text("booster") == "dart" ? dropped_trees(model_) : std::vector<int32_t>();
   return [this, dropped, range = tree_range(request), kind = request.kind](const auto& visit) {
     auto index = static_cast<int32_t>(range.first);
     model_.forest.for_each(range.first, range.second, [&](Tree& tree) {

@@ -1,7 +1,7 @@
 #include "core/boost/tree_booster.h"
 
 #include "core/boost/refit.h"
-#include "core/tree/gradient_sampling.h"
+#include "core/tree/sampling.h"
 #include "core/tree/updaters.h"
 
 namespace histboost {

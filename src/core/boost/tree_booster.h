@@ -5,7 +5,7 @@
 #include "core/boost/booster.h"
 #include "core/boost/column_map.h"
 #include "core/boost/margin_cache.h"
-#include "core/data/sorted_columns.h"
+#include "core/exact/exact.h"
 #include "core/tree/grower.h"
 
 namespace histboost {
@@ -48,7 +48,7 @@ class TreeBooster : public Booster {
   std::optional<Model> earlier_;  // whose trees are revised
   TrainingTask task_;
   std::vector<bool> has_idle_rows_;  // by fold: whether any row has no weight
-  std::optional<SortedColumns> sorted_;
+  std::optional<exact::SortedColumns> sorted_;
   std::vector<uint8_t> has_missing_;
   ColumnMap columns_;
   std::vector<TreeParams> tree_params_;  // by fold, in terms of the training bins' columns

@@ -4,9 +4,8 @@
 #include "core/boost/tree_booster.h"
 #include "core/data/bin_rows.h"
 #include "core/data/find_cuts.h"
-#include "core/distributed/distributed.h"
-#include "core/distributed/no_rows.h"
-#include "core/exact/exact.h"
+#include "core/distributed/by_columns.h"
+#include "core/distributed/by_rows.h"
 
 namespace histboost {
 
@@ -84,10 +83,10 @@ void TreeBooster::start_on_bins() {
   std::unique_ptr<BinLearner> local = task_.rows() > 0 ? backend_->make_learner(matrix, own, task_)
                                                        : std::make_unique<distributed::NoRows>(matrix, task_.leaf_size);
   if (share != nullptr) {
-    learner_ = distributed::learn_by_columns(*share, std::move(local), task_.margins);
+    learner_ = std::make_unique<distributed::ColumnSplitLearner>(*share, std::move(local), task_.margins);
   } else if (!across_rows.is_alone()) {
-    learner_ =
-        distributed::learn_by_rows(context_, across_rows, std::move(local), matrix.layout(), own, task_.leaf_size);
+    learner_ = std::make_unique<distributed::RowSplitLearner>(context_, std::move(local), matrix.layout(), own,
+                                                              task_.leaf_size);
   } else {
     learner_ = std::move(local);
   }
@@ -108,7 +107,7 @@ void TreeBooster::start_on_bins() {
 // The exact method's thresholds fit no other dataset's bins, so their margins stay on the host.
 void TreeBooster::start_on_sorted_columns() {
   sets_[0].matches.clear();
-  const SortedColumns& sorted = sorted_.emplace(sort_columns(context_, *sets_[0].values));
+  const auto& sorted = sorted_.emplace(exact::sort_columns(context_, *sets_[0].values));
   if (sorted.rows != task_.rows()) fail("The matrix is damaged: rows are absent.");
   has_missing_ = sorted.has_missing;
   learner_ = exact::make_learner(context_, sorted, task_);

@@ -1,12 +1,9 @@
 #include "core/collective/session.h"
 
 #include <algorithm>
-#include <optional>
 #include <string_view>
 
-#include "core/base/buffer.h"
 #include "core/base/error.h"
-#include "core/base/math.h"
 
 namespace histboost {
 namespace {
@@ -14,7 +11,7 @@ namespace {
 constexpr const char* kEnding = "ending its R session";
 constexpr const char* kFailed = "failed: ";
 
-struct OutOfPatience {};
+struct TimedOut {};
 
 std::string name_ranks(const std::vector<size_t>& ranks) {
   constexpr size_t kMostNamed = 8;
@@ -25,26 +22,25 @@ std::string name_ranks(const std::vector<size_t>& ranks) {
   return ranks.size() > kMostNamed ? names + " and " + std::to_string(ranks.size() - kMostNamed) + " more" : names;
 }
 
-// A line for each different thing that ranks have to say. If any have failed, what the rest were doing is of no
-// interest.
-std::string write_account(const std::vector<std::string>& says) {
+// A line for each different status among the ranks'. If any have failed, what the rest were doing is of no interest.
+std::string describe_fault(const std::vector<std::string>& statuses) {
   const auto is_failure = [](const std::string& text) { return text.rfind(kFailed, 0) == 0; };
-  const bool has_failure = std::any_of(says.begin(), says.end(), is_failure);
-  std::string account = has_failure ? "" : "The ranks took different paths.";
-  for (auto text = says.begin(); text != says.end(); ++text) {
-    if (is_failure(*text) != has_failure || std::find(says.begin(), text, *text) != text) continue;
+  const bool has_failure = std::any_of(statuses.begin(), statuses.end(), is_failure);
+  std::string report = has_failure ? "" : "The ranks took different paths.";
+  for (auto text = statuses.begin(); text != statuses.end(); ++text) {
+    if (is_failure(*text) != has_failure || std::find(statuses.begin(), text, *text) != text) continue;
     std::vector<size_t> ranks;
-    for (size_t rank = 0; rank < says.size(); ++rank) {
-      if (says[rank] == *text) ranks.push_back(rank);
+    for (size_t rank = 0; rank < statuses.size(); ++rank) {
+      if (statuses[rank] == *text) ranks.push_back(rank);
     }
-    account += (account.empty() ? "" : "\n") + name_ranks(ranks) + (has_failure ? " " + *text : ": " + *text + ".");
+    report += (report.empty() ? "" : "\n") + name_ranks(ranks) + (has_failure ? " " + *text : ": " + *text + ".");
   }
-  return account;
+  return report;
 }
 
 }  // namespace
 
-MpiSession::MpiSession() : transport_([this] { farewell(); }), sent_(size()), received_(size()) {
+MpiSession::MpiSession() : transport_([this] { announce_end(); }), sent_(size()), received_(size()) {
   for (size_t other = 0; other < size(); ++other) {
     if (other != rank()) others_.push_back(other);
   }
@@ -56,12 +52,12 @@ void MpiSession::enter() {
   exchange("entering with_mpi()", no_parts());
 }
 
-bool MpiSession::leave(const std::string& failure, double patience) {
+bool MpiSession::leave(const std::string& failure, double timeout) {
   inbox_ = {};
   if (fault_.empty() && !failure.empty()) {
     try {
-      try_exchange("failing", no_parts(), patience);
-    } catch (const OutOfPatience&) {
+      try_exchange("failing", no_parts(), timeout);
+    } catch (const TimedOut&) {
       return false;
     }
     fault_ = explain(kFailed + failure);
@@ -72,15 +68,14 @@ bool MpiSession::leave(const std::string& failure, double patience) {
 
 std::vector<Bytes> MpiSession::exchange(const char* task, const std::vector<Bytes>& parts) {
   if (!fault_.empty()) fail(fault_);
-  if (std::optional<std::vector<Bytes>> heard = try_exchange(task, parts)) return std::move(*heard);
+  if (std::optional<std::vector<Bytes>> received = try_exchange(task, parts)) return std::move(*received);
   fault_ = explain(task);
   fail(fault_);
 }
 
-std::optional<std::vector<Bytes>> MpiSession::try_exchange(const char* task, std::vector<Bytes> parts,
-                                                           double patience) {
+std::optional<std::vector<Bytes>> MpiSession::try_exchange(const char* task, std::vector<Bytes> parts, double timeout) {
   ++exchanges_;
-  if (!handshake(task, parts, patience)) return std::nullopt;
+  if (!handshake(task, parts, timeout)) return std::nullopt;
   const auto is_short = [](const Header& header) { return header.longest <= Header::kRoom; };
   if (std::all_of(received_.begin(), received_.end(), is_short)) {
     for (const size_t other : others_) parts[other] = {received_[other].part, received_[other].size};
@@ -94,7 +89,7 @@ std::optional<std::vector<Bytes>> MpiSession::try_exchange(const char* task, std
   return parts;
 }
 
-bool MpiSession::handshake(const char* task, const std::vector<Bytes>& parts, double patience) {
+bool MpiSession::handshake(const char* task, const std::vector<Bytes>& parts, double timeout) {
   Header& own = received_[rank()];
   std::fill_n(own.task, sizeof own.task, '\0');
   std::string_view(task).copy(own.task, sizeof own.task);
@@ -113,7 +108,7 @@ bool MpiSession::handshake(const char* task, const std::vector<Bytes>& parts, do
     out[other] = {reinterpret_cast<const uint8_t*>(&header), offsetof(Header, part) + carried};
     in[other] = {reinterpret_cast<uint8_t*>(&received_[other]), sizeof(Header)};
   }
-  transfer(out, in, patience);
+  transfer(out, in, timeout);
   return std::all_of(received_.begin(), received_.end(),
                      [&](const Header& header) { return std::memcmp(header.task, own.task, sizeof own.task) == 0; });
 }
@@ -134,20 +129,20 @@ std::vector<Span<uint8_t>> MpiSession::make_room() {
   return places;
 }
 
-void MpiSession::transfer(const std::vector<Bytes>& out, const std::vector<Span<uint8_t>>& in, double patience) {
+void MpiSession::transfer(const std::vector<Bytes>& out, const std::vector<Span<uint8_t>>& in, double timeout) {
   for (const size_t other : others_) bytes_sent_ += out[other].size();
-  if (!transport_.transfer(out, in, patience)) throw OutOfPatience();
+  if (!transport_.transfer(out, in, timeout)) throw TimedOut();
 }
 
 std::string MpiSession::explain(const std::string& own) {
   const std::vector<Bytes> parts(size(), as_bytes<char>({own.data(), own.size()}));
-  std::vector<std::string> says;
+  std::vector<std::string> statuses;
   for (const Bytes part : try_exchange("explaining", parts).value_or(parts))
-    says.emplace_back(part.begin(), part.end());
-  return write_account(says);
+    statuses.emplace_back(part.begin(), part.end());
+  return describe_fault(statuses);
 }
 
-void MpiSession::farewell() {
+void MpiSession::announce_end() {
   while (!try_exchange(kEnding, no_parts())) explain(kEnding);
 }
 

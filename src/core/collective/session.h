@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "core/base/buffer.h"
 #include "core/base/math.h"
@@ -26,9 +25,9 @@ class MpiSession final : public Channel {
   std::vector<Bytes> exchange(const char* task, const std::vector<Bytes>& parts) override;
 
   void enter();
-  // Throws if any rank has had a fault since enter(). A rank with a `failure` of its own waits `patience` seconds for
+  // Throws if any rank has had a fault since enter(). A rank with a `failure` of its own waits `timeout` seconds for
   // the others to hear it, and returns false if they have not: it must then end the job.
-  bool leave(const std::string& failure, double patience);
+  bool leave(const std::string& failure, double timeout);
 
   Transport& transport() { return transport_; }
   size_t exchanges() const { return exchanges_; }
@@ -47,14 +46,14 @@ class MpiSession final : public Channel {
 
   // Returns nothing if the ranks are at different tasks.
   std::optional<std::vector<Bytes>> try_exchange(const char* task, std::vector<Bytes> parts,
-                                                 double patience = kInfinity);
+                                                 double timeout = kInfinity);
   // Returns whether all are at the same task.
-  bool handshake(const char* task, const std::vector<Bytes>& parts, double patience);
+  bool handshake(const char* task, const std::vector<Bytes>& parts, double timeout);
   std::vector<Span<uint8_t>> make_room();
-  void transfer(const std::vector<Bytes>& out, const std::vector<Span<uint8_t>>& in, double patience);
+  void transfer(const std::vector<Bytes>& out, const std::vector<Span<uint8_t>>& in, double timeout);
   // For all the ranks at once, after a handshake that has gone wrong.
   std::string explain(const std::string& own);
-  void farewell();
+  void announce_end();
   std::vector<Bytes> no_parts() const { return std::vector<Bytes>(size()); }
 
   Transport transport_;

@@ -21,8 +21,8 @@ bool has_ended() {
 }
 
 // MPI_Finalize() begins by deleting the attributes of MPI_COMM_SELF, while everything still works.
-int on_finalize(MPI_Comm /*self*/, int /*key*/, void* farewell, void* /*state*/) {
-  (*static_cast<std::function<void()>*>(farewell))();
+int call_on_end(MPI_Comm /*self*/, int /*key*/, void* on_end, void* /*state*/) {
+  (*static_cast<std::function<void()>*>(on_end))();
   return MPI_SUCCESS;
 }
 
@@ -56,7 +56,7 @@ bool wait_for(std::vector<MPI_Request>& requests, double seconds) {
 }  // namespace
 
 struct Transport::State {
-  std::function<void()> farewell;
+  std::function<void()> on_end;
   bool has_started_mpi;
   MPI_Comm channel = MPI_COMM_NULL;  // apart from the world's, so that no other package's messages can meet ours
 };
@@ -69,7 +69,7 @@ bool Transport::is_running() {
   return started != 0 && !has_ended();
 }
 
-Transport::Transport(std::function<void()> farewell) : state_(new State{std::move(farewell), !is_running()}) {
+Transport::Transport(std::function<void()>&& on_end) : state_(new State{std::move(on_end), !is_running()}) {
   if (has_ended()) fail("MPI has been finalized in this process, and cannot be started again.");
   int granted = 0;
   if (state_->has_started_mpi) MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &granted);
@@ -77,8 +77,8 @@ Transport::Transport(std::function<void()> farewell) : state_(new State{std::mov
   MPI_Comm_set_errhandler(state_->channel, MPI_ERRORS_ARE_FATAL);
 
   int key = 0;
-  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, nullptr);
-  MPI_Comm_set_attr(MPI_COMM_SELF, key, &state_->farewell);
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, call_on_end, &key, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, &state_->on_end);
 
   int rank = 0;
   int size = 0;
@@ -113,13 +113,11 @@ void Transport::end_job() { MPI_Abort(state_->channel, 1); }
 
 namespace histboost {
 
-struct Transport::State {
-  std::function<void()> farewell;
-};
+struct Transport::State {};
 
 bool Transport::is_built() { return false; }
 bool Transport::is_running() { return false; }
-Transport::Transport(std::function<void()> farewell) : state_(new State{std::move(farewell)}) {}
+Transport::Transport(std::function<void()>&&) {}
 Transport::~Transport() = default;
 bool Transport::transfer(const std::vector<Bytes>&, const std::vector<Span<uint8_t>>&, double) { return true; }
 void Transport::close() {}

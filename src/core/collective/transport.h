@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
 #include "core/base/communicator.h"
 
@@ -14,9 +13,9 @@ class Transport {
   // Whether MPI is running, whoever started it.
   static bool is_running();
 
-  // Starts MPI unless it is running, and opens a channel of our own. `farewell` is called as MPI ends, whoever ends it,
+  // Starts MPI unless it is running, and opens a channel of our own. `on_end` is called as MPI ends, whoever ends it,
   // so the transport must last until then.
-  explicit Transport(std::function<void()> farewell);
+  explicit Transport(std::function<void()>&& on_end);
   ~Transport();
 
   size_t rank() const { return rank_; }

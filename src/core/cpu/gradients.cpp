@@ -2,7 +2,6 @@
 
 #include <cstdlib>
 #include <numeric>
-#include <vector>
 
 namespace histboost::cpu {
 namespace {

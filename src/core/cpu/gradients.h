@@ -1,11 +1,7 @@
 #pragma once
 
-#include <array>
-
 #include "core/backend/backend.h"
-#include "core/base/buffer.h"
 #include "core/cpu/partition/node_rows.h"
-#include "core/objective/objective.h"
 #include "core/tree/fixed_point.h"
 #include "core/tree/sampling.h"
 

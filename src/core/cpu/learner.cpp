@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "core/cpu/cpu.h"
 #include "core/cpu/predict/margins.h"
@@ -66,8 +65,8 @@ class CpuLearner final : public BinLearner {
   }
 
  private:
-  // Calls body(page, i, router) for every page and every i below `count`. A thread keeps to one page, whose columns
-  // and margins it then has cached; threads share a page only when pages are too few to go round.
+  // Calls body(page, i, partitioner) for every page and every i below `count`. A thread keeps to one page, whose
+  // columns and margins it then has cached; threads share a page only when pages are too few to go round.
   template <class Body>
   void for_each_page(size_t count, const Body& body) {
     const size_t pages = matrix_.pages.size();

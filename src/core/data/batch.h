@@ -1,15 +1,10 @@
 #pragma once
 
-// How data enters the core: as borrowed views of the caller's memory. Nothing here owns or copies a value.
+// How data enters the core: as borrowed views of the caller's memory, which are read a feature at a time.
 
-#include <cstdint>
-#include <string>
-#include <utility>
 #include <variant>
-#include <vector>
 
-#include "core/base/math.h"
-#include "core/base/span.h"
+#include "core/base/context.h"
 #include "core/data/schema.h"
 
 namespace histboost {
@@ -94,6 +89,77 @@ class TableSource final : public BatchSource {
   Batch batch_;
   Schema schema_;
   bool is_read_ = false;
+};
+
+// Some cells of one feature, in row order, as doubles with NaN for missing. Rows count from the start of the batch.
+struct Cells {
+  const double* values = nullptr;
+  size_t count = 0;
+  const int32_t* rows = nullptr;  // null when the rows are consecutive...
+  size_t first_row = 0;           // ...from this one
+
+  size_t row(size_t i) const { return rows != nullptr ? rows[i] : first_row + i; }
+};
+
+// Rows [begin, end) of a batch, readable a feature at a time from any thread, whatever holds them.
+class Window {
+ public:
+  Window(const Batch& batch, size_t begin, size_t end);
+
+  const Batch& batch() const { return batch_; }
+  size_t begin() const { return begin_; }
+  size_t rows() const { return end_ - begin_; }
+  bool is_sparse() const { return std::holds_alternative<SparseLines>(batch_.table.cells); }
+  double absent_value() const { return batch_.absent_value(); }
+
+ private:
+  friend class CellReader;
+
+  const Batch& batch_;
+  size_t begin_;
+  size_t end_;
+  std::vector<int32_t> starts_;  // these three are for a table that is stored by row
+  std::vector<int32_t> rows_;
+  std::vector<double> values_;
+};
+
+// Covers a batch with windows: one, unless its rows have to be regrouped by column, which takes a copy.
+void for_each_window(const Batch& batch, const std::function<void(const Window&)>& visit);
+
+// Calls body(feature) on all threads, for work in proportion to `rows`.
+template <class Body>
+void for_each_feature(Context& context, size_t features, size_t rows, const Body& body) {
+  const size_t block = std::max(32768 / (rows + 1), features / 512) + 1;
+  context.parallel_blocks(features, block, [&](size_t begin, size_t end, int) {
+    for (size_t feature = begin; feature < end; ++feature) body(feature);
+  });
+}
+
+// Reads one feature of a window in pieces that fit the first-level cache. Plain doubles are not copied.
+//
+//   for (CellReader cells(window, feature); cells.next();) use(cells.values, cells.count);
+class CellReader : public Cells {
+ public:
+  static constexpr size_t kPiece = 1024;
+
+  CellReader(const Window& window, size_t feature);
+
+  size_t left() const { return end_ - position_; }
+
+  // Moves on to the next piece, or returns false after the last.
+  bool next();
+
+ private:
+  template <class Value>
+  const double* convert(const Value* from, size_t size);
+
+  const FeatureSource& source_;
+  double missing_;
+  DenseColumn column_;
+  const int32_t* all_rows_ = nullptr;
+  size_t position_ = 0;
+  size_t end_ = 0;
+  std::array<double, kPiece> piece_;
 };
 
 }  // namespace histboost

@@ -1,14 +1,11 @@
 #include "core/data/bin_rows.h"
 
-#include <algorithm>
-#include <array>
 #include <cstdio>
 #include <random>
 
 #include "core/base/error.h"
 #include "core/data/binner.h"
 #include "core/data/device_table.h"
-#include "core/data/window.h"
 
 namespace histboost {
 namespace {
@@ -24,13 +21,13 @@ class HostBins final : public BinReader {
   void read(const Column& column, size_t first_row, std::vector<SparseEntry>& out) const override {
     if (!window_.is_sparse() || absent_bin(column) != column.default_bin)
       return BinReader::read(column, first_row, out);
-    CellReader reader(window_, column.feature);
+    CellReader cells(window_, column.feature);
     const size_t before = out.size();
-    out.resize(before + reader.left());
+    out.resize(before + cells.left());
     SparseEntry* next = out.data() + before;
-    for_each_stored(column, reader, [&next, first_row, usual = column.default_bin](size_t row, Bin bin) {
+    for_each_stored(column, cells, [&next, first_row, default_bin = column.default_bin](size_t row, Bin bin) {
       *next = {static_cast<PageRow>(first_row + row), bin};
-      next += bin != usual;
+      next += bin != default_bin;
     });
     out.resize(next - out.data());
   }
@@ -40,11 +37,11 @@ class HostBins final : public BinReader {
 
   // Calls emit(row, bin) for each cell that a sparse table stores.
   template <class Emit>
-  void for_each_stored(const Column& column, CellReader& reader, Emit emit) const {
-    const Binner binner(cuts_[column.feature], reader.left(), simd_);
+  void for_each_stored(const Column& column, CellReader& cells, Emit emit) const {
+    const Binner binner(cuts_[column.feature], cells.left(), simd_);
     const size_t begin = window_.begin();
     std::array<Bin, CellReader::kPiece> bins;
-    for (Cells cells; reader.next(cells);) {
+    while (cells.next()) {
       binner.bin({cells.values, cells.count}, bins.data());
       for (size_t i = 0; i < cells.count; ++i) emit(cells.rows[i] - begin, bins[i]);
     }
@@ -52,13 +49,13 @@ class HostBins final : public BinReader {
 
   template <class Cell>
   void read_dense(const Column& column, Cell* out) const {
-    CellReader reader(window_, column.feature);
+    CellReader cells(window_, column.feature);
     if (window_.is_sparse()) {
       std::fill_n(out, rows(), static_cast<Cell>(absent_bin(column)));
-      return for_each_stored(column, reader, [&](size_t row, Bin bin) { out[row] = static_cast<Cell>(bin); });
+      return for_each_stored(column, cells, [&](size_t row, Bin bin) { out[row] = static_cast<Cell>(bin); });
     }
     const Binner binner(cuts_[column.feature], rows(), simd_);
-    for (Cells cells; reader.next(cells); out += cells.count) binner.bin({cells.values, cells.count}, out);
+    for (; cells.next(); out += cells.count) binner.bin({cells.values, cells.count}, out);
   }
 
   Window window_;
@@ -81,6 +78,53 @@ class DeviceBins final : public BinReader {
  private:
   const Layout& layout_;
   Buffer<Bin> bins_;
+};
+
+class TakenBins final : public BinReader {
+ public:
+  TakenBins(const BinnedMatrix& matrix, Span<const int32_t> rows) : BinReader(rows.size()), matrix_(matrix) {
+    const size_t page_rows = matrix.layout().page_rows();
+    for (size_t i = 0; i < rows.size(); ++i) {
+      const auto row = static_cast<size_t>(rows[i]);
+      if (row >= matrix.rows()) fail("The matrix has no row ", row + 1, ".");
+      moves_.push_back({row / page_rows, static_cast<PageRow>(row % page_rows), static_cast<PageRow>(i)});
+    }
+    std::sort(moves_.begin(), moves_.end(),
+              [](const Move& a, const Move& b) { return a.page != b.page ? a.page < b.page : a.from < b.from; });
+  }
+
+  using BinReader::read;
+
+  void read(const Column& column, Bin* out) const override {
+    for (const Move& move : moves_) out[move.to] = matrix_.pages[move.page].dense_bin(column, move.from);
+  }
+
+  // Looks each entry up among the rows wanted from its page, since entries are the fewer.
+  void read(const Column& column, size_t first_row, std::vector<SparseEntry>& out) const override {
+    const size_t before = out.size();
+    for (auto move = moves_.begin(); move != moves_.end();) {
+      const size_t page = move->page;
+      const auto end = std::partition_point(move, moves_.end(), [&](const Move& m) { return m.page == page; });
+      for (const SparseEntry entry : matrix_.pages[page].entries(column)) {
+        move = std::partition_point(move, end, [&](const Move& m) { return m.from < entry.row; });
+        for (; move != end && move->from == entry.row; ++move) {
+          out.push_back({static_cast<PageRow>(first_row + move->to), entry.bin});
+        }
+      }
+      move = end;
+    }
+    std::sort(out.data() + before, out.data() + out.size(), [](SparseEntry a, SparseEntry b) { return a.row < b.row; });
+  }
+
+ private:
+  struct Move {
+    size_t page;
+    PageRow from;
+    PageRow to;
+  };
+
+  const BinnedMatrix& matrix_;
+  std::vector<Move> moves_;
 };
 
 }  // namespace
@@ -131,6 +175,16 @@ BinnedMatrix bin_matrix(Context& context, BatchSource& source, size_t rows, Cuts
   const auto both = std::make_shared<std::pair<decltype(path), decltype(matrix.file)>>(path, matrix.file);
   matrix.file = {both, both->second.get()};
   return matrix;
+}
+
+void take_rows(Context& context, const BinnedMatrix& matrix, Span<const int32_t> rows, PageStore& store) {
+  PageWriter writer(context, matrix.layout(), rows.size(), store);
+  for (size_t done = 0, count = 0; done < rows.size(); done += count) {
+    count = writer.room();
+    if (matrix.file) matrix.file->check_unchanged();
+    writer.add(TakenBins(matrix, rows.subspan(done, count)));
+    if (matrix.file) matrix.file->release(matrix.file->bytes());
+  }
 }
 
 }  // namespace histboost

@@ -1,32 +1,87 @@
 #include "core/data/column_sketch.h"
 
-#include <algorithm>
-#include <cmath>
-
 #include "core/base/error.h"
 #include "core/data/device_table.h"
-#include "core/data/radix_sort.h"
 
 namespace histboost {
+namespace {
+
+// The weight of an ordinary bin, once the values that are heavier than that have taken one bin each.
+double ordinary_weight(const std::vector<WeightedValue>& values, size_t bins) {
+  for (double share = kInfinity;;) {
+    double light = 0;
+    size_t heavy = 0;
+    for (const WeightedValue& entry : values) {
+      heavy += entry.weight > share;
+      light += entry.weight > share ? 0 : entry.weight;
+    }
+    const double next = light / static_cast<double>(bins - std::min(heavy, bins - 1));
+    if (next >= share) return share;
+    share = next;
+  }
+}
+
+// The index of the first value of each bin.
+std::vector<size_t> first_values(const std::vector<WeightedValue>& values, size_t bins) {
+  // Capped at an ordinary bin's weight, the values add up to `bins` bins' worth.
+  const double cap = ordinary_weight(values, bins);
+  double unbinned = 0;
+  for (const WeightedValue& entry : values) unbinned += std::min(entry.weight, cap);
+
+  std::vector<size_t> firsts{0};
+  double filled = 0;
+  for (size_t i = 1; i < values.size() && firsts.size() < bins; ++i) {
+    filled += std::min(values[i - 1].weight, cap);
+    const size_t unopened = bins - firsts.size();
+    const double next = std::min(values[i].weight, cap);
+    const bool full = (filled + next / 2) * static_cast<double>(unopened + 1) > unbinned;
+    if (full || values[i].weight > cap || values[i - 1].weight > cap || values.size() - i <= unopened) {
+      firsts.push_back(i);
+      unbinned -= filled;
+      filled = 0;
+    }
+  }
+  return firsts;
+}
+
+// The lower bounds of at most `bins` bins of about equal weight, for distinct values in ascending order.
+// Every value gets a bin if there are enough; otherwise a value with a bin's worth of weight gets one to itself.
+std::vector<double> choose_bounds(const std::vector<WeightedValue>& values, size_t bins) {
+  if (values.empty()) return {0};
+  std::vector<double> bounds;
+  double previous = 0;
+  for (const size_t first : first_values(values, bins)) {
+    // A bound that float32 can express, unless that would swallow the bin before.
+    const double value = values[first].value;
+    const double boundary = float32_boundary(value);
+    bounds.push_back(!bounds.empty() && boundary > previous ? boundary : value);
+    previous = value;
+  }
+  return bounds;
+}
+
+}  // namespace
 
 void ColumnSketch::add(const Window& window, size_t feature, bool categorical, BatchRows rows) {
   categorical_ = categorical;
   rows_ += window.rows();
   if (device_table(window.batch()) != nullptr) return add_from_device(window.batch(), feature, rows);
-  add_from_host(window, feature, rows);
-  if (rows.weights != nullptr) weigh_zeros(window, feature, rows);
-}
-
-void ColumnSketch::add_from_host(const Window& window, size_t feature, BatchRows rows) {
   size_t absent = window.rows();
-  CellReader reader(window, feature);
-  for (Cells cells; reader.next(cells); absent -= cells.count) {
-    count(cells);
+  for (CellReader cells(window, feature); cells.next(); absent -= cells.count) {
+    size_t nonzero = 0;
+    size_t missing = 0;
+    for (size_t i = 0; i < cells.count; ++i) {
+      nonzero += std::fabs(cells.values[i]) > 0;
+      missing += std::isnan(cells.values[i]);
+    }
+    nonzero_ += nonzero;
+    missing_ += missing;
     note_distinct({cells.values, cells.count});
     narrow(nonzero_);
     add_to_sample(cells, rows);
   }
   if (std::isnan(window.absent_value())) missing_ += absent;
+  if (rows.weights != nullptr) weigh_zeros(window, feature, rows);
 }
 
 void ColumnSketch::add_from_device(const Batch& batch, size_t feature, BatchRows rows) {
@@ -40,7 +95,7 @@ void ColumnSketch::add_from_device(const Batch& batch, size_t feature, BatchRows
   }
   narrow(nonzero_);
   if (categorical_) return;
-  const DeviceTable::Sample sample = table.sample(batch, feature, rows.first_row, least_rank_);
+  const DeviceTable::Sample sample = table.sample(batch, feature, rows.first_row, min_level_);
   for (size_t i = 0; i < sample.rows.size(); i += CellReader::kPiece) {
     add_to_sample({&sample.values[i], std::min(CellReader::kPiece, sample.rows.size() - i), &sample.rows[i]}, rows);
   }
@@ -50,23 +105,11 @@ void ColumnSketch::weigh_zeros(const Window& window, size_t feature, BatchRows r
   double zeros = 0;
   if (window.absent_value() == 0) {
     zeros = rows.total_weight;
-    CellReader reader(window, feature);
-    for (Cells cells; reader.next(cells);) {
+    for (CellReader cells(window, feature); cells.next();) {
       for (size_t i = 0; i < cells.count; ++i) zeros -= cells.values[i] == 0 ? 0 : rows.weights[cells.row(i)];
     }
   }
   zeros_weight_ = zeros_weight_.value_or(0) + zeros;
-}
-
-void ColumnSketch::count(const Cells& cells) {
-  size_t nonzero = 0;
-  size_t missing = 0;
-  for (size_t i = 0; i < cells.count; ++i) {
-    nonzero += std::fabs(cells.values[i]) > 0;
-    missing += std::isnan(cells.values[i]);
-  }
-  nonzero_ += nonzero;
-  missing_ += missing;
 }
 
 void ColumnSketch::note_distinct(Span<const double> values) {
@@ -77,29 +120,29 @@ void ColumnSketch::note_distinct(Span<const double> values) {
 
 void ColumnSketch::add_to_sample(const Cells& cells, BatchRows rows) {
   if (categorical_) return;
-  // Every cell is listed, and kept by moving on: a branch on random ranks would mispredict.
+  // Every cell is listed, and kept by moving on: a branch on random levels would mispredict.
   std::array<uint16_t, CellReader::kPiece> kept;
   size_t count = 0;
   for (size_t i = 0; i < cells.count; ++i) {
     kept[count] = static_cast<uint16_t>(i);
-    count += (std::fabs(cells.values[i]) > 0) & (rows.ranks[cells.row(i)] >= least_rank_);
+    count += (std::fabs(cells.values[i]) > 0) & (rows.levels[cells.row(i)] >= min_level_);
   }
   const auto append = [&](auto& list, const auto& get) {
     list.resize(list.size() + count);
     std::transform(kept.data(), kept.data() + count, list.data() + list.size() - count, get);
   };
   append(sample_, [&](size_t i) { return cells.values[i]; });
-  append(sample_ranks_, [&](size_t i) { return rows.ranks[cells.row(i)]; });
+  append(sample_levels_, [&](size_t i) { return rows.levels[cells.row(i)]; });
   if (rows.weights != nullptr) append(sample_weights_, [&](size_t i) { return rows.weights[cells.row(i)]; });
 }
 
 void ColumnSketch::narrow(size_t nonzero) {
-  if ((nonzero >> least_rank_) <= sample_limit_) return;
-  while ((nonzero >> least_rank_) > sample_limit_) ++least_rank_;
+  if ((nonzero >> min_level_) <= sample_limit_) return;
+  while ((nonzero >> min_level_) > sample_limit_) ++min_level_;
   const auto thin = [&](auto& list) {
     size_t count = 0;
     for (size_t i = 0; i < list.size(); ++i) {
-      const bool stays = sample_ranks_[i] >= least_rank_;
+      const bool stays = sample_levels_[i] >= min_level_;
       list[count] = list[i];
       count += stays;
     }
@@ -107,7 +150,7 @@ void ColumnSketch::narrow(size_t nonzero) {
   };
   thin(sample_);
   thin(sample_weights_);
-  thin(sample_ranks_);
+  thin(sample_levels_);
 }
 
 void ColumnSketch::send(Message& message) {
@@ -165,7 +208,7 @@ std::vector<WeightedValue> ColumnSketch::weighted_values(size_t zeros) {
   if (zeros > 0) {
     const auto negative = [](const WeightedValue& entry) { return entry.value < 0; };
     values.insert(std::partition_point(values.begin(), values.end(), negative),
-                  {0, std::ldexp(zeros_weight_.value_or(zeros), -least_rank_)});
+                  {0, std::ldexp(zeros_weight_.value_or(zeros), -min_level_)});
   }
   return values;
 }

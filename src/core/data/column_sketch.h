@@ -1,29 +1,62 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <vector>
-
-#include "core/collective/message.h"
+#include "core/base/sort.h"
+#include "core/data/batch.h"
 #include "core/data/cuts.h"
-#include "core/data/distinct_values.h"
-#include "core/data/quantiles.h"
-#include "core/data/window.h"
 
 namespace histboost {
+
+// A set of doubles other than zero and NaN, built for values that are nearly always in it already.
+class DistinctValues {
+ public:
+  // Zero and NaN are ignored, at no extra cost: their key is that of an empty slot.
+  void insert(double value) { insert_key(value < 0 || value > 0 ? bit_cast<uint64_t>(value) : 0); }
+
+  size_t size() const { return size_; }
+
+  std::vector<double> values() const {
+    std::vector<double> values;
+    for (const uint64_t key : slots_) {
+      if (key != 0) values.push_back(bit_cast<double>(key));
+    }
+    return values;
+  }
+
+ private:
+  void insert_key(uint64_t key) {
+    size_t slot = ((key ^ (key >> 32)) * 0x9e3779b97f4a7c15) >> shift_;
+    for (; slots_[slot] != key; slot = (slot + 1) & (slots_.size() - 1)) {
+      if (slots_[slot] != 0) continue;
+      slots_[slot] = key;
+      if (++size_ * 8 > slots_.size()) grow();  // kept nearly empty, since each collision is a mispredicted branch
+      return;
+    }
+  }
+
+  void grow() {
+    const std::vector<uint64_t> old = std::exchange(slots_, std::vector<uint64_t>(slots_.size() * 2));
+    --shift_;
+    size_ = 0;
+    for (const uint64_t key : old) insert_key(key);
+  }
+
+  std::vector<uint64_t> slots_ = std::vector<uint64_t>(16);
+  int shift_ = 60;
+  size_t size_ = 0;
+};
 
 // What a sketch needs to know of one batch's rows.
 struct BatchRows {
   size_t first_row;       // in the whole data
-  const uint8_t* ranks;   // the leading zeros of each row's lot
+  const uint8_t* levels;  // each row's sampling level
   const double* weights;  // whole numbers, so that their sums are exact; null if the rows count equally
   double total_weight;    // of the window in hand
 };
 
 // What the cuts need to know of one feature, in bounded memory: all its values while they are few, and a sample.
 //
-// Each row has a random rank, at least k with probability 2^-k, which depends only on its number. The sample is the
-// rows of rank k or more, for the least k that brings its expected size within the limit. So it is the same however
+// Each row has a random *level*, at least k with probability 2^-k, which depends only on its number. The sample is the
+// rows of level k or more, for the least k that brings its expected size within the limit. So it is the same however
 // the rows were batched. Zeros are only counted, which makes the dense and sparse forms of a column agree too.
 class ColumnSketch {
  public:
@@ -49,10 +82,8 @@ class ColumnSketch {
   Summary finish(const Schema& schema, size_t feature);
 
  private:
-  void add_from_host(const Window& window, size_t feature, BatchRows rows);
   void add_from_device(const Batch& batch, size_t feature, BatchRows rows);
   void weigh_zeros(const Window& window, size_t feature, BatchRows rows);
-  void count(const Cells& cells);
   void note_distinct(Span<const double> values);
   void add_to_sample(const Cells& cells, BatchRows rows);
   size_t most_distinct() const { return categorical_ ? kMostBins : most_bins_; }
@@ -70,9 +101,9 @@ class ColumnSketch {
   std::optional<double> zeros_weight_;
   std::optional<DistinctValues> distinct_ = DistinctValues();  // dropped once they outnumber the bins
 
-  uint8_t least_rank_ = 0;
+  uint8_t min_level_ = 0;
   std::vector<double> sample_;
-  std::vector<uint8_t> sample_ranks_;
+  std::vector<uint8_t> sample_levels_;
   std::vector<double> sample_weights_;  // empty if the rows count equally
 };
 

@@ -4,7 +4,6 @@
 #include <array>
 #include <cfloat>
 #include <cmath>
-#include <utility>
 
 #include "core/base/error.h"
 
@@ -31,8 +30,8 @@ void search(const double* bounds, size_t bins, const double* values, Out* out) {
 
 }  // namespace
 
-FeatureCuts::FeatureCuts(bool categorical, std::vector<double> values, std::optional<double> usual)
-    : categorical_(categorical), usual_(usual), values_(std::move(values)) {
+FeatureCuts::FeatureCuts(bool categorical, std::vector<double> values, std::optional<double> default_value)
+    : categorical_(categorical), default_value_(default_value), values_(std::move(values)) {
   const auto not_ascending = [](double a, double b) { return !(a < b); };
   // The first bound is no threshold, so it is left out of the order.
   const bool valid = categorical_ ? std::all_of(values_.begin(), values_.end(), is_category_code)
@@ -47,11 +46,6 @@ FeatureCuts::FeatureCuts(bool categorical, std::vector<double> values, std::opti
   }
 }
 
-Bin FeatureCuts::bin_of_code(double code) const {
-  const bool known = is_category_code(code) && code < static_cast<double>(bins_by_code_.size());
-  return known ? bins_by_code_[static_cast<int32_t>(code)] : kMissingBin;
-}
-
 Bin FeatureCuts::bin(double value) const {
   Bin result = kMissingBin;
   bin({&value, 1}, &result);
@@ -62,7 +56,10 @@ template <class Out>
 void FeatureCuts::bin(Span<const double> values, Out* out) const {
   size_t i = 0;
   if (categorical_) {
-    for (; i < values.size(); ++i) out[i] = static_cast<Out>(bin_of_code(values[i]));
+    for (; i < values.size(); ++i) {
+      const bool known = is_category_code(values[i]) && values[i] < static_cast<double>(bins_by_code_.size());
+      out[i] = static_cast<Out>(known ? bins_by_code_[static_cast<int32_t>(values[i])] : kMissingBin);
+    }
     return;
   }
   for (; i + 8 <= values.size(); i += 8) search<8>(values_.data(), bins(), &values[i], out + i);

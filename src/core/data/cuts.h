@@ -21,16 +21,16 @@ class FeatureCuts {
 
   // `values` has one entry a bin. For a numeric feature it is the bin's lower bound, and they ascend; the first bin
   // also takes anything lower. For a categorical feature it is the bin's code; any other code counts as missing.
-  // A feature with a `usual` value, which may be NaN, is kept sparse: pages leave out the rows in that value's bin.
-  FeatureCuts(bool categorical, std::vector<double> values, std::optional<double> usual);
+  // A feature with a `default_value`, which may be NaN, is kept sparse: pages leave out the rows in that value's bin.
+  FeatureCuts(bool categorical, std::vector<double> values, std::optional<double> default_value);
 
   bool categorical() const { return categorical_; }
   const std::vector<double>& values() const { return values_; }
   size_t bins() const { return values_.size(); }
-  std::optional<double> usual() const { return usual_; }
+  std::optional<double> usual() const { return default_value_; }  // as saved matrices name it
 
   Bin bin(double value) const;
-  Bin default_bin() const { return bin(usual_.value_or(0)); }
+  Bin default_bin() const { return bin(default_value_.value_or(0)); }
 
   // A categorical feature's bin for each code, up to the highest that has one.
   const std::vector<Bin>& bins_by_code() const { return bins_by_code_; }
@@ -40,10 +40,8 @@ class FeatureCuts {
   void bin(Span<const double> values, Out* out) const;
 
  private:
-  Bin bin_of_code(double code) const;
-
   bool categorical_ = false;
-  std::optional<double> usual_;
+  std::optional<double> default_value_;
   std::vector<double> values_;
   std::vector<Bin> bins_by_code_;
 };

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cmath>
-#include <vector>
 
 #include "core/base/random.h"
 #include "core/data/batch.h"
@@ -9,15 +8,15 @@
 
 namespace histboost {
 
-// The random number by which a row is sampled for the cuts. The sample at rank k is the rows with k leading zeros.
-HB_HD inline uint64_t row_lot(size_t row) { return Random().bits(row) | 1; }
+// An odd random number for an index. A row's has as many leading zeros as its level in the sketch's sample.
+HB_HD inline uint64_t index_hash(size_t index) { return Random().bits(index) | 1; }
 
 // What a cell adds to the fingerprint of its data. Whatever a sparse table would leave out adds nothing, so that sparse
 // and dense forms agree: that is a zero, or where zero is the `missing` value, a missing cell.
-HB_HD inline uint64_t cell_print(size_t row, double value, double missing) {
+HB_HD inline uint64_t cell_hash(size_t row, double value, double missing) {
   const bool is_missing = value != value;
-  const uint64_t print = Random(is_missing ? 1 : bit_cast<uint64_t>(value)).bits(row);
-  return (missing == 0 ? is_missing : value == 0) ? 0 : print;
+  const uint64_t hash = Random(is_missing ? 1 : bit_cast<uint64_t>(value)).bits(row);
+  return (missing == 0 ? is_missing : value == 0) ? 0 : hash;
 }
 
 // A table whose values the host cannot read. It answers the few questions that binning asks, where the values are.
@@ -42,8 +41,8 @@ class DeviceTable {
   // The distinct nonzero values, or any `most` of them.
   virtual std::vector<double> distinct(const Batch& batch, size_t feature, size_t most) const = 0;
 
-  // The nonzero cells of the rows of at least this rank.
-  virtual Sample sample(const Batch& batch, size_t feature, size_t first_row, int rank) const = 0;
+  // The nonzero cells of the rows of at least this sampling level.
+  virtual Sample sample(const Batch& batch, size_t feature, size_t first_row, int level) const = 0;
 
   // Writes the bins of rows [begin, end), one column of the layout after another.
   virtual void bin(const Batch& batch, const Binning& binning, size_t begin, size_t end, Bin* out) const = 0;

@@ -1,10 +1,5 @@
 #include "core/data/find_cuts.h"
 
-#include <algorithm>
-#include <numeric>
-#include <utility>
-
-#include "core/base/buffer.h"
 #include "core/base/error.h"
 #include "core/data/column_sketch.h"
 #include "core/data/device_table.h"
@@ -25,17 +20,17 @@ size_t sample_limit(size_t features, size_t bins) {
   return std::max(std::min(kAllValues / std::max<size_t>(features, 1), size_t{1} << 17), 16 * bins);
 }
 
-Buffer<uint8_t> rank_rows(Context& context, size_t first_row, size_t rows) {
-  Buffer<uint8_t> ranks(rows);
+Buffer<uint8_t> sampling_levels(Context& context, size_t first_row, size_t rows) {
+  Buffer<uint8_t> levels(rows);
   context.parallel_blocks(rows, 65536, [&](size_t begin, size_t end, int) {
-    for (size_t i = begin; i < end; ++i) ranks[i] = __builtin_clzll(row_lot(first_row + i));
+    for (size_t i = begin; i < end; ++i) levels[i] = __builtin_clzll(index_hash(first_row + i));
   });
-  return ranks;
+  return levels;
 }
 
 // The value, zero or missing, that nearly all rows have, if there is one. A factor's zero does not count, since which
 // level has that code depends on the batches.
-std::optional<double> usual_value(const Schema& schema, size_t f, const Summary& summary, size_t rows) {
+std::optional<double> default_value(const Schema& schema, size_t f, const Summary& summary, size_t rows) {
   constexpr size_t kOneIn = 6;  // an entry costs about as much time and space as this many dense cells
   const size_t zeros = schema.count_levels(f) == 0 ? summary.zeros : 0;
   if ((rows - std::max(zeros, summary.missing)) * kOneIn > rows) return std::nullopt;
@@ -44,17 +39,17 @@ std::optional<double> usual_value(const Schema& schema, size_t f, const Summary&
 
 Cuts assemble(const Schema& schema, std::vector<Summary> summaries, size_t rows) {
   size_t candidates = 0;
-  for (size_t f = 0; f < summaries.size(); ++f) candidates += usual_value(schema, f, summaries[f], rows).has_value();
+  for (size_t f = 0; f < summaries.size(); ++f) candidates += default_value(schema, f, summaries[f], rows).has_value();
   Cuts cuts;
   for (size_t f = 0; f < summaries.size(); ++f) {
     // Sparse storage has a cost for every row, which only a good number of columns can repay.
-    const std::optional<double> usual = candidates >= 32 ? usual_value(schema, f, summaries[f], rows) : std::nullopt;
-    cuts.emplace_back(schema.is_categorical(f), std::move(summaries[f].values), usual);
+    const std::optional<double> value = candidates >= 32 ? default_value(schema, f, summaries[f], rows) : std::nullopt;
+    cuts.emplace_back(schema.is_categorical(f), std::move(summaries[f].values), value);
   }
   return cuts;
 }
 
-// Each rank is sent the sketches of every so-manyth feature, finishes them, and tells the others.
+// Features are assigned to ranks in turn. Each is sent its features' sketches, finishes them, and tells the others.
 std::vector<Summary> finish_together(Context& context, Communicator ranks, const Schema& schema,
                                      std::vector<ColumnSketch>& sketches) {
   std::vector<size_t> nonzero(sketches.size());
@@ -115,8 +110,8 @@ Cuts find_cuts(Context& context, BatchSource& source, size_t max_bin, Span<const
     const Schema& schema = source.schema();
     const size_t size = batch->table.rows;
     if (!weights.empty() && first_row + size > weights.size()) fail("The data has changed: it has more rows.");
-    const Buffer<uint8_t> lots = rank_rows(context, rows_before + first_row, size);
-    BatchRows rows{rows_before + first_row, lots.data(), weights.empty() ? nullptr : weights.data() + first_row, 0};
+    const Buffer<uint8_t> levels = sampling_levels(context, rows_before + first_row, size);
+    BatchRows rows{rows_before + first_row, levels.data(), weights.empty() ? nullptr : weights.data() + first_row, 0};
     for_each_window(*batch, [&](const Window& window) {
       const size_t end = window.begin() + window.rows();
       if (!weights.empty()) rows.total_weight = std::accumulate(rows.weights + window.begin(), rows.weights + end, 0.0);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/base/context.h"
 #include "core/data/batch.h"
 #include "core/data/cuts.h"
 

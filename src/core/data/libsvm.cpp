@@ -8,7 +8,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include "core/base/error.h"
 
@@ -17,8 +16,8 @@ namespace {
 
 using Text = std::string_view;
 
-constexpr uint64_t most_query_id = uint64_t{1} << 53;  // Beyond this, doubles would merge neighbouring ids.
-constexpr size_t most_count = std::numeric_limits<int32_t>::max();
+constexpr uint64_t kMostQueryId = uint64_t{1} << 53;  // Beyond this, doubles would merge neighbouring ids.
+constexpr size_t kMostCount = std::numeric_limits<int32_t>::max();
 
 bool take_prefix(Text& text, Text prefix) {
   const bool found = text.substr(0, prefix.size()) == prefix;
@@ -55,11 +54,11 @@ std::pair<Text, std::optional<Text>> split_at_colon(Text word) {
 
 // Short and printable, since the file may not be text at all.
 std::string excerpt(Text word) {
-  constexpr size_t longest = 30;
-  std::string shown(word.substr(0, longest));
+  constexpr size_t kLongest = 30;
+  std::string shown(word.substr(0, kLongest));
   const auto is_unprintable = [](char c) { return c < ' ' || c > '~'; };
   std::replace_if(shown.begin(), shown.end(), is_unprintable, '?');
-  return '"' + shown + (word.size() > longest ? "...\"" : "\"");
+  return '"' + shown + (word.size() > kLongest ? "...\"" : "\"");
 }
 
 class Parser {
@@ -74,8 +73,8 @@ class Parser {
     read_label(first);
 
     Text word = take_word(line);
-    if (keep_to(has_query_ids_, take_prefix(word, "qid:"), "row must have a qid")) {
-      rows_.query_ids.push_back(static_cast<double>(whole_number(word, "qid", most_query_id)));
+    if (check_consistent(has_query_ids_, take_prefix(word, "qid:"), "row must have a qid")) {
+      rows_.query_ids.push_back(static_cast<double>(whole_number(word, "qid", kMostQueryId)));
       word = take_word(line);
     }
 
@@ -88,7 +87,7 @@ class Parser {
     if (rows_.columns.empty()) return std::move(rows_);
     const auto [lowest, highest] = std::minmax_element(rows_.columns.begin(), rows_.columns.end());
     const int32_t first = base_ == IndexBase::one || (base_ == IndexBase::detect && *lowest > 0) ? 1 : 0;
-    rows_.width = *highest + 1 - first;
+    rows_.n_features = *highest + 1 - first;
     for (int32_t& column : rows_.columns) column -= first;
     return std::move(rows_);
   }
@@ -98,7 +97,7 @@ class Parser {
     const auto [label, weight] = split_at_colon(word);
     rows_.labels.push_back(number(label, "label"));
     if (!std::isfinite(rows_.labels.back())) refuse("the label ", excerpt(label), " is not finite");
-    keep_to(has_weights_, weight.has_value(), "label must have a weight");
+    check_consistent(has_weights_, weight.has_value(), "label must have a weight");
     if (!weight) return;
     rows_.weights.push_back(number(*weight, "weight"));
     if (!std::isfinite(rows_.weights.back()) || rows_.weights.back() < 0) {
@@ -108,15 +107,15 @@ class Parser {
 
   void read_entry(Text word) {
     const auto [index, value] = split_at_colon(word);
-    const auto column = static_cast<int32_t>(whole_number(index, "index", most_libsvm_index));
+    const auto column = static_cast<int32_t>(whole_number(index, "index", kMostLibsvmIndex));
     if (column == 0 && base_ == IndexBase::one) refuse("there is an index 0, but indexing_mode says to count from 1");
-    keep_to(has_values_, value.has_value(), "index must have a value");
+    check_consistent(has_values_, value.has_value(), "index must have a value");
     entries_.emplace_back(column, value ? number(*value, "value") : 1);
   }
 
   void end_row() {
-    if (rows_.labels.size() > most_count || rows_.columns.size() + entries_.size() > most_count) {
-      refuse("a sparse matrix holds at most ", most_count, " rows and entries");
+    if (rows_.labels.size() > kMostCount || rows_.columns.size() + entries_.size() > kMostCount) {
+      refuse("a sparse matrix holds at most ", kMostCount, " rows and entries");
     }
     std::sort(entries_.begin(), entries_.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
     int32_t previous = -1;
@@ -128,10 +127,10 @@ class Parser {
     rows_.starts.push_back(static_cast<int32_t>(rows_.columns.size()));
   }
 
-  // The first use or omission of an optional part sets the habit for the rest of the text. Returns `present`.
-  bool keep_to(std::optional<bool>& habit, bool present, const char* rule) const {
-    if (habit.value_or(present) != present) refuse("every ", rule, ", or none");
-    habit = present;
+  // The first use or omission of an optional part settles it for the rest of the text. Returns `present`.
+  bool check_consistent(std::optional<bool>& so_far, bool present, const char* rule) const {
+    if (so_far.value_or(present) != present) refuse("every ", rule, ", or none");
+    so_far = present;
     return present;
   }
 

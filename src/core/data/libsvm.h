@@ -14,7 +14,7 @@
 namespace histboost {
 
 // Memory is spent on each column, used or not, so one stray index must not be able to ask for billions.
-constexpr int32_t most_libsvm_index = 1 << 24;
+constexpr int32_t kMostLibsvmIndex = 1 << 24;
 
 // The index of the first column. `detect` means 0 if any entry has that index, and otherwise 1.
 enum class IndexBase { zero, one, detect };
@@ -24,7 +24,7 @@ struct LibsvmRows {
   std::vector<int32_t> starts{0};
   std::vector<int32_t> columns;
   std::vector<double> values;
-  int32_t width = 0;
+  int32_t n_features = 0;
   std::vector<double> labels;
   std::vector<double> weights;    // Empty if the text has none.
   std::vector<double> query_ids;  // Likewise.

@@ -1,12 +1,53 @@
 #pragma once
 
-#include <cstdint>
+#include <algorithm>
 
 #include "core/base/math.h"
-#include "core/base/span.h"
-#include "core/data/layout.h"
+#include "core/data/cuts.h"
 
 namespace histboost {
+
+// A row's number within its page.
+using PageRow = uint16_t;
+constexpr size_t kMostPageRows = 65536;
+
+enum class Storage : uint8_t { bytes, words, sparse };
+
+// Where one feature's bins are in a page, and its sums in a histogram. A *slot* is a bin's index among all features'.
+struct Column {
+  int32_t feature;
+  uint32_t index;       // among the columns with the same storage
+  uint32_t first_slot;  // a histogram has a slot for each of the feature's bins, from the missing bin on
+  Bin bins;             // not counting the missing bin
+  Bin default_bin;      // of the rows that a sparse column leaves out
+  Storage storage;
+  bool categorical;
+
+  HB_HD size_t slots() const { return size_t{bins} + 1; }
+};
+
+// How each feature is stored: as a byte a row, as a 16-bit word a row, or as sparse entries. Pages with the same cuts
+// share one.
+class Layout {
+ public:
+  explicit Layout(const Cuts& cuts);
+
+  // Bytes, then words, then sparse columns, each in the order of their features. Slots follow this order too.
+  Span<const Column> columns() const { return columns_; }
+  Span<const Column> columns(Storage storage) const;
+  size_t position_of(size_t feature) const { return positions_[feature]; }
+  const Column& column_of(size_t feature) const { return columns_[positions_[feature]]; }
+  size_t slots() const { return slots_; }
+
+  // The rows in a full page: a power of two, and the most that keep a page to a size worth moving at once.
+  size_t page_rows() const;
+
+ private:
+  std::vector<Column> columns_;
+  std::vector<uint32_t> positions_;
+  std::vector<size_t> starts_{0};  // of each storage's columns
+  size_t slots_ = 0;
+};
 
 struct SparseEntry {
   PageRow row;
@@ -66,6 +107,18 @@ class Page {
     const auto* starts = reinterpret_cast<const uint32_t*>(sparse_.data());
     const auto* all = reinterpret_cast<const SparseEntry*>(starts + sparse_columns_ + 1);
     return {all + starts[column.index], starts[column.index + 1] - starts[column.index]};
+  }
+
+  // The first of them that is in this row or a later one.
+  const SparseEntry* find_entry(const Column& column, size_t row) const {
+    const Span<const SparseEntry> all = entries(column);
+    return std::partition_point(all.begin(), all.end(), [row](SparseEntry entry) { return entry.row < row; });
+  }
+
+  Bin bin(const Column& column, size_t row) const {
+    if (column.storage != Storage::sparse) return dense_bin(column, row);
+    const SparseEntry* found = find_entry(column, row);
+    return found != entries(column).end() && found->row == row ? found->bin : column.default_bin;
   }
 
   size_t entry_count() const { return sparse_.size() / sizeof(SparseEntry) - sparse_columns_ - 1; }

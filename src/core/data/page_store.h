@@ -1,14 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <functional>
-#include <memory>
-#include <string>
 #include <utility>
 #include <vector>
 
-#include "core/base/buffer.h"
-#include "core/base/file.h"
+#include "core/base/error.h"
 #include "core/data/binned_matrix.h"
 
 namespace histboost {
@@ -42,7 +40,12 @@ class PassingStore final : public PageStore {
  public:
   explicit PassingStore(std::function<void(const Page&)> use) : use_(std::move(use)) {}
 
-  Span<uint8_t> allocate(size_t bytes) override;
+  Span<uint8_t> allocate(size_t bytes) override {
+    Buffer<uint8_t>& block = blocks_[allocated_++ % 2];
+    if (block.size() < bytes) block = Buffer<uint8_t>(bytes);
+    return {block.data(), bytes};
+  }
+
   void keep(const Page& page) override { use_(page); }
 
  private:
@@ -56,13 +59,24 @@ struct BlockRecord {
   uint64_t checksum;
 };
 
-// Writes blocks one after another to a new file, each from a multiple of 64 bytes. Only one page is ever in memory.
+constexpr size_t kBlockAlignment = 64;
+
+// Writes blocks one after another to a new file, each from an aligned offset. Only one page is ever in memory.
 class DiskStore final : public PageStore {
  public:
   explicit DiskStore(const std::string& path) : file_(path, File::Mode::create) {}
 
-  Span<uint8_t> allocate(size_t bytes) override;
-  void keep(const Page& page) override;
+  Span<uint8_t> allocate(size_t bytes) override { return blocks_.emplace_back(bytes); }
+
+  void keep(const Page& page) override {
+    for (const Span<const uint8_t> block : {page.dense_block(), page.sparse_block()}) {
+      end_ = round_up(end_, kBlockAlignment);
+      file_.write(end_, block);
+      end_ += block.size();
+      records_.push_back({block.size(), checksum(block)});
+    }
+    blocks_.clear();
+  }
 
   const std::vector<BlockRecord>& records() const { return records_; }
 
@@ -73,10 +87,50 @@ class DiskStore final : public PageStore {
   std::vector<Buffer<uint8_t>> blocks_;
 };
 
-// These open pages that have been out of the core's hands, two blocks to a page, and throw unless they are whole.
-BinnedMatrix open_pages(Context& context, std::shared_ptr<const Binning> binning, size_t rows,
-                        Span<const Span<const uint8_t>> blocks);
-BinnedMatrix open_pages(Context& context, std::shared_ptr<const Binning> binning, size_t rows, const std::string& path,
-                        Span<const BlockRecord> records);
+// Gives the matrix a page for each two blocks.
+inline void add_pages(BinnedMatrix& matrix, size_t rows, Span<const Span<const uint8_t>> blocks) {
+  const Layout& layout = matrix.layout();
+  if (blocks.size() != 2 * divide_up(rows, layout.page_rows())) fail("The matrix is damaged: pages are absent.");
+  for (size_t i = 0; i < blocks.size(); i += 2) {
+    matrix.pages.emplace_back(layout, matrix.rows(), std::min(layout.page_rows(), rows - matrix.rows()), blocks[i],
+                              blocks[i + 1]);
+  }
+}
+
+// These open pages that have been held by R or in a file, and throw if they are damaged.
+inline BinnedMatrix open_pages(Context& context, std::shared_ptr<const Binning> binning, size_t rows,
+                               Span<const Span<const uint8_t>> blocks) {
+  BinnedMatrix matrix{std::move(binning), {}, nullptr};
+  add_pages(matrix, rows, blocks);
+  context.parallel_for(matrix.pages.size(), [&](size_t p, int) {
+    if (!matrix.pages[p].is_valid(matrix.layout())) fail("The matrix is damaged: page ", p + 1, " is invalid.");
+  });
+  return matrix;
+}
+
+inline BinnedMatrix open_pages(Context& context, std::shared_ptr<const Binning> binning, size_t rows,
+                               const std::string& path, Span<const BlockRecord> records) {
+  BinnedMatrix matrix{std::move(binning), {}, std::make_shared<const MappedFile>(path)};
+  const Span<const uint8_t> bytes = matrix.file->bytes();
+  std::vector<Span<const uint8_t>> blocks;
+  size_t end = 0;
+  for (const BlockRecord& record : records) {
+    end = round_up(end, kBlockAlignment);
+    if (end > bytes.size() || record.bytes > bytes.size() - end) {
+      fail("The cache file ", path, " is damaged: it is too short.");
+    }
+    blocks.push_back(bytes.subspan(end, record.bytes));
+    end += record.bytes;
+  }
+  add_pages(matrix, rows, blocks);
+  context.parallel_for(matrix.pages.size(), [&](size_t p, int) {
+    const PageLease page(matrix, p);
+    const auto is_whole = [&](size_t i) { return checksum(blocks[i]) == records[i].checksum; };
+    if (!is_whole(2 * p) || !is_whole(2 * p + 1) || !page->is_valid(matrix.layout())) {
+      fail("The cache file ", path, " is damaged: page ", p + 1, " fails its checksum.");
+    }
+  });
+  return matrix;
+}
 
 }  // namespace histboost

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <array>
-
 #include "core/base/exact_sum.h"
 
 namespace histboost {

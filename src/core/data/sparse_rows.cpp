@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <utility>
-#include <vector>
 
 namespace histboost {
 namespace {
@@ -13,10 +11,7 @@ struct Band {
   Band(const Layout& layout, const Page& page, size_t from, size_t to) : begin(from), end(to) {
     for (const Column& column : layout.columns(Storage::sparse)) {
       const Span<const SparseEntry> all = page.entries(column);
-      const auto before = [&](size_t row) -> size_t {
-        return std::partition_point(all.begin(), all.end(), [row](SparseEntry one) { return one.row < row; }) -
-               all.begin();
-      };
+      const auto before = [&](size_t row) -> size_t { return page.find_entry(column, row) - all.begin(); };
       const size_t first = begin == 0 ? 0 : before(begin);
       const size_t count = (end == page.rows() ? all.size() : before(end)) - first;
       if (count > 0) columns.push_back({column.first_slot, all.subspan(first, count)});

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "core/data/scratch.h"
+#include "core/data/binned_matrix.h"
 
 namespace histboost {
 

@@ -1,8 +1,5 @@
 #include "core/exact/exact.h"
 
-#include <algorithm>
-#include <numeric>
-
 #include "core/exact/column_scan.h"
 
 namespace histboost::exact {
@@ -16,7 +13,7 @@ bool step_down(Context& context, const SortedColumns& data, Span<const BinnedNod
   for (int32_t& node : at) {
     if (node < 0 || nodes[node].is_leaf()) continue;
     is_used[nodes[node].rule.feature] = 1;
-    node = child(nodes[node], data.columns[nodes[node].rule.feature].usual_bin);
+    node = child(nodes[node], data.columns[nodes[node].rule.feature].default_bin);
   }
   context.parallel_for(is_used.size(), [&](size_t feature, int) {
     if (is_used[feature] == 0) return;
@@ -29,14 +26,17 @@ bool step_down(Context& context, const SortedColumns& data, Span<const BinnedNod
   return at != from;
 }
 
-class ExactMargins final : public Margins {
+class ExactLearner final : public Learner, Margins {
  public:
-  ExactMargins(Context& context, const SortedColumns& data, Span<double> values)
-      : context_(context), data_(data), values_(values) {}
+  ExactLearner(Context& context, const SortedColumns& data, const TrainingTask& task)
+      : context_(context), data_(data), task_(task), gradients_(task.cells()), node_of_(data.rows), rows_(data.rows) {}
+
+  Margins& margins() override { return *this; }
+  void add(const GrownTree& grown) override { add(grown.binned); }
 
   void add(const BinnedForest& forest) override {
     for (const TreeRoot& tree : forest.trees) {
-      double* margin = &values_[tree.output * data_.rows];
+      double* margin = &task_.margins[tree.output * data_.rows];
       for (const int32_t leaf : leaves_from(forest, tree.node)) *margin++ += forest.nodes[leaf].value;
     }
   }
@@ -44,35 +44,6 @@ class ExactMargins final : public Margins {
   void find_leaves(const BinnedForest& tree, Span<int32_t> leaves) override {
     std::copy_n(leaves_from(tree, 0).begin(), leaves.size(), leaves.begin());
   }
-
-  void fetch(size_t /*first*/, size_t /*count*/) override {}
-  void send(size_t /*first*/, size_t /*count*/) override {}
-
- private:
-  std::vector<int32_t> leaves_from(const BinnedForest& forest, int32_t root) const {
-    std::vector<int32_t> at(data_.rows, root);
-    while (step_down(context_, data_, forest.nodes, at)) continue;
-    return at;
-  }
-
-  Context& context_;
-  const SortedColumns& data_;
-  Span<double> values_;
-};
-
-class ExactLearner final : public Learner {
- public:
-  ExactLearner(Context& context, const SortedColumns& data, const TrainingTask& task)
-      : context_(context),
-        data_(data),
-        task_(task),
-        margins_(context, data, task.margins),
-        gradients_(task.cells()),
-        node_of_(data.rows),
-        rows_(data.rows) {}
-
-  Margins& margins() override { return margins_; }
-  void add(const GrownTree& grown) override { margins_.add(grown.binned); }
 
   void compute_gradients(const Objective& objective, size_t model) override {
     Objective own = objective;
@@ -121,11 +92,9 @@ class ExactLearner final : public Learner {
     step_down(context_, data_, nodes_, node_of_);
 
     std::vector<SplitSearch*> searches;
-    for (SiblingPair& pair : expansion.pairs) {
-      for (SplitSearch& search : pair.searches) {
-        if (search.features) searches.push_back(&search);
-      }
-    }
+    expansion.for_each_search([&](SplitSearch& search) {
+      if (search.features) searches.push_back(&search);
+    });
     const std::vector<uint32_t> sizes = assign_rows(searches);
     std::vector<ColumnScan> scans(context_.threads(), ColumnScan(params_, rows_, searches, sizes));
     context_.parallel_for(features_->ids.size(), [&](size_t i, int thread) {
@@ -140,6 +109,12 @@ class ExactLearner final : public Learner {
   }
 
  private:
+  std::vector<int32_t> leaves_from(const BinnedForest& forest, int32_t root) const {
+    std::vector<int32_t> at(data_.rows, root);
+    while (step_down(context_, data_, forest.nodes, at)) continue;
+    return at;
+  }
+
   // Tells each row its search, and returns how many rows each has.
   std::vector<uint32_t> assign_rows(const std::vector<SplitSearch*>& searches) {
     std::vector<int32_t> search_of(nodes_.size(), -1);
@@ -155,7 +130,6 @@ class ExactLearner final : public Learner {
   Context& context_;
   const SortedColumns& data_;
   const TrainingTask& task_;
-  ExactMargins margins_;
   std::vector<Gradient> gradients_;
 
   // The current tree.

@@ -1,14 +1,106 @@
 #pragma once
 
-// A GPU with its two streams: one for kernels, and one for uploads.
+// Arrays in a GPU's memory and in pinned host memory, and the means to copy between them.
 
 #include <array>
-#include <vector>
 
+#include "core/base/buffer.h"
 #include "core/base/context.h"
-#include "core/gpu/array.cuh"
+#include "core/gpu/runtime.cuh"
 
 namespace histboost::gpu {
+
+// Pinned memory, of which the blocks last given back are kept for the next piece of work. Pinning one takes as long as
+// growing several trees.
+class PinnedPool {
+ public:
+  static void* allocate(size_t bytes) {
+    const std::lock_guard lock(mutex_);
+    const auto found = std::find_if(blocks_.begin(), blocks_.end(), [&](Block block) { return block.bytes == bytes; });
+    if (found == blocks_.end()) return PinnedMemory::allocate(bytes);
+    std::rotate(found, found + 1, blocks_.end());
+    return std::exchange(blocks_.back(), {}).memory;
+  }
+
+  static void release(void* memory, size_t bytes) noexcept {
+    if (bytes > kLargestKept) return PinnedMemory::release(memory, bytes);
+    drain_device();
+    const std::lock_guard lock(mutex_);
+    const Block oldest = std::exchange(blocks_.back(), {memory, bytes});
+    std::rotate(blocks_.begin(), blocks_.end() - 1, blocks_.end());
+    if (oldest.memory != nullptr) PinnedMemory::release(oldest.memory, oldest.bytes);
+  }
+
+ private:
+  struct Block {
+    void* memory;
+    size_t bytes;
+  };
+
+  static constexpr size_t kLargestKept = size_t{8} << 20;
+
+  static inline std::array<Block, 8> blocks_{};  // the newest first, and pinned until the process ends
+  static inline std::mutex mutex_;
+};
+
+// Uninitialised memory, which is given back only when the device has finished with it.
+template <class T, class Memory>
+class Array {
+ public:
+  Array() = default;
+  explicit Array(size_t size) {
+    if (size > 0) data_ = {static_cast<T*>(Memory::allocate(size * sizeof(T))), Release{size}};
+  }
+
+  T* data() const { return data_.get(); }
+  size_t size() const { return data_ ? data_.get_deleter().size : 0; }
+
+  // Makes room for `count` elements, at the cost of the contents if it has to grow.
+  T* reserve(size_t count) {
+    if (count > size()) *this = Array(larger(count + count / 2, 65536 / sizeof(T)));
+    return data();
+  }
+
+ private:
+  struct Release {
+    size_t size;
+    void operator()(T* memory) const { Memory::release(memory, size * sizeof(T)); }
+  };
+
+  std::unique_ptr<T, Release> data_;
+};
+
+template <class T>
+using DeviceArray = Array<T, DeviceMemory>;
+template <class T>
+using PinnedArray = Array<T, PinnedPool>;
+
+// Small arrays that go to the device together, since a copy costs by the call and not by the byte.
+class StagedCopy {
+ public:
+  void clear() { bytes_.clear(); }
+
+  // Returns the array's offset.
+  template <class T>
+  size_t add(Span<const T> values) {
+    const size_t offset = bytes_.size();
+    bytes_.resize(offset + round_up(values.size() * sizeof(T), 16));
+    if (!values.empty()) std::memcpy(&bytes_[offset], values.data(), values.size() * sizeof(T));
+    return offset;
+  }
+
+  void send(const Stream& stream) { stream.copy(device_.reserve(bytes_.size()), bytes_.data(), bytes_.size()); }
+
+  // An array's address on the device, once sent.
+  template <class T>
+  T* at(size_t offset) const {
+    return reinterpret_cast<T*>(device_.data() + offset);
+  }
+
+ private:
+  std::vector<uint8_t> bytes_;
+  DeviceArray<uint8_t> device_;
+};
 
 // Copies from the host on a stream of its own, so that the device can work meanwhile.
 //
@@ -17,8 +109,6 @@ namespace histboost::gpu {
 class Uploader {
  public:
   Uploader(Context& context, int ordinal) : context_(context), stream_(ordinal) {}
-  Uploader(const Uploader&) = delete;
-  Uploader& operator=(const Uploader&) = delete;
   ~Uploader() { stream_.drain(); }
 
   const Stream& stream() const { return stream_; }
@@ -30,7 +120,23 @@ class Uploader {
   }
 
  private:
-  void copy_bytes(uint8_t* to, const uint8_t* from, size_t bytes);
+  void copy_bytes(uint8_t* to, const uint8_t* from, size_t bytes) {
+    constexpr size_t kBufferBytes = size_t{4} << 20;
+    constexpr size_t kWorthStaging = size_t{1} << 20;
+    if (bytes < kWorthStaging) return stream_.copy(to, from, bytes);
+
+    if (buffers_.size() == 0) buffers_ = PinnedArray<uint8_t>(2 * kBufferBytes);
+    for (size_t done = 0; done < bytes; done += kBufferBytes, current_ ^= 1) {
+      const size_t count = smaller(kBufferBytes, bytes - done);
+      uint8_t* buffer = buffers_.data() + current_ * kBufferBytes;
+      emptied_[current_].wait();
+      context_.parallel_blocks(count, 65536, [&](size_t begin, size_t end, int) {
+        copy_past_caches(buffer + begin, from + done + begin, end - begin);
+      });
+      stream_.copy(to + done, buffer, count);
+      stream_.record(emptied_[current_]);
+    }
+  }
 
   Context& context_;
   Stream stream_;
@@ -39,7 +145,7 @@ class Uploader {
   size_t current_ = 0;
 };
 
-// One GPU, as a piece of work holds it.
+// One GPU, as a piece of work holds it, with one stream for kernels and one for uploads.
 struct Device {
   Device(Context& on, Placement at) : context(on), placement(at), stream(at.ordinal), uploader(on, at.ordinal) {}
 

@@ -18,8 +18,6 @@ class DeviceMatrix {
  public:
   // Takes what memory is free, so it should be made after the other things that the work needs.
   DeviceMatrix(Device& device, const BinnedMatrix& matrix, bool with_tiles);
-  DeviceMatrix(const DeviceMatrix&) = delete;
-  DeviceMatrix& operator=(const DeviceMatrix&) = delete;
   ~DeviceMatrix();
 
   const Layout& layout() const { return matrix_.layout(); }

@@ -6,7 +6,6 @@
 #include <array>
 
 #include "core/gpu/matrix_view.cuh"
-#include "core/tree/split.h"
 
 namespace histboost::gpu {
 

@@ -3,8 +3,6 @@
 // All that the rest of the package sees of the GPU, with or without CUDA.
 
 #include <memory>
-#include <string>
-#include <vector>
 
 #include "core/backend/backend.h"
 #include "core/data/device_table.h"

@@ -1,7 +1,6 @@
-#include <numeric>
 
 #include "core/gpu/gradients.cuh"
-#include "core/gpu/partition/compaction.cuh"
+#include "core/gpu/partition/partitioner.cuh"
 #include "core/objective/passes.h"
 
 namespace histboost::gpu {

@@ -1,10 +1,7 @@
 #pragma once
 
-#include <array>
-
 #include "core/backend/backend.h"
 #include "core/gpu/device_matrix.cuh"
-#include "core/objective/objective.h"
 #include "core/tree/fixed_point.h"
 #include "core/tree/sampling.h"
 

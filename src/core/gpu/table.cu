@@ -1,8 +1,6 @@
 // A table that stays on the device.
 
-#include <mutex>
-
-#include "core/data/window.h"
+#include "core/data/batch.h"
 #include "core/gpu/predict/predictor.cuh"
 
 namespace histboost::gpu {
@@ -72,8 +70,7 @@ struct CudaTable final : GpuTable {
         const size_t count = std::min(buffer.size(), n_rows - first);
         context.parallel_blocks(count, 32768, [&](size_t begin, size_t end, int) {
           const Window window(batch, first + begin, first + end);
-          CellReader reader(window, f);
-          for (Cells piece; reader.next(piece); begin += piece.count)
+          for (CellReader piece(window, f); piece.next(); begin += piece.count)
             std::copy_n(piece.values, piece.count, &buffer[begin]);
         });
         uploader.copy<double>(cells.data() + f * n_rows + first, {buffer.data(), count});
@@ -103,18 +100,18 @@ struct CudaTable final : GpuTable {
     const FeatureView cell = feature_view(batch, feature);
     const auto counts_of = [=] __device__(size_t row) -> Counts {
       const double value = cell(row);
-      return {fabs(value) > 0, value != value, cell_print(first_row + row, value, cell.missing)};
+      return {fabs(value) > 0, value != value, cell_hash(first_row + row, value, cell.missing)};
     };
     return stream.reduce(n_rows, counts_of, Counts(), AddCounts());
   }
 
-  // The nonzero cells of the rows whose lots are at most `max_lot`. Leaves their rows in `row_list` and their values in
-  // `value_list`, and returns their number.
-  size_t gather(const Batch& batch, size_t feature, size_t first_row, uint64_t max_lot) const {
+  // The nonzero cells of the rows whose hashes are at most `max_hash`. Leaves their rows in `row_list` and their values
+  // in `value_list`, and returns their number.
+  size_t gather(const Batch& batch, size_t feature, size_t first_row, uint64_t max_hash) const {
     const FeatureView cell = feature_view(batch, feature);
     int32_t* chosen = row_list.reserve(n_rows);
     const size_t count = stream.select(n_rows, chosen, [=] __device__(int32_t row) -> bool {
-      return fabs(cell(row)) > 0 && row_lot(first_row + row) <= max_lot;
+      return fabs(cell(row)) > 0 && index_hash(first_row + row) <= max_hash;
     });
     double* values = value_list.reserve(count);
     stream.for_each(count, [=] __device__(size_t i) { values[i] = cell(chosen[i]); });
@@ -129,9 +126,9 @@ struct CudaTable final : GpuTable {
     return values;
   }
 
-  Sample sample(const Batch& batch, size_t feature, size_t first_row, int rank) const override {
+  Sample sample(const Batch& batch, size_t feature, size_t first_row, int level) const override {
     const auto guard = lock();
-    const size_t count = gather(batch, feature, first_row, UINT64_MAX >> rank);
+    const size_t count = gather(batch, feature, first_row, UINT64_MAX >> level);
     Sample sample{std::vector<int32_t>(count), std::vector<double>(count)};
     stream.download<int32_t>(sample.rows, row_list.data());
     stream.download<double>(sample.values, value_list.data());

@@ -1,5 +1,3 @@
-#include "core/linear/columns.h"
-
 #include <Eigen/SparseCore>
 #include <cmath>
 #include <limits>
@@ -7,11 +5,12 @@
 
 #include "core/base/buffer.h"
 #include "core/base/error.h"
+#include "core/linear/linear.h"
 
 namespace histboost::linear {
 namespace {
 
-struct Census {
+struct Counts {
   size_t nonzero = 0;
   size_t missing = 0;
   size_t infinite = 0;
@@ -20,22 +19,21 @@ struct Census {
   bool is_dense(size_t rows) const { return 3 * nonzero >= rows; }
 };
 
-// Calls visit(feature, cells) with all the cells of the wanted features. A feature's come in order, on one thread at a
-// time.
-template <class Wanted, class Visit>
-void read_features(Context& context, const Batch& batch, const Wanted& wanted, const Visit& visit) {
+// Calls visit(feature, cells) with the cells of each feature that is not `borrowed`: in order, on one thread at a time.
+template <class Visit>
+void read_features(Context& context, const Batch& batch, Span<const std::optional<Cells>> borrowed,
+                   const Visit& visit) {
   for_each_window(batch, [&](const Window& window) {
     for_each_feature(context, batch.features.size(), window.rows(), [&](size_t feature) {
-      if (!wanted(feature)) return;
-      CellReader reader(window, feature);
-      for (Cells cells; reader.next(cells);) visit(feature, cells);
+      if (!borrowed.empty() && borrowed[feature]) return;
+      for (CellReader cells(window, feature); cells.next();) visit(feature, cells);
     });
   });
 }
 
-std::vector<Census> take_census(Context& context, const Batch& batch) {
-  std::vector<Census> all(batch.features.size());
-  const auto count = [&](size_t feature, const Cells& cells) {
+std::vector<Counts> count_values(Context& context, const Batch& batch) {
+  std::vector<Counts> all(batch.features.size());
+  read_features(context, batch, {}, [&](size_t feature, const Cells& cells) {
     all[feature] = vectorised(context.simd(), [&] {
       size_t nonzero = all[feature].nonzero, missing = all[feature].missing, infinite = all[feature].infinite;
 #pragma omp simd reduction(+ : nonzero, missing, infinite)
@@ -45,28 +43,26 @@ std::vector<Census> take_census(Context& context, const Batch& batch) {
         missing += size != size;
         infinite += size > std::numeric_limits<double>::max();
       }
-      return Census{nonzero, missing, infinite};
+      return Counts{nonzero, missing, infinite};
     });
-  };
-  read_features(
-      context, batch, [](size_t) { return true; }, count);
+  });
   return all;
 }
 
 // The batch's own column, if it is just what a copy would be.
-std::optional<Cells> borrow(const Batch& batch, size_t feature, const Census& census) {
+std::optional<Cells> borrow(const Batch& batch, size_t feature, const Counts& counts) {
   const size_t rows = batch.table.rows;
   const int32_t column = batch.features[feature].column;
   if (const auto* dense = std::get_if<std::vector<DenseColumn>>(&batch.table.cells)) {
     const auto* values = std::get_if<const double*>(&(*dense)[column]);
-    if (values == nullptr || census.missing > 0 || !census.is_dense(rows)) return std::nullopt;
+    if (values == nullptr || counts.missing > 0 || !counts.is_dense(rows)) return std::nullopt;
     return Cells{*values, rows};
   }
   const auto& sparse = std::get<SparseLines>(batch.table.cells);
-  if (sparse.by_row || census.is_dense(rows)) return std::nullopt;
+  if (sparse.by_row || counts.is_dense(rows)) return std::nullopt;
   const size_t first = sparse.starts[column];
-  if (first + census.nonzero != static_cast<size_t>(sparse.starts[column + 1])) return std::nullopt;
-  return Cells{sparse.values.data() + first, census.nonzero, sparse.indices.data() + first};
+  if (first + counts.nonzero != static_cast<size_t>(sparse.starts[column + 1])) return std::nullopt;
+  return Cells{sparse.values.data() + first, counts.nonzero, sparse.indices.data() + first};
 }
 
 }  // namespace
@@ -77,11 +73,11 @@ struct Columns::Copies {
   std::vector<double> ones;
 
   // Makes room for a column. Sparse ones must come in order, and have no address until all have come.
-  void reserve(size_t feature, const Census& census, bool is_borrowed) {
+  void reserve(size_t feature, const Counts& counts, bool is_borrowed) {
     const auto rows = static_cast<size_t>(sparse.rows());
-    if (!is_borrowed && census.is_dense(rows)) dense[feature] = Buffer<double>(rows);
+    if (!is_borrowed && counts.is_dense(rows)) dense[feature] = Buffer<double>(rows);
     int32_t* starts = sparse.outerIndexPtr();
-    const size_t end = starts[feature] + (is_borrowed || census.is_dense(rows) ? 0 : census.nonzero);
+    const size_t end = starts[feature] + (is_borrowed || counts.is_dense(rows) ? 0 : counts.nonzero);
     if (end > INT32_MAX) fail("`data` has over 2^31 values in sparse columns, which is too many for a linear model.");
     starts[feature + 1] = static_cast<int32_t>(end);
   }
@@ -113,23 +109,21 @@ struct Columns::Copies {
 Columns::Columns(Context& context, const Batch& batch, const std::function<std::string(size_t)>& name_of)
     : copies_(std::make_unique<Copies>()) {
   const size_t features = batch.features.size();
-  const std::vector<Census> census = take_census(context, batch);
+  const std::vector<Counts> counts = count_values(context, batch);
   std::vector<std::optional<Cells>> borrowed(features);
   copies_->dense.resize(features);
   copies_->sparse.resize(static_cast<Eigen::Index>(batch.table.rows), static_cast<Eigen::Index>(features));
   for (size_t f = 0; f < features; ++f) {
-    if (census[f].infinite > 0) {
+    if (counts[f].infinite > 0) {
       fail("Column `", name_of(f), "` of `data` has an infinite value, from which a linear model cannot learn.");
     }
-    borrowed[f] = borrow(batch, f, census[f]);
-    copies_->reserve(f, census[f], borrowed[f].has_value());
+    borrowed[f] = borrow(batch, f, counts[f]);
+    copies_->reserve(f, counts[f], borrowed[f].has_value());
   }
   copies_->sparse.resizeNonZeros(copies_->sparse.outerIndexPtr()[features]);
 
   std::vector<size_t> done(features);
-  read_features(
-      context, batch, [&](size_t f) { return !borrowed[f]; },
-      [&](size_t f, const Cells& cells) { copies_->append(f, cells, done[f]); });
+  read_features(context, batch, borrowed, [&](size_t f, const Cells& cells) { copies_->append(f, cells, done[f]); });
   for (size_t f = 0; f < features; ++f) {
     entries_ += columns_.emplace_back(borrowed[f].value_or(copies_->column(f))).count;
   }

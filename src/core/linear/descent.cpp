@@ -1,10 +1,8 @@
-#include "core/linear/descent.h"
-
-#include <array>
 #include <cmath>
 #include <numeric>
 
 #include "core/base/error.h"
+#include "core/linear/linear.h"
 
 namespace histboost::linear {
 namespace {
@@ -44,19 +42,29 @@ Derivatives sum_block(Simd simd, const Cells& cells, const Gradient* gradients) 
 }
 
 // Moves the gradients of some rows as a change in a coefficient does.
-void follow_block(Simd simd, const Cells& cells, double change, Gradient* gradients) {
-  const auto follow = [change](Gradient& gradient, double x) {
+void update_gradients(Simd simd, const Cells& cells, double change, Gradient* gradients) {
+  const auto update = [change](Gradient& gradient, double x) {
     const float h = gradient.h;
     gradient.g = static_cast<float>(gradient.g + h * x * change);
     gradient.h = h;  // whole pairs are stored in vector lanes, and halves are not
   };
   if (cells.rows == nullptr) {
     for_each_lane(simd, cells.count,
-                  [follow, x = cells.values, at = gradients + cells.first_row](size_t i) { follow(at[i], x[i]); });
+                  [update, x = cells.values, at = gradients + cells.first_row](size_t i) { update(at[i], x[i]); });
   } else {
-    for (size_t i = 0; i < cells.count; ++i) follow(gradients[cells.rows[i]], cells.values[i]);
+    for (size_t i = 0; i < cells.count; ++i) update(gradients[cells.rows[i]], cells.values[i]);
   }
 }
+
+enum class Selector { cyclic, shuffle, random, greedy, thrifty };  // as `feature_selector` lists them
+
+struct Settings {
+  double eta;
+  double lambda;  // both penalties have been multiplied by the rows' total weight
+  double alpha;
+  Selector selector;
+  size_t top_k;
+};
 
 // One output's round.
 class Descent {
@@ -119,9 +127,9 @@ class Descent {
     if (change == 0) return;
     coefficients_[feature] += change;
     const Cells& cells = columns_[feature];
-    if (cells.count <= kBlock) return follow_block(context_.simd(), cells, change, gradients_);
+    if (cells.count <= kBlock) return update_gradients(context_.simd(), cells, change, gradients_);
     context_.parallel_blocks(cells.count, kBlock, [&](size_t begin, size_t end, int) {
-      follow_block(context_.simd(), slice(cells, begin, end), change, gradients_);
+      update_gradients(context_.simd(), slice(cells, begin, end), change, gradients_);
     });
   }
 
@@ -175,19 +183,15 @@ class Descent {
 
 }  // namespace
 
-Settings::Settings(const Params& params, double total_weight)
-    : eta(params.number("eta")),
-      lambda(params.number("lambda") * total_weight),
-      alpha(params.number("alpha") * total_weight),
-      selector(static_cast<Selector>(params.choice("feature_selector"))),
-      top_k(params.integer("top_k")) {}
-
-void descend(Context& context, const Columns& columns, const Settings& params, Random random, Gradient* gradients,
-             Span<double> coefficients) {
+void descend(Context& context, const Columns& columns, const Params& params, double total_weight, Random random,
+             Gradient* gradients, Span<double> coefficients) {
+  const Settings settings{
+      params.number("eta"), params.number("lambda") * total_weight, params.number("alpha") * total_weight,
+      static_cast<Selector>(params.choice("feature_selector")), static_cast<size_t>(params.integer("top_k"))};
   const size_t height = columns.features() + 1;
   const size_t outputs = coefficients.size() / height;
   const auto run = [&](Context& on, size_t k) {
-    Descent(on, columns, params, gradients + k * columns.rows(), &coefficients[k * height]).run(random.fork(k));
+    Descent(on, columns, settings, gradients + k * columns.rows(), &coefficients[k * height]).run(random.fork(k));
   };
   // The threads go wherever more of them find work: to the blocks of an average column, or to the outputs.
   const size_t blocks = divide_up(columns.entries() / columns.features(), kBlock);

@@ -1,4 +1,4 @@
-#include "core/linear/predict.h"
+#include "core/linear/linear.h"
 
 namespace histboost::linear {
 namespace {
@@ -59,8 +59,7 @@ void add_all(Context& context, const Batch& batch, const Adder& adder) {
     const Window window(batch, begin, end);
     for (size_t feature = 0; feature < adder.features; ++feature) {
       if (!adder.uses(feature)) continue;
-      CellReader reader(window, feature);
-      for (Cells cells; reader.next(cells);) adder.add(feature, cells);
+      for (CellReader cells(window, feature); cells.next();) adder.add(feature, cells);
     }
   });
 }
@@ -84,14 +83,13 @@ void add_terms(Context& context, const Batch& batch, Span<const double> coeffici
 
 void add_terms(Context& context, const Columns& columns, Span<const double> coefficients, Span<double> margins) {
   const Adder adder{context.simd(), coefficients, columns.rows(), columns.features(), margins.data(), 0};
-  context.parallel_blocks(adder.rows, adder.rows_at_once(context, columns.entries()),
-                          [&](size_t begin, size_t end, int) {
-                            adder.add_bias(begin, end);
-                            for (size_t feature = 0; feature < adder.features; ++feature) {
-                              if (adder.uses(feature))
-                                adder.add(feature, in_rows(columns[feature], begin, end, adder.rows));
-                            }
-                          });
+  const size_t block = adder.rows_at_once(context, columns.entries());
+  context.parallel_blocks(adder.rows, block, [&](size_t begin, size_t end, int) {
+    adder.add_bias(begin, end);
+    for (size_t feature = 0; feature < adder.features; ++feature) {
+      if (adder.uses(feature)) adder.add(feature, in_rows(columns[feature], begin, end, adder.rows));
+    }
+  });
 }
 
 void list_terms(Context& context, const Batch& batch, Span<const double> coefficients, Span<const double> margins,

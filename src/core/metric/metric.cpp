@@ -1,15 +1,10 @@
 #include "core/metric/metric.h"
 
-#include <cmath>
-
-#include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/metric/ams.h"
 #include "core/metric/auc.h"
-#include "core/metric/multiclass.h"
 #include "core/metric/pointwise.h"
 #include "core/metric/pooled.h"
-#include "core/metric/ranking.h"
 #include "core/metric/survival.h"
 
 namespace histboost {
@@ -82,8 +77,8 @@ std::vector<MetricSpec> declare_metrics() {
       {"logloss", S::kEachLabel, false, [](Request) { return mean_of(losses::logistic); }},
       {"error", S::kEachLabel, false, [](Request r) { return mean_of(losses::misclassified(r.argument(0.5))); },
        "at the threshold `x`, by default 0.5"},
-      {"auc", S::kEachLabel | S::kClasses, true, [](Request r) { return area(r, roc_auc, roc_auc_by_query); }},
-      {"aucpr", S::kEachLabel | S::kClasses, true, [](Request r) { return area(r, pr_auc, pr_auc_by_query); }},
+      {"auc", S::kEachLabel | S::kClasses, true, [](Request r) { return area(r, auc::roc, auc::roc_by_query); }},
+      {"aucpr", S::kEachLabel | S::kClasses, true, [](Request r) { return area(r, auc::pr, auc::pr_by_query); }},
       {"mlogloss", S::kClasses, false, [](Request r) { return mlogloss(r.outputs); }},
       {"merror", S::kClasses, false, [](Request r) { return merror(r.outputs); }},
       {"poisson-nloglik", S::kEachLabel, false, [](Request) { return mean_of(losses::poisson); }},

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <string>
-
-#include "core/base/context.h"
 #include "core/data/row_info.h"
 #include "core/objective/objective.h"
 

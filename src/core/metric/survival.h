@@ -1,15 +1,47 @@
 #pragma once
 
+#include "core/base/buffer.h"
 #include "core/metric/metric.h"
+#include "core/objective/labels.h"
 
 namespace histboost {
 
 // Of ratios of hazards: minus the log partial likelihood, for each event. As in XGBoost, each row counts once whatever
 // its weight, unless that is zero.
-Score cox_nloglik();
+inline Score cox_nloglik() {
+  return [kept = std::optional<RiskSets>()](Context& context, Span<const double> predictions,
+                                            const RowInfo& info) mutable {
+    const RiskSets& sets = kept ? *kept : kept.emplace(context, info);
+    Buffer<double> hazards(sets.size());
+    Buffer<double> at_risk(sets.size());
+    context.parallel_blocks(sets.size(), 32768, [&](size_t begin, size_t end, int) {
+      for (size_t place = begin; place < end; ++place) hazards[place] = predictions[sets.row(place)];
+    });
+    sets.sum_at_risk(hazards, at_risk);
+    const auto loss = [&](size_t place) {
+      return math::log(sets.is_event(place) ? at_risk[place] / hazards[place] : 1);
+    };
+    return exact_sum(context, sets.size(), loss) /
+           exact_sum(context, sets.size(), [&](size_t place) { return sets.is_event(place) ? 1.0 : 0.0; });
+  };
+}
 
 // These two are of predicted times, against the rows' bounds.
-Score aft_nloglik(Aft model);
-double interval_accuracy(Context& context, Span<const double> predictions, const RowInfo& info);
+inline Score aft_nloglik(Aft model) {
+  return [model](Context& context, Span<const double> predictions, const RowInfo& info) {
+    check_bounds(info, kScoredRows, "aft-nloglik");
+    const double most = -math::log(1e-12);  // XGBoost's floor under a likelihood
+    return weighted_mean(context, info, [&](size_t row) {
+      return smaller(model.loss(math::log(predictions[row]), info.lower_bounds[row], info.upper_bounds[row]), most);
+    });
+  };
+}
+
+inline double interval_accuracy(Context& context, Span<const double> predictions, const RowInfo& info) {
+  check_bounds(info, kScoredRows, "interval-regression-accuracy");
+  return weighted_mean(context, info, [&](size_t row) {
+    return predictions[row] >= info.lower_bounds[row] && predictions[row] <= info.upper_bounds[row] ? 1.0 : 0.0;
+  });
+}
 
 }  // namespace histboost

@@ -29,26 +29,26 @@ struct Aft : Loss<Aft, LogLink> {
   static std::vector<double> estimate_scores(Context& /*context*/, const RowInfo& /*info*/) { return {0.5}; }
 
   HB_HD double loss(double margin, double lower, double upper) const {
-    return surprise(margin, lower, upper).value + (lower == upper ? math::log(scale * lower) : 0);
+    return neg_log_lik(margin, lower, upper).value + (lower == upper ? math::log(scale * lower) : 0);
   }
 
   // Clipped where XGBoost clips them, since the extreme distribution's grow exponentially.
   HB_HD Derivatives derivatives(double margin, double lower, double upper) const {
     constexpr double kLimit = 15;
-    const noise::Surprise in_z = surprise(margin, lower, upper);
+    const noise::NegLogLik in_z = neg_log_lik(margin, lower, upper);
     return {smaller(larger(-in_z.slope / scale, -kLimit), kLimit),
-            smaller(larger(in_z.bend / (scale * scale), kLeastHessian), kLimit)};
+            smaller(larger(in_z.curvature / (scale * scale), kLeastHessian), kLimit)};
   }
 
  private:
-  HB_HD noise::Surprise surprise(double margin, double lower, double upper) const {
-    if (distribution == Distribution::normal) return surprise<noise::Normal>(margin, lower, upper);
-    if (distribution == Distribution::logistic) return surprise<noise::Logistic>(margin, lower, upper);
-    return surprise<noise::Extreme>(margin, lower, upper);
+  HB_HD noise::NegLogLik neg_log_lik(double margin, double lower, double upper) const {
+    if (distribution == Distribution::normal) return neg_log_lik<noise::Normal>(margin, lower, upper);
+    if (distribution == Distribution::logistic) return neg_log_lik<noise::Logistic>(margin, lower, upper);
+    return neg_log_lik<noise::Extreme>(margin, lower, upper);
   }
 
   template <class Noise>
-  HB_HD noise::Surprise surprise(double margin, double lower, double upper) const {
+  HB_HD noise::NegLogLik neg_log_lik(double margin, double lower, double upper) const {
     const auto z = [&](double time) { return (math::log(larger(time, 0.0)) - margin) / scale; };
     return lower == upper ? Noise::at(z(lower)) : noise::between<Noise>(z(lower), z(upper));
   }

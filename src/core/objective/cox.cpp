@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/base/buffer.h"
-#include "core/data/total_sort.h"
+#include "core/base/sort.h"
 
 namespace histboost {
 namespace {

@@ -1,10 +1,7 @@
 #include "core/objective/lambda_rank.h"
 
-#include <algorithm>
-#include <cmath>
 #include <numeric>
 
-#include "core/base/exact_sum.h"
 #include "core/objective/queries.h"
 
 namespace histboost {
@@ -189,8 +186,8 @@ class alignas(64) PairSums {
   // Charges a pair's loss to its positions, and divides its derivatives by their biases. The loss is XGBoost's,
   // which grows with the better document's lead where the paper's falls.
   Pair debias(size_t i, size_t j, Pair pair) {
-    const Document& better = ranking_[gains_[i] > gains_[j] ? i : j];
-    const Document& worse = ranking_[gains_[i] > gains_[j] ? j : i];
+    const RankedRow& better = ranking_[gains_[i] > gains_[j] ? i : j];
+    const RankedRow& worse = ranking_[gains_[i] > gains_[j] ? j : i];
     if (pair.change == 0 || larger(better.position, worse.position) >= loss_.biases.size()) return pair;
     const double clicked = loss_.biases[better.position].clicked;
     const double passed_over = loss_.biases[worse.position].passed_over;
@@ -215,7 +212,7 @@ class alignas(64) PairSums {
   const Dcg& dcg_;
   std::vector<PositionLoss> position_losses_;
 
-  std::vector<Document> ranking_;
+  std::vector<RankedRow> ranking_;
   std::vector<double> scores_, gains_, upper_, lower_;
   bool divides_ = false;  // whether a pair counts for less the further apart its scores are
   std::vector<double> g_, h_;

@@ -6,24 +6,24 @@
 
 #include <cmath>
 
-#include "core/base/erfc.h"
+#include "core/base/math.h"
 
 namespace histboost::noise {
 
 // Minus a log-likelihood, with its first and second derivatives in z.
-struct Surprise {
+struct NegLogLik {
   double value;
   double slope;
-  double bend;
+  double curvature;
 
-  HB_HD Surprise mirrored() const { return {value, -slope, bend}; }
+  HB_HD NegLogLik mirrored() const { return {value, -slope, curvature}; }
 };
 
 struct Normal {
-  HB_HD static Surprise at(double z) { return {z * z / 2 + 0.91893853320467274, z, 1}; }
-  HB_HD static Surprise below(double z) { return above(-z).mirrored(); }
+  HB_HD static NegLogLik at(double z) { return {z * z / 2 + 0.91893853320467274, z, 1}; }
+  HB_HD static NegLogLik below(double z) { return above(-z).mirrored(); }
 
-  HB_HD static Surprise above(double z) {
+  HB_HD static NegLogLik above(double z) {
     // The smaller tail over the density.
     const double mills_ratio = 1.2533141373155003 * math::scaled_erfc(fabs(z) * 0.70710678118654752);
     if (z >= 0) return from_hazard(z, at(z).value - math::log(mills_ratio), 1 / mills_ratio);
@@ -33,22 +33,22 @@ struct Normal {
   }
 
  private:
-  // Far out the hazard is too close to z to subtract, and the bend is all but 1.
-  HB_HD static Surprise from_hazard(double z, double value, double hazard) {
+  // Far out the hazard is too close to z to subtract, and the curvature is all but 1.
+  HB_HD static NegLogLik from_hazard(double z, double value, double hazard) {
     return {value, hazard, z < 1e4 ? hazard * (hazard - z) : 1};
   }
 };
 
 struct Logistic {
   // The density is the product of the two masses.
-  HB_HD static Surprise at(double z) {
-    const Surprise tail = above(z);
-    return {2 * tail.value - z, 2 * tail.slope - 1, 2 * tail.bend};
+  HB_HD static NegLogLik at(double z) {
+    const NegLogLik tail = above(z);
+    return {2 * tail.value - z, 2 * tail.slope - 1, 2 * tail.curvature};
   }
 
-  HB_HD static Surprise below(double z) { return above(-z).mirrored(); }
+  HB_HD static NegLogLik below(double z) { return above(-z).mirrored(); }
 
-  HB_HD static Surprise above(double z) {
+  HB_HD static NegLogLik above(double z) {
     const double odds = math::exp(-fabs(z));
     return {larger(z, 0.0) + math::log(1 + odds), (z < 0 ? odds : 1) / (1 + odds), odds / ((1 + odds) * (1 + odds))};
   }
@@ -56,17 +56,17 @@ struct Logistic {
 
 // The smallest extreme value, under which the times themselves are Weibull.
 struct Extreme {
-  HB_HD static Surprise at(double z) {
+  HB_HD static NegLogLik at(double z) {
     const double w = hazard(z);
     return {w - z, w - 1, w};
   }
 
-  HB_HD static Surprise above(double z) {
+  HB_HD static NegLogLik above(double z) {
     const double w = hazard(z);
     return {w, w, w};
   }
 
-  HB_HD static Surprise below(double z) {
+  HB_HD static NegLogLik below(double z) {
     const double w = hazard(z);
     if (w < 1e-3) return {w * (0.5 - w / 24) - z, w * (0.5 - w / 12) - 1, w * (0.5 - w / 6)};
     const double rest = math::exp(-w);
@@ -81,22 +81,22 @@ struct Extreme {
 
 // The mass between `from` and `to`, either of which may be infinite, as a difference of tails on the thinner side.
 template <class Noise>
-HB_HD Surprise between(double from, double to) {
-  if (from == -kInfinity) return to == kInfinity ? Surprise{0, 0, 0} : Noise::below(to);
+HB_HD NegLogLik between(double from, double to) {
+  if (from == -kInfinity) return to == kInfinity ? NegLogLik{0, 0, 0} : Noise::below(to);
   if (to == kInfinity) return Noise::above(from);
   const bool is_high = from + to > 0;
-  const Surprise outer = is_high ? Noise::above(from) : Noise::below(to);
-  const Surprise inner = is_high ? Noise::above(to) : Noise::below(from);
-  const Surprise gap{inner.value - outer.value, inner.slope - outer.slope, inner.bend - outer.bend};
+  const NegLogLik outer = is_high ? Noise::above(from) : Noise::below(to);
+  const NegLogLik inner = is_high ? Noise::above(to) : Noise::below(from);
+  const NegLogLik gap{inner.value - outer.value, inner.slope - outer.slope, inner.curvature - outer.curvature};
   if (gap.value < 1e-6) {
     // Too narrow to subtract, and so narrow that the density is level.
-    const Surprise middle = Noise::at((from + to) / 2);
-    return {middle.value - math::log(to - from), middle.slope, middle.bend};
+    const NegLogLik middle = Noise::at((from + to) / 2);
+    return {middle.value - math::log(to - from), middle.slope, middle.curvature};
   }
   const double share = math::exp(-gap.value);
   const double odds = share / (1 - share);
   return {outer.value - math::log(1 - share), outer.slope - odds * gap.slope,
-          outer.bend - odds * gap.bend + odds * (1 + odds) * gap.slope * gap.slope};
+          outer.curvature - odds * gap.curvature + odds * (1 + odds) * gap.slope * gap.slope};
 }
 
 }  // namespace histboost::noise

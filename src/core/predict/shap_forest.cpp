@@ -39,23 +39,12 @@ std::vector<QuadraturePoint> gauss_legendre(size_t count) {
   return points;
 }
 
-// Numbers things from 0 in the order in which they are met, and lists them in that order.
-class Numbering {
- public:
-  Numbering(size_t count, std::vector<int32_t>& met) : numbers_(count, -1), met_(met) {}
-
-  int32_t operator()(int32_t thing) {
-    if (numbers_[thing] < 0) {
-      numbers_[thing] = static_cast<int32_t>(met_.size());
-      met_.push_back(thing);
-    }
-    return numbers_[thing];
-  }
-
- private:
-  std::vector<int32_t> numbers_;
-  std::vector<int32_t>& met_;
-};
+// Numbers things from 0 in the order in which they are `met`. `numbers` has -1 for those yet to come.
+int32_t number_of(int32_t thing, std::vector<int32_t>& numbers, std::vector<int32_t>& met) {
+  if (numbers[thing] >= 0) return numbers[thing];
+  met.push_back(thing);
+  return numbers[thing] = static_cast<int32_t>(met.size() - 1);
+}
 
 // Covers that say nothing, as when no row had weight, count as equal.
 double right_share(const Tree& tree, const Node& node) {
@@ -134,8 +123,8 @@ void find_means(const Tree& tree, size_t k, Span<const ShapNode> nodes, double* 
 
 ShapForest::ShapForest(Span<const Tree> from, size_t outputs, const Cuts& cuts, Span<const FeatureMatch> matches)
     : trees(outputs), expected(outputs) {
-  Numbering number_feature(matches.size(), features);
-  Numbering number_column(cuts.size(), columns);
+  std::vector<int32_t> feature_numbers(matches.size(), -1);
+  std::vector<int32_t> column_numbers(cuts.size(), -1);
   std::vector<int32_t> latest(matches.size(), -1);
   std::map<int32_t, size_t> first_points;  // by their count
   BinnedForest binned;
@@ -152,8 +141,8 @@ ShapForest::ShapForest(Span<const Tree> from, size_t outputs, const Cuts& cuts, 
       ShapNode& own = nodes.emplace_back();
       if (node.is_leaf()) continue;
       own.rule = binned.nodes[i].rule;
-      own.rule.feature = number_column(own.rule.feature);
-      own.feature = number_feature(node.feature);
+      own.rule.feature = number_of(own.rule.feature, column_numbers, columns);
+      own.feature = number_of(node.feature, feature_numbers, features);
       own.left = node.left;
       own.right = node.right;
       own.share = right_share(tree, node);

@@ -3,9 +3,8 @@
 // Trees compiled for SHAP: each is a list of steps that is the same for every row. shap_walk.h runs them.
 
 #include <cstddef>
-#include <vector>
 
-#include "core/predict/bin_tree.h"
+#include "core/predict/compiled_forest.h"
 
 namespace histboost {
 

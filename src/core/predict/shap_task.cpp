@@ -4,11 +4,6 @@
 
 namespace histboost {
 
-size_t ShapTask::sum_count() const {
-  const size_t used = forest.features.size();
-  return (method.needs_pairs() ? used + used * used : used) * stride();
-}
-
 double ShapTask::cost(const ShapTree& tree) const {
   if (method.approximate) return tree.height;
   const auto walks = static_cast<double>(divide_up(tree.points, kShapPoints));
@@ -26,10 +21,9 @@ void ShapTask::read_bins(size_t block, Bin* bins) const {
     if (column.storage == Storage::words) std::copy_n(page.cells<uint16_t>(column) + first, rows, bins);
     if (column.storage == Storage::sparse) {
       std::fill_n(bins, rows, column.default_bin);
-      const Span<const SparseEntry> entries = page.entries(column);
-      const SparseEntry* entry =
-          std::partition_point(entries.begin(), entries.end(), [first](SparseEntry one) { return one.row < first; });
-      for (; entry != entries.end() && entry->row < first + rows; ++entry) bins[entry->row - first] = entry->bin;
+      const SparseEntry* entry = page.find_entry(column, first);
+      const SparseEntry* end = page.entries(column).end();
+      for (; entry != end && entry->row < first + rows; ++entry) bins[entry->row - first] = entry->bin;
     }
     bins += kShapRows;
   }
@@ -37,7 +31,7 @@ void ShapTask::read_bins(size_t block, Bin* bins) const {
 
 void ShapTask::write_sums(size_t block, size_t output, const double* sums) const {
   const size_t rows = rows_in(block);
-  const size_t used = forest.features.size();
+  const size_t used = used_features();
   const auto cell = [&](size_t f, size_t g) {
     const size_t slice = forest.features[f] + (method.interactions ? forest.features[g] * (features + 1) : 0);
     return &result[(slice * outputs() + output) * matrix.rows() + block * kShapRows];

@@ -21,13 +21,14 @@ struct ShapTask {
   std::function<void(double)> report;
 
   size_t outputs() const { return forest.trees.size(); }
+  size_t used_features() const { return forest.features.size(); }
   size_t blocks() const { return divide_up(matrix.rows(), kShapRows); }
   size_t rows_in(size_t block) const { return smaller(kShapRows, matrix.rows() - block * kShapRows); }
 
   // The sizes of a ShapBlock's arrays.
   size_t stride() const { return rows_in(0); }
   size_t bin_count() const { return forest.columns.size() * kShapRows; }
-  size_t sum_count() const;
+  size_t sum_count() const { return used_features() * (method.needs_pairs() ? 1 + used_features() : 1) * stride(); }
   size_t buffer_count() const { return forest.buffers * kShapRows; }
   size_t log_slope_count() const { return method.needs_pairs() ? buffer_count() : 0; }
 

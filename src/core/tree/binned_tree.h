@@ -2,9 +2,6 @@
 
 // Trees whose splits are in terms of one matrix's bins: the only form that the back ends run.
 
-#include <cstdint>
-#include <vector>
-
 #include "core/tree/split.h"
 #include "core/tree/tree.h"
 

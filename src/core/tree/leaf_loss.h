@@ -3,7 +3,6 @@
 // Leaf weights and split gains: XGBoost's CalcWeight and CalcGain.
 
 #include <cmath>
-#include <type_traits>
 
 #include "core/tree/fixed_point.h"
 #include "core/tree/tree_params.h"

@@ -1,17 +1,11 @@
 #include "core/tree/sampling.h"
 
-#include <algorithm>
 #include <numeric>
-#include <utility>
+
+#include "core/base/buffer.h"
 
 namespace histboost {
 namespace {
-
-Features make_set(std::vector<int32_t> ids, size_t words) {
-  FeatureSet set{std::move(ids), std::vector<uint32_t>(words)};
-  for (const int32_t feature : set.ids) set_bit(set.bits.data(), feature);
-  return std::make_shared<const FeatureSet>(std::move(set));
-}
 
 // An exponential variate with the feature's weight as its rate: taking the lowest samples in proportion to weight.
 double sampling_key(int32_t feature, Span<const double> weights, Random random) {
@@ -30,7 +24,28 @@ Features draw(const Features& from, double fraction, Span<const double> weights,
   std::nth_element(keys.data(), keys.data() + count, keys.data() + size);
   std::vector<int32_t> ids(count);
   for (size_t i = 0; i < count; ++i) ids[i] = keys[i].second;
-  return make_set(std::move(ids), from->bits.size());
+  return std::make_shared<const FeatureSet>(std::move(ids), from->bits.size());
+}
+
+// How much a hessian counts beside a gradient.
+constexpr double kHessianWeight = 0.1;
+
+// The size from which a row is always kept: the one at which the probabilities add up to `wanted`. Each pass sets those
+// rows aside, and shares what is left among the others.
+double find_threshold(Context& context, Span<const double> sizes, double wanted) {
+  constexpr int kMaxPasses = 8;
+  double threshold = kInfinity;
+  double certain_rows = 0;
+  for (int pass = 0; pass < kMaxPasses; ++pass) {
+    const double rest =
+        sum_over_rows(context, sizes.size(), [=](size_t row) { return sizes[row] < threshold ? sizes[row] : 0; });
+    threshold = rest / (wanted - certain_rows);
+    const double count =
+        sum_over_rows(context, sizes.size(), [=](size_t row) { return sizes[row] < threshold ? 0.0 : 1.0; });
+    if (count - certain_rows <= wanted / 1000 || count >= wanted) break;
+    certain_rows = count;
+  }
+  return threshold;
 }
 
 }  // namespace
@@ -38,7 +53,7 @@ Features draw(const Features& from, double fraction, Span<const double> weights,
 Features all_features(size_t count) {
   std::vector<int32_t> ids(count);
   std::iota(ids.begin(), ids.end(), 0);
-  return make_set(std::move(ids), bit_words(count));
+  return std::make_shared<const FeatureSet>(std::move(ids), bit_words(count));
 }
 
 Features allowed_below(const Features& features, Span<const int32_t> used, Span<const std::vector<int32_t>> sets) {
@@ -50,7 +65,7 @@ Features allowed_below(const Features& features, Span<const int32_t> used, Span<
   }
   const auto is_undrawn = [&](int32_t feature) { return !features->contains(feature); };
   ids.erase(std::remove_if(ids.begin(), ids.end(), is_undrawn), ids.end());
-  return make_set(std::move(ids), features->bits.size());
+  return std::make_shared<const FeatureSet>(std::move(ids), features->bits.size());
 }
 
 ColumnSampler::ColumnSampler(const Features& all, const TreeParams& params, Random tree)
@@ -65,6 +80,37 @@ Features ColumnSampler::for_node(int depth, uint64_t path) {
   }
   return draw(level_features_[depth], params_.colsample_bynode, params_.feature_weights,
               stream(random_, Draw::node_columns).fork(path));
+}
+
+void sample_by_gradient(Context& context, Span<const Gradient> gradients, const RowInfo& info, double fraction,
+                        Random tree, Span<Gradient> out) {
+  constexpr size_t kBlock = 16384;
+  const size_t rows = info.rows;
+  const Buffer<double> sizes(rows);
+  context.parallel_blocks(rows, kBlock, [&](size_t begin, size_t end, int) {
+    for (size_t row = begin; row < end; ++row) {
+      double square = 0;
+      for (size_t cell = row; cell < gradients.size(); cell += rows) {
+        const Derivatives own{gradients[cell].g, gradients[cell].h};
+        square += own.g * own.g + kHessianWeight * own.h * own.h;
+      }
+      sizes[row] = std::sqrt(square);
+    }
+  });
+  const double active_rows =
+      sum_over_rows(context, rows, [at = sizes.data()](size_t row) { return at[row] == 0 ? 0.0 : 1.0; });
+  const double threshold = find_threshold(context, sizes, fraction * active_rows);
+
+  const Random random = stream(tree, Draw::rows);
+  context.parallel_blocks(rows, kBlock, [&](size_t begin, size_t end, int) {
+    for (size_t row = begin; row < end; ++row) {
+      const double probability = sizes[row] < threshold ? sizes[row] / threshold : 1;
+      const double weight = random.uniform(info.first_row + row) < probability ? 1 / probability : 0;
+      for (size_t cell = row; cell < gradients.size(); cell += rows) {
+        out[cell] = weighted({gradients[cell].g, gradients[cell].h}, weight);
+      }
+    }
+  });
 }
 
 }  // namespace histboost

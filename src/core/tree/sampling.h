@@ -2,13 +2,10 @@
 
 // Row and column subsampling, and interaction constraints.
 
-#include <cstdint>
-#include <memory>
-#include <vector>
-
 #include "core/base/random.h"
+#include "core/data/row_info.h"
+#include "core/objective/gradient.h"
 #include "core/tree/split.h"
-#include "core/tree/tree_params.h"
 
 namespace histboost {
 
@@ -45,6 +42,10 @@ struct FeatureSet {
   std::vector<int32_t> ids;
   std::vector<uint32_t> bits;
 
+  FeatureSet(std::vector<int32_t> members, size_t words) : ids(std::move(members)), bits(words) {
+    for (const int32_t feature : ids) set_bit(bits.data(), feature);
+  }
+
   bool contains(int32_t feature) const { return has_bit(bits.data(), feature); }
 };
 
@@ -72,5 +73,11 @@ class ColumnSampler {
   Features tree_features_;
   std::vector<Features> level_features_;
 };
+
+// Minimal variance sampling (Ibragimov and Gusev, 2019). Keeps about `fraction` of the rows, with probabilities that
+// grow with their gradients, and divides those by the probability so that sums stay unbiased. Other rows get zeros.
+// Both arrays are rows x the tree's outputs.
+void sample_by_gradient(Context& context, Span<const Gradient> gradients, const RowInfo& info, double fraction,
+                        Random tree, Span<Gradient> out);
 
 }  // namespace histboost

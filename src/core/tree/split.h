@@ -3,11 +3,7 @@
 // Split candidates, and the one total order in which they rank. Back ends visit them in different orders, and this is
 // why they agree on the best.
 
-#include <cstdint>
-#include <optional>
-#include <vector>
-
-#include "core/data/layout.h"
+#include "core/data/page.h"
 #include "core/tree/leaf_loss.h"
 
 namespace histboost {

@@ -2,8 +2,8 @@
 
 // What the grower asks of a back end. The grower decides everything; a back end moves rows and adds up numbers.
 
+#include <algorithm>
 #include <array>
-#include <vector>
 
 #include "core/tree/binned_tree.h"
 #include "core/tree/sampling.h"
@@ -45,6 +45,11 @@ struct Expansion {
 
   // When ranks split the columns, this replaces the rules: for each row, 0 for left or 1 for right.
   Span<const uint8_t> sides;
+
+  template <class Visit>
+  void for_each_search(const Visit& visit) {
+    for (SiblingPair& pair : pairs) std::for_each_n(pair.searches.begin(), pair.size(), visit);
+  }
 
   void clear() {
     partitions.clear();

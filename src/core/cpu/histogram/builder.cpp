@@ -4,8 +4,6 @@
 #include <numeric>
 #include <utility>
 
-#include "core/cpu/histogram/histogram.h"
-
 namespace histboost::cpu {
 namespace {
 

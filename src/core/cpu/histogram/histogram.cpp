@@ -42,7 +42,7 @@ HB_AVX2 void take_running_fours(PackedPair* counters, size_t count, Word* sums) 
   }
 }
 
-// Penalty::split_score() in floats, eight slots at a time. The sides are exact until they are converted, and all terms
+// LeafLoss::split_score() in floats, eight slots at a time. The sides are exact until they are converted, and all terms
 // are positive, so each score is within a few roundings of the true one.
 template <bool kShrinks>
 class FloatScorer {

@@ -2,7 +2,6 @@
 
 #include "core/base/buffer.h"
 #include "core/base/simd.h"
-#include "core/tree/fixed_point.h"
 #include "core/tree/leaf_loss.h"
 
 namespace histboost::cpu {

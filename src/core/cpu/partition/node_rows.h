@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "core/base/buffer.h"
 #include "core/data/binned_matrix.h"
 
 namespace histboost::cpu {

@@ -1,10 +1,6 @@
 #include "core/cpu/partition/partitioner.h"
 
-#include <algorithm>
 #include <array>
-
-#include "core/base/simd.h"
-#include "core/tree/binned_tree.h"
 
 #ifdef HISTBOOST_X86
 #include <immintrin.h>

@@ -1,11 +1,7 @@
 #pragma once
 
-#include <vector>
-
 #include "core/base/buffer.h"
-#include "core/base/simd.h"
-#include "core/cpu/per_thread.h"
-#include "core/data/page.h"
+#include "core/base/context.h"
 #include "core/tree/binned_tree.h"
 
 namespace histboost::cpu {
@@ -48,8 +44,8 @@ class RowPartitioner {
   const Layout& layout_;
   Simd simd_;
   Buffer<PageRow> right_rows_;
-  std::vector<uint8_t>
-      marks_;  // for a sparse column, the rows that go the other way from its default bin; all clear between uses
+  // For a sparse column, the rows that go the other way from its default bin. All are clear between uses.
+  std::vector<uint8_t> marks_;
   std::vector<Pending> pending_;
 };
 

@@ -1,7 +1,5 @@
 #include "core/cpu/predict/byte_columns.h"
 
-#include <algorithm>
-
 #include "core/cpu/predict/byte_vector.h"
 
 namespace histboost::cpu {
@@ -52,10 +50,9 @@ void fill_column(const RowBlock& block, const Column& column, ByteOf byte_of, in
   if (column.storage == Storage::bytes) return fill_dense(page.cells<uint8_t>(column) + first, rows, byte_of, out);
   if (column.storage == Storage::words) return fill_dense(page.cells<uint16_t>(column) + first, rows, byte_of, out);
   std::fill_n(out, rows, byte_of(column.default_bin));
-  const Span<const SparseEntry> entries = page.entries(column);
-  const SparseEntry* entry =
-      std::partition_point(entries.begin(), entries.end(), [&block](SparseEntry one) { return one.row < block.first; });
-  for (; entry != entries.end() && entry->row < first + rows; ++entry) out[entry->row - first] = byte_of(entry->bin);
+  const SparseEntry* entry = page.find_entry(column, first);
+  const SparseEntry* end = page.entries(column).end();
+  for (; entry != end && entry->row < first + rows; ++entry) out[entry->row - first] = byte_of(entry->bin);
 }
 
 // Flips this bit in the entry of each bin that goes right. `sides` is padded to a multiple of 32.

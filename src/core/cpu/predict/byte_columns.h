@@ -2,10 +2,7 @@
 
 // For vectorised prediction, every split becomes a test of one byte. A *byte column* has it for each row of a block.
 
-#include <vector>
-
 #include "core/base/simd.h"
-#include "core/data/page.h"
 #include "core/tree/binned_tree.h"
 
 namespace histboost::cpu {

@@ -187,10 +187,10 @@ static void descend(const Level& level, const int8_t* columns, size_t rows, uint
 }
 
 void Levels::reserve(size_t nodes) {
-  constexpr size_t kUsualLevels = 8;
+  constexpr size_t kTypicalLevels = 8;
   const size_t splits = std::min(nodes / 2, kMaxPositions);
-  outlines_.reserve(kUsualLevels);
-  tables_.reserve((kUsualLevels * kSliceEntries + splits) * Level::table_count + kMaxEntries);
+  outlines_.reserve(kTypicalLevels);
+  tables_.reserve((kTypicalLevels * kSliceEntries + splits) * Level::table_count + kMaxEntries);
   tables_.resize(kMaxEntries);
   columns_.reserve(splits);
 }

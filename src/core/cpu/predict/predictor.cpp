@@ -1,9 +1,7 @@
 #include "core/cpu/predict/predictor.h"
 
-#include <algorithm>
 #include <array>
 #include <cmath>
-#include <utility>
 
 namespace histboost::cpu {
 namespace {

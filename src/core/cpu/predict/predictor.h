@@ -7,10 +7,7 @@
 // that would not repay such a *plan* is left to a RowPartitioner.
 
 #include <optional>
-#include <vector>
 
-#include "core/base/buffer.h"
-#include "core/base/context.h"
 #include "core/cpu/partition/partitioner.h"
 #include "core/cpu/predict/levels.h"
 

@@ -1,9 +1,7 @@
-#include <algorithm>
-#include <atomic>
 
 #include "core/base/buffer.h"
+#include "core/base/context.h"
 #include "core/cpu/cpu.h"
-#include "core/cpu/per_thread.h"
 
 namespace histboost::cpu {
 namespace {
@@ -41,7 +39,7 @@ void explain(Context& context, const ShapTask& task) {
     task.read_bins(block, own.bins.data());
     std::fill(own.sums.begin(), own.sums.end(), 0.0);
     add_trees(context, task, task.forest.trees[output],
-              {task.rows_in(block), own.bins.data(), own.sums.data(), task.stride(), task.forest.features.size(),
+              {task.rows_in(block), own.bins.data(), own.sums.data(), task.stride(), task.used_features(),
                own.columns.data(), nullptr, 0, own.log_slopes.data()});
     task.write_sums(block, output, own.sums.data());
     ++finished;

@@ -1,7 +1,5 @@
 #include "core/cpu/split/column_splitter.h"
 
-#include <algorithm>
-
 namespace histboost::cpu {
 
 namespace {
@@ -123,7 +121,7 @@ void ColumnSplitter::search_one_hot(const Column& column, HistogramView sums, co
     for (int32_t bin = 1; bin <= column.bins; ++bin) evaluator.one_against_rest(bin, sums.layer(k).bin(bin));
   });
   if (best.feature != column.feature) return;
-  best.right_bins.assign(bit_words(size_t{column.bins} + 1), 0);
+  best.right_bins.assign(bit_words(column.slots()), 0);
   set_bit(best.right_bins.data(), best.bin);
 }
 
@@ -154,7 +152,7 @@ void ColumnSplitter::search_sorted(const Column& column, HistogramView sums, con
     run < longest ? evaluator.lowest_run(length, node.totals[k] - left) : evaluator.highest_run(length, left);
   });
   std::vector<uint32_t>& right = best.right_bins;
-  right.assign(bit_words(size_t{column.bins} + 1), 0);
+  right.assign(bit_words(column.slots()), 0);
   for (int32_t i = 0; i < length; ++i) set_bit(right.data(), run < longest ? order[i] : from_top(i));
   if (run >= longest) invert_bins(column.bins, right);
 }

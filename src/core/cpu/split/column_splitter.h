@@ -2,8 +2,6 @@
 
 // Finds one column's best split in a histogram that is not packed. Each thread has its own.
 
-#include <vector>
-
 #include "core/cpu/split/category_order.h"
 #include "core/tree/split_finder.h"
 

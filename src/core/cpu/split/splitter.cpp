@@ -1,10 +1,5 @@
 #include "core/cpu/split/splitter.h"
 
-#include <algorithm>
-#include <utility>
-
-#include "core/cpu/histogram/histogram.h"
-
 namespace histboost::cpu {
 namespace {
 

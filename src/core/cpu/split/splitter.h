@@ -1,13 +1,9 @@
 #pragma once
 
-#include <mutex>
-#include <vector>
-
+#include "core/base/context.h"
 #include "core/cpu/gradients.h"
 #include "core/cpu/histogram/builder.h"
-#include "core/cpu/per_thread.h"
 #include "core/cpu/split/tile_splitter.h"
-#include "core/tree/split_finder.h"
 
 namespace histboost::cpu {
 

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <vector>
-
-#include "core/cpu/histogram/tiling.h"
+#include "core/cpu/histogram/tiles.h"
 #include "core/cpu/split/column_splitter.h"
 
 namespace histboost::cpu {
@@ -13,17 +11,77 @@ namespace histboost::cpu {
 // bound is searched first, and then only those that might still beat it.
 class TileSplitter {
  public:
-  TileSplitter(const SplitParams& params, size_t group_slots, size_t leaf_size, Simd simd);
+  TileSplitter(const SplitParams& params, size_t group_slots, size_t leaf_size, Simd simd)
+      : params_(params),
+        leaf_size_(leaf_size),
+        simd_(simd),
+        splitter_(params, group_slots, leaf_size, simd),
+        scratch_(group_slots, leaf_size) {}
 
-  void search(const ActiveTile& active, HistogramView sums, const SplitSearch& node, Split& best);
+  void search(const ActiveTile& active, HistogramView sums, const SplitSearch& node, Split& best) {
+    bounds_.resize(active.groups.size());
+    size_t first = 0;
+    double highest = 0;
+    for (size_t i = 0; i < bounds_.size(); ++i) {
+      bounds_[i] = bound(*active.groups[i], sums, node);
+      if (bounds_[i] <= highest || bounds_[i] == kInfinity) continue;
+      first = i;
+      highest = bounds_[i];
+    }
+    search(*active.groups[first], bounds_[first], sums, node, best);
+    for (size_t i = 0; i < bounds_.size(); ++i) {
+      if (i != first) search(*active.groups[i], bounds_[i], sums, node, best);
+    }
+  }
 
   // The running sums of a group's `i`th column, one after another from the missing bin on, and not packed. They hold
   // until the next call.
-  HistogramView plain_sums(const ColumnGroup& group, size_t i, HistogramView sums);
+  HistogramView plain_sums(const ColumnGroup& group, size_t i, HistogramView sums) {
+    const Column& column = group.columns[i];
+    const HistogramView own = sums.from(group.slots.first + i);
+    if (column.storage != Storage::sparse && !own.is_packed) return own;
+    if (own.is_packed) copy_slots(simd_, own, group.slots.count, scratch_.view());
+    for (size_t k = 0; column.storage == Storage::sparse && k < leaf_size_; ++k) {
+      const HistogramView out = scratch_.view().layer(k);
+      out.set(0, {});
+      for (size_t bin = group.first_bin; bin < column.bins; ++bin) {
+        out.set(bin, own.layer(k)[(bin - group.first_bin) * group.columns.size()]);
+      }
+      out.set(column.bins, sums.layer(k)[0]);
+    }
+    return scratch_.view();
+  }
 
  private:
-  double bound(const ColumnGroup& group, HistogramView sums, const SplitSearch& node);
-  void search(const ColumnGroup& group, double bound, HistogramView sums, const SplitSearch& node, Split& best);
+  double bound(const ColumnGroup& group, HistogramView sums, const SplitSearch& node) {
+    const Column& column = group.columns[0];
+    const size_t columns = group.columns.size();
+    const HistogramView own = sums.from(group.slots.first);
+    if (group.slots.count == 0 || (columns == 1 && !node.features->contains(column.feature))) return 0;
+    if (column.categorical) return kInfinity;
+    if (own.is_packed) return bound_on_scores(simd_, params_.loss, own.words(), group.slots.count);
+    if (column.storage != Storage::sparse) return kInfinity;
+
+    // Each slot of sparse columns is the left side of a split, and so is what it leaves without the missing values.
+    const double top = splitter_.top_score(own, group.slots.count, node);
+    if (group.first_bin > 0 || group.slots.count == columns) return top;
+    for (size_t k = 0; k < leaf_size_; ++k) {
+      for (size_t row = columns; row < group.slots.count; row += columns) {
+        subtract_slots(simd_, own.layer(k).from(row), own.layer(k), columns,
+                       scratch_.view().layer(k).from(row - columns));
+      }
+    }
+    return larger(top, splitter_.top_score(scratch_.view(), group.slots.count - columns, node));
+  }
+
+  void search(const ColumnGroup& group, double bound, HistogramView sums, const SplitSearch& node, Split& best) {
+    for (size_t i = 0; i < group.columns.size(); ++i) {
+      const Column& column = group.columns[i];
+      if (!might_beat(bound, column.feature, best)) return;
+      if (!node.features->contains(column.feature)) continue;
+      splitter_.search(column, plain_sums(group, i, sums), node, best);
+    }
+  }
 
   const SplitParams& params_;
   size_t leaf_size_;

@@ -1,7 +1,5 @@
 #pragma once
 
-// Builds histograms on the GPU.
-
 #include "core/gpu/expansion_view.cuh"
 #include "core/gpu/gradients.cuh"
 

@@ -1,4 +1,3 @@
-#include "core/gpu/partition/compaction.cuh"
 #include "core/gpu/partition/partitioner.cuh"
 
 namespace histboost::gpu {
@@ -46,8 +45,6 @@ __global__ void __launch_bounds__(kCompactThreads) partition_rows(ExpansionView 
 }
 
 }  // namespace
-
-uint32_t partition_blocks(uint32_t rows) { return static_cast<uint32_t>(divide_up(rows, kCompactRows)); }
 
 void launch_partition(const Stream& stream, const ExpansionView& view, uint32_t blocks) {
   stream.launch(partition_rows, {dim3(blocks), kCompactThreads}, view);

@@ -2,7 +2,6 @@
 
 // Runs a forest on the GPU, for matrices of one layout.
 
-#include "core/gpu/array.cuh"
 #include "core/gpu/device.cuh"
 #include "core/gpu/matrix_view.cuh"
 

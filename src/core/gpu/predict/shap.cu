@@ -1,6 +1,5 @@
 // A thread explains one row, by the host's own steps, so the threads of a warp never diverge.
 
-#include "core/base/buffer.h"
 #include "core/gpu/device.cuh"
 
 namespace histboost::gpu {
@@ -94,8 +93,8 @@ class Explainer {
     stream.clear(sums_.data(), count * task_.sum_count());
     stream.copy(trees_.reserve(trees.size()), trees.data(), trees.size());
     const ShapArrays forest{nodes_.data(), means_.data(), steps_.data(), points_.data(), sets_.data()};
-    const Blocks blocks{{1, bins_.data(), sums_.data(), task_.stride(), task_.forest.features.size(), buffers_.data(),
-                         nullptr, 0, log_slopes_.data()},
+    const Blocks blocks{{1, bins_.data(), sums_.data(), task_.stride(), task_.used_features(), buffers_.data(), nullptr,
+                         0, log_slopes_.data()},
                         (count - 1) * kShapRows + task_.rows_in(first + count - 1),
                         task_.bin_count(),
                         task_.sum_count(),

@@ -2,8 +2,6 @@
 
 // Finds each node's best split on the GPU, having derived the siblings' histograms by subtraction.
 
-#include <vector>
-
 #include "core/gpu/device.cuh"
 #include "core/gpu/expansion_view.cuh"
 #include "core/tree/split_finder.h"

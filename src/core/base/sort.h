@@ -1,13 +1,26 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
-#include <cstdint>
 
-#include "core/base/simd.h"
-#include "core/base/span.h"
+#include "core/base/context.h"
 
 namespace histboost {
+
+struct WeightedValue {
+  double value;
+  double weight;
+
+  bool operator<(const WeightedValue& other) const {
+    return value != other.value ? value < other.value : weight < other.weight;
+  }
+};
+
+// Sorts doubles or WeightedValues by value alone, with no NaN. For thousands, it beats std::sort several times over.
+template <class Item>
+void radix_sort(std::vector<Item>& items);
+
+// Sorts by weight too, on all threads. That order is total, so neither the items' first order nor the threads matter.
+void sort_totally(Context& context, std::vector<WeightedValue>& items);
 
 constexpr size_t kMostCountedKeys = 256;
 

@@ -1,21 +1,22 @@
+#pragma once
+
 // Data-parallel training. Each rank builds histograms of its rows. The tree's features are divided among the ranks, and
 // each receives, adds up and searches the sums of its own (a reduce-scatter). So a sum crosses the network once.
 
 #include "core/cpu/split/reduced_splitter.h"
-#include "core/distributed/distributed.h"
 #include "core/distributed/histogram_exchange.h"
 #include "core/distributed/learner.h"
 
 namespace histboost::distributed {
-namespace {
 
 class RowSplitLearner final : public DistributedLearner {
  public:
-  RowSplitLearner(Context& context, Communicator ranks, std::unique_ptr<BinLearner> local, const Layout& layout,
+  // `has_missing` covers the rows of all the ranks.
+  RowSplitLearner(Context& context, std::unique_ptr<BinLearner> local, const Layout& layout,
                   Span<const uint8_t> has_missing, size_t leaf_size)
-      : DistributedLearner(ranks, std::move(local)),
+      : DistributedLearner(context.across_rows(), std::move(local)),
         histogram_bytes_(layout.slots() * leaf_size * sizeof(FixedPair)),
-        exchange_(ranks, layout, leaf_size, context.simd()),
+        exchange_(ranks(), layout, leaf_size, context.simd()),
         splitter_(context, layout, has_missing, leaf_size) {}
 
   Margins& margins() override { return local().margins(); }
@@ -48,7 +49,7 @@ class RowSplitLearner final : public DistributedLearner {
     local().sum_bins(nodes, [&](auto... sums) { exchange_.put(sums...); });
     exchange_.all_to_all();
     splitter_.run(expansion.pairs, [&](auto... slots) { exchange_.reduce(slots...); });
-    choose_splits(expansion.pairs);
+    choose_splits(expansion);
   }
 
  private:
@@ -82,12 +83,5 @@ class RowSplitLearner final : public DistributedLearner {
   cpu::ReducedSplitter splitter_;
   int planes_ = 1;
 };
-
-}  // namespace
-
-std::unique_ptr<Learner> learn_by_rows(Context& context, Communicator ranks, std::unique_ptr<BinLearner> local,
-                                       const Layout& layout, Span<const uint8_t> has_missing, size_t leaf_size) {
-  return std::make_unique<RowSplitLearner>(context, ranks, std::move(local), layout, has_missing, leaf_size);
-}
 
 }  // namespace histboost::distributed

@@ -1,18 +1,17 @@
+#pragma once
+
 // Feature-parallel training. Each rank has all the rows, with their gradients and margins, and searches its own columns
 // as one process would. No histogram is sent: only best splits, and which way rows go.
 
-#include "core/base/buffer.h"
-#include "core/base/error.h"
-#include "core/distributed/distributed.h"
+#include "core/distributed/column_share.h"
 #include "core/distributed/learner.h"
 
 namespace histboost::distributed {
-namespace {
 
 // Adds trees on the host. `kept` is where a back end keeps the values, if one does.
 class ColumnMargins final : public Margins {
  public:
-  ColumnMargins(const ColumnShare& share, Span<double> values, Margins* kept)
+  ColumnMargins(const ColumnShare& share, Span<double> values, Margins* kept = nullptr)
       : share_(share), values_(values), kept_(kept) {}
 
   void add(const BinnedForest& forest) override {
@@ -47,6 +46,7 @@ class ColumnMargins final : public Margins {
 
 class ColumnSplitLearner final : public DistributedLearner {
  public:
+  // `margins` are those that `own` was given.
   ColumnSplitLearner(const ColumnShare& share, std::unique_ptr<BinLearner> own, Span<double> margins)
       : DistributedLearner(share.ranks(), std::move(own)),
         share_(share),
@@ -92,33 +92,26 @@ class ColumnSplitLearner final : public DistributedLearner {
     }
     Features last;
     Features own;
-    for_each_search(expansion, [&](SplitSearch& search) {
+    expansion.for_each_search([&](SplitSearch& search) {
       if (!search.features) return;
       if (search.features != last) own = own_part(*(last = search.features));
       search.features = own;
     });
     local().expand(expansion, sets);
-    for_each_search(expansion, [&](SplitSearch& search) {
+    expansion.for_each_search([&](SplitSearch& search) {
       if (search.best.feature >= 0) search.best.feature += static_cast<int32_t>(share_.first_feature());
     });
-    choose_splits(expansion.pairs);
+    choose_splits(expansion);
   }
 
  private:
-  template <class Visit>
-  static void for_each_search(Expansion& expansion, const Visit& visit) {
-    for (SiblingPair& pair : expansion.pairs) std::for_each_n(pair.searches.begin(), pair.size(), visit);
-  }
-
   // This rank's features in a set, as its back end numbers them.
   Features own_part(const FeatureSet& features) const {
-    FeatureSet own{{}, std::vector<uint32_t>(bit_words(share_.features()))};
+    std::vector<int32_t> ids;
     for (int32_t feature = 0; feature < static_cast<int32_t>(share_.features()); ++feature) {
-      if (!features.contains(static_cast<int32_t>(share_.first_feature()) + feature)) continue;
-      own.ids.push_back(feature);
-      set_bit(own.bits.data(), feature);
+      if (features.contains(static_cast<int32_t>(share_.first_feature()) + feature)) ids.push_back(feature);
     }
-    return std::make_shared<const FeatureSet>(std::move(own));
+    return std::make_shared<const FeatureSet>(std::move(ids), bit_words(share_.features()));
   }
 
   const ColumnShare& share_;
@@ -128,16 +121,5 @@ class ColumnSplitLearner final : public DistributedLearner {
   Buffer<int32_t> nodes_;  // of each row, sampled or not
   Buffer<uint8_t> sides_;
 };
-
-}  // namespace
-
-std::unique_ptr<Learner> learn_by_columns(const ColumnShare& share, std::unique_ptr<BinLearner> local,
-                                          Span<double> margins) {
-  return std::make_unique<ColumnSplitLearner>(share, std::move(local), margins);
-}
-
-std::unique_ptr<Margins> margins_by_columns(const ColumnShare& share, Span<double> margins) {
-  return std::make_unique<ColumnMargins>(share, margins, nullptr);
-}
 
 }  // namespace histboost::distributed
