@@ -73,7 +73,7 @@ xgb.cb.save.model <- function(save_period = 0, save_name = "xgboost.ubj") {
   new_callback(
     "save_model", list(save_period = save_period, save_name = save_name),
     start = function(env, model, data, evals, begin_iteration, end_iteration) {
-      # Now, and not when the work is done.
+      # A missing folder should fail now, and not when training is over.
       folder <- dirname(checkpoint_name(env$save_name, begin_iteration))
       if (is_first_rank() && !dir.exists(folder)) {
         fail("The folder of {.arg save_name}, {.file {folder}}, does not exist.")
@@ -162,7 +162,7 @@ xgb.cb.gblinear.history <- function(sparse = FALSE) {
       if (!is_linear(boosters_of(model)[[1]]$state)) {
         fail("{.fn xgb.cb.gblinear.history} is only for {.code booster = \"gblinear\"}.")
       }
-      env$rounds <- new_pile()
+      env$rounds <- growing_list()
     },
     after = function(env, model, ...) {
       env$rounds$add(lapply(boosters_of(model), nonzero_coefficients))

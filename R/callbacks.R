@@ -55,10 +55,7 @@ xgb.Callback <- function(cb_name = "custom_callback", env = new.env(),
   if (cb_name %in% reserved_names) fail("{.arg cb_name} cannot be the reserved name {.val {cb_name}}.")
   if (is.list(env)) env <- list2env(env)
   if (!is.environment(env)) fail("{.arg env} must be an environment, not {describe(env)}.")
-  hooks <- list(
-    f_before_training = f_before_training, f_before_iter = f_before_iter, f_after_iter = f_after_iter,
-    f_after_training = f_after_training
-  )
+  hooks <- mget(c("f_before_training", "f_before_iter", "f_after_iter", "f_after_training"))
   for (name in names(hooks)) check_function(hooks[[name]], name)
   structure(c(list(cb_name = cb_name, env = env), hooks), class = "xgb.Callback")
 }
@@ -102,7 +99,7 @@ scoring_callbacks <- function(verbose, print_every_n, early_stopping_rounds, max
 check_verbose <- function(x) check_number(if (is.logical(x)) as.integer(x) else x, "verbose", from = 0) > 0
 
 # A list that grows in place. One that was a field of a callback's environment would be copied at each addition.
-new_pile <- function() {
+growing_list <- function() {
   items <- list()
   list(add = function(item) items[[length(items) + 1]] <<- item, all = function() items)
 }
@@ -158,7 +155,7 @@ xgb.cb.evaluation.log <- function() {
     "evaluation_log", list(),
     start = function(env, model, data, evals, begin_iteration, end_iteration) {
       env$done <- as.integer(begin_iteration) - 1L
-      env$rows <- new_pile()
+      env$rows <- growing_list()
     },
     after = function(env, model, data, evals, iteration, iter_feval) {
       if (length(iter_feval) > 0) env$rows$add(log_row(iter_feval))

@@ -137,9 +137,7 @@ rounds_of_limit <- function(limit, model) {
   c(1, min(max(trees %/% model$params$num_parallel_tree, 1), model$rounds))
 }
 
-# Parameters of earlier versions of XGBoost.
-
-# For each name, a function from its value to the parameters that stand for it now. Most only tuned XGBoost's internals.
+# For each old parameter, a function from its value to those that stand for it now. Most only tuned XGBoost's internals.
 old_parameters <- c(
   list(
     silent = function(value) list(verbosity = if (check_flag(value, "silent")) 0 else 1),
@@ -175,14 +173,12 @@ current_params <- function(params) {
   params
 }
 
-# Calls of xgboost() that were written for earlier versions.
-
-# Returns the further `params`, and any `missing` and `maximize`.
+# For old calls of xgboost(). Returns the further `params`, and any `missing` and `maximize`.
 accept_front_arguments <- function(dots, env = parent.frame()) {
   removed <- intersect(names(dots), c("params", "missing", "maximize"))
   if (length(removed) > 0) deprecate("{.arg {removed}} {?has/have} been removed, but still count{?s/}.")
   dots <- c(dots[names(dots) != "params"], dots[["params"]])
-  # In `params` they have their present names, and are no news.
+  # In `params` they have their present names, so they get no warning.
   is_current <- names(dots) %in% names(formals(histboost))
   list2env(dots[is_current], env)
   dots <- accept_dots(dots[!is_current], c("missing", "maximize", any_parameter()), env)
@@ -231,11 +227,9 @@ fit_version_1 <- function(given, call) {
 # The fields that models and cross-validations had in XGBoost 1.7.
 
 #' @export
-`$.histboost_booster` <- function(x, name) .subset2(x, name) %||% old_model_field(x, name)
-
-old_model_field <- function(model, name) {
-  state <- .subset2(model, "state")
-  switch(name,
+`$.histboost_booster` <- function(x, name) {
+  state <- .subset2(x, "state")
+  .subset2(x, name) %||% switch(name,
     best_iteration = state$best_round,
     best_ntreelimit = if (!is.null(state$best_round)) state$best_round * state$params$num_parallel_tree,
     best_score = state$attributes[["best_score"]],
@@ -244,7 +238,7 @@ old_model_field <- function(model, name) {
     feature_names = state$schema$names,
     evaluation_log = ,
     params = ,
-    call = attr(model, name, exact = TRUE)
+    call = attr(x, name, exact = TRUE)
   )
 }
 

@@ -41,11 +41,9 @@ xgb.dump <- function(model, fname = NULL, fmap = "", with_stats = FALSE, dump_fo
     dump <- switch(format, text = dump_text, json = dump_json, dot = dump_dot)
     dump(dumped_nodes(tree_nodes(state), schema), with_stats)
   }
-  if (!is.null(fname)) return(write_dump(text, fname))
-  switch(format, text = sub("^\t+", "", text), json = paste(text, collapse = "\n"), dot = text)
-}
-
-write_dump <- function(text, fname) {
+  if (is.null(fname)) {
+    return(switch(format, text = sub("^\t+", "", text), json = paste(text, collapse = "\n"), dot = text))
+  }
   bytes <- charToRaw(paste0(enc2utf8(text), "\n", collapse = "", recycle0 = TRUE))
   replace_file(check_file_name(fname, "fname"), list(bytes))
   TRUE
@@ -86,9 +84,7 @@ read_feature_map <- function(fmap) {
   pattern <- "^\\s*([0-9]+)\\s+(\\S|\\S.*\\S)\\s+(q|float|int|i|c)\\s*$"
   fields <- regmatches(lines, regexec(pattern, lines, perl = TRUE))
   bad <- match(TRUE, lengths(fields) == 0 & nzchar(trimws(lines)))
-  if (!is.na(bad)) {
-    fail("Line {bad} of {.arg fmap} must hold a number, a name, and a type: q, float, int, i or c.")
-  }
+  if (!is.na(bad)) fail("Line {bad} of {.arg fmap} must hold a number, a name, and a type: q, float, int, i or c.")
   matrix(as.character(unlist(fields)), nrow = 4)[-1, , drop = FALSE]
 }
 
@@ -152,9 +148,8 @@ dump_json <- function(nodes, with_stats) {
 
 dump_dot <- function(nodes, with_stats) {
   id <- nodes$node
-  label <- ifelse(
-    nodes$is_leaf, paste0("leaf=", leaf_text(nodes$value, most = 3)), split_text(nodes, escape_dot(nodes$name))
-  )
+  question <- split_text(nodes, escape_dot(nodes$name))
+  label <- ifelse(nodes$is_leaf, paste0("leaf=", leaf_text(nodes$value, most = 3)), question)
   if (with_stats) label <- paste0(label, stats_text(nodes, "\ngain=%.9g", "\ncover=%.9g"))
   edge <- function(child) {
     colour <- ifelse(child == nodes$missing, "#0000FF", "#FF0000")

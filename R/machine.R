@@ -66,7 +66,7 @@ count_threads <- function(nthread) {
   as.integer(min(wanted, counts[[2]], if (is_checking) 2L, na.rm = TRUE))
 }
 
-own_processors <- function() max(1L, core_processors() %/% own_seat()$rivals)
+own_processors <- function() max(1L, core_processors() %/% own_rank_info()$cpu_sharers)
 
 # A GPU's ordinal, or -1 for the CPU.
 find_device <- function(device) {
@@ -76,7 +76,7 @@ find_device <- function(device) {
     caution("There is no GPU for {.code device = \"{device}\"}, so the CPU is used.", i = "{gpus$why_none}.")
     return(-1L)
   }
-  if (!grepl(":", device, fixed = TRUE)) return(own_seat()$local_rank %% length(gpus$names))
+  if (!grepl(":", device, fixed = TRUE)) return(own_rank_info()$local_rank %% length(gpus$names))
   ordinal <- as.integer(sub(".*:", "", device))
   if (ordinal >= length(gpus$names)) {
     fail("{.arg device} is {.val {device}}, but there {?is/are} only {length(gpus$names)} GPU{?s}, counted from 0.")

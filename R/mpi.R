@@ -52,7 +52,7 @@
 #' head(predict(model, mtcars))
 #' @export
 with_mpi <- function(code) {
-  if (!is.null(ranks$seat) || !needs_mpi()) return(code)
+  if (!is.null(ranks$info) || !needs_mpi()) return(code)
   patience <- check_number(getOption("histboost.mpi_patience", 60), "histboost.mpi_patience", from = 0)
   on.exit(leave_ranks())
   tryCatch(
@@ -67,24 +67,23 @@ with_mpi <- function(code) {
 
 #' @rdname with_mpi
 #' @export
-mpi_rank <- function() own_seat()$rank
+mpi_rank <- function() own_rank_info()$rank
 
 #' @rdname with_mpi
 #' @export
-mpi_size <- function() own_seat()$size
+mpi_size <- function() own_rank_info()$size
 
 # Of several ranks, only this one prints and writes checkpoints.
 is_first_rank <- function() mpi_rank() == 0
 
-# The `process` that joined MPI, if one has, its `session` in the core, and inside with_mpi() its `seat`, like
-# the one below.
+# The `process` that joined MPI, if one has, its `session` in the core, and inside with_mpi() this rank's `info`.
 ranks <- new.env(parent = emptyenv())
 
-# `local_rank` is among the ranks of one machine, and `rivals` are those that may run on the same processors.
-lone_seat <- list(rank = 0L, size = 1L, local_rank = 0L, rivals = 1L)
+# `local_rank` is among the ranks of one machine, and `cpu_sharers` are those that may run on the same processors.
+single_rank <- list(rank = 0L, size = 1L, local_rank = 0L, cpu_sharers = 1L)
 
-# A forked child has a copy of the seat, but is not a rank.
-own_seat <- function() if (is.null(ranks$seat) || ranks$process != Sys.getpid()) lone_seat else ranks$seat
+# A forked child has a copy of the info, but is not a rank.
+own_rank_info <- function() if (is.null(ranks$info) || ranks$process != Sys.getpid()) single_rank else ranks$info
 
 # How many ranks a launcher says that it has started, or NA.
 launched_ranks <- function() {
@@ -110,7 +109,7 @@ enter_ranks <- function() {
   ranks$process <- Sys.getpid()
   ranks$session <- ranks$session %||% from_core(core_mpi_open())
   place <- from_core(core_mpi_enter(ranks$session))
-  ranks$seat <- replace(lone_seat, c("rank", "size"), place)
+  ranks$info <- replace(single_rank, c("rank", "size"), place)
   if (mpi_size() == 1 && isTRUE(launched_ranks() > 1)) {
     fail(
       "{launched_ranks()} ranks were started, but MPI finds this one alone.",
@@ -119,27 +118,27 @@ enter_ranks <- function() {
   }
   own <- list(host = Sys.info()[["nodename"]], processors = allowed_processors())
   all <- gather("finding its neighbours", own)
-  ranks$seat$local_rank <- sum(vapply(all, `[[`, "", "host")[seq_len(mpi_rank())] == own$host)
-  ranks$seat$rivals <- sum(vapply(all, identical, NA, own))
+  ranks$info$local_rank <- sum(vapply(all, `[[`, "", "host")[seq_len(mpi_rank())] == own$host)
+  ranks$info$cpu_sharers <- sum(vapply(all, identical, NA, own))
 }
 
 allowed_processors <- function() {
   if (file.exists("/proc/self/status")) grep("^Cpus_allowed_list", readLines("/proc/self/status"), value = TRUE)
 }
 
-# Raises the account of any rank's fault. This one's is `failure`, the message of the condition `fault`.
+# Raises an error if any rank has had a fault. This one's is `failure`, the message of the condition `fault`.
 leave_ranks <- function(failure = NULL, patience = Inf, fault = NULL) {
   rank <- mpi_rank()
-  is_inside <- !is.null(ranks$seat)
-  ranks$seat <- NULL
+  is_inside <- !is.null(ranks$info)
+  ranks$info <- NULL
   if (!is_inside) return(if (!is.null(fault)) stop(fault))
-  said <- if (is.null(failure)) "" else if (nzchar(failure)) enc2utf8(cli::ansi_strip(failure)) else "(no message)"
-  is_heard <- withCallingHandlers(core_mpi_leave(ranks$session, said, patience), `histboost::Error` = \(account) {
-    text <- `Encoding<-`(conditionMessage(account), "UTF-8")
+  cause <- if (is.null(failure)) "" else if (nzchar(failure)) enc2utf8(cli::ansi_strip(failure)) else "(no message)"
+  is_answered <- withCallingHandlers(core_mpi_leave(ranks$session, cause, patience), `histboost::Error` = \(report) {
+    text <- `Encoding<-`(conditionMessage(report), "UTF-8")
     stop(errorCondition(text, cause = fault, class = "histboost_error", call = quote(with_mpi())))
   })
-  if (is_heard) return(invisible())
-  message("Rank ", rank, " failed: ", said, "\nThe others did not answer in ", patience, " s, so the job is ended.")
+  if (is_answered) return(invisible())
+  message("Rank ", rank, " failed: ", cause, "\nThe others did not answer in ", patience, " s, so the job is ended.")
   core_mpi_close(ranks$session, ends_job = TRUE)
 }
 

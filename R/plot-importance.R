@@ -60,11 +60,11 @@ check_measure <- function(measure, importance) {
     fail("{.arg importance_matrix} must be a table from {.fn xgb.importance}, not {describe(importance)}.")
   }
   measures <- setdiff(names(Filter(is.numeric, as.list(importance))), "Feature")
-  usual <- intersect(c("Gain", "Weight"), measures)
-  if (length(measures) == 0 || is.null(measure) && length(usual) == 0) {
+  defaults <- intersect(c("Gain", "Weight"), measures)
+  if (length(measures) == 0 || is.null(measure) && length(defaults) == 0) {
     fail("{.arg importance_matrix} must have a column {.var Gain} or {.var Weight}.")
   }
-  check_choice(measure %||% usual[[1]], "measure", measures)
+  check_choice(measure %||% defaults[[1]], "measure", measures)
 }
 
 importance_bars <- function(importance, top_n, measure, rel_to_first) {
@@ -99,9 +99,7 @@ draw_importance <- function(bars, title, left_margin, cex, arguments) {
   with_par(list(mar = margins), draw_with(graphics::barplot, ours, arguments))
 }
 
-# Exact k-means in one dimension, for colouring bars.
-
-# Each value's cluster, numbered from the lowest. Of the counts from `fewest` to `most`, it takes the best by BIC.
+# Each value's cluster by exact k-means, numbered from the lowest. BIC chooses their number, from `fewest` to `most`.
 cluster_values <- function(x, fewest, most) {
   most <- min(most, length(unique(x)))
   if (most == 1) return(rep(1L, length(x)))

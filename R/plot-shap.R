@@ -190,11 +190,9 @@ standardise <- function(values) {
   (x - mean(known)) / if (length(unique(known)) > 1) stats::sd(known) else 1
 }
 
-# The values and contributions that the SHAP plots show.
-
 most_plotted_rows <- 100000
 
-# A list of `data` and `shap_contrib`, with the same rows and a column for each chosen feature.
+# What the SHAP plots show: a list of `data` and `shap_contrib`, with the same rows and only the chosen features.
 shap_data <- function(data, shap_contrib, features, top_n, model, trees, target_class, approxcontrib, subsample) {
   data <- check_plotted_data(data)
   if (is.null(model) && (is.null(shap_contrib) || is.null(features))) {
@@ -270,11 +268,8 @@ chosen_features <- function(features, names, columns) {
 }
 
 plotted_rows <- function(rows, subsample) {
-  count <- if (is.null(subsample)) {
-    min(rows, most_plotted_rows)
-  } else {
-    max(1, floor(rows * check_number(subsample, "subsample", above = 0, to = 1)))
-  }
+  if (!is.null(subsample)) check_number(subsample, "subsample", above = 0, to = 1)
+  count <- if (is.null(subsample)) min(rows, most_plotted_rows) else max(1, floor(rows * subsample))
   if (count == rows) seq_len(rows) else sample.int(rows, count)
 }
 
