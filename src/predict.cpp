@@ -22,8 +22,6 @@ Compiled* find_compiled(SEXP pointer) {
   return TYPEOF(pointer) == EXTPTRSXP ? static_cast<Compiled*>(R_ExternalPtrAddr(pointer)) : nullptr;
 }
 
-bool is_identical(SEXP a, SEXP b) { return a == b || R_compute_identical(a, b, IDENT_USE_CLOENV); }
-
 // `from` is made by prediction_job() in R.
 PredictRequest read_request(const Rcpp::List& from) {
   const std::vector<std::string> kinds{"values", "outputmargin", "predleaf", "predcontrib", "predinteraction"};
@@ -106,7 +104,8 @@ void core_keep_match(SEXP pointer, SEXP call, const Rcpp::List& request, SEXP ta
 // [[Rcpp::export(rng = false)]]
 SEXP core_predict_again(SEXP pointer, SEXP call, SEXP from) {
   Compiled* compiled = find_compiled(pointer);
-  if (compiled == nullptr || !compiled->match || !is_identical(call, compiled->call)) return R_NilValue;
+  if (compiled == nullptr || !compiled->match) return R_NilValue;
+  if (call != compiled->call && !R_compute_identical(call, compiled->call, IDENT_USE_CLOENV)) return R_NilValue;
   std::optional<Table> table = compiled->match->view(from);
   if (!table) return R_NilValue;
   const auto outputs = static_cast<int>(compiled->predictor.model().outputs());

@@ -17,8 +17,7 @@ template <class Run>
 void for_each_raw_run(const Rcpp::List& source, const Run& run) {
   glue::RSource batches(source);
   size_t first_row = 0;
-  batches.reset();
-  while (const Batch* batch = batches.next()) {
+  for (batches.reset(); const Batch* batch = batches.next(); first_row += batch->table.rows) {
     for_each_window(*batch, [&](const Window& window) {
       for (size_t f = 0; f < batch->features.size(); ++f) {
         size_t next = first_row + window.begin();
@@ -32,7 +31,6 @@ void for_each_raw_run(const Rcpp::List& source, const Run& run) {
         run(f, next, first_row + window.begin() + window.rows(), window.absent_value());
       }
     });
-    first_row += batch->table.rows;
   }
 }
 

@@ -1,4 +1,3 @@
-
 #include "core/cpu/cpu.h"
 #include "core/cpu/predict/margins.h"
 #include "core/cpu/split/splitter.h"

@@ -142,8 +142,7 @@ void bin_batch(const Batch& batch, const Binning& binning, PageWriter& writer) {
 
 void bin_source(Context& context, BatchSource& source, size_t rows, const Binning& binning, PageStore& store) {
   PageWriter writer(context, binning.layout, rows, store);
-  source.reset();
-  while (const Batch* batch = source.next()) {
+  for (source.reset(); const Batch* batch = source.next();) {
     if (batch->features.size() != binning.cuts.size())
       fail("The matrix is damaged: its cuts do not match its columns.");
     bin_batch(*batch, binning, writer);

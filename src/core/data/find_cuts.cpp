@@ -104,8 +104,7 @@ Cuts find_cuts(Context& context, BatchSource& source, size_t max_bin, Span<const
 
   size_t first_row = 0;
   bool finished = false;
-  source.reset();
-  while (const Batch* batch = source.next()) {
+  for (source.reset(); const Batch* batch = source.next();) {
     start_sketches();
     const Schema& schema = source.schema();
     const size_t size = batch->table.rows;

@@ -50,25 +50,25 @@ class ColumnSplitLearner final : public DistributedLearner {
   ColumnSplitLearner(const ColumnShare& share, std::unique_ptr<BinLearner> own, Span<double> margins)
       : DistributedLearner(share.ranks(), std::move(own)),
         share_(share),
-        margins_(share, margins, &local().margins()),
-        capacity_(ranks().allreduce("comparing memory", local().histogram_capacity(), smaller<size_t>)),
+        margins_(share, margins, &local_->margins()),
+        capacity_(ranks_.allreduce("comparing memory", local_->histogram_capacity(), smaller<size_t>)),
         nodes_(share.rows()),
         sides_(share.rows()) {}
 
   Margins& margins() override { return margins_; }
   void add(const GrownTree& grown) override { margins_.add(grown.binned); }
   MaxGradient sample_root(size_t output, const RowSample& sample) override {
-    return local().sample_root(output, sample);
+    return local_->sample_root(output, sample);
   }
   size_t histogram_capacity() const override { return capacity_; }
 
   std::vector<RoundingStats> round(size_t output, const FixedPoint& format) override {
-    std::vector<RoundingStats> output_stats = local().round(output, format);
+    std::vector<RoundingStats> output_stats = local_->round(output, format);
     std::vector<double> summary{format.g_unit(), format.h_unit()};
     for (const RoundingStats& stats : output_stats) {
       summary.insert(summary.end(), {to_double(stats.total.g), to_double(stats.total.h), to_double(stats.magnitude)});
     }
-    const std::vector<double> all = ranks().concatenate<double>("comparing gradients", summary);
+    const std::vector<double> all = ranks_.concatenate<double>("comparing gradients", summary);
     for (size_t i = 0; i < all.size(); ++i) {
       if (all[i] == all[i % summary.size()]) continue;
       fail("Rank ", i / summary.size(), " has other gradients than rank 0. With the columns split, `objective` must ",
@@ -82,7 +82,7 @@ class ColumnSplitLearner final : public DistributedLearner {
     tree_features_ = own_part(features);
     SplitParams own = params;
     if (!own.monotone.empty()) own.monotone = params.monotone.subspan(share_.first_feature(), share_.features());
-    local().start_tree(own, *tree_features_);
+    local_->start_tree(own, *tree_features_);
   }
 
   void expand(Expansion& expansion, Span<const uint32_t> sets) override {
@@ -97,7 +97,7 @@ class ColumnSplitLearner final : public DistributedLearner {
       if (search.features != last) own = own_part(*(last = search.features));
       search.features = own;
     });
-    local().expand(expansion, sets);
+    local_->expand(expansion, sets);
     expansion.for_each_search([&](SplitSearch& search) {
       if (search.best.feature >= 0) search.best.feature += static_cast<int32_t>(share_.first_feature());
     });

@@ -16,25 +16,25 @@ class RowSplitLearner final : public DistributedLearner {
                   Span<const uint8_t> has_missing, size_t leaf_size)
       : DistributedLearner(context.across_rows(), std::move(local)),
         histogram_bytes_(layout.slots() * leaf_size * sizeof(FixedPair)),
-        exchange_(ranks(), layout, leaf_size, context.simd()),
+        exchange_(ranks_, layout, leaf_size, context.simd()),
         splitter_(context, layout, has_missing, leaf_size) {}
 
-  Margins& margins() override { return local().margins(); }
-  void add(const GrownTree& grown) override { local().add(grown); }
+  Margins& margins() override { return local_->margins(); }
+  void add(const GrownTree& grown) override { local_->add(grown); }
 
   MaxGradient sample_root(size_t output, const RowSample& sample) override {
-    return ranks().allreduce("measuring gradients", local().sample_root(output, sample));
+    return ranks_.allreduce("measuring gradients", local_->sample_root(output, sample));
   }
 
   std::vector<RoundingStats> round(size_t output, const FixedPoint& format) override {
     planes_ = format.planes();
-    std::vector<RoundingStats> output_stats = local().round(output, format);
-    ranks().allreduce_each<RoundingStats>("rounding gradients", output_stats);
+    std::vector<RoundingStats> output_stats = local_->round(output, format);
+    ranks_.allreduce_each<RoundingStats>("rounding gradients", output_stats);
     return output_stats;
   }
 
   void start_tree(const SplitParams& params, const FeatureSet& features) override {
-    local().start_tree(params, features);
+    local_->start_tree(params, features);
     splitter_.start_tree(params, exchange_.assign_features(features));
   }
 
@@ -44,9 +44,9 @@ class RowSplitLearner final : public DistributedLearner {
   }
 
   void expand(Expansion& expansion, Span<const uint32_t> sets) override {
-    local().partition_rows(expansion, sets);
+    local_->partition_rows(expansion, sets);
     const std::vector<int32_t> nodes = choose_built(expansion.pairs);
-    local().sum_bins(nodes, [&](auto... sums) { exchange_.put(sums...); });
+    local_->sum_bins(nodes, [&](auto... sums) { exchange_.put(sums...); });
     exchange_.all_to_all();
     splitter_.run(expansion.pairs, [&](auto... slots) { exchange_.reduce(slots...); });
     choose_splits(expansion);
@@ -58,10 +58,10 @@ class RowSplitLearner final : public DistributedLearner {
     std::vector<std::array<uint32_t, 2>> own(pairs.size());
     for (size_t i = 0; i < pairs.size(); ++i) {
       for (int sibling = 0; sibling < pairs[i].size(); ++sibling) {
-        own[i][sibling] = static_cast<uint32_t>(local().count_rows(pairs[i].searches[sibling].node));
+        own[i][sibling] = static_cast<uint32_t>(local_->count_rows(pairs[i].searches[sibling].node));
       }
     }
-    const auto counts = ranks().concatenate<std::array<uint32_t, 2>>("counting nodes' rows", own);
+    const auto counts = ranks_.concatenate<std::array<uint32_t, 2>>("counting nodes' rows", own);
 
     std::vector<int32_t> nodes;
     std::vector<uint8_t> packs(counts.size());

@@ -22,9 +22,6 @@ class DistributedLearner : public Learner {
   }
 
  protected:
-  Communicator ranks() const { return ranks_; }
-  BinLearner& local() const { return *local_; }
-
   // Gives each search the best of the ranks' answers.
   void choose_splits(Expansion& expansion) const {
     Message own;
@@ -43,7 +40,6 @@ class DistributedLearner : public Learner {
     }
   }
 
- private:
   Communicator ranks_;
   std::unique_ptr<BinLearner> local_;
 };

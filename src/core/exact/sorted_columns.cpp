@@ -52,14 +52,12 @@ SortedColumns sort_columns(Context& context, BatchSource& source) {
   std::vector<Unsorted> cells;
   size_t rows = 0;
   bool default_is_zero = true;
-  source.reset();
-  while (const Batch* batch = source.next()) {
+  for (source.reset(); const Batch* batch = source.next(); rows += batch->table.rows) {
     cells.resize(batch->features.size());
     for_each_window(*batch, [&](const Window& window) {
       default_is_zero = window.absent_value() == 0;
       for_each_feature(context, cells.size(), window.rows(), [&](size_t f) { gather(window, f, rows, cells[f]); });
     });
-    rows += batch->table.rows;
   }
 
   const size_t features = cells.size();

@@ -13,25 +13,16 @@
 namespace histboost::format {
 namespace {
 
-using Digits = std::array<char, 24>;
-
-void append_float(float value, std::string& text) {
-  if (!std::isfinite(value)) {
-    text += std::isnan(value) ? "NaN" : value < 0 ? "-Infinity" : "Infinity";
-    return;
-  }
-  Digits digits;
+std::string float_text(float value) {
+  if (std::isnan(value)) return "NaN";
+  if (std::isinf(value)) return value < 0 ? "-Infinity" : "Infinity";
+  std::array<char, 24> digits;
 #ifdef __cpp_lib_to_chars
   char* end = std::to_chars(digits.data(), digits.data() + digits.size(), value, std::chars_format::scientific).ptr;
 #else
   char* end = digits.data() + std::snprintf(digits.data(), digits.size(), "%.8e", value);
 #endif
-  text.append(digits.data(), end);
-}
-
-void append_integer(int64_t value, std::string& text) {
-  Digits digits;
-  text.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr);
+  return std::string(digits.data(), end);
 }
 
 // The place of the quote that closes the string that opens at `start`.
@@ -79,8 +70,7 @@ void lift_numbers(Document& document, Array& texts) {
     std::string text;
     for (const double value : numbers->values) {
       if (!text.empty()) text += ',';
-      is_real(numbers->type) ? append_float(static_cast<float>(value), text)
-                             : append_integer(static_cast<int64_t>(value), text);
+      text += is_real(numbers->type) ? float_text(value) : std::to_string(static_cast<int64_t>(value));
     }
     texts.items.emplace_back(numbers->form == Numbers::Form::single ? text : "[" + text + "]");
     *numbers = {Numbers::Form::single, NumberType::int32, {static_cast<double>(texts.items.size())}};

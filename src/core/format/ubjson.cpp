@@ -1,10 +1,10 @@
 #include "core/format/ubjson.h"
 
-#include <cstring>
 #include <type_traits>
 #include <utility>
 
 #include "core/base/error.h"
+#include "core/base/math.h"
 
 namespace histboost::format {
 namespace {
@@ -39,8 +39,7 @@ using Word = std::conditional_t<
 
 template <class T>
 void store(T number, char* bytes) {
-  Word<T> word;
-  std::memcpy(&word, &number, sizeof word);
+  const auto word = bit_cast<Word<T>>(number);
   for (size_t i = 0; i < sizeof word; ++i) bytes[i] = static_cast<char>(word >> 8 * (sizeof word - 1 - i));
 }
 
@@ -48,9 +47,7 @@ template <class T>
 T load(const char* bytes) {
   Word<T> word = 0;
   for (size_t i = 0; i < sizeof word; ++i) word = word << 8 | static_cast<uint8_t>(bytes[i]);
-  T number;
-  std::memcpy(&number, &word, sizeof word);
-  return number;
+  return bit_cast<T>(word);
 }
 
 class Writer {

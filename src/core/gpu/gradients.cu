@@ -1,4 +1,3 @@
-
 #include "core/gpu/gradients.cuh"
 #include "core/gpu/partition/partitioner.cuh"
 #include "core/objective/passes.h"

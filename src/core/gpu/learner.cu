@@ -1,4 +1,3 @@
-
 #include "core/gpu/histogram/builder.cuh"
 #include "core/gpu/partition/partitioner.cuh"
 #include "core/gpu/predict/margins.cuh"
@@ -175,7 +174,7 @@ class GpuLearner final : public BinLearner {
       for (size_t slab = 0; slab < slabs(); ++slab) {
         const Segment rows = segments_[expansion.partitions[i].node * slabs() + slab];
         partitions_[slab * count + i] = {rule, rows, partition_blocks_[slab], rows.begin, rows.end};
-        partition_blocks_[slab] += partition_blocks(rows.size());
+        partition_blocks_[slab] += static_cast<uint32_t>(divide_up(rows.size(), kCompactRows));
       }
     }
   }

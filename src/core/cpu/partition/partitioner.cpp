@@ -124,8 +124,7 @@ void RowPartitioner::with_test(const Page& page, const Rule& rule, const uint32_
     return;
   }
   for (const PageRow row : rows) {
-    const auto* found =
-        std::partition_point(entries.begin(), entries.end(), [row](SparseEntry entry) { return entry.row < row; });
+    const SparseEntry* found = page.find_entry(column, row);
     if (found != entries.end() && found->row == row) mark(*found);
   }
   kernel(test);

@@ -1,7 +1,6 @@
 #include "core/cpu/split/column_splitter.h"
 
 namespace histboost::cpu {
-
 namespace {
 
 // The largest of some scores, or zero. `scores` has room for a few more.

@@ -12,6 +12,13 @@ inline bool might_beat(double score, int32_t feature, const Candidate& best) {
   return score > best.score || (score == best.score && feature <= best.feature);
 }
 
+// Moves each sibling's split from `found` to the pair, if it beats the best there.
+inline void keep_best(std::array<Split, 2>& found, SiblingPair& pair) {
+  for (const int sibling : {0, 1}) {
+    if (found[sibling].beats(pair.searches[sibling].best)) pair.searches[sibling].best = std::move(found[sibling]);
+  }
+}
+
 class ColumnSplitter {
  public:
   ColumnSplitter(const SplitParams& params, size_t max_slots, size_t leaf_size, Simd simd)

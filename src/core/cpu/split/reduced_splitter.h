@@ -78,12 +78,7 @@ class ReducedSplitter {
         search(batch, pair, built, worker, bests[task]);
       }
     });
-    for (size_t task = 0; task < bests.size(); ++task) {
-      for (const int sibling : {0, 1}) {
-        Split& best = pairs[task / parts].searches[sibling].best;
-        if (bests[task][sibling].beats(best)) best = std::move(bests[task][sibling]);
-      }
-    }
+    for (size_t task = 0; task < bests.size(); ++task) keep_best(bests[task], pairs[task / parts]);
   }
 
  private:

@@ -57,12 +57,7 @@ void Splitter::run(Span<SiblingPair> pairs) {
     context_.parallel_for(chunks[slab].size(),
                           [&](size_t i, int thread) { build_chunk(chunks[slab][i], workers_[thread]); });
   }
-  for (size_t i = 0; i < tasks_.size(); ++i) {
-    for (const int sibling : {0, 1}) {
-      Split& best = pairs[i / active_.size()].searches[sibling].best;
-      if (tasks_[i].best[sibling].beats(best)) best = std::move(tasks_[i].best[sibling]);
-    }
-  }
+  for (size_t i = 0; i < tasks_.size(); ++i) keep_best(tasks_[i].best, pairs[i / active_.size()]);
 }
 
 void Splitter::sum_bins(Span<const int32_t> nodes, const BinSink& sink) {

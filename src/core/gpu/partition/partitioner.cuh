@@ -33,10 +33,7 @@ __device__ void for_each_ranked(uint32_t chosen, uint32_t warp_rank, const Visit
   }
 }
 
-// The GPU's row partitioner takes this many blocks for a node of `rows` rows.
-inline uint32_t partition_blocks(uint32_t rows) { return static_cast<uint32_t>(divide_up(rows, kCompactRows)); }
-
-// Makes all the expansion's partitions in one launch of `blocks` blocks.
+// Makes all the expansion's partitions in one launch of `blocks` blocks: one for each kCompactRows rows of a node.
 void launch_partition(const Stream& stream, const ExpansionView& view, uint32_t blocks);
 
 }  // namespace histboost::gpu
