@@ -7,7 +7,7 @@ is_number_like <- function(x) is.numeric(x) || is.logical(x)
 drop_nulls <- function(x) Filter(Negate(is.null), x)
 
 check_flag <- function(x, name) {
-  if (!(is.logical(x) || is.numeric(x)) || length(x) != 1 || !x %in% 0:1) {
+  if (!is_number_like(x) || length(x) != 1 || !x %in% 0:1) {
     fail("{.arg {name}} must be TRUE or FALSE, not {describe(x)}.")
   }
   as.logical(x)

@@ -181,15 +181,12 @@ codes_text <- function(nodes, separator) {
 # A threshold that stands for a float32 is shown as that, as by nominal_value() in the core. Any other is shown exactly.
 bound_text <- function(bound) {
   distinct <- unique(bound[!is.na(bound)])
-  rounded <- to_float32(distinct)
+  rounded <- core_float32(distinct)
   previous <- distinct - 0.75 * .Machine$double.eps * abs(distinct) # the next double down
-  is_nominal <- is.finite(rounded) & to_float32(previous) != rounded
-  text <- sprintf("%.15g", distinct)
-  text <- ifelse(as.double(text) == distinct, text, sprintf("%.17g", distinct))
+  is_nominal <- is.finite(rounded) & core_float32(previous) != rounded
+  text <- exact_text(distinct)
   ifelse(is_nominal, sprintf("%.9g", rounded + 0), text)[match(bound, distinct)] # adding 0 turns -0 to 0
 }
-
-to_float32 <- function(x) readBin(writeBin(as.double(x), raw(), size = 4), "double", length(x), size = 4)
 
 # JSON has no infinity, so there the largest double stands for it.
 without_infinity <- function(text) gsub("Inf", "1.79769313e+308", text, fixed = TRUE)

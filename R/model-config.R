@@ -28,7 +28,7 @@ xgb.config <- function(object) {
       "device", "n_jobs", "nthread", "random_state", "seed", "seed_per_iteration", "validate_parameters"
     ),
     gradient_booster = booster_config(state, section),
-    learner_model_param = lapply(facts, config_text),
+    learner_model_param = lapply(facts, exact_text),
     learner_train_param = section("booster", "disable_default_eval_metric", "multi_strategy", "objective"),
     metrics = if (length(params$eval_metric) > 0) data.frame(name = params$eval_metric) else list(),
     objective = list(name = params$objective)
@@ -52,7 +52,7 @@ config_writer <- function(state) {
   params$updater <- paste(params$updater %||% implied_updater(params), collapse = ",")
   params$max_bin <- params$max_bin %||% default_max_bin
   params$lambdarank_num_pair_per_sample <- params$lambdarank_num_pair_per_sample %||% unset_count
-  function(...) lapply(stats::setNames(params[c(parameter_names, config_aliases)[c(...)]], c(...)), config_text)
+  function(...) lapply(stats::setNames(params[c(parameter_names, config_aliases)[c(...)]], c(...)), exact_text)
 }
 
 implied_updater <- function(params) {
@@ -61,13 +61,13 @@ implied_updater <- function(params) {
 }
 
 # A number gets the digits that it needs to be read back the same.
-config_text <- function(values) {
+exact_text <- function(values) {
   if (is.character(values)) return(values)
   short <- sprintf("%.15g", as.double(values))
   ifelse(as.double(short) == values, short, sprintf("%.17g", as.double(values)))
 }
 
-bracketed <- function(values) paste0("[", paste(config_text(values), collapse = ","), "]")
+bracketed <- function(values) paste0("[", paste(exact_text(values), collapse = ","), "]")
 
 base_scores <- function(state) {
   link <- objectives[[state$params$objective]]$link
@@ -84,7 +84,7 @@ booster_config <- function(state, section) {
     return(list(gblinear_train_param = section("updater"), name = "gblinear", updater = updater))
   }
   trees <- list(
-    gbtree_model_param = c(section("num_parallel_tree"), num_trees = config_text(length(state$forest$size))),
+    gbtree_model_param = c(section("num_parallel_tree"), num_trees = exact_text(length(state$forest$size))),
     gbtree_train_param = section("process_type", "tree_method", "updater", "updater_seq"),
     name = "gbtree", specified_updater = !is.null(state$params$updater),
     tree_train_param = section(sort(method = "radix", c(
@@ -129,7 +129,7 @@ not_parameters <- c(
 # The single values in nested lists, as text, each under its own innermost name.
 config_entries <- function(x, name = "") {
   if (is.list(x)) return(unlist(unname(Map(config_entries, x, rlang::names2(x)))))
-  if (length(x) > 0) stats::setNames(if (is.numeric(x)) toString(config_text(x)) else toString(x), name)
+  if (length(x) > 0) stats::setNames(if (is.numeric(x)) toString(exact_text(x)) else toString(x), name)
 }
 
 read_config_entry <- function(text, name) {

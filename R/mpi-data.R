@@ -32,7 +32,7 @@ joint_matrix <- function(state, arg) {
   blanks <- if (is.null(state$table)) state$blanks else find_blanks(state$table)
   survey <- list(rows = state$rows, schema = state$schema, blanks = blanks, is_open = state$table$is_open)
   schema <- join_surveys(survey, list(missing = state$missing), arg)
-  joint <- if (state$rows == 0) without_rows(state, schema) else rlang::env_clone(state)
+  joint <- copy_share(state, schema)
   if (state$rows > 0) {
     joint$info$feature_weights <- align_feature_weights(state$info[["feature_weights"]], schema, state$schema$names)
   }
@@ -40,9 +40,9 @@ joint_matrix <- function(state, arg) {
   joint
 }
 
-# An empty share's own columns count for nothing: they may be of any kinds, or absent.
-without_rows <- function(state, schema) {
-  fields <- if (has_raw_values(state)) list(schema = schema, table = NULL, raw_pages = list())
+# A copy to change. An empty share's own columns count for nothing: they may be of any kinds, or absent.
+copy_share <- function(state, schema) {
+  fields <- if (state$rows == 0 && has_raw_values(state)) list(schema = schema, table = NULL, raw_pages = list())
   list2env(as.list(fields), rlang::env_clone(state))
 }
 
@@ -115,13 +115,13 @@ share_rows <- function(state, schema, arg) {
   all <- gather("comparing labels and weights", list(
     rows = state$rows, shapes = c(shapes, list(feature_weights = digest(info[["feature_weights"]]))),
     ids = attr(info[["group"]], "ids"), has_absent_zeros = has_absent_zeros(state),
-    no_info = lapply(rlang::set_names(names(info)), function(key) if (key == "feature_weights") info[[key]] else double())
+    no_info = lapply(rlang::set_names(names(info)), \(key) if (key == "feature_weights") info[[key]] else double())
   ))
   holders <- ranks_with_rows(all, arg)
   all <- all[holders + 1]
   check_alike(lapply(all, `[[`, "shapes"), paste0(" of `", arg, "`"), holders)
   check_queries_whole(lapply(all, `[[`, "ids"), holders, arg)
-  shared <- if (state$rows == 0) without_rows(state, schema) else rlang::env_clone(state)
+  shared <- copy_share(state, schema)
   if (state$rows == 0) shared$info <- all[[1]]$no_info
   shared$from_sparse <- any(vapply(all, `[[`, NA, "has_absent_zeros"))
   shared

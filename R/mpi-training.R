@@ -17,28 +17,19 @@ joint_settings <- function(settings, custom, data, evals, nrounds, earlier) {
   own$seed <- if (!is.null(earlier) || "seed" %in% canonical_names(names(custom$params))) own$seed
   all <- gather("starting to train", list(settings = own, seed = settings$seed))
   check_alike(lapply(all, `[[`, "settings"))
-  refuse_unshared(c(
-    unshared_anyhow(settings), if (by_columns) unshared_by_columns(settings) else unshared_by_rows(settings, custom)
-  ), by_columns)
+  refuse_unshared(unshared_uses(settings, custom, by_columns), by_columns)
   replace(settings, "seed", all[[1]]$seed)
 }
 
-unshared_anyhow <- function(settings) {
+unshared_uses <- function(settings, custom, by_columns) {
   c(
     stats::setNames(!boosters[[settings$booster]]$has_trees, sprintf("booster = \"%s\"", settings$booster)),
     "tree_method = \"exact\"" = identical(settings$tree_method, "exact"),
-    "updater = \"refresh\"" = "refresh" %in% settings$updater
-  )
-}
-
-unshared_by_rows <- function(settings, custom) {
-  c("objective = \"survival:cox\"" = settings$objective == "survival:cox", custom_metric = length(custom$metrics) > 0)
-}
-
-unshared_by_columns <- function(settings) {
-  c(
-    "tree_method = \"approx\"" = identical(settings$tree_method, "approx"),
-    "process_type = \"update\"" = identical(settings$process_type, "update")
+    "updater = \"refresh\"" = "refresh" %in% settings$updater,
+    "tree_method = \"approx\"" = by_columns && identical(settings$tree_method, "approx"),
+    "process_type = \"update\"" = by_columns && identical(settings$process_type, "update"),
+    "objective = \"survival:cox\"" = !by_columns && settings$objective == "survival:cox",
+    custom_metric = !by_columns && length(custom$metrics) > 0
   )
 }
 
