@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/boost/booster.h"
+#include "core/boost/margins.h"
 #include "core/linear/linear.h"
 
 namespace histboost {
@@ -9,13 +10,72 @@ namespace histboost {
 // that they are the model's predictions to the bit.
 class LinearBooster final : public Booster {
  public:
-  LinearBooster(Context& context, Training training);
+  LinearBooster(Context& context, Training training)
+      : Booster(context, std::move(training)), computed_at_(sets_.size() * folds(), SIZE_MAX) {
+    check_data();
+    BatchSource& source = *sets_[0].values;
+    source.reset();
+    const Batch* batch = source.next();
+    if (batch == nullptr || batch->table.rows != info(0).rows) fail("The matrix is damaged: rows are absent.");
+    columns_.emplace(context, *batch, [&](size_t f) { return model().schema.name(f); });
 
-  Span<const double> margins(size_t set, size_t fold) override;
+    for (FoldState& fold : folds_) {
+      Model& model = fold.model;
+      model.coefficients.resize((model.schema.size() + 1) * outputs());
+      // XGBoost starts every output at the first one's estimate, and its coefficients depend on that.
+      if (!is_new_ || model.params.has("base_score")) continue;
+      if (!std::holds_alternative<ExpectileError>(fold.objective)) model.start = std::vector(outputs(), model.start[0]);
+    }
+  }
+
+  Span<const double> margins(size_t set, size_t fold) override {
+    const Span<double> all = margins_of(set, fold);
+    if (std::exchange(computed_at_[set * folds() + fold], model(fold).rounds) == model(fold).rounds) return all;
+    const Span<const double> coefficients = model(fold).coefficients;
+    reset_margins(set, fold);
+    if (set == 0) {
+      linear::add_terms(context_, *columns_, coefficients, all);
+    } else {
+      for_each_batch(*sets_[set].values, info(set).rows, all, [&](const Batch& batch, Span<double> part) {
+        linear::add_terms(context_, batch, coefficients, part);
+      });
+    }
+    return all;
+  }
 
  private:
-  void boost() override;
-  void check_data() const;
+  // What the penalties are multiplied by. Ranking scales its weights to a mean of one, so there each row counts once.
+  static double total_weight(const Objective& objective, const RowInfo& info) {
+    if (info.weights.empty()) return static_cast<double>(info.rows);
+    if (std::holds_alternative<LambdaRank>(objective)) {
+      return static_cast<double>(
+          std::count_if(info.weights.begin(), info.weights.end(), [](double w) { return w > 0; }));
+    }
+    return std::accumulate(info.weights.begin(), info.weights.end(), 0.0);
+  }
+
+  void boost() override {
+    const Span<Gradient> gradients = host_gradients();
+    Model& model = current().model;
+    const double weight = total_weight(current().objective, current().info);
+    linear::descend(context_, *columns_, model.params, weight, round_.random, gradients.data(), model.coefficients);
+  }
+
+  void check_data() const {
+    for (const Dataset& set : sets_) {
+      if (set.values == nullptr) fail_for_lack_of_values("A linear model", set.name);
+    }
+    if (!sets_[0].cache_folder.empty()) {
+      fail("A linear model needs `data` in memory, but it is on disk. Make it with `xgb.DMatrix()`.");
+    }
+    const Schema& schema = model().schema;
+    const std::string factors =
+        schema.list_names([&](size_t f) { return schema.has_labels(f) || schema.is_categorical(f); });
+    if (factors.empty()) return;
+    fail("A linear model takes only numbers, but ", factors, " of `data` ",
+         factors.find("`, `") == std::string::npos ? "is" : "are",
+         " categorical. Give each level a column, as `model.matrix()` and `Matrix::sparse.model.matrix()` do.");
+  }
 
   std::optional<linear::Columns> columns_;
   std::vector<size_t> computed_at_;  // for each set and fold, the round that its margins are of

@@ -1,14 +1,56 @@
 #pragma once
 
+#include <algorithm>
+#include <numeric>
+
+#include "core/base/buffer.h"
 #include "core/base/context.h"
 #include "core/objective/objective.h"
+#include "core/objective/quantiles.h"
 #include "core/tree/tree.h"
 
 namespace histboost {
 
 // Sets each leaf to `eta` times the objective's quantile of its rows' residuals. `leaves` has each row's leaf, or -1
 // for a row that the tree did not learn from, and `margins` is rows x outputs.
-void refit_leaves(Context& context, const Objective& objective, const RowInfo& info, Span<const double> margins,
-                  Span<const int32_t> leaves, double eta, Tree& tree);
+inline void refit_leaves(Context& context, const Objective& objective, const RowInfo& info, Span<const double> margins,
+                         Span<const int32_t> leaves, double eta, Tree& tree) {
+  const auto counts = [&](size_t row) { return leaves[row] >= 0 && info.weight(row) > 0; };
+  const bool weighted = has_graded_weights(context, info);
+
+  // A counting sort by leaf, in which each thread's share of the rows has its own places.
+  const size_t nodes = tree.nodes.size();
+  const size_t share = std::max<size_t>(16384, divide_up(info.rows, context.threads()));
+  const size_t shares = divide_up(info.rows, share);
+  std::vector<std::vector<size_t>> places(shares, std::vector<size_t>(nodes));
+  context.parallel_blocks(info.rows, share, [&](size_t begin, size_t end, int) {
+    for (size_t row = begin; row < end; ++row) {
+      if (counts(row)) ++places[begin / share][leaves[row]];
+    }
+  });
+  std::vector<size_t> starts(nodes + 1);
+  for (size_t node = 0, next = 0; node < nodes; starts[++node] = next) {
+    for (std::vector<size_t>& own : places) next += std::exchange(own[node], next);
+  }
+
+  const Buffer<Residual> residuals(starts.back());
+  for (size_t k = 0; k < tree.leaf_size; ++k) {
+    const size_t output = tree.output + k;
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a tree is grown only on rows with labels
+    const double* labels = info.labels_of(output % info.targets);
+    context.parallel_blocks(info.rows, share, [&](size_t begin, size_t end, int) {
+      std::vector<size_t> next = places[begin / share];
+      for (size_t row = begin; row < end; ++row) {
+        if (counts(row))
+          residuals[next[leaves[row]]++] = {labels[row] - margins[output * info.rows + row], info.weight(row)};
+      }
+    });
+    const double alpha = leaf_quantile(objective, output).value_or(0.5);
+    const std::vector<double> quantiles = run_quantiles(context, residuals, starts, alpha, weighted);
+    for (size_t node = 0; node < nodes; ++node) {
+      if (!std::isnan(quantiles[node])) tree.value(node, k) = eta * quantiles[node];
+    }
+  }
+}
 
 }  // namespace histboost

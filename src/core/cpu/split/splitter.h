@@ -15,14 +15,58 @@ namespace histboost::cpu {
 class Splitter {
  public:
   Splitter(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing, size_t leaf_size,
-           const RowGradients& gradients, const NodeRows& rows);
+           const RowGradients& gradients, const NodeRows& rows)
+      : context_(context),
+        leaf_size_(leaf_size),
+        gradients_(gradients),
+        rows_(rows),
+        tiles_(context, matrix, has_missing),
+        workers_(context, [this] {
+          const size_t slots = max_slots(tiles_);
+          return Worker{{tiles_, slots, context_.simd()},
+                        {params_, widest_group(tiles_), leaf_size_, context_.simd()},
+                        {slots, leaf_size_},
+                        {slots, leaf_size_}};
+        }) {}
 
-  size_t capacity() const;
-  void start_tree(const SplitParams& params, const FeatureSet& features);
-  void run(Span<SiblingPair> pairs);
+  size_t capacity() const {
+    constexpr size_t kBytes = size_t{256} << 20;
+    return std::clamp<size_t>(kBytes / ((tiles_.slots() + 1) * leaf_size_ * sizeof(GradientSum)), 4, 4096);
+  }
+
+  void start_tree(const SplitParams& params, const FeatureSet& features) {
+    params_ = params;
+    active_.clear();
+    for (const Tile& tile : tiles_.all()) {
+      ActiveTile active(tile, features);
+      if (!active.groups.empty()) active_.push_back(std::move(active));
+    }
+  }
+
+  void run(Span<SiblingPair> pairs) {
+    make_tasks(pairs);
+    std::vector<std::vector<Chunk>> chunks(tiles_.slabs().size() - 1);
+    for (size_t slab = 0; slab < chunks.size(); ++slab) chunks[slab] = make_chunks(slab);
+    for (size_t slab = 0; slab < chunks.size(); ++slab) {
+      tiles_.switch_to(slab);
+      context_.parallel_for(chunks[slab].size(),
+                            [&](size_t i, int thread) { build_chunk(chunks[slab][i], workers_[thread]); });
+    }
+    for (size_t i = 0; i < tasks_.size(); ++i) keep_best(tasks_[i].best, pairs[i / active_.size()]);
+  }
 
   // Builds the nodes' histograms as run() would, and exports them instead of searching them.
-  void sum_bins(Span<const int32_t> nodes, const BinSink& sink);
+  void sum_bins(Span<const int32_t> nodes, const BinSink& sink) {
+    std::vector<SiblingPair> pairs(nodes.size());
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      pairs[i].searches[0].node = nodes[i];
+      pairs[i].histogram = static_cast<int32_t>(i);
+      pairs[i].keep = false;
+    }
+    sink_ = &sink;
+    run(pairs);
+    sink_ = nullptr;
+  }
 
  private:
   struct TileTask {
@@ -49,14 +93,141 @@ class Splitter {
     std::vector<FixedPair> bins{};  // on their way to a sink
   };
 
-  void make_tasks(Span<SiblingPair> pairs);
-  std::vector<Chunk> make_chunks(size_t slab);
-  void build_chunk(const Chunk& chunk, Worker& worker);
-  bool merge_chunk(TileTask& task, HistogramView from, HistogramView to);
-  void search(TileTask& task, HistogramView built, Worker& worker);
-  void export_bins(const TileTask& task, HistogramView built, Worker& worker);
-  bool is_packed(const TileTask& task, size_t rows) const;
-  HistogramView stored(int32_t histogram, const TileTask& task, size_t rows) const;
+  static size_t widest_group(const Tiles& tiles) {
+    size_t most = 0;
+    for (const Tile& tile : tiles.all()) {
+      for (const ColumnGroup& group : tile.groups) most = std::max(most, group.slots.count + 2);
+    }
+    return most;
+  }
+
+  static size_t max_slots(const Tiles& tiles) {
+    size_t most = 0;
+    for (const Tile& tile : tiles.all()) most = std::max(most, tile.slots);
+    return most;
+  }
+
+  void make_tasks(Span<SiblingPair> pairs) {
+    tasks_.clear();
+    for (SiblingPair& pair : pairs) {
+      std::array<size_t, 2> rows{};
+      for (int sibling = 0; sibling < pair.size(); ++sibling) rows[sibling] = rows_.count(pair.searches[sibling].node);
+      pair.built = pair.size() == 2 && rows[1] < rows[0] ? 1 : 0;
+      if (pair.built == 1) std::swap(rows[0], rows[1]);
+      for (const ActiveTile& active : active_) tasks_.push_back({&pair, &active, rows});
+      while (histograms_.size() <= static_cast<size_t>(pair.histogram))
+        histograms_.emplace_back(tiles_.slots(), leaf_size_);
+    }
+  }
+
+  // The chunks for one slab of pages, the longest first.
+  std::vector<Chunk> make_chunks(size_t slab) {
+    const size_t* pages = &tiles_.slabs()[slab];
+    const auto work = [&](const Chunk& chunk) {
+      return (chunk.end - chunk.begin) * tiles_.work_per_row(*chunk.task->active->tile);
+    };
+    std::vector<Chunk> wholes;
+    size_t all_work = 0;
+    for (TileTask& task : tasks_) {
+      const int32_t node = task.pair->searches[task.pair->built].node;
+      const size_t begin = rows_.count(node, 0, pages[0]);
+      all_work += work(wholes.emplace_back(Chunk{&task, begin, begin + rows_.count(node, pages[0], pages[1])}));
+    }
+
+    // A chunk must outweigh the cost of merging it, and end soon enough to let an interrupt in.
+    const size_t chunk_work = std::min(all_work / (4 * static_cast<size_t>(context_.threads())), size_t{1} << 26);
+    std::vector<Chunk> chunks;
+    for (const Chunk& whole : wholes) {
+      const size_t rows = whole.end - whole.begin;
+      const size_t count =
+          std::max<size_t>(1, work(whole) / std::max(chunk_work, 32 * whole.task->active->tile->slots + 32768));
+      for (size_t i = 0; i < count; ++i) {
+        chunks.push_back({whole.task, whole.begin + rows * i / count, whole.begin + rows * (i + 1) / count});
+      }
+      whole.task->chunks += count;
+    }
+    std::stable_sort(chunks.begin(), chunks.end(),
+                     [](const Chunk& a, const Chunk& b) { return a.end - a.begin > b.end - b.begin; });
+    return chunks;
+  }
+
+  void build_chunk(const Chunk& chunk, Worker& worker) {
+    TileTask& task = *chunk.task;
+    const SiblingPair& pair = *task.pair;
+    // Sums that nobody will read again stay in this thread's scratch, which is already in its cache.
+    const bool alone = task.chunks == 1;
+    const HistogramView scratch = worker.built.view().packed_if(is_packed(task, task.rows[0]));
+    const HistogramView built = alone && !pair.keep ? scratch : stored(pair.histogram, task, task.rows[0]);
+    for (size_t k = 0; k < leaf_size_; ++k) {
+      context_.checkpoint();
+      worker.builder.start(*task.active, gradients_.planes(k));
+      rows_.for_each_run(pair.searches[pair.built].node, chunk.begin, chunk.end,
+                         [&](size_t first_row, Span<const PageRow> rows) { worker.builder.add(first_row, rows); });
+      worker.builder.finish((alone ? built : scratch).layer(k));
+    }
+    if (!alone && !merge_chunk(task, scratch, built)) return;
+    sink_ != nullptr ? export_bins(task, built, worker) : search(task, built, worker);
+  }
+
+  // Adds one chunk to the task's histogram, and returns whether it was the last.
+  bool merge_chunk(TileTask& task, HistogramView from, HistogramView to) {
+    const std::lock_guard lock(locks_[(&task - tasks_.data()) % locks_.size()]);
+    const auto put = task.chunks_done == 0 ? copy_slots : add_slots;
+    for (size_t k = 0; k < leaf_size_; ++k) {
+      for (const auto [first, count] : task.active->ranges) {
+        put(context_.simd(), from.layer(k).from(first), count, to.layer(k).from(first));
+      }
+    }
+    return ++task.chunks_done == task.chunks;
+  }
+
+  void search(TileTask& task, HistogramView built, Worker& worker) {
+    const SiblingPair& pair = *task.pair;
+    const auto search_sibling = [&](int sibling, HistogramView sums) {
+      const SplitSearch& node = pair.searches[sibling];
+      if (node.features) worker.splitter.search(*task.active, sums, node, task.best[sibling]);
+    };
+    search_sibling(pair.built, built);
+    if (pair.size() == 1) return;
+
+    const HistogramView parent = stored(pair.parent_histogram, task, task.rows[0] + task.rows[1]);
+    const HistogramView derived = (pair.keep ? parent : worker.derived.view()).packed_if(is_packed(task, task.rows[1]));
+    for (size_t k = 0; k < leaf_size_; ++k) {
+      for (const auto [first, count] : task.active->ranges) {
+        subtract_slots(context_.simd(), parent.layer(k).from(first), built.layer(k).from(first), count,
+                       derived.layer(k).from(first));
+      }
+    }
+    search_sibling(1 - pair.built, derived);
+  }
+
+  void export_bins(const TileTask& task, HistogramView built, Worker& worker) {
+    worker.bins.resize(kMostBins + 1);
+    for (const ColumnGroup* group : task.active->groups) {
+      for (size_t i = 0; i < group->columns.size(); ++i) {
+        const HistogramView layers = worker.splitter.plain_sums(*group, i, built);
+        for (size_t k = 0; k < leaf_size_; ++k) {
+          const HistogramView sums = layers.layer(k);
+          worker.bins[0] = {round_to_integer(sums.g[0]), round_to_integer(sums.h[0])};
+          for_each_lane(context_.simd(), group->columns[i].bins, [sums, bins = worker.bins.data()](size_t bin) {
+            bins[bin + 1].g = round_to_integer(sums.g[bin + 1] - sums.g[bin]);
+            bins[bin + 1].h = round_to_integer(sums.h[bin + 1] - sums.h[bin]);
+          });
+          (*sink_)(task.pair->histogram, k, group->columns[i], worker.bins.data());
+        }
+      }
+    }
+  }
+
+  // Whether the task's histogram for a node with these rows is packed.
+  bool is_packed(const TileTask& task, size_t rows) const {
+    return rows <= kPackedRows && task.active->tile->storage == Storage::bytes && leaf_size_ == 1 &&
+           gradients_.planes(0).count == 1;
+  }
+
+  HistogramView stored(int32_t histogram, const TileTask& task, size_t rows) const {
+    return histograms_[histogram].view().from(task.active->tile->first_slot).packed_if(is_packed(task, rows));
+  }
 
   Context& context_;
   size_t leaf_size_;
