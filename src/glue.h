@@ -3,14 +3,9 @@
 // Conversions between R's objects and the core's. Views borrow from the R objects, which the caller must keep alive.
 
 #include <Rcpp/Lightest>
-#include <memory>
 
-#include "core/base/context.h"
-#include "core/data/batch.h"
-#include "core/data/binned_matrix.h"
 #include "core/gpu/gpu.h"
 #include "core/model/model.h"
-#include "core/predict/compiled_forest.h"
 
 namespace histboost::glue {
 

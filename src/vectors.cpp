@@ -2,7 +2,6 @@
 
 #include <iomanip>
 
-#include "core/base/buffer.h"
 #include "core/base/file.h"
 #include "glue.h"
 

@@ -2,8 +2,6 @@
 
 // The interface between the boosting loop and a device. Every implementation gives the same bits.
 
-#include <functional>
-
 #include "core/data/binned_matrix.h"
 #include "core/objective/objective.h"
 #include "core/tree/grower.h"

@@ -1,7 +1,5 @@
 #include "core/base/sort.h"
 
-#include <numeric>
-
 namespace histboost {
 namespace {
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/data/cuts.h"
 #include "core/model/model.h"
 #include "core/predict/compiled_forest.h"
 #include "core/tree/tree_params.h"

@@ -1,11 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "core/data/batch.h"
-#include "core/data/binned_matrix.h"
 #include "core/data/row_info.h"
 #include "core/predict/compiled_forest.h"
 

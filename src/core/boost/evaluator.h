@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "core/metric/metric.h"
 
 namespace histboost {

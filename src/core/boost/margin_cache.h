@@ -1,13 +1,8 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-
-#include "core/backend/backend.h"
 #include "core/boost/dataset.h"
 #include "core/boost/margins.h"
 #include "core/distributed/by_columns.h"
-#include "core/predict/compiled_forest.h"
 
 namespace histboost {
 

@@ -1,12 +1,7 @@
 #pragma once
 
-#include <algorithm>
-#include <numeric>
-
 #include "core/base/buffer.h"
-#include "core/base/context.h"
 #include "core/objective/objective.h"
-#include "core/objective/quantiles.h"
 #include "core/tree/tree.h"
 
 namespace histboost {

@@ -1,9 +1,6 @@
 #include "core/collective/session.h"
 
-#include <algorithm>
 #include <string_view>
-
-#include "core/base/error.h"
 
 namespace histboost {
 namespace {

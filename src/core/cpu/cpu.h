@@ -2,8 +2,6 @@
 
 // All that the rest of the package needs to train and to compute SHAP values on the CPU.
 
-#include <memory>
-
 #include "core/backend/backend.h"
 #include "core/predict/shap_task.h"
 

@@ -1,9 +1,6 @@
 #include "core/data/batch.h"
 
 #include <cmath>
-#include <numeric>
-
-#include "core/base/error.h"
 
 namespace histboost {
 namespace {

@@ -3,7 +3,6 @@
 #include <cstdio>
 #include <random>
 
-#include "core/base/error.h"
 #include "core/data/binner.h"
 #include "core/data/device_table.h"
 

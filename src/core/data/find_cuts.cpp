@@ -1,6 +1,5 @@
 #include "core/data/find_cuts.h"
 
-#include "core/base/error.h"
 #include "core/data/column_sketch.h"
 #include "core/data/device_table.h"
 

@@ -1,12 +1,7 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
-#include <functional>
-#include <utility>
-#include <vector>
 
-#include "core/base/error.h"
 #include "core/data/binned_matrix.h"
 
 namespace histboost {

@@ -1,8 +1,5 @@
 #include "core/data/sparse_rows.h"
 
-#include <algorithm>
-#include <numeric>
-
 namespace histboost {
 namespace {
 

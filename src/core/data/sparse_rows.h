@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstdint>
-
 #include "core/data/binned_matrix.h"
 
 namespace histboost {

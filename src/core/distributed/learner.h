@@ -3,10 +3,7 @@
 // What row-split and column-split training have in common. Both wrap a back end's own learner. Every rank searches some
 // of the features, all agree on the best splits, and so each runs the same grower on the same results.
 
-#include <memory>
-
 #include "core/backend/backend.h"
-#include "core/base/communicator.h"
 
 namespace histboost::distributed {
 

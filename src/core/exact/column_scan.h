@@ -2,8 +2,6 @@
 
 // The exact greedy algorithm: one thread searches all of an expansion's nodes in one pass along a sorted column.
 
-#include <vector>
-
 #include "core/exact/exact.h"
 #include "core/tree/split_finder.h"
 

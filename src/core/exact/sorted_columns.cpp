@@ -1,5 +1,3 @@
-#include <cmath>
-
 #include "core/base/sort.h"
 #include "core/exact/exact.h"
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cmath>
-#include <optional>
 
 #include "core/base/error.h"
 #include "core/base/text.h"

@@ -2,7 +2,6 @@
 
 // Where XGBoost's JSON differs from what a general library reads and writes.
 
-#include <string>
 #include <string_view>
 
 #include "core/format/document.h"

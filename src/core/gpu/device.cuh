@@ -2,10 +2,6 @@
 
 // Arrays in a GPU's memory and in pinned host memory, and the means to copy between them.
 
-#include <array>
-
-#include "core/base/buffer.h"
-#include "core/base/context.h"
 #include "core/gpu/runtime.cuh"
 
 namespace histboost::gpu {

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "core/gpu/device_matrix.cuh"
 
 namespace histboost::gpu {

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <deque>
-#include <functional>
-#include <vector>
 
 #include "core/data/sparse_rows.h"
 #include "core/gpu/device.cuh"

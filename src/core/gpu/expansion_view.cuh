@@ -3,8 +3,6 @@
 // An Expansion as kernels see it. The host sends it in a single copy and then only launches: whatever depends on how
 // the rows are partitioned is worked out on the device.
 
-#include <array>
-
 #include "core/gpu/matrix_view.cuh"
 
 namespace histboost::gpu {

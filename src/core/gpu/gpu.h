@@ -2,8 +2,6 @@
 
 // All that the rest of the package sees of the GPU, with or without CUDA.
 
-#include <memory>
-
 #include "core/backend/backend.h"
 #include "core/data/device_table.h"
 #include "core/predict/compiled_forest.h"

@@ -14,11 +14,7 @@
 #include <cub/block/block_reduce.cuh>
 #include <cub/block/block_scan.cuh>
 #include <cub/warp/warp_scan.cuh>
-#include <string>
 
-#include "core/base/error.h"
-#include "core/base/math.h"
-#include "core/base/span.h"
 #include "core/gpu/gpu.h"
 
 namespace histboost::gpu {

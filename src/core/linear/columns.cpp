@@ -1,10 +1,8 @@
 #include <Eigen/SparseCore>
 #include <cmath>
-#include <limits>
 #include <optional>
 
 #include "core/base/buffer.h"
-#include "core/base/error.h"
 #include "core/linear/linear.h"
 
 namespace histboost::linear {

@@ -1,7 +1,5 @@
 #include <cmath>
-#include <numeric>
 
-#include "core/base/error.h"
 #include "core/linear/linear.h"
 
 namespace histboost::linear {

@@ -3,8 +3,6 @@
 // The linear booster's arithmetic. `coefficients` is (features + 1) x outputs, with the biases last. `gradients` and
 // `margins` are rows x outputs.
 
-#include <functional>
-
 #include "core/base/random.h"
 #include "core/data/batch.h"
 #include "core/objective/gradient.h"

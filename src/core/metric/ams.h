@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cmath>
-
 #include "core/base/sort.h"
 #include "core/metric/metric.h"
 

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <algorithm>
 #include <string>
 
-#include "core/base/error.h"
 #include "core/objective/queries.h"
 
 namespace histboost {

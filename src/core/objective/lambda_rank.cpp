@@ -1,7 +1,5 @@
 #include "core/objective/lambda_rank.h"
 
-#include <numeric>
-
 #include "core/objective/queries.h"
 
 namespace histboost {

@@ -3,10 +3,7 @@
 #include <optional>
 #include <string>
 #include <variant>
-#include <vector>
 
-#include "core/base/context.h"
-#include "core/base/random.h"
 #include "core/objective/absolute_error.h"
 #include "core/objective/aft.h"
 #include "core/objective/cox.h"

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "core/objective/loss.h"
 #include "core/objective/quantiles.h"
 

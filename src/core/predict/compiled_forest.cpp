@@ -1,6 +1,5 @@
 #include "core/predict/compiled_forest.h"
 
-#include "core/base/error.h"
 #include "core/base/sort.h"
 #include "core/data/bin_rows.h"
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <algorithm>
-
 #include "core/predict/compiled_forest.h"
 
 namespace histboost {

@@ -1,8 +1,6 @@
 #include "core/predict/shap_forest.h"
 
-#include <algorithm>
 #include <map>
-#include <utility>
 
 namespace histboost {
 namespace {

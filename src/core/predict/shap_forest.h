@@ -2,8 +2,6 @@
 
 // Trees compiled for SHAP: each is a list of steps that is the same for every row. shap_walk.h runs them.
 
-#include <cstddef>
-
 #include "core/predict/compiled_forest.h"
 
 namespace histboost {

@@ -1,7 +1,5 @@
 #include "core/predict/shap_task.h"
 
-#include <algorithm>
-
 namespace histboost {
 
 double ShapTask::cost(const ShapTree& tree) const {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "core/data/binned_matrix.h"
 #include "core/predict/shap_walk.h"
 

@@ -1,9 +1,5 @@
 #include "core/cpu/histogram/builder.h"
 
-#include <algorithm>
-#include <numeric>
-#include <utility>
-
 namespace histboost::cpu {
 namespace {
 

@@ -6,7 +6,6 @@
 // they can overflow. Other tiles have too many slots to flush that often, and add to the wide ones directly.
 
 #include <array>
-#include <vector>
 
 #include "core/cpu/histogram/histogram.h"
 #include "core/cpu/histogram/tiles.h"

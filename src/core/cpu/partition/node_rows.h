@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "core/data/binned_matrix.h"
 
 namespace histboost::cpu {

@@ -1,6 +1,5 @@
 #include "core/cpu/predict/predictor.h"
 
-#include <array>
 #include <cmath>
 
 namespace histboost::cpu {

@@ -1,5 +1,3 @@
-#include "core/base/buffer.h"
-#include "core/base/context.h"
 #include "core/cpu/cpu.h"
 
 namespace histboost::cpu {

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <vector>
-
 #include "core/base/sort.h"
 #include "core/cpu/histogram/histogram.h"
 #include "core/tree/split.h"

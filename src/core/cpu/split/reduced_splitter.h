@@ -1,8 +1,5 @@
 #pragma once
 
-#include <utility>
-
-#include "core/base/context.h"
 #include "core/cpu/split/column_splitter.h"
 
 namespace histboost::cpu {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/base/context.h"
 #include "core/cpu/gradients.h"
 #include "core/cpu/histogram/builder.h"
 #include "core/cpu/split/tile_splitter.h"

@@ -1,5 +1,3 @@
-#include <vector>
-
 #include "core/gpu/predict/predictor.cuh"
 
 namespace histboost::gpu {
