@@ -7,14 +7,6 @@ check_tree_model <- function(model) {
   state
 }
 
-check_tree_numbers <- function(trees, state) {
-  count <- length(state$forest$size)
-  if (!is.numeric(trees) || !all(trees %in% seq_len(count))) {
-    fail("{.arg trees} must be whole numbers from 1 to {count}, not {describe(trees)}.")
-  }
-  as.integer(trees)
-}
-
 # The trees that predict() uses by default.
 trees_in_use <- function(state) trees_of_rounds(state, seq_len(choose_rounds(state, NULL)[[2]]))
 
@@ -221,7 +213,11 @@ xgb.importance <- function(model = NULL, feature_names = NULL, trees = NULL) {
 feature_scores <- function(state, trees) {
   if (is_linear(state)) return(linear_scores(state$coefficients, state$response$levels))
   if (length(trees) == 0) trees <- trees_in_use(state)
-  forest <- take_trees(state, check_tree_numbers(trees, state))
+  count <- length(state$forest$size)
+  if (!is.numeric(trees) || !all(trees %in% seq_len(count))) {
+    fail("{.arg trees} must be whole numbers from 1 to {count}, not {describe(trees)}.")
+  }
+  forest <- take_trees(state, as.integer(trees))
   check_links(forest, state$schema$width)
   splits <- forest$left >= 0L
   feature <- forest$feature[splits] + 1L

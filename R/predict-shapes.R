@@ -50,10 +50,9 @@ predict.histboost <- function(object, newdata, type = "response", base_margin = 
   predict_type(object, newdata, type, base_margin, iteration_range, validate_features = validate_features)
 }
 
-prediction_types <- c("response", "raw", "class", "leaf", "contrib", "interaction")
-
 predict_type <- function(object, newdata, type, base_margin, range, ...) {
-  type <- check_choice(if (is.character(type)) type[1] else type, "type", prediction_types)
+  types <- c("response", "raw", "class", "leaf", "contrib", "interaction")
+  type <- check_choice(if (is.character(type)) type[1] else type, "type", types)
   predict_with <- function(...) {
     predict.histboost_booster(object, newdata, base_margin = base_margin, iterationrange = range, ...)
   }

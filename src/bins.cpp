@@ -7,6 +7,7 @@
 #include "tables.h"
 
 using namespace histboost;
+using Rcpp::Named;
 
 namespace {
 
@@ -23,9 +24,8 @@ Rcpp::List write_cuts(const Cuts& cuts) {
     sparse.push_back(feature.usual().has_value());
     usual.push_back(feature.usual().value_or(kNaN));
   }
-  return Rcpp::List::create(Rcpp::Named("values") = values, Rcpp::Named("bins") = bins,
-                            Rcpp::Named("categorical") = categorical, Rcpp::Named("sparse") = sparse,
-                            Rcpp::Named("usual") = usual);
+  return Rcpp::List::create(Named("values") = values, Named("bins") = bins, Named("categorical") = categorical,
+                            Named("sparse") = sparse, Named("usual") = usual);
 }
 
 std::shared_ptr<const Binning> read_binning(const Rcpp::List& from) {
@@ -67,7 +67,7 @@ Rcpp::List store_pages(SEXP path, const Write& write) {
   if (Rf_isNull(path)) {
     RawVectorStore store;
     write(store);
-    return Rcpp::List::create(Rcpp::Named("blocks") = store.blocks);
+    return Rcpp::List::create(Named("blocks") = store.blocks);
   }
   DiskStore store(Rcpp::as<std::string>(path));
   write(store);
@@ -77,8 +77,7 @@ Rcpp::List store_pages(SEXP path, const Write& write) {
     sizes.push_back(static_cast<double>(record.bytes));
     checksums.push_back(glue::to_hex(record.checksum));
   }
-  return Rcpp::List::create(Rcpp::Named("path") = path, Rcpp::Named("sizes") = sizes,
-                            Rcpp::Named("checksums") = checksums);
+  return Rcpp::List::create(Named("path") = path, Named("sizes") = sizes, Named("checksums") = checksums);
 }
 
 // Has read(batches) make one pass, and returns its result. A source that could change is told what the pass saw.

@@ -34,7 +34,7 @@ size_t closing_quote(std::string_view text, size_t start) {
 }
 
 // Returns where the number ends, which is `first` if there is none.
-const char* parse_number(const char* first, [[maybe_unused]] const char* last, double& number) {
+const char* scan_number(const char* first, [[maybe_unused]] const char* last, double& number) {
 #ifdef __cpp_lib_to_chars
   const std::from_chars_result result = std::from_chars(first, last, number);
   return result.ec == std::errc() ? result.ptr : first;
@@ -55,7 +55,7 @@ std::vector<double> parse_number_list(const char* first, const char* last) {
   std::vector<double> numbers;
   for (;; ++first) {
     first = past_spaces(first);
-    const char* end = parse_number(first, last, numbers.emplace_back());
+    const char* end = scan_number(first, last, numbers.emplace_back());
     if (end == first) return {};
     first = past_spaces(end);
     if (first == last) return numbers;

@@ -87,22 +87,19 @@ inline double pr_area(const Curve& curve) {
   return curve.total.negatives > 0 ? curve.area / curve.total.positives : kNaN;
 }
 
-// The mean of area(ranking) over the queries that have one.
+// The mean of area(query, ranking) over the queries that have one.
 template <class Area>
 double mean_over_queries(Context& context, Span<const double> predictions, const RowInfo& info, const Area& area) {
   const std::vector<Query> queries = find_queries(info);
-  std::vector<double> areas =
-      measure_queries(context, queries, info, predictions,
-                      [&](const Query&, std::vector<RankedRow>& ranking) { return area(ranking); });
+  std::vector<double> areas = measure_queries(context, queries, info, predictions, area);
   areas.erase(std::remove_if(areas.begin(), areas.end(), [](double x) { return std::isnan(x); }), areas.end());
-  const Communicator ranks = context.across_rows();
   const double sum = sum_over_rows(context, areas.size(), [&](size_t q) { return areas[q]; });
-  return sum / static_cast<double>(ranks.allreduce("counting queries", areas.size()));
+  return sum / static_cast<double>(context.across_rows().allreduce("counting queries", areas.size()));
 }
 
 // The share of all pairs whose scores are in the order of their labels, with tied scores counting half. As in XGBoost,
 // equal labels are taken in the order of their rows, and it takes three documents.
-inline double ordered_share(std::vector<RankedRow>& ranking) {
+inline double ordered_share(const Query& /*query*/, std::vector<RankedRow>& ranking) {
   const size_t size = ranking.size();
   if (size < 3) return kNaN;
   // A Fenwick tree counts the documents seen so far by the first rank that has their score, from 1.
@@ -126,7 +123,7 @@ inline double ordered_share(std::vector<RankedRow>& ranking) {
   return static_cast<double>(halves) / static_cast<double>(size * (size - 1));
 }
 
-inline double pr_area_of_query(const std::vector<RankedRow>& ranking) {
+inline double pr_area_of_query(const Query& /*query*/, const std::vector<RankedRow>& ranking) {
   Sides sides;
   for (auto at = ranking.rbegin(); at != ranking.rend(); ++at) sides.add(at->score, at->label, 1);
   return pr_area(sweep(sides, pr_strip));

@@ -2,12 +2,6 @@
 
 namespace histboost {
 
-double ShapTask::cost(const ShapTree& tree) const {
-  if (method.approximate) return tree.height;
-  const auto walks = static_cast<double>(divide_up(tree.points, kShapPoints));
-  return walks * tree.steps * (method.interactions ? 1 + tree.height / 2 : 1);
-}
-
 // A block lies within one page, since a full page's rows are a larger power of two.
 void ShapTask::read_bins(size_t block, Bin* bins) const {
   const Page& page = matrix.pages[block * kShapRows / matrix.layout().page_rows()];

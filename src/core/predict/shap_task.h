@@ -31,7 +31,11 @@ struct ShapTask {
   size_t log_slope_count() const { return method.needs_pairs() ? buffer_count() : 0; }
 
   // Roughly the time that a tree takes for a row, in steps.
-  double cost(const ShapTree& tree) const;
+  double cost(const ShapTree& tree) const {
+    if (method.approximate) return tree.height;
+    const auto walks = static_cast<double>(divide_up(tree.points, kShapPoints));
+    return walks * tree.steps * (method.interactions ? 1 + tree.height / 2 : 1);
+  }
 
   void read_bins(size_t block, Bin* bins) const;
 

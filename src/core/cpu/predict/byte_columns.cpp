@@ -20,9 +20,6 @@ constexpr double kTabulateCycles = 0.3;    // for a bin
 
 int8_t to_signed(uint32_t byte) { return static_cast<int8_t>(byte ^ 128); }
 
-// The highest bin that goes left.
-uint32_t last_left_of(const Rule& rule) { return rule.first_left + rule.left_count - 1; }
-
 bool suits_range(const Rule& rule) { return !rule.is_categorical() && rule.left_count > 0; }
 
 // A table's entry for a bin.
@@ -112,7 +109,7 @@ SharedColumns::SharedColumns(const BinnedForest& forest, const Layout& layout)
 
 SharedColumns::Range SharedColumns::range_for(const Rule& rule) const {
   const Column& column = layout_->column_of(rule.feature);
-  const uint32_t last_left = last_left_of(rule);
+  const uint32_t last_left = rule.first_left + rule.left_count - 1;  // the highest bin that goes left
   return {&column, column.bins <= kMostByteBins || last_left == 0 ? 0 : (last_left - 1) / kRangeBins * kRangeBins};
 }
 

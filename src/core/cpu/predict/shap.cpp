@@ -10,13 +10,6 @@ struct ShapScratch {
   Buffer<double> log_slopes;
 };
 
-void add_trees(Context& context, const ShapTask& task, Span<const ShapTree> trees, const ShapBlock& block) {
-  for (const ShapTree& tree : trees) {
-    context.checkpoint();
-    vectorised(context.simd(), [&] { ShapWalk<kShapRows>(task.forest.arrays(), tree, block).add(task.method); });
-  }
-}
-
 }  // namespace
 
 void explain(Context& context, const ShapTask& task) {
@@ -35,9 +28,13 @@ void explain(Context& context, const ShapTask& task) {
     const ShapScratch& own = scratches[thread];
     task.read_bins(block, own.bins.data());
     std::fill(own.sums.begin(), own.sums.end(), 0.0);
-    add_trees(context, task, task.forest.trees[output],
-              {task.rows_in(block), own.bins.data(), own.sums.data(), task.stride(), task.used_features(),
-               own.columns.data(), nullptr, 0, own.log_slopes.data()});
+    const ShapBlock rows{task.rows_in(block),  own.bins.data(),    own.sums.data(), task.stride(),
+                         task.used_features(), own.columns.data(), nullptr,         0,
+                         own.log_slopes.data()};
+    for (const ShapTree& tree : task.forest.trees[output]) {
+      context.checkpoint();
+      vectorised(context.simd(), [&] { ShapWalk<kShapRows>(task.forest.arrays(), tree, rows).add(task.method); });
+    }
     task.write_sums(block, output, own.sums.data());
     ++finished;
 

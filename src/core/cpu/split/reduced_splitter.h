@@ -108,10 +108,7 @@ class ReducedSplitter {
 #pragma GCC unroll 4
       for (size_t bin = 0; bin < slots; ++bin) own[bin] = sum = sum + own[bin];
     }
-    for_each_lane(context_.simd(), batch.slots, [bins, out](size_t slot) {
-      out.g[slot] = to_double(bins[slot].g);
-      out.h[slot] = to_double(bins[slot].h);
-    });
+    take_sums(context_.simd(), bins, batch.slots, out);
   }
 
   void search(const ColumnBatch& batch, const SiblingPair& pair, HistogramView built, Worker& worker,
