@@ -77,6 +77,10 @@ core_mpi_close <- function(session, ends_job) {
     invisible(.Call(`_histboost_core_mpi_close`, session, ends_job))
 }
 
+core_checksum_vectors <- function(vectors, machine) {
+    .Call(`_histboost_core_checksum_vectors`, vectors, machine)
+}
+
 core_write_vectors <- function(path, vectors, machine) {
     .Call(`_histboost_core_write_vectors`, path, vectors, machine)
 }

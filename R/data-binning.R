@@ -75,6 +75,7 @@ bin_feed <- function(feed, missing, nthread, ref, max_bin, arg, cache = NULL) {
     ref <- joint_matrix(check_matrix(ref, "ref")$state, "ref")
     like <- own_bins(ref, max_bin %||% ref$binned$max_bin, machine, "ref")
     feed$schema <- ref$schema
+    missing <- missing_for(ref, missing)
   }
   source <- new_source(feed, feed$schema, missing, arg)
   binned <- bin_source(source, machine, arg, like$max_bin %||% max_bin, like, feed$rows, cache)

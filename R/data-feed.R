@@ -7,9 +7,10 @@
 
 table_feed <- function(table) {
   pending <- TRUE
+  delayedAssign("checked", check_unchanged(table)) # once, and only if it is read
   next_part <- function() {
     on.exit(pending <<- FALSE)
-    if (pending) list(table = table, is_last = TRUE)
+    if (pending) list(table = checked, is_last = TRUE)
   }
   list(reset = function() pending <<- TRUE, next_part = next_part, rows = table$rows, can_change = FALSE)
 }
@@ -18,7 +19,7 @@ has_raw_values <- function(state) !is.null(state$table) || !is.null(state$raw_pa
 
 # The raw values of a matrix, or NULL if it has only bins.
 raw_feed <- function(state, machine, on_host = FALSE) {
-  if (!is.null(state$table)) return(table_feed(if (on_host) host_table(state$table) else check_lender(state$table)))
+  if (!is.null(state$table)) return(table_feed(if (on_host) host_table(state$table) else state$table))
   if (!is.null(state$raw_pages)) c(page_feed(state$raw_pages, machine), list(rows = state$rows))
 }
 

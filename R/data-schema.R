@@ -18,7 +18,7 @@ schema_of <- function(table) {
     kinds[classed] <- vapply(table$cells[classed], kind_of, "")
     labelled <- which(has_labels(kinds))
     if (length(labelled) > 0) levels <- vector("list", table$width)
-    for (j in labelled) levels[[j]] <- enc2utf8(as.character(attr(table$cells[[j]], "levels")))
+    for (j in labelled) levels[[j]] <- c(enc2utf8(as.character(attr(table$cells[[j]], "levels"))))
   }
   if (!is.null(table$types)) {
     is_code <- table$types == "c"

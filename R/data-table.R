@@ -74,7 +74,7 @@ check_names <- function(names, width) {
   if (!is.character(names) || length(names) != width) {
     fail("{.arg feature_names} must be {width} string{?s}, one for each column, not {describe(names)}.")
   }
-  enc2utf8(unname(names))
+  c(enc2utf8(unname(names))) # a copy, since data.table renames in place
 }
 
 check_types <- function(types, width) {

@@ -5,9 +5,10 @@
 #' `xgb.DMatrix()` keeps a reference to the table and bins it when it is needed, so it can be used with any `max_bin`.
 #' They give the same model.
 #'
-#' Tables are read where they lie, with no copy to doubles. The exception is a data.table given to `xgb.DMatrix()`,
-#' which is copied because it could be changed in place later. For that reason, an `xgb.DMatrix()` warns if it reads a
-#' data frame that has since been through `setDT()`. Matrices survive [saveRDS()].
+#' Tables are read where they lie, with no copy to doubles. But data.table can change any data frame's columns in place,
+#' so `xgb.DMatrix()` copies a data.table, and any other data frame of up to 8 million cells (the option
+#' `histboost.cells_to_copy`). It borrows a larger one, and warns if it later finds that the columns have changed.
+#' Matrices survive [saveRDS()].
 #'
 #' @param data A data frame, tibble or data.table; a double, integer or logical matrix; a `dgCMatrix` or `dgRMatrix`,
 #'   or another of Matrix's classes, which is converted;
@@ -21,6 +22,7 @@
 #' @param base_margin The margin that each row starts from in place of the model's own, such as an offset: a vector, or
 #'   a matrix with a column for each class or target.
 #' @param missing A number that means a missing value, as `NA` and `NaN` always do. It does not apply to factors.
+#'   If it is `NA`, that of `ref` or of the model that reads the matrix holds.
 #' @param silent Whether to read a file without saying so.
 #' @param feature_names The names of the columns.
 #' @param feature_types For each column, `"c"` for categorical, or `"q"`, `"int"` or `"i"` for numeric. Numbers in a
@@ -53,7 +55,7 @@ xgb.DMatrix <- function(data, label = NULL, weight = NULL, base_margin = NULL, m
   matrix <- if (is_file_name(data)) {
     matrix_from_file(data, silent, given, missing, feature_names, feature_types)
   } else {
-    raw_matrix(borrow_table(data, feature_names, feature_types), given, missing)
+    raw_matrix(keep_table(data, feature_names, feature_types), given, missing)
   }
   if (data_split_mode == "col" || !is.null(matrix$state$splits_columns)) {
     matrix$state$splits_columns <- data_split_mode == "col"
@@ -61,27 +63,27 @@ xgb.DMatrix <- function(data, label = NULL, weight = NULL, base_margin = NULL, m
   matrix
 }
 
-borrow_table <- function(data, feature_names, feature_types) {
-  if (data.table::is.data.table(data)) data <- data.table::copy(data)
+# data.table and a few other packages change a column in place, whichever data frames share it. So a matrix that is kept
+# copies its columns, unless they take much memory. Those it borrows, with a checksum to tell if they have changed.
+keep_table <- function(data, feature_names, feature_types) {
+  is_large <- is.data.frame(data) && prod(dim(data)) > getOption("histboost.cells_to_copy", 2^23)
+  is_borrowed <- is_large && !data.table::is.data.table(data)
+  if (is.data.frame(data) && !is_borrowed) data <- data.table::copy(data)
   table <- as_table(data, "data", feature_names, feature_types)
-  if (is.data.frame(data) && !data.table::is.data.table(data)) attr(table$cells, "lender") <- new_lender(data)
+  if (is_borrowed) table$checksum <- checksum_of_columns(table$cells)
   table
 }
 
-# Watches the data frame whose columns a matrix has borrowed: setDT() changes its class in place, and the columns can
-# then be changed in place too. The reference is weak so that saveRDS() does not write the columns twice.
-new_lender <- function(data) {
-  lender <- new.env(parent = emptyenv())
-  lender$reference <- rlang::new_weakref(lender, rlang::new_environment(list(data = data)))
-  lender
+checksum_of_columns <- function(columns) {
+  is_text <- !vapply(columns, typeof, "") %in% c("double", "integer", "logical")
+  c(core_checksum_vectors(columns[!is_text], machine_for()), digest(unname(columns[is_text])))
 }
 
-check_lender <- function(table) {
-  lender <- attr(table$cells, "lender")
-  if (!is.null(lender) && data.table::is.data.table(rlang::wref_value(lender$reference)$data)) {
+check_unchanged <- function(table) {
+  if (!is.null(table$checksum) && !identical(checksum_of_columns(table$cells), table$checksum)) {
     caution(
-      "The data frame of this matrix has been through {.fn setDT}, so any change made to it in place shows here too.",
-      i = "Make the matrix again. It will copy the data.table."
+      "The columns of this matrix have been changed in place since it was made, and may no longer match its labels.",
+      i = "Make the matrix again, after the change or from {.code data.table::copy()} of the data."
     )
   }
   table
@@ -188,10 +190,20 @@ xgb.slice.DMatrix <- function(object, idxset, allow_groups = FALSE) {
     })
     fields$binned <- c(state$binned[c("max_bin", "cuts")], list(rows = as.double(length(rows))), pages)
   } else {
-    fields$table <- take_table_rows(host_table(state$table), rows)
+    fields$table <- take_table_rows(host_table(check_unchanged(state$table)), rows)
     fields$binned <- NULL
   }
-  new_matrix(fields, class(object)[-(1:2)])
+  with_row_attributes(new_matrix(fields, class(object)[-(1:2)]), object, rows)
+}
+
+# Gives some rows of a matrix its R attributes, of which those with an entry for each row are cut to match.
+with_row_attributes <- function(part, whole, rows) {
+  for (name in setdiff(names(attributes(whole)), names(attributes(part)))) {
+    value <- attr(whole, name)
+    is_by_row <- (is.atomic(value) || is.list(value)) && length(dim(value)) %in% c(0, 2) && NROW(value) == nrow(whole)
+    attr(part, name) <- if (is_by_row) take_rows(value, rows) else value
+  }
+  part
 }
 
 #' @rdname xgb.slice.DMatrix
@@ -230,6 +242,7 @@ take_table_rows <- function(table, rows) {
   } else {
     cells <- if (is_frame(table)) lapply(table$cells, take_rows, rows) else take_rows(table$cells, rows)
   }
+  table$checksum <- NULL
   replace(table, c("cells", "rows"), list(cells, length(rows)))
 }
 

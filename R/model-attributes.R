@@ -77,9 +77,10 @@ check_attribute <- function(value, name, rounds) {
 #' @export
 `xgb.model.parameters<-` <- function(object, value) {
   state <- check_booster(object, "object")$state
-  params <- resolve_params(if (is.atomic(value)) as.list(value) else value, state$params)
+  params <- resolve_params(if (is.atomic(value)) as.list(value) else value, chosen_params(state))
   check_same_meaning(params, state$params)
   state$params <- params
+  note_choices(state, value)
   object
 }
 

@@ -12,6 +12,9 @@ check_booster <- function(x, arg) {
 
 is_linear <- function(state) isFALSE(boosters[[state$params$booster]]$has_trees)
 
+# The number that means a missing value in data for a model, which remembers the one that it was trained with.
+missing_for <- function(model, given) if (is.na(given)) model[["missing"]] %||% given else given
+
 # The R attributes that callbacks and users have given a model.
 extra_attributes <- function(model) {
   all <- as.list(attributes(model))

@@ -19,7 +19,7 @@ xgb.params <- function(...) { # load_declarations() gives it an argument for eac
 resolve_params <- function(params, before = NULL) {
   params <- current_params(check_params_list(params))
   names <- canonical_names(names(params))
-  resolved <- inherited_params(before, params[["objective"]])
+  resolved <- before %||% default_params()
   for (name in unique(names)) {
     given <- params[names == name]
     values <- unique(Map(check_parameter, given, name, names(given)))
@@ -32,12 +32,32 @@ resolve_params <- function(params, before = NULL) {
   resolved
 }
 
-# What followed from an earlier objective does not carry over to another.
-inherited_params <- function(before, objective) {
-  if (is.null(before)) return(lapply(parameters, function(spec) if (!nzchar(spec$except_with)) spec$default))
-  check_kept_numbers(before)
-  if (is.null(objective) || identical(objective, before$objective)) return(before)
-  replace(before, c("eval_metric", "max_delta_step"), list(NULL))
+# The parameters whose defaults depend on others. They are NULL until complete_params() has filled them in.
+dependent_parameters <- function() c(names(Filter(function(spec) nzchar(spec$except_with), parameters)), "eval_metric")
+
+default_params <- function() replace(lapply(parameters, `[[`, "default"), dependent_parameters(), list(NULL))
+
+dependent_default <- function(name, params) {
+  if (name == "eval_metric") return(from_core(core_default_metrics(params)))
+  spec <- parameters[[name]]
+  if (spec$except_with %in% c(params$booster, params$objective)) spec$exception else spec$default
+}
+
+# A model's parameters, without the defaults that followed from the others, which may be about to change. A value was a
+# choice if it is not that default, or if the model lists it as `chosen`.
+chosen_params <- function(state) {
+  params <- state$params
+  if (is.null(params)) return(NULL)
+  check_kept_numbers(params)
+  is_default <- function(name) identical(params[[name]], dependent_default(name, params))
+  replace(params, Filter(is_default, setdiff(dependent_parameters(), state[["chosen"]])), list(NULL))
+}
+
+note_choices <- function(state, given) {
+  given <- parameter_names[chartr(".", "_", as.character(names(given)))]
+  is_default <- function(name) identical(state$params[[name]], dependent_default(name, state$params))
+  chosen <- Filter(is_default, intersect(dependent_parameters(), c(state[["chosen"]], given)))
+  if (length(c(chosen, state[["chosen"]])) > 0) state$chosen <- chosen
 }
 
 # The model may have been edited, and the core relies on their ranges.
@@ -56,13 +76,8 @@ complete_params <- function(params) {
     fail("{.arg num_class} is for the {.code multi:} objectives, but {.arg objective} is {.val {params$objective}}.")
   }
   if (params$tweedie_variance_power == 2) fail("{.arg tweedie_variance_power} must be below 2. Use {.code reg:gamma}.")
-  for (name in names(Filter(function(spec) nzchar(spec$except_with), parameters))) {
-    spec <- parameters[[name]]
-    is_excepted <- spec$except_with %in% c(params$booster, params$objective)
-    params[[name]] <- params[[name]] %||% if (is_excepted) spec$exception else spec$default
-  }
+  for (name in dependent_parameters()) params[[name]] <- params[[name]] %||% dependent_default(name, params)
   params$seed <- params$seed %||% as.double(sample.int(.Machine$integer.max, 1))
-  params$eval_metric <- params$eval_metric %||% from_core(core_default_metrics(params))
   if (boosters[[params$booster]]$has_trees) complete_tree_params(params) else complete_linear_params(params)
 }
 

@@ -21,7 +21,8 @@
 #' @param object A model from [xgb.train()].
 #' @param newdata Any table that [xgb.DMatrix()] takes, a matrix made by it or one of its kin, the name of a file
 #'   that it reads, or an iterator from [xgb.DataIter()].
-#' @param missing A number that means a missing value in a table, as `NA` always does.
+#' @param missing A number that means a missing value in a table, as `NA` always does. By default, it is the one that
+#'   the model was trained with.
 #' @param outputmargin Whether to return the sums of the trees, such as log-odds, without transforming them.
 #' @param iterationrange The first and last rounds to use, counted from 1, or `"all"`. By default all of them, or after
 #'   early stopping those up to the best.
@@ -64,8 +65,15 @@ predict.histboost_booster <- function(object, newdata, missing = NA, outputmargi
                                       avoid_transpose = FALSE, validate_features = FALSE, base_margin = NULL, ...) {
   model <- .subset2(check_format(object, "object"), "state")
   if (base::missing(newdata)) fail_without_newdata()
+  if (base::missing(missing) && !inherits(newdata, "xgb.DMatrix")) missing <- missing_for(model, NA)
   if (...length() > 0) return(predict_with_dots(object, newdata, mget(prediction_options), named_dots(...)))
   if (!is.null(model$formula)) list2env(apply_formula(model, newdata, base_margin), environment())
+  if (!is.null(current$run) && is.null(base_margin) && isFALSE(predleaf) && isFALSE(predcontrib) &&
+        isFALSE(predinteraction)) {
+    is_raw <- check_flag(outputmargin, "outputmargin") || picks_class(model, FALSE)
+    values <- predict_running(model, newdata, check_missing(missing), iterationrange, is_raw)
+    if (!is.null(values)) return(shape_predictions(values, newdata, model, outputmargin, strict_shape, avoid_transpose))
+  }
   call <- list( # all that the result depends on, apart from `newdata`
     model$forest, model$start, model$params, model$schema, model$rounds, model$best_round, missing, outputmargin,
     predleaf, predcontrib, approxcontrib, predinteraction, training, iterationrange, strict_shape, avoid_transpose,
@@ -137,6 +145,7 @@ predictor_of <- function(model) {
 # Returns a matrix with a row for each of the data's. See R/predict-shapes.R.
 predict_any <- function(newdata, missing, base_margin, job) {
   if (is_file_name(newdata)) {
+    if (identical(missing, job$model[["missing"]])) missing <- NA # which a saved matrix would refuse
     return(predict_matrix(matrix_from_file(newdata, TRUE, list(base_margin = base_margin), missing)$state, job))
   }
   if (!inherits(newdata, c("xgb.DMatrix", "xgb.DataIter"))) {
@@ -166,7 +175,7 @@ predict_matrix <- function(state, job) {
   predict_parts(feed, job, function(part) {
     rows <- done + seq_len(part$table$rows)
     done <<- done + part$table$rows
-    predict_table(part$table, state$missing, take_rows(base_margin, rows), job)
+    predict_table(part$table, missing_for(job$model, state$missing), take_rows(base_margin, rows), job)
   })
 }
 

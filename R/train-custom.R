@@ -28,7 +28,7 @@ with_metrics <- function(params, metrics) c(params, rlang::rep_named(rep("eval_m
 
 # The run's parameters in full. `before` has those of the model that it goes on from.
 custom_settings <- function(custom, before = NULL, is_scored = TRUE) {
-  before <- before %||% inherited_params(NULL)
+  before <- before %||% default_params()
   if (length(before$eval_metric) == 0) before["eval_metric"] <- list(NULL) # as after a run with only custom ones
   # A model that has a link keeps it, as the meaning of its margins.
   if (!is.null(custom$objective) && link_of(before$objective) == "identity") before$objective <- "custom"

@@ -64,6 +64,7 @@ xgb.cv <- function(params = xgb.params(), data, nrounds, nfold, prediction = FAL
   objective <- if (!is.null(custom$objective)) fold_objective(gradient_function(custom$objective), matrices, parts)
   run <- with_verbosity(settings$verbosity, start_run(settings, data, list(), folds = parts, objective = objective))
   on.exit(end_run(run))
+  for (model in run$models) note_choices(model$state, custom$params)
   call <- match.call()
   job <- cv_job(run, data, parts, matrices, custom)
   job$result <- function(left, round) {
@@ -222,7 +223,7 @@ fold_matrix <- function(rows, data, settings) {
   delayedAssign("table", slice$table, assign.env = state)
   delayedAssign("binned", slice$binned, assign.env = state)
   delayedAssign("info", fold_info(whole$info, rows, whole$rows), assign.env = state)
-  matrix
+  with_row_attributes(matrix, data, rows)
 }
 
 # Raw pages cannot be sliced, but their bins can.

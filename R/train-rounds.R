@@ -6,7 +6,10 @@
 
 run_rounds <- function(run, job, nrounds, callbacks) {
   unfinished$result <- NULL
-  done <- run$models[[1]]$state$rounds
+  outer <- current$run
+  current$run <- run
+  on.exit(current$run <- outer)
+  done <- first <- run$models[[1]]$state$rounds
   last <- done + nrounds
   scores <- NULL
   stage <- function(hook) callback_stage(callbacks, hook, job, run)
@@ -23,6 +26,7 @@ run_rounds <- function(run, job, nrounds, callbacks) {
       if (after_round(done, scores)) break
       if (!is.null(bar)) cli::cli_progress_update(id = bar)
     }
+    if (done > first) check_learnt(run$models[[1]]$state, job$data$state)
     finish(callbacks)
   })
 }

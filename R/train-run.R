@@ -14,6 +14,7 @@ start_run <- function(settings, data, evals, earlier = NULL, folds = NULL, objec
   machine <- joint_machine(machine_for(settings$nthread, settings$device), data$state)
   sets <- joint_sets(Map(check_cache, sets, names(sets)), settings, earlier, machine)
   check_run_offsets(sets, earlier)
+  sets$data <- with_earlier_missing(sets$data, earlier)
   if (is_imported(earlier$schema)) sets <- Map(read_as_imported, sets, list(earlier$schema), names(sets))
 
   fields <- first_fields(settings, sets, earlier, machine)
@@ -28,10 +29,17 @@ start_run <- function(settings, data, evals, earlier = NULL, folds = NULL, objec
   models <- lapply(booster$models, function(report) new_booster(fields))
   run <- rlang::env(
     settings = settings, pointer = booster$pointer, models = models, watched = watched,
-    last_params = rep(list(settings), length(models)), followers = lapply(models, report_follower)
+    first_rounds = booster$models[[1]]$rounds, last_params = rep(list(settings), length(models)), followers = lapply(models, report_follower)
   )
   follow_reports(run, booster$models)
   run
+}
+
+# Data that names no missing value of its own is read with the model's.
+with_earlier_missing <- function(state, earlier) {
+  missing <- missing_for(earlier, state$missing)
+  if (identical(missing, state$missing) || !has_raw_values(state) || !is.null(state$own_schema)) return(state)
+  list2env(list(missing = missing, binned = NULL), rlang::env_clone(state))
 }
 
 # The fields of a model before a run's first round.
@@ -48,6 +56,7 @@ first_fields <- function(settings, sets, earlier, machine) {
   fields$params <- settings
   fields[c("best_round", "compiled")] <- NULL
   if (has_absent_zeros(data)) fields$from_sparse <- TRUE
+  if (!is.na(data$missing)) fields$missing <- data$missing
   if (has_offset(data)) fields$needs_offset <- TRUE
   fields$attributes <- as.list(fields$attributes)
   fields$attributes$best_score <- NULL
@@ -65,7 +74,7 @@ as_dataset <- function(state, arg, model, machine) {
   if (has_raw_values(state)) {
     # Only the host's sketch takes weights.
     feed <- raw_feed(state, machine, on_host = !uses_bins || params$tree_method == "approx")
-    dataset$source <- new_source(feed, state$own_schema %||% model$schema, state$missing, arg)
+    dataset$source <- new_source(feed, state$own_schema %||% model$schema, missing_for(model, state$missing), arg)
   }
   if (uses_bins && arg == "data") dataset$binned <- own_bins(state, params$max_bin, machine, arg)
   if (uses_bins && !has_raw_values(state)) dataset$binned <- state$binned
@@ -99,23 +108,26 @@ boost_round <- function(run) {
 }
 
 follow_reports <- function(run, reports) {
-  suspendInterrupts(for (k in seq_along(reports)) run$followers[[k]](reports[[k]]))
+  suspendInterrupts(for (k in seq_along(reports)) run$followers[[k]]$follow(reports[[k]]))
 }
 
-# Returns a function that brings a model up to date with a report from the core. Joining new trees to the others is put
-# off until the forest is next read, so that a round does not cost more as the model grows.
+# Its follow() brings a model up to date with a report from the core. Joining new trees to the others is put off until
+# the forest is next read, so that a round does not cost more as the model grows. trees_of() has those of some of the
+# run's own rounds.
 report_follower <- function(model) {
   state <- model$state
-  parts <- drop_nulls(list(state$forest))
-  function(report) {
+  earlier <- drop_nulls(list(state$forest))
+  parts <- list() # the first report has no trees
+  follow <- function(report) {
     state$start <- report$start
     state$rounds <- report$rounds
     if (!is.null(report$position_bias %||% state$position_bias)) state$position_bias <- report$position_bias
     if (is.null(report$trees)) return(assign("coefficients", report$coefficients, state))
     count <- length(parts) + 1
     parts[[count]] <<- report$trees
-    delayedAssign("forest", join_forests(parts[seq_len(count)], report$weights), assign.env = state)
+    delayedAssign("forest", join_forests(c(earlier, parts[seq_len(count)]), report$weights), assign.env = state)
   }
+  list(follow = follow, trees_of = function(rounds) join_forests(parts[c(1, rounds + 1)], NULL))
 }
 
 join_forests <- function(forests, weights) {

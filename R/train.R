@@ -68,7 +68,7 @@ xgb.train <- function(params = xgb.params(), data, nrounds, evals = list(), obje
   custom <- split_custom(params, objective, custom_metric)
   check_direction_known(custom, early_stopping_rounds, maximize)
   earlier <- earlier_model(xgb_model)
-  settings <- custom_settings(custom, lasting_params(earlier$state$params, custom$params), length(evals) > 0)
+  settings <- custom_settings(custom, lasting_params(chosen_params(earlier$state), custom$params), length(evals) > 0)
   check_matrix(data, "data")
   check_evals(evals)
   nrounds <- check_number(nrounds, "nrounds", from = 0, whole = TRUE)
@@ -82,6 +82,7 @@ xgb.train <- function(params = xgb.params(), data, nrounds, evals = list(), obje
   objective <- if (!is.null(custom$objective)) function(fold, margins) gradients_of(margins, data)
   run <- with_verbosity(settings$verbosity, start_run(settings, data, evals, earlier$state, objective = objective))
   on.exit(end_run(run))
+  note_choices(run$models[[1]]$state, custom$params)
   # The earlier best round does not carry over, since the new rounds count.
   previous <- extra_attributes(earlier)
   kept <- c(

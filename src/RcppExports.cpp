@@ -213,6 +213,17 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// core_checksum_vectors
+std::string core_checksum_vectors(const Rcpp::List& vectors, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_checksum_vectors(SEXP vectorsSEXP, SEXP machineSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type vectors(vectorsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_checksum_vectors(vectors, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_write_vectors
 std::string core_write_vectors(const std::string& path, const Rcpp::List& vectors, const Rcpp::List& machine);
 RcppExport SEXP _histboost_core_write_vectors(SEXP pathSEXP, SEXP vectorsSEXP, SEXP machineSEXP) {
@@ -536,6 +547,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_mpi_gather", (DL_FUNC) &_histboost_core_mpi_gather, 3},
     {"_histboost_core_mpi_traffic", (DL_FUNC) &_histboost_core_mpi_traffic, 1},
     {"_histboost_core_mpi_close", (DL_FUNC) &_histboost_core_mpi_close, 2},
+    {"_histboost_core_checksum_vectors", (DL_FUNC) &_histboost_core_checksum_vectors, 2},
     {"_histboost_core_write_vectors", (DL_FUNC) &_histboost_core_write_vectors, 3},
     {"_histboost_core_read_vectors", (DL_FUNC) &_histboost_core_read_vectors, 3},
     {"_histboost_core_parse_libsvm", (DL_FUNC) &_histboost_core_parse_libsvm, 2},

@@ -41,6 +41,11 @@ std::string for_each_piece(const Rcpp::List& machine, const Rcpp::List& vectors,
 
 }  // namespace
 
+// [[Rcpp::export(rng = false)]]
+std::string core_checksum_vectors(const Rcpp::List& vectors, const Rcpp::List& machine) {
+  return for_each_piece(machine, vectors, [](size_t /*offset*/, Span<const uint8_t> /*piece*/) {});
+}
+
 // Returns the file's checksum.
 // [[Rcpp::export(rng = false)]]
 std::string core_write_vectors(const std::string& path, const Rcpp::List& vectors, const Rcpp::List& machine) {

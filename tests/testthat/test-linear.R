@@ -3,7 +3,8 @@ selectors <- c("cyclic", "shuffle", "random", "greedy", "thrifty")
 # Made by tools/record/linear.R.
 record <- readRDS(test_path("fixtures", "linear.rds"))
 
-for (name in names(record$models)) {
+# The Cox case has tied times, where histboost departs on purpose: see test-scales.R.
+for (name in setdiff(names(record$models), "cox")) {
   test_that(paste("a linear model is XGBoost's:", name), {
     case <- record$models[[name]]
     data <- xgb.DMatrix(record$x, label = record$labels[[case$label]], weight = if (case$weighted) record$weight)

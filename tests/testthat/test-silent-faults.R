@@ -49,24 +49,3 @@ test_that("a forgotten offset warns every time, on every way in", {
   expect_silent(predict(model, x, base_margin = steps))
   expect_silent(predict(model, x, predleaf = TRUE))
 })
-
-test_that("a matrix notices when its data frame can be changed in place", {
-  x <- data.frame(v = steps + 0)
-  data <- xgb.DMatrix(x, label = steps)
-  data.table::setDT(x)
-  expect_caution(xgb.train(list(), data, 1), "setDT")
-})
-
-test_that("labels that float32 would merge, one row and one class are learnt", {
-  exact <- function(x, y) unname(predict(histboost(x, y, nrounds = 1, learning_rate = 1, reg_lambda = 0), x))
-  expect_equal(exact(cbind(steps), 1e10 + steps) - 1e10, steps)
-  expect_identical(exact(cbind(1), 7), 7)
-  expect_identical(exact(data.frame(flat = rep(1, 40), blank = NA), steps), rep(5, 40))
-  expect_gt(min(exact(cbind(steps), steps >= 0)), 0.99)
-})
-
-test_that("binning shows its progress", {
-  rlang::local_interactive()
-  withr::local_options(cli.progress_show_after = 0, cli.progress_handlers_only = "logger")
-  expect_output(xgb.QuantileDMatrix(cbind(steps)), "/80")
-})

@@ -49,6 +49,7 @@ class TreeBooster : public Booster {
   TrainingTask task_;
   std::vector<bool> has_idle_rows_;  // by fold: whether any row has no weight
   std::optional<exact::SortedColumns> sorted_;
+  std::vector<double> gain_scales_;  // by fold
   std::vector<uint8_t> has_missing_;
   ColumnMap columns_;
   std::vector<TreeParams> tree_params_;  // by fold, in terms of the training bins' columns

@@ -8,6 +8,27 @@
 #include "core/distributed/by_rows.h"
 
 namespace histboost {
+namespace {
+
+// Gains go with the rows' weights and the square of the labels' scale. XGBoost's least gain suits both near 1, and
+// would forbid every split of labels near 0.00001. So it is multiplied by this, which is 1 unless they are tiny.
+double gain_scale(Context& context, const Params& params, const RowInfo& info) {
+  double scale = 1;
+  if (!info.weights.empty()) scale = *std::max_element(info.weights.begin(), info.weights.end());
+  scale = context.across_rows().max("comparing weights", info.rows > 0 ? scale : 0);
+  const std::string& link = objective_kind(params.text("objective")).link;
+  double narrowest = 1;
+  for (size_t target = 0; target < info.targets && (link == "identity" || link == "expectile"); ++target) {
+    const double* labels = info.labels_of(target);
+    const double mean = weighted_mean(context, info, [=](size_t row) { return labels[row]; });
+    const double spread = weighted_mean(context, info, [=](size_t row) { return std::fabs(labels[row] - mean); });
+    if (spread > 1e-12 * std::fabs(mean)) narrowest = smaller(narrowest, spread);
+  }
+  scale *= narrowest * narrowest;
+  return smaller(scale * 1e4, 1.0);
+}
+
+}  // namespace
 
 TreeBooster::TreeBooster(Context& context, Training training) : Booster(context, std::move(training)) {
   check_method();
@@ -23,6 +44,7 @@ TreeBooster::TreeBooster(Context& context, Training training) : Booster(context,
     const bool has_own = std::count(fold.info.weights.begin(), fold.info.weights.end(), 0) > 0;
     has_idle_rows_.push_back(context.across_rows().any("comparing weights", has_own));
     task_.infos.push_back(fold.info);
+    gain_scales_.push_back(gain_scale(context, fold.model.params, fold.info));
   }
   for (size_t set = 0; set < sets_.size(); ++set) {
     for (size_t fold = 0; fold < folds(); ++fold) reset_margins(set, fold);
@@ -118,13 +140,13 @@ void TreeBooster::start_grower(const Cuts& cuts) {
   if (cuts.size() != model().schema.size()) fail("The matrix is damaged: its cuts do not match its columns.");
   grower_ = std::make_unique<Grower>(cuts, has_missing_, task_.leaf_size, *learner_);
   cache(0).keep_with(learner_->margins(), cuts);
-  tree_params_.clear();
-  for (const FoldState& fold : folds_)
-    tree_params_.push_back(columns_.to_columns(fold.model, sets_[0].feature_weights));
+  tree_params_.resize(folds());
+  for (size_t fold = 0; fold < folds(); ++fold) TreeBooster::params_changed(fold);
 }
 
 void TreeBooster::params_changed(size_t fold) {
   tree_params_[fold] = columns_.to_columns(model(fold), sets_[0].feature_weights);
+  tree_params_[fold].min_gain *= gain_scales_[fold];
 }
 
 // The approximate method balances the bins by the rows' hessians, and so bins again whenever those change.

@@ -39,8 +39,8 @@ MaxGradient measure_rows(const Gradient* exact, size_t count, RowAt row_at) {
 template <class RowAt>
 RoundingStats round_rows(const Gradient* exact, size_t count, RowAt row_at, FixedPoint format, int plane,
                          PackedPair* out) {
-  int64_t g = 0, h = 0, magnitude = 0, votes_g = 0, votes_h = 0;
-#pragma omp simd reduction(+ : g, h, magnitude, votes_g, votes_h)
+  int64_t g = 0, h = 0, magnitude = 0, votes_g = 0, votes_h = 0, lost = 0;
+#pragma omp simd reduction(+ : g, h, magnitude, votes_g, votes_h, lost)
   for (size_t i = 0; i < count; ++i) {
     const size_t row = row_at(i);
     const int64_t row_g = format.round_g(exact[row].g);
@@ -51,8 +51,9 @@ RoundingStats round_rows(const Gradient* exact, size_t count, RowAt row_at, Fixe
     magnitude += RoundingStats::magnitude_of(row_g);
     votes_g += RoundingStats::vote(exact[row].g, row_g);
     votes_h += RoundingStats::vote(exact[row].h, row_h);
+    lost += format.loses<double>(exact[row].g, exact[row].h);
   }
-  return {{g, h}, {votes_g, votes_h}, magnitude, static_cast<int64_t>(count)};
+  return {{g, h}, {votes_g, votes_h}, magnitude, static_cast<int64_t>(count), lost};
 }
 
 // Whether round_narrow() can take the format: it has one digit, and a float holds its scales.
@@ -70,8 +71,8 @@ RoundingStats round_narrow(const Gradient* exact, size_t count, RowAt row_at, Fi
   RoundingStats stats;
   for (size_t first = 0; first < count; first += kBlock) {
     const size_t end = std::min(count, first + kBlock);
-    int32_t g = 0, h = 0, magnitude = 0, votes_g = 0, votes_h = 0;
-#pragma omp simd reduction(+ : g, h, magnitude, votes_g, votes_h)
+    int32_t g = 0, h = 0, magnitude = 0, votes_g = 0, votes_h = 0, lost = 0;
+#pragma omp simd reduction(+ : g, h, magnitude, votes_g, votes_h, lost)
     for (size_t i = first; i < end; ++i) {
       const size_t row = row_at(i);
       const float exact_g = exact[row].g;
@@ -84,8 +85,9 @@ RoundingStats round_narrow(const Gradient* exact, size_t count, RowAt row_at, Fi
       magnitude += std::abs(row_g);
       votes_g += int32_t{exact_g != 0} * (std::abs(row_g) < RoundingStats::kFewUnits ? 1 : -1);
       votes_h += int32_t{exact_h != 0} * (row_h < RoundingStats::kFewUnits ? 1 : -1);
+      lost += format.loses(exact_g, exact_h);
     }
-    stats = stats + RoundingStats{{g, h}, {votes_g, votes_h}, magnitude, static_cast<int64_t>(end - first)};
+    stats = stats + RoundingStats{{g, h}, {votes_g, votes_h}, magnitude, static_cast<int64_t>(end - first), lost};
   }
   return stats;
 }

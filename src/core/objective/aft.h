@@ -25,8 +25,29 @@ struct Aft : Loss<Aft, LogLink> {
   static void check_labels(Context& /*context*/, const RowInfo& info, const std::string& whose) {
     check_bounds(info, whose, kThisObjective);
   }
-  // XGBoost estimates nothing.
-  static std::vector<double> estimate_scores(Context& /*context*/, const RowInfo& /*info*/) { return {0.5}; }
+
+  // XGBoost starts at a time of 0.5, which is kept if it is between the quartiles of the rows' bounds. Otherwise the
+  // start is the best constant, by Newton's method from their median.
+  std::vector<double> estimate_scores(Context& context, const RowInfo& info) const {
+    const Span<const double> lower = info.lower_bounds;
+    const Span<const double> upper = info.upper_bounds;
+    std::vector<double> times(info.rows);
+    for (size_t row = 0; row < info.rows; ++row) times[row] = lower[row] > 0 ? lower[row] : smaller(upper[row], 1e300);
+    RowInfo timed = info;
+    timed.labels = times;
+    timed.targets = 1;
+    const std::vector<double> quartiles = label_quantiles(context, timed, {0.25, 0.5, 0.75});
+    if ((quartiles[0] <= 0.5 && quartiles[2] >= 0.5) || quartiles[1] == 1e300) return {0.5};
+
+    double start = margin(quartiles[1]);
+    double step = scale;
+    for (int steps = 0; steps < 8 && fabs(step) > scale / 100; ++steps, start -= step) {
+      const auto at = [&](size_t row) { return derivatives(start, lower[row], upper[row]); };
+      const double g = weighted_mean(context, info, [&](size_t row) { return at(row).g; });
+      step = std::clamp(g / weighted_mean(context, info, [&](size_t row) { return at(row).h; }), -scale, scale);
+    }
+    return {response(start)};
+  }
 
   HB_HD double loss(double margin, double lower, double upper) const {
     return neg_log_lik(margin, lower, upper).value + (lower == upper ? math::log(scale * lower) : 0);

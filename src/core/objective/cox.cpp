@@ -54,18 +54,7 @@ void RiskSets::sum_at_risk(Span<const double> hazards, Span<double> sums) const 
   }
 }
 
-// One Newton step from zero. Only ties and weights keep the gradients from adding up to zero.
-std::vector<double> Cox::estimate_scores(Context& context, const RowInfo& info) {
-  const std::vector<double> margins(info.rows);
-  const Buffer<Gradient> gradients(info.rows);
-  Cox().compute_gradients(context, info, margins, Random(), gradients.data());
-  const double g = exact_sum(context, info.rows, [&](size_t row) { return gradients[row].g; });
-  const double h = exact_sum(context, info.rows, [&](size_t row) { return gradients[row].h; });
-  return {response(h > 0 ? -g / h : 0)};
-}
-
-// A row is charged for each event up to its own place. Among tied events that leaves out the later rows', as XGBoost
-// does, so only without ties are these the exact derivatives.
+// The exact derivatives of the weighted partial likelihood, which add up to zero, so that the margins do not drift.
 void Cox::compute_gradients(Context& context, const RowInfo& info, Span<const double> margins, Random /*round*/,
                             Gradient* gradients) {
   if (!sets_) sets_.emplace(context, info);
@@ -75,34 +64,28 @@ void Cox::compute_gradients(Context& context, const RowInfo& info, Span<const do
   Buffer<double> hazards(sets.size());
   Buffer<double> at_risk(sets.size());
   find_hazards(context, sets, margins, hazards);
+  for (size_t place = 0; place < sets.size() && !info.weights.empty(); ++place) {
+    hazards[place] *= info.weights[sets.row(place)];
+  }
   sets.sum_at_risk(hazards, at_risk);
 
-  // Running sums over the events of 1 / at_risk and of its square. Each block starts from the totals of those before.
-  struct Sums {
-    double first = 0;
-    double second = 0;
-  };
-  const auto pass = [&](Sums& sums, size_t place) {
-    const double share = (sets.is_event(place) ? 1 : 0) / at_risk[place];
-    sums = {sums.first + share, sums.second + share * share};
-  };
-  std::vector<Sums> before(divide_up(sets.size(), kBlock) + 1);
-  context.parallel_blocks(sets.size(), kBlock, [&](size_t begin, size_t end, int) {
-    Sums sums;
-    for (size_t place = begin; place < end; ++place) pass(sums, place);
-    before[begin / kBlock + 1] = sums;
-  });
-  for (size_t b = 1; b < before.size(); ++b) {
-    before[b] = {before[b - 1].first + before[b].first, before[b - 1].second + before[b].second};
+  // A row is charged for each event up to its time, those that tie with it included. So these are running sums over the
+  // events of weight / at_risk and weight / at_risk^2, and a run of ties takes those at its end.
+  const Buffer<Derivatives> charges(sets.size());
+  Derivatives sums{0, 0};
+  for (size_t place = 0, first = 0; place < sets.size(); ++place) {
+    const double share = sets.is_event(place) ? 1 / at_risk[place] : 0;
+    const double weighted_share = share * info.weight(sets.row(place));
+    sums = {sums.g + weighted_share, sums.h + weighted_share * share};
+    if (place + 1 < sets.size() && sets.ties_previous(place + 1)) continue;
+    while (first <= place) charges[first++] = sums;
   }
   context.parallel_blocks(sets.size(), kBlock, [&](size_t begin, size_t end, int) {
-    Sums sums = before[begin / kBlock];
     for (size_t place = begin; place < end; ++place) {
-      pass(sums, place);
-      const double expected = hazards[place] * sums.first;
-      const double h = expected - hazards[place] * hazards[place] * sums.second;
       const size_t row = sets.row(place);
-      gradients[row] = weighted({expected - (sets.is_event(place) ? 1 : 0), larger(h, 0.0)}, info.weight(row));
+      const double expected = hazards[place] * charges[place].g;
+      const double h = expected - hazards[place] * hazards[place] * charges[place].h;
+      gradients[row] = weighted({expected - (sets.is_event(place) ? info.weight(row) : 0), larger(h, 0.0)}, 1);
     }
   });
 }

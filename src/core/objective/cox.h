@@ -10,13 +10,14 @@
 namespace histboost {
 
 // The rows in order of time. A label is the time of an event if it is positive, and otherwise minus the time of
-// censoring. A row is at risk until then, and counts once whatever its weight, as in XGBoost, unless that is zero.
+// censoring. A row is at risk until then, unless its weight is zero.
 class RiskSets {
  public:
   RiskSets(Context& context, const RowInfo& info);
 
   size_t size() const { return rows_.size(); }
   size_t row(size_t place) const { return rows_[place]; }
+  bool ties_previous(size_t place) const { return ties_previous_[place] != 0; }
   bool is_event(size_t place) const { return is_event_[place] != 0; }
 
   // For each place, the sum of the `hazards`, which are by place, over the rows at risk then: its ties and all later.
@@ -36,7 +37,8 @@ class Cox : public Loss<Cox, LogLink> {
   static void check_labels(Context& /*context*/, const RowInfo& info, const std::string& whose) {
     check_one_target(info, whose);
   }
-  static std::vector<double> estimate_scores(Context& context, const RowInfo& info);
+  // The likelihood is the same at every constant.
+  static std::vector<double> estimate_scores(Context& /*context*/, const RowInfo& /*info*/) { return {1}; }
 
   // Every call must bring the same rows, whose order is kept.
   void compute_gradients(Context& context, const RowInfo& info, Span<const double> margins, Random round,

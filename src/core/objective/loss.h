@@ -10,6 +10,7 @@
 #include "core/base/math.h"
 #include "core/objective/gradient.h"
 #include "core/objective/labels.h"
+#include "core/objective/quantiles.h"
 #include "core/params/params.h"
 
 namespace histboost {
@@ -99,6 +100,17 @@ struct Loss : Link {
       const double g = weighted_mean(context, info, [=](size_t row) { return loss.derivatives(0, labels[row]).g; });
       const double h = weighted_mean(context, info, [=](size_t row) { return loss.derivatives(0, labels[row]).h; });
       scores[k] = Self::response(h > 0 ? -g / h : 0);
+    }
+    return scores;
+  }
+
+  // For a loss that is nearly flat far from the labels, where a Newton step from zero can land anywhere. XGBoost's
+  // start is kept if it is between the labels' quartiles, and otherwise gives way to their median.
+  std::vector<double> estimate_scores_among_labels(Context& context, const RowInfo& info) const {
+    std::vector<double> scores = Loss::estimate_scores(context, info);
+    const std::vector<double> quartiles = label_quantiles(context, info, {0.25, 0.5, 0.75});
+    for (size_t k = 0; k < scores.size(); ++k) {
+      if (!(scores[k] >= quartiles[3 * k] && scores[k] <= quartiles[3 * k + 2])) scores[k] = quartiles[3 * k + 1];
     }
     return scores;
   }

@@ -15,6 +15,9 @@ struct PseudoHuber : Loss<PseudoHuber> {
   }
   explicit PseudoHuber(const Params& params) : slope(params.number("huber_slope")) {}
   static bool starts_at_mean() { return false; }
+  std::vector<double> estimate_scores(Context& context, const RowInfo& info) const {
+    return estimate_scores_among_labels(context, info);
+  }
 
   HB_HD Derivatives derivatives(double margin, double label) const {
     const double error = margin - label;

@@ -10,6 +10,9 @@ struct SquaredLogError : Loss<SquaredLogError> {
   static constexpr const char* kLabels = "above -1";
   static bool accepts(double label) { return label > -1; }
   static bool starts_at_mean() { return false; }
+  std::vector<double> estimate_scores(Context& context, const RowInfo& info) const {
+    return estimate_scores_among_labels(context, info);
+  }
 
   HB_HD static Derivatives derivatives(double margin, double label) {
     const double shifted = larger(margin + 1, 1e-6);

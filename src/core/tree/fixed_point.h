@@ -3,8 +3,9 @@
 // Fixed-point gradient pairs. They are rounded to integers once a tree, so the order of additions cannot matter.
 //
 // The unit is a power of two that puts the largest gradient just within one 19-bit digit. A row's two digits then
-// pack into one 64-bit word, and thousands of rows add up in it without overflow. When that would leave most rows
-// with only a few units, because a few labels or weights are huge, the unit shrinks and the numbers get more digits.
+// pack into one 64-bit word, and thousands of rows add up in it without overflow. When some labels or weights are huge,
+// that could leave most rows with only a few units, or a group of them with none. The unit then shrinks, and the
+// numbers get more digits.
 // Each digit is a plane of packed words, and the same kernels sum one plane after another.
 //
 // If the largest |g| is 0.75 and the largest h is 0.25, the units are 2^-19 and 2^-20. One addition sums both halves:
@@ -77,6 +78,7 @@ struct RoundingStats {
   FixedPair votes;        // the sums of the rows' votes
   int64_t magnitude = 0;  // the sum of |g|, which bounds every sum of g
   int64_t rows = 0;
+  int64_t lost = 0;  // see FixedPoint::loses()
 
   static constexpr int32_t kFewUnits = 16;
 
@@ -88,16 +90,18 @@ struct RoundingStats {
   }
 
   HB_HD RoundingStats operator+(const RoundingStats& other) const {
-    return {total + other.total, votes + other.votes, magnitude + other.magnitude, rows + other.rows};
+    return {total + other.total, votes + other.votes, magnitude + other.magnitude, rows + other.rows,
+            lost + other.lost};
   }
 };
 
 class FixedPoint {
  public:
   // The one-digit format for gradients up to this size. Throws if they are not finite.
-  explicit FixedPoint(MaxGradient max_gradient);
+  // `leaf_hessian` is the sum of hessians from which a leaf begins to count: min_child_weight, or lambda.
+  FixedPoint(MaxGradient max_gradient, double leaf_hessian);
 
-  // Moves to finer units if most rows need them for one of the tree's outputs, and all the sums have room. If so, the
+  // Moves to finer units if enough rows need them for one of the tree's outputs, and all the sums have room. If so, the
   // rows must be rounded again.
   bool refine(Span<const RoundingStats> output_stats);
 
@@ -110,13 +114,23 @@ class FixedPoint {
   // A positive hessian keeps at least one unit, so that no row with weight looks empty.
   HB_HD int64_t round_h(double h) const { return round_to_integer(h > 0 ? larger(h * h_scale_, 1.0) : 0.0); }
 
+  // Whether rounding would keep a row from being learnt: its gradient comes to nothing, or its hessian to less than a
+  // unit. A row with next to no hessian does not count. In classification many that are already fitted are like that,
+  // and a thousand of them would not make a leaf.
+  template <class Real>
+  HB_HD bool loses(Real g, Real h) const {
+    const bool is_g_lost = (g != 0) & (larger(g, -g) * static_cast<Real>(g_scale_) <= Real{0.5});
+    return (h > static_cast<Real>(least_h_)) & (is_g_lost | (h * static_cast<Real>(h_scale_) < 1));
+  }
+
   // Rounds one row's gradient pair, which becomes the result's `total`.
   HB_HD RoundingStats round(Gradient exact) const {
     const FixedPair units{round_g(exact.g), round_h(exact.h)};
     return {units,
             {RoundingStats::vote(exact.g, units.g), RoundingStats::vote(exact.h, units.h)},
             RoundingStats::magnitude_of(units.g),
-            1};
+            1,
+            loses<double>(exact.g, exact.h)};
   }
 
   // One plane's word. Plane 0 is the least significant, and the top plane takes the sign.
@@ -140,6 +154,7 @@ class FixedPoint {
 
   double g_scale_;
   double h_scale_;
+  float least_h_;
   int planes_ = 1;
 };
 

@@ -4,11 +4,6 @@
 #include <functional>
 
 namespace histboost {
-namespace {
-
-constexpr double kMinGain = 1e-6;
-
-}  // namespace
 
 Grower::Grower(const Cuts& cuts, Span<const uint8_t> has_missing, size_t leaf_size, SplitFinder& finder)
     : cuts_(cuts),
@@ -27,7 +22,7 @@ GrownTree Grower::grow(const TreeParams& params, size_t output, const RowSample&
 
 // Rounds the gradients, and searches the root.
 void Grower::init_root(size_t output, const RowSample& sample, Random random) {
-  FixedPoint format(finder_.sample_root(output, sample));
+  FixedPoint format(finder_.sample_root(output, sample), larger(params_.min_child_weight, params_.lambda));
   std::vector<RoundingStats> output_stats = finder_.round(output, format);
   while (format.refine(output_stats)) output_stats = finder_.round(output, format);
   g_unit_ = format.g_unit();
@@ -195,7 +190,7 @@ void Grower::record(SplitSearch& search) {
   double score = 0;
   for (const GradientSum total : totals(search.node)) score += loss_.constrained(node.bounds).score(total);
   const double gain = (search.best.score - score) * g_unit_ * g_unit_ / h_unit_;
-  if (!(gain > kMinGain && (params_.prunes || gain >= params_.gamma))) return;
+  if (!(gain > params_.min_gain && (params_.prunes || gain >= params_.gamma))) return;
   node.gain = gain;
   node.split = std::move(search.best);
   unexpanded_.push(entry_for(search.node, search.node));

@@ -32,6 +32,7 @@ struct TreeParams {
   int num_parallel_tree;
   double eta;  // one tree's share, since parallel trees learn from the same gradients and so are averaged
   double gamma, lambda, alpha, min_child_weight;
+  double min_gain = 1e-6;     // below which a gain is taken for rounding error
   double max_delta_step;      // 0 for no limit
   int max_depth, max_leaves;  // likewise
   bool loss_guided;
