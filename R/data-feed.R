@@ -48,24 +48,33 @@ new_collector <- function() {
 new_source <- function(feed, schema, missing, arg) {
   learner <- if (is.null(schema)) new_schema_learner(arg)
   passes <- 0
+  is_learning <- FALSE
   rows <- 0
   fingerprint <- NULL
   has_sparse <- FALSE
+  index <- learner$index %||% new_level_index()
 
   reset <- function() {
     passes <<- passes + 1
+    is_learning <<- passes == 1 & !is.null(learner)
     rows <<- 0
     feed$reset()
   }
+  end_pass <- function() {
+    if (feed$can_change && isTRUE(rows != feed$rows)) fail_changed(arg, "rows")
+    if (is_learning) schema <<- learnt_schema(learner)
+    NULL
+  }
   next_batch <- function() {
     part <- feed$next_part()
-    if (is.null(part) && feed$can_change && isTRUE(rows != feed$rows)) fail_changed(arg, "rows")
-    if (is.null(part)) return(NULL)
-    if (passes == 1 && !is.null(learner) && learn_table(learner, part$table)) schema <<- learner$schema
+    if (is.null(part)) return(end_pass())
+    if (is_learning) schema <<- learn_table(learner, part$table)
     rows <<- check_row_count(rows + part$table$rows, arg)
-    has_sparse <<- has_sparse || is_sparse(part$table)
-    batch <- as_batch(part$table, schema, missing, arg, quiet = passes > 1)
-    c(batch, list(schema = schema, last = isTRUE(part$is_last)))
+    has_sparse <<- has_sparse | is_sparse(part$table)
+    batch <- as_batch(part$table, schema, missing, arg, passes > 1, index)
+    # The core needs the labels only after the last batch, so it is spared a copy of them each time that they grow.
+    told <- if (is_learning && !isTRUE(part$is_last)) replace(schema, "levels", list(list())) else schema
+    c(batch, list(schema = told, last = isTRUE(part$is_last)))
   }
   saw <- function(seen) {
     fingerprint <<- fingerprint %||% seen
@@ -73,7 +82,8 @@ new_source <- function(feed, schema, missing, arg) {
   }
   list(
     reset = reset, next_batch = next_batch, saw = if (feed$can_change) saw, rows = function() rows,
-    has_sparse = function() has_sparse, learner = learner, schema = schema, known_rows = feed$rows
+    has_sparse = function() has_sparse, learner = learner, schema = schema, known_rows = feed$rows,
+    last_schema = function() schema
   )
 }
 

@@ -1,11 +1,12 @@
 # The one place where data is matched to a schema: columns by name, and levels by label.
 
 # A batch for the core, which reads the schema's features from the table in place.
-as_batch <- function(table, schema, missing, arg, quiet = FALSE) {
+# A source of many batches keeps an `index` of the levels.
+as_batch <- function(table, schema, missing, arg, quiet = FALSE, index = NULL) {
   if (isTRUE(table$is_open)) table$width <- max(table$width, schema$width)
   columns <- match_columns(table, schema, arg)
   if (is_frame(table)) {
-    table <- take_columns(table, columns)
+    table <- conform_columns(take_columns(table, columns), schema, quiet)
     columns <- seq_along(columns)
   }
   imported <- is_imported(schema)
@@ -13,13 +14,70 @@ as_batch <- function(table, schema, missing, arg, quiet = FALSE) {
   own <- schema_of(table)
   # A column with nothing in it has no kind to speak of: R reads one as logical. To XGBoost a matrix can hold codes.
   is_excused <- function(j) if (is_frame(table)) is_all_missing(table$cells[[j]]) else imported
-  check_kinds(own, columns, schema, arg, is_excused)
+  check_kinds(own, columns, schema, arg, is_excused, quiet)
   is_used <- function(j) if (quiet) FALSE else tabulate(table$cells[[j]], length(own$levels[[j]])) > 0
   list(
     cells = table$device$pointer %||% table$cells, rows = table$rows, width = table$width, missing = missing,
     absent_missing = imported, columns = table$device$columns[columns] %||% columns,
-    codes = match_levels(own, columns, schema, is_used)
+    codes = match_levels(own, columns, schema, is_used, index)
   )
+}
+
+# A data frame that has a column for each feature, with those converted that the core could not read in place.
+conform_columns <- function(table, schema, quiet) {
+  units <- number_units(schema)
+  has_na_level <- if (length(schema$levels) > 0) vapply(schema$levels, anyNA, NA) else FALSE
+  is_timed <- schema$kinds %in% c("date", "time", "duration")
+  for (f in which(has_na_level | is_timed | !is.na(units %||% NA))) {
+    conform <- conformer(table$cells[[f]], schema, f, quiet)
+    if (is.null(conform)) next
+    table <- host_table(table)
+    table$cells[[f]] <- conform(table$cells[[f]])
+  }
+  table
+}
+
+# The function that converts a column for feature f, or NULL if there is no need or no way.
+conformer <- function(column, schema, f, quiet) {
+  kind <- schema$kinds[[f]]
+  unit <- schema[["units"]][f] %||% NA
+  if (has_labels(kind)) {
+    if (is_all_missing(column) || is.factor(column) && anyNA(column)) with_na_level
+  } else if (kind == "number") {
+    if (inherits(column, "units") && unit_of(column) != unit) function(column) in_unit(column, unit)
+  } else if (is.factor(column)) {
+    function(column) times_from_text(column, kind, if (is.na(unit)) "UTC" else unit, column_labels(schema, f), quiet)
+  }
+}
+
+with_na_level <- function(column) {
+  labels <- union(levels(column), NA_character_)
+  codes <- if (is.factor(column)) match(levels(column), labels)[unclass(column)] else rep(NA_integer_, length(column))
+  structure(replace(codes, is.na(codes), match(NA, labels)), levels = labels, class = "factor")
+}
+
+# A column that cannot be converted is left for check_kinds() to refuse.
+in_unit <- function(column, unit) {
+  tryCatch(units::set_units(column, unit, mode = "standard"), error = function(fault) column)
+}
+
+# So is one of numbers, or of dates such as 01/02/2024.
+times_from_text <- function(column, kind, zone, name, quiet) {
+  column <- empty_to_missing(column)
+  values <- parse_cells(column, kind, zone)
+  if (is_all_missing(values) && all(is_styled(levels(column)))) return(column)
+  if (!quiet) warn_of_unread(column, values, name, kind)
+  values
+}
+
+# Whether any later columns of the same types, classes and levels can be read as these are, with no conversion.
+is_matched_by_form <- function(columns, schema) {
+  kinds <- vapply(columns, function(column) if (is.character(column)) "factor" else kind_of(column), "")
+  is_converted <- function(column) inherits(column, names(column_converters)) || !is.null(attr(column, "units"))
+  # A column of another kind may have been let through for having no values, or have been text that was parsed.
+  is_unsure <- function(j) is_all_missing(columns[[j]]) || has_labels(kinds[[j]]) && !is_imported(schema)
+  others <- which(kinds != schema$kinds & !(has_labels(kinds) & has_labels(schema$kinds)))
+  is.null(number_units(schema)) && !any(vapply(columns, is_converted, NA), vapply(others, is_unsure, NA))
 }
 
 # Where a binned matrix keeps each of the schema's features, and its code for each of the schema's levels.
@@ -37,6 +95,14 @@ match_binned <- function(own, schema, arg) {
     fail(
       "{.var {column_labels(schema, which(is_other))}} of {.arg {arg}} was binned in another order than in training.",
       i = "Make the matrix with {.code ref} set to the training data."
+    )
+  }
+  lacks_level <- function(f) anyNA(schema$levels[[f]]) && !anyNA(own$levels[columns[[f]]][[1]])
+  for (f in Filter(lacks_level, seq_along(schema$levels))) {
+    caution(
+      "Column {.var {column_labels(schema, f)}} has NA as a level in the training data, but in the bins of {.arg {arg}}
+       any NA is missing.",
+      i = "Make the matrix with {.code ref} set to the training data, or use {.fn addNA}."
     )
   }
   list(columns = columns, codes = codes)
@@ -62,7 +128,7 @@ match_columns <- function(own, schema, arg) {
   columns
 }
 
-check_kinds <- function(own, columns, schema, arg, excused) {
+check_kinds <- function(own, columns, schema, arg, excused, quiet = FALSE) {
   for (f in which(own$kinds[columns] != schema$kinds)) {
     given <- own$kinds[[columns[[f]]]]
     wanted <- schema$kinds[[f]]
@@ -72,17 +138,37 @@ check_kinds <- function(own, columns, schema, arg, excused) {
     fail("Column {.var {column_labels(schema, f)}} of {.arg {arg}} is {kind_nouns[[given]]},
           but in the training data it is {kind_nouns[[wanted]]}.")
   }
+  check_units(number_units(own)[columns], schema, arg, function(f) excused(columns[[f]]), quiet)
+}
+
+check_units <- function(given, schema, arg, excused, quiet) {
+  wanted <- number_units(schema)
+  if (is.null(c(given, wanted)) || is_imported(schema)) return(invisible())
+  given <- rep_len(given %||% NA_character_, schema$width)
+  wanted <- rep_len(wanted %||% NA_character_, schema$width)
+  for (f in which(xor(is.na(given), is.na(wanted)) | given != wanted)) {
+    if (!excused(f)) report_units(c(given[[f]], wanted[[f]]), column_labels(schema, f), arg, quiet)
+  }
+}
+
+# Plain numbers may well be in the right unit, but nothing shows it. An unknown class is only compared with another.
+report_units <- function(units, column, arg, quiet) {
+  said <- ifelse(is.na(units), "has no unit", paste("is in", units))
+  message <- "Column {.var {column}} of {.arg {arg}} {said[[1]]}, but in the training data it {said[[2]]}."
+  if (!anyNA(units)) fail(message)
+  if (!quiet && !any(startsWith(units, "<"), na.rm = TRUE)) caution(message)
 }
 
 # For each feature that `own` has as a factor, the schema's code for each of its levels, or -1.
-match_levels <- function(own, columns, schema, is_used) {
+match_levels <- function(own, columns, schema, is_used, index = NULL) {
   if (length(own$levels) == 0) return(list())
   codes <- vector("list", schema$width)
   for (f in which(has_labels(own$kinds[columns]))) {
     labels <- own$levels[[columns[[f]]]]
     is_by_place <- is_imported(schema) && !has_labels(schema$kinds[[f]])
-    codes[[f]] <- if (is_by_place) codes_by_place(labels, schema, f) else match_labels(labels, schema, f)
-    unseen <- if (any(codes[[f]] < 0L)) labels[codes[[f]] < 0L & is_used(columns[[f]])]
+    codes[[f]] <- if (is_by_place) codes_by_place(labels, schema, f) else match_labels(labels, schema, f, index)
+    # To a schema that does not have NA as a level, it is simply missing.
+    unseen <- if (any(codes[[f]] < 0L)) labels[codes[[f]] < 0L & !is.na(labels) & is_used(columns[[f]])]
     if (length(unseen) > 0) {
       caution("Column {.var {column_labels(schema, f)}} has {length(unseen)} level{?s} not seen in training,
                which {?is/are} treated as missing: {.val {unseen}}.")
@@ -92,9 +178,9 @@ match_levels <- function(own, columns, schema, is_used) {
 }
 
 # The code of each label among a feature's levels, or -1.
-match_labels <- function(labels, schema, f) {
+match_labels <- function(labels, schema, f, index = NULL) {
   levels <- schema$levels[f][[1]]
-  codes <- match(labels, levels, 0L) - 1L
+  codes <- data.table::fcoalesce(find_levels(index, f, labels, levels), 0L) - 1L
   if (!is_imported(schema) || all(codes >= 0L)) return(codes)
   # A file has an integer in full, where R's label for it may be 1e+05.
   short <- which(codes < 0L & grepl("^-?[0-9.]+e[+][0-9]+$", labels))

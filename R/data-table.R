@@ -95,11 +95,8 @@ take_columns <- function(table, columns) {
     types = table$types[columns], device = table$device
   )
   if (!is.null(table$device)) table$device$columns <- table$device$columns[columns]
-  for (j in seq_along(columns)) {
-    column <- table$cells[[j]]
-    is_plain <- is.null(attributes(column)) && (is.numeric(column) || is.logical(column))
-    if (!is_plain) table$cells[[j]] <- ready_column(column, column_labels(table, j))
-  }
+  is_plain <- vapply(table$cells, function(column) is.null(attributes(column)) && is_number_like(column), NA)
+  for (j in which(!is_plain)) table$cells[[j]] <- ready_column(table$cells[[j]], column_labels(table, j))
   table
 }
 
@@ -107,7 +104,7 @@ ready_column <- function(column, label) {
   if (prod(dim(column)[-1]) != 1 || is.data.frame(column)) {
     fail("Column {.var {label}} holds several columns.", i = "Give each a column of its own.")
   }
-  for (class in names(column_converters)) if (inherits(column, class)) column <- column_converters[[class]](column)
+  column <- convert_class(column)
   if (is.character(column)) return(text_to_factor(column))
   need_methods_for(column)
   if (is_readable(column)) return(column)
@@ -117,13 +114,36 @@ ready_column <- function(column, label) {
   )
 }
 
+is_text <- function(column) is.character(column) || is.factor(column)
+
 labelled_classes <- c("haven_labelled", "labelled")
+
+# Classes that say how numbers are arranged or printed, but not what they measure. Arrow's null type is the last.
+wrapper_classes <- c(
+  "table", "array", "zoo", "noquote", "impute", "pillar_num", "formattable", "roman", "hexmode", "octmode",
+  "vctrs_unspecified"
+)
 
 # The classes whose values the core cannot read as they are, and how to convert each.
 column_converters <- c(
   rlang::rep_named(labelled_classes, list(function(column) without_value_labels(column))),
+  rlang::rep_named(wrapper_classes, list(function(column) without_wrapper(column))),
+  # From data.table and lubridate.
+  rlang::rep_named(c("ITime", "Duration", "Period"), list(function(column) .difftime(as.double(column), "secs"))),
   list(POSIXlt = function(column) as.POSIXct(column), difftime = function(column) `units<-`(column, "secs"))
 )
+
+convert_class <- function(column) {
+  if (!inherits(column, names(column_converters))) return(column)
+  for (class in names(column_converters)) if (inherits(column, class)) column <- column_converters[[class]](column)
+  column
+}
+
+# zoo keeps the class of what it wraps in an attribute.
+without_wrapper <- function(column) {
+  classes <- attr(column, "oclass") %||% oldClass(column)
+  if (any(classes %in% known_classes)) `oldClass<-`(column, setdiff(classes, wrapper_classes)) else c(unclass(column))
+}
 
 # A vector from haven or Hmisc counts as its values. SPSS's codes for kinds of missing value are missing.
 without_value_labels <- function(column) {
@@ -137,10 +157,34 @@ without_value_labels <- function(column) {
   column
 }
 
+known_classes <- c("factor", "Date", "POSIXct", "difftime", "integer64", "units")
+
+# What is left of an object's classes without those that change nothing.
+own_classes <- function(column) setdiff(oldClass(column), c("AsIs", "ts", "numeric", "double", "integer", "logical"))
+
 is_readable <- function(column) {
-  is_known <- all(oldClass(column) %in% c("AsIs", "ts")) ||
-    inherits(column, c("factor", "Date", "POSIXct", "difftime", "integer64"))
-  is_known && typeof(column) %in% c("double", "integer", "logical")
+  typeof(column) %in% c("double", "integer", "logical") &&
+    (inherits(column, known_classes) || length(own_classes(column)) == 0 || holds_its_values(column))
+}
+
+# An unknown class is read if R counts it as numeric, if it stores the numbers that it stands for, and if it has no
+# attribute that could change their meaning, such as an origin or a scale.
+holds_its_values <- function(column) {
+  harmless <- c("class", "names", "dim", "dimnames", "label", "comment", "format", "digits", "units")
+  stored <- as.double(unclass(column))
+  !isS4(column) && is_number_like(column) && all(names(attributes(column)) %in% harmless) &&
+    identical(tryCatch(as.double(column), error = function(fault) stored), stored)
+}
+
+# What a classed column of numbers is measured in, or NA. An unknown class may be a unit too, and is given as <name>.
+unit_of <- function(column) {
+  classes <- setdiff(own_classes(column), "integer64")
+  if (length(classes) == 0) return(NA_character_)
+  unit <- unclass(attr(column, "units"))
+  if (rlang::is_string(unit)) return(unit)
+  if (!is.list(unit)) return(paste0("<", classes[[1]], ">"))
+  above <- if (length(unit$numerator) > 0) paste(unit$numerator, collapse = "*") else "1"
+  paste(c(above, unit$denominator), collapse = "/")
 }
 
 # The levels sort the same way in every locale.

@@ -44,32 +44,53 @@ xgb.DataBatch <- function(data, label = NULL, weight = NULL, base_margin = NULL,
   structure(mget(names(formals(xgb.DataBatch))), class = "xgb.DataBatch")
 }
 
-# Calls read(feed) with the iterator's batches as a feed, and leaves the iterator reset.
-with_iterator <- function(iterator, arg, read) {
+# Calls read(feed) with the iterator's batches as a feed, and leaves the iterator reset. `schema` is the one that they
+# will be matched to, if that is known.
+with_iterator <- function(iterator, arg, read, schema = NULL) {
   if (!inherits(iterator, "xgb.DataIter")) {
     fail("{.arg {arg}} must be made by {.fn xgb.DataIter}, not {describe(iterator)}.")
   }
+  if (inherits(iterator$env, "histboost_files")) rlang::local_bindings(schema = schema, .env = iterator$env)
   collect <- new_collector()
   last_bytes <- 0
+  count <- 0L
+  origin <- NULL # of the batch in hand
   next_part <- function() {
     repeat {
+      origin <<- NULL
       collect(last_bytes)
       batch <- iterator$f_next(iterator$env)
       if (is.null(batch)) return(NULL)
       if (!inherits(batch, "xgb.DataBatch")) {
         fail("{.arg f_next} must return an {.fn xgb.DataBatch}, or NULL after the last, not {describe(batch)}.")
       }
+      count <<- count + 1L
+      origin <<- attr(batch, "origin") %||% paste("batch", count)
       last_bytes <<- as.double(utils::object.size(batch$data))
       table <- as_table(batch$data, "data", batch$feature_names, batch$feature_types)
       if (table$rows > 0) return(list(table = table, info = read_info(batch, table)))
     }
   }
-  reset <- function() iterator$f_reset(iterator$env)
+  reset <- function() {
+    count <<- 0L
+    iterator$f_reset(iterator$env)
+  }
   feed <- list(reset = reset, next_part = next_part, can_change = TRUE)
   # A fault in resetting must not hide the one that ended the pass.
-  result <- undo_on_error(read(feed), try(reset(), silent = TRUE))
+  result <- undo_on_error(in_source(function() origin, read(feed)), try(reset(), silent = TRUE))
   reset()
   result
+}
+
+# Evaluates `code`, and ends histboost's errors and warnings with the file or batch that origin() names, if any.
+in_source <- function(origin, code) {
+  add_origin <- function(condition) {
+    if (!inherits(condition, c("rlang_error", "rlang_warning")) || is.null(origin())) return()
+    condition$body <- c(condition$body, i = paste0("This is in ", origin(), "."))
+    rlang::cnd_signal(condition)
+    invokeRestart("muffleWarning")
+  }
+  withCallingHandlers(code, histboost_error = add_origin, histboost_warning = add_origin)
 }
 
 # Adds `info()` to a feed: its rows' labels and the like, joined together. A second pass is checked against them.
@@ -148,7 +169,7 @@ cache_raw <- function(feed, cache, machine) {
   pages <- map_parts(feed, function(part) {
     table <- if (is_frame(part$table)) take_columns(part$table, seq_len(part$table$width)) else part$table
     learn_table(learner, table)
-    as_batch(table, learner$schema, NA, "data_iterator") # only for its checks
+    as_batch(table, learner$schema, NA, "data_iterator", index = learner$index) # only for its checks
     rows <<- check_row_count(rows + table$rows, "data_iterator")
     write_raw_page(table, cache, machine)
   })
@@ -175,7 +196,8 @@ xgb.QuantileDMatrix.from_iterator <- function(data_iterator, missing = NA, nthre
 }
 
 bin_iterator <- function(iterator, missing, nthread, ref, max_bin, cache) {
-  with_iterator(iterator, "data_iterator", function(feed) {
+  schema <- if (!is.null(ref)) check_matrix(ref, "ref")$state$schema
+  with_iterator(iterator, "data_iterator", schema = schema, function(feed) {
     feed <- with_info(feed, "data_iterator")
     fields <- bin_feed(feed, missing, nthread, ref, max_bin, "data_iterator", cache = cache)
     c(fields, list(info = feed$info()))

@@ -1,7 +1,8 @@
 # The files that xgb.DMatrix() and predict() take in place of data, named as in XGBoost: path?option=value&option=value
 
 # Returns a matrix that xgb.DMatrix.save() wrote, or a list of `data` and any of `label`, `weight` and `qid`.
-read_matrix_file <- function(uri, silent) {
+# A CSV file is read by the kinds of `schema`, if there is one.
+read_matrix_file <- function(uri, silent, schema = NULL) {
   silent <- check_flag(silent, "silent")
   uri <- parse_uri(uri)
   path <- check_file(uri$path)
@@ -10,7 +11,7 @@ read_matrix_file <- function(uri, silent) {
   loaded <- switch(format,
     saved = naming_file(path, read_saved_matrix(path)),
     libsvm = naming_file(path, read_libsvm(path, options)),
-    csv = read_csv(path, options)
+    csv = read_csv(path, options, schema)
   )
   if (!silent && is_first_rank()) report_reading(if (format == "saved") loaded else loaded$data, path)
   loaded
@@ -46,7 +47,7 @@ file_format <- function(path, stated) {
   }
   if (!is.null(stated)) return(check_choice(stated, "format", c("libsvm", "csv")))
   if (grepl("[.](lib)?svm$", path, ignore.case = TRUE)) return("libsvm")
-  if (grepl("[.]csv$", path, ignore.case = TRUE)) return("csv")
+  if (grepl("[.]csv([.](gz|bz2|xz))?$", path, ignore.case = TRUE)) return("csv")
   fail(
     "The format of {.file {path}} is not stated, and it does not start as a file from {.fn xgb.DMatrix.save} does.",
     i = "For text, add {.code ?format=libsvm} or {.code ?format=csv&label_column=0} to the path."
@@ -76,22 +77,23 @@ read_libsvm <- function(path, options) {
   c(list(data = data), Filter(length, rows[c("label", "weight", "qid")]))
 }
 
-read_csv <- function(path, options) {
-  frame <- read_frame(path, read_delimited, delimiter = options$delimiter)
+read_csv <- function(path, options, schema) {
   # In XGBoost's options, columns count from 0 and -1 is none.
   columns <- c(label = options$label_column %||% -1, weight = options$weight_column %||% -1) + 1
   columns <- columns[columns > 0]
+  wanted <- list(schema = schema, fields = columns)
+  frame <- new_file_reader(path, read_delimited, wanted, delimiter = options$delimiter)(1)
   if (any(columns > length(frame))) {
     fail("{.file {path}} has {length(frame)} column{?s}, which count from 0, so it has no column {max(columns) - 1}.")
   }
   if (anyDuplicated(columns) > 0) fail("{.arg label_column} and {.arg weight_column} must differ.")
   if (length(columns) > 0) frame <- drop_empty_rows(frame)
 
-  delayedAssign("origin", cli::format_inline("{.file {path}}")) # for errors alone
+  delayedAssign("origin", file_label(path)) # for errors alone
   fields <- Map(function(j, field) field_values(frame[[j]], field, names(frame)[[j]], origin), columns, names(columns))
   data <- list2DF(as.list(frame)[!seq_along(frame) %in% columns], nrow(frame))
   # The names that fread() makes up count the label's column too, so they would not match a file without one.
-  if (identical(names(frame), paste0("V", seq_along(frame)))) names(data) <- NULL
+  if (has_made_up_names(names(frame))) names(data) <- NULL
   c(list(data = data), fields)
 }
 

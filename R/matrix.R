@@ -13,9 +13,10 @@
 #' @param data A data frame, tibble or data.table; a double, integer or logical matrix; a `dgCMatrix` or `dgRMatrix`,
 #'   or another of Matrix's classes, which is converted;
 #'   or a sparse vector, which is one row. Columns may be numbers, logicals, dates, times, time differences,
-#'   `integer64`, labelled vectors, matrices, whose columns are features of their own, factors of up to 65,535
-#'   levels, or text, which is read as a factor. An ordered factor is split in its order. What a sparse matrix leaves
-#'   out is zero. It may also be a table from [to_gpu()]. `xgb.DMatrix()` also takes the name of a file: one from
+#'   `integer64`, labelled vectors, numbers with a class or a unit, matrices, whose columns are features of their own,
+#'   factors of up to 65,535 levels, or text, which is read as a factor. An ordered factor is split in its order. What a
+#'   sparse matrix leaves out is zero.
+#'   It may also be a table from [to_gpu()]. `xgb.DMatrix()` also takes the name of a file: one from
 #'   [xgb.DMatrix.save()], `"path?format=libsvm"`, or `"path?format=csv&label_column=0"`.
 #' @param label The values to learn: a vector, or a matrix with a column for each target. Classes count from 0.
 #' @param weight A weight for each row.
@@ -99,9 +100,9 @@ raw_matrix <- function(table, given, missing, arg = "data") {
 is_file_name <- function(x) is.character(x) && length(x) == 1 && is.null(dim(x))
 
 # Whatever is given as an argument takes the place of what the file has.
-matrix_from_file <- function(uri, silent, given = list(), missing = NA, names = NULL, types = NULL) {
+matrix_from_file <- function(uri, silent, given = list(), missing = NA, names = NULL, types = NULL, schema = NULL) {
   given <- drop_nulls(given)
-  loaded <- read_matrix_file(uri, silent)
+  loaded <- read_matrix_file(uri, silent, schema)
   if (inherits(loaded, "histboost_matrix")) {
     if (!is.na(check_missing(missing))) fail("{.arg missing} does not apply to a saved matrix.")
     given <- c(given, drop_nulls(list(feature_name = names, feature_type = types)))

@@ -146,7 +146,8 @@ predictor_of <- function(model) {
 predict_any <- function(newdata, missing, base_margin, job) {
   if (is_file_name(newdata)) {
     if (identical(missing, job$model[["missing"]])) missing <- NA # which a saved matrix would refuse
-    return(predict_matrix(matrix_from_file(newdata, TRUE, list(base_margin = base_margin), missing)$state, job))
+    matrix <- matrix_from_file(newdata, TRUE, list(base_margin = base_margin), missing, schema = job$model$schema)
+    return(predict_matrix(matrix$state, job))
   }
   if (!inherits(newdata, c("xgb.DMatrix", "xgb.DataIter"))) {
     table <- as_table(newdata, "newdata")
@@ -158,7 +159,7 @@ predict_any <- function(newdata, missing, base_margin, job) {
     fail("{.arg base_margin} and {.arg missing} are for tables. Give them to the function that made {.arg newdata}.")
   }
   if (!is_iterator) return(predict_matrix(check_matrix(newdata, "newdata")$state, job))
-  with_iterator(newdata, "newdata", function(feed) {
+  with_iterator(newdata, "newdata", schema = job$model$schema, function(feed) {
     predict_part <- function(part) {
       job <<- check_offset(job, NULL, part$info[["base_margin"]])
       predict_table(part$table, missing, part$info[["base_margin"]], job)
@@ -232,8 +233,5 @@ is_read_as_it_is <- function(newdata, table, columns, batch, schema) {
   if (is_sparse(table)) return(inherits(newdata, c("dgCMatrix", "dgRMatrix")))
   if (!is.data.frame(newdata)) return(!is.object(newdata))
   if (length(newdata) != table$width) return(FALSE) # it holds a matrix
-  given <- table$cells[columns]
-  # A column of the wrong kind is let through for as long as it has no values.
-  is_other <- schema_of(batch)$kinds != schema$kinds
-  !any(vapply(given, inherits, NA, names(column_converters)), vapply(given[is_other], is_all_missing, NA))
+  is_matched_by_form(table$cells[columns], schema)
 }

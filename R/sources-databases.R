@@ -36,6 +36,9 @@ cursor_batches <- function(open, fetch, close, label, noun) {
 #' unique key. Its result is cleared after each pass, and the connection is left open. Where a column mixes types, as
 #' SQLite allows, and the driver would have to alter values, reading stops: `CAST` that column in the query.
 #'
+#' DuckDB's driver would fetch the whole result at once, so DuckDB is asked to write it to a Parquet file in [tempdir()]
+#' for each pass, and the batches are read from that. DuckDB's `memory_limit` setting bounds what it uses to sort or join.
+#'
 #' @param connection An open connection from `DBI::dbConnect()`.
 #' @param query A `SELECT` statement.
 #' @param batch_rows The most rows in a batch.
@@ -57,12 +60,46 @@ batches_from_dbi <- function(connection, query, label = NULL, batch_rows = 50000
   label <- check_label_columns(label)
   batch_rows <- check_number(batch_rows, "batch_rows", from = 1, whole = TRUE)
 
+  new_cursor <- if (inherits(connection, "duckdb_connection")) duckdb_cursor else dbi_cursor
   cursor_batches(
-    open = function() DBI::dbSendQuery(connection, query),
-    fetch = function(result) if (!DBI::dbHasCompleted(result)) fetch_unaltered(result, batch_rows),
-    close = function(result) if (DBI::dbIsValid(result)) DBI::dbClearResult(result),
-    label = label, noun = "the query"
+    open = function() new_cursor(connection, query, batch_rows),
+    fetch = function(cursor) cursor$fetch(), close = function(cursor) cursor$close(), label = label, noun = "the query"
   )
+}
+
+dbi_cursor <- function(connection, query, rows) {
+  result <- DBI::dbSendQuery(connection, query)
+  list(
+    fetch = function() if (!DBI::dbHasCompleted(result)) fetch_unaltered(result, rows),
+    close = function() if (DBI::dbIsValid(result)) DBI::dbClearResult(result)
+  )
+}
+
+# DuckDB's driver holds a whole result in memory, even as Arrow batches, and so does a temporary table. But DuckDB
+# streams to a file. That fails if the connection is barred from files, or the query has several statements.
+duckdb_cursor <- function(connection, query, rows) {
+  path <- tempfile(fileext = ".parquet")
+  file <- DBI::dbQuoteString(connection, path)
+  # The line break ends any comment. A batch takes about one row group, and the others are skipped.
+  copy <- sprintf("COPY (%s\n) TO %s (FORMAT PARQUET, ROW_GROUP_SIZE %.0f)", sub("[;[:space:]]+$", "", query), file,
+                  max(rows, 2048))
+  total <- undo_on_error(tryCatch(DBI::dbExecute(connection, copy), error = identity), unlink(path))
+  if (inherits(total, "error")) {
+    unlink(path)
+    cursor <- dbi_cursor(connection, query, rows) # which raises any fault of the query's own
+    caution("DuckDB cannot write the result to a file, so all of it is held in memory.", x = "{conditionMessage(total)}")
+    return(cursor)
+  }
+  done <- 0
+  fetch <- function() {
+    if (done >= total) return(NULL)
+    done <<- done + rows
+    DBI::dbGetQuery(connection, sprintf(
+      "SELECT * EXCLUDE (file_row_number) FROM read_parquet(%s, file_row_number = true, hive_partitioning = false)
+       WHERE file_row_number >= %.0f AND file_row_number < %.0f ORDER BY file_row_number", file, done - rows, done
+    ))
+  }
+  list(fetch = fetch, close = function() unlink(path))
 }
 
 # RSQLite forces values into the type that it first saw in their column, so that "A" may become 0, and only warns.

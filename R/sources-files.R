@@ -5,21 +5,34 @@
 #' used.
 #'
 #' @section Files:
-#' Each file is a batch. A column has the kind that it would have if the files were one: it is text everywhere if it is
-#' text anywhere, so a file in which it holds only `007` and `12` keeps those spellings. Learning this takes one extra
-#' reading of the files, the first time that the iterator is used. Empty text is missing, and when there is a label,
-#' rows with nothing in them are left out.
+#' Each file is a batch. A column has the kind that it would have if the files were one, so if it is text in one file,
+#' another in which it holds only `007` and `12` keeps those spellings. Learning this takes one extra reading of the
+#' files. Files that are read for `predict()`, or with a `ref`, take the kinds and time zones of the training data.
+#' Empty text is missing, and when there is a label, rows with nothing in them are left out.
 #'
 #' The default reader takes UTF-8 text divided by commas, tabs, bars or semicolons (the last with decimal commas or
-#' points), and passes over titles above the header and empty lines. It stops at a row of the wrong length, and at
-#' numbers or dates that it could read only as text, such as `1,234`, `5%` or `01/02/2024`. For such files, give a
-#' `read` that says what they mean.
+#' points), which may be compressed as `.gz`, `.bz2` or `.xz`. It passes over titles above the header and empty lines,
+#' and stops at a row of the wrong length.
+#'
+#' | A column of | Is read as |
+#' |---|---|
+#' | `2024-01-31` or `2024/01/31` | dates |
+#' | `2024-01-31 10:30`, perhaps with seconds and an offset such as `Z` or `+01:00` | date-times |
+#' | `10:30`, `10:30:15` or `2:15 PM` | time differences, from midnight |
+#' | any of those, or numbers, and some cells such as `n/a` or `NULL` | the same, with those cells missing and a warning |
+#' | mostly dates or date-times, and some such as `2024-02-30` or `soon` | the same, with those cells missing and a warning |
+#' | mostly numbers, and some such as `<5` or `V58.6` | text, with a warning unless `kinds` names it |
+#' | `1,234`, `5%` or `01/02/2024` | an error: give a `read` that says what they mean |
 #'
 #' @param paths The files, in the order to read them.
 #' @param label The name of the column to learn, or several names for several targets, or `NULL` for prediction. Labels
 #'   must be numbers or logicals, with none missing. Classes count from 0.
-#' @param read A function from a path to a data frame. If a column is text in one file and not in another, the latter
-#'   is read with `colClasses` too, provided that the function takes that argument or `...`.
+#' @param read A function from a path to a data frame. If it reads a column as numbers that must be text, it is called
+#'   again with `colClasses`, provided that it takes that argument or `...`.
+#' @param kinds What some columns are, by name, as in `c(code = "text", dose = "number")`. Each is `"number"`,
+#'   `"text"`, `"date"`, `"datetime"` or `"duration"`. A cell of another kind is missing, with a warning.
+#' @param tz The time zone of date-times that state none, one of [OlsonNames()]. By default it is that of the training
+#'   data, or else UTC.
 #' @return An [xgb.DataIter()].
 #' @examples
 #' paths <- tempfile(c("first", "second"), fileext = ".csv")
@@ -28,7 +41,7 @@
 #' xgb.QuantileDMatrix.from_iterator(batches_from_files(paths, label = "Sepal.Length"))
 #' unlink(paths)
 #' @export
-batches_from_files <- function(paths, label = NULL, read = data.table::fread) {
+batches_from_files <- function(paths, label = NULL, read = data.table::fread, kinds = NULL, tz = NULL) {
   if (!is.character(paths) || length(paths) == 0 || anyNA(paths)) {
     fail("{.arg paths} must name one or more files, not {describe(paths)}.")
   }
@@ -37,69 +50,39 @@ batches_from_files <- function(paths, label = NULL, read = data.table::fread) {
   if (identical(read, data.table::fread)) read <- read_delimited
   # Absolute, since the working directory may change before they are read.
   paths <- normalizePath(vapply(paths, check_file, "", USE.NAMES = FALSE))
+  wanted <- list(kinds = check_stated_kinds(kinds), zone = check_zone(tz), fields = label)
 
   next_batch <- function(env) {
-    env$plans <- env$plans %||% plan_files(paths, read)
     if (env$done == length(paths)) return(NULL)
-    env$done <- env$done + 1L
-    path <- paths[[env$done]]
-    frame <- read_as_planned(path, read, env$plans[[env$done]])
-    labelled_batch(if (is.null(label)) frame else drop_empty_rows(frame), label, cli::format_inline("{.file {path}}"))
-  }
-  xgb.DataIter(rlang::env(done = 0L), f_next = next_batch, f_reset = function(env) env$done <- 0L)
-}
-
-# For each file, the columns to read `as_text` and `as_time` so that it agrees with the others.
-plan_files <- function(paths, read) {
-  if (length(paths) == 1) return(list(NULL))
-  by_file <- lapply(paths, function(path) vapply(read_frame(path, read), kind_as_read, ""))
-  kinds <- unlist(by_file)
-  kinds <- kinds[kinds != "blank"]
-  by_column <- lapply(split(kinds, names(kinds)), unique)
-  texts <- names(Filter(function(seen) "text" %in% seen, by_column))
-  times <- names(Filter(function(seen) "time" %in% seen, by_column))
-  numbers <- setdiff(names(Filter(function(seen) any(seen != "gaps"), by_column)), texts)
-  plan <- function(own, path) {
-    doubtful <- intersect(names(own)[own == "gaps"], numbers)
-    if (length(doubtful) > 0) {
-      fail(
-        "Column {.var {doubtful[[1]]}} has numbers or dates elsewhere, but in {.file {path}} only text such as
-         {.val n/a}.",
-        i = "Leave missing cells empty, or give a {.arg read} that sets {.arg na.strings}."
-      )
+    if (is.null(env$read) || !identical(env$schema, env$planned_for)) {
+      env$read <- new_file_reader(paths, read, c(wanted, list(schema = env$schema)))
+      env$planned_for <- env$schema
     }
-    list(
-      as_text = intersect(names(own)[!own %in% c("text", "gaps", "blank")], texts),
-      as_time = setdiff(intersect(names(own)[own == "date"], times), texts)
-    )
+    env$done <- env$done + 1L
+    frame <- env$read(env$done)
+    labelled_batch(if (is.null(label)) frame else drop_empty_rows(frame), label, file_label(paths[[env$done]]))
   }
-  Map(plan, by_file, paths)
+  # with_iterator() sets `schema` in an environment of this class.
+  state <- structure(rlang::env(done = 0L), class = "histboost_files")
+  xgb.DataIter(state, f_next = next_batch, f_reset = function(env) env$done <- 0L)
 }
 
-# As kind_of(), but with "blank" for nothing at all, "gaps" for only words that often mean missing, and "text".
-kind_as_read <- function(column) {
-  if (all(is.na(column))) return("blank")
-  if (!is.character(column) && !is.factor(column)) return(kind_of(column))
-  if (all(is_gap_text(setdiff(column, NA)))) "gaps" else "text"
-}
+# The schema's name for each kind that a user can state.
+stated_kinds <- c(number = "number", text = "factor", date = "date", datetime = "time", duration = "duration")
 
-read_as_planned <- function(path, read, plan) {
-  frame <- if (length(plan$as_text) == 0) read_frame(path, read) else read_with_text(path, read, plan$as_text)
-  for (name in plan$as_time) frame[[name]] <- .POSIXct(as.double(frame[[name]]) * 24 * 60 * 60, tz = "UTC")
-  frame
-}
-
-# Converting afterwards would not do, since 007 has by then become 7.
-read_with_text <- function(path, read, columns) {
-  if (any(c("colClasses", "...") %in% names(formals(read)))) {
-    frame <- read_frame(path, read, colClasses = rlang::rep_named(columns, "character"))
-    columns <- columns[vapply(frame[columns], kind_as_read, "") != "text"]
-    if (length(columns) == 0) return(frame)
+check_stated_kinds <- function(kinds) {
+  if (length(kinds) == 0) return(NULL)
+  if (!rlang::is_named(kinds) || anyDuplicated(names(kinds)) > 0) {
+    fail("{.arg kinds} must name each of its columns once, as in {.code c(code = \"text\")}.")
   }
-  fail(
-    "Column {.var {columns[[1]]}} is text in some files, but not in {.file {path}}.",
-    i = "Have {.arg read} give it the same type in every file, as {.arg colClasses} does for {.fn read.csv}."
-  )
+  vapply(kinds, function(kind) stated_kinds[[check_choice(kind, "kinds", names(stated_kinds))]], "")
+}
+
+check_zone <- function(tz) {
+  if (!is.null(tz) && !(rlang::is_string(tz) && tz %in% OlsonNames())) {
+    fail("{.arg tz} must be a time zone from {.fn OlsonNames}, such as {.val Europe/Paris}, not {describe(tz)}.")
+  }
+  tz
 }
 
 drop_empty_rows <- function(frame) {
@@ -119,11 +102,12 @@ check_label_columns <- function(label) {
 
 # `origin` is what to call the frame in messages.
 labelled_batch <- function(frame, label, origin) {
-  if (is.null(label)) return(xgb.DataBatch(data = frame))
+  if (is.null(label)) return(structure(xgb.DataBatch(data = frame), origin = origin))
   check_has_label(frame, label, origin)
   targets <- lapply(label, function(name) field_values(frame[[name]], "label", name, origin))
   features <- list2DF(as.list(frame)[!names(frame) %in% label], nrow(frame))
-  xgb.DataBatch(data = features, label = if (length(targets) == 1) targets[[1]] else do.call(cbind, targets))
+  batch <- xgb.DataBatch(data = features, label = if (length(targets) == 1) targets[[1]] else do.call(cbind, targets))
+  structure(batch, origin = origin)
 }
 
 check_has_label <- function(frame, label, origin) {
@@ -142,7 +126,7 @@ field_values <- function(column, field, name, origin) {
          i = "Fill it in, or leave out the row.")
   }
   if (is_number_like(column) || length(column) == 0) return(as.double(column))
-  if (!is.character(column) && !is.factor(column)) {
+  if (!is_text(column)) {
     fail("The {field} {.var {name}} of {origin} must be numeric, not {describe(column)}.")
   }
   refuse_text_field(as.character(column), field, name, origin)

@@ -8,7 +8,8 @@ read_frame <- function(path, read, ...) {
       if (is_from_fread(raised)) fail("{conditionMessage(raised)}") else warning(raised)
     }
     if (!is.data.frame(result$value)) fail("{.arg read} must return a data frame, not {describe(result$value)}.")
-    list2DF(lapply(result$value, empty_to_missing), nrow(result$value))
+    frame <- list2DF(lapply(result$value, empty_to_missing), nrow(result$value))
+    `attr<-`(frame, "decimal", attr(result$value, "decimal"))
   })
 }
 
@@ -27,19 +28,52 @@ empty_to_missing <- function(column) {
   column
 }
 
-# `...` is for fread().
+# The frame has the file's `decimal` mark as an attribute, for the numbers in columns of text. `...` is for fread().
 read_delimited <- function(path, ..., delimiter = NULL) {
   # Even as `file`, fread() would take such a path for the data itself.
   if (grepl("[\r\n]", path)) fail("Its name has a line break in it.", i = "Rename it.")
+  if (grepl("[.](gz|bz2|xz)$", path, ignore.case = TRUE)) {
+    plain <- tempfile()
+    on.exit(unlink(plain))
+    path <- decompress(path, plain)
+  }
   layout <- find_layout(path, delimiter)
   frame <- data.table::fread(
     file = path, sep = layout$delimiter, dec = layout$decimal, skip = layout$skip, blank.lines.skip = layout$width > 1,
     na.strings = c("", "NA"), integer64 = "double", encoding = "UTF-8", data.table = FALSE, showProgress = FALSE, ...
   )
-  check_utf8(names(frame))
-  for (j in which(vapply(frame, is.character, NA))) check_truly_text(frame[[j]], names(frame)[[j]])
-  drop_trailing_blank(frame)
+  columns <- lapply(frame, function(column) if (is.character(column)) unescape_quotes(column) else column)
+  names(columns) <- unescape_quotes(names(columns))
+  `attr<-`(drop_trailing_blank(list2DF(columns, nrow(frame))), "decimal", layout$decimal)
 }
+
+# fread() would need the R.utils package for this.
+decompress <- function(path, to) {
+  input <- gzfile(path, "rb")
+  on.exit(close(input))
+  output <- file(to, "wb")
+  on.exit(close(output), add = TRUE)
+  faults <- hold_warnings(while (length(bytes <- readBin(input, "raw", 2^22)) > 0) writeBin(bytes, output))$warnings
+  if (length(faults) > 0) fail("{conditionMessage(faults[[1]])}")
+  if (grepl("[.]gz$", path, ignore.case = TRUE) && stated_gzip_size(path) > seek(output)) fail("It is cut short.")
+  to
+}
+
+# R reads a gzip file that is cut short without a word. A whole one ends with the size of its last part's contents.
+stated_gzip_size <- function(path) {
+  input <- file(path, "rb", raw = TRUE)
+  on.exit(close(input))
+  seek(input, max(file.size(path) - 4, 0))
+  sum(as.double(readBin(input, "raw", 4)) * 256^(0:3))
+}
+
+# A quote inside a cell is written twice, and fread() leaves it so.
+unescape_quotes <- function(text) {
+  has_quotes <- any(grepl('""', check_utf8(unique(text)), fixed = TRUE))
+  if (has_quotes) gsub('""', '"', text, fixed = TRUE) else text
+}
+
+has_made_up_names <- function(names) identical(names, paste0("V", seq_along(names)))
 
 # A delimiter at the end of every line makes an empty column, for which fread() makes up a name.
 drop_trailing_blank <- function(frame) {
@@ -113,44 +147,3 @@ without_quoted_text <- function(lines) {
   spans <- 1 + nchar(gsub("[^\r]", "", rows))
   list(text = rows, line = cumsum(spans) - spans + 1)
 }
-
-# What the text in a cell seems to be.
-
-is_number_text <- function(text) grepl("^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?$", text)
-
-is_gap_text <- function(text) tolower(text) %in% c("na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "?", ".")
-
-# One cell that fread() cannot parse turns a column of numbers or dates to text, which would be learnt as categories.
-check_truly_text <- function(column, name) {
-  values <- setdiff(check_utf8(unique(column)), c(NA, ""))
-  is_number <- is_number_text(values)
-  is_plain <- is_number | grepl("^[0-9]{4}-[0-9]{2}-[0-9]{2}", values)
-  is_gap <- is_gap_text(values)
-  if (all(is_plain) || all(is_gap)) return(invisible())
-  is_styled <- grepl(styled_number, values, perl = TRUE) | grepl(styled_date, values, perl = TRUE)
-  # Whole numbers among words may well be codes, but fractions are hardly ever.
-  is_measurement <- mean(is_number) > 0.5 && any(grepl(".", values[is_number], fixed = TRUE))
-  if (!is_measurement && !all(is_plain | is_gap | is_styled)) return(invisible())
-  refuse_cell(column, name, row = match(values[!is_plain][[1]], column))
-}
-
-refuse_cell <- function(column, name, row) {
-  fail(
-    "Column {.var {name}} seems to hold numbers or dates, but row {row} has {.val {column[[row]]}}.",
-    i = "Write numbers plainly and dates as 2024-01-31, and leave missing cells empty. Or read the file with a function
-         of your own, which {.fn batches_from_files} takes as {.arg read}."
-  )
-}
-
-# Such as 1,234.5, 1 234,5, $5, 5% and (5).
-styled_number <- paste0(
-  "^[-+(\u2212]?[$\u00a3\u20ac]?\\h?-?",
-  "([0-9]{1,3}([,.'\u2019\\h][0-9]{3})+|[0-9]+)([.,][0-9]+)?([eE][-+]?[0-9]+)?",
-  "\\h?[-%\u20ac)]?$"
-)
-
-# Such as 01/02/2024, 1.2.2024 10:30 and 1-Feb-24.
-styled_date <- paste0(
-  "^([0-9]{1,4}/[0-9]{1,2}/[0-9]{1,4}|[0-9]{1,2}[-.][0-9]{1,2}[-.][0-9]{4}|",
-  "[0-9]{1,2}[- ][A-Za-z]{3,9}[- ][0-9]{2,4}|[A-Za-z]{3,9} [0-9]{1,2}, [0-9]{4})( [0-9:]+( [AP]M)?)?$"
-)

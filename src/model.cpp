@@ -60,10 +60,12 @@ Schema glue::read_schema(SEXP from) {
   schema.names = read_labels(field(from, "names"));
   for (SEXP labels : Rcpp::List(field(from, "levels"))) schema.levels.push_back(read_labels(labels));
   for (const Label& type : read_labels(field(from, "types"))) schema.types.push_back(type.value_or("float"));
+  schema.units = read_labels(field(from, "units"));
   schema.imported = !Rf_isNull(field(from, "imported"));
   for (const int32_t code : integers(field(from, "last_codes"))) schema.last_codes.push_back(std::max(code, -1));
   require(schema.size() == count(field(from, "width")));
-  for (const size_t size : {schema.names.size(), schema.levels.size(), schema.types.size(), schema.last_codes.size()}) {
+  for (const size_t size : {schema.names.size(), schema.levels.size(), schema.types.size(), schema.last_codes.size(),
+                            schema.units.size()}) {
     require(size == 0 || size == schema.size());
   }
   return schema;

@@ -99,15 +99,18 @@ Batch glue::read_batch(const Rcpp::List& from, size_t features) {
 }
 
 glue::RSource::RSource(const Rcpp::List& source)
-    : reset_(source["reset"]), next_(source["next_batch"]), known_rows_(field(source, "known_rows")) {
+    : reset_(source["reset"]),
+      next_(source["next_batch"]),
+      last_schema_(source["last_schema"]),
+      known_rows_(field(source, "known_rows")) {
   update_schema(field(source, "schema"));
 }
 
 const Batch* glue::RSource::next() {
   held_batch_ = R_NilValue;  // so that two batches need never be alive at once
   held_batch_ = next_();
+  update_schema(held_batch_.isNULL() ? last_schema_() : field(held_batch_, "schema"));
   if (held_batch_.isNULL()) return nullptr;
-  update_schema(field(held_batch_, "schema"));
   batch_ = read_batch(SEXP(held_batch_), schema_.size());
   exhausted_ = Rcpp::as<bool>(field(held_batch_, "last"));
   return &batch_;
@@ -131,9 +134,11 @@ glue::KeptMatch::KeptMatch(SEXP table, const Rcpp::List& batch, SEXP columns, co
     SEXP column = VECTOR_ELT(table, place);
     Column& form = columns_.emplace_back(Column{place, TYPEOF(column), keep_strings(column, R_ClassSymbol), {}});
     form.levels = keep_strings(column, R_LevelsSymbol);
+    SEXP labels = f < levels.size() ? levels[f] : R_NilValue;
+    for (R_xlen_t i = 0; i < Rf_xlength(labels); ++i) form.has_na_level |= STRING_ELT(labels, i) == NA_STRING;
     if (form.type != STRSXP) continue;
     // Text is read as a factor with the schema's own levels.
-    form.levels = f < levels.size() ? levels[f] : R_NilValue;
+    form.levels = labels;
     for (int32_t i = 0; i < Rf_length(form.levels); ++i) form.level_of_text.emplace(STRING_ELT(form.levels, i), i + 1);
     batch_.features[f].codes = every_code_;
   }
@@ -164,7 +169,8 @@ std::optional<Table> glue::KeptMatch::view(SEXP table) {
   }
 }
 
-// A level that is new to the model is declined, since it calls for a warning.
+// A level that is new to the model is declined, since it calls for a warning. So is a factor's missing value, if
+// the model has NA as a level.
 std::optional<DenseColumn> glue::KeptMatch::view_column(Column& form, const FeatureSource& source, SEXP column,
                                                         size_t rows) {
   const bool is_alike = TYPEOF(column) == form.type && static_cast<size_t>(Rf_xlength(column)) == rows &&
@@ -175,12 +181,14 @@ std::optional<DenseColumn> glue::KeptMatch::view_column(Column& form, const Feat
     for (SEXP text : Span(STRING_PTR_RO(column), rows)) {
       const auto found = form.level_of_text.find(text);
       if (text != NA_STRING && found == form.level_of_text.end()) return std::nullopt;
-      form.numbers.push_back(text == NA_STRING ? NA_INTEGER : found->second);
+      form.numbers.push_back(found == form.level_of_text.end() ? NA_INTEGER : found->second);
     }
     return form.numbers.data();
   }
   if (!source.is_factor) return view_vector(column, rows);
-  const auto is_new = [&](size_t level) { return level - 1 < source.codes.size() && source.codes[level - 1] < 0; };
+  const auto is_new = [&](size_t level) {
+    return level - 1 < source.codes.size() ? source.codes[level - 1] < 0 : form.has_na_level;
+  };
   const Span<const int32_t> levels = integers(column);
   const bool is_known = are_same_strings(Rf_getAttrib(column, R_LevelsSymbol), form.levels) &&
                         std::none_of(levels.begin(), levels.end(), is_new);

@@ -28,6 +28,7 @@ class RSource final : public BatchSource {
 
   Rcpp::Function reset_;
   Rcpp::Function next_;
+  Rcpp::Function last_schema_;
   Rcpp::RObject known_rows_;
   Rcpp::RObject held_batch_;
   Rcpp::RObject held_schema_;
@@ -58,6 +59,7 @@ class KeptMatch {
     int type;
     Rcpp::RObject classes;
     Rcpp::RObject levels;
+    bool has_na_level = false;                          // in the schema
     std::unordered_map<SEXP, int32_t> level_of_text{};  // R keeps one copy of each string, and `levels` holds these
     std::vector<int32_t> numbers{};                     // the levels of text, in the table that is being viewed
   };

@@ -44,7 +44,7 @@ test_that("batches that disagree are refused, with the cause", {
     iterate(lapply(list(...), function(levels) list(data = data.frame(g = ordered(levels, levels)))))
   }
   for (make in makers) {
-    expect_refusal(make(changed(data = list(cyl = NULL))), "lacks.*cyl")
+    expect_refusal(make(changed(data = list(cyl = NULL))), "lacks.*cyl.*in batch 2")
     expect_refusal(make(changed(data = list(more = 1:16))), "extra.*more")
     expect_refusal(make(changed(data = list(cyl = letters[1:16]))), "cyl.*text")
     expect_refusal(make(changed(weight = rep(1, 16))), "Batch 2.*weight")
@@ -155,4 +155,12 @@ test_that("pages do not depend on which level came first", {
   raw <- xgb.ExtMemDMatrix(batches)
   fit_matrix(raw)
   expect_identical(xgb.ExtMemQuantileDMatrix(batches)$state$binned$checksums, raw$state$binned$checksums)
+})
+
+test_that("many small batches, each with some new levels, give the model of one table", {
+  x <- withr::with_seed(1, data.frame(id = sprintf("u%04d", sample(1500, 2000, replace = TRUE))))
+  y <- as.double(substring(x$id, 5))
+  batches <- lapply(split(1:2000, rep(1:100, each = 20)), \(rows) list(data = x[rows, , drop = FALSE], label = y[rows]))
+  expected <- learn_from(xgb.DMatrix(x, label = y), list(seed = 1))
+  for (make in makers) expect_identical(learn_from(make(iterate(batches)), list(seed = 1)), expected)
 })

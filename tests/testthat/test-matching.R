@@ -97,6 +97,44 @@ test_that("NA as a level is a level", {
   expect_equal(predict(memorise(xgb.DMatrix(table, label = 1:3)), table), 1:3, ignore_attr = TRUE)
 })
 
+test_that("any NA takes the level NA, however often it is asked", {
+  table <- data.frame(kind = addNA(factor(c("a", "b", NA))))
+  data <- xgb.QuantileDMatrix(table, label = 1:3)
+  model <- memorise(data)
+  expect_value <- function(newdata, value) expect_equal(predict(model, newdata), value, ignore_attr = TRUE)
+  for (as_column in list(identity, function(text) factor(text, c("b", "a")))) {
+    for (rows in list(1:2, 1:2, 3:2, 3:2, 3)) expect_value(data.frame(kind = as_column(c("a", "b", NA)[rows])), rows)
+  }
+  expect_value(data.frame(kind = NA), 3)
+  plain <- data.frame(kind = c(NA, "b"))
+  for (matrix in list(xgb.DMatrix(plain), xgb.QuantileDMatrix(plain, ref = data))) expect_value(matrix, 3:2)
+  expect_caution(predict(model, xgb.QuantileDMatrix(plain)), "NA as a level.*ref")
+})
+
+test_that("the level NA is missing to a model that does not have it", {
+  table <- data.frame(kind = factor(c("a", "b", NA)))
+  model <- memorise(xgb.DMatrix(table, label = 1:3))
+  expect_equal(expect_silent(predict(model, transform(table, kind = addNA(kind)))), 1:3, ignore_attr = TRUE)
+})
+
+test_that("batches may disagree on whether NA is a level", {
+  kinds <- list(factor(c("a", NA)), addNA(factor(c("b", NA))))
+  for (order in list(1:2, 2:1)) {
+    batches <- Map(function(kind, y) list(data = data.frame(kind), label = c(y, 3)), kinds, 1:2)[order]
+    model <- memorise(xgb.QuantileDMatrix.from_iterator(iterate(batches)))
+    expect_equal(predict(model, data.frame(kind = c("a", "b", NA))), 1:3, ignore_attr = TRUE)
+  }
+})
+
+test_that("text is read as the dates or times that the model expects", {
+  table <- data.frame(at = as.POSIXct("2024-07-01 10:00", "America/New_York") + 3600 * 0:2)
+  model <- memorise(xgb.DMatrix(table, label = 1:3))
+  text <- data.frame(at = c("2024-07-01 10:00", "2024-07-01T15:00:00Z", "2024-07-01 12:00:00"))
+  for (again in 1:2) expect_equal(predict(model, text), 1:3, ignore_attr = TRUE)
+  expect_caution(predict(model, data.frame(at = "2024-02-30")), "`at`.*missing.*2024-02-30")
+  expect_refusal(predict(model, data.frame(at = "01/02/2024")), "`at`.*text.*date-time")
+})
+
 test_that("names and labels match across encodings", {
   words <- c("caf\u00e9", "th\u00e9", "eau")
   in_utf8 <- stats::setNames(data.frame(factor(words), 0), c("go\u00fbt", "zero"))

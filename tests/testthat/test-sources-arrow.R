@@ -45,3 +45,9 @@ test_that("what cannot be read is refused", {
   iterator <- batches_from_arrow(dataset_of(list(iris)), "Species")
   expect_refusal(batches_of(iterator), "batch 1 of the dataset.*\"setosa\"")
 })
+
+test_that("a column of Arrow's null type is missing throughout", {
+  frame <- data.frame(y = c(1, 2, 3), a = 1:3, none = NA)
+  table <- arrow::arrow_table(y = frame$y, a = frame$a, none = arrow::Array$create(vctrs::unspecified(3)))
+  expect_model_of_frame(batches_from_arrow(table, "y"), frame)
+})

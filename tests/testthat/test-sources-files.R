@@ -7,8 +7,8 @@ test_that("files give the model of the whole table, in either order", {
   paths <- file.path(withr::local_tempdir(), c("a.csv", "b.csv"))
   data.table::fwrite(frame[1:40, ], paths[[1]])
   data.table::fwrite(frame[41:80, ], paths[[2]])
-  expect_model_of_frame(batches_from_files(paths, "y"), frame)
-  expect_model_of_frame(batches_from_files(rev(paths), "y"), frame[c(41:80, 1:40), ])
+  expect_caution(expect_model_of_frame(batches_from_files(paths, "y"), frame), "`code`.*b.csv.*A1")
+  expect_model_of_frame(batches_from_files(rev(paths), "y", kinds = c(code = "text")), frame[c(41:80, 1:40), ])
   model <- fit(frame[1:5], frame$y)
   expect_identical(predict(model, batches_from_files(paths, NULL)), unname(predict(model, frame)))
 })
@@ -19,16 +19,17 @@ test_that("a text column keeps its spelling in a file where it looks like someth
   expected <- c("007", "12", NA, NA, "A1", "2024-01-31", "true")
   for (read in list(data.table::fread, utils::read.csv)) {
     for (order in list(paths, rev(paths))) {
-      batches <- read_all(order, read = read)
+      expect_caution(batches <- read_all(order, read = read), "`a`.*read as text")
       expect_identical(column_of(batches, "a")[order(labels_of(batches))], expected)
     }
   }
-  expect_refusal(read_all(paths, read = function(path) utils::read.csv(path)), "`a` is text in some files")
+  expect_refusal(read_all(paths, read = function(path) utils::read.csv(path), kinds = c(a = "text")), "`a` is text in")
 })
 
 test_that("a file of nothing but n/a does not turn numbers elsewhere into text", {
   gaps <- file_of("y,a", "1,n/a", name = "gaps.csv")
-  expect_refusal(read_all(c(file_of("y,a", "1,2.5"), gaps)), "`a` has numbers.*gaps.csv")
+  expect_caution(batches <- read_all(c(file_of("y,a", "1,2.5"), gaps)), "`a`.*missing.*n/a.*gaps.csv")
+  expect_identical(column_of(batches, "a"), c(2.5, NA))
   expect_identical(column_of(read_all(c(gaps, file_of("y,a", "1,red"))), "a"), c("n/a", "red"))
 })
 
@@ -88,4 +89,7 @@ test_that("arguments are checked at once", {
   expect_refusal(batches_from_files(dirname(path), "y"), "is a folder")
   expect_refusal(batches_from_files(path, 1), "`label` must be NULL or the names")
   expect_refusal(batches_from_files(path, "y", "fread"), "must be a function")
+  expect_refusal(batches_from_files(path, kinds = "text"), "`kinds` must name")
+  expect_refusal(batches_from_files(path, kinds = c(a = "word")), "`kinds` must be \"number\"")
+  expect_refusal(batches_from_files(path, tz = "Mars"), "`tz` must be a time zone")
 })

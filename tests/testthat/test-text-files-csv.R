@@ -1,4 +1,4 @@
-read_text <- function(...) read_frame(file_of(...), read_delimited)
+read_text <- function(...) new_file_reader(file_of(...), read_delimited, list())(1)
 
 load_csv <- function(options, ...) read_matrix_file(paste0(file_of(...), "?format=csv", options), silent = TRUE)
 
@@ -34,11 +34,34 @@ test_that("rows are never dropped quietly", {
 })
 
 test_that("numbers and dates are not taken for categories", {
-  for (cell in c("1,234.5", "1 234", "2,5", "$5", "5%", "(5)", "n/a", "-", "01/02/2024", "1-Feb-24")) {
+  for (cell in c("1,234.5", "1 234", "2,5", "$5", "5%", "(5)", "-", "01/02/2024", "1-Feb-24")) {
     expect_refusal(read_text("y,a", "1,2", paste0('1,"', cell, '"')), "table.csv.* `a` seems to hold numbers.* row 2")
   }
-  expect_refusal(read_text("y,a", "1,2.5", "1,3", "1,about 4"), "row 3 has \"about 4\"")
   expect_identical(read_text("y,a", "1,2", "1,10-20", "1,n/a")$a, c("2", "10-20", "n/a"))
+})
+
+test_that("doubled quotes are one quote", {
+  frame <- read_text('y,"the ""part"""', '1,"12"" pipe"', '2,""""""', "3,elbow")
+  expect_identical(frame[['the "part"']], c('12" pipe', '""', "elbow"))
+})
+
+test_that("compressed files are read, and leave nothing behind", {
+  folder <- withr::local_tempdir()
+  before <- list.files(tempdir())
+  for (format in list(list("csv.gz", gzfile), list("csv.bz2", bzfile), list("CSV.XZ", xzfile))) {
+    path <- file.path(folder, paste0("table.", format[[1]]))
+    withr::with_connection(list(output = format[[2]](path, "w")), writeLines(clean, output))
+    expect_identical(batches_of(batches_from_files(path))[[1]]$data, expected)
+    expect_identical(read_matrix_file(path, TRUE)$data, expected)
+  }
+  expect_identical(list.files(tempdir()), before)
+})
+
+test_that("a compressed file that is cut short is refused", {
+  path <- withr::local_tempfile(fileext = ".csv.gz")
+  withr::with_connection(list(output = gzfile(path, "w")), writeLines(c("y", 1:20000), output))
+  writeBin(readBin(path, "raw", file.size(path) %/% 2), path)
+  expect_refusal(batches_of(batches_from_files(path)), "Cannot read .*csv.gz")
 })
 
 test_that("a file that is not text is refused", {

@@ -31,6 +31,9 @@ struct Schema {
   bool imported = false;
   std::vector<int32_t> last_codes{};
 
+  // The unit of a feature's numbers, or the time zone of its times, for the caller to read later data by.
+  std::vector<Label> units{};
+
   size_t size() const { return kinds.size(); }
   bool is_categorical(size_t f) const { return kinds[f] == FeatureKind::factor || kinds[f] == FeatureKind::code; }
   bool has_labels(size_t f) const { return kinds[f] == FeatureKind::factor || kinds[f] == FeatureKind::ordered; }

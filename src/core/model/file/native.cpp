@@ -26,7 +26,7 @@ void for_each_field(Struct& x, const Visit& field) {
     field("best_round", x.best_round), field("best_score", x.best_score), field("sorts_quantiles", x.sorts_quantiles);
   } else if constexpr (std::is_same_v<T, Schema>) {
     field("kinds", x.kinds), field("names", x.names), field("levels", x.levels), field("types", x.types);
-    field("imported", x.imported), field("last_codes", x.last_codes);
+    field("imported", x.imported), field("last_codes", x.last_codes), field("units", x.units);
   } else if constexpr (std::is_same_v<T, Forest::Arrays>) {
     field("size", x.size), field("output", x.output), field("weight", x.weight), field("left", x.left);
     field("right", x.right), field("feature", x.feature), field("missing_left", x.missing_left);
@@ -132,7 +132,8 @@ ModelFile read_native(std::string_view text) {
   Model model;
   decode(state, model);
   const Schema& schema = model.schema;
-  for (const size_t size : {schema.names.size(), schema.levels.size(), schema.types.size(), schema.last_codes.size()}) {
+  for (const size_t size : {schema.names.size(), schema.levels.size(), schema.types.size(), schema.last_codes.size(),
+                            schema.units.size()}) {
     if (size != 0 && size != schema.size()) state["schema"].reject("does not have an entry for each feature");
   }
   Forest::Arrays arrays;
