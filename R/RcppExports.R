@@ -37,6 +37,14 @@ core_end_booster <- function(pointer) {
     invisible(.Call(`_histboost_core_end_booster`, pointer))
 }
 
+core_intercept <- function(params, rows, machine) {
+    .Call(`_histboost_core_intercept`, params, rows, machine)
+}
+
+core_score <- function(params, rows, margins, machine) {
+    .Call(`_histboost_core_score`, params, rows, margins, machine)
+}
+
 core_processors <- function() {
     .Call(`_histboost_core_processors`)
 }

@@ -114,6 +114,31 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// core_intercept
+std::vector<double> core_intercept(const Rcpp::List& params, SEXP rows, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_intercept(SEXP paramsSEXP, SEXP rowsSEXP, SEXP machineSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_intercept(params, rows, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_score
+std::vector<double> core_score(const Rcpp::List& params, SEXP rows, SEXP margins, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_score(SEXP paramsSEXP, SEXP rowsSEXP, SEXP marginsSEXP, SEXP machineSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type margins(marginsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_score(params, rows, margins, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_processors
 int core_processors();
 RcppExport SEXP _histboost_core_processors() {
@@ -537,6 +562,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_boost", (DL_FUNC) &_histboost_core_boost, 3},
     {"_histboost_core_margins", (DL_FUNC) &_histboost_core_margins, 3},
     {"_histboost_core_end_booster", (DL_FUNC) &_histboost_core_end_booster, 1},
+    {"_histboost_core_intercept", (DL_FUNC) &_histboost_core_intercept, 3},
+    {"_histboost_core_score", (DL_FUNC) &_histboost_core_score, 4},
     {"_histboost_core_processors", (DL_FUNC) &_histboost_core_processors, 0},
     {"_histboost_core_best_simd", (DL_FUNC) &_histboost_core_best_simd, 0},
     {"_histboost_core_gpus", (DL_FUNC) &_histboost_core_gpus, 0},

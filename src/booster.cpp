@@ -4,6 +4,7 @@
 
 #include <deque>
 
+#include "core/objective/intercept.h"
 #include "tables.h"
 
 using namespace histboost;
@@ -31,14 +32,24 @@ RowInfo read_row_info(SEXP from, size_t rows) {
                      column("group"),
                      column("label_lower_bound"),
                      column("label_upper_bound"),
-                     column("base_margin")};
+                     column("base_margin"),
+                     column("strata")};
   double grouped = 0;
   for (const double size : info.groups) grouped += size >= 0 && size == std::floor(size) ? size : kNaN;
   const auto fits = [&](Span<const double> values) { return values.empty() || values.size() == rows; };
   if (info.labels.size() % std::max<size_t>(rows, 1) != 0 || !fits(info.weights) || !fits(info.lower_bounds) ||
-      !fits(info.upper_bounds) || !(info.groups.empty() || grouped == static_cast<double>(rows))) {
+      !fits(info.upper_bounds) || !fits(info.strata) ||
+      !(info.groups.empty() || grouped == static_cast<double>(rows))) {
     fail("The matrix is damaged: its labels, weights or groups do not match its rows.");
   }
+  return info;
+}
+
+// The `info` of a matrix's state, once the objective has checked its labels.
+RowInfo read_labelled_rows(Context& context, const Objective& objective, SEXP matrix) {
+  RowInfo info = read_row_info(field(matrix, "info"), glue::count(field(matrix, "rows")));
+  info.settle(context.across_rows());
+  check_labels(context, objective, info, Rcpp::as<std::string>(field(matrix, "name")));
   return info;
 }
 
@@ -134,3 +145,29 @@ Rcpp::NumericVector core_margins(SEXP pointer, int set, int fold) {
 // Frees threads, memory and files now, where the collector might wait a long time.
 // [[Rcpp::export(rng = false)]]
 void core_end_booster(SEXP pointer) { Rcpp::XPtr<Run>(pointer).release(); }
+
+// The best constant margins for some `rows`, or those of the `base_score` if `params` has one.
+// [[Rcpp::export(rng = false)]]
+std::vector<double> core_intercept(const Rcpp::List& params, SEXP rows, const Rcpp::List& machine) {
+  Context context(glue::read_resources(machine));
+  const Params settings = glue::read_params(params);
+  const Objective objective = make_objective(settings);
+  const RowInfo info = read_labelled_rows(context, objective, rows);
+  if (settings.has("base_score")) return starting_margins(context, objective, info, settings["base_score"].numbers);
+  return fit_intercept(context, objective, info);
+}
+
+// Each `eval_metric` of `params`, for some `rows` that have these margins.
+// [[Rcpp::export(rng = false)]]
+std::vector<double> core_score(const Rcpp::List& params, SEXP rows, SEXP margins, const Rcpp::List& machine) {
+  Context context(glue::read_resources(machine));
+  const Params settings = glue::read_params(params);
+  const Objective objective = make_objective(settings);
+  const RowInfo info = read_labelled_rows(context, objective, rows);
+  const size_t outputs = count_outputs(objective, info.targets);
+  const Span<const double> values = glue::doubles(margins);
+  if (values.size() != info.rows * outputs) fail("The labels do not have a column for each of the model's targets.");
+  std::vector<double> scores;
+  Evaluator(settings, objective, outputs, 0, info, {}).score(context, values, scores);
+  return scores;
+}

@@ -23,7 +23,8 @@ Evaluator::Evaluator(const Params& params, Objective objective, size_t outputs, 
     : objective_(std::move(objective)), set_(set), all_rows_(info.rows), rows_(rows), info_(info) {
   if (!rows.empty()) {
     info_.rows = rows.size();
-    for (Span<const double>* field : {&info_.labels, &info_.weights, &info_.lower_bounds, &info_.upper_bounds}) {
+    for (Span<const double>* field :
+         {&info_.labels, &info_.weights, &info_.lower_bounds, &info_.upper_bounds, &info_.strata}) {
       take_rows(*field, copies_.emplace_back());
       *field = copies_.back();
     }

@@ -8,7 +8,7 @@ namespace histboost {
 
 // Of ratios of hazards: minus the log partial likelihood, for each event. As in XGBoost, each row counts once whatever
 // its weight, unless that is zero.
-inline Score cox_nloglik() {
+inline Score cox_nloglik_of_one_stratum() {
   return [kept = std::optional<RiskSets>()](Context& context, Span<const double> predictions,
                                             const RowInfo& info) mutable {
     const RiskSets& sets = kept ? *kept : kept.emplace(context, info);
@@ -23,6 +23,27 @@ inline Score cox_nloglik() {
     };
     return exact_sum(context, sets.size(), loss) /
            exact_sum(context, sets.size(), [&](size_t place) { return sets.is_event(place) ? 1.0 : 0.0; });
+  };
+}
+
+// With strata, the mean of theirs, weighted by their numbers of events.
+inline Score cox_nloglik() {
+  return [kept = std::optional<Strata>(), scores = std::vector{cox_nloglik_of_one_stratum()}](
+             Context& context, Span<const double> predictions, const RowInfo& info) mutable {
+    if (info.strata.empty()) return scores[0](context, predictions, info);
+    const Strata& strata = kept ? *kept : kept.emplace(info);
+    scores.resize(strata.size(), cox_nloglik_of_one_stratum());
+    double total = 0;
+    double all_events = 0;
+    for (size_t s = 0; s < strata.size(); ++s) {
+      const RowInfo own = strata.info(s);
+      double events = 0;
+      for (size_t row = 0; row < own.rows; ++row) events += own.labels[row] > 0 && own.weight(row) > 0 ? 1 : 0;
+      const std::vector<double> own_predictions = strata.take(s, predictions);
+      if (events > 0) total += events * scores[s](context, own_predictions, own);
+      all_events += events;
+    }
+    return total / all_events;
   };
 }
 

@@ -57,6 +57,7 @@ void RiskSets::sum_at_risk(Span<const double> hazards, Span<double> sums) const 
 // The exact derivatives of the weighted partial likelihood, which add up to zero, so that the margins do not drift.
 void Cox::compute_gradients(Context& context, const RowInfo& info, Span<const double> margins, Random /*round*/,
                             Gradient* gradients) {
+  if (!info.strata.empty()) return compute_by_stratum(context, info, margins, gradients);
   if (!sets_) sets_.emplace(context, info);
   const RiskSets& sets = *sets_;
   if (sets.size() < info.rows) std::fill_n(gradients, info.rows, Gradient{0, 0});
@@ -88,6 +89,19 @@ void Cox::compute_gradients(Context& context, const RowInfo& info, Span<const do
       gradients[row] = weighted({expected - (sets.is_event(place) ? info.weight(row) : 0), larger(h, 0.0)}, 1);
     }
   });
+}
+
+void Cox::compute_by_stratum(Context& context, const RowInfo& info, Span<const double> margins, Gradient* gradients) {
+  const Strata& strata = strata_ ? *strata_ : strata_.emplace(info);
+  by_stratum_.resize(strata.size());
+  std::vector<Gradient> own;
+  for (size_t s = 0; s < strata.size(); ++s) {
+    const Span<const size_t> rows = strata.rows(s);
+    const std::vector<double> own_margins = strata.take(s, margins);
+    own.resize(rows.size());
+    by_stratum_[s].compute_gradients(context, strata.info(s), own_margins, Random(), own.data());
+    for (size_t i = 0; i < rows.size(); ++i) gradients[rows[i]] = own[i];
+  }
 }
 
 }  // namespace histboost

@@ -6,6 +6,7 @@
 
 #include "core/base/random.h"
 #include "core/objective/loss.h"
+#include "core/objective/strata.h"
 
 namespace histboost {
 
@@ -45,7 +46,11 @@ class Cox : public Loss<Cox, LogLink> {
                          Gradient* gradients);
 
  private:
+  void compute_by_stratum(Context& context, const RowInfo& info, Span<const double> margins, Gradient* gradients);
+
   std::optional<RiskSets> sets_;
+  std::optional<Strata> strata_;
+  std::vector<Cox> by_stratum_;
 };
 
 }  // namespace histboost
