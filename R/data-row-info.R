@@ -99,7 +99,7 @@ check_queries_apart <- function(ids) {
 }
 
 take_info_rows <- function(info, rows) {
-  for (field in intersect(row_fields, names(info))) info[[field]] <- take_rows(info[[field]], rows)
+  for (field in intersect(c(row_fields, "strata"), names(info))) info[[field]] <- take_rows(info[[field]], rows)
   info
 }
 

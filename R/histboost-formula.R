@@ -1,8 +1,10 @@
 # Formulas, without model.matrix(), which would expand factors. A model keeps one in its state as text, which can go in
 # a file:
-#   features   the expression for each, by name
-#   offsets    those that add up to the base margin
-#   inputs     the columns that they read
+#   features          the expression for each, by name
+#   offsets           those that add up to the base margin
+#   inputs            the columns that they read
+#   relative          the names of any of them that depend on other rows than their own
+#   response, strata  expressions too, and `response_inputs` their columns; absent from the first release's models
 # `formula_env` is kept beside it only if they call other functions than formula_functions(). No file holds that.
 
 has_formula <- function(given) {
@@ -16,27 +18,31 @@ with_formula_names <- function(call, given) {
   call
 }
 
-# The `x`, `y`, `weights` and `base_margin` of the data, with the formula as a model keeps it, and a function that gives
-# the `rows_of()` another table. `extras` has the weights and base margin as quosures.
+# The `x`, `y`, `weights`, `base_margin` and `strata` of the data, with the formula as a model keeps it, and a function
+# that gives the `rows_of()` another table. `extras` has the weights and base margin as quosures.
 formula_rows <- function(given, extras) {
   given <- given[names(given) %in% c("x", "formula", "y", "data")]
   is_formula <- vapply(given, inherits, NA, "formula")
   if (sum(is_formula) != 1 || sum(!is_formula) > 1) fail("Give one formula, and one data frame as {.arg data}.")
   data <- formula_data(given[!is_formula][1][[1]], "data")
   parts <- read_formula(given[is_formula][[1]], data)
-  rows_of <- function(table, extras) {
-    rows <- c(evaluate_formula(parts$formula, parts$env, table, "eval_set"), list(y = eval(parts$y, table, parts$env)))
-    check_complete(rows$y, deparse1(parts$y))
+  rows_of <- function(table, extras, arg) {
+    rows <- evaluate_formula(parts$formula, parts$env, table, arg)
     extras <- lapply(extras, rlang::eval_tidy, table)
-    c(rows[c("x", "y")], list(weights = extras$weights, base_margin = add_margins(rows$offset, extras$base_margin)))
+    c(evaluate_response(parts$formula, parts$env, table, arg), list(
+      x = rows$x, weights = extras$weights, base_margin = add_margins(rows$offset, extras$base_margin),
+      has_offset = !is.null(rows$offset)
+    ))
   }
   is_column <- vapply(extras, function(extra) any(all.vars(extra) %in% names(data)), NA)
-  c(rows_of(parts$inputs, extras = lapply(extras, rlang::eval_tidy, data)), list(
-    formula = parts$formula, formula_env = if (!parts$is_portable) parts$env,
-    rows_of = function(table) {
-      check_inputs(table, intersect(all.vars(parts$y), names(parts$inputs)), "eval_set")
-      rows_of(table, extras[is_column])
-    }
+  values <- lapply(extras, rlang::eval_tidy, data)
+  rows <- rows_of(parts$inputs, values, "data")
+  # In glm(), the levels of a factor stand in for an intercept that is taken away.
+  has_intercept <- parts$has_intercept || any(vapply(rows$x, inherits, NA, c("factor", "character", "logical")))
+  c(rows, list(
+    formula = parts$formula, formula_env = parts$kept_env,
+    fits_intercept = rows$has_offset && has_intercept && is.null(values$base_margin),
+    rows_of = function(table) rows_of(table, extras[is_column], "eval_set")
   ))
 }
 
@@ -58,33 +64,62 @@ formula_data <- function(data, arg) {
 read_formula <- function(formula, data) {
   if (length(formula) != 3) fail("The formula must have a response on its left.")
   env <- environment(formula) %||% globalenv()
-  terms <- stats::terms(formula, data = data)
-  variables <- as.list(attr(terms, "variables"))[-1]
-  is_feature <- if (length(attr(terms, "term.labels")) > 0) rowSums(attr(terms, "factors")) > 0
-  features <- variables[setdiff(which(as.logical(is_feature)), 1)]
-  if (length(features) == 0) fail("The formula has no features.")
-  names(features) <- vapply(features, deparse1, "")
-  offsets <- lapply(variables[attr(terms, "offset")], `[[`, 2)
+  rlang::local_options(OutDec = ".")
+  variables <- formula_variables(formula, data)
+  if (length(variables$features) == 0) fail("The formula has no features.")
+  found <- find_variables(variables$all, data, env)
+  scope <- list2env(found$inputs, parent = env)
+  variables <- without_specials(variables, inherits(attempt(eval(variables$response, scope)), "Surv"), env)
 
-  found <- find_variables(variables, data, env)
-  fix <- function(expression) {
-    expression <- do.call(substitute, list(expression, found$constants))
-    # So that scale() and its like use the training data's centre on any other.
-    if (is.call(expression)) stats::makepredictcall(eval(expression, found$inputs, env), expression) else expression
-  }
-  used <- lapply(c(features, offsets), fix)
-  text <- vapply(used, deparse1, "", backtick = TRUE, control = c("keepNA", "keepInteger", "niceNames", "digits17"))
-  reads <- intersect(all.vars(as.expression(used)), names(found$inputs))
+  terms <- c(variables$features, variables$offsets, variables$response, variables$strata)
+  roles <- c("features", "offsets", "response", "strata")
+  role <- factor(rep(roles, c(lengths(variables[roles[1:2]]), 1, length(variables$strata))), roles)
+  names <- vapply(terms, deparse1, "")
+  with_constants <- function(term) if (is.call(term)) do.call(substitute, list(term, found$constants)) else term
+  settled <- lapply(lapply(terms, with_constants), settle_term, scope, nrow(found$inputs))
+  text <- vapply(settled, `[[`, "", "text")
+  is_relative <- vapply(settled, `[[`, NA, "reads_other_rows")
+  code <- as.list(str2expression(text))
+  inputs_of <- function(chosen) intersect(variable_names(code[chosen]), names(found$inputs))
+  predicts <- role %in% roles[1:2]
+
+  kept <- c(split(text, role), list(
+    inputs = inputs_of(predicts), response_inputs = inputs_of(!predicts), relative = names[is_relative & predicts]
+  ))
+  names(kept$features) <- names[role == "features"]
+  caution_of_relative(kept)
   list(
-    formula = list(features = text[seq_along(features)], offsets = unname(text[-seq_along(features)]), inputs = reads),
-    y = variables[[1]], inputs = found$inputs, env = env, is_portable = is_portable(used, reads, env)
+    formula = kept, inputs = found$inputs, env = env, has_intercept = variables$has_intercept,
+    kept_env = if (!is_portable(code, names(scope), env)) environment_to_keep(code, is_relative, scope)
   )
+}
+
+caution_of_relative <- function(formula) {
+  if (length(formula$relative) == 0) return(invisible())
+  caution(
+    "{.code {formula$relative}} depend{?s/} on other rows, so a row's prediction changes with the rest of its table.",
+    i = "Compute a column for it beforehand."
+  )
+}
+
+# Only what the code uses of the formula's environment, unless it finds more in ways that its text does not show.
+environment_to_keep <- function(code, is_relative, scope) {
+  env <- parent.env(scope)
+  is_call <- vapply(code, is.call, NA)
+  slim <- attempt(slim_environment(code[is_call], env, names(scope)))
+  if (is.null(slim)) return(env)
+  slim_scope <- rlang::env_clone(scope, slim)
+  runs_alike <- function(call, may_differ) {
+    value <- eval(call, slim_scope)
+    may_differ || is_same_column(value, eval(call, scope))
+  }
+  if (isTRUE(attempt(all(mapply(runs_alike, code[is_call], is_relative[is_call]))))) slim else env
 }
 
 # What a formula's names stand for. Those with a value for each row are `inputs`, which new data must bring: taking them
 # from the formula's environment again would predict for the training rows. Other vectors are `constants`.
 find_variables <- function(variables, data, env) {
-  names <- all.vars(as.expression(variables))
+  names <- variable_names(variables)
   repeated <- intersect(names, names(data)[duplicated(names(data))])
   if (length(repeated) > 0) fail("{.arg data} has more than one column called {.var {repeated}}.")
   outside <- mget(setdiff(names, names(data)), env, ifnotfound = list(NULL), inherits = TRUE)
@@ -95,7 +130,7 @@ find_variables <- function(variables, data, env) {
   is_input <- vapply(outside, NROW, 0) == rows
   list(
     inputs = new_frame(c(as.list(data)[intersect(names, names(data))], outside[is_input]), rows),
-    constants = Filter(function(value) is.atomic(value) && !is.object(value), outside[!is_input])
+    constants = Filter(function(value) is.atomic(value) && is.vector(value), outside[!is_input])
   )
 }
 
@@ -106,36 +141,56 @@ formula_functions <- function() {
     "list", "I", "abs", "sign", "sqrt", "exp", "expm1", "log", "log2", "log10", "log1p", "sin", "cos", "tan", "floor",
     "ceiling", "round", "pmin", "pmax", "ifelse", "is.na", "as.numeric", "as.double", "as.integer", "as.logical",
     "as.character", "as.factor", "as.Date", "factor", "ordered", "interaction", "cut", "scale", "nchar", "substr",
-    "tolower", "toupper"
+    "tolower", "toupper", "[", "cbind", ".POSIXct", ".difftime"
   )
-  list2env(c(mget(from_base, baseenv()), list(poly = stats::poly)), parent = emptyenv())
+  known <- list2env(c(mget(from_base, baseenv()), poly = stats::poly, relevel = stats::relevel), parent = emptyenv())
+  delayedAssign("Surv", if (requireNamespace("survival", quietly = TRUE)) survival::Surv, assign.env = known)
+  known[["::"]] <- function(package, name) {
+    if (as.character(substitute(package)) %in% c("base", "stats", "survival")) known[[as.character(substitute(name))]]
+  }
+  known
 }
 
 # If so, the model need not keep the formula's environment, which may hold all the data.
 is_portable <- function(expressions, inputs, env) {
   known <- formula_functions()
   calls <- as.expression(Filter(is.call, expressions))
-  others <- union(setdiff(all.names(calls), inputs), setdiff(all.names(calls), all.vars(calls)))
+  others <- union(setdiff(all.names(calls), inputs), setdiff(all.names(calls), variable_names(calls)))
   is_known <- function(name) !is.null(known[[name]]) && identical(known[[name]], get0(name, env, mode = "function"))
   all(vapply(others, is_known, NA))
 }
 
 # The features as `x`, and the `offset`.
 evaluate_formula <- function(formula, env, data, arg) {
-  check_inputs(data, formula$inputs, arg)
-  inputs <- list2env(as.list(data)[formula$inputs], parent = env %||% formula_functions())
+  values <- evaluate_terms(formula, c("features", "offsets"), formula$inputs, env, data, arg)
+  x <- new_frame(values$features, row_names = .row_names_info(data, 0L))
+  list(x = x, offset = Reduce(add_margins, values$offsets))
+}
+
+# The response as `y`, and any `strata` as a number for each row.
+evaluate_response <- function(formula, env, data, arg) {
+  values <- evaluate_terms(formula, c("response", "strata"), formula$response_inputs, env, data, arg)
+  check_complete(values$response[[1]], formula$response)
+  strata <- if (length(values$strata) > 0) as.double(data.table::frankv(values$strata, ties.method = "dense"))
+  list(y = values$response[[1]], strata = strata)
+}
+
+# For each of some of the formula's `fields`, a list of its terms' values.
+evaluate_terms <- function(formula, fields, inputs, env, data, arg) {
+  check_inputs(data, inputs, arg)
+  # Labels such as cut()'s follow this option. The first release's models were trained with it as it was.
+  if (!is.null(formula[["response"]])) rlang::local_options(OutDec = ".")
+  scope <- list2env(as.list(data)[inputs], parent = env %||% formula_functions())
+  rows <- nrow(data)
   evaluate <- function(text) {
-    value <- withCallingHandlers(eval(str2lang(text), inputs), error = function(fault) {
+    value <- withCallingHandlers(eval(str2lang(text), scope), error = function(fault) {
       hint <- if (is.null(env)) "A formula from a file can call only common functions. {.fn saveRDS} keeps all."
       fail("Cannot compute {.code {text}} for {.arg {arg}}.", i = hint, parent = fault)
     })
-    if (NROW(value) != nrow(data)) fail("{.code {text}} has {NROW(value)} value{?s}, for {nrow(data)} row{?s}.")
+    if (NROW(value) != rows) fail("{.code {text}} has {NROW(value)} value{?s}, for {rows} row{?s}.")
     value
   }
-  list(
-    x = new_frame(lapply(formula$features, evaluate), row_names = .row_names_info(data, 0L)),
-    offset = Reduce(add_margins, lapply(formula$offsets, evaluate))
-  )
+  lapply(formula[fields], lapply, evaluate)
 }
 
 check_inputs <- function(data, inputs, arg) {
@@ -158,7 +213,10 @@ apply_formula <- function(model, newdata, base_margin) {
   }
   if (inherits(newdata, "xgb.DataIter")) return(list(newdata = with_formula(newdata, model), base_margin = base_margin))
   rows <- evaluate_formula(formula, model$formula_env, formula_data(newdata, "newdata"), "newdata")
-  list(newdata = rows$x, base_margin = add_margins(rows$offset, base_margin))
+  caution_of_relative(formula)
+  base_margin <- add_margins(rows$offset, base_margin)
+  if (!is.null(rows$offset)) base_margin <- spread_offset(base_margin, length(model$start), model$params$objective)
+  list(newdata = rows$x, base_margin = base_margin)
 }
 
 # An iterator whose batches have been through the model's formula.

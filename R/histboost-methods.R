@@ -5,13 +5,18 @@
 #'
 #' @param x,object A model. To be plotted, it must have been scored in training. `plot()` also takes a cross-validation,
 #'   and shades one standard deviation across the folds.
+#' @param newdata Labelled rows to score the model on: a data frame for a model from a formula; `list(x = , y = )`, with
+#'   any `weights` and `base_margin`; or an [xgb.DMatrix()]. The metrics are the model's own and the usual ones for its
+#'   response. Beside them are those of the constant that suits these rows best, on top of any offset.
 #' @param ... For `plot()`, arguments of [matplot()].
 #' @return `summary()` gives a list of `objective`, `booster`, `rounds`, `best_round`, `features`, `classes`, `trees`,
-#'   `leaves`, `scores` (sets x metrics, at the round that predicts) and `importance`. The others return `x` invisibly.
+#'   `leaves`, `scores` (sets x metrics, at the round that predicts), `newdata_scores` (`model` and `constant` x
+#'   metrics) and `importance`. The others return `x` invisibly.
 #' @examples
 #' model <- histboost(Species ~ ., iris, eval_set = 0.3, early_stopping_rounds = 5, print_every_n = 10)
 #' model
 #' summary(model)
+#' summary(histboost(mpg ~ ., mtcars[1:24, ]), mtcars[25:32, ])
 #' plot(model)
 #' @aliases print.xgboost
 #' @export
@@ -40,7 +45,7 @@ describe_outputs <- function(state) {
   level <- switch(state$params$objective, "reg:quantileerror" = "quantile", "reg:expectileerror" = "expectile")
   if (!is.null(level)) {
     levels <- state$params[[paste0(level, "_alpha")]]
-    return(listed(paste0("Prediction ", level, if (length(levels) > 1) "s"), levels))
+    return(listed(paste0("Prediction ", level, if (length(levels) > 1) "s"), levels_text(levels)))
   }
   if (!is.null(response$names)) return(listed("Prediction targets", response$names))
   if (length(state$start) > 1) paste("Number of prediction targets:", length(state$start))
@@ -48,7 +53,7 @@ describe_outputs <- function(state) {
 
 #' @rdname print.histboost
 #' @export
-summary.histboost_booster <- function(object, ...) {
+summary.histboost_booster <- function(object, newdata = NULL, ...) {
   state <- check_format(object, "object")$state
   summary <- list(
     objective = state$params$objective, booster = state$params$booster, rounds = state$rounds,
@@ -57,7 +62,13 @@ summary.histboost_booster <- function(object, ...) {
     scores = logged_scores(attr(object, "evaluation_log"), state$best_round %||% state$rounds),
     importance = xgb.importance(object)
   )
-  structure(summary, class = "histboost_summary")
+  summary$newdata_scores <- if (!is.null(newdata)) {
+    tryCatch(score_model(object, newdata), histboost_error = function(fault) {
+      caution("{.arg newdata} is not scored.", x = "{conditionMessage(fault)}")
+      NULL
+    })
+  }
+  structure(summary, class = "histboost_summary", package = topenv())
 }
 
 #' @export
@@ -71,6 +82,10 @@ print.histboost_summary <- function(x, ...) {
   if (!is.null(x$scores)) {
     cat("\nScores at round ", x$best_round %||% x$rounds, ":\n", sep = "")
     print(x$scores, digits = 4)
+  }
+  if (!is.null(x$newdata_scores)) {
+    cat("\nScores on the new data:\n")
+    print(x$newdata_scores, digits = 4)
   }
   if (nrow(x$importance) > 0) {
     cat("\nMost important features:\n")
@@ -92,6 +107,8 @@ logged_scores <- function(log, round) {
 #' `update()` repeats the call that made a model, with some changes, as it does for [lm()]. It starts afresh: to add
 #' rounds to a model, give it to [xgb.train()] as `xgb_model`.
 #'
+#' Data that was given by value, as by [do.call()], is not saved with a model. After [readRDS()], give it again.
+#'
 #' A model does not keep its training rows, so `fitted()` and `residuals()` are errors. Use [predict()] on the data.
 #'
 #' @param object A model from [histboost()] or [xgb.train()]. One from [xgb.load()] has no call to repeat.
@@ -111,10 +128,17 @@ update.histboost_booster <- function(object, formula., ..., evaluate = TRUE) { #
   if (!rlang::is_named2(changes)) fail("Each argument to change must have a name.")
   if (!missing(formula.)) {
     old <- call[["formula"]] %||% fail("{.arg object} was not made from a formula.")
-    call$formula <- update(stats::formula(stats::terms(eval(old, env), data = eval(call[["data"]], env))), formula.)
+    call$formula <- update_formula(eval(old, env), formula., columns_of_dot(object$state, call, env))
   }
   call <- as.call(c(as.list(call)[!rlang::names2(call) %in% names(changes)], drop_nulls(changes)))
   if (check_flag(evaluate, "evaluate")) eval(call, env) else call
+}
+
+# The columns that a `.` in the model's formula stood for. If its data is gone, those that became features.
+columns_of_dot <- function(state, call, env) {
+  data <- attempt(formula_data(eval(call[["data"]], env), "data"))
+  if (is.null(data)) return(intersect(names(state$formula$features), state$formula$inputs))
+  as.character(dot_columns(data, eval(call[["formula"]], env)[[2]]))
 }
 
 #' @importFrom stats getCall

@@ -74,16 +74,19 @@ choose_objective <- function(objective, kind) {
 level_names <- function(objective, params) {
   name <- switch(objective, "reg:quantileerror" = "quantile_alpha", "reg:expectileerror" = "expectile_alpha")
   levels <- if (!is.null(name)) check_parameter(params[[name]], name)
-  if (length(levels) > 1) paste0(substr(name, 1, 1), levels)
+  if (length(levels) > 1) paste0(substr(name, 1, 1), levels_text(levels))
 }
 
-# The labels of a matrix. `y` may be that of an evaluation set, whose classes and targets are matched by name.
-response_info <- function(y, response, rows) {
+# Whatever the options for printing numbers are.
+levels_text <- function(levels) vapply(levels, format, "", digits = 15, decimal.mark = ".", scientific = 0L)
+
+# The labels of a matrix. `y` may be that of other data, `arg`, whose classes and targets are matched by name.
+response_info <- function(y, response, rows, arg) {
   y <- plain_response(y)
   is_alike <- if (is.factor(y)) !is.null(response$levels) else kind_of_response(y) == response$kind
-  if (!is_alike) fail("The response of {.arg eval_set} must be {response_kinds[[response$kind]]}, as in training.")
+  if (!is_alike) fail("The response of {.arg {arg}} must be {response_kinds[[response$kind]]}, as in training.")
   if (inherits(y, "Surv")) return(survival_info(y, response$objective, rows))
-  if (is.factor(y)) y <- class_codes(y, response$levels)
+  if (is.factor(y)) y <- class_codes(y, response$levels, arg)
   if (response$kind == "targets" && !is.null(response$names)) {
     wanted <- list(names = response$names, width = length(response$names))
     y <- y[, match_columns(list(names = colnames(y), width = ncol(y)), wanted, "y"), drop = FALSE]
@@ -91,10 +94,10 @@ response_info <- function(y, response, rows) {
   list(label = check_row_field(y, "y", rows))
 }
 
-class_codes <- function(y, levels) {
+class_codes <- function(y, levels, arg) {
   codes <- match(levels(y), levels)[y] - 1
   unseen <- unique(y[is.na(codes) & !is.na(y)])
-  if (length(unseen) > 0) fail("{.arg eval_set} has classes that training does not: {.val {as.character(unseen)}}.")
+  if (length(unseen) > 0) fail("{.arg {arg}} has classes that training does not: {.val {as.character(unseen)}}.")
   codes
 }
 

@@ -16,8 +16,20 @@
 #' @section Formulas:
 #' In `histboost(formula, data, ...)`, each variable that a term uses is a feature. Factors stay whole, and rows with
 #' missing features are kept. `.`, `-` and transformations mean what they do in [lm()]. Trees find interactions by
-#' themselves, so `a * b` is the same as `a + b`. An `offset()` is a base margin, in training and in prediction.
-#' `weights` and `base_margin` are looked for in `data` first. The data can also come first, as from a pipe.
+#' themselves, so `a * b` is the same as `a + b`. `.` leaves out the geometry of an sf table. `weights` and
+#' `base_margin` are looked for in `data` first. The data can also come first, as from a pipe.
+#'
+#' An `offset()` is added to the margin, in training and in prediction. As in [glm()], an intercept is estimated beside
+#' it, unless the formula has `- 1` and no factor. A `base_score` sets that intercept, and a `base_margin` in training
+#' takes its place. XGBoost predicts the same from the model's file, given the offset as its `base_margin`.
+#'
+#' With a `Surv` response, `cluster()` is left out, and `strata()` gives each stratum risk sets of its own under
+#' `survival:cox`.
+#'
+#' A term that reads other rows keeps what it found in training: the centre of `scale(x)`, the basis of `poly(x, 2)`,
+#' the breaks of `cut(x, 3)`, the codes of a factor, and any summary, such as the mean in `x - mean(x)`. One that
+#' cannot, such as `rank(x)`, is computed afresh for each table, with a warning. The model keeps a copy of your own
+#' functions and variables that the formula uses, apart from large objects in the workspace.
 #'
 #' A model's file never runs arbitrary code. So after [xgb.load()], a formula can call only operators and the common
 #' transformations of base R, such as `log()`, `cut()`, `scale()` and `poly()`. [saveRDS()] has no such limit.
@@ -74,7 +86,7 @@ histboost <- function(x, y, objective = NULL, nrounds = 100L, max_depth = NULL, 
                       sample_type = NULL, normalize_type = NULL, rate_drop = NULL, one_drop = NULL, skip_drop = NULL,
                       feature_selector = NULL, top_k = NULL, tweedie_variance_power = NULL, huber_slope = NULL,
                       quantile_alpha = NULL, aft_loss_distribution = NULL, ...) {
-  call <- match.call()
+  call <- lasting_call(match.call(), "xgboost")
   extras <- rlang::enquos(weights = weights, base_margin = base_margin)
   dots <- named_dots(...)
   given <- c(mget(setdiff(intersect(names(call), names(formals(histboost))), names(extras))), dots)
@@ -95,6 +107,7 @@ histboost <- function(x, y, objective = NULL, nrounds = 100L, max_depth = NULL, 
   if (!is.null(early_stopping_rounds) && is.null(sets$eval)) {
     fail("{.arg early_stopping_rounds} needs an {.arg eval_set}, such as 0.2 for a fifth of the rows.")
   }
+  if (isTRUE(rows$fits_intercept)) task$intercept <- start_at_intercept(sets, task$params)
   model <- xgb.train(
     replace(task$params, "verbosity", if (is_hushed) 0 else max(verbosity, 1)), sets$train, nrounds,
     evals = if (check_flag(monitor_training, "monitor_training")) sets else sets[-1], verbose = verbosity > 0,
@@ -116,6 +129,12 @@ new_task <- function(rows, params, feature_weights, missing) {
   response <- learn_response(rows$y, params)
   params <- c(response["objective"], params[names(params) != "objective"])
   if (response$kind == "classes") params$num_class <- length(response$levels)
+  if (!is.null(rows$strata) && response$objective != "survival:cox") {
+    caution(
+      "{.fn strata} is left out, since it is only for the objective {.val survival:cox}.",
+      i = "To have its variables as features, write them as terms of their own."
+    )
+  }
   if (is.list(feature_weights)) feature_weights <- unlist(feature_weights)
   matrix <- labelled_matrix(rows, response, missing, "x", feature_weights)
   if (nrow(matrix) == 0) fail("{.arg x} has no rows.")
@@ -126,11 +145,17 @@ new_task <- function(rows, params, feature_weights, missing) {
 labelled_matrix <- function(rows, response, missing, arg, feature_weights = NULL) {
   table <- as_table(rows$x, arg)
   info <- c(
-    response_info(rows$y, response, table$rows),
+    response_info(rows$y, response, table$rows, "eval_set"),
     list(base_margin = rows$base_margin, feature_weights = feature_weights),
     if (!is.null(rows$weights)) list(weight = check_row_field(rows$weights, "weights", table$rows))
   )
-  raw_matrix(table, info, missing, arg)
+  if (isTRUE(rows$has_offset)) {
+    outputs <- max(NCOL(info[["label"]]), length(response$names))
+    info$base_margin <- spread_offset(info$base_margin, outputs, response$objective)
+  }
+  matrix <- raw_matrix(table, info, missing, arg)
+  matrix$state$info$strata <- rows$strata
+  matrix
 }
 
 # XGBoost records them so, in the form that xgb.train() takes, where columns count from 0.
@@ -155,7 +180,10 @@ constraints_as_text <- function(params, schema) {
 # Before the first round, so that an interrupted model has its labels and formula too.
 remember_task <- function(task) {
   xgb.Callback("task", f_before_training = function(env, model, ...) {
-    fields <- list(response = task$response, formula = task$rows$formula, formula_env = task$rows$formula_env)
+    fields <- list(
+      response = task$response, formula = task$rows[["formula"]], formula_env = task$rows$formula_env,
+      intercept = task$intercept
+    )
     list2env(drop_nulls(fields), model$state)
   })
 }
@@ -183,15 +211,17 @@ split_for_evaluation <- function(task, eval_set) {
 
 evaluation_rows <- function(eval_set, training) {
   if (is.data.frame(eval_set) && !is.null(training$formula)) return(training$rows_of(eval_set))
-  if (rlang::is_bare_list(eval_set, 2) && is.null(names(eval_set))) names(eval_set) <- c("x", "y")
-  is_pair <- rlang::is_bare_list(eval_set) && all(c("x", "y") %in% names(eval_set))
-  if (!is_pair || !all(names(eval_set) %in% c("x", "y", "weights", "base_margin"))) {
-    fail(
-      "{.arg eval_set} must be a share of the rows, their numbers, or a table with its response.",
-      i = "Give a table as {.code list(x = , y = )}, or after a formula as a data frame."
-    )
-  }
-  eval_set
+  listed_rows(eval_set) %||% fail(
+    "{.arg eval_set} must be a share of the rows, their numbers, or a table with its response.",
+    i = "Give a table as {.code list(x = , y = )}, or after a formula as a data frame."
+  )
+}
+
+# A list of `x` and `y`, with any `weights` and `base_margin`. Anything else gives NULL.
+listed_rows <- function(rows) {
+  if (rlang::is_bare_list(rows, 2) && is.null(names(rows))) names(rows) <- c("x", "y")
+  is_pair <- rlang::is_bare_list(rows) && all(c("x", "y") %in% names(rows))
+  if (is_pair && all(names(rows) %in% c("x", "y", "weights", "base_margin"))) rows
 }
 
 draw_held_rows <- function(share, rows, classes) {

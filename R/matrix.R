@@ -131,7 +131,7 @@ xgb.QuantileDMatrix <- function(data, label = NULL, weight = NULL, base_margin =
 new_matrix <- function(fields = list(), class = NULL) {
   weights <- fields$info[["feature_weights"]]
   if (!is.null(weights)) fields$info$feature_weights <- align_feature_weights(weights, fields$schema)
-  state <- list2env(c(list(format = format_version), fields), parent = emptyenv())
+  state <- list2env(c(list(format = format_version), fields), parent = topenv()) # see new_booster()
   structure(list(state = state), class = c("histboost_matrix", "xgb.DMatrix", class))
 }
 

@@ -52,7 +52,7 @@ xgb.save <- function(model, fname) {
 #' @rdname xgb.save
 #' @export
 xgb.save.raw <- function(model, raw_format = "ubj") {
-  state <- check_booster(model, "model")$state
+  state <- fold_intercept(check_booster(model, "model")$state)
   for_json <- check_choice(raw_format, "raw_format", c("ubj", "json")) == "json"
   fields <- as.list(state, sorted = TRUE)
   fields <- fields[!names(fields) %in% c("compiled", "format") & vapply(fields, is_plain_data, NA)]
@@ -88,7 +88,7 @@ read_model <- function(document) {
   }
   # This checks what the core has not seen, and adds any parameters that are newer than the file.
   fields$params <- with_known(fields$params, from_core(core_known_fields(in_core_terms(fields)))$params)
-  new_booster(fields)
+  unfold_intercept(new_booster(fields))
 }
 
 # The core takes names in UTF-8, and constraints by the features' numbers. Those set after training may name no feature.

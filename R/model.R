@@ -1,7 +1,8 @@
 # A model is plain data in an environment in a list. The environment lets it be changed in place, as XGBoost's models
 # can be, and the list lets other packages add fields. See docs/formats.md.
+# The environment's parent is the package's namespace, so that restoring a model loads the package and its methods.
 new_booster <- function(fields) {
-  state <- list2env(replace(fields, "format", format_version), parent = emptyenv())
+  state <- list2env(replace(fields, "format", format_version), parent = topenv())
   structure(list(state = state), class = c("histboost_booster", "xgb.Booster"))
 }
 
@@ -52,7 +53,7 @@ print.histboost_booster <- function(x, ...) {
   invisible(x)
 }
 
-# A call from do.call() holds its arguments whole, so only the start is shown.
+# A call can be long, so only its start is shown.
 print_call <- function(call) {
   if (!is.null(call)) cat("call:\n  ", paste0(deparse(call, width.cutoff = 70, nlines = 8), "\n"), sep = "")
 }
@@ -126,7 +127,8 @@ coef.histboost_booster <- function(object, ...) {
     fail("Only a linear model has coefficients, but the booster of {.arg object} is {.val {state$params$booster}}.")
   }
   features <- seq_len(state$schema$width)
-  values <- rbind(state$coefficients[-features, ] + state$start, state$coefficients[features, , drop = FALSE])
+  start <- state$intercept %||% state$start
+  values <- rbind(state$coefficients[-features, ] + start, state$coefficients[features, , drop = FALSE])
   rownames(values) <- c("(Intercept)", state$schema$names %||% paste0("V", features))
   colnames(values) <- state$response$names
   if (ncol(values) == 1) values[, 1] else values

@@ -202,7 +202,7 @@ predict_table <- function(table, missing, base_margin, job, original = NULL) {
     if (!is_linear(model)) caution("{.arg newdata} is on a GPU, but the model is for the CPU, so it is copied back.")
     table <- host_table(table)
   }
-  request <- c(job$request, list(base_margin = base_margin))
+  request <- c(job$request, list(base_margin = add_intercept(base_margin, model$intercept)))
   batch <- as_batch(table, model$schema, missing, "newdata")
   values <- from_core(core_predict_table(predictor_of(model), batch, request, job$machine))
   if (!is.null(original)) keep_match(original, table, batch, job)
@@ -212,7 +212,7 @@ predict_table <- function(table, missing, base_margin, job, original = NULL) {
 predict_binned <- function(state, base_margin, job) {
   model <- if (is_imported(job$model$schema) && !is_linear(job$model)) imported_for_bins(job$model, state) else job$model
   matches <- match_binned(state$schema, model$schema, "newdata")
-  request <- c(job$request, list(base_margin = base_margin))
+  request <- c(job$request, list(base_margin = add_intercept(base_margin, model$intercept)))
   from_core(core_predict_binned(predictor_of(model), state$binned, matches, request, job$machine))
 }
 

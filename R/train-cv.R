@@ -65,11 +65,12 @@ xgb.cv <- function(params = xgb.params(), data, nrounds, nfold, prediction = FAL
   run <- with_verbosity(settings$verbosity, start_run(settings, data, list(), folds = parts, objective = objective))
   on.exit(end_run(run))
   for (model in run$models) note_choices(model$state, custom$params)
-  call <- match.call()
+  call <- lasting_call(match.call(), "xgb.cv")
   job <- cv_job(run, data, parts, matrices, custom)
   job$result <- function(left, round) {
     fields <- list(call = call, params = custom$params, niter = round, nfeatures = ncol(data), folds = folds)
-    structure(c(fields, left), class = c("histboost_cv", "xgb.cv.synchronous"))
+    # With the namespace in it, restoring the result loads the package.
+    structure(c(fields, left), class = c("histboost_cv", "xgb.cv.synchronous"), package = topenv())
   }
   with_verbosity(settings$verbosity, run_rounds(run, job, nrounds, callbacks))
 }

@@ -71,6 +71,7 @@ as_dataset <- function(state, arg, model, machine) {
     name = paste0("`", arg, "`"), rows = state$rows, info = with_row_weights(state$info, state$rows),
     cache = if (!is.null(state$cache)) enc2native(state$cache$path)
   )
+  dataset$info$base_margin <- add_intercept(state$info[["base_margin"]], model[["intercept"]])
   if (has_raw_values(state)) {
     # Only the host's sketch takes weights.
     feed <- raw_feed(state, machine, on_host = !uses_bins || params$tree_method == "approx")

@@ -86,7 +86,7 @@ xgb.train <- function(params = xgb.params(), data, nrounds, evals = list(), obje
   # The earlier best round does not carry over, since the new rounds count.
   previous <- extra_attributes(earlier)
   kept <- c(
-    list(call = match.call(), params = recorded_params(custom$params, settings)),
+    list(call = lasting_call(match.call(), "xgb.train"), params = recorded_params(custom$params, settings)),
     previous[names(previous) != "early_stop"]
   )
   job <- training_job(run, data, evals, custom)

@@ -89,8 +89,9 @@ test_that("a formula keeps factors whole and rows with gaps", {
   x <- data.frame(data[c("cyl", "hp", "drat")], log(data$disp))
   model <- fit(mpg ~ . - wt - disp + log(disp) + offset(2 * wt), data = data, weights = drat)
   expect_identical(model$feature_names, c("cyl", "hp", "drat", "log(disp)"))
-  plain <- fit(x, data$mpg, weights = data$drat, base_margin = 2 * data$wt)
-  expect_identical(predict(model, data[6:2]), predict(plain, x, base_margin = 2 * data$wt))
+  margins <- 2 * data$wt + model$state$intercept
+  plain <- fit(x, data$mpg, weights = data$drat, base_margin = margins)
+  expect_identical(predict(model, data[6:2]), predict(plain, x, base_margin = margins))
   disp <- data$disp # which must not stand in for the column
   expect_refusal(predict(model, data[-3]), "lacks the column `disp`")
 

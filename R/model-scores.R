@@ -1,0 +1,65 @@
+# Scores a model on labelled rows, beside a constant.
+
+# Returns a matrix with a column for each metric, and the rows "model" and "constant". That is the margin that suits
+# these rows best, on top of any offset. `newdata` is as for summary().
+score_model <- function(model, newdata) {
+  state <- model$state
+  rows <- labelled_rows(state, newdata)
+  margins <- predict.histboost_booster(
+    model, rows$x, base_margin = rows$base_margin, outputmargin = TRUE, strict_shape = TRUE
+  )
+  if (nrow(margins) == 0) fail("{.arg newdata} has no rows.")
+  params <- scoring_params(state)
+  if (!is.null(state$response$names) && params$objective == "reg:quantileerror") {
+    margins <- uncross_quantiles(margins, params$quantile_alpha)
+  }
+  intercept <- fit_intercept(params, rows$info, nrow(margins), "newdata")
+  constant <- add_intercept(rows$info[["base_margin"]] %||% array(0, dim(margins)), intercept)
+  labelled <- list(name = "`newdata`", rows = nrow(margins), info = rows$info)
+  score <- function(margins) {
+    stats::setNames(from_core(core_score(params, labelled, margins, machine_for(params$nthread))), params$eval_metric)
+  }
+  rbind(model = score(margins), constant = score(constant))
+}
+
+# The model's parameters, with its own metrics and then the usual ones for its kind of response.
+scoring_params <- function(state) {
+  params <- state$params
+  params[c("base_score", "monotone_constraints", "interaction_constraints")] <- NULL
+  if (params$objective == "custom") {
+    params$objective <- if (params$num_class > 1) "multi:softprob" else "reg:squarederror"
+  }
+  usual <- switch(params$objective,
+    "binary:logistic" = c("auc", "error"),
+    "binary:logitraw" = "auc",
+    "multi:softprob" = , "multi:softmax" = "merror",
+    "reg:squarederror" = , "reg:squaredlogerror" = , "reg:pseudohubererror" = , "reg:absoluteerror" = ,
+    "reg:gamma" = , "reg:tweedie" = , "count:poisson" = c("rmse", "mae")
+  )
+  own <- from_core(core_default_metrics(replace(params, "disable_default_eval_metric", FALSE)))
+  replace(params, "eval_metric", list(unique(c(params$eval_metric, own, usual))))
+}
+
+# The `x` and `base_margin` to predict from, and the `info` to score against, whose base margin includes any offset.
+labelled_rows <- function(state, newdata) {
+  if (inherits(newdata, "xgb.DMatrix")) {
+    matrix <- check_matrix(newdata, "newdata")$state
+    return(list(x = newdata, info = with_row_weights(matrix$info, matrix$rows)))
+  }
+  rows <- if (rlang::is_bare_list(newdata)) listed_rows(newdata)
+  if (is.null(rows) && !is.null(state$formula$response)) {
+    table <- formula_data(newdata, "newdata")
+    rows <- c(list(x = table), evaluate_response(state$formula, state$formula_env, table, "newdata"))
+  }
+  if (is.null(rows)) {
+    fail("{.arg newdata} has no response.", i = "Give {.code list(x = , y = )}, or an {.cls xgb.DMatrix} with labels.")
+  }
+  count <- NROW(rows$x)
+  margin <- rows[["base_margin"]]
+  if (length(state$formula$offsets) > 0) margin <- apply_formula(state, rows$x, margin)$base_margin
+  labels <- list(label = rows$y)
+  if (!is.null(state$response)) labels <- response_info(rows$y, state$response, count, "newdata")
+  info <- read_info(c(labels, list(weight = rows[["weights"]], base_margin = margin)), list(rows = count))
+  info$strata <- rows[["strata"]]
+  list(x = rows$x, base_margin = rows[["base_margin"]], info = info)
+}
