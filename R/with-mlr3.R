@@ -75,9 +75,10 @@ mlr3_parameters <- function() {
   do.call(paradox::ps, c(typed, each(others, paradox::p_uty)))
 }
 
+# For predict_newdata_fast(), `task` is a list with only its data, features and classes.
 mlr3_predict <- function(model, task, type) {
   newdata <- task$data(cols = task$feature_names)
-  if (task$task_type == "regr") return(list(response = unname(predict(model, newdata))))
+  if (is.null(task$class_names)) return(list(response = unname(predict(model, newdata))))
   if (type == "prob") return(list(prob = class_chances(predict(model, newdata), model, task$class_names)))
-  list(response = as.character(predict(model, newdata, type = "class")))
+  list(response = factor(predict(model, newdata, type = "class"), task$class_names))
 }

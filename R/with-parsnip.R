@@ -18,7 +18,8 @@
 #' `set_engine()` takes `counts`, `validation`, `event_level` and the other arguments of [histboost()]. Of those, dials
 #' has ranges for `reg_lambda`, `reg_alpha` (or `lambda` and `alpha`), `scale_pos_weight` and `max_leaves`.
 #'
-#' parsnip's `fit()` with a formula drops the rows that have missing values. `fit_xy()` and workflows keep them.
+#' parsnip's `fit()` with a formula drops the rows that have missing values. `fit_xy()` and workflows keep them. An
+#' `offset()` in the formula means what it does to [histboost()].
 #'
 #' @param x,y,weights The predictors, outcome and case weights, which parsnip supplies.
 #' @param ... Arguments for [histboost()]. By default `seed` is drawn from R's generator.
@@ -40,14 +41,15 @@
 histboost_parsnip <- function(x, y, weights = NULL, ..., mtry = NULL, counts = TRUE, early_stopping_rounds = NULL,
                               validation = NULL, event_level = "first") {
   arguments <- list(...)
+  offsets <- grep("^(stats::)?offset\\(.*\\)$", names(x), value = TRUE) # as model.frame() names them
   if (!is.null(mtry)) {
     if ("colsample_bynode" %in% names(arguments)) fail("Give only one of {.arg mtry} and {.arg colsample_bynode}.")
-    arguments$colsample_bynode <- share_of_columns(mtry, counts, ncol(x))
+    arguments$colsample_bynode <- share_of_columns(mtry, counts, ncol(x) - length(offsets))
   }
   arguments$eval_set <- validation_set(validation, arguments[["eval_set"]], stops = !is.null(early_stopping_rounds))
   arguments$early_stopping_rounds <- early_stopping_rounds
   event_level <- check_choice(event_level, "event_level", c("first", "second"))
-  fit_for_framework(restore_sparse(x), y, weights, arguments, event_level)
+  fit_for_framework(if (length(offsets) == 0) restore_sparse(x) else x, y, weights, arguments, event_level, offsets)
 }
 
 share_of_columns <- function(mtry, counts, width) {

@@ -32,3 +32,27 @@ test_that("mlr3's classifier stops early among several classes", {
   expect_lt(learner$train(task)$predict(task)$score(), 0.1)
   expect_lt(xgb.get.num.boosted.rounds(learner$model), 500)
 })
+
+test_that("mlr3's fast prediction agrees with its usual one", {
+  skip_if_not_installed("mlr3", "1.2.0")
+  for (task in mlr3::tsks(c("mtcars", "sonar", "iris"))) {
+    learner <- mlr3::lrn(paste0(task$task_type, ".histboost"), nrounds = 3)$train(task)
+    expect_identical(learner$predict_newdata_fast(task$data())$response, learner$predict(task)$response)
+  }
+})
+
+test_that("the learners pass mlr3's own checks", {
+  skip_if_not_installed("callr")
+  helpers <- list.files(system.file("testthat", package = "mlr3"), "^helper.*[.]R$", full.names = TRUE)
+  # Its helpers dispatch on methods that they define, and expect the workspace.
+  result <- callr::r(function(helpers) {
+    for (package in c("mlr3", "checkmate", "testthat", "histboost")) library(package, character.only = TRUE)
+    for (helper in helpers) source(helper)
+    set.seed(1)
+    lapply(c("regr.histboost", "classif.histboost"), function(id) {
+      result <- get("run_autotest")(mlr3::lrn(id, nrounds = 10))
+      if (isTRUE(result)) result else result$error
+    })
+  }, list(helpers))
+  expect_identical(result, list(TRUE, TRUE))
+})

@@ -103,3 +103,12 @@ test_that("tune finds ranges, and gets the same results on parallel workers", {
   expect_identical(search(), here)
   expect_true(any(unlist(mirai::everywhere(isNamespaceLoaded("histboost"))[])))
 })
+
+test_that("an offset in a formula is an offset", {
+  data <- transform(mtcars, weights = qsec)
+  formula <- carb ~ hp + weights + offset(log(wt)) + offset(am / 2)
+  spec <- boost_spec("regression", trees = 4, mtry = 1, engine = list(objective = "count:poisson", seed = 1))
+  fit <- parsnip::fit(spec, formula, data, case_weights = hardhat::importance_weights(data$drat))
+  wanted <- histboost(formula, data, "count:poisson", 4, weights = drat, colsample_bynode = 0.5, seed = 1)
+  expect_identical(predict(fit, data)$.pred, unname(predict(wanted, data)))
+})
