@@ -36,6 +36,8 @@ fold_intercept <- function(state) {
   cells <- intercept_cells(state)
   state$unfolded <- list(start = state$start, values = cells$values)
   if (length(cells$places) > 0) state$start <- state$start - state$intercept
+  # A linear model's file would add any differences between the starts to its biases.
+  if (is_linear(state)) state$start[] <- state$start[[1]]
   set_cells(state, cells$places, cells$values + state$intercept[cells$outputs] / cells$weights)
   state
 }

@@ -7,7 +7,7 @@ formula_variables <- function(formula, data) {
   response <- formula[[2]]
   expanded <- expand_terms(formula[[3]], function() dot_columns(data, response))
   variables <- expanded$variables[!duplicated(names(expanded$variables))]
-  is_offset <- calls_function(variables, "offset")
+  is_offset <- calls_function(variables, "offset", ns = c("stats", ""))
   is_feature <- names(variables) %in% setdiff(unlist(expanded$terms), variable_keys(list(response))) & !is_offset
   list(
     response = response, features = unname(variables[is_feature]),
@@ -96,8 +96,9 @@ replace_dot <- function(x, value) if ("." %in% variable_names(x)) do.call(substi
 # all.vars() takes quadratic time to drop repeats.
 variable_names <- function(x) unique(all.vars(if (is.list(x)) as.expression(x) else x, unique = FALSE))
 
-calls_function <- function(variables, name) {
-  vapply(variables, function(x) is.call(x) && length(x) > 1 && rlang::is_call(x, name), NA, USE.NAMES = FALSE)
+# `ns` has the packages that may come before `::`, and "" for none.
+calls_function <- function(variables, name, ns) {
+  vapply(variables, function(x) length(x) > 1 && rlang::is_call(x, name, ns = ns), NA, USE.NAMES = FALSE)
 }
 
 # Moves coxph()'s special terms out of the `features`. cluster() changes only its standard errors. The variables of
@@ -105,8 +106,8 @@ calls_function <- function(variables, name) {
 without_specials <- function(variables, is_survival, env) {
   is_special <- function(name) {
     own <- get0(name, env, mode = "function")
-    is_survivals <- is.null(own) || identical(environmentName(environment(own)), "survival")
-    calls_function(variables$features, name) & is_survivals
+    is_users <- !is.null(own) && !isNamespace(environment(own))
+    calls_function(variables$features, name, ns = c("survival", if (!is_users) ""))
   }
   is_strata <- is_special("strata")
   is_dropped <- is_special("cluster") | is_strata & !variables$interacts

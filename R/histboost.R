@@ -150,7 +150,7 @@ labelled_matrix <- function(rows, response, missing, arg, feature_weights = NULL
     if (!is.null(rows$weights)) list(weight = check_row_field(rows$weights, "weights", table$rows))
   )
   if (isTRUE(rows$has_offset)) {
-    outputs <- max(NCOL(info[["label"]]), length(response$names))
+    outputs <- max(1, ncol(info[["label"]]), length(response$names))
     info$base_margin <- spread_offset(info$base_margin, outputs, response$objective)
   }
   matrix <- raw_matrix(table, info, missing, arg)

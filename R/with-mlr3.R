@@ -78,7 +78,7 @@ mlr3_parameters <- function() {
 # For predict_newdata_fast(), `task` is a list with only its data, features and classes.
 mlr3_predict <- function(model, task, type) {
   newdata <- task$data(cols = task$feature_names)
-  if (is.null(task$class_names)) return(list(response = unname(predict(model, newdata))))
+  if (is.null(model$state$response$levels)) return(list(response = unname(predict(model, newdata))))
   if (type == "prob") return(list(prob = class_chances(predict(model, newdata), model, task$class_names)))
   list(response = factor(predict(model, newdata, type = "class"), task$class_names))
 }
