@@ -64,7 +64,7 @@ formula_data <- function(data, arg) {
 read_formula <- function(formula, data) {
   if (length(formula) != 3) fail("The formula must have a response on its left.")
   env <- environment(formula) %||% globalenv()
-  rlang::local_options(OutDec = ".")
+  local_decimal_point()
   variables <- formula_variables(formula, data)
   if (length(variables$features) == 0) fail("The formula has no features.")
   found <- find_variables(variables$all, data, env)
@@ -178,8 +178,8 @@ evaluate_response <- function(formula, env, data, arg) {
 # For each of some of the formula's `fields`, a list of its terms' values.
 evaluate_terms <- function(formula, fields, inputs, env, data, arg) {
   check_inputs(data, inputs, arg)
-  # Labels such as cut()'s follow this option. The first release's models were trained with it as it was.
-  if (!is.null(formula[["response"]])) rlang::local_options(OutDec = ".")
+  # Labels such as cut()'s follow the decimal mark. The first release's models were trained with it as it was.
+  if (!is.null(formula[["response"]])) local_decimal_point()
   scope <- list2env(as.list(data)[inputs], parent = env %||% formula_functions())
   rows <- nrow(data)
   evaluate <- function(text) {

@@ -78,7 +78,10 @@ level_names <- function(objective, params) {
 }
 
 # Whatever the options for printing numbers are.
-levels_text <- function(levels) vapply(levels, format, "", digits = 15, decimal.mark = ".", scientific = 0L)
+levels_text <- function(levels) {
+  local_decimal_point()
+  vapply(levels, format, "", digits = 15, scientific = 0L)
+}
 
 # The labels of a matrix. `y` may be that of other data, `arg`, whose classes and targets are matched by name.
 response_info <- function(y, response, rows, arg) {
@@ -121,4 +124,13 @@ survival_info <- function(y, objective, rows) {
 uncross_quantiles <- function(values, levels) {
   values[, order(levels)] <- matrix(values[order(row(values), values)], ncol = ncol(values), byrow = TRUE)
   values
+}
+
+# Moves each quantile's SHAP values along with it. Its terms add up to it, and are every length(levels)-th column.
+uncross_contributions <- function(values, levels) {
+  terms <- matrix(values, nrow(values) * length(levels))
+  totals <- matrix(rowSums(terms), nrow(values), length(levels))
+  places <- array(0L, dim(totals))
+  places[, order(levels)] <- matrix(order(row(totals), totals), ncol = length(levels), byrow = TRUE)
+  array(terms[c(places), , drop = FALSE], dim(values))
 }

@@ -30,6 +30,7 @@
 #' cat(xgb.dump(model, dump_format = "json"))
 #' @export
 xgb.dump <- function(model, fname = NULL, fmap = "", with_stats = FALSE, dump_format = c("text", "json", "dot"), ...) {
+  local_decimal_point()
   accept_dots(named_dots(...))
   state <- check_booster(model, "model")$state
   with_stats <- check_flag(with_stats, "with_stats")

@@ -3,6 +3,7 @@
 # Returns a matrix that xgb.DMatrix.save() wrote, or a list of `data` and any of `label`, `weight` and `qid`.
 # A CSV file is read by the kinds of `schema`, if there is one.
 read_matrix_file <- function(uri, silent, schema = NULL) {
+  local_decimal_point()
   silent <- check_flag(silent, "silent")
   uri <- parse_uri(uri)
   path <- check_file(uri$path)

@@ -60,6 +60,7 @@ attributes_of <- function(state) {
 
 # The value as the model keeps it.
 check_attribute <- function(value, name, rounds) {
+  local_decimal_point()
   if (is.null(value)) return(NULL)
   first <- if (rlang::is_vector(value) && length(value) > 0) value[[1]]
   if (!is.atomic(first) || length(first) != 1) fail("Attribute {.val {name}} must be a value, not {describe(value)}.")
@@ -69,7 +70,7 @@ check_attribute <- function(value, name, rounds) {
     best_iteration = as.integer(check_number(number, name, from = 0, to = rounds - 1, whole = TRUE)) + 1L,
     best_score = check_number(number, name),
     # Seventeen digits give back the same number.
-    enc2utf8(if (is.numeric(value)) format(value, digits = 17, decimal.mark = ".") else paste(value))
+    enc2utf8(if (is.numeric(value)) format(value, digits = 17) else paste(value))
   )
 }
 

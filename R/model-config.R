@@ -16,6 +16,7 @@
 #' xgb.config(model) <- config
 #' @export
 xgb.config <- function(object) {
+  local_decimal_point()
   state <- check_booster(object, "object")$state
   params <- state$params
   section <- config_writer(state)
@@ -103,6 +104,7 @@ booster_config <- function(state, section) {
 #' @rdname xgb.config
 #' @export
 `xgb.config<-` <- function(object, value) {
+  local_decimal_point()
   if (!is_plain_list(value) || !is.list(value[["learner"]])) {
     fail("{.arg value} must be a list like that from {.fn xgb.config}, not {describe(value)}.")
   }

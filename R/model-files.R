@@ -52,6 +52,7 @@ xgb.save <- function(model, fname) {
 #' @rdname xgb.save
 #' @export
 xgb.save.raw <- function(model, raw_format = "ubj") {
+  local_decimal_point()
   state <- fold_intercept(check_booster(model, "model")$state)
   for_json <- check_choice(raw_format, "raw_format", c("ubj", "json")) == "json"
   fields <- as.list(state, sorted = TRUE)
@@ -79,6 +80,7 @@ xgb.load.raw <- function(buffer) {
 }
 
 read_model <- function(document) {
+  local_decimal_point()
   fields <- read_format_1(document)
   if (is.null(fields)) {
     file <- from_core(core_load_model(document))
@@ -197,6 +199,7 @@ write_json <- function(outline, numbers) {
 
 # The format is told by the bytes, since files are often misnamed. In UBJSON a marker of a length follows the brace.
 read_document <- function(bytes) {
+  local_decimal_point()
   if (length(bytes) == 0) fail("It is empty.")
   if (identical(bytes[1:3], as.raw(c(0xef, 0xbb, 0xbf)))) bytes <- bytes[-(1:3)]
   start <- utils::head(bytes, 1024)

@@ -138,6 +138,7 @@ merge_trees <- function(nodes, schema, keep) {
 }
 
 diagrammer_graph <- function(merged) {
+  local_decimal_point()
   rlang::check_installed("DiagrammeR")
   splits <- which(!is.na(merged$left))
   escape_lines <- function(lines) paste(escape_dot(lines), collapse = "\n")

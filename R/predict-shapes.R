@@ -85,10 +85,14 @@ shape_predictions <- function(values, newdata, model, outputmargin, strict_shape
   if (picks_class(model, outputmargin)) {
     values <- matrix(max.col(values, ties.method = "first") - 1)
     outputs <- NULL
-  } else if (!outputmargin && model$params$objective == "reg:quantileerror") {
-    if (!is.null(outputs %||% model$sorts_quantiles)) values <- uncross_quantiles(values, model$params$quantile_alpha)
+  } else if (!outputmargin && sorts_quantiles(model)) {
+    values <- uncross_quantiles(values, model$params$quantile_alpha)
   }
   shape_values(values, newdata, outputs, strict_shape, avoid_transpose)
+}
+
+sorts_quantiles <- function(model) {
+  model$params$objective == "reg:quantileerror" && !is.null(model$response$names %||% model$sorts_quantiles)
 }
 
 shape_values <- function(values, newdata, columns, strict_shape, avoid_transpose) {
@@ -112,6 +116,7 @@ shape_leaves <- function(values, newdata, model, strict_shape, avoid_transpose) 
 # `ways` is 1 for contributions, and 2 for interactions.
 shape_contributions <- function(values, newdata, model, ways, strict_shape, avoid_transpose) {
   outputs <- length(model$start)
+  if (sorts_quantiles(model)) values <- uncross_contributions(values, model$params$quantile_alpha)
   has_outputs <- outputs > 1 || strict_shape
   names <- if (is.null(dim(newdata))) model$schema$names else colnames(newdata)
   if (!is.null(names)) names <- c(model$schema$names %||% names, "(Intercept)")

@@ -1,6 +1,7 @@
 # From a file to a data frame, whole and as it was meant, or else an error that names the file.
 
 read_frame <- function(path, read, ...) {
+  local_decimal_point()
   check_file(path)
   naming_file(path, {
     result <- hold_warnings(read(path, ...))

@@ -162,3 +162,13 @@ for (name in names(record$models)) {
     }
   })
 }
+
+test_that("the SHAP values of quantiles that cross are sorted along with them", {
+  set.seed(1)
+  data <- data.frame(x = runif(200), z = runif(200), y = rnorm(200))
+  model <- histboost(y ~ ., data, nrounds = 20, objective = "reg:quantileerror", quantile_alpha = c(0.5, 0.4, 0.6))
+  sorted <- predict(model, data)
+  expect_true(any(sorted != predict(model, data, type = "raw")))
+  expect_equal(rowSums(predict(model, data, type = "contrib"), dims = 2), sorted)
+  expect_equal(rowSums(predict(model, data, type = "interaction"), dims = 2), sorted)
+})
