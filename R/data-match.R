@@ -6,6 +6,7 @@ as_batch <- function(table, schema, missing, arg, quiet = FALSE, index = NULL) {
   if (isTRUE(table$is_open)) table$width <- max(table$width, schema$width)
   columns <- match_columns(table, schema, arg)
   if (is_frame(table)) {
+    if (!quiet) warn_of_doubtful_codes(table$cells[columns], schema, arg)
     table <- conform_columns(take_columns(table, columns), schema, quiet)
     columns <- seq_along(columns)
   }
@@ -77,7 +78,8 @@ is_matched_by_form <- function(columns, schema) {
   # A column of another kind may have been let through for having no values, or have been text that was parsed.
   is_unsure <- function(j) is_all_missing(columns[[j]]) || has_labels(kinds[[j]]) && !is_imported(schema)
   others <- which(kinds != schema$kinds & !(has_labels(kinds) & has_labels(schema$kinds)))
-  is.null(number_units(schema)) && !any(vapply(columns, is_converted, NA), vapply(others, is_unsure, NA))
+  is.null(number_units(schema)) &&
+    !any(vapply(columns, is_converted, NA), vapply(others, is_unsure, NA), has_doubtful_codes(columns, schema))
 }
 
 # Where a binned matrix keeps each of the schema's features, and its code for each of the schema's levels.
@@ -194,102 +196,4 @@ match_labels <- function(labels, schema, f, index = NULL) {
     if (length(candidates) == 1) codes[[candidates]] <- k - 1L
   }
   codes
-}
-
-# A model that XGBoost trained reads data as XGBoost does. Its schema is marked as `imported`, and may have:
-#   last_codes   for each feature of bare codes, the first code that no split names, and NA for the others.
-# XGBoost sends all such codes left, whichever way missing values go. Here they are all read as that first one.
-
-is_imported <- function(schema) isTRUE(schema[["imported"]])
-
-# The features whose codes come as numbers. A factor's are capped by match_levels(). A data frame must have been through
-# take_columns().
-cappable <- function(table, schema) {
-  features <- which(!is.na(schema[["last_codes"]]))
-  if (is_frame(table)) features[!vapply(table$cells[features], is.factor, NA)] else features
-}
-
-# The table with each of its numeric `columns` held to its feature's last code. Only what must change is copied.
-cap_codes <- function(table, columns, schema, missing) {
-  for (f in cappable(table, schema)) {
-    j <- columns[[f]]
-    table <- host_table(table)
-    last <- schema$last_codes[[f]]
-    beyond <- function(codes) which(codes > last & !codes %in% missing)
-    if (is_frame(table)) {
-      table$cells[[j]][beyond(table$cells[[j]])] <- last
-    } else if (is_sparse(table)) {
-      entries <- entries_of(table$cells, j)
-      table$cells$values[entries[beyond(table$cells$values[entries])]] <- last
-    } else if (length(rows <- beyond(table$cells[, j])) > 0) {
-      table$cells[rows, j] <- last
-    }
-  }
-  table
-}
-
-entries_of <- function(lines, column) {
-  if (lines$by_row) return(which(lines$indices == column - 1L))
-  sequence(diff(lines$starts[column + 0:1]), lines$starts[[column]] + 1L)
-}
-
-# The codes of a factor's levels, for a feature that has no labels.
-codes_by_place <- function(labels, schema, f) pmin(seq_along(labels) - 1L, schema[["last_codes"]][f], na.rm = TRUE)
-
-# Bins cannot be capped, and new trees may name any of their codes. So for a binned matrix this gives the same model
-# with its last codes above all of the matrix's.
-cover_codes <- function(state, matrix, binned) {
-  schema <- state$schema
-  forest <- state$forest
-  columns <- match_columns(matrix$schema, schema, "data")
-  for (f in which(!is.na(schema[["last_codes"]]) & binned$cuts$categorical[columns])) {
-    last <- schema$last_codes[[f]]
-    codes <- binned$cuts$values[run_places(binned$cuts$bins, columns[[f]])]
-    added <- max(last, as.integer(codes) + 1L) - last
-    schema$last_codes[[f]] <- last + added
-    # Each set that has the last code gains those that follow it.
-    owners <- rep(seq_along(forest$left), pmax(forest$category_count, 0L))
-    is_last <- forest$categories == last & forest$feature[owners] == f - 1L
-    forest$categories <- sequence(1L + added * is_last, from = forest$categories)
-    forest$category_count[owners[is_last]] <- forest$category_count[owners[is_last]] + added
-  }
-  list2env(list(schema = schema, forest = forest, compiled = NULL), rlang::env_clone(state))
-}
-
-# Whether a matrix was made from sparse data whose absent entries it takes as zeros.
-has_absent_zeros <- function(matrix) {
-  tables <- c(list(matrix$table), lapply(matrix$raw_pages, `[[`, "table"))
-  is_from_sparse <- isTRUE(matrix$from_sparse) || any(vapply(tables, is_sparse, NA))
-  is_from_sparse && !identical(matrix$missing, 0) && !is_imported(matrix$schema)
-}
-
-# A matrix for an imported model to go on training with, whose bins will be those of the data as the model reads it.
-read_as_imported <- function(matrix, schema, arg) {
-  columns <- match_columns(matrix$schema, schema, arg)
-  ordered <- columns[matrix$schema$kinds[columns] == "ordered" & is_categorical(schema$kinds)]
-  if (length(ordered) == 0 && !has_absent_zeros(matrix)) return(matrix)
-  if (!has_raw_values(matrix)) fail_binned_otherwise(arg)
-  matrix <- rlang::env_clone(matrix)
-  matrix$schema$kinds[ordered] <- "factor"
-  matrix$schema$imported <- TRUE
-  matrix$binned <- NULL
-  matrix
-}
-
-fail_binned_otherwise <- function(arg) {
-  fail(
-    "{.arg {arg}} was not binned as a model from XGBoost reads it, with absent entries missing and factors unordered.",
-    i = "Make it with {.fn xgb.DMatrix}, or else with {.code missing = 0} or with unordered factors."
-  )
-}
-
-# The features for which data of other `kinds` can train an imported model, since it has no labels to match.
-read_alike <- function(kinds, model_kinds) {
-  which(!has_labels(model_kinds) & is_categorical(kinds) == is_categorical(model_kinds))
-}
-
-# A model that can predict for a matrix that has only bins.
-imported_for_bins <- function(state, matrix) {
-  if (has_absent_zeros(matrix)) fail_binned_otherwise("newdata")
-  cover_codes(state, matrix, matrix$binned)
 }

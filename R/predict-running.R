@@ -1,6 +1,6 @@
-# Predictions for a model that is in training. A callback that predicts the same data each round would walk all the trees
-# each time, at a cost that grows as the square of the rounds. So the run keeps the margins of the last few data, and
-# only the newer trees are added, which gives the same bits.
+# Predictions for a model that is in training. A callback that predicts the same data each round would walk all the
+# trees each time, at a cost that grows as the square of the rounds. So the run keeps the margins of the last few
+# data, and only the newer trees are added, which gives the same bits.
 
 current <- new.env(parent = emptyenv()) # its `run` is the one whose rounds are being made, if any
 

@@ -138,7 +138,8 @@ prediction_job <- function(model, range, request) {
 
 # The core's predictor for a model, which is kept until the model changes.
 predictor_of <- function(model) {
-  fields <- lapply(rlang::set_names(c("params", "schema", "start", "rounds", "forest", "coefficients")), \(x) model[[x]])
+  names <- c("params", "schema", "start", "rounds", "forest", "coefficients")
+  fields <- mget(names, model, ifnotfound = list(NULL))
   model$compiled <- from_core(core_predictor(model$compiled, fields))
 }
 
@@ -210,7 +211,8 @@ predict_table <- function(table, missing, base_margin, job, original = NULL) {
 }
 
 predict_binned <- function(state, base_margin, job) {
-  model <- if (is_imported(job$model$schema) && !is_linear(job$model)) imported_for_bins(job$model, state) else job$model
+  model <- job$model
+  if (is_imported(model$schema) && !is_linear(model)) model <- imported_for_bins(model, state)
   matches <- match_binned(state$schema, model$schema, "newdata")
   request <- c(job$request, list(base_margin = add_intercept(base_margin, model$intercept)))
   from_core(core_predict_binned(predictor_of(model), state$binned, matches, request, job$machine))

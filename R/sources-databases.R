@@ -37,7 +37,7 @@ cursor_batches <- function(open, fetch, close, label, noun) {
 #' SQLite allows, and the driver would have to alter values, reading stops: `CAST` that column in the query.
 #'
 #' DuckDB's driver would fetch the whole result at once, so DuckDB is asked to write it to a Parquet file in [tempdir()]
-#' for each pass, and the batches are read from that. DuckDB's `memory_limit` setting bounds what it uses to sort or join.
+#' for each pass, and the batches are read from that. DuckDB's `memory_limit` bounds what it uses to sort or join.
 #'
 #' @param connection An open connection from `DBI::dbConnect()`.
 #' @param query A `SELECT` statement.
@@ -87,7 +87,7 @@ duckdb_cursor <- function(connection, query, rows) {
   if (inherits(total, "error")) {
     unlink(path)
     cursor <- dbi_cursor(connection, query, rows) # which raises any fault of the query's own
-    caution("DuckDB cannot write the result to a file, so all of it is held in memory.", x = "{conditionMessage(total)}")
+    caution("DuckDB cannot write the result to a file, so it is held in memory.", x = "{conditionMessage(total)}")
     return(cursor)
   }
   done <- 0

@@ -19,8 +19,8 @@
 #' | `2024-01-31` or `2024/01/31` | dates |
 #' | `2024-01-31 10:30`, perhaps with seconds and an offset such as `Z` or `+01:00` | date-times |
 #' | `10:30`, `10:30:15` or `2:15 PM` | time differences, from midnight |
-#' | any of those, or numbers, and some cells such as `n/a` or `NULL` | the same, with those cells missing and a warning |
-#' | mostly dates or date-times, and some such as `2024-02-30` or `soon` | the same, with those cells missing and a warning |
+#' | any of those, or numbers, and some such as `n/a` or `NULL` | the same, with those cells missing and a warning |
+#' | mostly dates or date-times, and some such as `2024-02-30` | the same, with those cells missing and a warning |
 #' | mostly numbers, and some such as `<5` or `V58.6` | text, with a warning unless `kinds` names it |
 #' | `1,234`, `5%` or `01/02/2024` | an error: give a `read` that says what they mean |
 #'

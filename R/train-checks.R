@@ -18,7 +18,8 @@ check_learnt <- function(state, data) {
 why_no_split <- function(state, data) {
   params <- state$params
   info <- data$info
-  if (length(info[["label"]]) > 0 && min(info[["label"]]) == max(info[["label"]])) return("The labels are all the same.")
+  labels <- info[["label"]]
+  if (length(labels) > 0 && min(labels) == max(labels)) return("The labels are all the same.")
   if (max(state$forest$cover) < 2 * params$min_child_weight) {
     remedy <- if (!is.null(info[["weight"]]) && mean(info[["weight"]]) < 0.5) {
       "Scale each {.arg weight} up, to a mean of about 1"

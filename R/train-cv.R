@@ -77,7 +77,7 @@ xgb.cv <- function(params = xgb.params(), data, nrounds, nfold, prediction = FAL
 
 # See train-rounds.R.
 cv_job <- function(run, data, parts, matrices, custom) {
-  describe_fold <- function(part, evals, model) list(dtrain = evals$train, bst = model, evals = evals, index = part$test)
+  describe_fold <- function(part, evals, bst) list(dtrain = evals$train, bst = bst, evals = evals, index = part$test)
   folds <- Map(describe_fold, parts, matrices, run$models)
   scores_of <- score_function(
     run$settings$eval_metric, c("train", "test"), custom$metrics,

@@ -65,7 +65,8 @@ callback_results <- function(callbacks, job, round, scores) {
 check_round_params <- function(state, settings) {
   if (identical(state$params, settings)) return(invisible())
   # The objective keeps those that it was made with, as Poisson's does max_delta_step.
-  fixed <- union(setdiff(names(settings), parameters_that_change("each_round")), objectives[[settings$objective]]$params)
+  fixed <- setdiff(names(settings), parameters_that_change("each_round"))
+  fixed <- union(fixed, objectives[[settings$objective]]$params)
   if (identical(state$params[fixed], settings[fixed])) return(invisible())
   changed <- Filter(function(name) !identical(state$params[[name]], settings[[name]]), fixed)
   state$params[fixed] <- settings[fixed] # so that the unfinished model says how it was trained

@@ -29,7 +29,8 @@ start_run <- function(settings, data, evals, earlier = NULL, folds = NULL, objec
   models <- lapply(booster$models, function(report) new_booster(fields))
   run <- rlang::env(
     settings = settings, pointer = booster$pointer, models = models, watched = watched,
-    first_rounds = booster$models[[1]]$rounds, last_params = rep(list(settings), length(models)), followers = lapply(models, report_follower)
+    first_rounds = booster$models[[1]]$rounds, last_params = rep(list(settings), length(models)),
+    followers = lapply(models, report_follower)
   )
   follow_reports(run, booster$models)
   run

@@ -30,3 +30,12 @@ few_valued_frame <- function(rows) {
     gappy_seven = levels_of(7, gaps = 0.15), grade = as.ordered(levels_of(5, gaps = 0.1))
   )
 }
+
+# For the rest of a test, a model with no split draws no warning.
+allow_constant_models <- function(frame = parent.frame()) {
+  namespace <- asNamespace("histboost")
+  original <- namespace$check_learnt
+  set <- function(value) utils::assignInNamespace("check_learnt", value, namespace)
+  set(function(...) NULL)
+  withr::defer(set(original), frame)
+}

@@ -15,6 +15,7 @@ test_that("infinities and extremes are ordered values", {
 })
 
 test_that("the two zeros are one value", {
+  allow_constant_models()
   expect_identical(forest_of(fit(cbind(c(0, 0, -0, -0)), 1:4))$size, rep(1L, 3))
 })
 

@@ -74,6 +74,7 @@ test_that("long vector leaves are cut short in text but whole in JSON", {
 })
 
 test_that("a deep tree and a lone leaf are dumped", {
+  allow_constant_models()
   chain <- memorise(xgb.DMatrix(diag(120), label = 1.1^(1:120)))
   expect_gt(max(xgb.plot.deepness(chain, plot = FALSE)$Depth), 10)
   expect_true(jsonlite::validate(xgb.dump(chain, dump_format = "json")))

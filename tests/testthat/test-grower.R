@@ -104,6 +104,7 @@ test_that("of two equal columns the first is split", {
 })
 
 test_that("a gain equal to gamma and a child equal to min_child_weight are enough", {
+  allow_constant_models()
   nodes <- function(...) forest_of(fit(cbind(c(1, 1, 2, 2)), c(-1, -1, 1, 1), lambda = 0, ..., nrounds = 1))$size
   expect_identical(nodes(gamma = 4), 3L)
   expect_identical(nodes(gamma = 4.001), 1L)

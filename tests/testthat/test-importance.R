@@ -51,6 +51,7 @@ test_that("old names of arguments still count, with a warning", {
 })
 
 test_that("a model with no splits has an empty table", {
+  allow_constant_models()
   importance <- xgb.importance(fit(cbind(x = c(1, 1)), c(2, 2)))
   expect_table(importance, list(Feature = character(), Gain = numeric(), Cover = numeric(), Frequency = numeric()))
   expect_refusal(xgb.plot.importance(importance), "no features to plot")

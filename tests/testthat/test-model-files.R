@@ -194,7 +194,7 @@ test_that("a file has quantiles in rising order, which XGBoost 3.4 insists on", 
 
 test_that("fields that the core does not know come back, and constraints as they were given", {
   odd <- fit(x, y, monotone_constraints = c(real = 1), interaction_constraints = list(c("real", "trio"), 1))
-  odd$state$schema$units <- list(real = "m", other = NULL)
+  odd$state$schema$sources <- list(real = "m", other = NULL)
   odd$state$notes <- list(when = as.Date("2024-01-01"), gaps = list(NA, NA_character_, NA_real_, character()))
   expect_identical(lasting_state(xgb.load.raw(xgb.save.raw(odd))), lasting_state(odd))
   odd$state$params$monotone_constraints <- c(absent = 1)

@@ -116,6 +116,17 @@ test_that("a code that no split names goes left, from any container", {
   expect_identical(predict(model, codes, missing = 40), replace(expected, 5, 2))
 })
 
+test_that("codes that may not be those of training draw a warning, every time", {
+  model <- xgb.load.raw(stump)
+  plain <- factor(c("a", "b", "c"))
+  for (f in list(plain, factor(c(2, 10, 30)), ordered(plain, c("c", "a", "b")), 0:2, NA_character_)) {
+    expect_silent(predict(model, data.frame(f = f, z = 1)))
+  }
+  for (f in rep(list("b", relevel(plain, "b"), factor("b")), each = 2)) {
+    expect_warning(predict(model, data.frame(f = f, z = 1)), "no labels for `f`")
+  }
+})
+
 test_that("an absent entry is missing, and a stored zero is not", {
   skip_if_not_installed("Matrix")
   model <- xgb.load.raw(stump_with(split_type = c(0, 0, 0), split_conditions = c(0.5, 1, 2)))

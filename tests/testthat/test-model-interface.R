@@ -69,6 +69,7 @@ test_that("the configuration has the parameters in force, as text", {
 })
 
 test_that("the configuration is laid out as XGBoost's, and XGBoost's can be assigned", {
+  allow_constant_models()
   data <- xgb.DMatrix(mtcars[c("wt", "hp", "qsec")], label = mtcars$am)
   entries <- function(config) {
     all <- unlist(config)

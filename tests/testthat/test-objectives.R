@@ -42,12 +42,14 @@ output_derivatives <- function(margins, label, ...) {
 }
 
 test_that("the softmax has the gradient of its loss, and twice the hessian", {
+  allow_constant_models()
   margins <- c(0.4, -1, 1.5)
   expected <- numerical_gradients(function(m) log(sum(exp(m))) - m[[2]], margins) %*% diag(1:2)
   expect_equal(output_derivatives(margins, 1, objective = "multi:softprob", num_class = 3), expected, tolerance = 1e-4)
 })
 
 test_that("several expectiles have the gradient of their summed loss", {
+  allow_constant_models()
   margins <- c(0.4, -1, 1.5)
   alphas <- c(0.1, 0.4, 0.8)
   loss <- function(m) {
@@ -124,6 +126,7 @@ test_that("each objective refuses labels and scores that it cannot use", {
 })
 
 test_that("counts that are all zero give finite predictions", {
+  allow_constant_models()
   expect_lt(max(predict(fit(cbind(1:9), rep(0, 9), objective = "count:poisson"), cbind(1:9))), 1e-5)
 })
 

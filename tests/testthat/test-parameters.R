@@ -58,6 +58,7 @@ test_that("a matrix in the place of params is refused as such", {
 })
 
 test_that("the ends of the ranges train", {
+  allow_constant_models()
   most <- .Machine$integer.max
   expected <- fit_matrix(cars, max_depth = 0)
   expect_same_model(fit_matrix(cars, max_depth = most, max_leaves = most, max_cat_threshold = most), expected)

@@ -53,6 +53,7 @@ test_that("a tree is drawn with its questions in words", {
 })
 
 test_that("boxes fit the plot and never overlap", {
+  allow_constant_models()
   withr::local_seed(1)
   x <- few_valued_frame(300)
   model <- fit(x, target_for(x), max_depth = 5)

@@ -98,6 +98,7 @@ test_that("every booster keeps its position bias from round to round", {
 })
 
 test_that("queries with nothing to learn from leave the scores at zero", {
+  allow_constant_models()
   data <- xgb.DMatrix(cbind(1:6), label = c(0, 0, 0, 1, 1, 1), group = c(3, 2, 1))
   for (objective in c("rank:pairwise", "rank:ndcg", "rank:map")) {
     for (method in c("topk", "mean")) {
@@ -129,6 +130,7 @@ test_that("ranking metrics refuse names and labels that they cannot use", {
 })
 
 test_that("the AUC of many rows is the rank sum's, whatever their ties and order", {
+  allow_constant_models()
   set.seed(4)
   label <- runif(2e5) < 0.5
   for (margins in list(label + rnorm(2e5), round(label + rnorm(2e5)))) {

@@ -21,6 +21,7 @@ for (name in names(same_bits_cases)) {
 
 for (missing in c(NA, 0)) {
   test_that(paste("dense and sparse forms of a table give the same bits, with missing =", missing), {
+    allow_constant_models()
     skip_if_not_installed("Matrix")
     withr::local_seed(2)
     x <- mostly_zero_matrix(6000)

@@ -34,6 +34,7 @@ test_that("a model's params train it again", {
 })
 
 test_that("subsample takes its share of the rows, afresh for each tree", {
+  allow_constant_models()
   for (share in c(0.05, 0.5, 0.9)) {
     rows <- forest_of(fit_matrix(data, subsample = share, max_leaves = 1, nrounds = 200))$cover
     expect_equal(mean(rows), 2000 * share, tolerance = 0.03)

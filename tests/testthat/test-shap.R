@@ -78,6 +78,7 @@ test_that("base_margin, iterationrange and training apply to them", {
 })
 
 test_that("a model with no split gives only an intercept", {
+  allow_constant_models()
   bare <- fit(x, y, gamma = 1e9)
   expect_equal(unname(predict(bare, new_x, predcontrib = TRUE)), cbind(matrix(0, 9, 5), margins_of(bare, new_x)))
 })

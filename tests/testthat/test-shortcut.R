@@ -22,6 +22,7 @@ expect_shortcut <- function(model, table, ..., rows = 2:40) {
 }
 
 test_that("the shortcut gives the general way's bits for data frames", {
+  allow_constant_models()
   class <- findInterval(y, stats::quantile(y, 1:2 / 3))
   models <- list(
     regression, with_vector_leaves(regression), fit(x, y, gamma = 1e9), fit(x, y > 0, objective = "binary:logistic"),

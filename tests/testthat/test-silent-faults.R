@@ -37,6 +37,7 @@ test_that("SPSS's missing codes are missing, and odd columns are named", {
 })
 
 test_that("a forgotten offset warns every time, on every way in", {
+  allow_constant_models()
   x <- data.frame(v = steps)
   with_offset <- xgb.DMatrix(x, label = steps, base_margin = steps)
   without <- xgb.DMatrix(x, label = steps)

@@ -16,6 +16,7 @@ test_that("the derivatives are the partial likelihood's, which a shift does not 
 })
 
 test_that("the Cox likelihood is Breslow's where times are tied", {
+  allow_constant_models()
   times <- c(2, -2, 7, 2, 0, 7, -9)
   expect_equal(scores_at(list(objective = "survival:cox"), margins, label = times), cox_loss(margins, times) / 4)
 })
@@ -35,6 +36,7 @@ test_that("the Cox gradients of many rows are running sums over the events", {
 })
 
 test_that("rows that are all censored leave the hazards at 1", {
+  allow_constant_models()
   expect_equal(predict(fit(cbind(1:5), -(1:5), objective = "survival:cox"), cbind(1:5)), rep(1, 5))
 })
 
@@ -59,6 +61,7 @@ aft_at <- function(look, distribution, scale, margin, bounds) {
 
 for (distribution in names(distributions)) {
   test_that(paste("the score and derivatives are the likelihood's under every censoring:", distribution), {
+    allow_constant_models()
     for (bounds in list(c(2, 2), c(2, Inf), c(0, 3), c(1, 4), c(2, 2.05))) {
       for (margin in c(-0.6, 2.5, if (distribution == "extreme") 9)) {
         loss <- function(margin) aft_loss(distribution, 0.8, margin, bounds)
@@ -70,6 +73,7 @@ for (distribution in names(distributions)) {
   })
 
   test_that(paste("an interval too narrow to subtract is a time that was seen:", distribution), {
+    allow_constant_models()
     expect_equal(
       aft_at(gradients_at, distribution, 1, 0, c(2, 2 + 1e-13)), aft_at(gradients_at, distribution, 1, 0, c(2, 2)),
       tolerance = 1e-5
@@ -90,6 +94,7 @@ for (distribution in names(distributions)) {
 }
 
 test_that("the normal distribution stays accurate far into its tails", {
+  allow_constant_models()
   for (bounds in list(c(exp(25), Inf), c(0, exp(-60)), exp(c(40, 40.1)))) {
     expected <- numerical_gradients(function(margin) aft_loss("normal", 3, margin, bounds), 0, 0.01)
     expect_equal(aft_at(gradients_at, "normal", 3, 0, bounds) / expected, cbind(1, 1), tolerance = 1e-5)
@@ -101,6 +106,7 @@ test_that("the normal distribution stays accurate far into its tails", {
 })
 
 test_that("AFT refuses bounds that hold no time, and metrics that lack their labels", {
+  allow_constant_models()
   aft <- function(lower, upper, ...) {
     data <- xgb.DMatrix(cbind(1:2), label_lower_bound = lower, label_upper_bound = upper)
     fit_matrix(data, objective = "survival:aft", ...)

@@ -74,6 +74,7 @@ for (size in c(1e7, 1e12)) {
 }
 
 test_that("labels of one class give that class", {
+  allow_constant_models()
   for (label in 0:1) {
     p <- predict(fit(x, rep(label, 1000), objective = "binary:logistic"), x)
     expect_lt(max(abs(p - label)), 1e-3)
@@ -89,11 +90,13 @@ test_that("separable classes stay finite with no penalty", {
 })
 
 test_that("one row, or one label throughout, gives that label", {
+  allow_constant_models()
   expect_equal(unname(predict(fit(x[1, ], 5), x[1, ])), 5)
   expect_equal(unname(predict(fit(x, rep(0.1, 1000)), x)), rep(0.1, 1000))
 })
 
 test_that("constant and empty columns are never split", {
+  allow_constant_models()
   useless <- data.frame(constant = rep(3, 1000), zero = 0, empty = NA, level = "only", no_level = factor(NA))
   expect_identical(forest_of(fit(useless, y))$size, rep(1L, 3))
   expect_identical(predict(fit(cbind(useless, x["real"]), y), cbind(useless, x)), predict(fit(x["real"], y), x))

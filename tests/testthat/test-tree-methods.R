@@ -73,6 +73,7 @@ test_that("exact says what it cannot do", {
 })
 
 test_that("an update has the rounds that it went through, and leaves the earlier model alone", {
+  allow_constant_models()
   data <- xgb.DMatrix(mtcars[-1], label = mtcars$mpg)
   earlier <- fit_matrix(data, nrounds = 5)
   before <- forest_of(earlier)
