@@ -29,6 +29,10 @@ core_boost <- function(pointer, params, with_weights) {
     .Call(`_histboost_core_boost`, pointer, params, with_weights)
 }
 
+core_boost_together <- function(pointers, rounds, machine) {
+    .Call(`_histboost_core_boost_together`, pointers, rounds, machine)
+}
+
 core_margins <- function(pointer, set, fold) {
     .Call(`_histboost_core_margins`, pointer, set, fold)
 }
@@ -43,6 +47,14 @@ core_intercept <- function(params, rows, machine) {
 
 core_score <- function(params, rows, margins, machine) {
     .Call(`_histboost_core_score`, params, rows, margins, machine)
+}
+
+core_responses <- function(params, margins) {
+    .Call(`_histboost_core_responses`, params, margins)
+}
+
+core_uniforms <- function(count, seed) {
+    .Call(`_histboost_core_uniforms`, count, seed)
 }
 
 core_processors <- function() {

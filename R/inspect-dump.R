@@ -35,7 +35,7 @@ xgb.dump <- function(model, fname = NULL, fmap = "", with_stats = FALSE, dump_fo
   state <- check_booster(model, "model")$state
   with_stats <- check_flag(with_stats, "with_stats")
   format <- check_option(dump_format, "dump_format", c("text", "json", "dot"))
-  schema <- mapped_schema(state$schema, fmap)
+  schema <- schema_of_trees(mapped_schema(state$schema, fmap))
   text <- if (is_linear(state)) {
     dump_linear(state$coefficients, format)
   } else {

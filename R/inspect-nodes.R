@@ -25,7 +25,7 @@ shown_names <- function(schema, prefix = "f") schema$names %||% paste0(prefix, s
 # A leaf's children and feature are NA.
 tree_nodes <- function(state, trees = seq_along(state$forest$size)) {
   forest <- take_trees(state, trees)
-  check_links(forest, state$schema$width)
+  check_links(forest, state$schema$width + length(state$schema[["derived"]]))
   node <- sequence(forest$size) - 1L
   is_leaf <- forest$left < 0L
   place <- function(child) replace(seq_along(node) - node + child, is_leaf, NA)
@@ -152,13 +152,14 @@ xgb.model.dt.tree <- function(model, trees = NULL, use_int_id = FALSE, ...) {
   accept_dots(named_dots(...))
   state <- check_tree_model(model)
   use_int_id <- check_flag(use_int_id, "use_int_id")
-  nodes <- with_questions(tree_nodes(state, listed_trees(trees, length(state$forest$size))), state$schema)
-  labels <- yes_labels(nodes, state$schema)
+  schema <- schema_of_trees(state$schema)
+  nodes <- with_questions(tree_nodes(state, listed_trees(trees, length(state$forest$size))), schema)
+  labels <- yes_labels(nodes, schema)
   id <- if (use_int_id) nodes$node else sprintf("%d-%d", nodes$tree, nodes$node)
   has_vectors <- ncol(nodes$value) > 1
   columns <- list(
     Tree = nodes$tree, Node = nodes$node, ID = if (!use_int_id) id,
-    Feature = replace(shown_names(state$schema, "")[nodes$feature], nodes$is_leaf, "Leaf"),
+    Feature = replace(shown_names(schema, "")[nodes$feature], nodes$is_leaf, "Leaf"),
     Split = replace(nodes$threshold, !vapply(labels, is.null, NA), NA),
     Yes = id[nodes$yes], No = id[nodes$no], Missing = id[nodes$missing],
     Gain = replace(nodes$gain, nodes$is_leaf, if (has_vectors) NA else nodes$value[nodes$is_leaf]), Cover = nodes$cover,
@@ -218,13 +219,13 @@ feature_scores <- function(state, trees) {
     fail("{.arg trees} must be whole numbers from 1 to {count}, not {describe(trees)}.")
   }
   forest <- take_trees(state, as.integer(trees))
-  check_links(forest, state$schema$width)
+  check_links(forest, state$schema$width + length(state$schema[["derived"]]))
   splits <- forest$left >= 0L
-  feature <- forest$feature[splits] + 1L
-  totals <- rowsum(cbind(forest$gain, forest$cover, rep(1, length(splits)))[splits, , drop = FALSE], feature)
+  amounts <- cbind(forest$gain, forest$cover, rep(1, length(splits)))[splits, , drop = FALSE]
+  totals <- totals_by_column(amounts, forest$feature[splits] + 1L, state$schema)
   ranks <- order(-totals[, 1])
   share <- function(j) as.vector(totals[ranks, j]) / sum(totals[, j])
-  list(Feature = sort(unique(feature))[ranks], Gain = share(1), Cover = share(2), Frequency = share(3))
+  list(Feature = as.integer(rownames(totals))[ranks], Gain = share(1), Cover = share(2), Frequency = share(3))
 }
 
 linear_scores <- function(coefficients, labels) {

@@ -106,12 +106,18 @@ in_core_terms <- function(fields) {
 }
 
 warn_of_differences <- function(state) {
+  if (!suits_xgboost(state$schema)) {
+    return(caution(
+      "XGBoost cannot compute this model's derived features, so it will refuse the file. histboost reads it back.",
+      i = "For a model that XGBoost can read, give {.fn autoboost} {.code for_xgboost = TRUE}."
+    ))
+  }
   if (is.unsorted(state$params$quantile_alpha) && state$params$objective == "reg:quantileerror") {
     caution("XGBoost will give this model's quantiles in rising order, not in that of {.arg quantile_alpha}.")
   }
   forest <- state$forest
   if (is.null(forest)) return(invisible())
-  splits <- which(forest$left >= 0 & forest$category_count < 0)
+  splits <- which(forest$left >= 0 & forest$category_count < 0 & forest$feature < state$schema$width)
   columns <- function(chosen) column_labels(state$schema, sort(unique(forest$feature[splits[chosen]])) + 1L)
   thresholds <- forest$threshold[splits]
 

@@ -30,9 +30,10 @@ xgb.plot.tree <- function(model, tree_idx = 1, plot_width = NULL, plot_height = 
   nodes <- tree_nodes(state, check_number(tree_idx, "tree_idx", from = 1, to = count_trees(state), whole = TRUE))
   pixels <- check_pixels(plot_width, plot_height)
   with_stats <- check_flag(with_stats, "with_stats")
-  if (!check_flag(graphviz, "graphviz")) return(plot(tree_diagram(nodes, state$schema, with_stats, pixels)))
+  schema <- schema_of_trees(state$schema)
+  if (!check_flag(graphviz, "graphviz")) return(plot(tree_diagram(nodes, schema, with_stats, pixels)))
   rlang::check_installed("DiagrammeR")
-  dot <- dump_dot(dumped_nodes(nodes, state$schema), with_stats)
+  dot <- dump_dot(dumped_nodes(nodes, schema), with_stats)
   DiagrammeR::grViz(hide_from_diagrammer(dot), width = plot_width, height = plot_height)
 }
 
@@ -45,7 +46,7 @@ xgb.plot.multi.trees <- function(model, features_keep = 5, plot_width = NULL, pl
   features_keep <- check_number(features_keep, "features_keep", from = 1, whole = TRUE)
   pixels <- check_pixels(plot_width, plot_height)
   render <- check_flag(render, "render")
-  merged <- merge_trees(tree_nodes(state, seq_len(count_trees(state))), state$schema, features_keep)
+  merged <- merge_trees(tree_nodes(state, seq_len(count_trees(state))), schema_of_trees(state$schema), features_keep)
   if (!check_flag(graphviz, "graphviz")) {
     diagram <- new_diagram(merged$left, merged$right, merged$label, pixels)
     return(if (render) plot(diagram) else invisible(diagram))

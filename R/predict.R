@@ -203,6 +203,7 @@ predict_table <- function(table, missing, base_margin, job, original = NULL) {
     if (!is_linear(model)) caution("{.arg newdata} is on a GPU, but the model is for the CPU, so it is copied back.")
     table <- host_table(table)
   }
+  if (has_derived(model$schema)) table <- host_table(table)
   request <- c(job$request, list(base_margin = add_intercept(base_margin, model$intercept)))
   batch <- as_batch(table, model$schema, missing, "newdata")
   values <- from_core(core_predict_table(predictor_of(model), batch, request, job$machine))

@@ -6,8 +6,9 @@
 #   watched    for each of `evals`, the number of its dataset in the core, where the training data is 0
 #
 # `earlier` is the state of a model to go on from. A custom `objective` is given a fold's number and the margins of all
-# the rows of `data`, and returns a list of their `grad` and `hess`, as doubles of the same shape.
-start_run <- function(settings, data, evals, earlier = NULL, folds = NULL, objective = NULL) {
+# the rows of `data`, and returns a list of their `grad` and `hess`, as doubles of the same shape. `derived` has
+# features to derive, from new_derived().
+start_run <- function(settings, data, evals, earlier = NULL, folds = NULL, objective = NULL, derived = NULL) {
   others <- Filter(function(set) !identical(set, data$state), lapply(evals, `[[`, "state"))
   sets <- c(list(data = data$state), stats::setNames(others, sprintf("evals$%s", names(others))))
   watched <- match(sprintf("evals$%s", names(evals)), names(sets), nomatch = 1L) - 1L
@@ -18,12 +19,14 @@ start_run <- function(settings, data, evals, earlier = NULL, folds = NULL, objec
   if (is_imported(earlier$schema)) sets <- Map(read_as_imported, sets, list(earlier$schema), names(sets))
 
   fields <- first_fields(settings, sets, earlier, machine)
+  if (length(derived) > 0) fields$schema$derived <- derived
   training <- list(
     model = replace(fields, "params", list(core_params(settings, fields$schema))),
     sets = Map(as_dataset, sets, names(sets), MoreArgs = list(model = fields, machine = machine)), watched = watched,
     folds = lapply(folds, lapply, function(rows) as.integer(rows) - 1L), objective = objective
   )
   booster <- from_core(core_start_booster(training, machine))
+  if (length(booster$derived) > 0) fields$schema$derived <- booster$derived
   # A model that is to be updated gets its trees back a round at a time.
   if (booster$models[[1]]$rounds == 0) fields$forest <- NULL
   models <- lapply(booster$models, function(report) new_booster(fields))
@@ -68,6 +71,8 @@ first_fields <- function(settings, sets, earlier, machine) {
 as_dataset <- function(state, arg, model, machine) {
   params <- model$params
   uses_bins <- !is_linear(model) && params$tree_method != "exact"
+  # The core then bins the values itself, on the host, with the features that it derives from them.
+  derives <- uses_bins && (isTRUE(params$target_statistics) || has_derived(model$schema))
   dataset <- list(
     name = paste0("`", arg, "`"), rows = state$rows, info = with_row_weights(state$info, state$rows),
     cache = if (!is.null(state$cache)) enc2native(state$cache$path)
@@ -75,10 +80,10 @@ as_dataset <- function(state, arg, model, machine) {
   dataset$info$base_margin <- add_intercept(state$info[["base_margin"]], model[["intercept"]])
   if (has_raw_values(state)) {
     # Only the host's sketch takes weights.
-    feed <- raw_feed(state, machine, on_host = !uses_bins || params$tree_method == "approx")
+    feed <- raw_feed(state, machine, on_host = !uses_bins || derives || params$tree_method == "approx")
     dataset$source <- new_source(feed, state$own_schema %||% model$schema, missing_for(model, state$missing), arg)
   }
-  if (uses_bins && arg == "data") dataset$binned <- own_bins(state, params$max_bin, machine, arg)
+  if (uses_bins && !derives && arg == "data") dataset$binned <- own_bins(state, params$max_bin, machine, arg)
   if (uses_bins && !has_raw_values(state)) dataset$binned <- state$binned
   if (!is.null(dataset$binned) && !is_same_schema(state$schema, model$schema)) {
     dataset$matches <- match_binned(state$schema, model$schema, arg)
@@ -107,6 +112,13 @@ boost_round <- function(run) {
   round <- from_core(core_boost(run$pointer, changed, reweighs_trees))
   follow_reports(run, round$models)
   matrix(round$scores, ncol = length(changed))
+}
+
+# Adds some rounds to each of several runs, side by side on the `machine`. Returns each one's last score.
+boost_together <- function(runs, rounds, machine) {
+  results <- from_core(core_boost_together(lapply(runs, `[[`, "pointer"), rounds, machine))
+  for (k in seq_along(runs)) follow_reports(runs[[k]], results[[k]]$models)
+  vapply(results, function(result) result$scores[[length(result$scores)]], 0)
 }
 
 follow_reports <- function(run, reports) {

@@ -142,7 +142,10 @@ check_evals <- function(evals) {
 # The parameters that say what a model's trees mean.
 check_same_meaning <- function(params, before) {
   for (name in parameters_that_change("never")) {
-    if (!identical(params[[name]], before[[name]])) fail("{.arg {name}} cannot change once a model has been trained.")
+    value_in <- function(params) params[[name]] %||% parameters[[name]]$default # an older model may lack it
+    if (!identical(value_in(params), value_in(before))) {
+      fail("{.arg {name}} cannot change once a model has been trained.")
+    }
   }
   if (boosters[[params$booster]]$has_trees != boosters[[before$booster]]$has_trees) {
     fail("{.arg booster} cannot change from {.val {before$booster}} to {.val {params$booster}}.")

@@ -69,6 +69,8 @@ xgb.params(
   expectile_alpha = NULL,
   process_type = NULL,
   validate_parameters = NULL,
+  target_statistics = NULL,
+  max_thresholds = NULL,
   ...
 )
 }
@@ -192,6 +194,10 @@ xgb.params(
 \item{process_type}{Whether rounds grow new trees, or put those of \code{xgb_model} through the \code{updater}. It takes \code{"default"}, \code{"update"}. The default is \code{"default"}.}
 
 \item{validate_parameters}{Parameters are checked whatever this is. It takes \code{TRUE} or \code{FALSE}. The default is \code{TRUE}.}
+
+\item{target_statistics}{Whether factors with \code{max_cat_to_onehot} levels or more are split by each level's mean residual and count, and not into any two sets, which overfits when levels are many. XGBoost lacks this, but reads the model's file. It takes \code{TRUE} or \code{FALSE}. The default is \code{FALSE}.}
+
+\item{max_thresholds}{The most thresholds of a numeric column that a node tries, evenly spaced from a random start; 0 for all. Fewer give a smoother model, and 1 gives extremely randomised trees. XGBoost lacks this. It takes a whole number from 0 to 65,535. The default is \code{0}.}
 
 \item{...}{Must be empty.}
 }

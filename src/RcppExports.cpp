@@ -93,6 +93,18 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_boost_together
+Rcpp::List core_boost_together(const Rcpp::List& pointers, int rounds, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_boost_together(SEXP pointersSEXP, SEXP roundsSEXP, SEXP machineSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type pointers(pointersSEXP);
+    Rcpp::traits::input_parameter< int >::type rounds(roundsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_boost_together(pointers, rounds, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_margins
 Rcpp::NumericVector core_margins(SEXP pointer, int set, int fold);
 RcppExport SEXP _histboost_core_margins(SEXP pointerSEXP, SEXP setSEXP, SEXP foldSEXP) {
@@ -136,6 +148,28 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type margins(marginsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
     rcpp_result_gen = Rcpp::wrap(core_score(params, rows, margins, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_responses
+Rcpp::NumericVector core_responses(const Rcpp::List& params, const Rcpp::NumericVector& margins);
+RcppExport SEXP _histboost_core_responses(SEXP paramsSEXP, SEXP marginsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type margins(marginsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_responses(params, margins));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_uniforms
+std::vector<double> core_uniforms(int count, double seed);
+RcppExport SEXP _histboost_core_uniforms(SEXP countSEXP, SEXP seedSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< int >::type count(countSEXP);
+    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_uniforms(count, seed));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -560,10 +594,13 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_nominal", (DL_FUNC) &_histboost_core_nominal, 1},
     {"_histboost_core_start_booster", (DL_FUNC) &_histboost_core_start_booster, 2},
     {"_histboost_core_boost", (DL_FUNC) &_histboost_core_boost, 3},
+    {"_histboost_core_boost_together", (DL_FUNC) &_histboost_core_boost_together, 3},
     {"_histboost_core_margins", (DL_FUNC) &_histboost_core_margins, 3},
     {"_histboost_core_end_booster", (DL_FUNC) &_histboost_core_end_booster, 1},
     {"_histboost_core_intercept", (DL_FUNC) &_histboost_core_intercept, 3},
     {"_histboost_core_score", (DL_FUNC) &_histboost_core_score, 4},
+    {"_histboost_core_responses", (DL_FUNC) &_histboost_core_responses, 2},
+    {"_histboost_core_uniforms", (DL_FUNC) &_histboost_core_uniforms, 2},
     {"_histboost_core_processors", (DL_FUNC) &_histboost_core_processors, 0},
     {"_histboost_core_best_simd", (DL_FUNC) &_histboost_core_best_simd, 0},
     {"_histboost_core_gpus", (DL_FUNC) &_histboost_core_gpus, 0},

@@ -105,7 +105,8 @@ Rcpp::List report_models(Run& run, bool with_weights) {
 
 }  // namespace
 
-// `from` is a list like a Training. Returns a `pointer` to the booster, and a first report of its `models`.
+// `from` is a list like a Training. Returns a `pointer` to the booster, a first report of its `models`, and their
+// `derived` features.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_start_booster(const Rcpp::List& from, const Rcpp::List& machine) {
   std::unique_ptr<Run> run(new Run{from, Context(glue::read_resources(machine))});
@@ -121,7 +122,9 @@ Rcpp::List core_start_booster(const Rcpp::List& from, const Rcpp::List& machine)
   run->booster = make_booster(run->context, std::move(training));
   run->reported_trees = run->booster->model().forest.size();
   const Rcpp::List models = report_models(*run, false);
-  return Rcpp::List::create(Named("pointer") = Rcpp::XPtr<Run>(run.release()), Named("models") = models);
+  const Rcpp::List derived = glue::write_derived(run->booster->model().schema.derived);
+  return Rcpp::List::create(Named("pointer") = Rcpp::XPtr<Run>(run.release()), Named("models") = models,
+                            Named("derived") = derived);
 }
 
 // One round. `params` has each fold's parameters if they have changed, and otherwise NULL.
@@ -134,6 +137,29 @@ Rcpp::List core_boost(SEXP pointer, const Rcpp::List& params, bool with_weights)
   run.booster->update();
   const std::vector<double> scores = run.booster->evaluate();
   return Rcpp::List::create(Named("models") = report_models(run, with_weights), Named("scores") = scores);
+}
+
+// Some rounds of several boosters, which the `machine`'s threads take side by side. Returns what core_boost() would for
+// each, with the scores of the last round. A booster calls on R only for a custom objective, or for data that it must
+// read again; these must need neither.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_boost_together(const Rcpp::List& pointers, int rounds, const Rcpp::List& machine) {
+  std::vector<Run*> runs;
+  for (SEXP pointer : pointers) runs.push_back(&run_of(pointer));
+  std::vector<std::vector<double>> scores(runs.size());
+  Context context(glue::read_resources(machine));
+  context.parallel_for(runs.size(), [&](size_t i, int) {
+    for (int round = 0; round < rounds; ++round) {
+      context.checkpoint();
+      runs[i]->booster->update();
+    }
+    scores[i] = runs[i]->booster->evaluate();
+  });
+  Rcpp::List results(runs.size());
+  for (R_xlen_t i = 0; i < results.size(); ++i) {
+    results[i] = Rcpp::List::create(Named("models") = report_models(*runs[i], false), Named("scores") = scores[i]);
+  }
+  return results;
 }
 
 // [[Rcpp::export(rng = false)]]
@@ -170,4 +196,21 @@ std::vector<double> core_score(const Rcpp::List& params, SEXP rows, SEXP margins
   std::vector<double> scores;
   Evaluator(settings, objective, outputs, 0, info, {}).score(context, values, scores);
   return scores;
+}
+
+// The predictions for these margins.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector core_responses(const Rcpp::List& params, const Rcpp::NumericVector& margins) {
+  Context context;
+  Rcpp::NumericVector responses = Rcpp::clone(margins);
+  to_responses(context, make_objective(glue::read_params(params)), glue::writable(responses));
+  return responses;
+}
+
+// Draws that leave R's generator alone.
+// [[Rcpp::export(rng = false)]]
+std::vector<double> core_uniforms(int count, double seed) {
+  std::vector<double> draws(count);
+  for (size_t i = 0; i < draws.size(); ++i) draws[i] = Random(static_cast<int64_t>(seed)).uniform(i);
+  return draws;
 }

@@ -36,7 +36,8 @@ BinnedMatrix read_binned(Context& context, const Rcpp::List& binned);
 std::vector<FeatureMatch> read_matches(SEXP matches, size_t features, const Cuts& cuts);
 
 // model.cpp. See docs/formats.md.
-Schema read_schema(SEXP schema);
+Schema read_schema(SEXP schema);  // without its derived features, which only a model has
+Rcpp::List write_derived(const std::vector<DerivedFeature>& derived);
 // Constraints count only once resolve_constraints() has put them in terms of the features' numbers.
 Params read_params(const Rcpp::List& params);
 Rcpp::RObject write_param(const ParamSpec& spec, const ParamValue& value);

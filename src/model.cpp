@@ -19,6 +19,25 @@ std::vector<Label> read_labels(SEXP from) {
   return labels;
 }
 
+// In R, inputs and outputs count from 1.
+std::vector<DerivedFeature> read_derived(SEXP from) {
+  std::vector<DerivedFeature> derived;
+  for (SEXP feature : Rcpp::List(from)) {
+    const auto* kind = std::find(kDerivationNames.begin(), kDerivationNames.end(),
+                                 Rcpp::as<std::string>(glue::field(feature, "kind")));
+    const Span<const double> keys = glue::doubles(glue::field(feature, "keys"));
+    const Span<const double> values = glue::doubles(glue::field(feature, "values"));
+    derived.push_back({static_cast<Derivation>(kind - kDerivationNames.begin()),
+                       {},
+                       static_cast<int32_t>(glue::count(glue::field(feature, "output"))) - 1,
+                       {keys.begin(), keys.end()},
+                       {values.begin(), values.end()}});
+    for (const int32_t input : glue::integers(glue::field(feature, "inputs")))
+      derived.back().inputs.push_back(std::max(input, 0) - 1);
+  }
+  return derived;
+}
+
 Forest read_forest(SEXP from, size_t features, size_t outputs) {
   const auto integers = [&](const char* name) { return glue::integers(glue::field(from, name)); };
   const auto doubles = [&](const char* name) { return glue::doubles(glue::field(from, name)); };
@@ -71,6 +90,19 @@ Schema glue::read_schema(SEXP from) {
   return schema;
 }
 
+Rcpp::List glue::write_derived(const std::vector<DerivedFeature>& derived) {
+  Rcpp::List to(derived.size());
+  for (R_xlen_t d = 0; d < to.size(); ++d) {
+    const DerivedFeature& feature = derived[d];
+    std::vector<int32_t> inputs = feature.inputs;
+    for (int32_t& input : inputs) ++input;
+    to[d] = Rcpp::List::create(Named("kind") = kDerivationNames[static_cast<size_t>(feature.kind)],
+                               Named("inputs") = inputs, Named("output") = feature.output + 1,
+                               Named("keys") = feature.keys, Named("values") = feature.values);
+  }
+  return to;
+}
+
 Params glue::read_params(const Rcpp::List& from) {
   Params params;
   const std::vector<Label> names = read_labels(Rf_getAttrib(from, R_NamesSymbol));
@@ -104,13 +136,14 @@ Model glue::read_model(SEXP state, bool with_schema) {
   SEXP schema = field(state, "schema");
   if (with_schema) model.schema = read_schema(schema);
   if (!with_schema) model.schema.kinds.resize(Rf_xlength(field(schema, "kinds")));
+  model.schema.derived = read_derived(field(schema, "derived"));
   const auto copy = [&](const char* name) {
     const Span<const double> values = doubles(field(state, name));
     return std::vector<double>(values.begin(), values.end());
   };
   model.start = copy("start");
   model.rounds = count(field(state, "rounds"));
-  model.forest = read_forest(field(state, "forest"), model.schema.size(), model.outputs());
+  model.forest = read_forest(field(state, "forest"), model.schema.size_with_derived(), model.outputs());
   model.coefficients = copy("coefficients");
   const std::vector<double> bias = copy("position_bias");
   for (size_t i = 0, size = bias.size() / 2; i < size; ++i) model.position_bias.push_back({bias[i], bias[size + i]});

@@ -54,6 +54,8 @@ same_bits_cases <- list(
     grow_policy = "lossguide", sampling_method = "gradient_based", subsample = 0.5, colsample_bynode = 0.7
   ),
   by_gradient = list(sampling_method = "gradient_based", subsample = 0.2, max_depth = 3),
+  encoded = list(target_statistics = TRUE, objective = "binary:logistic", weighted = TRUE, max_depth = 4),
+  random_thresholds = list(max_thresholds = 2, max_depth = 5),
   dart = list(booster = "dart", rate_drop = 0.5, one_drop = TRUE, max_depth = 3),
   refreshed = list(updater = "grow_quantile_histmaker,refresh,prune", subsample = 0.5, gamma = 30, max_depth = 3),
   huber = list(objective = "reg:pseudohubererror", huber_slope = 9, max_depth = 3),
@@ -107,6 +109,7 @@ run_case <- function(case, x, y, ..., feature_types = NULL, missing = NA) {
   info <- case_info(case, y)
   make <- function(kind, ...) rlang::exec(kind, x, !!!info, feature_types = feature_types, missing = missing, ...)
   data <- make(xgb.QuantileDMatrix, max_bin = case$max_bin, nthread = list(...)$nthread)
+  if (isTRUE(case$target_statistics)) data <- make(xgb.DMatrix) # they are made from its values
   params <- case_params(case, getinfo(data, "feature_type") == "c", ...)
   model <- xgb.train(params, data, case$nrounds %||% 3, evals = list(own = data, raw = make(xgb.DMatrix)), verbose = 0)
   list(

@@ -33,10 +33,14 @@ struct Training {
   std::function<void(size_t fold, Span<const double> margins, Span<Gradient> gradients)> objective{};
 };
 
-// A round's random numbers. Its trees fork them by their own numbers, and these two at the far end.
-inline Random round_random(const Model& model) {
-  return Random(model.params.has("seed") ? static_cast<int64_t>(model.params.number("seed")) : 0).fork(model.rounds);
+// A model's random numbers. Its rounds fork them by their own numbers, and target statistics at the far end.
+inline Random model_random(const Model& model) {
+  return Random(model.params.has("seed") ? static_cast<int64_t>(model.params.number("seed")) : 0);
 }
+constexpr uint64_t kStatisticDraws = UINT32_MAX;
+
+// Likewise a round's, for its trees and for these two.
+inline Random round_random(const Model& model) { return model_random(model).fork(model.rounds); }
 constexpr uint64_t kObjectiveDraws = UINT32_MAX;
 constexpr uint64_t kDropoutDraws = UINT32_MAX - 1;
 

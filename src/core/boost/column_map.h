@@ -65,10 +65,28 @@ class ColumnMap {
         if (!columns_.empty()) feature = columns_[feature];
       }
     }
+    cover_derived(model.schema, params);
     return params;
   }
 
  private:
+  // A derived feature has its inputs' mean weight and no direction, and is in each set that has all of its inputs.
+  static void cover_derived(const Schema& schema, TreeParams& params) {
+    if (!params.monotone_constraints.empty()) params.monotone_constraints.resize(schema.size_with_derived());
+    for (size_t d = 0; d < schema.derived.size(); ++d) {
+      const std::vector<int32_t>& inputs = schema.derived[d].inputs;
+      if (std::vector<double>& weights = params.feature_weights; !weights.empty()) {
+        weights.push_back(0);
+        for (const int32_t input : inputs) weights.back() += weights[input] / static_cast<double>(inputs.size());
+      }
+      for (std::vector<int32_t>& set : params.interaction_constraints) {
+        const auto is_member = [&](int32_t input) { return std::find(set.begin(), set.end(), input) != set.end(); };
+        if (std::all_of(inputs.begin(), inputs.end(), is_member))
+          set.push_back(static_cast<int32_t>(schema.size() + d));
+      }
+    }
+  }
+
   int32_t model_code(size_t column, int32_t code) const {
     return codes_[column].empty() ? code : codes_[column].at(code);
   }

@@ -16,6 +16,26 @@ bool explains(const PredictRequest& request) {
   return request.kind == Kind::contributions || request.kind == Kind::interactions;
 }
 
+// Divides each derived feature's SHAP values equally among its inputs. `values` is an array of `cells` x terms x
+// anything, where the terms are the features, the derived ones and the intercept. The result lacks the derived ones.
+std::vector<double> share_among_inputs(const Schema& schema, const std::vector<double>& values, size_t cells) {
+  std::vector<double> shared;
+  for (const double* from = values.data(); from != values.data() + values.size(); from += cells) {
+    const size_t first = shared.size();
+    shared.insert(shared.end(), from, from + schema.size() * cells);
+    from += schema.size() * cells;
+    for (const DerivedFeature& feature : schema.derived) {
+      const auto parts = static_cast<double>(feature.inputs.size());
+      for (const int32_t input : feature.inputs) {
+        for (size_t i = 0; i < cells; ++i) shared[first + input * cells + i] += from[i] / parts;
+      }
+      from += cells;
+    }
+    shared.insert(shared.end(), from, from + cells);
+  }
+  return shared;
+}
+
 }  // namespace
 
 Predictor::Predictor(Model model) : model_(std::move(model)), objective_(make_objective(model_.params)) {
@@ -39,6 +59,39 @@ void Predictor::predict(Context& context, const PredictRequest& request, const B
     return sum_up(context, request, result,
                   [&](Span<double> margins) { linear::add_terms(context, batch, model_.coefficients, margins); });
   }
+  if (!model_.schema.derived.empty()) return predict_derived(context, request, batch, result);
+  predict_trees(context, request, batch, result);
+}
+
+// A block of rows at a time, since a bagged model may derive hundreds of features.
+void Predictor::predict_derived(Context& context, const PredictRequest& request, const Batch& batch,
+                                Span<double> result) {
+  const Schema& schema = model_.schema;
+  const size_t rows = batch.table.rows;
+  const size_t outputs = model_.outputs();
+  const size_t terms = schema.size_with_derived() + 1;
+  const size_t ways = request.kind == Kind::interactions ? terms : 1;
+  const size_t width = explains(request) ? outputs * terms * ways : columns(request);
+  std::vector<double> starts(rows * outputs), own_starts, part;
+  start_margins(context, model_.start, request.base_margins, starts);
+  DerivedBlock block(schema);
+  for (size_t first = 0, size = 0; first < rows; first += size) {
+    size = std::min(rows - first, DerivedBlock::rows_for(terms + width));
+    own_starts.resize(size * outputs);
+    for (size_t k = 0; k < outputs; ++k) std::copy_n(&starts[k * rows + first], size, &own_starts[k * size]);
+    PredictRequest own = request;
+    own.base_margins = own_starts;
+    own.report = [&](double share) { request.report((first + share * size) / rows); };
+    part.resize(size * width);
+    predict_trees(context, own, block.fill(context, Window(batch, first, first + size)), part);
+    if (request.kind == Kind::interactions) part = share_among_inputs(schema, part, size * outputs * terms);
+    if (explains(request)) part = share_among_inputs(schema, part, size * outputs);
+    for (size_t j = 0; j < part.size() / size; ++j) std::copy_n(&part[j * size], size, &result[j * rows + first]);
+  }
+}
+
+void Predictor::predict_trees(Context& context, const PredictRequest& request, const Batch& batch,
+                              Span<double> result) {
   Compiled& compiled = compile(request, batch);
   const CompiledForest& forest = compiled.forest;
   const Batch used = forest.narrow(batch);
@@ -53,6 +106,7 @@ void Predictor::predict(Context& context, const PredictRequest& request, const B
 void Predictor::predict(Context& context, const PredictRequest& request, const BinnedMatrix& matrix,
                         Span<const FeatureMatch> matches, Span<double> result) {
   if (model_.is_linear()) fail_for_lack_of_values("A linear model", "`newdata`");
+  if (!model_.schema.derived.empty()) fail_for_lack_of_values("A model with derived features", "`newdata`");
   bool is_exact = true;
   if (explains(request)) {
     const ShapForest forest = shap_forest(request, matrix.cuts(), matches);
@@ -68,18 +122,26 @@ void Predictor::predict(Context& context, const PredictRequest& request, const B
 
 void Predictor::set_few(const PredictRequest& request, const Batch& batch) {
   if (model_.is_linear()) return;
-  Compiled& compiled = compile(request, batch);
-  compiled.walker.emplace(compiled.forest, batch);
+  Context context({1, Simd::portable});
+  DerivedBlock block(model_.schema);
+  const Batch& walked = model_.schema.derived.empty() ? batch : block.fill(context, Window(batch, 0, 0));
+  Compiled& compiled = compile(request, walked);
+  compiled.walker.emplace(compiled.forest, walked);
+  compiled.few = batch;
   compiled.walks_to_responses = request.kind == Kind::responses;
 }
 
 bool Predictor::predict_few(Table table, Span<double> result) {
   if (!compiled_ || !compiled_->walker) return false;
   for (size_t k = 0; k < model_.outputs(); ++k) std::fill_n(&result[k * table.rows], table.rows, model_.start[k]);
-  compiled_->walker->add_trees(std::move(table), result.data());
-  if (!compiled_->walks_to_responses) return true;
   Context context({1, Simd::portable});
-  to_responses(context, objective_, result);
+  DerivedBlock block(model_.schema);
+  if (!model_.schema.derived.empty()) {
+    compiled_->few.table = table;
+    table = block.fill(context, Window(compiled_->few, 0, table.rows)).table;
+  }
+  compiled_->walker->add_trees(std::move(table), result.data());
+  if (compiled_->walks_to_responses) to_responses(context, objective_, result);
   return true;
 }
 
@@ -110,7 +172,8 @@ Predictor::Compiled& Predictor::compile(const PredictRequest& request, const Bat
   const decltype(Compiled::key) key{first, end, request.kind == Kind::leaves, request.drops_trees,
                                     absent ? 1 + (*absent == 0) : 0};
   if (!compiled_ || compiled_->key != key) {
-    compiled_ = std::make_unique<Compiled>(Compiled{key, {chosen_trees(request), model_.schema.size(), absent}});
+    compiled_ =
+        std::make_unique<Compiled>(Compiled{key, {chosen_trees(request), model_.schema.size_with_derived(), absent}});
   }
   return *compiled_;
 }
@@ -143,7 +206,7 @@ void Predictor::explain(Context& context, const PredictRequest& request, const S
   context.parallel_blocks(others, kHugePageBytes / sizeof(double),
                           [&](size_t begin, size_t end, int) { std::fill_n(&result[begin], end - begin, 0.0); });
   const ShapMethod method{request.approximate, request.kind == Kind::interactions};
-  const ShapTask task{forest, matrix, method, result, model_.schema.size(), request.report};
+  const ShapTask task{forest, matrix, method, result, model_.schema.size_with_derived(), request.report};
   if (rows > 0 && !forest.features.empty()) {
     context.placement().ordinal < 0 ? cpu::explain(context, task) : gpu::explain(context, task);
   }

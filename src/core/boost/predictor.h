@@ -4,6 +4,7 @@
 #include <optional>
 #include <tuple>
 
+#include "core/data/derived.h"
 #include "core/model/model.h"
 #include "core/objective/objective.h"
 #include "core/predict/compiled_forest.h"
@@ -51,6 +52,7 @@ class Predictor {
     CompiledForest forest;
     std::optional<ShapForest> shap{};
     std::optional<RowWalker> walker{};
+    Batch few{};  // how the walker's tables are to be read, before any features are derived
     bool walks_to_responses = false;
   };
 
@@ -63,6 +65,8 @@ class Predictor {
               const std::function<void(Span<double>)>& add) const;
   void explain(Context& context, const PredictRequest& request, const ShapForest& forest, const BinnedMatrix& matrix,
                Span<double> result) const;
+  void predict_derived(Context& context, const PredictRequest& request, const Batch& batch, Span<double> result);
+  void predict_trees(Context& context, const PredictRequest& request, const Batch& batch, Span<double> result);
   void explain_linear(Context& context, const PredictRequest& request, const Batch& batch, Span<double> result) const;
 
   Model model_;

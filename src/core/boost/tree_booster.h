@@ -5,6 +5,7 @@
 #include "core/boost/booster.h"
 #include "core/boost/column_map.h"
 #include "core/boost/margin_cache.h"
+#include "core/data/derived.h"
 #include "core/exact/exact.h"
 #include "core/tree/grower.h"
 
@@ -45,7 +46,12 @@ class TreeBooster : public Booster {
   void start_grower(const Cuts& cuts);
   void rebin_by_hessians();
 
-  std::optional<Model> earlier_;  // whose trees are revised
+  // tree_derived.cpp: features beyond the data's own.
+  void derive_features();
+  void check_can_derive() const;
+
+  std::deque<DerivedSource> sources_;  // by set, if there are any such
+  std::optional<Model> earlier_;       // whose trees are revised
   TrainingTask task_;
   std::vector<bool> has_idle_rows_;  // by fold: whether any row has no weight
   std::optional<exact::SortedColumns> sorted_;

@@ -32,10 +32,11 @@ double gain_scale(Context& context, const Params& params, const RowInfo& info) {
 
 TreeBooster::TreeBooster(Context& context, Training training) : Booster(context, std::move(training)) {
   check_method();
+  derive_features();
   if (model().params.text("process_type") == "update") {
     if (is_new_) fail("`process_type = \"update\"` needs the model to update, as `xgb_model`.");
     earlier_ = model();
-    folds_[0].model.forest = Forest(earlier_->schema.size(), outputs());
+    folds_[0].model.forest = Forest(earlier_->schema.size_with_derived(), outputs());
     folds_[0].model.rounds = 0;
   }
 
@@ -48,7 +49,7 @@ TreeBooster::TreeBooster(Context& context, Training training) : Booster(context,
   }
   for (size_t set = 0; set < sets_.size(); ++set) {
     for (size_t fold = 0; fold < folds(); ++fold) reset_margins(set, fold);
-    caches_.emplace_back(context, sets_[set], margins_[set], model().schema.size(), outputs());
+    caches_.emplace_back(context, sets_[set], margins_[set], model().schema.size_with_derived(), outputs());
   }
 
   if (uses_method("exact")) {
@@ -79,6 +80,7 @@ void TreeBooster::check_method() const {
   const char* hint = ". `\"hist\"` can.";
   if (context_.placement().ordinal >= 0) fail(method, " runs only on the CPU, not on this `device`", hint);
   if (!sets_[0].cache_folder.empty()) fail(method, " needs `data` in memory, not on disk", hint);
+  if (model().params.integer("max_thresholds") > 0) fail(method, " cannot keep to `max_thresholds`", hint);
   if (!factors.empty()) fail(method, " cannot split ", factors, ", with levels in no order", hint);
 }
 
@@ -137,7 +139,8 @@ void TreeBooster::start_on_sorted_columns() {
 }
 
 void TreeBooster::start_grower(const Cuts& cuts) {
-  if (cuts.size() != model().schema.size()) fail("The matrix is damaged: its cuts do not match its columns.");
+  if (cuts.size() != model().schema.size_with_derived())
+    fail("The matrix is damaged: its cuts do not match its columns.");
   grower_ = std::make_unique<Grower>(cuts, has_missing_, task_.leaf_size, *learner_);
   cache(0).keep_with(learner_->margins(), cuts);
   tree_params_.resize(folds());

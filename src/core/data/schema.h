@@ -18,6 +18,23 @@ enum class FeatureKind : uint8_t { number, factor, ordered, code, date, time, du
 constexpr std::array<const char*, 7> kFeatureKindNames{"number", "factor", "ordered", "code",
                                                        "date",   "time",   "duration"};
 
+// Model files hold these by number too.
+enum class Derivation : uint8_t { statistic, count, sum, product, ratio };
+constexpr std::array<const char*, 5> kDerivationNames{"statistic", "count", "sum", "product", "ratio"};
+
+// A number that a model works out from a row's own features, and splits as it would a column. A product or a ratio has
+// two inputs, and a sum has a weight for each of its own. A target statistic or a count takes up to three factors, and
+// looks up their levels in a table that training has made (boost/target_statistics.h).
+struct DerivedFeature {
+  Derivation kind = Derivation::statistic;
+  std::vector<int32_t> inputs{};
+  int32_t output = 0;            // the one that a statistic is for
+  std::vector<double> keys{};    // ascending; see level_key()
+  std::vector<double> values{};  // by key, or a sum's weights
+
+  bool has_table() const { return kind == Derivation::statistic || kind == Derivation::count; }
+};
+
 // What the features of some data, or of a model, are. Each vector but `kinds` is empty if no feature has an entry, so
 // that a million plain columns cost little.
 struct Schema {
@@ -34,7 +51,11 @@ struct Schema {
   // The unit of a feature's numbers, or the time zone of its times, for the caller to read later data by.
   std::vector<Label> units{};
 
+  // A model's trees number these after the features of the data.
+  std::vector<DerivedFeature> derived{};
+
   size_t size() const { return kinds.size(); }
+  size_t size_with_derived() const { return size() + derived.size(); }
   bool is_categorical(size_t f) const { return kinds[f] == FeatureKind::factor || kinds[f] == FeatureKind::code; }
   bool has_labels(size_t f) const { return kinds[f] == FeatureKind::factor || kinds[f] == FeatureKind::ordered; }
   size_t count_levels(size_t f) const { return levels.empty() ? 0 : levels[f].size(); }

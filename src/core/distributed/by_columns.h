@@ -183,6 +183,7 @@ class ColumnSplitLearner final : public DistributedLearner {
     tree_features_ = own_part(features);
     SplitParams own = params;
     if (!own.monotone.empty()) own.monotone = params.monotone.subspan(share_.first_feature(), share_.features());
+    own.first_feature = share_.first_feature();
     local_->start_tree(own, *tree_features_);
   }
 

@@ -32,6 +32,7 @@ struct DevicePartition {
 
 struct DeviceSiblingPair {
   std::array<Bounds, 2> bounds;
+  std::array<Random, 2> randoms;
   std::array<int32_t, 2> features;  // where each sibling's bits start in `masks`; negative for no search
   int32_t histogram;
   int32_t parent_histogram;

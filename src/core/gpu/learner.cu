@@ -200,6 +200,7 @@ class GpuLearner final : public BinLearner {
         totals_.insert(totals_.end(), search.totals.begin(), search.totals.end());
       totals_.resize(2 * leaf_size_ * pairs_.size());
       described.bounds = {first.bounds, second.bounds};
+      described.randoms = {first.random, second.random};
       described.features = {offset_of(first.features), offset_of(second.features)};
       described.histogram = pair.histogram;
       described.parent_histogram = pair.parent_histogram;

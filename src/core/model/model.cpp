@@ -1,10 +1,12 @@
 #include "core/model/model.h"
 
+#include "core/data/derived.h"
 #include "core/objective/objective.h"
 
 namespace histboost {
 
 void Model::check() const {
+  check_derived(schema);
   if (outputs() == 0 || count_outputs(make_objective(params), outputs()) != outputs()) {
     fail("The model is damaged: its outputs do not match its objective.");
   }

@@ -154,6 +154,14 @@ std::vector<ParamSpec> declare_params() {
     choice("process_type", {"default", "update"},
       "Whether rounds grow new trees, or put those of `xgb_model` through the `updater`.").of_trees(),
     flag("validate_parameters", true, "Parameters are checked whatever this is.").each_round(),
+    flag("target_statistics", false,
+      "Whether factors with `max_cat_to_onehot` levels or more are split by each level's mean residual and count, and "
+      "not into any two sets, which overfits when levels are many. XGBoost lacks this, but reads the model's file.")
+      .of_trees().never_changes(),
+    number("max_thresholds", 0,
+      "The most thresholds of a numeric column that a node tries, evenly spaced from a random start; 0 for all. Fewer "
+      "give a smoother model, and 1 gives extremely randomised trees. XGBoost lacks this.").whole(0, 65535)
+      .of_each_tree(),
   };
 }
 // clang-format on

@@ -28,8 +28,10 @@ void Grower::init_root(size_t output, const RowSample& sample, Random random) {
   g_unit_ = format.g_unit();
   h_unit_ = format.h_unit();
   loss_ = LeafLoss(params_, g_unit_, h_unit_);
+  threshold_draws_ = stream(random, Draw::thresholds);
   columns_.emplace(all_features_, params_, random);
-  finder_.start_tree({loss_, params_.max_cat_to_onehot, params_.max_cat_threshold, params_.monotone_constraints},
+  finder_.start_tree({loss_, params_.max_cat_to_onehot, params_.max_cat_threshold, params_.monotone_constraints,
+                      static_cast<uint32_t>(params_.max_thresholds)},
                      columns_->for_tree());
 
   nodes_.assign(1, GrowingNode());
@@ -222,7 +224,7 @@ bool Grower::can_split(int32_t id) const {
 
 SplitSearch Grower::search_for(int32_t id) {
   const GrowingNode& node = nodes_[id];
-  SplitSearch search{id, totals(id), node.bounds, nullptr, {}};
+  SplitSearch search{id, totals(id), node.bounds, nullptr, {}, threshold_draws_.fork(node.path)};
   if (!can_split(id)) return search;
   search.features =
       allowed_below(columns_->for_node(node.depth, node.path), node.used, params_.interaction_constraints);

@@ -94,6 +94,7 @@ class Grower {
   double g_unit_ = 1;
   double h_unit_ = 1;
   std::optional<ColumnSampler> columns_;
+  Random threshold_draws_;
   std::vector<GrowingNode> nodes_;
   std::vector<GradientSum> totals_;  // by node, and within that by output
   std::vector<uint32_t> sets_;

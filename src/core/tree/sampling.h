@@ -10,7 +10,7 @@
 namespace histboost {
 
 // The independent random streams that one tree draws from.
-enum class Draw : uint64_t { rows, tree_columns, level_columns, node_columns };
+enum class Draw : uint64_t { rows, tree_columns, level_columns, node_columns, thresholds };
 
 inline Random stream(Random tree, Draw draw) { return tree.fork(static_cast<uint64_t>(draw)); }
 

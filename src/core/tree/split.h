@@ -3,6 +3,7 @@
 // Split candidates, and the one total order in which they rank. Back ends visit them in different orders, and this is
 // why they agree on the best.
 
+#include "core/base/random.h"
 #include "core/data/page.h"
 #include "core/tree/leaf_loss.h"
 
@@ -38,12 +39,29 @@ HB_HD inline bool sends_left(const Candidate& candidate, const uint32_t* right_b
   return right_bins != nullptr ? !has_bit(right_bins, bin) : bin <= static_cast<uint32_t>(candidate.bin);
 }
 
+// The thresholds of a numeric column that a node tries: those after bin `first`, and after every `step`th bin from it.
+struct Thresholds {
+  uint32_t first = 1;
+  uint32_t step = 1;
+
+  // Bin 0 sets missing values apart, which is always tried.
+  HB_HD bool has(uint32_t bin) const { return step == 1 || bin == 0 || bin % step == first % step; }
+};
+
 // What a search needs besides the histograms. It holds for a whole tree.
 struct SplitParams {
   LeafLoss loss;
   int32_t max_cat_to_onehot = 0;
   int32_t max_cat_threshold = 0;
   Span<const int32_t> monotone;  // the monotone constraints
+  uint32_t max_thresholds = 0;
+  size_t first_feature = 0;  // among all the ranks', if they split the columns
+
+  HB_HD Thresholds thresholds(const Column& column, Random node) const {
+    if (max_thresholds == 0 || column.bins <= max_thresholds + 1) return {};
+    const uint32_t step = (column.bins - 2U) / max_thresholds + 1;
+    return {1 + static_cast<uint32_t>((node.bits(first_feature + column.feature) >> 32) * step >> 32), step};
+  }
 
   HB_HD LeafLoss loss_for(const Column& column, Bounds bounds) const {
     return loss.constrained(bounds, monotone.empty() ? 0 : monotone[column.feature]);

@@ -24,6 +24,7 @@ struct SplitSearch {
   Bounds bounds;
   Features features;  // null if the node is here only for its sibling's sake
   Split best;         // the result
+  Random random{};    // for choosing thresholds
 };
 
 // Two siblings: one's histogram is built from its rows, and the other's is the parent's minus that (the subtraction

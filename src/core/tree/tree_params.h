@@ -20,6 +20,7 @@ struct TreeParams {
         loss_guided(p.text("grow_policy") == "lossguide"),
         max_cat_to_onehot(p.integer("max_cat_to_onehot")),
         max_cat_threshold(p.integer("max_cat_threshold")),
+        max_thresholds(p.integer("max_thresholds")),
         subsample(p.number("subsample")),
         samples_by_gradient(subsample < 1 && p.text("sampling_method") == "gradient_based"),
         prunes(gamma > 0 && p.text("tree_method") == "exact"),
@@ -37,6 +38,7 @@ struct TreeParams {
   int max_depth, max_leaves;  // likewise
   bool loss_guided;
   int max_cat_to_onehot, max_cat_threshold;
+  int max_thresholds;  // 0 for no limit
   double subsample;
   bool samples_by_gradient;
   bool prunes;  // whether `gamma` is applied to the grown tree, from its leaves up, and not as it grows

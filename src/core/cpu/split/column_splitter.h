@@ -95,6 +95,11 @@ class ColumnSplitter {
         evaluator.threshold(static_cast<int32_t>(bin), sums.layer(k)[bin]);
       });
     };
+    if (const Thresholds some = params_.thresholds(column, node.random); some.step > 1) {
+      consider(0);
+      for (size_t bin = some.first; bin <= count; bin += some.step) consider(bin);
+      return;
+    }
     if (const double top = score_slots(loss, sums, 1, count, true, node.totals);
         might_beat(top, column.feature, best)) {
       consider(std::find(&scores_[0], &scores_[count], top) - &scores_[0] + 1);

@@ -59,6 +59,7 @@ class NodeTask {
 
   __device__ GradientSum total() const { return view_.totals[blockIdx.y * view_.leaf_size + output_]; }
   __device__ Bounds bounds() const { return pair_.bounds[index_]; }
+  __device__ Random random() const { return pair_.randoms[index_]; }
 
   __device__ bool has(const Column& column) const {
     return (index_ == 0 || pair_.parent_histogram >= 0) && view_.in_tree(column);

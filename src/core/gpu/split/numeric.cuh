@@ -19,10 +19,11 @@ __device__ inline void evaluate_thresholds(const NodeTask& node, const Column& c
                                            MultiTargetScores multi, const Bins& bins, BinRange range, Candidate& best) {
   SplitEvaluator evaluator(params.loss_for(column, node.bounds()), column.feature, column.bins, node.total(), bins[0],
                            best, multi);
+  const Thresholds tried = params.thresholds(column, node.random());
   GradientSum through = to_sums(range.before) + (column.default_bin < range.begin ? bins.rest : GradientSum());
   for (uint32_t bin = range.begin; bin < range.end; ++bin) {
     through = through + bins[bin];
-    evaluator.threshold(static_cast<int32_t>(bin), through);
+    if (tried.has(bin)) evaluator.threshold(static_cast<int32_t>(bin), through);
   }
 }
 

@@ -85,6 +85,11 @@ Document export_linear(const Model& model, const std::vector<size_t>& order) {
 }
 
 Document export_forest(const Model& model, const std::vector<size_t>& order) {
+  if (!suits_xgboost(model.schema)) {
+    Document unknown;  // which XGBoost refuses by its name
+    unknown["name"] = "histboost_derived_features";
+    return unknown;
+  }
   const size_t per_round = model.trees_per_round();
   const size_t parallel = model.params.integer("num_parallel_tree");
   Array trees;
@@ -131,6 +136,12 @@ Array export_types(const Schema& schema) {
 }
 
 }  // namespace
+
+bool suits_xgboost(const Schema& schema) {
+  return std::all_of(schema.derived.begin(), schema.derived.end(), [&](const DerivedFeature& feature) {
+    return feature.inputs.size() == 1 && schema.kinds[feature.inputs[0]] == FeatureKind::factor;
+  });
+}
 
 Document export_attributes(const Model& model) {
   Document out = Object{};

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/data/derived.h"
 #include "core/model/file/parts.h"
 
 namespace histboost::model_file {
@@ -11,6 +12,22 @@ namespace {
 
 // The most codes that one split may add to a file. Without it, the size would go as the splits times the levels.
 constexpr int32_t kMostAddedCodes = 1024;
+
+// A split on one factor's statistic or count is only a set of its levels.
+void restate_as_sets(Tree& tree, const Schema& schema) {
+  for (Node& node : tree.nodes) {
+    if (node.is_leaf() || static_cast<size_t>(node.feature) < schema.size()) continue;
+    const DerivedFeature& derived = schema.derived[node.feature - schema.size()];
+    const auto goes_left = [&](double code) { return look_up(derived, level_key(0, code)) < node.threshold; };
+    node.feature = derived.inputs[0];
+    node.missing_left = goes_left(kNaN);
+    node.categorical = true;
+    for (int32_t code = 0; code < count_codes(schema, node.feature); ++code) {
+      if (goes_left(code) != node.missing_left) node.categories.push_back(code);
+    }
+    node.threshold = 0;
+  }
+}
 
 // Makes each set list the codes that go right. Where a set's complement is unknown or long, the split's sides are
 // exchanged instead. Its children then trade numbers, since XGBoost needs the left one to come first.
@@ -62,6 +79,7 @@ bool is_ordered_as_sets(const Schema& schema, size_t feature) {
 }
 
 Document export_tree(Tree tree, size_t id, const Schema& schema, double rate) {
+  restate_as_sets(tree, schema);
   list_right_codes(tree, schema);
   const size_t size = tree.nodes.size();
   const bool has_vector_leaves = tree.leaf_size > 1;

@@ -21,4 +21,7 @@ ModelFile read_document(const format::Document& document);
 std::string save_model(const Model& model);
 Model load_model(std::string_view bytes);
 
+// Whether XGBoost can compute what a model with this schema does. If not, the document is one that it refuses.
+bool suits_xgboost(const Schema& schema);
+
 }  // namespace histboost::model_file

@@ -1,0 +1,128 @@
+#include "core/boost/target_statistics.h"
+
+#include <map>
+
+#include "core/base/sort.h"
+
+namespace histboost {
+namespace {
+
+// All the ranks' rows.
+struct Rows {
+  std::map<int32_t, std::vector<uint16_t>> digits;     // by feature: each row's level_key()
+  std::map<int32_t, std::vector<Gradient>> gradients;  // by output
+  std::vector<uint8_t> has_weight;
+  std::vector<uint32_t> shuffled;
+};
+
+void read_digits(BatchSource& source, Rows& rows) {
+  std::vector<double> codes;
+  for (source.reset(); const Batch* batch = source.next();) {
+    for_each_window(*batch, [&](const Window& window) {
+      codes.resize(window.rows());
+      for (auto& [feature, digits] : rows.digits) {
+        copy_feature(window, feature, codes.data());
+        for (const double code : codes) digits.push_back(static_cast<uint16_t>(level_key(0, code)));
+      }
+    });
+  }
+}
+
+Rows gather_rows(Communicator ranks, BatchSource& source, const RowInfo& info, Span<const Gradient> gradients,
+                 const Schema& schema) {
+  constexpr const char* kTask = "finding target statistics";
+  Rows rows;
+  for (const DerivedFeature& feature : schema.derived) {
+    if (!feature.has_table()) continue;
+    for (const int32_t input : feature.inputs) rows.digits.try_emplace(input);
+    rows.gradients.try_emplace(feature.output);
+  }
+  if (!rows.digits.empty()) read_digits(source, rows);
+  for (auto& [feature, digits] : rows.digits) {
+    if (digits.size() != info.rows) fail("The matrix is damaged: rows are absent.");
+    digits = ranks.concatenate<uint16_t>(kTask, digits);
+  }
+  for (auto& [output, all] : rows.gradients) {
+    if (output < 0 || (output + 1) * info.rows > gradients.size()) fail("The model is damaged: an output is absent.");
+    all = ranks.concatenate<Gradient>(kTask, gradients.subspan(output * info.rows, info.rows));
+  }
+  for (size_t row = 0; row < info.rows; ++row) rows.has_weight.push_back(info.weight(row) > 0 ? 1 : 0);
+  rows.has_weight = ranks.concatenate<uint8_t>(kTask, rows.has_weight);
+  return rows;
+}
+
+std::vector<uint32_t> shuffle(size_t count, Random random) {
+  std::vector<uint32_t> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  for (size_t i = 0; i < count; ++i) std::swap(order[i], order[random.bits(i) % (i + 1)]);
+  return order;
+}
+
+// Sets the feature's keys to those that occur, and returns the place of each row's among them.
+std::vector<uint32_t> index_levels(const Rows& rows, DerivedFeature& feature) {
+  std::vector<WeightedValue> keyed(rows.shuffled.size());  // with each row's number in place of a weight
+  for (size_t row = 0; row < keyed.size(); ++row) keyed[row].weight = static_cast<double>(row);
+  for (const int32_t input : feature.inputs) {
+    const std::vector<uint16_t>& digits = rows.digits.at(input);
+    for (size_t row = 0; row < keyed.size(); ++row) keyed[row].value = keyed[row].value * kLevelBase + digits[row];
+  }
+  radix_sort(keyed);
+  std::vector<uint32_t> places(keyed.size());
+  feature.keys.clear();
+  for (const auto& [key, row] : keyed) {
+    if (feature.keys.empty() || feature.keys.back() != key) feature.keys.push_back(key);
+    places[static_cast<size_t>(row)] = feature.keys.size() - 1;
+  }
+  return places;
+}
+
+std::vector<float> fit_count(const Rows& rows, DerivedFeature& feature) {
+  const std::vector<uint32_t> places = index_levels(rows, feature);
+  feature.values.assign(feature.keys.size(), 0);
+  for (size_t row = 0; row < places.size(); ++row) feature.values[places[row]] += rows.has_weight[row];
+  std::vector<float> own(places.size());
+  for (size_t row = 0; row < own.size(); ++row) {
+    own[row] = static_cast<float>(feature.values[places[row]] - rows.has_weight[row]);
+  }
+  return own;
+}
+
+std::vector<float> fit_statistic(const Rows& rows, DerivedFeature& feature) {
+  constexpr double kPriorRows = 2;
+  const std::vector<uint32_t> places = index_levels(rows, feature);
+  const std::vector<Gradient>& gradients = rows.gradients.at(feature.output);
+  double hessians = 0;
+  for (const Gradient& gradient : gradients) hessians += gradient.h;
+  const auto count = static_cast<double>(std::count(rows.has_weight.begin(), rows.has_weight.end(), 1));
+  const Derivatives prior{0, larger(kPriorRows * hessians / count, kLeastHessian)};
+
+  const auto statistic = [](Derivatives sums) { return static_cast<float>(0 - sums.g / sums.h); };
+  std::vector<Derivatives> sums(feature.keys.size(), prior);
+  std::vector<float> own(places.size());
+  for (const uint32_t row : rows.shuffled) {
+    Derivatives& so_far = sums[places[row]];
+    own[row] = statistic(so_far);
+    so_far = {so_far.g + gradients[row].g, so_far.h + gradients[row].h};
+  }
+  feature.values.resize(sums.size());
+  std::transform(sums.begin(), sums.end(), feature.values.begin(), statistic);
+  return own;
+}
+
+}  // namespace
+
+TrainingValues fit_tables(Context& context, BatchSource& source, const RowInfo& info, Span<const Gradient> gradients,
+                          Random random, Schema& schema) {
+  Rows rows = gather_rows(context.across_rows(), source, info, gradients, schema);
+  rows.shuffled = shuffle(rows.has_weight.size(), random);
+  TrainingValues own(schema.derived.size());
+  context.parallel_for(own.size(), [&](size_t d, int) {
+    DerivedFeature& feature = schema.derived[d];
+    if (!feature.has_table()) return;
+    const std::vector<float> all = (feature.kind == Derivation::count ? fit_count : fit_statistic)(rows, feature);
+    own[d].assign(all.data() + info.first_row, all.data() + info.first_row + info.rows);
+  });
+  return own;
+}
+
+}  // namespace histboost

@@ -1,0 +1,30 @@
+#pragma once
+
+// Ordered target statistics (Prokhorenkova et al., 2018), and counts.
+//
+// A level's statistic is the value of a leaf that held its rows before any tree: -G / (H + prior). So it suits every
+// objective, and takes account of weights and offsets. For squared error it is the level's mean residual, shrunk
+// towards zero as if the level had a few more rows.
+//
+// A tree would read a row's label from a statistic that included it. So the training rows are shuffled, and each is
+// given the statistic of the rows before it. With a prior of one row:
+//
+//   level      a    b    a    a    b         new rows:  a     b
+//   residual   4   -2    2    0   -4                    6/4  -6/3
+//   statistic  0    0   4/2  6/3 -2/2
+//
+// Likewise a training row's count leaves out the row itself, as a new row's does.
+
+#include "core/base/random.h"
+#include "core/data/derived.h"
+#include "core/data/row_info.h"
+#include "core/objective/gradient.h"
+
+namespace histboost {
+
+// Fills in the tables of the schema's statistics and counts, and returns the training rows' own values. `gradients` are
+// rows x outputs. If ranks split the rows, each is sent the factors and gradients of all.
+TrainingValues fit_tables(Context& context, BatchSource& source, const RowInfo& info, Span<const Gradient> gradients,
+                          Random random, Schema& schema);
+
+}  // namespace histboost

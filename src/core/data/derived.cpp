@@ -1,0 +1,123 @@
+#include "core/data/derived.h"
+
+#include <cmath>
+
+#include "core/base/error.h"
+
+namespace histboost {
+
+double look_up(const DerivedFeature& feature, double key) {
+  if (feature.keys.empty()) return 0;
+  size_t found = 0;  // a binary search with no branch to mispredict
+  for (size_t left = feature.keys.size(); left > 1; left -= left / 2) {
+    found += feature.keys[found + left / 2] <= key ? left / 2 : 0;
+  }
+  return feature.keys[found] == key ? feature.values[found] : 0;
+}
+
+void check_derived(const Schema& schema) {
+  for (const DerivedFeature& feature : schema.derived) {
+    const std::vector<int32_t>& inputs = feature.inputs;
+    const auto is_feature = [&](size_t input) { return input < schema.size(); };
+    const size_t values = feature.values.size();
+    bool is_whole = inputs.size() == 2;
+    if (feature.has_table()) is_whole = inputs.size() <= 3 && values == feature.keys.size();
+    if (feature.kind == Derivation::sum) is_whole = values == inputs.size();
+    if (static_cast<size_t>(feature.kind) >= kDerivationNames.size() || !is_whole || inputs.empty() ||
+        !std::all_of(inputs.begin(), inputs.end(), is_feature)) {
+      fail("The model is damaged: a derived feature does not match its columns.");
+    }
+  }
+}
+
+void copy_feature(const Window& window, size_t feature, double* out) {
+  if (window.is_sparse()) std::fill_n(out, window.rows(), window.absent_value());
+  for (CellReader cells(window, feature); cells.next();) {
+    for (size_t i = 0; i < cells.count; ++i) out[cells.row(i) - window.begin()] = cells.values[i];
+  }
+}
+
+const Batch& DerivedBlock::fill(Context& context, const Window& window, bool looks_up) {
+  const size_t rows = window.rows();
+  const size_t width = schema_.size_with_derived();
+  cells_.resize(rows * width);
+  std::vector<DenseColumn> columns;
+  batch_.features.clear();
+  for (size_t f = 0; f < width; ++f) {
+    columns.emplace_back(cells_.data() + f * rows);
+    batch_.features.push_back({static_cast<int32_t>(f), false, {}});
+  }
+  batch_.table = {rows, width, std::move(columns)};
+  if (rows == 0) return batch_;
+  for_each_feature(context, schema_.size(), rows, [&](size_t f) { copy_feature(window, f, column(f).data()); });
+  for_each_feature(context, schema_.derived.size(), rows, [&](size_t d) {
+    if (looks_up || !schema_.derived[d].has_table()) compute(schema_.derived[d], column(schema_.size() + d));
+  });
+  return batch_;
+}
+
+void DerivedBlock::compute(const DerivedFeature& feature, Span<double> out) {
+  const auto combine = [&](size_t input, auto operation) {
+    std::transform(out.begin(), out.end(), column(feature.inputs[input]).begin(), out.begin(), operation);
+  };
+  const bool multiplies = feature.kind == Derivation::product || feature.kind == Derivation::ratio;
+  std::fill(out.begin(), out.end(), multiplies ? 1 : 0);
+  for (size_t i = 0; i < feature.inputs.size(); ++i) {
+    if (feature.has_table()) {
+      combine(i, level_key);
+    } else if (feature.kind == Derivation::sum) {
+      combine(i, [weight = feature.values[i]](double sum, double value) { return sum + weight * value; });
+    } else if (feature.kind == Derivation::ratio && i == 1) {
+      combine(i, std::divides());
+    } else {
+      combine(i, std::multiplies());
+    }
+  }
+  for (double& value : out) value = feature.has_table() ? look_up(feature, value) : std::isfinite(value) ? value : kNaN;
+}
+
+DerivedSource::DerivedSource(Context& context, BatchSource& source, const Schema& schema, std::vector<int32_t> hidden,
+                             TrainingValues own_values)
+    : context_(context),
+      source_(source),
+      schema_(schema),
+      flat_schema_{schema.kinds, {}, schema.levels},
+      hidden_(std::move(hidden)),
+      own_values_(std::move(own_values)) {
+  flat_schema_.kinds.resize(schema.size_with_derived(), FeatureKind::number);
+  flat_schema_.levels.resize(schema.size_with_derived());
+  for (const int32_t f : hidden_) {
+    flat_schema_.kinds[f] = FeatureKind::number;
+    flat_schema_.levels[f].clear();
+  }
+}
+
+void DerivedSource::reset() {
+  source_.reset();
+  batch_ = nullptr;
+  first_row_ = 0;
+  block_.emplace(schema_);
+}
+
+const Batch* DerivedSource::next() {
+  while (batch_ == nullptr || done_ == batch_->table.rows) {
+    batch_ = source_.next();
+    done_ = 0;
+    if (batch_ != nullptr) continue;
+    block_.reset();
+    return nullptr;
+  }
+  const size_t rows = std::min(batch_->table.rows - done_, DerivedBlock::rows_for(flat_schema_.size()));
+  const Batch& block = block_->fill(context_, Window(*batch_, done_, done_ + rows), own_values_.empty());
+  for (const int32_t f : hidden_) std::fill_n(block_->column(f).begin(), rows, kNaN);
+  for (size_t d = 0; d < own_values_.size(); ++d) {
+    if (!schema_.derived[d].has_table()) continue;
+    if (first_row_ + rows > own_values_[d].size()) fail("The data has changed: it has more rows.");
+    std::copy_n(&own_values_[d][first_row_], rows, block_->column(schema_.size() + d).begin());
+  }
+  done_ += rows;
+  first_row_ += rows;
+  return &block;
+}
+
+}  // namespace histboost

@@ -1,0 +1,76 @@
+#pragma once
+
+// Batches with a schema's derived features added as further columns.
+
+#include "core/data/batch.h"
+#include "core/data/cuts.h"
+
+namespace histboost {
+
+// One number for the levels of several factors: their codes plus one, or 0 if missing, are its digits in base 65,536.
+// Start from 0, and add each factor in turn. So the codes 2 and 4 give 3 * 65536 + 5.
+constexpr double kLevelBase = 65536;
+inline double level_key(double so_far, double code) {
+  return so_far * kLevelBase + (is_category_code(code) ? code + 1 : 0);
+}
+
+// The entry of a statistic's or a count's table, or 0 for levels that training did not see.
+double look_up(const DerivedFeature& feature, double key);
+
+// Throws unless the derived features fit the schema, as those of a saved or edited model may not.
+void check_derived(const Schema& schema);
+
+// Writes one feature of a window as doubles, whatever holds it.
+void copy_feature(const Window& window, size_t feature, double* out);
+
+// Some rows as a dense table of their features, and then of the derived ones. It borrows the schema.
+class DerivedBlock {
+ public:
+  explicit DerivedBlock(const Schema& schema) : schema_(schema) {}
+
+  // The batch lasts until the next call. Without `looks_up`, statistics and counts are left for the caller to fill in.
+  const Batch& fill(Context& context, const Window& window, bool looks_up = true);
+  // For changing a feature's values afterwards.
+  Span<double> column(size_t feature) { return {&cells_[feature * batch_.table.rows], batch_.table.rows}; }
+
+  // How many rows to take at a time, if each needs this many numbers.
+  static size_t rows_for(size_t numbers) { return std::clamp<size_t>((size_t{1} << 22) / numbers, 1, 65536); }
+
+ private:
+  void compute(const DerivedFeature& feature, Span<double> out);
+
+  const Schema& schema_;
+  std::vector<double> cells_;
+  Batch batch_;
+};
+
+// By derived feature, a value for each training row that takes the place of its table's; empty for arithmetic.
+using TrainingValues = std::vector<std::vector<float>>;
+
+// Another source's rows as such blocks, for training. `hidden` features are missing throughout, so no tree splits them.
+class DerivedSource final : public BatchSource {
+ public:
+  DerivedSource(Context& context, BatchSource& source, const Schema& schema, std::vector<int32_t> hidden,
+                TrainingValues own_values);
+
+  void reset() override;
+  const Batch* next() override;
+  bool exhausted() const override { return batch_ != nullptr && done_ == batch_->table.rows && source_.exhausted(); }
+  const Schema& schema() const override { return flat_schema_; }
+  size_t count_rows() override { return source_.count_rows(); }
+
+ private:
+  Context& context_;
+  BatchSource& source_;
+  const Schema& schema_;
+  Schema flat_schema_;  // in which the derived features are plain numbers
+  std::vector<int32_t> hidden_;
+  TrainingValues own_values_;
+  std::optional<DerivedBlock> block_;  // only during a pass
+
+  const Batch* batch_ = nullptr;
+  size_t done_ = 0;       // of that batch's rows
+  size_t first_row_ = 0;  // of the next block, among all
+};
+
+}  // namespace histboost
