@@ -4,8 +4,8 @@ fail <- function(..., parent = NULL, env = parent.frame()) {
   cli::cli_abort(c(...), class = "histboost_error", parent = parent, call = entry_point(), .envir = env)
 }
 
-caution <- function(..., env = parent.frame()) {
-  if (global_config$verbosity > 0) cli::cli_warn(c(...), class = "histboost_warning", .envir = env)
+caution <- function(..., class = NULL, env = parent.frame()) {
+  if (global_config$verbosity > 0) cli::cli_warn(c(...), class = c(class, "histboost_warning"), .envir = env)
 }
 
 # The frame of the histboost function that the user called, for an error to name.

@@ -122,6 +122,7 @@ warn_of_doubtful_codes <- function(columns, schema, arg) {
   caution(
     "The model's file has no labels for {.var {column_labels(schema, doubtful)}}, so {.arg {arg}} is read by codes that
      may not be those of training.",
-    i = "Give a factor with all of the training data's levels in their order, or the codes as numbers from 0."
+    i = "Give a factor with all of the training data's levels in their order, or the codes as numbers from 0.",
+    class = "histboost_doubtful_codes"
   )
 }

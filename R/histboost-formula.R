@@ -31,7 +31,7 @@ formula_rows <- function(given, extras) {
     extras <- lapply(extras, rlang::eval_tidy, table)
     c(evaluate_response(parts$formula, parts$env, table, arg), list(
       x = rows$x, weights = extras$weights, base_margin = add_margins(rows$offset, extras$base_margin),
-      has_offset = !is.null(rows$offset)
+      has_offset = !is.null(rows$offset), folds = extras$folds
     ))
   }
   is_column <- vapply(extras, function(extra) any(all.vars(extra) %in% names(data)), NA)
@@ -44,6 +44,12 @@ formula_rows <- function(given, extras) {
     fits_intercept = rows$has_offset && has_intercept && is.null(values$base_margin),
     rows_of = function(table) rows_of(table, extras[is_column], "eval_set")
   ))
+}
+
+# The same from a table and a response.
+table_rows <- function(given, extras) {
+  if (!all(c("x", "y") %in% names(given))) fail("Give a formula, or a table {.arg x} and a response {.arg y}.")
+  c(given[c("x", "y")], lapply(extras, rlang::eval_tidy))
 }
 
 # lm() would drop such rows, so its users need to be told.

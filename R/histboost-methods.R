@@ -62,6 +62,7 @@ summary.histboost_booster <- function(object, newdata = NULL, ...) {
     scores = logged_scores(attr(object, "evaluation_log"), state$best_round %||% state$rounds),
     importance = xgb.importance(object)
   )
+  if (!is.null(state$blend)) summary[c("scores", "blend")] <- list(NULL, describe_blend(state))
   summary$newdata_scores <- if (!is.null(newdata)) {
     tryCatch(score_model(object, newdata), histboost_error = function(fault) {
       caution("{.arg newdata} is not scored.", x = "{conditionMessage(fault)}")
@@ -77,7 +78,8 @@ print.histboost_summary <- function(x, ...) {
     cli::pluralize("A {x$booster} model for {x$objective}, on {x$features} feature{?s}"),
     if (!is.null(x$classes)) paste("Classes:", toString(x$classes, width = 70)),
     paste0("Rounds: ", x$rounds, sprintf(", of which the first %d predict", x$best_round)),
-    if (x$trees > 0) sprintf("Trees: %d, with %.1f leaves on average", x$trees, x$leaves / x$trees)
+    if (x$trees > 0) sprintf("Trees: %d, with %.1f leaves on average", x$trees, x$leaves / x$trees),
+    x$blend
   ))
   if (!is.null(x$scores)) {
     cat("\nScores at round ", x$best_round %||% x$rounds, ":\n", sep = "")

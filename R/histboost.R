@@ -2,7 +2,8 @@
 #'
 #' The usual way to train. The response picks the objective, and the model remembers its classes, so that
 #' [predict()][predict.histboost] answers in the same terms. `xgboost()` is the same function under XGBoost's name. For
-#' ranking, custom objectives, callbacks and data in batches, use [xgb.train()].
+#' the best model without tuning, use [autoboost()]; and for ranking, custom objectives, callbacks and data in batches,
+#' [xgb.train()].
 #'
 #' @section The response:
 #' | `y` | Default objective | Others |
@@ -41,8 +42,9 @@
 #' @param nrounds The most rounds.
 #' @param learning_rate,min_split_loss,reg_lambda,reg_alpha As in [xgb.params()].
 #' @param weights A weight for each row.
-#' @param verbosity From 1 up, scores are printed. A 0 that is given, unlike the default one, also silences warnings and
-#'   progress bars.
+#' @param verbosity From 1 up, scores are printed, with a note if the last round's is the best. In an interactive
+#'   session, a progress bar takes the place of a line a round unless you give this or `print_every_n`. A 0 that is
+#'   given, unlike the default one, also silences warnings and progress bars.
 #' @param monitor_training Whether to score the training rows after each round.
 #' @param eval_set Rows to score after each round and not to learn from: a share of the rows, drawn with R's generator
 #'   so that every class stays in training; the numbers of two or more rows; or other data. That is a data frame after a
@@ -108,12 +110,15 @@ histboost <- function(x, y, objective = NULL, nrounds = 100L, max_depth = NULL, 
     fail("{.arg early_stopping_rounds} needs an {.arg eval_set}, such as 0.2 for a fifth of the rows.")
   }
   if (isTRUE(rows$fits_intercept)) task$intercept <- start_at_intercept(sets, task$params)
+  # Someone who is watching gets a progress bar, unless they have asked for a line a round.
+  has_bar <- rlang::is_interactive() && missing(verbosity) && missing(print_every_n)
   model <- xgb.train(
     replace(task$params, "verbosity", if (is_hushed) 0 else max(verbosity, 1)), sets$train, nrounds,
-    evals = if (check_flag(monitor_training, "monitor_training")) sets else sets[-1], verbose = verbosity > 0,
-    print_every_n = print_every_n, early_stopping_rounds = early_stopping_rounds, maximize = more$maximize,
-    callbacks = list(remember_task(task))
+    evals = if (check_flag(monitor_training, "monitor_training")) sets else sets[-1],
+    verbose = verbosity > 0 && !has_bar, print_every_n = print_every_n, early_stopping_rounds = early_stopping_rounds,
+    maximize = more$maximize, callbacks = list(remember_task(task))
   )
+  if (verbosity > 0 && !is.null(sets$eval)) report_fit(model, has_bar, more$maximize)
   attr(model, "params")$verbosity <- verbosity
   classes <- c("histboost", "histboost_booster", "xgboost", "xgb.Booster")
   structure(model, call = call, metadata = metadata_of(model$state), class = classes)
@@ -179,75 +184,19 @@ constraints_as_text <- function(params, schema) {
 
 # Before the first round, so that an interrupted model has its labels and formula too.
 remember_task <- function(task) {
-  xgb.Callback("task", f_before_training = function(env, model, ...) {
-    fields <- list(
-      response = task$response, formula = task$rows[["formula"]], formula_env = task$rows$formula_env,
-      intercept = task$intercept
-    )
-    list2env(drop_nulls(fields), model$state)
-  })
+  xgb.Callback("task", f_before_training = function(env, model, ...) keep_task(model$state, task))
+}
+
+keep_task <- function(state, task) {
+  fields <- list(
+    response = task$response, formula = task$rows[["formula"]], formula_env = task$rows$formula_env,
+    intercept = task$intercept
+  )
+  list2env(drop_nulls(fields), state)
 }
 
 metadata_of <- function(state) {
   response <- state$response
   names <- if (response$kind == "targets") response$names
   drop_nulls(list(y_levels = response$levels, n_targets = length(state$start), y_names = names))
-}
-
-# The `eval_set` of histboost(). Returns the matrices to `train` on and, if there is one, to `eval`.
-split_for_evaluation <- function(task, eval_set) {
-  all <- task$matrix
-  if (length(eval_set) == 0) return(list(train = all))
-  if (!is.atomic(eval_set) || is.matrix(eval_set)) {
-    rows <- evaluation_rows(eval_set, task$rows)
-    return(list(train = all, eval = labelled_matrix(rows, task$response, task$missing, "eval_set")))
-  }
-  classes <- if (!is.null(task$response$levels)) all$state$info[["label"]]
-  held <- if (length(eval_set) == 1) draw_held_rows(eval_set, nrow(all), classes) else check_held(eval_set, nrow(all))
-  if (length(held) == 0) return(list(train = all))
-  if (!all(classes %in% classes[-held])) caution("{.arg eval_set} leaves some classes of {.arg y} out of training.")
-  list(train = xgb.slice.DMatrix(all, seq_len(nrow(all))[-held]), eval = xgb.slice.DMatrix(all, held))
-}
-
-evaluation_rows <- function(eval_set, training) {
-  if (is.data.frame(eval_set) && !is.null(training$formula)) return(training$rows_of(eval_set))
-  listed_rows(eval_set) %||% fail(
-    "{.arg eval_set} must be a share of the rows, their numbers, or a table with its response.",
-    i = "Give a table as {.code list(x = , y = )}, or after a formula as a data frame."
-  )
-}
-
-# A list of `x` and `y`, with any `weights` and `base_margin`. Anything else gives NULL.
-listed_rows <- function(rows) {
-  if (rlang::is_bare_list(rows, 2) && is.null(names(rows))) names(rows) <- c("x", "y")
-  is_pair <- rlang::is_bare_list(rows) && all(c("x", "y") %in% names(rows))
-  if (is_pair && all(names(rows) %in% c("x", "y", "weights", "base_margin"))) rows
-}
-
-draw_held_rows <- function(share, rows, classes) {
-  if (!is.numeric(share) || !isTRUE(share >= 0 && share < 1)) {
-    fail("As one value, {.arg eval_set} must be a fraction between zero and one, not {describe(share)}.")
-  }
-  count <- round(share * rows)
-  if (count == 0) {
-    if (share > 0) caution("An {.arg eval_set} of {share} is none of the {rows} row{?s}, so there is none.")
-    return(integer())
-  }
-  shuffled <- sample.int(rows)
-  spare <- if (is.null(classes)) shuffled else shuffled[duplicated(classes[shuffled], fromLast = TRUE)]
-  if (count > min(length(spare), rows - 2)) {
-    fail("An {.arg eval_set} of {share} leaves too few rows. Training needs two, and one of each class.")
-  }
-  sort(spare[seq_len(count)])
-}
-
-check_held <- function(held, rows) {
-  if (!is.numeric(held) || !all(held %in% seq_len(rows))) {
-    fail(
-      "The indices in {.arg eval_set} must be integers from 1 to {rows}.",
-      i = if (is.logical(held)) "Use {.fn which} on a logical vector."
-    )
-  }
-  if (length(unique(held)) == rows) fail("{.arg eval_set} leaves no rows to train on.")
-  held
 }

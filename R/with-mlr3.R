@@ -7,47 +7,53 @@
 #' and `eval_set` to the share of the rows to hold out. As is usual in mlr3, `nthreads` starts at 1 and follows
 #' `set_threads()`, the seed comes from R's generator, and the task's positive class is the event.
 #'
+#' `lrn("classif.autoboost")` and `lrn("regr.autoboost")` are the same for [autoboost()].
+#'
 #' @examplesIf requireNamespace("mlr3", quietly = TRUE)
 #' learner <- mlr3::lrn("classif.histboost", nrounds = 20, predict_type = "prob")
 #' learner$train(mlr3::tsk("penguins"))
 #' learner$importance()
 #' @name histboost_mlr3
-#' @aliases mlr_learners_classif.histboost mlr_learners_regr.histboost
+#' @aliases mlr_learners_classif.histboost mlr_learners_regr.histboost mlr_learners_classif.autoboost
+#'   mlr_learners_regr.autoboost
 NULL
 
 utils::globalVariables(c("self", "super", "private"))
 
-mlr3_ids <- c(classif = "classif.histboost", regr = "regr.histboost")
+mlr3_ids <- c("classif.histboost", "regr.histboost", "classif.autoboost", "regr.autoboost")
 
 register_mlr3 <- function() {
-  mlr3::mlr_learners$add(mlr3_ids[["classif"]], mlr3_class("LearnerClassifHistboost", "classif", mlr3::LearnerClassif))
-  mlr3::mlr_learners$add(mlr3_ids[["regr"]], mlr3_class("LearnerRegrHistboost", "regr", mlr3::LearnerRegr))
+  for (engine in c("histboost", "autoboost")) {
+    mlr3::mlr_learners$add(paste0("classif.", engine), mlr3_class("classif", engine, mlr3::LearnerClassif))
+    mlr3::mlr_learners$add(paste0("regr.", engine), mlr3_class("regr", engine, mlr3::LearnerRegr))
+  }
 }
 
 # The methods' environment leads to histboost's namespace, so a worker that receives a learner loads the package.
-mlr3_class <- function(name, kind, parent) {
-  force(kind)
+mlr3_class <- function(kind, engine, parent) {
   force(parent)
   R6::R6Class(
-    name, inherit = parent,
+    paste(c("Learner", sub("^(.)", "\\U\\1", c(kind, engine), perl = TRUE)), collapse = ""), inherit = parent,
     public = list(
-      initialize = function() do.call(super$initialize, mlr3_description(kind)),
+      initialize = function() do.call(super$initialize, mlr3_description(kind, engine)),
       importance = function() importance_of(self$model %||% fail("The learner has not been trained."))
     ),
     private = list(
       .train = function(task) {
         arguments <- self$param_set$get_values(tags = "train")
-        fit_for_framework(task$data(cols = task$feature_names), task$truth(), private$.get_weights(task), arguments)
+        x <- task$data(cols = task$feature_names)
+        fit_for_framework(x, task$truth(), private$.get_weights(task), arguments, engine = engine)
       },
       .predict = function(task) mlr3_predict(self$model, task, self$predict_type)
     )
   )
 }
 
-mlr3_description <- function(kind) {
+mlr3_description <- function(kind, engine) {
   is_classes <- kind == "classif"
   list(
-    id = mlr3_ids[[kind]], param_set = mlr3_parameters(), predict_types = c("response", if (is_classes) "prob"),
+    id = paste0(kind, ".", engine), param_set = if (engine == "autoboost") mlr3_automatic() else mlr3_parameters(),
+    predict_types = c("response", if (is_classes) "prob"),
     feature_types = c("logical", "integer", "numeric", "character", "factor", "ordered", "POSIXct", "Date"),
     properties = c("weights", "missings", "importance", if (is_classes) c("twoclass", "multiclass")),
     packages = "histboost", label = "Gradient Boosted Trees", man = "histboost::histboost_mlr3"
@@ -73,6 +79,17 @@ mlr3_parameters <- function() {
   )
   others <- setdiff(names(formals(histboost)), c(names(typed), "x", "y", "weights", "base_margin", "..."))
   do.call(paradox::ps, c(typed, each(others, paradox::p_uty)))
+}
+
+mlr3_automatic <- function() {
+  paradox::ps(
+    effort = paradox::p_fct(names(efforts), default = "normal", tags = "train"),
+    objective = paradox::p_uty(tags = "train"), eval_metric = paradox::p_uty(tags = "train"),
+    folds = paradox::p_int(2, tags = "train"), monotone_constraints = paradox::p_uty(tags = "train"),
+    interaction_constraints = paradox::p_uty(tags = "train"), for_xgboost = paradox::p_lgl(tags = "train"),
+    device = paradox::p_uty(tags = "train"), seed = paradox::p_int(tags = "train"),
+    nthreads = paradox::p_int(0, init = 1L, tags = c("train", "threads"))
+  )
 }
 
 # For predict_newdata_fast(), `task` is a list with only its data, features and classes.

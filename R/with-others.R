@@ -1,25 +1,25 @@
 # What parsnip, caret and mlr3 share. Each of them takes the first of two classes as the event, where histboost() takes
 # the second, and each expects set.seed() to govern a fit.
 
-# `offsets` names the columns of `x` that are offsets, not features.
-fit_for_framework <- function(x, y, weights, arguments, event_level = "first", offsets = NULL) {
+# `offsets` names the columns of `x` that are offsets, not features. `engine` is "histboost" or "autoboost".
+fit_for_framework <- function(x, y, weights, arguments, event_level = "first", offsets = NULL, engine = "histboost") {
   if (nlevels(y) == 2 && event_level == "first") y <- factor(y, rev(levels(y)))
   arguments <- drop_nulls(arguments)
   is_short <- names(arguments) %in% names(framework_spellings)
   names(arguments)[is_short] <- framework_spellings[names(arguments)[is_short]]
   if (is.null(arguments[["seed"]])) arguments$seed <- sample.int(.Machine$integer.max, 1)
   # The data go in by name, so that the model's call does not hold them.
-  fit <- function() rlang::inject(histboost(x, y, weights = weights, !!!arguments))
+  fit <- function() rlang::inject((!!as.name(engine))(x, y, weights = weights, !!!arguments))
   if (length(offsets) > 0) {
     x$.outcome <- y
     terms <- sprintf("- %1$s + offset(%1$s)", vapply(lapply(offsets, as.name), code_text, ""))
     formula <- stats::as.formula(paste(".outcome ~ .", paste(terms, collapse = " ")))
-    fit <- function() rlang::inject(histboost(formula, x, weights = .env$weights, !!!arguments))
+    fit <- function() rlang::inject((!!as.name(engine))(formula, x, weights = .env$weights, !!!arguments))
   }
   if (is.null(arguments[["eval_set"]]) || !is.null(arguments[["verbosity"]])) return(fit())
   # histboost() prints the scores of an `eval_set`, and `verbosity = 0` would hide its warnings along with them.
   arguments$monitor_training <- arguments[["monitor_training"]] %||% FALSE
-  utils::capture.output(model <- fit())
+  utils::capture.output(model <- suppressMessages(fit(), classes = "histboost_message"))
   model
 }
 

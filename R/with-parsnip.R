@@ -18,11 +18,14 @@
 #' `set_engine()` takes `counts`, `validation`, `event_level` and the other arguments of [histboost()]. Of those, dials
 #' has ranges for `reg_lambda`, `reg_alpha` (or `lambda` and `alpha`), `scale_pos_weight` and `max_leaves`.
 #'
+#' `set_engine("autoboost")` fits by [autoboost()] instead. It takes that function's arguments, such as `effort`, and
+#' none of `boost_tree()`'s, since it has nothing to tune.
+#'
 #' parsnip's `fit()` with a formula drops the rows that have missing values. `fit_xy()` and workflows keep them. An
 #' `offset()` in the formula means what it does to [histboost()].
 #'
 #' @param x,y,weights The predictors, outcome and case weights, which parsnip supplies.
-#' @param ... Arguments for [histboost()]. By default `seed` is drawn from R's generator.
+#' @param ... Arguments for [histboost()] or [autoboost()]. By default `seed` is drawn from R's generator.
 #' @param mtry The columns to draw for each split.
 #' @param counts Whether `mtry` is a number of columns, or else a share of them.
 #' @param early_stopping_rounds The rounds without improvement on the validation rows after which to stop.
@@ -41,7 +44,7 @@
 histboost_parsnip <- function(x, y, weights = NULL, ..., mtry = NULL, counts = TRUE, early_stopping_rounds = NULL,
                               validation = NULL, event_level = "first") {
   arguments <- list(...)
-  offsets <- grep("^(stats::)?offset\\(.*\\)$", names(x), value = TRUE) # as model.frame() names them
+  offsets <- offset_columns(x)
   if (!is.null(mtry)) {
     if ("colsample_bynode" %in% names(arguments)) fail("Give only one of {.arg mtry} and {.arg colsample_bynode}.")
     arguments$colsample_bynode <- share_of_columns(mtry, counts, ncol(x) - length(offsets))
@@ -51,6 +54,18 @@ histboost_parsnip <- function(x, y, weights = NULL, ..., mtry = NULL, counts = T
   event_level <- check_choice(event_level, "event_level", c("first", "second"))
   fit_for_framework(if (length(offsets) == 0) restore_sparse(x) else x, y, weights, arguments, event_level, offsets)
 }
+
+#' @rdname histboost_parsnip
+#' @export
+autoboost_parsnip <- function(x, y, weights = NULL, ..., event_level = "first") {
+  offsets <- offset_columns(x)
+  event_level <- check_choice(event_level, "event_level", c("first", "second"))
+  if (length(offsets) == 0) x <- restore_sparse(x)
+  fit_for_framework(x, y, weights, list(...), event_level, offsets, "autoboost")
+}
+
+# As model.frame() names them.
+offset_columns <- function(x) grep("^(stats::)?offset\\(.*\\)$", names(x), value = TRUE)
 
 share_of_columns <- function(mtry, counts, width) {
   if (!check_flag(counts, "counts")) return(check_number(mtry, "mtry", above = 0, to = 1))
@@ -76,6 +91,7 @@ multi_predict._histboost <- function(object, new_data, type = NULL, trees = NULL
   refuse_dots(...)
   types <- if (object$spec$mode == "regression") "numeric" else c("class", "prob")
   type <- check_choice(type %||% types[[1]], "type", types)
+  if (inherits(object$fit, "autoboost")) fail("A model from {.fn autoboost} has no smaller models within it.")
   if (length(trees) == 0) trees <- object$fit$state$rounds
   trees <- sort(trees, na.last = TRUE)
   # Through parsnip's predict(), which prepares the data and names the columns.
@@ -91,7 +107,9 @@ multi_predict._histboost <- function(object, new_data, type = NULL, trees = NULL
 # The entries that tell parsnip of the engine in parsnip.R.
 
 register_parsnip <- function() {
-  for (mode in c("regression", "classification")) register_parsnip_mode(mode)
+  for (engine in c("histboost", "autoboost")) {
+    for (mode in c("regression", "classification")) register_parsnip_mode(mode, engine)
+  }
   main <- function(name, original, fun = name, ...) {
     func <- list(pkg = "dials", fun = fun, ...)
     parsnip::set_model_arg("boost_tree", "histboost", name, original, func, has_submodel = name == "trees")
@@ -114,20 +132,20 @@ register_parsnip <- function() {
   engine("max_leaves", "num_leaves")
 }
 
-register_parsnip_mode <- function(mode) {
-  parsnip::set_model_engine("boost_tree", mode, "histboost")
-  parsnip::set_dependency("boost_tree", "histboost", "histboost", mode)
-  parsnip::set_fit("boost_tree", mode, "histboost", list(
-    interface = "data.frame", protect = c("x", "y", "weights"), func = c(pkg = "histboost", fun = "histboost_parsnip"),
-    defaults = list()
+register_parsnip_mode <- function(mode, engine) {
+  parsnip::set_model_engine("boost_tree", mode, engine)
+  parsnip::set_dependency("boost_tree", engine, "histboost", mode)
+  parsnip::set_fit("boost_tree", mode, engine, list(
+    interface = "data.frame", protect = c("x", "y", "weights"), defaults = list(),
+    func = c(pkg = "histboost", fun = paste0(engine, "_parsnip"))
   ))
-  parsnip::set_encoding("boost_tree", mode, "histboost", list(
+  parsnip::set_encoding("boost_tree", mode, engine, list(
     predictor_indicators = "none", compute_intercept = FALSE, remove_intercept = FALSE, allow_sparse_x = TRUE
   ))
   prediction <- function(name, post = NULL, ...) {
     args <- list(object = quote(object$fit), newdata = quote(new_data), ...)
     value <- list(pre = NULL, post = post, func = c(fun = "predict"), args = args)
-    parsnip::set_pred("boost_tree", mode, "histboost", name, value)
+    parsnip::set_pred("boost_tree", mode, engine, name, value)
   }
   prediction("raw")
   if (mode == "regression") return(prediction("numeric"))

@@ -10,7 +10,13 @@ batches_from_dbi(connection, query, label = NULL, batch_rows = 50000)
 
 batches_from_arrow(dataset, label = NULL, batch_rows = 10000)
 
-batches_from_files(paths, label = NULL, read = data.table::fread)
+batches_from_files(
+  paths,
+  label = NULL,
+  read = data.table::fread,
+  kinds = NULL,
+  tz = NULL
+)
 }
 \arguments{
 \item{connection}{An open connection from \code{DBI::dbConnect()}.}
@@ -26,8 +32,14 @@ must be numbers or logicals, with none missing. Classes count from 0.}
 
 \item{paths}{The files, in the order to read them.}
 
-\item{read}{A function from a path to a data frame. If a column is text in one file and not in another, the latter
-is read with \code{colClasses} too, provided that the function takes that argument or \code{...}.}
+\item{read}{A function from a path to a data frame. If it reads a column as numbers that must be text, it is called
+again with \code{colClasses}, provided that it takes that argument or \code{...}.}
+
+\item{kinds}{What some columns are, by name, as in \code{c(code = "text", dose = "number")}. Each is \code{"number"},
+\code{"text"}, \code{"date"}, \code{"datetime"} or \code{"duration"}. A cell of another kind is missing, with a warning.}
+
+\item{tz}{The time zone of date-times that state none, one of \code{\link[=OlsonNames]{OlsonNames()}}. By default it is that of the training
+data, or else UTC.}
 }
 \value{
 An \code{\link[=xgb.DataIter]{xgb.DataIter()}}.
@@ -42,6 +54,9 @@ used.
 The query runs again for each pass, and must give the same rows in the same order, so end it with \verb{ORDER BY} on a
 unique key. Its result is cleared after each pass, and the connection is left open. Where a column mixes types, as
 SQLite allows, and the driver would have to alter values, reading stops: \code{CAST} that column in the query.
+
+DuckDB's driver would fetch the whole result at once, so DuckDB is asked to write it to a Parquet file in \code{\link[=tempdir]{tempdir()}}
+for each pass, and the batches are read from that. DuckDB's \code{memory_limit} bounds what it uses to sort or join.
 }
 
 \section{Arrow datasets}{
@@ -53,15 +68,23 @@ row group, but not on the size of the dataset.
 
 \section{Files}{
 
-Each file is a batch. A column has the kind that it would have if the files were one: it is text everywhere if it is
-text anywhere, so a file in which it holds only \code{007} and \code{12} keeps those spellings. Learning this takes one extra
-reading of the files, the first time that the iterator is used. Empty text is missing, and when there is a label,
-rows with nothing in them are left out.
+Each file is a batch. A column has the kind that it would have if the files were one, so if it is text in one file,
+another in which it holds only \code{007} and \code{12} keeps those spellings. Learning this takes one extra reading of the
+files. Files that are read for \code{predict()}, or with a \code{ref}, take the kinds and time zones of the training data.
+Empty text is missing, and when there is a label, rows with nothing in them are left out.
 
 The default reader takes UTF-8 text divided by commas, tabs, bars or semicolons (the last with decimal commas or
-points), and passes over titles above the header and empty lines. It stops at a row of the wrong length, and at
-numbers or dates that it could read only as text, such as \verb{1,234}, \verb{5\%} or \code{01/02/2024}. For such files, give a
-\code{read} that says what they mean.
+points), which may be compressed as \code{.gz}, \code{.bz2} or \code{.xz}. It passes over titles above the header and empty lines,
+and stops at a row of the wrong length.\tabular{ll}{
+   A column of \tab Is read as \cr
+   \code{2024-01-31} or \code{2024/01/31} \tab dates \cr
+   \verb{2024-01-31 10:30}, perhaps with seconds and an offset such as \code{Z} or \code{+01:00} \tab date-times \cr
+   \code{10:30}, \code{10:30:15} or \verb{2:15 PM} \tab time differences, from midnight \cr
+   any of those, or numbers, and some such as \code{n/a} or \code{NULL} \tab the same, with those cells missing and a warning \cr
+   mostly dates or date-times, and some such as \code{2024-02-30} \tab the same, with those cells missing and a warning \cr
+   mostly numbers, and some such as \verb{<5} or \code{V58.6} \tab text, with a warning unless \code{kinds} names it \cr
+   \verb{1,234}, \verb{5\%} or \code{01/02/2024} \tab an error: give a \code{read} that says what they mean \cr
+}
 }
 
 \examples{

@@ -145,8 +145,9 @@ given as \code{data}.}
 
 \item{weights}{A weight for each row.}
 
-\item{verbosity}{From 1 up, scores are printed. A 0 that is given, unlike the default one, also silences warnings and
-progress bars.}
+\item{verbosity}{From 1 up, scores are printed, with a note if the last round's is the best. In an interactive
+session, a progress bar takes the place of a line a round unless you give this or \code{print_every_n}. A 0 that is
+given, unlike the default one, also silences warnings and progress bars.}
 
 \item{monitor_training}{Whether to score the training rows after each round.}
 
@@ -252,7 +253,8 @@ has the number of outputs as \code{n_targets}, and any \code{y_levels} or \code{
 \description{
 The usual way to train. The response picks the objective, and the model remembers its classes, so that
 \link[=predict.histboost]{predict()} answers in the same terms. \code{xgboost()} is the same function under XGBoost's name. For
-ranking, custom objectives, callbacks and data in batches, use \code{\link[=xgb.train]{xgb.train()}}.
+the best model without tuning, use \code{\link[=autoboost]{autoboost()}}; and for ranking, custom objectives, callbacks and data in batches,
+\code{\link[=xgb.train]{xgb.train()}}.
 }
 \section{The response}{
 \tabular{lll}{
@@ -269,8 +271,20 @@ ranking, custom objectives, callbacks and data in batches, use \code{\link[=xgb.
 
 In \code{histboost(formula, data, ...)}, each variable that a term uses is a feature. Factors stay whole, and rows with
 missing features are kept. \code{.}, \code{-} and transformations mean what they do in \code{\link[=lm]{lm()}}. Trees find interactions by
-themselves, so \code{a * b} is the same as \code{a + b}. An \code{offset()} is a base margin, in training and in prediction.
-\code{weights} and \code{base_margin} are looked for in \code{data} first. The data can also come first, as from a pipe.
+themselves, so \code{a * b} is the same as \code{a + b}. \code{.} leaves out the geometry of an sf table. \code{weights} and
+\code{base_margin} are looked for in \code{data} first. The data can also come first, as from a pipe.
+
+An \code{offset()} is added to the margin, in training and in prediction. As in \code{\link[=glm]{glm()}}, an intercept is estimated beside
+it, unless the formula has \code{- 1} and no factor. A \code{base_score} sets that intercept, and a \code{base_margin} in training
+takes its place. XGBoost predicts the same from the model's file, given the offset as its \code{base_margin}.
+
+With a \code{Surv} response, \code{cluster()} is left out, and \code{strata()} gives each stratum risk sets of its own under
+\code{survival:cox}.
+
+A term that reads other rows keeps what it found in training: the centre of \code{scale(x)}, the basis of \code{poly(x, 2)},
+the breaks of \code{cut(x, 3)}, the codes of a factor, and any summary, such as the mean in \code{x - mean(x)}. One that
+cannot, such as \code{rank(x)}, is computed afresh for each table, with a warning. The model keeps a copy of your own
+functions and variables that the formula uses, apart from large objects in the workspace.
 
 A model's file never runs arbitrary code. So after \code{\link[=xgb.load]{xgb.load()}}, a formula can call only operators and the common
 transformations of base R, such as \code{log()}, \code{cut()}, \code{scale()} and \code{poly()}. \code{\link[=saveRDS]{saveRDS()}} has no such limit.

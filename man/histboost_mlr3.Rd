@@ -4,6 +4,8 @@
 \alias{histboost_mlr3}
 \alias{mlr_learners_classif.histboost}
 \alias{mlr_learners_regr.histboost}
+\alias{mlr_learners_classif.autoboost}
+\alias{mlr_learners_regr.autoboost}
 \title{histboost as learners for mlr3}
 \description{
 \code{lrn("classif.histboost")} and \code{lrn("regr.histboost")} exist once histboost is loaded. They take factors, text,
@@ -13,6 +15,8 @@ dates, missing values and weights as they are, and have \verb{$importance()}, wh
 Their parameters are the arguments of \code{\link[=histboost]{histboost()}}, apart from the data. To stop early, set \code{early_stopping_rounds},
 and \code{eval_set} to the share of the rows to hold out. As is usual in mlr3, \code{nthreads} starts at 1 and follows
 \code{set_threads()}, the seed comes from R's generator, and the task's positive class is the event.
+
+\code{lrn("classif.autoboost")} and \code{lrn("regr.autoboost")} are the same for \code{\link[=autoboost]{autoboost()}}.
 }
 \examples{
 \dontshow{if (requireNamespace("mlr3", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

@@ -2,6 +2,7 @@
 % Please edit documentation in R/with-parsnip.R
 \name{histboost_parsnip}
 \alias{histboost_parsnip}
+\alias{autoboost_parsnip}
 \title{histboost as an engine for parsnip}
 \usage{
 histboost_parsnip(
@@ -15,11 +16,13 @@ histboost_parsnip(
   validation = NULL,
   event_level = "first"
 )
+
+autoboost_parsnip(x, y, weights = NULL, ..., event_level = "first")
 }
 \arguments{
 \item{x, y, weights}{The predictors, outcome and case weights, which parsnip supplies.}
 
-\item{...}{Arguments for \code{\link[=histboost]{histboost()}}. By default \code{seed} is drawn from R's generator.}
+\item{...}{Arguments for \code{\link[=histboost]{histboost()}} or \code{\link[=autoboost]{autoboost()}}. By default \code{seed} is drawn from R's generator.}
 
 \item{mtry}{The columns to draw for each split.}
 
@@ -57,7 +60,11 @@ numbers and case weights work; and \code{multi_predict()} lets tune try many val
 \code{set_engine()} takes \code{counts}, \code{validation}, \code{event_level} and the other arguments of \code{\link[=histboost]{histboost()}}. Of those, dials
 has ranges for \code{reg_lambda}, \code{reg_alpha} (or \code{lambda} and \code{alpha}), \code{scale_pos_weight} and \code{max_leaves}.
 
-parsnip's \code{fit()} with a formula drops the rows that have missing values. \code{fit_xy()} and workflows keep them.
+\code{set_engine("autoboost")} fits by \code{\link[=autoboost]{autoboost()}} instead. It takes that function's arguments, such as \code{effort}, and
+none of \code{boost_tree()}'s, since it has nothing to tune.
+
+parsnip's \code{fit()} with a formula drops the rows that have missing values. \code{fit_xy()} and workflows keep them. An
+\code{offset()} in the formula means what it does to \code{\link[=histboost]{histboost()}}.
 }
 \examples{
 \dontshow{if (requireNamespace("parsnip", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

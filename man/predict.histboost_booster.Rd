@@ -29,7 +29,8 @@
 \item{newdata}{Any table that \code{\link[=xgb.DMatrix]{xgb.DMatrix()}} takes, a matrix made by it or one of its kin, the name of a file
 that it reads, or an iterator from \code{\link[=xgb.DataIter]{xgb.DataIter()}}.}
 
-\item{missing}{A number that means a missing value in a table, as \code{NA} always does.}
+\item{missing}{A number that means a missing value in a table, as \code{NA} always does. By default, it is the one that
+the model was trained with.}
 
 \item{outputmargin}{Whether to return the sums of the trees, such as log-odds, without transforming them.}
 

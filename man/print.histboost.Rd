@@ -10,7 +10,7 @@
 \usage{
 \method{print}{histboost}(x, ...)
 
-\method{summary}{histboost_booster}(object, ...)
+\method{summary}{histboost_booster}(object, newdata = NULL, ...)
 
 \method{plot}{histboost_booster}(x, ...)
 
@@ -21,10 +21,15 @@
 and shades one standard deviation across the folds.}
 
 \item{...}{For \code{plot()}, arguments of \code{\link[=matplot]{matplot()}}.}
+
+\item{newdata}{Labelled rows to score the model on: a data frame for a model from a formula; \code{list(x = , y = )}, with
+any \code{weights} and \code{base_margin}; or an \code{\link[=xgb.DMatrix]{xgb.DMatrix()}}. The metrics are the model's own and the usual ones for its
+response. Beside them are those of the constant that suits these rows best, on top of any offset.}
 }
 \value{
 \code{summary()} gives a list of \code{objective}, \code{booster}, \code{rounds}, \code{best_round}, \code{features}, \code{classes}, \code{trees},
-\code{leaves}, \code{scores} (sets x metrics, at the round that predicts) and \code{importance}. The others return \code{x} invisibly.
+\code{leaves}, \code{scores} (sets x metrics, at the round that predicts), \code{newdata_scores} (\code{model} and \code{constant} x
+metrics) and \code{importance}. The others return \code{x} invisibly.
 }
 \description{
 \code{print()} says what a model from \code{\link[=histboost]{histboost()}} is. For any model, \code{summary()} adds its size, scores and most
@@ -34,5 +39,6 @@ important features, and \code{plot()} draws its learning curves, a panel for eac
 model <- histboost(Species ~ ., iris, eval_set = 0.3, early_stopping_rounds = 5, print_every_n = 10)
 model
 summary(model)
+summary(histboost(mpg ~ ., mtcars[1:24, ]), mtcars[25:32, ])
 plot(model)
 }

@@ -29,6 +29,8 @@ The new model, or its call.
 rounds to a model, give it to \code{\link[=xgb.train]{xgb.train()}} as \code{xgb_model}.
 }
 \details{
+Data that was given by value, as by \code{\link[=do.call]{do.call()}}, is not saved with a model. After \code{\link[=readRDS]{readRDS()}}, give it again.
+
 A model does not keep its training rows, so \code{fitted()} and \code{residuals()} are errors. Use \code{\link[=predict]{predict()}} on the data.
 }
 \examples{

@@ -46,9 +46,10 @@ xgb.QuantileDMatrix(
 \item{data}{A data frame, tibble or data.table; a double, integer or logical matrix; a \code{dgCMatrix} or \code{dgRMatrix},
 or another of Matrix's classes, which is converted;
 or a sparse vector, which is one row. Columns may be numbers, logicals, dates, times, time differences,
-\code{integer64}, labelled vectors, matrices, whose columns are features of their own, factors of up to 65,535
-levels, or text, which is read as a factor. An ordered factor is split in its order. What a sparse matrix leaves
-out is zero. It may also be a table from \code{\link[=to_gpu]{to_gpu()}}. \code{xgb.DMatrix()} also takes the name of a file: one from
+\code{integer64}, labelled vectors, numbers with a class or a unit, matrices, whose columns are features of their own,
+factors of up to 65,535 levels, or text, which is read as a factor. An ordered factor is split in its order. What a
+sparse matrix leaves out is zero.
+It may also be a table from \code{\link[=to_gpu]{to_gpu()}}. \code{xgb.DMatrix()} also takes the name of a file: one from
 \code{\link[=xgb.DMatrix.save]{xgb.DMatrix.save()}}, \code{"path?format=libsvm"}, or \code{"path?format=csv&label_column=0"}.}
 
 \item{label}{The values to learn: a vector, or a matrix with a column for each target. Classes count from 0.}
@@ -58,7 +59,8 @@ out is zero. It may also be a table from \code{\link[=to_gpu]{to_gpu()}}. \code{
 \item{base_margin}{The margin that each row starts from in place of the model's own, such as an offset: a vector, or
 a matrix with a column for each class or target.}
 
-\item{missing}{A number that means a missing value, as \code{NA} and \code{NaN} always do. It does not apply to factors.}
+\item{missing}{A number that means a missing value, as \code{NA} and \code{NaN} always do. It does not apply to factors.
+If it is \code{NA}, that of \code{ref} or of the model that reads the matrix holds.}
 
 \item{silent}{Whether to read a file without saying so.}
 
@@ -96,9 +98,10 @@ of their levels. \code{xgb.QuantileDMatrix()} bins the table at once and keeps o
 They give the same model.
 }
 \details{
-Tables are read where they lie, with no copy to doubles. The exception is a data.table given to \code{xgb.DMatrix()},
-which is copied because it could be changed in place later. For that reason, an \code{xgb.DMatrix()} warns if it reads a
-data frame that has since been through \code{setDT()}. Matrices survive \code{\link[=saveRDS]{saveRDS()}}.
+Tables are read where they lie, with no copy to doubles. But data.table can change any data frame's columns in place,
+so \code{xgb.DMatrix()} copies a data.table, and any other data frame of up to 8 million cells (the option
+\code{histboost.cells_to_copy}). It borrows a larger one, and warns if it later finds that the columns have changed.
+Matrices survive \code{\link[=saveRDS]{saveRDS()}}.
 }
 \examples{
 train <- xgb.QuantileDMatrix(iris[1:100, -1], label = iris$Sepal.Length[1:100])

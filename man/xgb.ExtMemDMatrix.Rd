@@ -36,7 +36,8 @@ xgb.QuantileDMatrix.from_iterator(
 
 \item{cache_prefix}{A folder to make the cache in, or the start of the cache's path.}
 
-\item{missing}{A number that means a missing value, as \code{NA} and \code{NaN} always do. It does not apply to factors.}
+\item{missing}{A number that means a missing value, as \code{NA} and \code{NaN} always do. It does not apply to factors.
+If it is \code{NA}, that of \code{ref} or of the model that reads the matrix holds.}
 
 \item{nthread}{The number of threads to bin with. See \code{\link[=histboost_info]{histboost_info()}} for the default.}
 

@@ -3,7 +3,11 @@ skip_if_not_installed("xgboost", "3.2.0")
 withr::local_seed(1)
 
 expect_same_results <- function(ours, theirs, x, explains = TRUE) {
-  expect_alike <- function(...) expect_close(predict(ours, x, ...), predict(theirs, x, ...), toString(...names()))
+  expect_alike <- function(...) {
+    # The factors' levels are shuffled, which draws a warning from a model without labels.
+    own <- suppressWarnings(predict(ours, x, ...), classes = "histboost_doubtful_codes")
+    expect_close(own, predict(theirs, x, ...), toString(...names()))
+  }
   expect_alike()
   expect_alike(outputmargin = TRUE)
   if (!explains) return(invisible())

@@ -46,3 +46,17 @@ for (rows in c(600, 70000)) {
     }
   })
 }
+
+test_that("autoboost() gives the same model on the GPU", {
+  skip_without_gpu(is_slow = TRUE)
+  withr::local_seed(1)
+  x <- mixed_frame(3000)
+  y <- target_for(x)
+  for (response in list(y, cut(y, 3))) {
+    fit <- function(device) {
+      model <- autoboost(x, response, device = device, folds = 2)
+      list(model$state$forest, fitted(model), predict(model, x), predict(model, x[1:70, ], type = "contrib"))
+    }
+    expect_identical(fit("cuda"), fit("cpu"))
+  }
+})

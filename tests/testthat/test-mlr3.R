@@ -56,3 +56,11 @@ test_that("the learners pass mlr3's own checks", {
   }, list(helpers))
   expect_identical(result, list(TRUE, TRUE))
 })
+
+test_that("autoboost() has learners too", {
+  task <- mlr3::tsk("penguins")
+  learner <- mlr3::lrn("classif.autoboost", effort = "quick", predict_type = "prob")$train(task)
+  expect_lt(learner$predict(task)$score(), 0.05)
+  expect_setequal(names(learner$importance()), task$feature_names)
+  expect_s3_class(mlr3::lrn("regr.autoboost", effort = "quick")$train(mlr3::tsk("mtcars"))$model, "autoboost")
+})

@@ -112,3 +112,11 @@ test_that("an offset in a formula is an offset", {
   wanted <- histboost(formula, data, "count:poisson", 4, weights = drat, colsample_bynode = 0.5, seed = 1)
   expect_identical(predict(fit, data)$.pred, unname(predict(wanted, data)))
 })
+
+test_that("autoboost() is an engine too", {
+  spec <- parsnip::set_engine(parsnip::boost_tree("classification"), "autoboost", effort = "quick", nthreads = 1)
+  fit <- parsnip::fit(spec, Species ~ ., iris)
+  expect_identical(fit$fit$state$blend$effort, "quick")
+  expect_gt(mean(predict(fit, iris)$.pred_class == iris$Species), 0.9)
+  expect_named(predict(fit, iris, type = "prob"), paste0(".pred_", levels(iris$Species)))
+})

@@ -57,7 +57,8 @@ test_that("slices and folds keep a matrix's attributes, and cut those that go by
   data <- xgb.DMatrix(cbind(v), label = v)
   attributes(data)[c("id", "pairs", "note")] <- list(seq_along(v), cbind(v, -v), "all")
   part <- data[5:3, ]
-  expect_identical(attributes(part)[c("id", "pairs", "note")], list(id = 5:3, pairs = cbind(v, -v)[5:3, ], note = "all"))
+  expected <- list(id = 5:3, pairs = cbind(v, -v)[5:3, ], note = "all")
+  expect_identical(attributes(part)[names(expected)], expected)
   gap <- function(margins, fold) list(metric = "gap", value = max(abs(v[attr(fold, "id")] - getinfo(fold, "label"))))
   expect_identical(xgb.cv(list(), data, 1, 3, custom_metric = gap, verbose = 0)$evaluation_log$test_gap_mean, 0)
 })

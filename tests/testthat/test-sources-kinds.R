@@ -12,7 +12,8 @@ matrix_of <- function(paths, ..., ref = NULL) {
 test_that("date-times are read with or without seconds and offsets", {
   cells <- c("2024-01-31 10:30", "2024-01-31T10:30:15.5", "2024/01/31 2:15 PM", "2024-01-31", "2024-01-31 10:30+02:00",
              "2024-01-31 10:30:00 UTC", "2024-01-31T10:30-0330", "")
-  expected <- as.POSIXct("2024-01-31", "UTC") + 3600 * c(10.5, 10.5, 14.25, 0, 8.5, 10.5, 14, NA) + c(0, 15.5, rep(0, 6))
+  expected <- as.POSIXct("2024-01-31", "UTC") + 3600 * c(10.5, 10.5, 14.25, 0, 8.5, 10.5, 14, NA) +
+    c(0, 15.5, rep(0, 6))
   expect_identical(expect_silent(read_cells(cells)), expected)
 })
 

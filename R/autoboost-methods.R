@@ -1,0 +1,88 @@
+# What a model from autoboost() tells of its fit. Its state has two fields for that:
+#   blend      the `effort`, and each member's `weights` and `rounds`
+#   held_out   the `margins` of the training rows, which are NA for any that were never held out; the number of `folds`;
+#              and the `metric`, with its `score`, that score's `error`, and the score of a `constant`
+
+held_out_record <- function(state, folds, margins, starts, params) {
+  rows <- held_rows(folds)
+  part <- rep(seq_along(folds), vapply(folds, function(fold) length(fold$test), 0L))
+  if (length(folds) < 3) part <- ceiling(5 * seq_along(rows) / length(rows))
+  score_of <- function(at, margins) {
+    score <- new_scorer(state, rows[at], params)
+    tryCatch(score(margins[at, , drop = FALSE]), histboost_error = function(fault) NA_real_) # as when no row has weight
+  }
+  scores <- vapply(split(seq_along(rows), part), score_of, 0, margins)
+  list(
+    margins = `[<-`(matrix(NA_real_, state$rows, ncol(margins)), rows, , margins), folds = length(folds),
+    metric = utils::tail(params$eval_metric, 1), score = score_of(seq_along(rows), margins),
+    error = stats::sd(scores, na.rm = TRUE) / sqrt(sum(!is.na(scores))), constant = score_of(seq_along(rows), starts)
+  )
+}
+
+# The members' learning curves, laid out as an evaluation log. All are scored after the same rounds, until they stop.
+member_log <- function(members, params) {
+  curves <- lapply(members, function(member) do.call(rbind, member$curve))
+  rounds <- curves[[which.max(lengths(curves))]][, 1]
+  scores <- lapply(curves, function(curve) curve[, 2][seq_along(rounds)])
+  names(scores) <- column_name(paste0(names(members), "-", utils::tail(params$eval_metric, 1)))
+  data.table::as.data.table(c(list(iter = rounds), scores))
+}
+
+#' Look at a model from autoboost()
+#'
+#' `print()` gives the held-out score beside that of a constant, and the members of the blend. The score's error is its
+#' standard error across the folds. It tends to be a little worse than the score on new rows, since each held-out row
+#' is predicted by one model of each member and not by all. `plot()` draws the members' held-out learning curves.
+#'
+#' @param x,object A model from [autoboost()].
+#' @param held_out Must be `TRUE`, since a model does not keep its training rows to predict them again.
+#' @param type As in [predict()][predict.histboost]: `"response"`, `"raw"` or `"class"`.
+#' @param ... Not used.
+#' @return `fitted()` gives each training row's prediction by the models that did not learn from it, or `NA` if it was
+#'   never held out.
+#' @examples
+#' model <- autoboost(Species ~ ., iris, effort = "quick", nthreads = 2)
+#' table(iris$Species, fitted(model, held_out = TRUE, type = "class"))
+#' @export
+print.autoboost <- function(x, ...) {
+  state <- check_format(x, "x")$state
+  call <- attr(x, "call")
+  writeLines(c(
+    "autoboost model", if (!is.null(call)) c("Call:", paste0("  ", deparse(call, nlines = 8))),
+    paste("Objective:", state$params$objective), describe_outputs(state), describe_blend(state)
+  ))
+  invisible(x)
+}
+
+describe_blend <- function(state) {
+  held <- state$held_out
+  blend <- state$blend
+  number <- function(x, digits) format(signif(x, digits))
+  kept <- blend$weights > 0
+  members <- sprintf("%s of %s trees (%d rounds)", number(blend$weights, 2), names(blend$rounds), blend$rounds)[kept]
+  c(
+    sprintf("Held-out %s: %s \u00b1 %s, against %s for a constant", held$metric, number(held$score, 4),
+            number(held$error, 2), number(held$constant, 4)),
+    cli::pluralize("Blend, over {held$folds} fold{?s}: {if (any(kept)) toString(members) else 'no trees'}"),
+    sprintf("Features: %d, and %d derived from them", state$schema$width, length(state$schema[["derived"]]))
+  )
+}
+
+#' @rdname print.autoboost
+#' @export
+fitted.autoboost <- function(object, held_out = TRUE, type = "response", ...) {
+  refuse_dots(...)
+  if (!check_flag(held_out, "held_out")) return(NextMethod())
+  state <- check_format(object, "object")$state
+  predictions_from(state$held_out$margins, state, check_choice(type, "type", c("response", "raw", "class")))
+}
+
+# What predict() would give for rows with these margins, of which some may be NA.
+predictions_from <- function(margins, state, type) {
+  is_known <- !is.na(margins[, 1])
+  if (type != "raw") {
+    margins[is_known, ] <- from_core(core_responses(scoring_params(state), margins[is_known, , drop = FALSE]))
+  }
+  values <- shape_predictions(margins, NULL, state, type == "raw", FALSE, FALSE)
+  if (type == "class") likeliest_class(values, state$response$levels) else values
+}

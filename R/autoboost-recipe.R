@@ -1,0 +1,52 @@
+# What autoboost() fits. Every rule here looks only at the effort and at the size of the table.
+
+# `folds` is how many models of each member are bagged, `pace` multiplies the learning rates, `rounds` is the most for
+# one model, and `features` is how many derived features a fold keeps.
+efforts <- list(
+  normal = list(folds = 6, pace = 1, rounds = 500, features = 24, members = c("greedy", "random")),
+  quick = list(folds = 4, pace = 1.6, rounds = 300, features = 10, members = "middling"),
+  thorough = list(folds = 10, pace = 0.6, rounds = 1500, features = 32, members = c("greedy", "random", "shallow"))
+)
+
+# The members make unlike errors, which is why their blend beats each. Greedy trees find sharp edges; deep ones with
+# random thresholds follow smooth surfaces; and shallow ones suit tables that are mostly noise.
+member_params <- list(
+  greedy = list(
+    eta = 0.08, max_depth = 6, max_bin = 128, subsample = 0.8, colsample_bytree = 0.5, max_cat_to_onehot = 10
+  ),
+  random = list(
+    eta = 0.1, max_depth = 8, max_bin = 128, max_thresholds = 1, lambda = 3, colsample_bytree = 0.6,
+    max_cat_to_onehot = 32
+  ),
+  shallow = list(eta = 0.12, max_depth = 4, subsample = 0.7, colsample_bynode = 0.4, max_cat_to_onehot = 10),
+  middling = list(
+    eta = 0.08, max_depth = 6, max_bin = 64, max_thresholds = 6, lambda = 2, colsample_bytree = 0.5,
+    max_cat_to_onehot = 10
+  )
+)
+
+# The quick, coarse trees that choose the derived features.
+scout_params <- list(eta = 0.25, max_depth = 4, max_bin = 32, colsample_bytree = 0.5, max_cat_to_onehot = 10)
+
+choose_recipe <- function(effort, rows, outputs, has_classes) {
+  recipe <- efforts[[effort]]
+  recipe$scout_rows <- min(max(6000, rows / 40), 50000)
+  recipe$scout_rounds <- ceiling((if (effort == "quick") 10 else 20) / sqrt(outputs))
+
+  # Bagging and blending gain less as rows grow. So a large table holds out tenths, and fewer of them.
+  size <- rows * max(1, outputs / 4) / 1e5
+  recipe$parts <- if (size > 1) 10 else recipe$folds
+  recipe$folds <- max(1, floor(recipe$folds / max(size, 1)))
+  if (size > 5) recipe$members <- utils::head(recipe$members, if (effort == "thorough") 2 else 1)
+
+  recipe$members <- lapply(member_params[recipe$members], function(params) {
+    params$eta <- params$eta * recipe$pace
+    if (rows > 1e5) params[c("max_depth", "max_bin")] <- list(params$max_depth + 2, 256)
+    if (!has_classes) return(params)
+    # The softmax takes half steps, and each class's trees have less to learn and less weight to learn it from.
+    changes <- list(eta = 2 * params$eta, max_depth = params$max_depth - 1, max_bin = 64, min_child_weight = 0.1)
+    utils::modifyList(params, c(changes, lambda = 1))
+  })
+  if (has_classes) recipe$rounds <- recipe$rounds / 2
+  recipe
+}

@@ -1,0 +1,70 @@
+# The `eval_set` of histboost(). Returns the matrices to `train` on and, if there is one, to `eval`.
+split_for_evaluation <- function(task, eval_set) {
+  all <- task$matrix
+  if (length(eval_set) == 0) return(list(train = all))
+  if (!is.atomic(eval_set) || is.matrix(eval_set)) {
+    rows <- evaluation_rows(eval_set, task$rows)
+    return(list(train = all, eval = labelled_matrix(rows, task$response, task$missing, "eval_set")))
+  }
+  classes <- if (!is.null(task$response$levels)) all$state$info[["label"]]
+  held <- if (length(eval_set) == 1) draw_held_rows(eval_set, nrow(all), classes) else check_held(eval_set, nrow(all))
+  if (length(held) == 0) return(list(train = all))
+  if (!all(classes %in% classes[-held])) caution("{.arg eval_set} leaves some classes of {.arg y} out of training.")
+  list(train = xgb.slice.DMatrix(all, seq_len(nrow(all))[-held]), eval = xgb.slice.DMatrix(all, held))
+}
+
+evaluation_rows <- function(eval_set, training) {
+  if (is.data.frame(eval_set) && !is.null(training$formula)) return(training$rows_of(eval_set))
+  listed_rows(eval_set) %||% fail(
+    "{.arg eval_set} must be a share of the rows, their numbers, or a table with its response.",
+    i = "Give a table as {.code list(x = , y = )}, or after a formula as a data frame."
+  )
+}
+
+# A list of `x` and `y`, with any `weights` and `base_margin`. Anything else gives NULL.
+listed_rows <- function(rows) {
+  if (rlang::is_bare_list(rows, 2) && is.null(names(rows))) names(rows) <- c("x", "y")
+  is_pair <- rlang::is_bare_list(rows) && all(c("x", "y") %in% names(rows))
+  if (is_pair && all(names(rows) %in% c("x", "y", "weights", "base_margin"))) rows
+}
+
+draw_held_rows <- function(share, rows, classes) {
+  if (!is.numeric(share) || !isTRUE(share >= 0 && share < 1)) {
+    fail("As one value, {.arg eval_set} must be a fraction between zero and one, not {describe(share)}.")
+  }
+  count <- round(share * rows)
+  if (count == 0) {
+    if (share > 0) caution("An {.arg eval_set} of {share} is none of the {rows} row{?s}, so there is none.")
+    return(integer())
+  }
+  shuffled <- sample.int(rows)
+  spare <- if (is.null(classes)) shuffled else shuffled[duplicated(classes[shuffled], fromLast = TRUE)]
+  if (count > min(length(spare), rows - 2)) {
+    fail("An {.arg eval_set} of {share} leaves too few rows. Training needs two, and one of each class.")
+  }
+  sort(spare[seq_len(count)])
+}
+
+check_held <- function(held, rows) {
+  if (!is.numeric(held) || !all(held %in% seq_len(rows))) {
+    fail(
+      "The indices in {.arg eval_set} must be integers from 1 to {rows}.",
+      i = if (is.logical(held)) "Use {.fn which} on a logical vector."
+    )
+  }
+  if (length(unique(held)) == rows) fail("{.arg eval_set} leaves no rows to train on.")
+  held
+}
+
+# Gives the scores if none have been printed, and says if they were still improving.
+report_fit <- function(model, shows_scores, maximize) {
+  log <- attr(model, "evaluation_log")
+  if (NROW(log) < 2 || ncol(log) < 2 || !is_first_rank() || global_config$verbosity == 0) return(invisible())
+  round <- model$state$best_round %||% model$state$rounds
+  if (shows_scores) writeLines(format_scores(round, unlist(log[match(round, log$iter), ])[-1]))
+  is_rising <- maximize %||% (loss_direction(model$state$params) < 0)
+  if (!identical((if (is_rising) which.max else which.min)(log[[ncol(log)]]), nrow(log))) return(invisible())
+  cli::cli_inform(class = "histboost_message", c(
+    i = "The best round is the last one, so the model was still improving. Try more {.arg nrounds}, or {.fn autoboost}."
+  ))
+}

@@ -1,0 +1,136 @@
+# A model that has been fitted with these derived features.
+fit_derived <- function(x, y, derived, ..., nrounds = 5, weight = NULL) {
+  data <- xgb.DMatrix(x, label = y, weight = weight)
+  with_runs(list(list(train = data, derived = derived)), resolve_params(list(seed = 1, ...)), function(runs, boost) {
+    boost(nrounds)
+    runs[[1]]$models[[1]]
+  })
+}
+
+set.seed(1)
+x <- data.frame(
+  f = factor(sample(c(letters[1:9], NA), 400, TRUE), letters[1:10]), g = factor(sample(3, 400, TRUE)),
+  a = replace(runif(400), 1:9, NA), b = replace(runif(400), 10:19, 0)
+)
+y <- as.integer(addNA(x$f)) * (x$g == 1) + 9 * (x$b > 0.5) + ifelse(is.na(x$a), 0, 9 * (x$a > x$b)) + rnorm(400)
+derived <- list(
+  new_derived("statistic", 1:2), new_derived("count", 1:2), new_derived("sum", 3:4, values = c(2, -2)),
+  new_derived("product", 3:4), new_derived("ratio", 3:4)
+)
+model <- fit_derived(x, y, derived, nrounds = 20, colsample_bytree = 0.6)
+
+# The same forest, for a table that has the derived features as columns.
+flat <- xgb.copy.Booster(model)
+flat$state$schema <- schema_of_trees(model$state$schema)
+cell <- interaction(addNA(x$f), x$g)
+flat_x <- stats::setNames(cbind(
+  x, core_float32(ave(y - mean(y), cell, FUN = function(r) sum(core_float32(r)) / (length(r) + 2))),
+  ave(y, cell, FUN = length), 2 * x$a - 2 * x$b, x$a * x$b, replace(x$a / x$b, x$b == 0, NA)
+), flat$state$schema$names)
+
+test_that("derived features are what their names say, from any number of rows", {
+  expect_identical(names(flat_x)[-(1:4)], c("statistic(f,g)", "count(f,g)", "2*a-2*b", "a*b", "a/b"))
+  expect_setequal(xgb.importance(flat)$Feature, names(flat_x))
+  expect_identical(predict(model, x), predict(flat, flat_x))
+  expect_identical(predict(model, x, predleaf = TRUE), predict(flat, flat_x, predleaf = TRUE))
+  for (row in c(1, 10, 20, 21)) expect_identical(unname(predict(model, x[row, ])), predict(model, x)[[row]])
+  expect_identical(unname(predict(model, x[rep(1:400, 200), ])), rep(unname(predict(model, x)), 200))
+  expect_length(predict(model, x[0, ]), 0)
+})
+
+test_that("a derived feature's SHAP values and importance are divided equally among its inputs", {
+  shares <- rbind(diag(5)[1:4, ], matrix(c(1, 1, 0, 0, 0) / 2, 2, 5, TRUE), matrix(c(0, 0, 1, 1, 0) / 2, 3, 5, TRUE))
+  shares <- rbind(shares, c(0, 0, 0, 0, 1))
+  explain <- function(model, x, ...) unname(predict(model, x[1:30, ], base_margin = 1:30, ...))
+  expect_equal(explain(model, x, predcontrib = TRUE), explain(flat, flat_x, predcontrib = TRUE) %*% shares)
+  pairs <- explain(flat, flat_x, predinteraction = TRUE)[7, , ]
+  expect_equal(explain(model, x, predinteraction = TRUE)[7, , ], t(shares) %*% pairs %*% shares)
+  gains <- importance_of(flat)[names(flat_x)] %*% shares[1:9, 1:4]
+  expect_equal(unname(importance_of(model)[names(x)]), c(gains))
+})
+
+test_that("a statistic is the weighted mean residual, shrunk by two rows of average weight", {
+  weight <- rep_len(c(0, 1, 3), 400)
+  fitted <- fit_derived(x["f"], y, NULL, target_statistics = TRUE, weight = weight)$state$schema$derived
+  level <- factor(replace(as.integer(x$f), is.na(x$f), 0))
+  sums <- function(values) as.vector(tapply(values, level, sum))
+  expect_identical(fitted[[1]]$keys, as.double(levels(level)))
+  expected <- sums(weight * (y - weighted.mean(y, weight))) / (sums(weight) + 2 * mean(weight[weight > 0]))
+  expect_equal(fitted[[1]]$values, expected, tolerance = 1e-6)
+  expect_equal(fitted[[2]]$values, sums(weight > 0))
+})
+
+test_that("no row's own label is in its statistics", {
+  allow_constant_models()
+  ids <- data.frame(id = factor(1:2000))
+  noise <- rnorm(2000)
+  expect_identical(unique(histboost(ids, noise, target_statistics = TRUE)$state$forest$size), 1L)
+  expect_gt(cor(predict(histboost(ids, noise), ids), noise), 0.5)
+})
+
+test_that("a file holds derived features, and XGBoost is given sets or nothing", {
+  for (format in c("ubj", "json")) {
+    expect_warning(saved <- xgb.save.raw(model, format), "refuse the file")
+    expect_identical(lasting_state(xgb.load.raw(saved)), lasting_state(model))
+  }
+  encoded <- xgb.train(list(target_statistics = TRUE), xgb.DMatrix(x, label = y), 10)
+  expect_silent(exported <- xgb.save.raw(encoded, "json"))
+  as_sets <- xgb.load.raw(edit_json(exported, '"histboost_checksum":"', '"histboost_checksum":"0'))
+  new <- transform(x, f = replace(f, 1:5, "j"))
+  expect_null(as_sets$state$schema[["derived"]])
+  expect_equal(suppressWarnings(predict(as_sets, new)), predict(encoded, new), tolerance = 1e-6)
+
+  skip_if_not_installed("xgboost")
+  theirs <- callr::r(function(exported, saved, new) {
+    list(predict(xgboost::xgb.load.raw(exported), new), try(xgboost::xgb.load.raw(saved), silent = TRUE))
+  }, list(exported, saved, new))
+  expect_equal(unname(theirs[[1]]), unname(predict(encoded, new)), tolerance = 1e-5)
+  expect_match(theirs[[2]], "histboost_derived_features")
+})
+
+test_that("training goes on with the data that the statistics came from, and no other", {
+  data <- xgb.DMatrix(x, label = y)
+  params <- list(target_statistics = TRUE, seed = 3, subsample = 0.8)
+  half <- xgb.train(params, data, 3)
+  expect_identical(xgb.train(list(), data, 3, xgb_model = half)$state$forest, xgb.train(params, data, 6)$state$forest)
+  expect_refusal(xgb.train(list(), data[1:300, ], 3, xgb_model = half), "only with the `data`")
+})
+
+test_that("batches on disk give the same statistics and trees", {
+  parts <- lapply(split(1:400, rep(1:3, c(7, 300, 93))), function(rows) xgb.DataBatch(x[rows, ], label = y[rows]))
+  step <- function(env) if ((env$i <- env$i + 1) <= 3) parts[[env$i]]
+  batches <- xgb.ExtMemDMatrix(xgb.DataIter(f_reset = function(env) env$i <- 0, f_next = step))
+  fit <- function(data) xgb.train(list(target_statistics = TRUE, seed = 1), data, 3)$state
+  expect_identical(fit(batches)$forest, fit(xgb.DMatrix(x, label = y))$forest)
+})
+
+test_that("what cannot have derived features is refused by name", {
+  params <- list(target_statistics = TRUE)
+  data <- xgb.DMatrix(x, label = y)
+  expect_refusal(xgb.train(params, xgb.QuantileDMatrix(x, label = y), 1), "`target_statistics` needs the values")
+  expect_refusal(xgb.cv(params, data, 1, 3), "`target_statistics` cannot be used in")
+  squared <- function(margins, data) list(grad = margins - y, hess = 1 + 0 * y)
+  expect_refusal(xgb.train(params, data, 1, objective = squared), "custom")
+  expect_refusal(predict(model, xgb.QuantileDMatrix(x)), "derived features needs the values")
+  exact <- list(max_thresholds = 1, tree_method = "exact")
+  expect_refusal(xgb.train(exact, xgb.DMatrix(x[3:4], label = y), 1), "`max_thresholds`")
+})
+
+test_that("damaged derived features are refused", {
+  for (edit in list(list(inputs = c(1L, 5L)), list(inputs = 1:4), list(kind = "other"), list(values = 1))) {
+    damaged <- xgb.copy.Booster(model)
+    damaged$state$schema$derived[[1]][names(edit)] <- edit
+    expect_refusal(predict(damaged, x), "damaged")
+  }
+})
+
+test_that("max_thresholds tries evenly spaced thresholds, from a start that each node draws", {
+  step <- xgb.DMatrix(cbind(v = 1:101), label = 1:101 > 50)
+  roots <- function(most) {
+    params <- list(max_thresholds = most, max_depth = 1, eta = 1e-9, seed = 1)
+    round(xgb.train(params, step, 2000)$state$forest$threshold[c(TRUE, FALSE, FALSE)])
+  }
+  expect_setequal(roots(1), 2:101)
+  expect_setequal(roots(20), 49:53)
+  expect_setequal(roots(0), 51)
+})
