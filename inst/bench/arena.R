@@ -13,7 +13,10 @@ by_task <- function(y, ...) c(...)[[if (!is.factor(y)) 1 else min(nlevels(y), 3)
 codes <- function(y) if (is.factor(y)) as.integer(y) - 1L else y
 
 # A fit returns a function that `predicts`, and one that `saves` the model to a file.
-ours <- function(model) list(predicts = function(x) predict(model, x), saves = function(path) saveRDS(model, path))
+ours <- function(model) {
+  force(model)
+  list(predicts = function(x) predict(model, x), saves = function(path) saveRDS(model, path))
+}
 automatic <- function(...) function(x, y) ours(histboost::autoboost(x, y, nthreads = 1, ...))
 
 # The normal effort, with one of the package's own objects changed.
