@@ -25,8 +25,8 @@ core_start_booster <- function(from, machine) {
     .Call(`_histboost_core_start_booster`, from, machine)
 }
 
-core_boost <- function(pointer, params, with_weights) {
-    .Call(`_histboost_core_boost`, pointer, params, with_weights)
+core_boost <- function(pointer, params, with_weights, most_rounds) {
+    .Call(`_histboost_core_boost`, pointer, params, with_weights, most_rounds)
 }
 
 core_boost_together <- function(pointers, rounds, machine) {

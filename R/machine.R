@@ -7,6 +7,7 @@
 #' * `simd`: the vector instructions in use, `"AVX-512"`, `"AVX2"` or `"none"`.
 #' * `threads`: the number of threads used when `nthread` is not given. It is the number of processors, unless
 #'   the environment variable `OMP_NUM_THREADS` or `OMP_THREAD_LIMIT` is lower, or [xgb.set.config()] has set it.
+#'   Trees on a small table are grown with fewer, where more would only slow them.
 #' @examples
 #' histboost_info()
 #' @export

@@ -84,7 +84,7 @@ cv_job <- function(run, data, parts, matrices, custom) {
     margins_of = function(set, fold) run_margins(run, 0L, fold)[parts[[fold]][[set]], , drop = FALSE],
     matrix_of = function(set, fold) folds[[fold]]$evals[[set]]
   )
-  round <- function() {
+  round <- function(most) {
     scores <- boost_round(run)
     do.call(cbind, lapply(seq_along(folds), function(fold) scores_of(scores[, fold], fold)))
   }

@@ -1,7 +1,7 @@
 # The loop over rounds that xgb.train() and xgb.cv() share. They describe their work as a `job`, a list of:
 #   model, data, evals      what callbacks are given
 #   previous                what callbacks left on the model that the run goes on from, by name
-#   round()                 adds a round to each of the run's models, and returns their scores
+#   round(most)             adds from one to `most` rounds to each of the run's models, and returns their scores
 #   result(left, round)     what the caller returns, given what the callbacks left and the last round done
 
 run_rounds <- function(run, job, nrounds, callbacks) {
@@ -15,16 +15,18 @@ run_rounds <- function(run, job, nrounds, callbacks) {
   stage <- function(hook) callback_stage(callbacks, hook, job, run)
   before_round <- in_step(stage("f_before_iter"), run)
   after_round <- in_step(stage("f_after_iter"), run)
+  # Coming back to R costs a small table a tenth of its round, so the core does so only when a callback needs it.
+  sees_each_round <- any(vapply(callbacks, function(own) !is.null(own$f_before_iter %||% own$f_after_iter), NA))
   finish <- function(callbacks) job$result(callback_results(callbacks, job, done, scores), done)
 
   stage("f_before_training")(done + 1L, last)
   bar <- if (shows_progress(run, callbacks)) cli::cli_progress_bar("Boosting", total = nrounds)
   undo_on_error(undo = keep_unfinished(run, function() finish(callbacks[names(callbacks) == "evaluation_log"])), {
     while (done < last && !before_round(done + 1L)) {
-      scores <- job$round()
-      done <- done + 1L
+      scores <- job$round(if (sees_each_round) 1L else last - done)
+      done <- run$models[[1]]$state$rounds
       if (after_round(done, scores)) break
-      if (!is.null(bar)) cli::cli_progress_update(id = bar)
+      if (!is.null(bar)) cli::cli_progress_update(set = done - first, id = bar)
     }
     if (done > first) check_learnt(run$models[[1]]$state, job$data$state)
     finish(callbacks)

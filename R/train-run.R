@@ -98,9 +98,9 @@ core_params <- function(params, schema) {
   if (boosters[[params$booster]]$has_trees) resolve_constraints(params, schema) else params
 }
 
-# Adds a round to each model, with its present parameters. Returns the scores: a column for each model, and in it each
-# metric on the first of the sets that are watched, then each on the second, and so on.
-boost_round <- function(run) {
+# Adds a round to each model, or up to `most_rounds`, with its present parameters. Returns the scores: a column for each
+# model, and in it each metric on the first of the sets that are watched, then each on the second, and so on.
+boost_round <- function(run, most_rounds = 1L) {
   changed <- vector("list", length(run$models))
   for (k in seq_along(changed)) {
     state <- .subset2(run$models[[k]], "state")
@@ -109,7 +109,7 @@ boost_round <- function(run) {
     run$last_params[[k]] <- state$params
   }
   reweighs_trees <- "forest" %in% boosters[[run$settings$booster]]$overwrites
-  round <- from_core(core_boost(run$pointer, changed, reweighs_trees))
+  round <- from_core(core_boost(run$pointer, changed, reweighs_trees, most_rounds))
   follow_reports(run, round$models)
   matrix(round$scores, ncol = length(changed))
 }

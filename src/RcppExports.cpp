@@ -82,14 +82,15 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_boost
-Rcpp::List core_boost(SEXP pointer, const Rcpp::List& params, bool with_weights);
-RcppExport SEXP _histboost_core_boost(SEXP pointerSEXP, SEXP paramsSEXP, SEXP with_weightsSEXP) {
+Rcpp::List core_boost(SEXP pointer, const Rcpp::List& params, bool with_weights, int most_rounds);
+RcppExport SEXP _histboost_core_boost(SEXP pointerSEXP, SEXP paramsSEXP, SEXP with_weightsSEXP, SEXP most_roundsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
     Rcpp::traits::input_parameter< bool >::type with_weights(with_weightsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_boost(pointer, params, with_weights));
+    Rcpp::traits::input_parameter< int >::type most_rounds(most_roundsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_boost(pointer, params, with_weights, most_rounds));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -593,7 +594,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_take_rows", (DL_FUNC) &_histboost_core_take_rows, 4},
     {"_histboost_core_nominal", (DL_FUNC) &_histboost_core_nominal, 1},
     {"_histboost_core_start_booster", (DL_FUNC) &_histboost_core_start_booster, 2},
-    {"_histboost_core_boost", (DL_FUNC) &_histboost_core_boost, 3},
+    {"_histboost_core_boost", (DL_FUNC) &_histboost_core_boost, 4},
     {"_histboost_core_boost_together", (DL_FUNC) &_histboost_core_boost_together, 3},
     {"_histboost_core_margins", (DL_FUNC) &_histboost_core_margins, 3},
     {"_histboost_core_end_booster", (DL_FUNC) &_histboost_core_end_booster, 1},

@@ -127,14 +127,18 @@ Rcpp::List core_start_booster(const Rcpp::List& from, const Rcpp::List& machine)
                             Named("derived") = derived);
 }
 
-// One round. `params` has each fold's parameters if they have changed, and otherwise NULL.
+// One round, or as many more up to `most_rounds` as are done in a moment. `params` has each fold's parameters if they
+// have changed, and otherwise NULL.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List core_boost(SEXP pointer, const Rcpp::List& params, bool with_weights) {
+Rcpp::List core_boost(SEXP pointer, const Rcpp::List& params, bool with_weights, int most_rounds) {
   Run& run = run_of(pointer);
   for (R_xlen_t fold = 0; fold < params.size(); ++fold) {
     if (!Rf_isNull(params[fold])) run.booster->set_params(fold, glue::read_params(params[fold]));
   }
-  run.booster->update();
+  const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(20);
+  do {
+    run.booster->update();
+  } while (--most_rounds > 0 && std::chrono::steady_clock::now() < end);
   const std::vector<double> scores = run.booster->evaluate();
   return Rcpp::List::create(Named("models") = report_models(run, with_weights), Named("scores") = scores);
 }
@@ -194,7 +198,9 @@ std::vector<double> core_score(const Rcpp::List& params, SEXP rows, SEXP margins
   const Span<const double> values = glue::doubles(margins);
   if (values.size() != info.rows * outputs) fail("The labels do not have a column for each of the model's targets.");
   std::vector<double> scores;
-  Evaluator(settings, objective, outputs, 0, info, {}).score(context, values, scores);
+  Evaluator(settings, objective, outputs, 0, info, {})
+      .score(
+          context, [&] { return values; }, nullptr, scores);
   return scores;
 }
 

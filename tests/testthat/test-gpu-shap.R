@@ -7,6 +7,7 @@ expect_same_explanations <- function(model, x, on_gpu = x, ...) {
 
 test_that("the GPU explains with the CPU's bits", {
   skip_without_gpu()
+  allow_constant_models()
   withr::local_seed(1)
   x <- mixed_frame(1000)
   y <- target_for(x)
@@ -30,4 +31,13 @@ test_that("and on sparse rows, and in stretches when its memory is short", {
   withr::local_options(histboost.gpu_bytes = 1e5)
   gpu_model <- model_with(model, params = list(device = "cuda"))
   expect_identical(explain(gpu_model, dense), explain(model, dense))
+})
+
+test_that("and with enough rows to fill it, which walk the trees in turn", {
+  skip_without_gpu(is_slow = TRUE)
+  withr::local_seed(3)
+  x <- mixed_frame(60000)
+  model <- fit(x, target_for(x), max_depth = 4)
+  on_gpu <- model_with(model, params = list(device = "cuda"))
+  expect_identical(predict(on_gpu, x, predcontrib = TRUE), predict(model, x, predcontrib = TRUE))
 })

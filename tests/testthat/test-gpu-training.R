@@ -60,3 +60,56 @@ test_that("autoboost() gives the same model on the GPU", {
     expect_identical(fit("cuda"), fit("cpu"))
   }
 })
+
+test_that("metrics that the GPU works out have the CPU's bits", {
+  skip_without_gpu()
+  withr::local_seed(1)
+  x <- cbind(rnorm(3000), sample(3, 3000, TRUE))
+  metrics <- c(
+    "rmse", "rmsle", "mae", "mape", "mphe", "logloss", "error@0.4", "auc", "aucpr", "poisson-nloglik", "gamma-nloglik",
+    "gamma-deviance", "tweedie-nloglik@1.3", "quantile", "expectile"
+  )
+  flags <- as.double(x[, 1] + x[, 2] + rlogis(3000) > 2)
+  for (objective in c("binary:logistic", "count:poisson", "reg:squarederror", "binary:hinge")) {
+    # Weights far from 1 reach digits that a thread does not keep.
+    for (weight in list(NULL, rep_len(c(0, 1e-40, 2.5, 1e25), 3000))) {
+      evals <- list(all = xgb.DMatrix(x, label = flags, weight = weight), one = xgb.DMatrix(x[1:5, ], label = rep(1, 5)))
+      params <- list(objective = objective, eval_metric = metrics, quantile_alpha = 0.3, expectile_alpha = 0.3, seed = 1)
+      log_on <- function(device) {
+        model <- xgb.train(c(params, device = device), xgb.DMatrix(x, label = flags), 2, evals, verbose = 0)
+        as.list(attr(model, "evaluation_log"))
+      }
+      expect_identical(log_on("cuda"), log_on("cpu"))
+    }
+  }
+})
+
+test_that("ranking gradients on the GPU have the CPU's bits, for queries of any length", {
+  skip_without_gpu()
+  withr::local_seed(2)
+  group <- c(1, 2, 3, 31, 32, 33, 34, 100, 300, 5)
+  x <- matrix(round(rnorm(2 * sum(group)), 1), ncol = 2)
+  grades <- replace(findInterval(x[, 1] + rnorm(nrow(x)), 0:2), 537:541, 0)
+  for (case in list(
+    list(objective = "rank:ndcg"), list(objective = "rank:pairwise", lambdarank_num_pair_per_sample = 1000),
+    list(objective = "rank:map", lambdarank_num_pair_per_sample = 3, lambdarank_score_normalization = FALSE),
+    list(objective = "rank:ndcg", ndcg_exp_gain = FALSE, lambdarank_normalization = FALSE)
+  )) {
+    label <- if (case$objective == "rank:map") grades > 0 else grades
+    data <- xgb.DMatrix(x, label = label, group = group, weight = seq_along(group))
+    forest_on <- function(device) xgb.train(c(case, device = device, min_child_weight = 0), data, 3)$state$forest
+    expect_identical(forest_on("cuda"), forest_on("cpu"))
+  }
+})
+
+test_that("leaves refitted on the GPU have the CPU's bits", {
+  skip_without_gpu()
+  withr::local_seed(3)
+  x <- matrix(rnorm(4000), ncol = 2)
+  for (weight in list(NULL, rep_len(0:1, 2000))) {
+    data <- xgb.DMatrix(x, label = round(x + rnorm(4000), 1), weight = weight)
+    params <- list(objective = "reg:absoluteerror", subsample = 0.6, max_depth = 9, seed = 1)
+    forest_on <- function(device) xgb.train(c(params, device = device), data, 2)$state$forest
+    expect_identical(forest_on("cuda"), forest_on("cpu"))
+  }
+})

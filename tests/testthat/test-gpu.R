@@ -1,4 +1,7 @@
-expect_same_on_gpu <- function(...) expect_identical(run_case(..., device = "cuda"), run_case(..., device = "cpu"))
+expect_same_on_gpu <- function(...) {
+  allow_constant_models()
+  expect_identical(run_case(..., device = "cuda"), run_case(..., device = "cpu"))
+}
 
 for (name in names(same_bits_cases)) {
   test_that(paste("the GPU gives the CPU's bits:", name), {
@@ -110,6 +113,7 @@ test_that("approx gives the CPU's model on the GPU", {
 
 test_that("a table on the GPU is binned and predicted as it is on the host", {
   skip_without_gpu()
+  allow_constant_models()
   withr::local_seed(7)
   frame <- cbind(mixed_frame(150000), text = c("b", "a", NA), day = as.Date("2024-01-01") + 1:500, blank = NA)
   for (x in list(frame, mostly_zero_matrix(3000), frame[1, ])) {

@@ -2,6 +2,8 @@
 
 // As much of CUB as histboost uses.
 
+#include <vector>
+
 #include "cuda_runtime.h"
 
 namespace cub {
@@ -54,5 +56,21 @@ template <class T, int kThreads, int kAlgorithm>
 using BlockScan = Collective<T, emulator::Scope::kBlock>;
 template <class T, int kThreads>
 using BlockReduce = Collective<T, emulator::Scope::kBlock>;
+
+struct DeviceRadixSort {
+  template <class T>
+  static cudaError_t SortPairs(void* scratch, size_t& bytes, const T* keys, T* sorted_keys, const T* values,
+                               T* sorted_values, int count, int /*first_bit*/, int bits, cudaStream_t stream) {
+    if (scratch == nullptr) return emulator::answer(&bytes, 1);
+    emulator::enqueue(stream, [=] {
+      std::vector<std::pair<T, int>> order;
+      for (int i = 0; i < count; ++i) order.emplace_back(keys[i] << (64 - bits), i);
+      std::sort(order.begin(), order.end());
+      for (int i = 0; i < count; ++i)
+        sorted_keys[i] = keys[order[i].second], sorted_values[i] = values[order[i].second];
+    });
+    return cudaSuccess;
+  }
+};
 
 }  // namespace cub

@@ -51,6 +51,7 @@ fit_lightgbm <- function(task, threads, ...) {
   valids <- if (is.null(task$held_out)) list() else list(train = data, test = as_data(task$held_out, reference = data))
   if (!is.null(task$nfold)) lightgbm::lgb.cv(params, data, task$nrounds, folds = folds_of(task), verbose = -1)
   model <- lightgbm::lgb.train(params, data, task$nrounds, valids, verbose = -1)
+  lightgbm::lgb.configure_fast_predict(model, params = list(num_threads = threads)) # its quick way for one row
   function(rows, shap = FALSE) {
     predict(model, plain(rows), type = if (shap) "contrib" else "response", params = list(num_threads = threads))
   }

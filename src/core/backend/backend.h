@@ -3,10 +3,19 @@
 // The interface between the boosting loop and a device. Every implementation gives the same bits.
 
 #include "core/data/binned_matrix.h"
-#include "core/objective/objective.h"
+#include "core/metric/metric.h"
 #include "core/tree/grower.h"
 
 namespace histboost {
+
+// A dataset's labels and weights beside its margins on a device, so that only results come back each round.
+class DeviceRows : public DeviceScorer {
+ public:
+  // For each node of a forest of one tree, residual_quantile() of an output's residuals in it, without weights; or NaN
+  // if it has none. Only the rows in the `sample` count, and of those only the ones with any weight.
+  virtual std::vector<double> leaf_quantiles(const BinnedForest& tree, size_t output, const RowSample& sample,
+                                             double alpha) = 0;
+};
 
 // The raw predictions for a matrix's rows, kept up to date as trees are added.
 class Margins {
@@ -23,6 +32,9 @@ class Margins {
   // Margins that are kept in that array need neither.
   virtual void fetch(size_t /*first*/, size_t /*count*/) {}
   virtual void send(size_t /*first*/, size_t /*count*/) {}
+
+  // Null unless the margins are on a device. Every call must bring the same rows.
+  virtual DeviceRows* with_labels(const RowInfo& /*info*/) { return nullptr; }
 };
 
 // What is to be learnt from a matrix's rows. Several models may learn side by side, as the folds of a cross-validation
@@ -45,6 +57,13 @@ class Learner : public SplitFinder {
 
   // Of a pointwise objective, for all of a model's outputs, at their present margins.
   virtual void compute_gradients(const Objective& objective, size_t model) = 0;
+
+  // The same for ranking, unless it returns false and leaves them to the host.
+  virtual bool compute_ranking_gradients(const LambdaRank& /*loss*/) { return false; }
+
+  // Does sample_by_gradient() to its own gradients for a tree, if it can.
+  virtual bool can_sample_by_gradient() const { return false; }
+  virtual void sample_by_gradient(size_t /*output*/, double /*fraction*/, Random /*tree*/) {}
 
   // Takes the gradients of some outputs from the host instead.
   virtual void set_gradients(size_t first_output, Span<const Gradient> gradients) = 0;

@@ -1,5 +1,6 @@
 #include "core/base/context.h"
 
+#include <cmath>
 #include <system_error>
 
 #ifdef __linux__
@@ -26,13 +27,20 @@ bool wait_briefly(const Condition& condition) {
 
 }  // namespace
 
-ThreadPool::~ThreadPool() {
+void ThreadPool::stop_workers() {
   {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
   }
   wake_.notify_all();
   for (std::thread& worker : workers_) worker.join();
+  workers_.clear();
+  stopping_ = false;
+}
+
+void ThreadPool::shrink(int size) {
+  if (workers_.size() >= static_cast<size_t>(size)) stop_workers();
+  size_ = std::min(size_, size);
 }
 
 void ThreadPool::run(size_t tasks, const Body& body) {
@@ -82,6 +90,9 @@ void ThreadPool::work(int thread) {
     left = unclaimed_;
   }
 }
+
+// That is 3 threads for 100,000 cells, 7 for two million, and 16 for 30 million.
+void Context::size_team_for(double cells) { pool_.shrink(static_cast<int>(std::min(std::cbrt(cells) / 20, 1e6)) + 1); }
 
 void Context::checkpoint() {
   if (pool_.failed()) fail("Abandoned after a fault on another thread.");  // the first fault is the one reported

@@ -24,10 +24,12 @@ class ThreadPool {
   using Body = std::function<void(size_t task, int thread)>;
 
   explicit ThreadPool(int size) : size_(size) {}
-  ~ThreadPool();
+  ~ThreadPool() { stop_workers(); }
 
   // The number of threads, counting the owner, which is thread 0.
   int size() const { return size_; }
+
+  void shrink(int size);
 
   // Returns when all tasks have ended. Once one throws, the rest are skipped and its exception is rethrown here.
   void run(size_t tasks, const Body& body);
@@ -36,6 +38,7 @@ class ThreadPool {
   bool failed() const { return failed_.load(std::memory_order_relaxed); }
 
  private:
+  void stop_workers();
   void run_worker(int thread);
   void work(int thread);
   bool should_wake() const { return unclaimed_ > 0 || stopping_; }
@@ -88,6 +91,10 @@ class Context {
   Communicator across_rows() const { return resources_.across_rows; }
   Communicator across_columns() const { return resources_.across_columns; }
   void warn(const std::string& message) const { resources_.warn(message); }
+
+  // Uses no more threads from now on than work on this many cells repays. Threads meet several times for each level of
+  // a tree, and a meeting costs more the more of them there are.
+  void size_team_for(double cells);
 
   // Throws if the work has been interrupted, or has failed on another thread. Cheap enough for every microsecond.
   void checkpoint();

@@ -11,22 +11,38 @@ namespace histboost {
 // It is one long fixed-point number in base 2^32, whose digits are wide enough to put off carrying until the end.
 class ExactSum {
  public:
-  void add(double x) {
+  static constexpr size_t kDigits = 68;
+
+  // What a finite number adds to three digits, from the `first` up.
+  struct Parts {
+    unsigned first;
+    int64_t amounts[3];
+  };
+
+  HB_HD static bool is_finite(double x) { return (bit_cast<uint64_t>(x) >> 52 & 0x7ff) != 0x7ff; }
+
+  HB_HD static Parts parts_of(double x) {
     const auto bits = bit_cast<uint64_t>(x);
     const auto exponent = static_cast<unsigned>(bits >> 52) & 0x7ff;
-    if (exponent == 0x7ff) {
-      not_finite_ += x;
-      return;
-    }
     const uint64_t mantissa = (bits & 0xfffffffffffff) | (static_cast<uint64_t>(exponent != 0) << 52);
     const unsigned position = larger(exponent, 1U);
     const uint64_t upper = mantissa >> (32 - position % 32);
     const int64_t sign = x < 0 ? -1 : 1;
-    int64_t* digit = &digits_[position / 32];
-    digit[0] += sign * static_cast<uint32_t>(mantissa << (position % 32));
-    digit[1] += sign * static_cast<uint32_t>(upper);
-    digit[2] += sign * static_cast<uint32_t>(upper >> 32);
+    return {position / 32,
+            {sign * static_cast<uint32_t>(mantissa << (position % 32)), sign * static_cast<uint32_t>(upper),
+             sign * static_cast<uint32_t>(upper >> 32)}};
   }
+
+  void add(double x) {
+    if (!is_finite(x)) {
+      not_finite_ += x;
+      return;
+    }
+    const Parts parts = parts_of(x);
+    HB_UNROLL for (unsigned i = 0; i < 3; ++i) add_to_digit(parts.first + i, parts.amounts[i]);
+  }
+
+  void add_to_digit(size_t digit, int64_t amount) { digits_[digit] += amount; }
 
   void add(const ExactSum& other) {
     for (size_t i = 0; i < digits_.size(); ++i) digits_[i] += other.digits_[i];
@@ -50,7 +66,7 @@ class ExactSum {
   }
 
  private:
-  using Digits = std::array<int64_t, 68>;
+  using Digits = std::array<int64_t, kDigits>;
 
   // Brings every digit but the last into [0, 2^32); the last then holds the sign.
   static void carry(Digits& digits) {

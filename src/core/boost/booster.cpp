@@ -116,7 +116,9 @@ std::vector<double> Booster::evaluate() {
   std::vector<double> scores;
   for (size_t fold = 0; fold < folds(); ++fold) {
     for (Evaluator& evaluator : folds_[fold].evaluators) {
-      if (evaluator.has_metrics()) evaluator.score(context_, margins(evaluator.set(), fold), scores);
+      const size_t set = evaluator.set();
+      evaluator.score(
+          context_, [&] { return margins(set, fold); }, outputs() == 1 ? device_rows(set) : nullptr, scores);
     }
   }
   return scores;

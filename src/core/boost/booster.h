@@ -13,6 +13,7 @@
 #include <memory>
 #include <vector>
 
+#include "core/backend/backend.h"
 #include "core/base/buffer.h"
 #include "core/boost/dataset.h"
 #include "core/boost/evaluator.h"
@@ -85,13 +86,15 @@ class Booster {
   // Adds one round to the model of the round's fold, apart from counting it.
   virtual void boost() = 0;
   virtual void params_changed(size_t /*fold*/) {}
+  // A dataset's rows, if a device has the margins of them all, for one model.
+  virtual DeviceRows* device_rows(size_t /*set*/) { return nullptr; }
 
   FoldState& current() { return folds_[round_.fold]; }
   size_t outputs() const { return model().outputs(); }
   // The round's gradients, from the margins as they are at the first call.
   Span<Gradient> host_gradients();
-  // Whether a back end can work them out by itself instead.
-  bool has_plain_objective() { return !custom_objective_ && is_pointwise(current().objective); }
+  // Whether a back end may work them out by itself instead.
+  bool needs_gradients() const { return !custom_objective_ && !round_.has_gradients; }
   // A fold's part of margins_, and that part set back to what it is before any round.
   Span<double> margins_of(size_t set, size_t fold) const;
   Span<double> reset_margins(size_t set, size_t fold);

@@ -44,10 +44,19 @@ void Evaluator::take_rows(Span<const double> matrix, std::vector<double>& out) c
   }
 }
 
-void Evaluator::score(Context& context, Span<const double> margins, std::vector<double>& scores) {
-  take_rows(margins, predictions_);
-  to_responses(context, objective_, predictions_);
-  for (const Score& metric : metrics_) scores.push_back(metric(context, predictions_, info_));
+void Evaluator::score(Context& context, const std::function<Span<const double>()>& fetch, DeviceScorer* scorer,
+                      std::vector<double>& scores) {
+  const std::optional<Link> link = plain_link(objective_);
+  bool has_predictions = false;
+  for (const Metric& metric : metrics_) {
+    const std::optional<double> score =
+        scorer != nullptr && link && metric.on_device ? metric.on_device(*scorer, *link) : std::nullopt;
+    if (!score && !std::exchange(has_predictions, true)) {
+      take_rows(fetch(), predictions_);
+      to_responses(context, objective_, predictions_);
+    }
+    scores.push_back(score ? *score : metric.on_host(context, predictions_, info_));
+  }
 }
 
 }  // namespace histboost

@@ -12,10 +12,11 @@ class Evaluator {
             Span<const int32_t> rows);
 
   size_t set() const { return set_; }
-  bool has_metrics() const { return !metrics_.empty(); }
 
-  // Appends a score for each metric. `margins` are those of the whole dataset.
-  void score(Context& context, Span<const double> margins, std::vector<double>& scores);
+  // Appends a score for each metric. fetch() gives the margins of the whole dataset, and is not called if the dataset's
+  // `scorer`, which may be null, can work them all out.
+  void score(Context& context, const std::function<Span<const double>()>& fetch, DeviceScorer* scorer,
+             std::vector<double>& scores);
 
  private:
   // The chosen rows of a matrix that has all of the dataset's.
@@ -27,7 +28,7 @@ class Evaluator {
   Span<const int32_t> rows_;
   RowInfo info_;
   std::vector<std::vector<double>> copies_;  // which info_ borrows, if rows are chosen
-  std::vector<Score> metrics_;
+  std::vector<Metric> metrics_;
   std::vector<double> predictions_;
 };
 

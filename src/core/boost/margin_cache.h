@@ -41,6 +41,8 @@ class MarginCache {
     own_margins_.reset();
   }
 
+  DeviceRows* device_rows() { return margins_ != nullptr ? margins_->with_labels(data_.info) : nullptr; }
+
   // If ranks split the columns, this rank's part of the dataset's bins among the others'.
   const distributed::ColumnShare* column_share() {
     if (context_.across_columns().is_alone()) return nullptr;

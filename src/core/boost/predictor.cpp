@@ -180,9 +180,7 @@ Predictor::Compiled& Predictor::compile(const PredictRequest& request, const Bat
 
 ShapForest Predictor::shap_forest(const PredictRequest& request, const Cuts& cuts,
                                   Span<const FeatureMatch> matches) const {
-  std::vector<Tree> trees;
-  chosen_trees(request)([&](const Tree& tree) { trees.push_back(tree); });
-  return {trees, model_.outputs(), cuts, matches};
+  return {chosen_trees(request), model_.forest.arrays().left.size(), model_.outputs(), cuts, matches};
 }
 
 void Predictor::sum_up(Context& context, const PredictRequest& request, Span<double> result,

@@ -6,6 +6,13 @@
 
 namespace histboost {
 
+// A node whose quantile is NaN keeps its value.
+inline void set_leaves(const std::vector<double>& quantiles, double eta, size_t k, Tree& tree) {
+  for (size_t node = 0; node < quantiles.size(); ++node) {
+    if (!std::isnan(quantiles[node])) tree.value(node, k) = eta * quantiles[node];
+  }
+}
+
 // Sets each leaf to `eta` times the objective's quantile of its rows' residuals. `leaves` has each row's leaf, or -1
 // for a row that the tree did not learn from, and `margins` is rows x outputs.
 inline void refit_leaves(Context& context, const Objective& objective, const RowInfo& info, Span<const double> margins,
@@ -41,10 +48,7 @@ inline void refit_leaves(Context& context, const Objective& objective, const Row
       }
     });
     const double alpha = leaf_quantile(objective, output).value_or(0.5);
-    const std::vector<double> quantiles = run_quantiles(context, residuals, starts, alpha, weighted);
-    for (size_t node = 0; node < nodes; ++node) {
-      if (!std::isnan(quantiles[node])) tree.value(node, k) = eta * quantiles[node];
-    }
+    set_leaves(run_quantiles(context, residuals, starts, alpha, weighted), eta, k, tree);
   }
 }
 

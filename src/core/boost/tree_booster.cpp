@@ -39,18 +39,15 @@ std::vector<Tree> TreeBooster::grow_round(double weight) {
 // `num_parallel_tree` trees for the first output, then for the second, and so on. They go into the training margins.
 std::vector<Tree> TreeBooster::grow_trees(double weight) {
   const TreeParams& params = tree_params_[round_.fold];
-  const Objective& objective = current().objective;
-  if (params.samples_by_gradient) {
-    host_gradients();
-  } else if (has_plain_objective() && !round_.has_gradients) {
-    learner_->compute_gradients(objective, round_.fold);
-  } else {
-    learner_->set_gradients(0, host_gradients());
-  }
+  samples_on_host(params) ? static_cast<void>(host_gradients()) : prepare_gradients();
 
-  const bool refits = leaf_quantile(objective, 0).has_value();
-  const Span<const double> now = refits ? margins(0, round_.fold) : Span<const double>();
-  const std::vector<double> margins_before(now.begin(), now.end());
+  // Parallel trees are all refitted to the margins as they are before the first.
+  const bool refits = leaf_quantile(current().objective, 0).has_value();
+  std::vector<double> margins_before;
+  if (refits && params.num_parallel_tree > 1) {
+    const Span<const double> now = margins(0, round_.fold);
+    margins_before.assign(now.begin(), now.end());
+  }
 
   std::vector<Tree> trees(current().model.trees_per_round());
   for (size_t i = 0; i < trees.size(); ++i) {
@@ -68,24 +65,53 @@ std::vector<Tree> TreeBooster::grow_trees(double weight) {
   return trees;
 }
 
+void TreeBooster::prepare_gradients() {
+  const Objective& objective = current().objective;
+  if (needs_gradients() && is_pointwise(objective)) return learner_->compute_gradients(objective, round_.fold);
+  const auto* ranking = std::get_if<LambdaRank>(&objective);
+  if (needs_gradients() && ranking != nullptr && learner_->compute_ranking_gradients(*ranking)) return;
+  learner_->set_gradients(0, host_gradients());
+}
+
+// A learner samples by gradient in place. That would not do for a second tree, or tell a refit which rows were kept.
+bool TreeBooster::samples_on_host(const TreeParams& params) {
+  return params.samples_by_gradient && (!learner_->can_sample_by_gradient() || params.num_parallel_tree > 1 ||
+                                        leaf_quantile(current().objective, 0).has_value());
+}
+
+DeviceRows* TreeBooster::device_rows(size_t set) {
+  return folds_[0].weights.empty() && context_.across_rows().is_alone() ? cache(set).device_rows() : nullptr;
+}
+
 RowSample TreeBooster::sample_rows(const TreeParams& params, size_t output, Random random) {
   const RowInfo& info = current().info;
-  sampled_.resize(params.samples_by_gradient ? info.rows * task_.leaf_size : 0);
+  sampled_.resize(samples_on_host(params) ? info.rows * task_.leaf_size : 0);
   if (!params.samples_by_gradient) return {random, params.subsample, has_idle_rows_[round_.fold], info.first_row};
+  if (!samples_on_host(params)) {
+    learner_->sample_by_gradient(output, params.subsample, random);
+    return {random, 1, true};
+  }
   sample_by_gradient(context_, host_gradients().subspan(output * info.rows, sampled_.size()), info, params.subsample,
                      random, sampled_);
   learner_->set_gradients(output, sampled_);
   return {random, 1, true};
 }
 
-void TreeBooster::refit(GrownTree& grown, const RowSample& sample, Span<const double> margins, double eta) {
+// With no `before`, to the margins as they are.
+void TreeBooster::refit(GrownTree& grown, const RowSample& sample, Span<const double> before, double eta) {
+  const bool is_plain = before.empty() && sampled_.empty() && task_.leaf_size == 1 && !has_graded_weights_;
+  if (DeviceRows* rows = is_plain ? device_rows(0) : nullptr) {
+    const double alpha = leaf_quantile(current().objective, grown.tree.output).value_or(0.5);
+    return set_leaves(rows->leaf_quantiles(grown.binned, grown.tree.output, sample, alpha), eta, 0, grown.tree);
+  }
   const Buffer<int32_t> leaves(task_.rows());
   learner_->margins().find_leaves(grown.binned, leaves);
   for (size_t row = 0; !sample.takes_all() && row < leaves.size(); ++row) {
     const bool is_idle = !sampled_.empty() && MaxGradient::of(&sampled_[row], leaves.size(), task_.leaf_size).is_zero();
     if (is_idle || !sample.draws(row)) leaves[row] = -1;
   }
-  refit_leaves(context_, current().objective, current().info, margins, leaves, eta, grown.tree);
+  refit_leaves(context_, current().objective, current().info, before.empty() ? margins(0, round_.fold) : before, leaves,
+               eta, grown.tree);
 }
 
 // Puts a round's trees through `refresh` and `prune` as the parameters list them, and adds them to all the margins.

@@ -32,8 +32,11 @@ class TreeBooster : public Booster {
  private:
   // tree_booster.cpp: a round.
   std::vector<Tree> grow_trees(double weight);
+  void prepare_gradients();
+  bool samples_on_host(const TreeParams& params);
   RowSample sample_rows(const TreeParams& params, size_t output, Random random);
-  void refit(GrownTree& grown, const RowSample& sample, Span<const double> margins, double eta);
+  DeviceRows* device_rows(size_t set) override;
+  void refit(GrownTree& grown, const RowSample& sample, Span<const double> before, double eta);
   void apply_updaters(std::vector<Tree>& trees);
 
   // tree_setup.cpp: the bins and the learner that rounds work with.
@@ -55,6 +58,7 @@ class TreeBooster : public Booster {
   TrainingTask task_;
   std::vector<bool> has_idle_rows_;  // by fold: whether any row has no weight
   std::optional<exact::SortedColumns> sorted_;
+  bool has_graded_weights_ = false;
   std::vector<double> gain_scales_;  // by fold
   std::vector<uint8_t> has_missing_;
   ColumnMap columns_;

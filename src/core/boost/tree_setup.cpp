@@ -47,6 +47,7 @@ TreeBooster::TreeBooster(Context& context, Training training) : Booster(context,
     task_.infos.push_back(fold.info);
     gain_scales_.push_back(gain_scale(context, fold.model.params, fold.info));
   }
+  has_graded_weights_ = has_graded_weights(context, info(0));
   for (size_t set = 0; set < sets_.size(); ++set) {
     for (size_t fold = 0; fold < folds(); ++fold) reset_margins(set, fold);
     caches_.emplace_back(context, sets_[set], margins_[set], model().schema.size_with_derived(), outputs());
@@ -57,6 +58,10 @@ TreeBooster::TreeBooster(Context& context, Training training) : Booster(context,
   } else {
     backend_ = make_backend(context);
     if (!sets_[0].bins) bin_training_rows({});
+    size_t rows = 0;
+    for (const Dataset& set : sets_) rows += set.info.rows;
+    context.size_team_for(static_cast<double>(rows) *
+                          static_cast<double>(sets_[0].bins->cuts().size() * task_.leaf_size));
     start_on_bins();
   }
 

@@ -105,6 +105,11 @@ void RowGradients::set(size_t first_output, Span<const Gradient> gradients) {
   std::copy(gradients.begin(), gradients.end(), &exact_[first_output * task_.rows()]);
 }
 
+void RowGradients::sample_by_gradient(size_t output, double fraction, Random tree) {
+  const Span<Gradient> own(&exact_[output * task_.rows()], task_.leaf_size * task_.rows());
+  histboost::sample_by_gradient(context_, own, task_.infos.front(), fraction, tree, own);
+}
+
 // Adds up kernel(first_row, count, row_at) over the pages, where row_at(i) is a page's ith sampled row.
 template <class Result, class Kernel>
 Result RowGradients::sum_over_root(const NodeRows& rows, const Kernel& kernel) {

@@ -14,6 +14,7 @@ class RowGradients {
 
   void compute(Objective objective, size_t model);
   void set(size_t first_output, Span<const Gradient> gradients);
+  void sample_by_gradient(size_t output, double fraction, Random tree);
 
   // Draws the sample into `rows` as their root, and measures its gradients.
   MaxGradient sample_root(size_t output, const RowSample& sample, NodeRows& rows);

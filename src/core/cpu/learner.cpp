@@ -21,6 +21,11 @@ class CpuLearner final : public BinLearner {
     gradients_.set(first_output, gradients);
   }
 
+  bool can_sample_by_gradient() const override { return true; }
+  void sample_by_gradient(size_t output, double fraction, Random tree) override {
+    gradients_.sample_by_gradient(output, fraction, tree);
+  }
+
   MaxGradient sample_root(size_t output, const RowSample& sample) override {
     return gradients_.sample_root(output, sample, rows_);
   }

@@ -69,10 +69,34 @@ __global__ void __launch_bounds__(kRoundThreads)
   if (threadIdx.x == 0) block_stats[blockIdx.x] = stats;
 }
 
+// Notes a row's gradient_size(), and counts it unless that is zero.
+struct MeasureSize {
+  const Gradient* gradients;
+  size_t rows;
+  size_t outputs;
+  double* sizes;
+
+  __device__ Summand operator()(size_t row) const {
+    sizes[row] = gradient_size(gradients + row, rows, outputs);
+    return {0, sizes[row] != 0 ? 1 : 0};
+  }
+};
+
+struct SizeBelow {
+  const double* sizes;
+  double threshold;
+
+  __device__ Summand operator()(size_t row) const {
+    return sizes[row] < threshold ? Summand{sizes[row]} : Summand{0, 1};
+  }
+};
+
 }  // namespace
 
 RowGradients::RowGradients(Device& device, const TrainingTask& task)
-    : stream_(device.stream),
+    : device_(device),
+      task_(task),
+      stream_(device.stream),
       rows_(task.rows()),
       outputs_(task.outputs),
       leaf_size_(task.leaf_size),
@@ -80,7 +104,8 @@ RowGradients::RowGradients(Device& device, const TrainingTask& task)
       lower_bounds_(device.upload(task.infos.front().lower_bounds)),
       upper_bounds_(device.upload(task.infos.front().upper_bounds)),
       exact_(task.cells()),
-      words_{DeviceArray<PackedPair>(rows_ * leaf_size_)} {
+      words_{DeviceArray<PackedPair>(rows_ * leaf_size_)},
+      summer_(device.stream) {
   for (const RowInfo& info : task.infos) weights_.push_back(device.upload(info.weights));
 }
 
@@ -94,6 +119,32 @@ void RowGradients::compute(const Objective& objective, size_t model, const doubl
                            exact_.data()};
   for_each_pass(objective, all, outputs_, [&](const auto& loss, GradientArrays arrays, size_t outputs) {
     compute_with(stream_, loss, arrays, outputs);
+  });
+}
+
+bool RowGradients::compute(const LambdaRank& loss, const double* margins) {
+  if (!ranking_) ranking_ = task_.infos.size() == 1 ? RankingGradients::make(device_, loss, task_.infos[0]) : nullptr;
+  if (*ranking_) (*ranking_)->compute(margins, exact_.data());
+  return *ranking_ != nullptr;
+}
+
+void RowGradients::sample_by_gradient(size_t output, double fraction, Random tree) {
+  Gradient* gradients = exact_.data() + output * rows_;
+  double* sizes = sizes_.reserve(rows_);
+  const size_t rows = rows_;
+  const size_t outputs = leaf_size_;
+  const auto active_rows = static_cast<double>(summer_.sum(rows, MeasureSize{gradients, rows, outputs, sizes}).count);
+  const auto measure = [&](double threshold) {
+    const Summand totals = summer_.sum(rows, SizeBelow{sizes, threshold});
+    return SizeTotals{totals.value, static_cast<double>(totals.count)};
+  };
+  const double threshold = find_threshold(measure, fraction * active_rows);
+  const Random random = stream(tree, Draw::rows);
+  stream_.for_each(rows, [=] __device__(size_t row) {
+    const double weight = sampling_weight(sizes[row], threshold, random.uniform(row));
+    for (size_t cell = row; cell < outputs * rows; cell += rows) {
+      gradients[cell] = weighted({gradients[cell].g, gradients[cell].h}, weight);
+    }
   });
 }
 

@@ -2,6 +2,8 @@
 
 #include "core/backend/backend.h"
 #include "core/gpu/device_matrix.cuh"
+#include "core/gpu/exact_sum.cuh"
+#include "core/gpu/ranking.cuh"
 #include "core/tree/fixed_point.h"
 #include "core/tree/sampling.h"
 
@@ -14,7 +16,9 @@ class RowGradients {
 
   // `margins` are those of all the models.
   void compute(const Objective& objective, size_t model, const double* margins);
+  bool compute(const LambdaRank& loss, const double* margins);
   void set(size_t first_output, Span<const Gradient> gradients);
+  void sample_by_gradient(size_t output, double fraction, Random tree);
 
   // Lists each slab's sampled rows in its own part of `rows`, and measures their gradients.
   MaxGradient sample_root(const DeviceMatrix& matrix, size_t output, const RowSample& sample, uint32_t* rows);
@@ -31,6 +35,8 @@ class RowGradients {
   };
 
  private:
+  Device& device_;
+  const TrainingTask& task_;
   const Stream& stream_;
   size_t rows_;
   size_t outputs_;
@@ -42,6 +48,10 @@ class RowGradients {
   DeviceArray<Gradient> exact_;
   std::array<DeviceArray<PackedPair>, kMaxPlanes> words_;
   Planes planes_{};
+
+  std::optional<std::unique_ptr<RankingGradients>> ranking_;  // once it has been asked for
+  DeviceArray<double> sizes_;
+  ExactSummer summer_;
 
   DeviceArray<SampleStats> slab_stats_;  // one a slab
   PinnedArray<SampleStats> host_slab_stats_;

@@ -35,6 +35,13 @@ class GpuLearner final : public BinLearner {
   void set_gradients(size_t first_output, Span<const Gradient> gradients) override {
     gradients_.set(first_output, gradients);
   }
+  bool compute_ranking_gradients(const LambdaRank& loss) override {
+    return gradients_.compute(loss, margins_.values());
+  }
+  bool can_sample_by_gradient() const override { return true; }
+  void sample_by_gradient(size_t output, double fraction, Random tree) override {
+    gradients_.sample_by_gradient(output, fraction, tree);
+  }
   void add(const GrownTree& grown) override { margins_.add(grown.binned); }
 
   MaxGradient sample_root(size_t output, const RowSample& sample) override {

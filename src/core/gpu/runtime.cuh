@@ -13,6 +13,7 @@
 
 #include <cub/block/block_reduce.cuh>
 #include <cub/block/block_scan.cuh>
+#include <cub/device/device_radix_sort.cuh>
 #include <cub/warp/warp_scan.cuh>
 
 #include "core/gpu/gpu.h"
@@ -186,6 +187,17 @@ class Stream {
   size_t select(size_t count, int32_t* out, const Test& test) const {
     const thrust::counting_iterator<int32_t> first(0);
     return thrust::copy_if(policy(), first, first + count, out, test) - out;
+  }
+
+  // A stable sort by the keys' lowest `bits`, from one pair of arrays into another. With no `scratch`, it only returns
+  // how many bytes that must have.
+  template <class T>
+  size_t sort_pairs(Span<uint8_t> scratch, std::array<T*, 2> keys, std::array<T*, 2> values, size_t count,
+                    int bits) const {
+    size_t bytes = scratch.size();
+    check(cub::DeviceRadixSort::SortPairs(scratch.data(), bytes, keys[0], keys[1], values[0], values[1],
+                                          static_cast<int>(count), 0, bits, stream_));
+    return bytes;
   }
 
   // Returns how many values are left.

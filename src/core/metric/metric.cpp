@@ -28,7 +28,7 @@ struct MetricRequest {
     if (!condition) fail("`eval_metric` ", name, " needs ", what, ".");
   }
   // Without groups, all the rows are one query.
-  Score by_query(const Score& score) const { return info.has_groups ? score : pooled(score, outputs); }
+  Metric by_query(const Score& score) const { return info.has_groups ? score : pooled(score, outputs); }
 };
 
 namespace {
@@ -42,24 +42,30 @@ Cutoff cutoff(Request r) {
 }
 
 template <class Loss>
-Score at_levels(Request r, Loss loss) {
+Metric at_levels(Request r) {
   const std::vector<double>& alphas = r.params[r.name + "_alpha"].numbers;
   r.require(!alphas.empty(), "`" + r.name + "_alpha`");
   r.require(alphas.size() * r.info.targets == r.outputs,
             "an output for each `" + r.name + "_alpha`, but the model has " + std::to_string(r.outputs));
-  return mean_over_levels(alphas, loss);
+  return mean_over_levels<Loss>(alphas);
 }
 
-Score area(Request r, const Score& of_all, const Score& of_queries) {
+Metric area(Request r, const Score& of_all, const Score& of_queries) {
   return r.outputs == 1 && r.info.has_groups ? of_queries : pooled(of_all, r.outputs);
 }
 
-Score tweedie(Request r) {
-  r.require(r.argument() >= 1 && r.argument() < 2, "a power of at least 1 and below 2");
-  return mean_of(losses::tweedie(r.argument()));
+Metric roc_area(Request r) {
+  Metric metric = area(r, auc::roc, auc::roc_by_query);
+  if (!r.info.has_groups) metric.on_device = [](DeviceScorer& scorer, Link link) { return scorer.roc_area(link); };
+  return metric;
 }
 
-Score ams(Request r) {
+Metric tweedie(Request r) {
+  r.require(r.argument() >= 1 && r.argument() < 2, "a power of at least 1 and below 2");
+  return mean_of(losses::Tweedie{r.argument()});
+}
+
+Metric ams(Request r) {
   r.require(r.argument() >= 0 && r.argument() <= 1, "a share of the rows, from 0 to 1");
   return pooled(median_significance(r.argument()), 1);
 }
@@ -68,28 +74,28 @@ std::vector<MetricSpec> declare_metrics() {
   using S = MetricSpec;
   const std::string top = "of each group's top `x` rows, by default 32";
   return {
-      {"rmse", S::kEachLabel, false, [](Request) { return root_mean_square_of(losses::difference); }},
-      {"rmsle", S::kEachLabel, false, [](Request) { return root_mean_square_of(losses::log_ratio); }},
-      {"mae", S::kEachLabel, false, [](Request) { return mean_of(losses::absolute); }},
-      {"mape", S::kEachLabel, false, [](Request) { return mean_of(losses::relative); }},
+      {"rmse", S::kEachLabel, false, [](Request) { return root_of(mean_of(losses::Squared())); }},
+      {"rmsle", S::kEachLabel, false, [](Request) { return root_of(mean_of(losses::SquaredLog())); }},
+      {"mae", S::kEachLabel, false, [](Request) { return mean_of(losses::Absolute()); }},
+      {"mape", S::kEachLabel, false, [](Request) { return mean_of(losses::Relative()); }},
       {"mphe", S::kEachLabel, false,
-       [](Request r) { return mean_of(losses::pseudo_huber(r.params.number("huber_slope"))); }},
-      {"logloss", S::kEachLabel, false, [](Request) { return mean_of(losses::logistic); }},
-      {"error", S::kEachLabel, false, [](Request r) { return mean_of(losses::misclassified(r.argument(0.5))); },
+       [](Request r) { return mean_of(losses::PseudoHuber{r.params.number("huber_slope")}); }},
+      {"logloss", S::kEachLabel, false, [](Request) { return mean_of(losses::Logistic()); }},
+      {"error", S::kEachLabel, false, [](Request r) { return mean_of(losses::Misclassified{r.argument(0.5)}); },
        "at the threshold `x`, by default 0.5"},
-      {"auc", S::kEachLabel | S::kClasses, true, [](Request r) { return area(r, auc::roc, auc::roc_by_query); }},
+      {"auc", S::kEachLabel | S::kClasses, true, roc_area},
       {"aucpr", S::kEachLabel | S::kClasses, true, [](Request r) { return area(r, auc::pr, auc::pr_by_query); }},
-      {"mlogloss", S::kClasses, false, [](Request r) { return mlogloss(r.outputs); }},
-      {"merror", S::kClasses, false, [](Request r) { return merror(r.outputs); }},
-      {"poisson-nloglik", S::kEachLabel, false, [](Request) { return mean_of(losses::poisson); }},
-      {"gamma-nloglik", S::kEachLabel, false, [](Request) { return mean_of(losses::gamma); }},
-      {"gamma-deviance", S::kEachLabel, false, [](Request) { return mean_of(losses::gamma_deviance); }},
+      {"mlogloss", S::kClasses, false, [](Request r) { return Metric(mlogloss(r.outputs)); }},
+      {"merror", S::kClasses, false, [](Request r) { return Metric(merror(r.outputs)); }},
+      {"poisson-nloglik", S::kEachLabel, false, [](Request) { return mean_of(losses::Poisson()); }},
+      {"gamma-nloglik", S::kEachLabel, false, [](Request) { return mean_of(losses::Gamma()); }},
+      {"gamma-deviance", S::kEachLabel, false, [](Request) { return mean_of(losses::GammaDeviance()); }},
       {"tweedie-nloglik", S::kEachLabel, false, tweedie, "at the power `x`"},
-      {"quantile", S::kLevels, false, [](Request r) { return at_levels(r, losses::pinball); }},
-      {"expectile", S::kLevels, false, [](Request r) { return at_levels(r, losses::expectile); }},
-      {"cox-nloglik", S::kOneLabel, false, [](Request) { return pooled(cox_nloglik(), 1); }},
-      {"aft-nloglik", S::kBounds, false, [](Request r) { return aft_nloglik(Aft(r.params)); }},
-      {"interval-regression-accuracy", S::kBounds, true, [](Request) { return Score(interval_accuracy); }},
+      {"quantile", S::kLevels, false, [](Request r) { return at_levels<losses::Pinball>(r); }},
+      {"expectile", S::kLevels, false, [](Request r) { return at_levels<losses::Expectile>(r); }},
+      {"cox-nloglik", S::kOneLabel, false, [](Request) { return Metric(pooled(cox_nloglik(), 1)); }},
+      {"aft-nloglik", S::kBounds, false, [](Request r) { return Metric(aft_nloglik(Aft(r.params))); }},
+      {"interval-regression-accuracy", S::kBounds, true, [](Request) { return Metric(interval_accuracy); }},
       {"ams", S::kOneLabel, true, ams, "of the top share `x` of the rows, or at 0 the best share"},
       {"ndcg", S::kOneLabel, true,
        [](Request r) { return r.by_query(ndcg(cutoff(r), r.params.flag("ndcg_exp_gain"))); }, top},
@@ -114,7 +120,7 @@ const std::vector<MetricSpec>& metric_specs() {
   return specs;
 }
 
-Score make_metric(const std::string& name, const Params& params, size_t outputs, const RowInfo& info) {
+Metric make_metric(const std::string& name, const Params& params, size_t outputs, const RowInfo& info) {
   const bool has_classes = outputs > 1 && params.number("num_class") == outputs && info.targets == 1;
   int inputs = outputs == 1 ? MetricSpec::kBounds : 0;
   if (info.targets > 0) inputs |= MetricSpec::kLevels | (has_classes ? MetricSpec::kClasses : 0);

@@ -1,6 +1,7 @@
 #include "core/objective/lambda_rank.h"
 
 #include "core/objective/queries.h"
+#include "core/objective/rank_pairs.h"
 
 namespace histboost {
 namespace {
@@ -38,14 +39,6 @@ class alignas(64) PairSums {
   const std::vector<PositionLoss>& position_losses() const { return position_losses_; }
 
  private:
-  // For ranks i < j. The gradient is i's, and j's is its negative.
-  struct Pair {
-    double g;
-    double h;
-    double change;
-  };
-
-  // Every measure changes, when ranks i < j swap, by their difference in gain times upper_[i] - lower_[j].
   void prepare() {
     const size_t size = ranking_.size();
     for (auto* array : {&scores_, &gains_, &upper_, &lower_, &odds_, &row_change_}) array->resize(size);
@@ -59,7 +52,7 @@ class alignas(64) PairSums {
       lower_[i] = 0;
     }
     if (loss_.measure == Measure::ndcg) prepare_ndcg();
-    if (loss_.measure == Measure::map) prepare_map();
+    if (loss_.measure == Measure::map) fill_map_terms(gains_.data(), size, upper_.data(), lower_.data());
   }
 
   void prepare_ndcg() {
@@ -70,36 +63,8 @@ class alignas(64) PairSums {
     }
   }
 
-  // The relevant document gains the precision at i and loses that at j, and each hit between them gains 1 / its rank.
-  void prepare_map() {
-    const double relevant = larger(std::accumulate(gains_.begin(), gains_.end(), 0.0), 1.0);
-    double hits = 0;
-    double reciprocals = 0;
-    for (size_t i = 0; i < ranking_.size(); ++i) {
-      const auto rank = static_cast<double>(i + 1);
-      hits += gains_[i];
-      reciprocals += gains_[i] / rank;
-      upper_[i] = ((hits + 1 - gains_[i]) / rank - reciprocals) / relevant;
-      lower_[i] = ((hits + gains_[i]) / rank - reciprocals) / relevant;
-    }
-  }
-
-  // A function of two ranks and the odds of their swapping. It holds only values and pointers, so that a loop over it
-  // runs in vector lanes.
-  auto pair_function() const {
-    const bool by_gain = loss_.measure != Measure::pairs;
-    return [scores = scores_.data(), gains = gains_.data(), upper = upper_.data(), lower = lower_.data(),
-            least_step = by_gain ? 0.0 : 1.0, most_step = by_gain ? kInfinity : 1.0, slope = divides_ ? 1.0 : 0.0,
-            floor = divides_ ? 0.01 : 1.0](size_t i, size_t j, double odds) {
-      const double step = gains[i] - gains[j];
-      const double size = smaller(larger(std::fabs(step), least_step), most_step);
-      const double distance = slope * (scores[i] - scores[j]) + floor;
-      const double both = 1 / (distance * (1 + odds));  // one division for two
-      const double stays = both * distance;
-      const double change = (step == 0 ? 0 : size) * std::fabs(upper[i] - lower[j]) * (both * (1 + odds));
-      return Pair{(step > 0 ? -odds * stays : stays) * change, 2 * larger(odds * stays * stays, kLeastHessian) * change,
-                  change};
-    };
+  PairFunction pair_function() const {
+    return {scores_.data(), gains_.data(), upper_.data(), lower_.data(), loss_.measure != Measure::pairs, divides_};
   }
 
   double odds_of(size_t i, size_t j) const { return math::exp(scores_[j] - scores_[i]); }
@@ -117,13 +82,13 @@ class alignas(64) PairSums {
                     [i, factor = odds_of(i, i + 1), pair_of = pair_function(), odds = odds_.data(), g = row_g_.data(),
                      h = row_h_.data(), change = row_change_.data()](size_t after) {
                       const size_t j = i + 1 + after;
-                      const Pair pair = pair_of(i, j, odds[j] *= factor);
+                      const RankPair pair = pair_of(i, j, odds[j] *= factor);
                       g[j] = pair.g;
                       h[j] = pair.h;
                       change[j] = pair.change;
                     });
       for (size_t j = i + 1; loss_.is_unbiased && j < size; ++j) {
-        const Pair pair = debias(i, j, {row_g_[j], row_h_[j], row_change_[j]});
+        const RankPair pair = debias(i, j, {row_g_[j], row_h_[j], row_change_[j]});
         row_g_[j] = pair.g;
         row_h_[j] = pair.h;
       }
@@ -171,8 +136,8 @@ class alignas(64) PairSums {
         if (++draws % 65536 == 0) context_.checkpoint();
         const size_t other = ((random.bits(draws) >> 32) * (size - alike)) >> 32;
         const auto [i, j] = std::minmax(by_label_[first + n % alike], by_label_[other < first ? other : other + alike]);
-        const Pair plain = pair_of(i, j, odds_of(i, j));
-        const Pair pair = loss_.is_unbiased ? debias(i, j, plain) : plain;
+        const RankPair plain = pair_of(i, j, odds_of(i, j));
+        const RankPair pair = loss_.is_unbiased ? debias(i, j, plain) : plain;
         g_[i] += pair.g;
         g_[j] -= pair.g;
         h_[i] += pair.h;
@@ -183,7 +148,7 @@ class alignas(64) PairSums {
 
   // Charges a pair's loss to its positions, and divides its derivatives by their biases. The loss is XGBoost's,
   // which grows with the better document's lead where the paper's falls.
-  Pair debias(size_t i, size_t j, Pair pair) {
+  RankPair debias(size_t i, size_t j, RankPair pair) {
     const RankedRow& better = ranking_[gains_[i] > gains_[j] ? i : j];
     const RankedRow& worse = ranking_[gains_[i] > gains_[j] ? j : i];
     if (pair.change == 0 || larger(better.position, worse.position) >= loss_.biases.size()) return pair;
@@ -199,10 +164,7 @@ class alignas(64) PairSums {
 
   double normalisation() const {
     if (!loss_.normalises_queries) return 1;
-    if (loss_.samples_pairs) return 1 / static_cast<double>(loss_.count);
-    // log2(1 + total) / total, by way of the rounded sum, which keeps it accurate when the total is tiny.
-    const double sum = 1 + total_;
-    return total_ > 0 ? (sum > 1 ? math::log(sum) / (sum - 1) : 1) / math::log(2) : 1;
+    return loss_.samples_pairs ? 1 / static_cast<double>(loss_.count) : query_normalisation(total_);
   }
 
   Context& context_;

@@ -5,12 +5,12 @@
 namespace histboost {
 
 // With the identity link, the predictions are the log-odds themselves.
-template <class Link>
-struct Logistic : Loss<Logistic<Link>, Link> {
+template <class OwnLink>
+struct Logistic : Loss<Logistic<OwnLink>, OwnLink> {
   PositiveWeight weigh;
 
   static std::vector<ObjectiveSpec> specs() {
-    if (std::is_same_v<Link, IdentityLink>) {
+    if (std::is_same_v<OwnLink, IdentityLink>) {
       return {{"binary:logitraw", "logloss", {}, "reg_loss_param", {"scale_pos_weight"}}};
     }
     return {{"binary:logistic", "logloss", {"binary"}, "reg_loss_param", {"scale_pos_weight"}},

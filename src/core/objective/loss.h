@@ -29,7 +29,7 @@ struct IdentityLink {
   static constexpr const char* kLink = "identity";
   static constexpr const char* kScores = "finite";
   static bool accepts_score(double /*score*/) { return true; }
-  static double response(double margin) { return margin; }
+  HB_HD static double response(double margin) { return margin; }
   static double margin(double response) { return response; }
 };
 
@@ -38,7 +38,7 @@ struct LogitLink {
   static constexpr const char* kLink = "logit";
   static constexpr const char* kScores = "between 0 and 1";
   static bool accepts_score(double score) { return score >= 0 && score <= 1; }
-  static double response(double margin) { return math::sigmoid(margin); }
+  HB_HD static double response(double margin) { return math::sigmoid(margin); }
   static double margin(double response) {
     const double p = smaller(larger(response, 1e-6), 1 - 1e-6);
     return math::log(p / (1 - p));
@@ -49,19 +49,27 @@ struct LogLink {
   static constexpr const char* kLink = "log";
   static constexpr const char* kScores = "above 0";
   static bool accepts_score(double score) { return score > 0; }
-  static double response(double margin) { return math::exp(margin); }
+  HB_HD static double response(double margin) { return math::exp(margin); }
   static double margin(double response) { return math::log(response > 0 ? response : 1e-6); }
 };
+
+// One of those three, chosen at run time.
+enum class Link { identity, logit, log };
+
+HB_HD inline double response_by(Link link, double margin) {
+  if (link == Link::identity) return IdentityLink::response(margin);
+  return link == Link::logit ? LogitLink::response(margin) : LogLink::response(margin);
+}
 
 // The defaults for a loss `Self`, which hides any that do not suit it. Each loss must have:
 //
 //   specs()                      its names and what goes with them
 //   a constructor from Params    unless it reads none
 //   derivatives(margin, label)   for the host and the device
-template <class Self, class Link = IdentityLink>
-struct Loss : Link {
+template <class Self, class OwnLink = IdentityLink>
+struct Loss : OwnLink {
   // What a margin means. Training can go on with another objective only if this stays the same.
-  static constexpr const char* kMargins = Link::kLink;
+  static constexpr const char* kMargins = OwnLink::kLink;
   // Whether a row's gradients depend on that row alone. If not, the loss has a compute_gradients() for the host.
   static constexpr bool kIsPointwise = true;
   // The labels that it can learn from, in words and as a test.
@@ -116,7 +124,7 @@ struct Loss : Link {
   }
 
   static void to_margins(Span<double> scores) {
-    for (double& score : scores) score = Link::margin(score);
+    for (double& score : scores) score = OwnLink::margin(score);
   }
 
   // In place. `margins` is rows x outputs.

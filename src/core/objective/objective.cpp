@@ -121,6 +121,18 @@ std::optional<double> leaf_quantile(const Objective& objective, size_t output) {
   return std::visit([&](const auto& loss) { return loss.leaf_quantile(output); }, objective);
 }
 
+std::optional<Link> plain_link(const Objective& objective) {
+  const auto link_of = [](const auto& loss) -> std::optional<Link> {
+    using Own = std::decay_t<decltype(loss)>;
+    // A loss may hide its link's response(), or have a to_responses() of its own.
+    if (std::is_member_function_pointer_v<decltype(&Own::to_responses)>) return std::nullopt;
+    if (&Own::response == &IdentityLink::response) return Link::identity;
+    if (&Own::response == &LogitLink::response) return Link::logit;
+    return &Own::response == &LogLink::response ? std::optional(Link::log) : std::nullopt;
+  };
+  return std::visit(link_of, objective);
+}
+
 bool is_pointwise(const Objective& objective) {
   return std::visit([](const auto& loss) { return loss.kIsPointwise; }, objective);
 }

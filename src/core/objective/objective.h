@@ -58,6 +58,9 @@ std::vector<double> starting_margins(Context& context, const Objective& objectiv
 // Turns margins (rows x outputs) into predictions, in place.
 void to_responses(Context& context, const Objective& objective, Span<double> margins);
 
+// The link that alone turns its margins into predictions, if there is one.
+std::optional<Link> plain_link(const Objective& objective);
+
 // On the host. `margins` and `gradients` are rows x outputs. It is called once a round, with that round's draws, and
 // may change what the objective has learnt.
 void compute_gradients(Context& context, Objective& objective, const RowInfo& info, Span<const double> margins,

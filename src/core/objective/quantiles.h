@@ -13,6 +13,12 @@ inline bool has_graded_weights(Context& context, const RowInfo& info) {
   return context.across_rows().any("comparing weights", own);
 }
 
+// Where the `alpha` quantile of some values falls among them, counted from 0.
+HB_HD inline double quantile_place(double alpha, size_t count) {
+  const auto size = static_cast<double>(count);
+  return smaller(larger(alpha * (size + 1) - 1, 0.0), size - 1);
+}
+
 // The `alpha` quantile of one or more residuals, whatever their order, which it changes. It interpolates as R's type 6
 // does, unless they are `weighted`: then it is the lowest value that has that share of the weight at or below it.
 inline double residual_quantile(Span<Residual> residuals, double alpha, bool weighted) {
@@ -25,8 +31,7 @@ inline double residual_quantile(Span<Residual> residuals, double alpha, bool wei
     for (double passed = at->weight; passed < wanted && at + 1 < residuals.end();) passed += (++at)->weight;
     return at->value;
   }
-  const auto count = static_cast<double>(residuals.size());
-  const double place = std::clamp(alpha * (count + 1) - 1, 0.0, count - 1);
+  const double place = quantile_place(alpha, residuals.size());
   Residual* below = &residuals[static_cast<size_t>(place)];
   std::nth_element(residuals.begin(), below, residuals.end());
   if (place == std::floor(place)) return below->value;

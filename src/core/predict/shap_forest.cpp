@@ -119,18 +119,19 @@ void find_means(const Tree& tree, size_t k, Span<const ShapNode> nodes, double* 
 
 }  // namespace
 
-ShapForest::ShapForest(Span<const Tree> from, size_t outputs, const Cuts& cuts, Span<const FeatureMatch> matches)
+ShapForest::ShapForest(const ForEachTree& for_each_tree, size_t node_count, size_t outputs, const Cuts& cuts,
+                       Span<const FeatureMatch> matches)
     : trees(outputs), expected(outputs) {
   std::vector<int32_t> feature_numbers(matches.size(), -1);
   std::vector<int32_t> column_numbers(cuts.size(), -1);
   std::vector<int32_t> latest(matches.size(), -1);
   std::map<int32_t, size_t> first_points;  // by their count
   BinnedForest binned;
-  size_t node_count = 0;
-  for (const Tree& tree : from) node_count += tree.nodes.size();
   nodes.reserve(node_count);
+  means.reserve(node_count);
+  steps.reserve(node_count);
 
-  for (const Tree& tree : from) {
+  for_each_tree([&](const Tree& tree) {
     ShapTree plan{nodes.size(), 0, steps.size(), 0, 0, 0, 0};
     binned.nodes.clear();
     exact &= bin_tree(tree, cuts, matches, binned);
@@ -164,7 +165,7 @@ ShapForest::ShapForest(Span<const Tree> from, size_t outputs, const Cuts& cuts, 
       expected[tree.output + k] += means[plan.first_mean];
       if (plan.height > 0) trees[tree.output + k].push_back(plan);
     }
-  }
+  });
   sets = std::move(binned.sets);
 }
 

@@ -69,8 +69,9 @@ struct ShapArrays {
 };
 
 struct ShapForest {
-  // For rows that are binned by `cuts`.
-  ShapForest(Span<const Tree> from, size_t outputs, const Cuts& cuts, Span<const FeatureMatch> matches);
+  // For rows that are binned by `cuts`. `node_count` is about how many the trees have, and bears only on speed.
+  ShapForest(const ForEachTree& for_each_tree, size_t node_count, size_t outputs, const Cuts& cuts,
+             Span<const FeatureMatch> matches);
 
   ShapArrays arrays() const { return {nodes.data(), means.data(), steps.data(), points.data(), sets.data()}; }
 

@@ -58,6 +58,9 @@ struct ShapBlock {
 
   // Only for pairs. Like `buffers`, with the derivative of the logarithm of each branch's probability.
   double* log_slopes;
+
+  // If so, `sums` has a buffer for each of the tree's terms instead, in the order in which they would be added.
+  bool lists_terms = false;
 };
 
 // Explains up to kLanes rows, from the first that the block points to: all of them on the host, and one on a device.
@@ -107,6 +110,8 @@ class ShapWalk {
 
   HB_HD size_t rows() const { return kLanes == 1 ? 1 : block_.rows; }
   HB_HD double* sums(size_t cell) const { return block_.sums + cell * block_.stride; }
+  HB_HD bool lists_terms() const { return kLanes == 1 && block_.lists_terms; }
+  HB_HD double* next_sum(const ShapNode& node) const { return sums(lists_terms() ? terms_listed_++ : node.feature); }
   HB_HD double* buffer(int32_t index) const {
     return (kLanes == 1 && index < block_.fast_count ? block_.fast_buffers : block_.buffers) + index * kShapRows;
   }
@@ -189,11 +194,11 @@ class ShapWalk {
     const double* deltas = buffer(node.delta_buffer);
     const double* left = deltas - 2 * kShapPoints * kShapRows;
     const double* right = deltas - kShapPoints * kShapRows;
-    double* sum = sums(node.feature);
+    double* sum = next_sum(node);
     const double share = node.share;
     const size_t count = rows();
     HB_LANES for (size_t i = 0; i < count; ++i) {
-      const double before = sum[i];
+      const double before = lists_terms() ? 0 : sum[i];
       const double delta = deltas[i];
       double integral = -0.0;  // which, unlike 0, adds nothing and so costs nothing
       HB_UNROLL for (int k = 0; k < K; ++k) {
@@ -211,11 +216,11 @@ class ShapWalk {
   HB_HD void add_stump(const ShapNode& node, double mean, const Curve<K> curve) const {
     double* own = buffer(node.first_buffer);
     const double* deltas = buffer(node.delta_buffer);
-    double* sum = sums(node.feature);
+    double* sum = next_sum(node);
     const double gap = means_[node.right] - means_[node.left];
     const size_t count = rows();
     HB_LANES for (size_t i = 0; i < count; ++i) {
-      const double before = sum[i];
+      const double before = lists_terms() ? 0 : sum[i];
       const double delta = deltas[i];
       double integral = -0.0;
       HB_UNROLL for (int k = 0; k < K; ++k) {
@@ -298,6 +303,7 @@ class ShapWalk {
   const uint32_t* sets_;
   Span<const ShapStep> steps_;
   Span<const QuadraturePoint> points_;
+  mutable size_t terms_listed_ = 0;
 };
 
 }  // namespace histboost

@@ -27,27 +27,6 @@ Features draw(const Features& from, double fraction, Span<const double> weights,
   return std::make_shared<const FeatureSet>(std::move(ids), from->bits.size());
 }
 
-// How much a hessian counts beside a gradient.
-constexpr double kHessianWeight = 0.1;
-
-// The size from which a row is always kept: the one at which the probabilities add up to `wanted`. Each pass sets those
-// rows aside, and shares what is left among the others.
-double find_threshold(Context& context, Span<const double> sizes, double wanted) {
-  constexpr int kMaxPasses = 8;
-  double threshold = kInfinity;
-  double certain_rows = 0;
-  for (int pass = 0; pass < kMaxPasses; ++pass) {
-    const double rest =
-        sum_over_rows(context, sizes.size(), [=](size_t row) { return sizes[row] < threshold ? sizes[row] : 0; });
-    threshold = rest / (wanted - certain_rows);
-    const double count =
-        sum_over_rows(context, sizes.size(), [=](size_t row) { return sizes[row] < threshold ? 0.0 : 1.0; });
-    if (count - certain_rows <= wanted / 1000 || count >= wanted) break;
-    certain_rows = count;
-  }
-  return threshold;
-}
-
 }  // namespace
 
 Features all_features(size_t count) {
@@ -82,30 +61,46 @@ Features ColumnSampler::for_node(int depth, uint64_t path) {
               stream(random_, Draw::node_columns).fork(path));
 }
 
+// Each pass sets aside the rows that are always kept, and shares what is left among the others.
+double find_threshold(const std::function<SizeTotals(double threshold)>& measure, double wanted) {
+  constexpr int kMaxPasses = 8;
+  double threshold = kInfinity;
+  SizeTotals totals{measure(threshold).below, 0};
+  for (int pass = 0; pass < kMaxPasses; ++pass) {
+    const double certain_rows = totals.others;
+    threshold = totals.below / (wanted - certain_rows);
+    totals = measure(threshold);
+    if (totals.others - certain_rows <= wanted / 1000 || totals.others >= wanted) break;
+  }
+  return threshold;
+}
+
 void sample_by_gradient(Context& context, Span<const Gradient> gradients, const RowInfo& info, double fraction,
                         Random tree, Span<Gradient> out) {
   constexpr size_t kBlock = 16384;
   const size_t rows = info.rows;
   const Buffer<double> sizes(rows);
   context.parallel_blocks(rows, kBlock, [&](size_t begin, size_t end, int) {
-    for (size_t row = begin; row < end; ++row) {
-      double square = 0;
-      for (size_t cell = row; cell < gradients.size(); cell += rows) {
-        const Derivatives own{gradients[cell].g, gradients[cell].h};
-        square += own.g * own.g + kHessianWeight * own.h * own.h;
-      }
-      sizes[row] = std::sqrt(square);
-    }
+    for (size_t row = begin; row < end; ++row)
+      sizes[row] = gradient_size(&gradients[row], rows, gradients.size() / rows);
   });
-  const double active_rows =
-      sum_over_rows(context, rows, [at = sizes.data()](size_t row) { return at[row] == 0 ? 0.0 : 1.0; });
-  const double threshold = find_threshold(context, sizes, fraction * active_rows);
+  const auto count = [&](const auto& test) {
+    std::atomic<size_t> total = 0;
+    context.parallel_blocks(rows, 4 * kBlock, [&](size_t begin, size_t end, int) {
+      total += std::count_if(sizes.begin() + begin, sizes.begin() + end, test);
+    });
+    return static_cast<double>(context.across_rows().allreduce("counting rows", total.load()));
+  };
+  const auto measure = [&, at = sizes.data()](double threshold) {
+    const double below = sum_over_rows(context, rows, [=](size_t row) { return at[row] < threshold ? at[row] : 0; });
+    return SizeTotals{below, count([=](double size) { return !(size < threshold); })};
+  };
+  const double threshold = find_threshold(measure, fraction * count([](double size) { return size != 0; }));
 
   const Random random = stream(tree, Draw::rows);
   context.parallel_blocks(rows, kBlock, [&](size_t begin, size_t end, int) {
     for (size_t row = begin; row < end; ++row) {
-      const double probability = sizes[row] < threshold ? sizes[row] / threshold : 1;
-      const double weight = random.uniform(info.first_row + row) < probability ? 1 / probability : 0;
+      const double weight = sampling_weight(sizes[row], threshold, random.uniform(info.first_row + row));
       for (size_t cell = row; cell < gradients.size(); cell += rows) {
         out[cell] = weighted({gradients[cell].g, gradients[cell].h}, weight);
       }

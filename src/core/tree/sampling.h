@@ -12,7 +12,7 @@ namespace histboost {
 // The independent random streams that one tree draws from.
 enum class Draw : uint64_t { rows, tree_columns, level_columns, node_columns, thresholds };
 
-inline Random stream(Random tree, Draw draw) { return tree.fork(static_cast<uint64_t>(draw)); }
+HB_HD inline Random stream(Random tree, Draw draw) { return tree.fork(static_cast<uint64_t>(draw)); }
 
 // The rows that one tree learns from: those that are drawn, less any that are idle, with no gradient or hessian.
 // Idle rows add nothing, so they are looked for only where there may be many.
@@ -79,5 +79,31 @@ class ColumnSampler {
 // Both arrays are rows x the tree's outputs.
 void sample_by_gradient(Context& context, Span<const Gradient> gradients, const RowInfo& info, double fraction,
                         Random tree, Span<Gradient> out);
+
+// The steps of that, for a device to share. A row's gradients for the tree's outputs are `stride` apart.
+HB_HD inline double gradient_size(const Gradient* gradients, size_t stride, size_t outputs) {
+  constexpr double kHessianWeight = 0.1;  // how much a hessian counts beside a gradient
+  double square = 0;
+  for (size_t k = 0; k < outputs; ++k) {
+    const Derivatives own{gradients[k * stride].g, gradients[k * stride].h};
+    square += own.g * own.g + kHessianWeight * own.h * own.h;
+  }
+  return sqrt(square);
+}
+
+// The total size of the rows below a threshold, and the number of the others.
+struct SizeTotals {
+  double below;
+  double others;
+};
+
+// The size from which a row is always kept: the one at which the probabilities add up to `wanted`.
+double find_threshold(const std::function<SizeTotals(double threshold)>& measure, double wanted);
+
+// What a row's gradients are multiplied by, given its draw from [0, 1).
+HB_HD inline double sampling_weight(double size, double threshold, double draw) {
+  const double probability = size < threshold ? size / threshold : 1;
+  return draw < probability ? 1 / probability : 0;
+}
 
 }  // namespace histboost

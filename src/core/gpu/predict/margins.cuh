@@ -2,6 +2,7 @@
 
 #include "core/backend/backend.h"
 #include "core/gpu/device_matrix.cuh"
+#include "core/gpu/labelled_rows.cuh"
 #include "core/gpu/predict/predictor.cuh"
 
 namespace histboost::gpu {
@@ -24,10 +25,13 @@ class GpuMargins final : public Margins {
   }
 
   void find_leaves(const BinnedForest& tree, Span<int32_t> leaves) override {
-    int32_t* found = leaves_.reserve(rows_);
-    predictor_.assign(tree);
-    matrix_.for_each_slab(false, [&](size_t, const MatrixView& view) { predictor_.find_leaves(view, found); });
-    device_.stream.download(leaves, found);
+    device_.stream.download(leaves, leaves_on_device(tree));
+  }
+
+  DeviceRows* with_labels(const RowInfo& info) override {
+    if (!labelled_)
+      labelled_.emplace(device_, info, values(), [this](const BinnedForest& tree) { return leaves_on_device(tree); });
+    return &*labelled_;
   }
 
   void fetch(size_t first, size_t count) override {
@@ -42,6 +46,13 @@ class GpuMargins final : public Margins {
   const double* values() const { return values_.data(); }
 
  private:
+  const int32_t* leaves_on_device(const BinnedForest& tree) {
+    int32_t* found = leaves_.reserve(rows_);
+    predictor_.assign(tree);
+    matrix_.for_each_slab(false, [&](size_t, const MatrixView& view) { predictor_.find_leaves(view, found); });
+    return found;
+  }
+
   Device& device_;
   size_t rows_;
   Span<double> host_values_;
@@ -49,6 +60,7 @@ class GpuMargins final : public Margins {
   DeviceArray<int32_t> leaves_;
   Predictor predictor_;
   DeviceMatrix matrix_;
+  std::optional<LabelledRows> labelled_;
 };
 
 }  // namespace histboost::gpu

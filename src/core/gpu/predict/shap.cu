@@ -1,4 +1,7 @@
 // A thread explains one row, by the host's own steps, so the threads of a warp never diverge.
+//
+// Too few rows to fill the device would each take as long over the trees as enough would. So then the trees are walked
+// side by side, and list their terms, which a second kernel adds up in the order that one walk would have.
 
 #include "core/gpu/device.cuh"
 
@@ -21,20 +24,61 @@ struct Blocks {
 };
 
 // The bound on registers lets an H100 hold 100,000 rows at once.
-__global__ void __launch_bounds__(kThreads, 12)
+constexpr int kBlocksEach = 12;
+
+// This thread's part of the blocks, with the `place`th block's buffers.
+__device__ inline ShapBlock own_block(const Blocks& blocks, size_t place, double* fast_buffers) {
+  ShapBlock block = blocks.first;
+  block.bins += blockIdx.x * blocks.bin_count + threadIdx.x;
+  block.sums += blockIdx.x * blocks.sum_count + threadIdx.x;
+  block.buffers += place * blocks.buffer_count + threadIdx.x;
+  block.fast_buffers = fast_buffers + threadIdx.x;
+  block.fast_count = kFastBuffers;
+  return block;
+}
+
+__global__ void __launch_bounds__(kThreads, kBlocksEach)
     add_trees(ShapArrays forest, Span<const ShapTree> trees, ShapMethod method, Blocks blocks) {
   __shared__ double fast_buffers[kFastBuffers * kThreads];
-  const size_t index = blockIdx.x;
-  const size_t lane = threadIdx.x;
-  if (index * kThreads + lane >= blocks.rows) return;
-  ShapBlock block = blocks.first;
-  block.bins += index * blocks.bin_count + lane;
-  block.sums += index * blocks.sum_count + lane;
-  block.buffers += index * blocks.buffer_count + lane;
-  block.fast_buffers = fast_buffers + lane;
-  block.fast_count = kFastBuffers;
-  if (method.needs_pairs()) block.log_slopes += index * blocks.log_slope_count + lane;
+  if (blockIdx.x * kThreads + threadIdx.x >= blocks.rows) return;
+  ShapBlock block = own_block(blocks, blockIdx.x, fast_buffers);
+  if (method.needs_pairs()) block.log_slopes += blockIdx.x * blocks.log_slope_count + threadIdx.x;
   for (const ShapTree& tree : trees) ShapWalk<1>(forest, tree, block).add(method);
+}
+
+// The terms of some trees: a run of numbers for each, with one for every thread of a row of the grid.
+struct Terms {
+  double* values;
+  const uint32_t* tree_starts;     // the first term of each tree
+  const uint32_t* by_feature;      // the terms in order of feature
+  const uint32_t* feature_starts;  // among those, and one more for the end
+};
+
+__global__ void __launch_bounds__(kThreads, kBlocksEach)
+    list_terms(ShapArrays forest, Span<const ShapTree> trees, Blocks blocks, Terms terms) {
+  __shared__ double fast_buffers[kFastBuffers * kThreads];
+  const size_t row = blockIdx.x * kThreads + threadIdx.x;
+  if (row >= blocks.rows) return;
+  ShapBlock block = own_block(blocks, blockIdx.y * gridDim.x + blockIdx.x, fast_buffers);
+  block.lists_terms = true;
+  block.stride = gridDim.x * kThreads;
+  for (size_t t = blockIdx.y; t < trees.size(); t += gridDim.y) {
+    block.sums = terms.values + terms.tree_starts[t] * block.stride + row;
+    ShapWalk<1>(forest, trees[t], block).add({});
+  }
+}
+
+__global__ void __launch_bounds__(kThreads) add_terms(Blocks blocks, Terms terms) {
+  const size_t row = blockIdx.x * kThreads + threadIdx.x;
+  for (size_t feature = blockIdx.y; feature < blocks.first.features && row < blocks.rows; feature += gridDim.y) {
+    double* out = blocks.first.sums + blockIdx.x * blocks.sum_count + feature * blocks.first.stride + threadIdx.x;
+    double sum = *out;
+#pragma unroll 16
+    for (uint32_t i = terms.feature_starts[feature], end = terms.feature_starts[feature + 1]; i < end; ++i) {
+      sum += __ldg(&terms.values[size_t{__ldg(&terms.by_feature[i])} * gridDim.x * kThreads + row]);
+    }
+    *out = sum;
+  }
 }
 
 // Works on a batch of blocks at a time, as many as fit in a modest part of the device's memory.
@@ -49,9 +93,10 @@ class Explainer {
         points_(device_.upload<QuadraturePoint>(task.forest.points)),
         sets_(device_.upload<uint32_t>(task.forest.sets)),
         batch_blocks_(choose_batch_blocks()),
+        side_by_side_(choose_side_by_side()),
         bins_(batch_blocks_ * task.bin_count()),
         sums_(batch_blocks_ * task.sum_count()),
-        buffers_(batch_blocks_ * task.buffer_count()),
+        buffers_(side_by_side_ * batch_blocks_ * task.buffer_count()),
         log_slopes_(batch_blocks_ * task.log_slope_count()),
         host_bins_(bins_.size()),
         host_sums_(sums_.size()) {}
@@ -80,6 +125,16 @@ class Explainer {
     return divide_up(task_.blocks(), batches);
   }
 
+  // How many trees to walk at once.
+  size_t choose_side_by_side() const {
+    const size_t fits = smaller<size_t>(kBlocksEach * device_.stream.processors(), term_room() / task_.buffer_count());
+    const bool is_worth_it = !task_.method.interactions && !task_.method.approximate && fits >= 3 * batch_blocks_;
+    return is_worth_it ? fits / batch_blocks_ : 1;
+  }
+
+  // In numbers.
+  size_t term_room() const { return smaller(device_.placement.page_bytes, size_t{256} << 20) / sizeof(double); }
+
   template <class Body>
   void for_each_block(size_t count, const Body& body) {
     device_.context.parallel_blocks(count, 16, [&](size_t begin, size_t end, int) {
@@ -104,14 +159,51 @@ class Explainer {
     // Launches end soon enough to let an interrupt in. Too few rows to fill the device take as long as enough would.
     const double max_cost = 0x1p32 / static_cast<double>(larger<size_t>(blocks.rows, 65536));
     for (size_t begin = 0, end = 0; begin < trees.size(); begin = end) {
-      for (double cost = 0; end < trees.size() && cost < max_cost; ++end) cost += task_.cost(trees[end]);
-      stream.launch(add_trees, {dim3(count), kThreads}, forest,
-                    Span<const ShapTree>(trees_.data() + begin, end - begin), task_.method, blocks);
+      if (side_by_side_ > 1) {
+        end = begin + launch_side_by_side(forest, trees, begin, blocks);
+      } else {
+        for (double cost = 0; end < trees.size() && cost < max_cost; ++end) cost += task_.cost(trees[end]);
+        stream.launch(add_trees, {dim3(count), kThreads}, forest,
+                      Span<const ShapTree>(trees_.data() + begin, end - begin), task_.method, blocks);
+      }
       stream.wait();
       device_.context.checkpoint();
       const double outputs_done = static_cast<double>(output) + static_cast<double>(end) / trees.size();
       task_.report((first + count * outputs_done / task_.outputs()) / task_.blocks());
     }
+  }
+
+  // Takes as many trees from `begin` on as there is room for the terms of, and returns their number.
+  size_t launch_side_by_side(const ShapArrays& forest, Span<const ShapTree> trees, size_t begin, const Blocks& blocks) {
+    const size_t count = divide_up(blocks.rows, kThreads);
+    std::vector<uint32_t> tree_starts, features, starts(task_.used_features() + 2);
+    for (size_t t = begin; t < trees.size() && (t == begin || features.size() * count * kThreads < term_room()); ++t) {
+      tree_starts.push_back(features.size());
+      for (int32_t point = 0; point < trees[t].points; point += kShapPoints) {
+        for (const ShapStep step :
+             Span<const ShapStep>(task_.forest.steps).subspan(trees[t].first_step, trees[t].steps)) {
+          if (step.kind == ShapStep::leaf || step.kind == ShapStep::down) continue;
+          ++starts[features.emplace_back(task_.forest.nodes[trees[t].first_node + step.node].feature) + 2];
+        }
+      }
+    }
+    // A counting sort. Feature f was counted at f + 2, so that filling from f + 1 leaves its start at f.
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    std::vector<uint32_t> by_feature(features.size());
+    for (uint32_t term = 0; term < features.size(); ++term) by_feature[starts[features[term] + 1]++] = term;
+
+    staged_.clear();
+    const std::array offsets{staged_.add<uint32_t>(tree_starts), staged_.add<uint32_t>(by_feature),
+                             staged_.add<uint32_t>(starts)};
+    const Stream& stream = device_.stream;
+    staged_.send(stream);
+    const Terms terms{terms_.reserve(features.size() * count * kThreads), staged_.at<uint32_t>(offsets[0]),
+                      staged_.at<uint32_t>(offsets[1]), staged_.at<uint32_t>(offsets[2])};
+    const Span<const ShapTree> taken(trees_.data() + begin, tree_starts.size());
+    stream.launch(list_terms, {dim3(count, smaller(side_by_side_, taken.size())), kThreads}, forest, taken, blocks,
+                  terms);
+    stream.launch(add_terms, {dim3(count, smaller<size_t>(task_.used_features(), 4096)), kThreads}, blocks, terms);
+    return taken.size();
   }
 
   Device device_;
@@ -124,10 +216,13 @@ class Explainer {
   DeviceArray<ShapTree> trees_;  // of one output
 
   size_t batch_blocks_;
+  size_t side_by_side_;
   DeviceArray<Bin> bins_;
   DeviceArray<double> sums_;
   DeviceArray<double> buffers_;
   DeviceArray<double> log_slopes_;
+  DeviceArray<double> terms_;
+  StagedCopy staged_;
   Buffer<Bin> host_bins_;
   Buffer<double> host_sums_;
 };
