@@ -2,10 +2,7 @@
 # work together. That suggests a hundred or so candidates, and a second quick fit keeps those that it gains most from.
 
 choose_features <- function(sets, params, recipe, outputs) {
-  samples <- lapply(sets, function(set) {
-    rows <- nrow(set$train)
-    list(train = set$train[unique(round(seq(1, rows, length.out = min(rows, recipe$scout_rows)))), ])
-  })
+  samples <- lapply(sets, function(set) list(train = set$train[evenly(nrow(set$train), recipe$scout_rows), ]))
   constraints <- resolve_constraints(params, sets[[1]]$train$state$schema)
   propose <- function(sample, scout) {
     candidates <- propose_features(sample$train$state, scout, outputs, recipe$features)

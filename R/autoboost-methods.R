@@ -36,7 +36,7 @@ member_log <- function(members, params) {
 #'
 #' @param x,object A model from [autoboost()].
 #' @param held_out Must be `TRUE`, since a model does not keep its training rows to predict them again.
-#' @param type As in [predict()][predict.histboost]: `"response"`, `"raw"` or `"class"`.
+#' @param type As in [predict()][predict.histboost]: `"response"`, `"raw"`, `"class"` or `"prob"`.
 #' @param ... Not used.
 #' @return `fitted()` gives each training row's prediction by the models that did not learn from it, or `NA` if it was
 #'   never held out.
@@ -54,16 +54,21 @@ print.autoboost <- function(x, ...) {
   invisible(x)
 }
 
+rounded <- function(x, digits) format(signif(x, digits))
+
+describe_score <- function(held) {
+  sprintf("Held-out %s: %s \u00b1 %s, against %s for a constant", held$metric, rounded(held$score, 4),
+          rounded(held$error, 2), rounded(held$constant, 4))
+}
+
 describe_blend <- function(state) {
-  held <- state$held_out
   blend <- state$blend
-  number <- function(x, digits) format(signif(x, digits))
   kept <- blend$weights > 0
-  members <- sprintf("%s of %s trees (%d rounds)", number(blend$weights, 2), names(blend$rounds), blend$rounds)[kept]
+  members <- sprintf("%s of %s trees (%d rounds)", rounded(blend$weights, 2), names(blend$rounds), blend$rounds)
+  members <- toString(members[kept])
   c(
-    sprintf("Held-out %s: %s \u00b1 %s, against %s for a constant", held$metric, number(held$score, 4),
-            number(held$error, 2), number(held$constant, 4)),
-    cli::pluralize("Blend, over {held$folds} fold{?s}: {if (any(kept)) toString(members) else 'no trees'}"),
+    describe_score(state$held_out),
+    paste(cli::pluralize("Blend, over {state$held_out$folds} fold{?s}:"), if (any(kept)) members else "no trees"),
     sprintf("Features: %d, and %d derived from them", state$schema$width, length(state$schema[["derived"]]))
   )
 }
@@ -74,15 +79,17 @@ fitted.autoboost <- function(object, held_out = TRUE, type = "response", ...) {
   refuse_dots(...)
   if (!check_flag(held_out, "held_out")) return(NextMethod())
   state <- check_format(object, "object")$state
-  predictions_from(state$held_out$margins, state, check_choice(type, "type", c("response", "raw", "class")))
+  held_out_predictions(state, type)
 }
 
-# What predict() would give for rows with these margins, of which some may be NA.
-predictions_from <- function(margins, state, type) {
+# What predict() would give for the held-out margins, of which some may be NA. So are rows that na.exclude() left out.
+held_out_predictions <- function(state, type) {
+  type <- check_choice(type, "type", c("response", "raw", "class", "prob"))
+  margins <- unname(stats::napredict(state$held_out$omitted, state$held_out$margins))
   is_known <- !is.na(margins[, 1])
   if (type != "raw") {
     margins[is_known, ] <- from_core(core_responses(scoring_params(state), margins[is_known, , drop = FALSE]))
   }
   values <- shape_predictions(margins, NULL, state, type == "raw", FALSE, FALSE)
-  if (type == "class") likeliest_class(values, state$response$levels) else values
+  switch(type, class = likeliest_class(values, state$response$levels), prob = by_class(values, state), values)
 }

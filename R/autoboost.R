@@ -54,20 +54,21 @@
 autoboost <- function(x, y, effort = c("normal", "quick", "thorough"), objective = NULL, eval_metric = NULL,
                       weights = NULL, base_margin = NULL, folds = NULL, monotone_constraints = NULL,
                       interaction_constraints = NULL, for_xgboost = FALSE, nthreads = NULL, device = NULL, seed = 0L,
-                      verbosity = 1L, ...) {
+                      verbosity = 1L, ..., family = NULL, offset = NULL, subset = NULL,
+                      na.action = NULL) { # nolint: object_name_linter.
   call <- lasting_call(match.call(), "autoboost")
   effort <- check_option(effort, "effort", names(efforts))
-  extras <- rlang::enquos(weights = weights, base_margin = base_margin, folds = folds)
+  extras <- rlang::enquos(weights = weights, base_margin = base_margin, folds = folds, offset = offset, subset = subset)
   dots <- named_dots(...)
   given <- c(mget(intersect(names(call), c("x", "y"))), dots)
   if (has_formula(given)) call <- with_formula_names(call, given)
-  rows <- if (has_formula(given)) formula_rows(given, extras) else table_rows(given, extras)
+  rows <- read_rows(given, extras, na.action)
   params <- c(
     mget(intersect(names(formals(autoboost)), names(parameter_names))), list(nthread = nthreads),
     check_recipe_params(dots[!names(dots) %in% c("formula", "data", "missing")])
   )
   model <- with_verbosity(check_parameter(verbosity, "verbosity"), {
-    task <- new_task(rows, drop_nulls(params), NULL, dots[["missing"]] %||% NA)
+    task <- new_task(rows, drop_nulls(params), NULL, dots[["missing"]] %||% NA, family)
     fit_blend(ready_task(task), effort, check_flag(for_xgboost, "for_xgboost"))
   })
   classes <- c("autoboost", "histboost", "histboost_booster", "xgboost", "xgb.Booster")
@@ -75,6 +76,7 @@ autoboost <- function(x, y, effort = c("normal", "quick", "thorough"), objective
 }
 
 check_recipe_params <- function(params) {
+  params <- current_params(params)
   fixed <- c("booster", "tree_method", "updater", "process_type", "num_parallel_tree", "multi_strategy", "num_class")
   refused <- intersect(names(params), c(fixed, "nrounds", "early_stopping_rounds", "eval_set"))
   if (length(refused) > 0) {
@@ -130,6 +132,8 @@ fit_blend <- function(task, effort, for_xgboost) {
   model$state$blend <- list(effort = effort, weights = weights, rounds = vapply(members, `[[`, 0, "rounds"))
   margins <- blend_margins(starts, members, weights)
   model$state$held_out <- held_out_record(all$state, folds, margins, starts, settings[[1]])
+  model$state$held_out$omitted <- task$rows$omitted
+  calibrate(model$state, all, held_rows(folds), margins)
   if (all(weights == 0)) caution("No trees beat a constant on the held-out rows, so the model is that constant.")
   structure(model, params = task$params, evaluation_log = member_log(members, settings[[1]]))
 }

@@ -6,6 +6,9 @@ is_number_like <- function(x) is.numeric(x) || is.logical(x)
 
 drop_nulls <- function(x) Filter(Negate(is.null), x)
 
+# Up to `most` of the numbers from 1 to `count`, evenly spread.
+evenly <- function(count, most) unique(round(seq(1, count, length.out = min(count, most))))
+
 check_flag <- function(x, name) {
   if (!is_number_like(x) || length(x) != 1 || !x %in% 0:1) {
     fail("{.arg {name}} must be TRUE or FALSE, not {describe(x)}.")

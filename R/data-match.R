@@ -155,8 +155,8 @@ check_units <- function(given, schema, arg, excused, quiet) {
 
 # Plain numbers may well be in the right unit, but nothing shows it. An unknown class is only compared with another.
 report_units <- function(units, column, arg, quiet) {
-  said <- ifelse(is.na(units), "has no unit", paste("is in", units))
-  message <- "Column {.var {column}} of {.arg {arg}} {said[[1]]}, but in the training data it {said[[2]]}."
+  said <- ifelse(is.na(units), "has no unit", c("is in {units[[1]]}", "is in {units[[2]]}"))
+  message <- sprintf("Column {.var {column}} of {.arg {arg}} %s, but in the training data it %s.", said[[1]], said[[2]])
   if (!anyNA(units)) fail(message)
   if (!quiet && !any(startsWith(units, "<"), na.rm = TRUE)) caution(message)
 }

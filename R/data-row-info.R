@@ -58,7 +58,7 @@ check_row_field <- function(values, field, count, unit = "row") {
 
 # XGBoost also takes the base margins of several outputs as one long vector, by row, which is too easy to misread.
 count_field_columns <- function(values, field, count, unit) {
-  most <- if (field %in% c("label", "y", "base_margin")) Inf else 1
+  most <- if (field %in% c("label", "y", "base_margin", "offset")) Inf else 1
   if (!all(NROW(values) == count, length(dim(values)) <= 2, NCOL(values) >= 1, NCOL(values) <= most)) {
     fail("{.arg {field}} must have a value for each of the {as.integer(count)} {unit}s,
           but it {describe_size(values)}.")

@@ -168,7 +168,7 @@ learn_levels <- function(learner, features, kinds, levels) {
     known <- all_levels[[f]]
     labels <- levels[[f]]
     # Missing values that have been read as such cannot become a level afterwards.
-    if (learner$has_gaps[[f]] && anyNA(labels) && !anyNA(known)) labels <- labels[!is.na(labels)]
+    if (learner$has_gaps[[f]] && !anyNA(known)) labels <- labels[!is.na(labels)]
     is_sorted[[f]] <- is_sorted[[f]] & identical(labels, sort(labels, method = "radix"))
     if (identical(labels, known)) next
     is_merged[[f]] <- is_merged[[f]] | length(known) > 0

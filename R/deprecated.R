@@ -72,7 +72,7 @@ complain_of_unknown <- function(names, known, complain) {
   if (length(names) > 0) complain("Passed unrecognized parameters: {names}.", i = "Unknown arguments have no effect.")
 }
 
-any_parameter <- function() c(names(parameter_names), names(old_parameters))
+any_parameter <- function() names(c(parameter_names, old_parameters, lightgbm_synonyms, lightgbm_neighbours))
 
 # For xgb.train() and xgb.cv(), whose `params` it adds to.
 accept_training_arguments <- function(dots, kept = character(), env = parent.frame()) {
@@ -112,9 +112,12 @@ accept_matrix_arguments <- function(dots, env = parent.frame()) {
 # For predict() on any model: the arguments of XGBoost 1.7, and those of predict.histboost(). `current` has the others.
 predict_with_dots <- function(object, newdata, current, dots, env = parent.frame()) {
   # Other packages pass their own arguments to any predict(), so even strict mode only warns of them.
-  dots <- accept_dots(dots, c("ntreelimit", "reshape", "type", "iteration_range"), env, complain = caution)
+  kept <- c("ntreelimit", "reshape", "type", "iteration_range", "interval", "level", "times")
+  dots <- accept_dots(dots, kept, env, complain = caution)
   ranges <- list(current$iterationrange, dots[["iteration_range"]], rounds_of_limit(dots[["ntreelimit"]], object$state))
   if (sum(lengths(ranges) > 0) > 1) fail("The rounds to use are given twice, under two names.")
+  calibrated <- predict_calibrated(object, newdata, dots, current$base_margin, unlist(ranges))
+  if (!is.null(calibrated)) return(calibrated)
   current$iterationrange <- NULL
   values <- if (is.null(dots[["type"]])) {
     rlang::exec(predict.histboost_booster, object, newdata, iterationrange = unlist(ranges), !!!current)
@@ -154,6 +157,7 @@ old_parameters <- c(
 )
 
 current_params <- function(params) {
+  params <- from_lightgbm_params(params)
   old <- intersect(names(params), names(old_parameters))
   implied <- do.call(c, unname(Map(function(translate, value) translate(value), old_parameters[old], params[old])))
   params <- params[!names(params) %in% old]

@@ -59,7 +59,7 @@ check_held <- function(held, rows) {
 # Gives the scores if none have been printed, and says if they were still improving.
 report_fit <- function(model, shows_scores, maximize) {
   log <- attr(model, "evaluation_log")
-  if (NROW(log) < 2 || ncol(log) < 2 || !is_first_rank() || global_config$verbosity == 0) return(invisible())
+  if (min(NROW(log), NCOL(log)) < 2 || !is_first_rank() || global_config$verbosity == 0) return(invisible())
   round <- model$state$best_round %||% model$state$rounds
   if (shows_scores) writeLines(format_scores(round, unlist(log[match(round, log$iter), ])[-1]))
   is_rising <- maximize %||% (loss_direction(model$state$params) < 0)

@@ -25,31 +25,30 @@ formula_rows <- function(given, extras) {
   is_formula <- vapply(given, inherits, NA, "formula")
   if (sum(is_formula) != 1 || sum(!is_formula) > 1) fail("Give one formula, and one data frame as {.arg data}.")
   data <- formula_data(given[!is_formula][1][[1]], "data")
-  parts <- read_formula(given[is_formula][[1]], data)
+  formula <- given[is_formula][[1]]
+  is_column <- vapply(extras, function(extra) any(all.vars(extra) %in% names(data)), NA)
+  if (isTRUE(is_column["offset"]) && length(formula) == 3) {
+    formula[[3]] <- call("+", formula[[3]], call("offset", rlang::quo_get_expr(extras$offset)))
+    extras$offset <- rlang::quo(NULL)
+  }
+  parts <- read_formula(formula, data)
   rows_of <- function(table, extras, arg) {
     rows <- evaluate_formula(parts$formula, parts$env, table, arg)
     extras <- lapply(extras, rlang::eval_tidy, table)
-    c(evaluate_response(parts$formula, parts$env, table, arg), list(
+    c(evaluate_response(parts$formula, parts$env, table, arg, may_lack = arg == "data"), list(
       x = rows$x, weights = extras$weights, base_margin = add_margins(rows$offset, extras$base_margin),
-      has_offset = !is.null(rows$offset), folds = extras$folds
+      has_offset = !is.null(rows$offset), folds = extras$folds, subset = extras$subset, offset = extras$offset
     ))
   }
-  is_column <- vapply(extras, function(extra) any(all.vars(extra) %in% names(data)), NA)
   values <- lapply(extras, rlang::eval_tidy, data)
   rows <- rows_of(parts$inputs, values, "data")
   # In glm(), the levels of a factor stand in for an intercept that is taken away.
   has_intercept <- parts$has_intercept || any(vapply(rows$x, inherits, NA, c("factor", "character", "logical")))
-  c(rows, list(
+  with_offset(c(rows, list(
     formula = parts$formula, formula_env = parts$kept_env,
     fits_intercept = rows$has_offset && has_intercept && is.null(values$base_margin),
-    rows_of = function(table) rows_of(table, extras[is_column], "eval_set")
-  ))
-}
-
-# The same from a table and a response.
-table_rows <- function(given, extras) {
-  if (!all(c("x", "y") %in% names(given))) fail("Give a formula, or a table {.arg x} and a response {.arg y}.")
-  c(given[c("x", "y")], lapply(extras, rlang::eval_tidy))
+    rows_of = function(table) rows_of(table, extras[is_column & names(extras) != "subset"], "eval_set")
+  )))
 }
 
 # lm() would drop such rows, so its users need to be told.
@@ -57,7 +56,7 @@ check_complete <- function(y, name) {
   if (!is.atomic(y) || !anyNA(y)) return(invisible())
   fail(
     "The response {.code {name}} is missing in row {match(FALSE, stats::complete.cases(unclass(y)))}.",
-    i = "Leave out the rows that have no response."
+    i = "Leave out the rows that have no response, as {.code subset = !is.na({name})} does."
   )
 }
 
@@ -173,13 +172,15 @@ evaluate_formula <- function(formula, env, data, arg) {
   list(x = x, offset = Reduce(add_margins, values$offsets))
 }
 
-# The response as `y`, and any `strata` as a number for each row.
-evaluate_response <- function(formula, env, data, arg) {
+# The response as `y`, and any `strata` as a number for each row, with each row's `stratum` in words.
+evaluate_response <- function(formula, env, data, arg, may_lack = FALSE) {
   values <- evaluate_terms(formula, c("response", "strata"), formula$response_inputs, env, data, arg)
-  check_complete(values$response[[1]], formula$response)
+  if (!may_lack) check_complete(values$response[[1]], formula$response)
   strata <- if (length(values$strata) > 0) as.double(data.table::frankv(values$strata, ties.method = "dense"))
-  list(y = values$response[[1]], strata = strata)
+  list(y = values$response[[1]], strata = strata, stratum = stratum_labels(values$strata))
 }
+
+stratum_labels <- function(columns) if (length(columns) > 0) do.call(paste, c(unname(columns), sep = ", "))
 
 # For each of some of the formula's `fields`, a list of its terms' values.
 evaluate_terms <- function(formula, fields, inputs, env, data, arg) {

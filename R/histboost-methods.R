@@ -1,17 +1,16 @@
 #' Look at a model
 #'
 #' `print()` says what a model from [histboost()] is. For any model, `summary()` adds its size, scores and most
-#' important features, and `plot()` draws its learning curves, a panel for each metric, with the best round marked.
+#' important features. To draw it, see [plot()][plot.histboost_booster].
 #'
-#' @param x,object A model. To be plotted, it must have been scored in training. `plot()` also takes a cross-validation,
-#'   and shades one standard deviation across the folds.
+#' @param x,object A model.
 #' @param newdata Labelled rows to score the model on: a data frame for a model from a formula; `list(x = , y = )`, with
 #'   any `weights` and `base_margin`; or an [xgb.DMatrix()]. The metrics are the model's own and the usual ones for its
 #'   response. Beside them are those of the constant that suits these rows best, on top of any offset.
-#' @param ... For `plot()`, arguments of [matplot()].
+#' @param ... Not used.
 #' @return `summary()` gives a list of `objective`, `booster`, `rounds`, `best_round`, `features`, `classes`, `trees`,
 #'   `leaves`, `scores` (sets x metrics, at the round that predicts), `newdata_scores` (`model` and `constant` x
-#'   metrics) and `importance`. The others return `x` invisibly.
+#'   metrics) and `importance`. `print()` returns `x` invisibly.
 #' @examples
 #' model <- histboost(Species ~ ., iris, eval_set = 0.3, early_stopping_rounds = 5, print_every_n = 10)
 #' model

@@ -9,12 +9,12 @@ response_kinds <- c(
   classes = "more than two classes", right = "right-censored", left = "left-censored", interval = "interval-censored"
 )
 
-learn_response <- function(y, params) {
+learn_response <- function(y, params, are_shares = FALSE) {
   y <- plain_response(y)
   kind <- kind_of_response(y)
   if (is.factor(y) && nlevels(y) < 2) fail("{.arg y} must have at least 2 levels, but it has only {.val {levels(y)}}.")
   if (nlevels(y) > most_outputs) fail("{.arg y} has {nlevels(y)} classes, and the most is {most_outputs}.")
-  objective <- choose_objective(params[["objective"]], kind)
+  objective <- if (are_shares) params$objective else choose_objective(params[["objective"]], kind)
   levels <- if (is.factor(y)) enc2utf8(levels(y))
   names <- switch(kind, classes = levels, targets = colnames(y), number = level_names(objective, params))
   drop_nulls(list(kind = kind, objective = objective, levels = levels, names = names))
@@ -86,6 +86,7 @@ levels_text <- function(levels) {
 # The labels of a matrix. `y` may be that of other data, `arg`, whose classes and targets are matched by name.
 response_info <- function(y, response, rows, arg) {
   y <- plain_response(y)
+  if (identical(response$levels, c("0", "1")) && is.numeric(y) && NCOL(y) == 1) y <- factor(y) # as `family` takes them
   is_alike <- if (is.factor(y)) !is.null(response$levels) else kind_of_response(y) == response$kind
   if (!is_alike) fail("The response of {.arg {arg}} must be {response_kinds[[response$kind]]}, as in training.")
   if (inherits(y, "Surv")) return(survival_info(y, response$objective, rows))

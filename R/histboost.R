@@ -59,6 +59,14 @@
 #' @param feature_weights For each column, in order or by name, its relative chance of being drawn in sampling.
 #' @param ... `formula` and `data`, and the parameters of [xgb.params()] that are not listed here. For the arguments of
 #'   earlier versions of XGBoost, see [xgboost-options].
+#' @param family In place of `objective`, a family as for [glm()]: `gaussian`, `binomial`, `poisson`, `Gamma`, their
+#'   quasi forms, or statmod's `tweedie`. The last three have the log link. `binomial` also takes 0 and 1, shares of the
+#'   `weights`, or two columns of successes and failures.
+#' @param offset As `offset()` in the formula. One that is not made from the data's columns must be given to
+#'   [predict()][predict.histboost] again, as `base_margin`.
+#' @param subset The rows to use, as logicals or numbers. With a formula, it is looked for in `data` first.
+#' @param na.action A function such as [na.omit()], for rows with missing values. By default rows with missing features
+#'   are kept, since trees learn where to send them, and a missing response is an error.
 #' @inheritParams xgb.params
 #' @inheritParams xgb.train
 #' @return A model as from [xgb.train()], with the further classes `histboost` and `xgboost`. Its attribute `metadata`
@@ -87,23 +95,27 @@ histboost <- function(x, y, objective = NULL, nrounds = 100L, max_depth = NULL, 
                       use_rmm = NULL, max_cached_hist_node = NULL, max_cat_to_onehot = NULL, max_cat_threshold = NULL,
                       sample_type = NULL, normalize_type = NULL, rate_drop = NULL, one_drop = NULL, skip_drop = NULL,
                       feature_selector = NULL, top_k = NULL, tweedie_variance_power = NULL, huber_slope = NULL,
-                      quantile_alpha = NULL, aft_loss_distribution = NULL, ...) {
+                      quantile_alpha = NULL, aft_loss_distribution = NULL, ..., family = NULL, offset = NULL,
+                      subset = NULL, na.action = NULL) { # nolint: object_name_linter.
   call <- lasting_call(match.call(), "xgboost")
-  extras <- rlang::enquos(weights = weights, base_margin = base_margin)
+  extras <- rlang::enquos(weights = weights, base_margin = base_margin, offset = offset, subset = subset)
   dots <- named_dots(...)
   given <- c(mget(setdiff(intersect(names(call), names(formals(histboost))), names(extras))), dots)
-  if (is_call_for_version_1(given)) return(fit_version_1(c(given, lapply(extras, rlang::eval_tidy)), call))
+  if (is_call_for_version_1(given)) return(fit_version_1(c(given, lapply(extras[1:2], rlang::eval_tidy)), call))
   if (has_formula(given)) {
-    rows <- formula_rows(given, extras)
+    rows <- read_rows(given, extras, na.action)
     dots[c("formula", "data")] <- NULL
     call <- with_formula_names(call, given)
   }
   more <- accept_front_arguments(dots)
-  if (!has_formula(given)) rows <- list(x = x, y = y, weights = weights, base_margin = base_margin)
+  if (!has_formula(given)) {
+    extras <- c(list(weights = weights, base_margin = base_margin), as.list(extras)[c("offset", "subset")])
+    rows <- read_rows(list(x = x, y = y), extras, na.action)
+  }
 
   params <- c(mget(intersect(names(formals(histboost)), names(parameter_names))), list(nthread = nthreads), more$params)
-  is_hushed <- check_parameter(verbosity, "verbosity") == 0 && !missing(verbosity)
-  task <- new_task(rows, drop_nulls(params), feature_weights, more$missing)
+  is_hushed <- check_parameter(verbosity, "verbosity") == 0 & !missing(verbosity)
+  task <- new_task(rows, drop_nulls(params), feature_weights, more$missing, family)
   check_task_shared(task, eval_set)
   sets <- split_for_evaluation(task, eval_set)
   if (!is.null(early_stopping_rounds) && is.null(sets$eval)) {
@@ -111,7 +123,7 @@ histboost <- function(x, y, objective = NULL, nrounds = 100L, max_depth = NULL, 
   }
   if (isTRUE(rows$fits_intercept)) task$intercept <- start_at_intercept(sets, task$params)
   # Someone who is watching gets a progress bar, unless they have asked for a line a round.
-  has_bar <- rlang::is_interactive() && missing(verbosity) && missing(print_every_n)
+  has_bar <- all(rlang::is_interactive(), missing(verbosity), missing(print_every_n))
   model <- xgb.train(
     replace(task$params, "verbosity", if (is_hushed) 0 else max(verbosity, 1)), sets$train, nrounds,
     evals = if (check_flag(monitor_training, "monitor_training")) sets else sets[-1],
@@ -119,6 +131,7 @@ histboost <- function(x, y, objective = NULL, nrounds = 100L, max_depth = NULL, 
     maximize = more$maximize, callbacks = list(remember_task(task))
   )
   if (verbosity > 0 && !is.null(sets$eval)) report_fit(model, has_bar, more$maximize)
+  calibrate_on_sets(model, sets)
   attr(model, "params")$verbosity <- verbosity
   classes <- c("histboost", "histboost_booster", "xgboost", "xgb.Booster")
   structure(model, call = call, metadata = metadata_of(model$state), class = classes)
@@ -129,9 +142,10 @@ histboost <- function(x, y, objective = NULL, nrounds = 100L, max_depth = NULL, 
 xgboost <- histboost
 
 # All that is to be learnt: the `rows` as they came, their `matrix`, the `response`, and `params` for xgb.train().
-new_task <- function(rows, params, feature_weights, missing) {
+new_task <- function(rows, params, feature_weights, missing, family) {
+  list2env(apply_family(family, rows, params), environment())
   if (inherits(rows$x, "xgb.DMatrix")) fail("{.arg x} must be a table. For an {.cls xgb.DMatrix}, use {.fn xgb.train}.")
-  response <- learn_response(rows$y, params)
+  response <- learn_response(rows$y, params, isTRUE(rows$are_shares))
   params <- c(response["objective"], params[names(params) != "objective"])
   if (response$kind == "classes") params$num_class <- length(response$levels)
   if (!is.null(rows$strata) && response$objective != "survival:cox") {
@@ -160,6 +174,8 @@ labelled_matrix <- function(rows, response, missing, arg, feature_weights = NULL
   }
   matrix <- raw_matrix(table, info, missing, arg)
   matrix$state$info$strata <- rows$strata
+  # For the baseline hazard. As attributes, they follow the rows into any slice.
+  if (response$objective == "survival:cox") matrix <- structure(matrix, time = rows$y[, 1], stratum = rows$stratum)
   matrix
 }
 

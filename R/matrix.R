@@ -137,7 +137,10 @@ new_matrix <- function(fields = list(), class = NULL) {
 
 check_matrix <- function(x, arg) {
   if (!inherits(x, "histboost_matrix")) {
-    fail("{.arg {arg}} must be made by histboost's {.fn xgb.DMatrix} or {.fn xgb.QuantileDMatrix}, not {describe(x)}.")
+    fail(
+      "{.arg {arg}} must be made by histboost's {.fn xgb.DMatrix} or {.fn xgb.QuantileDMatrix}, not {describe(x)}.",
+      i = if (inherits(x, "xgb.DMatrix")) "This one is xgboost's. Give its data to {.fn histboost::xgb.DMatrix}."
+    )
   }
   schema <- check_format(x, arg)$state$schema # there is none on a rank whose iterator had no batches
   if (!is.null(schema) && !(is.list(schema) && isTRUE(schema$width == length(schema$kinds)))) {

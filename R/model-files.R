@@ -27,6 +27,11 @@
 #' XGBoost 3.1 to 3.3 lose the ends of a factor's last labels if any label is outside ASCII. To match those, give a
 #' factor with all of the training data's levels, in their order.
 #'
+#' @section Models from LightGBM:
+#' `xgb.load()` also reads LightGBM's text files, and predicts and explains as it does. A categorical column takes the
+#' codes that it was trained on, or the labels of a pandas frame. Further training uses our nearest objective. Linear
+#' leaves, `reg_sqrt` and `cross_entropy_lambda` are refused.
+#'
 #' @param model A model from [xgb.train()].
 #' @param fname The name of the file to write: JSON if it ends in `.json`, and otherwise UBJSON, which is smaller and
 #'   faster.
@@ -69,15 +74,17 @@ xgb.save.raw <- function(model, raw_format = "ubj") {
 xgb.load <- function(modelfile) {
   if (is.raw(modelfile)) return(xgb.load.raw(modelfile))
   path <- check_file(check_file_name(modelfile, "modelfile"))
-  naming_file(path, read_model(read_document(readBin(path, "raw", file.size(path)))))
+  naming_file(path, read_any_model(readBin(path, "raw", file.size(path))))
 }
 
 #' @rdname xgb.save
 #' @export
 xgb.load.raw <- function(buffer) {
   if (!is.raw(buffer)) fail("{.arg buffer} must be a raw vector, not {describe(buffer)}.")
-  naming_source("`buffer`", read_model(read_document(buffer)))
+  naming_source("`buffer`", read_any_model(buffer))
 }
+
+read_any_model <- function(bytes) if (is_lightgbm(bytes)) read_lightgbm(bytes) else read_model(read_document(bytes))
 
 read_model <- function(document) {
   local_decimal_point()

@@ -31,11 +31,25 @@ scoring_params <- function(state) {
     "binary:logistic" = c("auc", "error"),
     "binary:logitraw" = "auc",
     "multi:softprob" = , "multi:softmax" = "merror",
-    "reg:squarederror" = , "reg:squaredlogerror" = , "reg:pseudohubererror" = , "reg:absoluteerror" = ,
-    "reg:gamma" = , "reg:tweedie" = , "count:poisson" = c("rmse", "mae")
+    "reg:squarederror" = , "reg:squaredlogerror" = , "reg:pseudohubererror" = ,
+    "reg:absoluteerror" = c("rmse", "mae"),
+    "count:poisson" = c("poisson-deviance", "rmse", "mae"),
+    "reg:gamma" = c("gamma-deviance", "rmse", "mae"),
+    "reg:tweedie" = c(paste0("tweedie-deviance@", levels_text(params$tweedie_variance_power)), "rmse", "mae"),
+    "survival:cox" = , "survival:aft" = if (identical(state$response$kind, "right")) "concordance"
   )
   own <- from_core(core_default_metrics(replace(params, "disable_default_eval_metric", FALSE)))
   replace(params, "eval_metric", list(unique(c(params$eval_metric, own, usual))))
+}
+
+rows_with_response <- function(state, newdata) {
+  rows <- if (rlang::is_bare_list(newdata)) listed_rows(newdata)
+  if (!is.null(rows)) return(rows)
+  if (is.null(state$formula$response)) {
+    fail("{.arg newdata} has no response.", i = "Give {.code list(x = , y = )}, or an {.cls xgb.DMatrix} with labels.")
+  }
+  table <- formula_data(newdata, "newdata")
+  c(list(x = table), evaluate_response(state$formula, state$formula_env, table, "newdata"))
 }
 
 # The `x` and `base_margin` to predict from, and the `info` to score against, whose base margin includes any offset.
@@ -44,18 +58,14 @@ labelled_rows <- function(state, newdata) {
     matrix <- check_matrix(newdata, "newdata")$state
     return(list(x = newdata, info = with_row_weights(matrix$info, matrix$rows)))
   }
-  rows <- if (rlang::is_bare_list(newdata)) listed_rows(newdata)
-  if (is.null(rows) && !is.null(state$formula$response)) {
-    table <- formula_data(newdata, "newdata")
-    rows <- c(list(x = table), evaluate_response(state$formula, state$formula_env, table, "newdata"))
-  }
-  if (is.null(rows)) {
-    fail("{.arg newdata} has no response.", i = "Give {.code list(x = , y = )}, or an {.cls xgb.DMatrix} with labels.")
-  }
+  rows <- rows_with_response(state, newdata)
   count <- NROW(rows$x)
   margin <- rows[["base_margin"]]
   if (length(state$formula$offsets) > 0) margin <- apply_formula(state, rows$x, margin)$base_margin
   labels <- list(label = rows$y)
+  if (state$params$objective == "reg:logistic" && NCOL(rows$y) == 2 && length(state$start) == 1) {
+    rows <- binomial_rows(rows, list())$rows
+  }
   if (!is.null(state$response)) labels <- response_info(rows$y, state$response, count, "newdata")
   info <- read_info(c(labels, list(weight = rows[["weights"]], base_margin = margin)), list(rows = count))
   info$strata <- rows[["strata"]]

@@ -7,7 +7,14 @@ new_booster <- function(fields) {
 }
 
 check_booster <- function(x, arg) {
-  if (!inherits(x, "histboost_booster")) fail("{.arg {arg}} must be a model made by histboost, not {describe(x)}.")
+  if (!inherits(x, "histboost_booster")) {
+    conversion <- if (inherits(x, "xgb.Booster")) "xgb.load.raw(xgboost::xgb.save.raw(%s))"
+    if (inherits(x, "lgb.Booster")) conversion <- "xgb.load.raw(charToRaw(%s$save_model_to_string()))"
+    fail(
+      "{.arg {arg}} must be a model made by histboost, not {describe(x)}.",
+      i = if (!is.null(conversion)) "Convert it by {.code histboost::{sprintf(conversion, arg)}}."
+    )
+  }
   check_format(x, arg)
 }
 
@@ -182,7 +189,8 @@ xgb.slice.Booster <- function(model, start, end = xgb.get.num.boosted.rounds(mod
 
 take_rounds <- function(state, rounds) {
   if (is_linear(state)) fail("A linear model cannot be sliced: it has one set of coefficients.")
-  slice <- new_booster(as.list(state))
+  fields <- as.list(state)
+  slice <- new_booster(fields[!names(fields) %in% c("spread", "survival")]) # which are those of the whole
   keep_rounds(slice$state, rounds)
   mark_best(slice$state, NULL, NULL)
   slice

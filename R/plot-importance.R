@@ -83,12 +83,17 @@ importance_bars <- function(importance, top_n, measure, rel_to_first) {
 # A `left_margin` of NA is fitted to the names.
 draw_importance <- function(bars, title, left_margin, cex, arguments) {
   margins <- graphics::par("mar")
+  bars <- list2DF(list(Feature = shorten(bars$Feature, 36), Importance = bars$Importance))
   if (!is.null(left_margin) && is.null(arguments[["main"]])) margins[[3]] <- min(margins[[3]], 1.5)
   line <- graphics::par("csi") * graphics::par("mex")
   room <- graphics::par("fin") / line - c(0, margins[[1]] + margins[[3]])
   widest <- max(graphics::strwidth(bars$Feature, "inches")) / line
   is_fitted <- identical(left_margin, NA)
   margins[[2]] <- if (is_fitted) room[[1]] / 2 else left_margin %||% margins[[2]]
+  # Bars that would make the names too small to read are left out.
+  count <- nrow(bars)
+  if (is.null(cex)) bars <- utils::head(bars, max(1, floor(room[[2]] / 0.6)))
+  if (nrow(bars) < count) title <- sprintf("%s, of the first %d of %d", title, nrow(bars), count)
   cex <- cex %||% max(0.3, min(1, room[[2]] / nrow(bars), (margins[[2]] - 1.5) / widest))
   if (is_fitted) margins[[2]] <- min(margins[[2]], cex * widest + 1.5)
   size <- rev(bars$Importance)

@@ -137,8 +137,7 @@ draw_loess <- function(x, shap, curve) {
 #' many standard deviations the row's value is from the feature's mean, and is grey if it is missing. The features
 #' with the largest contributions come first.
 #'
-#' An unordered factor has no high or low values, so as in XGBoost it is left out, with a warning. [xgb.plot.shap()]
-#' shows its levels.
+#' An unordered factor has no high or low values, so it is grey too. [xgb.plot.shap()] shows its levels.
 #'
 #' @inheritParams xgb.plot.shap
 #' @return A ggplot. The two functions are the same, and both need ggplot2.
@@ -168,23 +167,19 @@ xgb.ggplot.shap.summary <- xgb.plot.shap.summary
 shap_points <- function(shown) {
   names <- colnames(shown$shap_contrib)
   columns <- lapply(seq_along(names), plotted_column, data = shown$data)
-  has_order <- !vapply(columns, function(x) is.factor(x) && !is.ordered(x), NA)
-  if (!any(has_order)) fail("A summary needs a feature that is not categorical.", i = "Use {.fn xgb.plot.shap}.")
-  if (!all(has_order)) {
-    caution("Categorical features are ignored in a summary: {.var {names[!has_order]}}.",
-            i = "Use {.fn xgb.plot.shap}.")
-  }
-  shap <- shown$shap_contrib[, has_order, drop = FALSE]
-  names <- make.unique(names[has_order])
+  shap <- shown$shap_contrib
+  names <- make.unique(shorten(names, 36))
   data.table::data.table(
     id = rep(seq_len(nrow(shap)), each = ncol(shap)),
     feature = factor(rep(names, nrow(shap)), names[order(colMeans(abs(shap)))]),
-    feature_value = as.vector(do.call(rbind, lapply(columns[has_order], standardise))), shap_value = as.vector(t(shap)),
+    feature_value = as.vector(do.call(rbind, lapply(columns, standardise))), shap_value = as.vector(t(shap)),
     key = "id"
   )
 }
 
+# A factor's levels have no order to colour them by, so they are grey, as missing values are.
 standardise <- function(values) {
+  if (is.factor(values) && !is.ordered(values)) return(rep(NA_real_, length(values)))
   x <- as.double(values)
   known <- x[is.finite(x)]
   (x - mean(known)) / if (length(unique(known)) > 1) stats::sd(known) else 1

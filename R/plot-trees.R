@@ -92,7 +92,7 @@ question_text <- function(nodes, schema) {
     paste("<", threshold_label(bound, schema$kinds[[feature]]))
   }
   splits <- which(!nodes$is_leaf)
-  names <- shown_names(schema)[nodes$feature[splits]]
+  names <- shorten(shown_names(schema)[nodes$feature[splits]], 24)
   replace(character(length(nodes$node)), splits, paste(names, vapply(splits, test_at, "")))
 }
 
@@ -110,6 +110,7 @@ rounded_text <- function(x, digits) vapply(x, format, "", digits = digits, scien
 
 # As many labels as fit a node, and a count of the rest.
 brief_list <- function(labels, width = 30) {
+  labels <- shorten(labels, 20)
   shown <- max(1, sum(cumsum(nchar(labels, "width", keepNA = FALSE) + 2) <= width))
   if (length(labels) <= shown + 1) return(toString(labels))
   sprintf("%s and %d more", toString(labels[seq_len(shown)]), length(labels) - shown)

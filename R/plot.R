@@ -24,14 +24,15 @@ with_par <- function(parameters, drawing) {
 
 whole_breaks <- function(range) unique(round(pretty(range)))
 
-#' @rdname print.histboost
-#' @export
-plot.histboost_booster <- function(x, ...) {
-  plot_log(attr(x, "evaluation_log"), check_format(x, "x")$state$best_round, has_spread = FALSE, list(...))
-  invisible(x)
+# Text that is cut to a width, in the middle, since labels often differ only at one end.
+shorten <- function(text, width) {
+  is_long <- nchar(text, keepNA = FALSE) > width
+  half <- (width - 3) %/% 2
+  long <- text[is_long]
+  replace(text, is_long, paste0(substr(long, 1, half), "...", substring(long, nchar(long) - half + 1)))
 }
 
-#' @rdname print.histboost
+#' @rdname plot.histboost_booster
 #' @export
 plot.histboost_cv <- function(x, ...) {
   plot_log(x[["evaluation_log"]], x[["early_stop"]]$best_iteration, has_spread = TRUE, list(...))

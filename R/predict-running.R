@@ -4,12 +4,18 @@
 
 current <- new.env(parent = emptyenv()) # its `run` is the one whose rounds are being made, if any
 
-# A matrix of rows x outputs, or NULL if this is not such a case.
-predict_running <- function(model, newdata, missing, range, is_raw) {
-  run <- current$run
-  fold <- match(TRUE, vapply(run$models, function(own) identical(own$state, model), NA))
+# Which of the run's models this is, or NA if its margins cannot be kept.
+running_fold <- function(run, model, newdata) {
   is_fixed <- length(boosters[[run$settings$booster]]$overwrites) == 0
-  if (is.na(fold) || !is_fixed || is_file_name(newdata) || inherits(newdata, "xgb.DataIter")) return(NULL)
+  if (!is_fixed || is_file_name(newdata) || inherits(newdata, "xgb.DataIter")) return(NA)
+  match(TRUE, vapply(run$models, function(own) identical(own$state, model), NA))
+}
+
+# A matrix of rows x outputs, or NULL if this is not such a case.
+predict_running <- function(model, newdata, missing, range, outputmargin) {
+  run <- current$run
+  fold <- running_fold(run, model, newdata)
+  if (is.na(fold)) return(NULL)
   rounds <- choose_rounds(model, range)
   is_matrix <- inherits(newdata, "histboost_matrix")
   key <- list(fold, missing, if (is_matrix) list(newdata$state, newdata$state$info, newdata$state$schema) else newdata)
@@ -17,22 +23,31 @@ predict_running <- function(model, newdata, missing, range, is_raw) {
   kept <- if (place > 0) run$predicted[[place]]
   if (rounds[[1]] != 1 || rounds[[2]] < max(run$first_rounds, kept$rounds)) return(NULL)
 
-  part <- model
-  if (!is.null(kept)) {
-    part <- rlang::env(params = model$params, schema = model$schema, start = model$start, missing = model[["missing"]])
-    part$rounds <- rounds[[2]] - kept$rounds
-    part$forest <- run$followers[[fold]]$trees_of(kept$rounds - run$first_rounds + seq_len(part$rounds))
-  }
-  job <- prediction_job(part, "all", list(kind = "outputmargin", approximate = FALSE, drops_trees = FALSE))
-  if (is.null(kept)) job <- check_offset(`[[<-`(job, c("request", "rounds"), rounds), newdata, NULL)
-  predict_part <- function(kind) {
-    job$request$kind <- kind
-    if (!is_matrix || is.null(kept)) return(predict_any(newdata, missing, kept$margins, job))
-    predict_matrix(replace(as.list(newdata$state), "info", list(list(base_margin = kept$margins))), job)
-  }
+  part <- if (is.null(kept)) model else rounds_between(run, fold, kept$rounds, rounds[[2]])
+  predict_part <- function(kind) predict_onto(kept$margins, part, rounds, newdata, missing, kind)
   margins <- predict_part("outputmargin")
   if (is.data.frame(newdata)) key <- kept$key %||% data.table::copy(key) # which a change in place then does not match
   others <- if (place > 0) run$predicted[-place] else utils::head(run$predicted, 4 * length(run$models))
   run$predicted <- c(list(list(key = key, rounds = rounds[[2]], margins = margins)), others)
+  is_raw <- check_flag(outputmargin, "outputmargin") | picks_class(model, FALSE)
   if (is_raw) margins + 0 else with_verbosity(0, predict_part("values"))
+}
+
+# A model of a fold's rounds after `done`, up to `last`.
+rounds_between <- function(run, fold, done, last) {
+  part <- list2env(mget(c("params", "schema", "start", "missing"), run$models[[fold]]$state, ifnotfound = list(NULL)))
+  part$rounds <- last - done
+  part$forest <- run$followers[[fold]]$trees_of(done - run$first_rounds + seq_len(part$rounds))
+  part
+}
+
+# Adds all of a model's trees to `margins`, or if there are none yet, predicts with these `rounds`.
+predict_onto <- function(margins, model, rounds, newdata, missing, kind) {
+  job <- prediction_job(model, "all", list(kind = kind, approximate = FALSE, drops_trees = FALSE))
+  if (is.null(margins)) {
+    job$request$rounds <- rounds
+    return(predict_any(newdata, missing, NULL, check_offset(job, newdata, NULL)))
+  }
+  if (!inherits(newdata, "histboost_matrix")) return(predict_any(newdata, missing, margins, job))
+  predict_matrix(replace(as.list(newdata$state), "info", list(list(base_margin = margins))), job)
 }

@@ -10,6 +10,8 @@
 #'     of each row are sorted, so that they never cross.
 #'   - `"raw"`: the margins, such as log-odds.
 #'   - `"class"`: the likeliest class, as a factor.
+#'   - `"prob"`: a column for each class, with its probability.
+#'   - `"survival"`: for a `Surv` response, the chance of no event up to each of `times`.
 #'   - `"leaf"`: the number of the leaf that each row reaches in each tree.
 #'   - `"contrib"`, `"interaction"`: SHAP values and SHAP interaction values, which add up to the margins.
 #' @param base_margin The margins to start from in place of the model's own. They are added to a formula's offset.
@@ -17,12 +19,33 @@
 #'   early stopping those up to the best.
 #' @param validate_features Columns are matched and checked whatever this is.
 #' @param ... Arguments of [predict.xgb.Booster()], such as `missing` and `approxcontrib`.
+#' @param interval `"prediction"` for the columns `fit`, `lwr` and `upr`, of which the last two should hold a new row's
+#'   response with the chance `level`.
+#' @param level That chance.
+#' @param times For `type = "survival"`.
+#' @section Intervals:
+#' They need a model of one number from [autoboost()], or from [histboost()] with an `eval_set`. Any other gives plain
+#' predictions, with a warning. A small second model learns from up to 6,000 held-out rows how large the errors are in
+#' each region, and the interval is the quantiles of the errors over those sizes. So it is wider where the data are
+#' noisier, and lopsided if the errors are.
+#'
+#' This assumes that new rows are drawn as the held-out ones were, whatever their weights. It fails if the data drift,
+#' or if new rows come from new groups and the held-out ones did not: choose `folds` or `eval_set` to match. The
+#' coverage is an average over rows, and only roughly holds for each region. It is a little low if the same rows chose
+#' the round.
+#'
+#' @section Survival curves:
+#' A Cox model has Breslow's baseline hazard, one for each of any `strata()`, which is flat after its last event. An AFT
+#' model has the shift and scale of its noise that are likeliest, so its median can differ from `type = "response"`.
+#' Both come from held-out predictions. From [histboost()] with no `eval_set` they come from the training rows, which
+#' makes the curves too sure of themselves.
 #' @return A factor for `"class"`, and otherwise numbers with the dimensions below. An output is a class, a target or a
 #'   quantile, and is named for it. Those in brackets are left out if their length is one.
 #'
 #'   | `type` | Dimensions |
 #'   |---|---|
 #'   | `"response"`, `"raw"` | rows x (outputs) |
+#'   | `"prob"`, `"survival"` | rows x classes, or rows x times |
 #'   | `"leaf"` | rows x rounds x (outputs) x (parallel trees) |
 #'   | `"contrib"` | rows x (outputs) x features and intercept |
 #'   | `"interaction"` | rows x (outputs) x features and intercept x features and intercept |
@@ -35,13 +58,13 @@
 #' @aliases predict.xgboost
 #' @export
 predict.histboost <- function(object, newdata, type = "response", base_margin = NULL, iteration_range = NULL,
-                              validate_features = TRUE, ...) {
+                              validate_features = TRUE, ..., interval = "none", level = 0.9, times = NULL) {
   if (missing(newdata)) fail_without_newdata()
   # What is written for any model goes on working.
-  if (...length() > 0) {
+  if (...length() > 0 || !missing(interval) || identical(type, "survival")) {
     return(predict.histboost_booster(
-      object, newdata,
-      base_margin = base_margin, type = if (!missing(type)) type, iteration_range = iteration_range, ...
+      object, newdata, base_margin = base_margin, type = if (!missing(type)) type, iteration_range = iteration_range,
+      interval = interval, level = level, times = times, ...
     ))
   }
   if (inherits(newdata, "xgb.DMatrix")) {
@@ -51,7 +74,7 @@ predict.histboost <- function(object, newdata, type = "response", base_margin = 
 }
 
 predict_type <- function(object, newdata, type, base_margin, range, ...) {
-  types <- c("response", "raw", "class", "leaf", "contrib", "interaction")
+  types <- c("response", "raw", "class", "prob", "leaf", "contrib", "interaction")
   type <- check_choice(if (is.character(type)) type[1] else type, "type", types)
   predict_with <- function(...) {
     predict.histboost_booster(object, newdata, base_margin = base_margin, iterationrange = range, ...)
@@ -60,6 +83,7 @@ predict_type <- function(object, newdata, type, base_margin, range, ...) {
     response = predict_with(...),
     raw = predict_with(outputmargin = TRUE, ...),
     class = likeliest_class(predict_with(...), object$state$response$levels),
+    prob = by_class(predict_with(...), object$state),
     leaf = drop_single(predict_with(predleaf = TRUE, strict_shape = TRUE, ...), 3:4),
     contrib = predict_with(predcontrib = TRUE, ...),
     interaction = predict_with(predinteraction = TRUE, ...)
@@ -70,6 +94,12 @@ likeliest_class <- function(chances, levels) {
   if (is.null(levels)) fail("{.code type = \"class\"} is only for a classification model from {.fn histboost}.")
   codes <- if (NCOL(chances) > 1) max.col(chances, ties.method = "first") else 1L + as.vector(chances >= 0.5)
   structure(codes, levels = levels, class = "factor")
+}
+
+# A matrix with a column for each class, named by its label.
+by_class <- function(chances, state) {
+  levels <- state$response$levels %||% fail("{.code type = \"prob\"} is only for a model of classes.")
+  `colnames<-`(if (is.null(dim(chances))) cbind(1 - chances, chances) else chances, levels)
 }
 
 # Drops those of some dimensions that have length one.

@@ -68,10 +68,9 @@ predict.histboost_booster <- function(object, newdata, missing = NA, outputmargi
   if (base::missing(missing) && !inherits(newdata, "xgb.DMatrix")) missing <- missing_for(model, NA)
   if (...length() > 0) return(predict_with_dots(object, newdata, mget(prediction_options), named_dots(...)))
   if (!is.null(model$formula)) list2env(apply_formula(model, newdata, base_margin), environment())
-  if (!is.null(current$run) && is.null(base_margin) && isFALSE(predleaf) && isFALSE(predcontrib) &&
-        isFALSE(predinteraction)) {
-    is_raw <- check_flag(outputmargin, "outputmargin") || picks_class(model, FALSE)
-    values <- predict_running(model, newdata, check_missing(missing), iterationrange, is_raw)
+  if (!is.null(current$run)) {
+    is_plain <- identical(list(base_margin, predleaf, predcontrib, predinteraction), list(NULL, FALSE, FALSE, FALSE))
+    values <- if (is_plain) predict_running(model, newdata, check_missing(missing), iterationrange, outputmargin)
     if (!is.null(values)) return(shape_predictions(values, newdata, model, outputmargin, strict_shape, avoid_transpose))
   }
   call <- list( # all that the result depends on, apart from `newdata`
@@ -81,28 +80,29 @@ predict.histboost_booster <- function(object, newdata, missing = NA, outputmargi
   )
   values <- core_predict_again(model$compiled, call, newdata)
   if (!is.null(values)) return(shape_predictions(values, newdata, model, outputmargin, strict_shape, avoid_transpose))
+  predict_afresh(model, newdata, mget(prediction_options), call)
+}
 
-  kind <- choose_kind(
-    outputmargin = outputmargin, predleaf = predleaf, predcontrib = predcontrib, predinteraction = predinteraction
-  )
-  check_flag(validate_features, "validate_features")
-  strict_shape <- check_flag(strict_shape, "strict_shape")
-  avoid_transpose <- check_flag(avoid_transpose, "avoid_transpose")
+# `options` are the arguments of predict(). The core remembers how it matched the data for the next such `call`.
+predict_afresh <- function(model, newdata, options, call) {
+  kind <- choose_kind(options[c("outputmargin", "predleaf", "predcontrib", "predinteraction")])
+  flag <- function(name) check_flag(options[[name]], name)
+  flag("validate_features")
+  is_strict <- flag("strict_shape")
+  avoid_transpose <- flag("avoid_transpose")
   ways <- match(kind, c("predcontrib", "predinteraction"), 0L)
 
-  job <- prediction_job(model, iterationrange, list(
+  job <- prediction_job(model, options$iterationrange, list(
     kind = if (kind == "values" && picks_class(model, FALSE)) "outputmargin" else kind,
-    approximate = check_flag(approxcontrib, "approxcontrib"), drops_trees = check_flag(training, "training"),
+    approximate = flag("approxcontrib"), drops_trees = flag("training"),
     advance = if (ways > 0) new_progress_bar(nrow(newdata))
   ))
   if (kind %in% c("values", "outputmargin")) job$call <- call
-  job <- check_offset(job, newdata, base_margin)
-  values <- predict_any(newdata, check_missing(missing), base_margin, job)
-  switch(kind,
-    values = , outputmargin = shape_predictions(values, newdata, model, outputmargin, strict_shape, avoid_transpose),
-    predleaf = shape_leaves(values, newdata, model, strict_shape, avoid_transpose),
-    shape_contributions(values, newdata, model, ways, strict_shape, avoid_transpose)
-  )
+  job <- check_offset(job, newdata, options$base_margin)
+  values <- predict_any(newdata, check_missing(options$missing), options$base_margin, job)
+  if (ways > 0) return(shape_contributions(values, newdata, model, ways, is_strict, avoid_transpose))
+  if (kind == "predleaf") return(shape_leaves(values, newdata, model, is_strict, avoid_transpose))
+  shape_predictions(values, newdata, model, options$outputmargin, is_strict, avoid_transpose)
 }
 
 prediction_options <- setdiff(names(formals(predict.histboost_booster)), c("object", "newdata", "..."))
@@ -115,8 +115,7 @@ picks_class <- function(model, outputmargin) {
 }
 
 # "values", or the name of the flag that asks for something else.
-choose_kind <- function(...) {
-  flags <- list(...)
+choose_kind <- function(flags) {
   chosen <- names(flags)[unlist(Map(check_flag, flags, names(flags)))]
   if (length(chosen) > 1) fail("Only one of {.arg {chosen}} can be TRUE.")
   if (length(chosen) == 0) "values" else chosen
@@ -145,11 +144,7 @@ predictor_of <- function(model) {
 
 # Returns a matrix with a row for each of the data's. See R/predict-shapes.R.
 predict_any <- function(newdata, missing, base_margin, job) {
-  if (is_file_name(newdata)) {
-    if (identical(missing, job$model[["missing"]])) missing <- NA # which a saved matrix would refuse
-    matrix <- matrix_from_file(newdata, TRUE, list(base_margin = base_margin), missing, schema = job$model$schema)
-    return(predict_matrix(matrix$state, job))
-  }
+  if (is_file_name(newdata)) return(predict_file(newdata, missing, base_margin, job))
   if (!inherits(newdata, c("xgb.DMatrix", "xgb.DataIter"))) {
     table <- as_table(newdata, "newdata")
     if (!is.null(base_margin)) base_margin <- check_row_field(base_margin, "base_margin", table$rows)
@@ -167,6 +162,12 @@ predict_any <- function(newdata, missing, base_margin, job) {
     }
     predict_parts(with_info(feed, "newdata"), job, predict_part)
   })
+}
+
+predict_file <- function(path, missing, base_margin, job) {
+  if (identical(missing, job$model[["missing"]])) missing <- NA # which a saved matrix would refuse
+  matrix <- matrix_from_file(path, TRUE, list(base_margin = base_margin), missing, schema = job$model$schema)
+  predict_matrix(matrix$state, job)
 }
 
 predict_matrix <- function(state, job) {

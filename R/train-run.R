@@ -58,7 +58,7 @@ first_fields <- function(settings, sets, earlier, machine) {
   fields <- if (is.null(earlier)) list(rounds = 0L) else as.list(earlier)
   fields$schema <- if (is.null(earlier)) data$schema else extend_schema(earlier$schema, data$schema)
   fields$params <- settings
-  fields[c("best_round", "compiled")] <- NULL
+  fields[c("best_round", "compiled", "spread", "survival", "blend")] <- NULL # which new rounds would outdate
   if (has_absent_zeros(data)) fields$from_sparse <- TRUE
   if (!is.na(data$missing)) fields$missing <- data$missing
   if (has_offset(data)) fields$needs_offset <- TRUE
@@ -69,28 +69,32 @@ first_fields <- function(settings, sets, earlier, machine) {
 
 # A matrix as the core's Dataset. The training matrix is binned here, since it keeps its bins for the next run.
 as_dataset <- function(state, arg, model, machine) {
-  params <- model$params
-  uses_bins <- !is_linear(model) && params$tree_method != "exact"
-  # The core then bins the values itself, on the host, with the features that it derives from them.
-  derives <- uses_bins && (isTRUE(params$target_statistics) || has_derived(model$schema))
   dataset <- list(
     name = paste0("`", arg, "`"), rows = state$rows, info = with_row_weights(state$info, state$rows),
     cache = if (!is.null(state$cache)) enc2native(state$cache$path)
   )
   dataset$info$base_margin <- add_intercept(state$info[["base_margin"]], model[["intercept"]])
-  if (has_raw_values(state)) {
-    # Only the host's sketch takes weights.
-    feed <- raw_feed(state, machine, on_host = !uses_bins || derives || params$tree_method == "approx")
-    dataset$source <- new_source(feed, state$own_schema %||% model$schema, missing_for(model, state$missing), arg)
-  }
-  if (uses_bins && !derives && arg == "data") dataset$binned <- own_bins(state, params$max_bin, machine, arg)
-  if (uses_bins && !has_raw_values(state)) dataset$binned <- state$binned
+  dataset <- c(dataset, dataset_features(state, arg, model, machine))
   if (!is.null(dataset$binned) && !is_same_schema(state$schema, model$schema)) {
     dataset$matches <- match_binned(state$schema, model$schema, arg)
   }
   weights <- if (arg == "data") state$info[["feature_weights"]]
   dataset$feature_weights <- align_feature_weights(weights, model$schema, state$schema$names)
   dataset
+}
+
+# A `source` of the values, the `binned` ones, or both, by what the matrix has and the model needs.
+dataset_features <- function(state, arg, model, machine) {
+  params <- model$params
+  uses_bins <- !is_linear(model) && params$tree_method != "exact"
+  if (!has_raw_values(state)) return(if (uses_bins) list(binned = state$binned))
+  # With derived features, the core bins the values itself, on the host.
+  is_binned_here <- uses_bins && !any(params$target_statistics, has_derived(model$schema))
+  # Only the host's sketch takes weights.
+  feed <- raw_feed(state, machine, on_host = !is_binned_here || params$tree_method == "approx")
+  source <- new_source(feed, state$own_schema %||% model$schema, missing_for(model, state$missing), arg)
+  binned <- if (is_binned_here && arg == "data") own_bins(state, params$max_bin, machine, arg)
+  drop_nulls(list(source = source, binned = binned))
 }
 
 # A model's parameters as the core takes them.

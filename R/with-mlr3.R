@@ -3,9 +3,10 @@
 #' `lrn("classif.histboost")` and `lrn("regr.histboost")` exist once histboost is loaded. They take factors, text,
 #' dates, missing values and weights as they are, and have `$importance()`, which is each feature's share of the gain.
 #'
-#' Their parameters are the arguments of [histboost()], apart from the data. To stop early, set `early_stopping_rounds`,
-#' and `eval_set` to the share of the rows to hold out. As is usual in mlr3, `nthreads` starts at 1 and follows
-#' `set_threads()`, the seed comes from R's generator, and the task's positive class is the event.
+#' Their parameters are the arguments of [histboost()], apart from the data. To stop early, set `early_stopping_rounds`
+#' and the learner's `validate`; a tuner can then find `nrounds` that way. A task's offset is used. As is usual in mlr3,
+#' `nthreads` starts at 1 and follows `set_threads()`, the seed comes from R's generator, and the task's positive
+#' class is the event.
 #'
 #' `lrn("classif.autoboost")` and `lrn("regr.autoboost")` are the same for [autoboost()].
 #'
@@ -38,15 +39,46 @@ mlr3_class <- function(kind, engine, parent) {
       initialize = function() do.call(super$initialize, mlr3_description(kind, engine)),
       importance = function() importance_of(self$model %||% fail("The learner has not been trained."))
     ),
+    active = if (engine == "histboost") {
+      list(
+        validate = function(value) {
+          if (!missing(value)) private$.validate <- mlr3::assert_validate(value)
+          private$.validate
+        },
+        internal_valid_scores = function() self$state$internal_valid_scores,
+        internal_tuned_values = function() self$state$internal_tuned_values
+      )
+    },
     private = list(
+      .validate = NULL,
       .train = function(task) {
-        arguments <- self$param_set$get_values(tags = "train")
-        x <- task$data(cols = task$feature_names)
-        fit_for_framework(x, task$truth(), private$.get_weights(task), arguments, engine = engine)
+        mlr3_train(task, private$.get_weights(task), self$param_set$get_values(tags = "train"), engine)
       },
-      .predict = function(task) mlr3_predict(self$model, task, self$predict_type)
+      .predict = function(task) mlr3_predict(self$model, task, self$predict_type),
+      .extract_internal_valid_scores = function() {
+        scores <- summary(self$model)$scores
+        stats::setNames(as.list(scores["eval", ]), colnames(scores))
+      },
+      .extract_internal_tuned_values = function() drop_nulls(list(nrounds = self$model$state$best_round))
     )
   )
+}
+
+mlr3_train <- function(task, weights, arguments, engine) {
+  x <- task$data(cols = task$feature_names)
+  valid <- if (engine == "histboost") task$internal_valid_task
+  if (!is.null(valid)) {
+    rows <- list(x = valid$data(cols = task$feature_names), y = valid$truth(), base_margin = mlr3_offset(valid))
+    arguments$eval_set <- drop_nulls(rows)
+  }
+  fit_for_framework(x, task$truth(), weights, c(arguments, list(offset = mlr3_offset(task))), engine = engine)
+}
+
+# A column for each class, if there are more than two.
+mlr3_offset <- function(task) {
+  offset <- task$offset
+  if (is.null(offset)) return(NULL)
+  if (ncol(offset) == 2) offset[[2]] else as.matrix(as.data.frame(offset)[paste0("offset_", task$class_names)])
 }
 
 mlr3_description <- function(kind, engine) {
@@ -55,7 +87,10 @@ mlr3_description <- function(kind, engine) {
     id = paste0(kind, ".", engine), param_set = if (engine == "autoboost") mlr3_automatic() else mlr3_parameters(),
     predict_types = c("response", if (is_classes) "prob"),
     feature_types = c("logical", "integer", "numeric", "character", "factor", "ordered", "POSIXct", "Date"),
-    properties = c("weights", "missings", "importance", if (is_classes) c("twoclass", "multiclass")),
+    properties = c(
+      "weights", "missings", "importance", "offset", if (is_classes) c("twoclass", "multiclass"),
+      if (engine == "histboost") c("validation", "internal_tuning")
+    ),
     packages = "histboost", label = "Gradient Boosted Trees", man = "histboost::histboost_mlr3"
   )
 }
@@ -63,7 +98,7 @@ mlr3_description <- function(kind, engine) {
 # Those that are worth tuning have types and bounds. histboost() checks them all.
 mlr3_parameters <- function() {
   each <- function(names, make, ...) sapply(names, function(name) make(..., tags = "train"), simplify = FALSE)
-  counts <- c("nrounds", "early_stopping_rounds", "num_parallel_tree", "max_cat_to_onehot", "max_cat_threshold")
+  counts <- c("early_stopping_rounds", "num_parallel_tree", "max_cat_to_onehot", "max_cat_threshold")
   sizes <- c(
     "learning_rate", "min_child_weight", "min_split_loss", "reg_lambda", "reg_alpha", "max_delta_step",
     "scale_pos_weight", "huber_slope"
@@ -75,10 +110,19 @@ mlr3_parameters <- function() {
     each("tweedie_variance_power", paradox::p_dbl, 1, 2),
     each("booster", paradox::p_fct, c("gbtree", "dart", "gblinear")),
     each("grow_policy", paradox::p_fct, c("depthwise", "lossguide")),
-    list(nthreads = paradox::p_int(0, init = 1L, tags = c("train", "threads")))
+    list(nthreads = paradox::p_int(0, init = 1L, tags = c("train", "threads")), nrounds = mlr3_rounds())
   )
-  others <- setdiff(names(formals(histboost)), c(names(typed), "x", "y", "weights", "base_margin", "..."))
+  data <- c("x", "y", "weights", "base_margin", "offset", "subset", "na.action", "...")
+  others <- setdiff(names(formals(histboost)), c(names(typed), data))
   do.call(paradox::ps, c(typed, each(others, paradox::p_uty)))
+}
+
+# Early stopping can tune them.
+mlr3_rounds <- function() {
+  paradox::p_int(
+    1, tags = c("train", "internal_tuning"), aggr = function(rounds) as.integer(ceiling(mean(unlist(rounds)))),
+    in_tune_fn = function(domain, param_vals) domain$upper, disable_in_tune = list(early_stopping_rounds = NULL)
+  )
 }
 
 mlr3_automatic <- function() {
@@ -94,8 +138,8 @@ mlr3_automatic <- function() {
 
 # For predict_newdata_fast(), `task` is a list with only its data, features and classes.
 mlr3_predict <- function(model, task, type) {
-  newdata <- task$data(cols = task$feature_names)
-  if (is.null(model$state$response$levels)) return(list(response = unname(predict(model, newdata))))
-  if (type == "prob") return(list(prob = class_chances(predict(model, newdata), model, task$class_names)))
-  list(response = factor(predict(model, newdata, type = "class"), task$class_names))
+  predict_as <- function(type) predict(model, task$data(cols = task$feature_names), type, mlr3_offset(task))
+  if (is.null(model$state$response$levels)) return(list(response = unname(predict_as("response"))))
+  if (type == "prob") return(list(prob = class_chances(predict_as("response"), model, task$class_names)))
+  list(response = factor(predict_as("class"), task$class_names))
 }

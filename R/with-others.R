@@ -9,12 +9,15 @@ fit_for_framework <- function(x, y, weights, arguments, event_level = "first", o
   names(arguments)[is_short] <- framework_spellings[names(arguments)[is_short]]
   if (is.null(arguments[["seed"]])) arguments$seed <- sample.int(.Machine$integer.max, 1)
   # The data go in by name, so that the model's call does not hold them.
-  fit <- function() rlang::inject((!!as.name(engine))(x, y, weights = weights, !!!arguments))
+  data <- list2env(arguments[intersect(c("offset", if (is.list(arguments$eval_set)) "eval_set"), names(arguments))])
+  arguments[names(data)] <- lapply(names(data), as.name)
+  fit <- function() eval(rlang::expr((!!as.name(engine))(x, y, weights = weights, !!!arguments)), data)
   if (length(offsets) > 0) {
     x$.outcome <- y
     terms <- sprintf("- %1$s + offset(%1$s)", vapply(lapply(offsets, as.name), code_text, ""))
     formula <- stats::as.formula(paste(".outcome ~ .", paste(terms, collapse = " ")))
-    fit <- function() rlang::inject((!!as.name(engine))(formula, x, weights = .env$weights, !!!arguments))
+    arguments$weights <- str2lang(".env$weights") # and not a column of that name
+    fit <- function() eval(rlang::expr((!!as.name(engine))(formula, x, !!!arguments)), data)
   }
   if (is.null(arguments[["eval_set"]]) || !is.null(arguments[["verbosity"]])) return(fit())
   # histboost() prints the scores of an `eval_set`, and `verbosity = 0` would hide its warnings along with them.
@@ -28,11 +31,9 @@ framework_spellings <- c(
   eta = "learning_rate", gamma = "min_split_loss", lambda = "reg_lambda", alpha = "reg_alpha", nthread = "nthreads"
 )
 
-# A matrix with a column for each class, named by its label.
+# The columns of by_class() in another order.
 class_chances <- function(chances, model, levels = model$state$response$levels) {
-  if (is.null(dim(chances))) chances <- cbind(1 - chances, chances)
-  dimnames(chances) <- list(NULL, model$state$response$levels)
-  chances[, as.character(levels), drop = FALSE]
+  `rownames<-`(by_class(chances, model$state)[, as.character(levels), drop = FALSE], NULL)
 }
 
 # The range of rounds that predicts as a fit of only `rounds` would, so that one fit serves a whole grid of them.

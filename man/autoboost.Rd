@@ -20,7 +20,11 @@ autoboost(
   device = NULL,
   seed = 0L,
   verbosity = 1L,
-  ...
+  ...,
+  family = NULL,
+  offset = NULL,
+  subset = NULL,
+  na.action = NULL
 )
 }
 \arguments{
@@ -60,6 +64,18 @@ Otherwise saving warns, and XGBoost refuses the file.}
 
 \item{...}{\code{formula} and \code{data}; \code{missing}, as in \code{\link[=xgb.DMatrix]{xgb.DMatrix()}}; and parameters of \code{\link[=xgb.params]{xgb.params()}}, such as an
 objective's own. One that the recipe sets is overruled for every member.}
+
+\item{family}{In place of \code{objective}, a family as for \code{\link[=glm]{glm()}}: \code{gaussian}, \code{binomial}, \code{poisson}, \code{Gamma}, their
+quasi forms, or statmod's \code{tweedie}. The last three have the log link. \code{binomial} also takes 0 and 1, shares of the
+\code{weights}, or two columns of successes and failures.}
+
+\item{offset}{As \code{offset()} in the formula. One that is not made from the data's columns must be given to
+\link[=predict.histboost]{predict()} again, as \code{base_margin}.}
+
+\item{subset}{The rows to use, as logicals or numbers. With a formula, it is looked for in \code{data} first.}
+
+\item{na.action}{A function such as \code{\link[=na.omit]{na.omit()}}, for rows with missing values. By default rows with missing features
+are kept, since trees learn where to send them, and a missing response is an error.}
 }
 \value{
 A model as from \code{\link[=histboost]{histboost()}}, with the further class \code{autoboost}. Its rounds are those of all its bagged

@@ -63,7 +63,11 @@ histboost(
   huber_slope = NULL,
   quantile_alpha = NULL,
   aft_loss_distribution = NULL,
-  ...
+  ...,
+  family = NULL,
+  offset = NULL,
+  subset = NULL,
+  na.action = NULL
 )
 
 xgboost(
@@ -124,7 +128,11 @@ xgboost(
   huber_slope = NULL,
   quantile_alpha = NULL,
   aft_loss_distribution = NULL,
-  ...
+  ...,
+  family = NULL,
+  offset = NULL,
+  subset = NULL,
+  na.action = NULL
 )
 }
 \arguments{
@@ -160,7 +168,7 @@ Predictions then use the rounds up to the best one.}
 
 \item{print_every_n}{The rounds from one printed line to the next. The first and last are always printed.}
 
-\item{eval_metric}{What to report for \code{evals}. By default, the objective's own loss. A group with no relevant row has an \code{ndcg} and \code{map} of 1, or of 0 if the name ends in \code{-}. The AUCs of a matrix with groups are averaged over them. It takes any of \code{rmse}, \code{rmsle}, \code{mae}, \code{mape}, \code{mphe}, \code{logloss}, \code{error@x} (at the threshold \code{x}, by default 0.5), \code{auc}, \code{aucpr}, \code{mlogloss}, \code{merror}, \code{poisson-nloglik}, \code{gamma-nloglik}, \code{gamma-deviance}, \code{tweedie-nloglik@x} (at the power \code{x}), \code{quantile}, \code{expectile}, \code{cox-nloglik}, \code{aft-nloglik}, \code{interval-regression-accuracy}, \code{ams@x} (of the top share \code{x} of the rows, or at 0 the best share), \code{ndcg@x} (of each group's top \code{x} rows, by default 32), \code{map@x} (of each group's top \code{x} rows, by default 32), \code{pre@x} (of each group's top \code{x} rows, by default 32).}
+\item{eval_metric}{What to report for \code{evals}. By default, the objective's own loss. A group with no relevant row has an \code{ndcg} and \code{map} of 1, or of 0 if the name ends in \code{-}. The AUCs of a matrix with groups are averaged over them. It takes any of \code{rmse}, \code{rmsle}, \code{mae}, \code{mape}, \code{mphe}, \code{logloss}, \code{error@x} (at the threshold \code{x}, by default 0.5), \code{auc}, \code{aucpr}, \code{mlogloss}, \code{merror}, \code{poisson-nloglik}, \code{gamma-nloglik}, \code{gamma-deviance}, \code{tweedie-nloglik@x} (at the power \code{x}), \code{poisson-deviance}, \code{tweedie-deviance@x} (at the power \code{x}), \code{quantile}, \code{expectile}, \code{cox-nloglik}, \code{aft-nloglik}, \code{interval-regression-accuracy}, \code{concordance}, \code{ams@x} (of the top share \code{x} of the rows, or at 0 the best share), \code{ndcg@x} (of each group's top \code{x} rows, by default 32), \code{map@x} (of each group's top \code{x} rows, by default 32), \code{pre@x} (of each group's top \code{x} rows, by default 32).}
 
 \item{nthreads}{The number of threads. See \code{\link[=histboost_info]{histboost_info()}} for the default.}
 
@@ -245,6 +253,18 @@ of vectors of names, or of numbers that count from 1.}
 
 \item{...}{\code{formula} and \code{data}, and the parameters of \code{\link[=xgb.params]{xgb.params()}} that are not listed here. For the arguments of
 earlier versions of XGBoost, see \link{xgboost-options}.}
+
+\item{family}{In place of \code{objective}, a family as for \code{\link[=glm]{glm()}}: \code{gaussian}, \code{binomial}, \code{poisson}, \code{Gamma}, their
+quasi forms, or statmod's \code{tweedie}. The last three have the log link. \code{binomial} also takes 0 and 1, shares of the
+\code{weights}, or two columns of successes and failures.}
+
+\item{offset}{As \code{offset()} in the formula. One that is not made from the data's columns must be given to
+\link[=predict.histboost]{predict()} again, as \code{base_margin}.}
+
+\item{subset}{The rows to use, as logicals or numbers. With a formula, it is looked for in \code{data} first.}
+
+\item{na.action}{A function such as \code{\link[=na.omit]{na.omit()}}, for rows with missing values. By default rows with missing features
+are kept, since trees learn where to send them, and a missing response is an error.}
 }
 \value{
 A model as from \code{\link[=xgb.train]{xgb.train()}}, with the further classes \code{histboost} and \code{xgboost}. Its attribute \code{metadata}

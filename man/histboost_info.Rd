@@ -15,6 +15,7 @@ A list, which prints as a short report:
 \item \code{simd}: the vector instructions in use, \code{"AVX-512"}, \code{"AVX2"} or \code{"none"}.
 \item \code{threads}: the number of threads used when \code{nthread} is not given. It is the number of processors, unless
 the environment variable \code{OMP_NUM_THREADS} or \code{OMP_THREAD_LIMIT} is lower, or \code{\link[=xgb.set.config]{xgb.set.config()}} has set it.
+Trees on a small table are grown with fewer, where more would only slow them.
 }
 }
 \description{

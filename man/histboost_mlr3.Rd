@@ -12,9 +12,10 @@
 dates, missing values and weights as they are, and have \verb{$importance()}, which is each feature's share of the gain.
 }
 \details{
-Their parameters are the arguments of \code{\link[=histboost]{histboost()}}, apart from the data. To stop early, set \code{early_stopping_rounds},
-and \code{eval_set} to the share of the rows to hold out. As is usual in mlr3, \code{nthreads} starts at 1 and follows
-\code{set_threads()}, the seed comes from R's generator, and the task's positive class is the event.
+Their parameters are the arguments of \code{\link[=histboost]{histboost()}}, apart from the data. To stop early, set \code{early_stopping_rounds}
+and the learner's \code{validate}; a tuner can then find \code{nrounds} that way. A task's offset is used. As is usual in mlr3,
+\code{nthreads} starts at 1 and follows \code{set_threads()}, the seed comes from R's generator, and the task's positive
+class is the event.
 
 \code{lrn("classif.autoboost")} and \code{lrn("regr.autoboost")} are the same for \code{\link[=autoboost]{autoboost()}}.
 }

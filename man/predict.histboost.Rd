@@ -12,7 +12,10 @@
   base_margin = NULL,
   iteration_range = NULL,
   validate_features = TRUE,
-  ...
+  ...,
+  interval = "none",
+  level = 0.9,
+  times = NULL
 )
 }
 \arguments{
@@ -26,6 +29,8 @@
 of each row are sorted, so that they never cross.
 \item \code{"raw"}: the margins, such as log-odds.
 \item \code{"class"}: the likeliest class, as a factor.
+\item \code{"prob"}: a column for each class, with its probability.
+\item \code{"survival"}: for a \code{Surv} response, the chance of no event up to each of \code{times}.
 \item \code{"leaf"}: the number of the leaf that each row reaches in each tree.
 \item \code{"contrib"}, \code{"interaction"}: SHAP values and SHAP interaction values, which add up to the margins.
 }}
@@ -38,12 +43,20 @@ early stopping those up to the best.}
 \item{validate_features}{Columns are matched and checked whatever this is.}
 
 \item{...}{Arguments of \code{\link[=predict.xgb.Booster]{predict.xgb.Booster()}}, such as \code{missing} and \code{approxcontrib}.}
+
+\item{interval}{\code{"prediction"} for the columns \code{fit}, \code{lwr} and \code{upr}, of which the last two should hold a new row's
+response with the chance \code{level}.}
+
+\item{level}{That chance.}
+
+\item{times}{For \code{type = "survival"}.}
 }
 \value{
 A factor for \code{"class"}, and otherwise numbers with the dimensions below. An output is a class, a target or a
 quantile, and is named for it. Those in brackets are left out if their length is one.\tabular{ll}{
    \code{type} \tab Dimensions \cr
    \code{"response"}, \code{"raw"} \tab rows x (outputs) \cr
+   \code{"prob"}, \code{"survival"} \tab rows x classes, or rows x times \cr
    \code{"leaf"} \tab rows x rounds x (outputs) x (parallel trees) \cr
    \code{"contrib"} \tab rows x (outputs) x features and intercept \cr
    \code{"interaction"} \tab rows x (outputs) x features and intercept x features and intercept \cr
@@ -53,6 +66,27 @@ quantile, and is named for it. Those in brackets are left out if their length is
 Columns are matched to the training data by name and levels by label, as \code{\link[=predict.xgb.Booster]{predict.xgb.Booster()}} describes. A
 formula's transformations and offsets are computed from \code{newdata}.
 }
+\section{Intervals}{
+
+They need a model of one number from \code{\link[=autoboost]{autoboost()}}, or from \code{\link[=histboost]{histboost()}} with an \code{eval_set}. Any other gives plain
+predictions, with a warning. A small second model learns from up to 6,000 held-out rows how large the errors are in
+each region, and the interval is the quantiles of the errors over those sizes. So it is wider where the data are
+noisier, and lopsided if the errors are.
+
+This assumes that new rows are drawn as the held-out ones were, whatever their weights. It fails if the data drift,
+or if new rows come from new groups and the held-out ones did not: choose \code{folds} or \code{eval_set} to match. The
+coverage is an average over rows, and only roughly holds for each region. It is a little low if the same rows chose
+the round.
+}
+
+\section{Survival curves}{
+
+A Cox model has Breslow's baseline hazard, one for each of any \code{strata()}, which is flat after its last event. An AFT
+model has the shift and scale of its noise that are likeliest, so its median can differ from \code{type = "response"}.
+Both come from held-out predictions. From \code{\link[=histboost]{histboost()}} with no \code{eval_set} they come from the training rows, which
+makes the curves too sure of themselves.
+}
+
 \examples{
 model <- histboost(
   mpg ~ wt + hp, mtcars, objective = "reg:quantileerror", quantile_alpha = c(0.1, 0.5, 0.9)

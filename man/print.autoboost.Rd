@@ -16,7 +16,7 @@
 
 \item{held_out}{Must be \code{TRUE}, since a model does not keep its training rows to predict them again.}
 
-\item{type}{As in \link[=predict.histboost]{predict()}: \code{"response"}, \code{"raw"} or \code{"class"}.}
+\item{type}{As in \link[=predict.histboost]{predict()}: \code{"response"}, \code{"raw"}, \code{"class"} or \code{"prob"}.}
 }
 \value{
 \code{fitted()} gives each training row's prediction by the models that did not learn from it, or \code{NA} if it was

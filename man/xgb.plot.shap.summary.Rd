@@ -60,8 +60,7 @@ many standard deviations the row's value is from the feature's mean, and is grey
 with the largest contributions come first.
 }
 \details{
-An unordered factor has no high or low values, so as in XGBoost it is left out, with a warning. \code{\link[=xgb.plot.shap]{xgb.plot.shap()}}
-shows its levels.
+An unordered factor has no high or low values, so it is grey too. \code{\link[=xgb.plot.shap]{xgb.plot.shap()}} shows its levels.
 }
 \examples{
 model <- xgb.train(list(max_depth = 3), xgb.DMatrix(quakes[-4], label = quakes$mag), 20)

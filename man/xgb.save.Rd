@@ -64,6 +64,13 @@ XGBoost 3.1 to 3.3 lose the ends of a factor's last labels if any label is outsi
 factor with all of the training data's levels, in their order.
 }
 
+\section{Models from LightGBM}{
+
+\code{xgb.load()} also reads LightGBM's text files, and predicts and explains as it does. A categorical column takes the
+codes that it was trained on, or the labels of a pandas frame. Further training uses our nearest objective. Linear
+leaves, \code{reg_sqrt} and \code{cross_entropy_lambda} are refused.
+}
+
 \examples{
 model <- xgb.train(list(), xgb.DMatrix(iris[-1], label = iris$Sepal.Length), 5)
 file <- tempfile(fileext = ".ubj")

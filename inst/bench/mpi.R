@@ -9,7 +9,8 @@ for (file in list.files(file.path(dirname(script), "lib"), full.names = TRUE)) s
 measure <- function(work) {
   traffic <- function() {
     session <- histboost:::ranks$session
-    stats::setNames(if (is.null(session)) c(0, 0) else histboost:::core_mpi_traffic(session), c("exchanges", "bytes_sent"))
+    counts <- if (is.null(session)) c(0, 0) else histboost:::core_mpi_traffic(session)
+    stats::setNames(counts, c("exchanges", "bytes_sent"))
   }
   meet <- function() histboost:::gather("timing", NULL)
   gc()

@@ -90,3 +90,6 @@ model_case <- function(name) {
     make = function(constructor) do.call(constructor, c(list(all_rows[1:200, ]), info))
   )
 }
+
+# The recorded tables have a factor with its levels reversed on purpose, which a model with no labels warns of.
+predict_by_codes <- function(...) suppressWarnings(stats::predict(...), classes = "histboost_doubtful_codes")

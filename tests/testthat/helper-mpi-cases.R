@@ -51,7 +51,8 @@ run_shared_case <- function(case, number, table, ...) {
   }
   share <- own_rows(table$x, info, idle = number %% 5)
   data <- do.call(xgb.DMatrix, share)
-  if (isTRUE(case$target_statistics)) return(train(data, data)) # which needs values, and every column
+  # Target statistics need values, and every column.
+  if (isTRUE(case$target_statistics)) return(list(by_rows = train(data, data), by_columns = train(data, data)))
   if (number %% 2 == 1) data <- do.call(xgb.QuantileDMatrix, c(share, list(max_bin = case$max_bin)))
   list(
     by_rows = train(data, do.call(xgb.DMatrix, own_rows(table$x, info, idle = (number + 1) %% 5))),

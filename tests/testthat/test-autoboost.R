@@ -3,7 +3,7 @@ shop <- function(n) {
     buyer = factor(sample(100, n, TRUE), 1:100), item = factor(sample(12, n, TRUE), 1:12), price = runif(n, 1, 9),
     income = runif(n, 1, 9)
   )
-  transform(d, y = sin(as.integer(buyer)) + cos(as.integer(item)) + log(income / price) + rnorm(n, sd = 0.5))
+  cbind(d, y = sin(as.integer(d$buyer)) + cos(as.integer(d$item)) + log(d$income / d$price) + rnorm(n, sd = 0.5))
 }
 quick <- function(...) autoboost(..., effort = "quick", nthreads = 2)
 rmse <- function(a, b) sqrt(mean((a - b)^2))

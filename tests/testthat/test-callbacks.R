@@ -192,7 +192,10 @@ test_that("an error leaves the completed rounds to be had, until the next run", 
 
 test_that("an interactive run shows progress only if it prints nothing else", {
   withr::local_options(rlang_interactive = TRUE, cli.progress_show_after = 0, cli.progress_handlers_only = "logger")
-  progress <- function(...) grep("cli-.* (added|updated)", utils::capture.output(model <- xgb.train(...)), value = TRUE)
+  each_round <- list(xgb.Callback(f_after_iter = function(...) NULL)) # or so short a run would be one step
+  progress <- function(...) {
+    grep("cli-.* (added|updated)", utils::capture.output(model <- xgb.train(..., callbacks = each_round)), value = TRUE)
+  }
   expect_gt(length(progress(list(), train, 3)), 0)
   expect_length(progress(list(), train, 3, list(test = test)), 0)
   expect_length(progress(list(verbosity = 0), train, 3), 0)

@@ -55,7 +55,7 @@ test_that("each type of prediction has XGBoost's shape", {
   early <- predict(model, cars, type = "raw", iterationrange = c(1, 2))
   expect_identical(early, predict(model, cars, type = "raw", iteration_range = c(1, 2)))
   expect_refusal(predict(model, xgb.DMatrix(cars)), "must be a table")
-  expect_refusal(predict(model, cars, type = "prob"), "type")
+  expect_refusal(predict(model, cars, type = "odds"), "type")
 
   model <- fit(cars, mtcars$mpg)
   expect_identical(dim(predict(model, cars, type = "leaf", iteration_range = c(1, 1))), c(32L, 1L))

@@ -73,8 +73,9 @@ test_that("metrics that the GPU works out have the CPU's bits", {
   for (objective in c("binary:logistic", "count:poisson", "reg:squarederror", "binary:hinge")) {
     # Weights far from 1 reach digits that a thread does not keep.
     for (weight in list(NULL, rep_len(c(0, 1e-40, 2.5, 1e25), 3000))) {
-      evals <- list(all = xgb.DMatrix(x, label = flags, weight = weight), one = xgb.DMatrix(x[1:5, ], label = rep(1, 5)))
-      params <- list(objective = objective, eval_metric = metrics, quantile_alpha = 0.3, expectile_alpha = 0.3, seed = 1)
+      evals <- list(all = xgb.DMatrix(x, flags, weight = weight), one = xgb.DMatrix(x[1:5, ], rep(1, 5)))
+      params <- list(objective = objective, eval_metric = metrics, seed = 1)
+      params[c("quantile_alpha", "expectile_alpha")] <- 0.3
       log_on <- function(device) {
         model <- xgb.train(c(params, device = device), xgb.DMatrix(x, label = flags), 2, evals, verbose = 0)
         as.list(attr(model, "evaluation_log"))

@@ -64,3 +64,18 @@ test_that("autoboost() has learners too", {
   expect_setequal(names(learner$importance()), task$feature_names)
   expect_s3_class(mlr3::lrn("regr.autoboost", effort = "quick")$train(mlr3::tsk("mtcars"))$model, "autoboost")
 })
+
+test_that("mlr3's validation sets stop training early, and its offsets count", {
+  learner <- mlr3::lrn("classif.histboost", nrounds = 200, early_stopping_rounds = 3, validate = 0.3)
+  learner$train(mlr3::tsk("sonar"))
+  best <- learner$model$state$best_round
+  expect_identical(learner$internal_tuned_values, list(nrounds = best))
+  log <- attr(learner$model, "evaluation_log")
+  expect_identical(learner$internal_valid_scores, list(logloss = log$eval_logloss[[best]]))
+
+  claims <- data.frame(x = rep(1:2, 50), exposure = log(rep(c(10, 100), each = 50)))
+  task <- mlr3::as_task_regr(transform(claims, count = x * exp(exposure)), "count", id = "claims")
+  task$set_col_roles("exposure", "offset")
+  learner <- mlr3::lrn("regr.histboost", objective = "count:poisson")$train(task)
+  expect_equal(learner$predict(task)$response, task$truth(), tolerance = 1e-3)
+})

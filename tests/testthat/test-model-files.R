@@ -1,4 +1,5 @@
 withr::local_seed(1)
+predict <- predict_by_codes
 x <- few_valued_frame(300)
 y <- target_for(x)
 model <- fit(x, y)

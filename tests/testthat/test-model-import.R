@@ -1,4 +1,5 @@
 withr::local_seed(1)
+predict <- predict_by_codes
 versions <- recorded_versions()
 
 new_rows <- function(version, case) {
@@ -117,6 +118,7 @@ test_that("a code that no split names goes left, from any container", {
 })
 
 test_that("codes that may not be those of training draw a warning, every time", {
+  predict <- stats::predict
   model <- xgb.load.raw(stump)
   plain <- factor(c("a", "b", "c"))
   for (f in list(plain, factor(c(2, 10, 30)), ordered(plain, c("c", "a", "b")), 0:2, NA_character_)) {

@@ -63,12 +63,12 @@ test_that("every kind of column gets its own axis, and the device is left as it 
   expect_true(all(list("NA", c("FALSE", "TRUE"), sort(month.abb[5:9])) %in% labels))
 })
 
-test_that("a summary leaves out factors, with a warning", {
+test_that("a summary shows factors too, in grey", {
   skip_if_not_installed("ggplot2")
   model <- ozone()
-  expect_caution(plot <- xgb.plot.shap.summary(x, model = model, features = c(1, 4)), "ignored in a summary: `month`")
-  expect_equal(ggplot2::layer_data(plot, 2)$y, unname(predict(model, x, predcontrib = TRUE)[, "wind"]))
-  expect_refusal(xgb.plot.shap.summary(x, model = model, features = 4), "not categorical")
+  points <- ggplot2::layer_data(xgb.plot.shap.summary(x, model = model, features = 4), 2)
+  expect_equal(points$y, unname(predict(model, x, predcontrib = TRUE)[, "month"]))
+  expect_setequal(points$colour, "grey65")
 })
 
 test_that("bad arguments to the plots of SHAP values are refused", {

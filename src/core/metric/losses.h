@@ -87,8 +87,17 @@ struct Tweedie {
   }
 };
 
+// Twice the log likelihood that is lost beside a prediction of the label itself. A power of 1 is Poisson's.
+struct TweedieDeviance {
+  double power;
+  HB_HD double operator()(double p, double y) const {
+    const Tweedie loss{power};
+    return 2 * (loss(larger(p, kLeastProbability), y) - (y > 0 ? loss(y, y) : 0));
+  }
+};
+
 // The list is closed so that a device can compile a loop around each.
 using Any = std::variant<Squared, SquaredLog, Absolute, Relative, Pinball, Expectile, Logistic, Poisson, Gamma,
-                         GammaDeviance, Misclassified, PseudoHuber, Tweedie>;
+                         GammaDeviance, Misclassified, PseudoHuber, Tweedie, TweedieDeviance>;
 
 }  // namespace histboost::losses

@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/metric/ams.h"
 #include "core/metric/auc.h"
+#include "core/metric/concordance.h"
 #include "core/metric/pointwise.h"
 #include "core/metric/pooled.h"
 #include "core/metric/survival.h"
@@ -60,9 +61,10 @@ Metric roc_area(Request r) {
   return metric;
 }
 
+template <class Loss>
 Metric tweedie(Request r) {
   r.require(r.argument() >= 1 && r.argument() < 2, "a power of at least 1 and below 2");
-  return mean_of(losses::Tweedie{r.argument()});
+  return mean_of(Loss{r.argument()});
 }
 
 Metric ams(Request r) {
@@ -90,12 +92,15 @@ std::vector<MetricSpec> declare_metrics() {
       {"poisson-nloglik", S::kEachLabel, false, [](Request) { return mean_of(losses::Poisson()); }},
       {"gamma-nloglik", S::kEachLabel, false, [](Request) { return mean_of(losses::Gamma()); }},
       {"gamma-deviance", S::kEachLabel, false, [](Request) { return mean_of(losses::GammaDeviance()); }},
-      {"tweedie-nloglik", S::kEachLabel, false, tweedie, "at the power `x`"},
+      {"tweedie-nloglik", S::kEachLabel, false, tweedie<losses::Tweedie>, "at the power `x`"},
+      {"poisson-deviance", S::kEachLabel, false, [](Request) { return mean_of(losses::TweedieDeviance{1}); }},
+      {"tweedie-deviance", S::kEachLabel, false, tweedie<losses::TweedieDeviance>, "at the power `x`"},
       {"quantile", S::kLevels, false, [](Request r) { return at_levels<losses::Pinball>(r); }},
       {"expectile", S::kLevels, false, [](Request r) { return at_levels<losses::Expectile>(r); }},
       {"cox-nloglik", S::kOneLabel, false, [](Request) { return Metric(pooled(cox_nloglik(), 1)); }},
       {"aft-nloglik", S::kBounds, false, [](Request r) { return Metric(aft_nloglik(Aft(r.params))); }},
       {"interval-regression-accuracy", S::kBounds, true, [](Request) { return Metric(interval_accuracy); }},
+      {"concordance", S::kOneLabel | S::kBounds, true, [](Request) { return Metric(concordance::score); }},
       {"ams", S::kOneLabel, true, ams, "of the top share `x` of the rows, or at 0 the best share"},
       {"ndcg", S::kOneLabel, true,
        [](Request r) { return r.by_query(ndcg(cutoff(r), r.params.flag("ndcg_exp_gain"))); }, top},

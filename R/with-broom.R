@@ -1,0 +1,94 @@
+#' Tidy tables of a model
+#'
+#' Methods for the generics that broom and tidymodels use.
+#'
+#' @param x A model from [histboost()] or [autoboost()]. `tidy()` and `glance()` take any model, and a result of
+#'   [histboost_cv()].
+#' @param newdata,data The rows to predict, under either name.
+#' @param ... For `augment()`, arguments of [predict()][predict.histboost], such as `interval`.
+#' @return A tibble, or a data frame if tibble is not installed.
+#' * `tidy()`: each column's importance as a `term`; a linear model's coefficients; or a cross-validation's mean
+#'   scores by round.
+#' * `glance()`: one row, with the model's size and any held-out score.
+#' * `augment()`: the rows with `.fitted`, and `.resid` if they have a formula's numeric response. A model of classes
+#'   adds `.pred_class` and each class's probability, and an interval `.lower` and `.upper`.
+#' @examplesIf requireNamespace("generics", quietly = TRUE)
+#' model <- histboost(mpg ~ ., mtcars, nrounds = 10)
+#' generics::tidy(model)
+#' generics::glance(model)
+#' generics::augment(model, mtcars[1:3, ])
+#' @name histboost_tidiers
+NULL
+
+as_tidy <- function(columns) {
+  table <- list2DF(lapply(drop_nulls(as.list(columns)), unname))
+  if (rlang::is_installed("tibble")) tibble::as_tibble(table, .name_repair = "minimal") else table
+}
+
+score_columns <- function(held) {
+  list(metric = held$metric, score = held$score, std.error = held$error, constant = held$constant)
+}
+
+# nolint start: object_name_linter. The generics are named by another package.
+
+#' @rdname histboost_tidiers
+#' @exportS3Method generics::tidy
+tidy.histboost_booster <- function(x, ...) {
+  importance <- as.list(xgb.importance(x))
+  names(importance) <- sub("^weight$", "estimate", sub("^feature$", "term", tolower(names(importance))))
+  as_tidy(importance)
+}
+
+#' @exportS3Method generics::tidy
+tidy.histboost_cv <- function(x, ...) as_tidy(x[["evaluation_log"]])
+
+#' @rdname histboost_tidiers
+#' @exportS3Method generics::glance
+glance.histboost_booster <- function(x, ...) {
+  about <- summary.histboost_booster(x)
+  scores <- about$scores
+  held <- x$state[["held_out"]] %||% if (any(rownames(scores) != "train")) {
+    list(metric = colnames(scores)[[ncol(scores)]], score = scores[[nrow(scores), ncol(scores)]])
+  }
+  as_tidy(c(about[c("objective", "rounds", "best_round", "trees", "features")], score_columns(held)))
+}
+
+#' @exportS3Method generics::glance
+glance.histboost_folds <- function(x, ...) {
+  size <- list(folds = length(x$folds), rounds = x$niter, best_round = x[["early_stop"]]$best_iteration)
+  as_tidy(c(x$state$params["objective"], size, score_columns(x$state$held_out)))
+}
+
+#' @rdname histboost_tidiers
+#' @exportS3Method generics::augment
+augment.histboost <- function(x, newdata = data, ..., data = NULL) {
+  if (is.null(newdata)) fail_without_newdata()
+  values <- predict(x, newdata, ...)
+  levels <- x$state$response$levels
+  added <- if (!is.null(levels) && ...length() == 0) {
+    c(list(.pred_class = likeliest_class(values, levels)), named_columns(by_class(values, x$state), ".pred_"))
+  } else if (identical(colnames(values), c("fit", "lwr", "upr"))) {
+    stats::setNames(named_columns(values, ""), c(".fitted", ".lower", ".upper"))
+  } else if (is.matrix(values)) {
+    named_columns(values, ".fitted_")
+  } else {
+    list(.fitted = values)
+  }
+  if (is.null(list(...)[["type"]])) added$.resid <- residuals_of(x$state, newdata, added[[".fitted"]])
+  as_tidy(c(as.data.frame(newdata), added))
+}
+
+# nolint end
+
+named_columns <- function(values, prefix) {
+  columns <- lapply(seq_len(ncol(values)), function(j) values[, j])
+  stats::setNames(columns, paste0(prefix, colnames(values) %||% seq_along(columns)))
+}
+
+residuals_of <- function(state, newdata, fitted) {
+  formula <- state$formula
+  has_response <- !is.null(formula$response) && all(formula$response_inputs %in% colnames(newdata))
+  if (is.null(fitted) || state$response$kind != "number" || !has_response) return(NULL)
+  y <- evaluate_response(formula, state$formula_env, formula_data(newdata, "newdata"), "newdata", may_lack = TRUE)$y
+  if (NCOL(y) == 1) y - fitted
+}

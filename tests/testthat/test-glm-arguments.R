@@ -1,0 +1,99 @@
+set.seed(1)
+claims <- data.frame(x = runif(600), g = sample(c("a", "b"), 600, TRUE), years = runif(600, 10, 90))
+claims$count <- rpois(600, claims$years * 0.02 * (1 + 2 * claims$x))
+few <- function(...) histboost(..., nrounds = 5, max_depth = 2)
+
+test_that("offset, subset and family mean what they do to glm()", {
+  some <- claims[claims$x > 0.2, ]
+  expected <- predict(few(count ~ x + offset(log(years)), some, objective = "count:poisson"), claims)
+  for (family in list(poisson, poisson(), "poisson", quasipoisson)) {
+    model <- histboost(
+      count ~ x, claims, offset = log(years), subset = x > 0.2, family = family, nrounds = 5, max_depth = 2
+    )
+    expect_identical(predict(model, claims), expected)
+  }
+  from_table <- few(claims["x"], claims$count, offset = log(claims$years), subset = claims$x > 0.2, family = poisson)
+  expect_identical(predict(from_table, claims, base_margin = log(claims$years)), expected)
+  automatic <- autoboost(count ~ x, claims, offset = log(years), subset = -(1:100), family = poisson, effort = "quick")
+  expect_equal(sum(fitted(automatic)), sum(claims$count[-(1:100)]), tolerance = 0.03)
+  expect_identical(histboost(Species ~ ., iris, subset = 51:150)$state$response$levels, c("versicolor", "virginica"))
+  expect_refusal(histboost(count ~ x, claims, subset = c(TRUE, FALSE)), "`subset`")
+})
+
+test_that("the binomial family takes outcomes, shares, or successes and failures", {
+  d <- data.frame(g = c("a", "b"), won = c(10, 60), lost = c(90, 40))
+  counted <- histboost(cbind(won, lost) ~ g, d, family = binomial)
+  expect_equal(unname(predict(counted, d)), c(0.1, 0.6), tolerance = 1e-3)
+  shares <- histboost(won / 100 ~ g, d, weights = won + lost, family = binomial)
+  expect_identical(predict(shares, d), predict(counted, d))
+  expect_lt(diff(summary(counted, d)$newdata_scores[2:1, 1]), 0)
+  outcomes <- few(am ~ wt, mtcars, family = binomial)
+  expect_identical(predict(outcomes, mtcars), predict(few(factor(am) ~ wt, mtcars), mtcars))
+  expect_identical(predict(outcomes, mtcars, type = "prob")[, "1"], predict(outcomes, mtcars))
+  expect_true("auc" %in% colnames(summary(outcomes, mtcars)$newdata_scores))
+})
+
+test_that("a family that cannot be had as it is gives a warning", {
+  expect_caution(model <- few(mpg ~ wt, mtcars, family = Gamma), "log link")
+  expect_identical(model$state$params$objective, "reg:gamma")
+  expect_silent(few(mpg ~ wt, mtcars, family = Gamma("log")))
+  expect_caution(few(mpg ~ wt, mtcars, family = inverse.gaussian), "no effect")
+  expect_refusal(predict(model, mtcars, type = "prob"), "classes")
+})
+
+test_that("na.action leaves out rows, and na.exclude pads the held-out predictions", {
+  expect_refusal(few(Ozone ~ ., airquality), "missing in row 5")
+  omitted <- few(Ozone ~ ., airquality, na.action = na.omit)
+  expect_identical(predict(omitted, airquality), predict(few(Ozone ~ ., na.omit(airquality)), airquality))
+  from_table <- few(as.matrix(airquality[-1]), airquality$Ozone, na.action = "na.omit")
+  expect_identical(from_table$state$forest, omitted$state$forest)
+  expect_refusal(few(Ozone ~ ., airquality, na.action = na.fail), "na.action")
+  padded <- fitted(histboost_cv(Ozone ~ ., airquality, na.action = na.exclude, nrounds = 3))
+  expect_identical(is.na(padded), !complete.cases(airquality))
+})
+
+test_that("deviances are glm()'s", {
+  model <- few(count ~ x + offset(log(years)), claims, family = poisson)
+  scores <- summary(model, claims)$newdata_scores[, "poisson-deviance"]
+  expect_equal(scores[["model"]], mean(poisson()$dev.resids(claims$count, predict(model, claims), 1)))
+  expect_equal(scores[["constant"]], deviance(glm(count ~ offset(log(years)), poisson, claims)) / 600)
+  tweedie <- few(count ~ x, claims, objective = "reg:tweedie", tweedie_variance_power = 1.4)
+  mu <- predict(tweedie, claims)
+  expected <- with(claims, 2 * mean(count^0.6 / (-0.4 * 0.6) - count * mu^-0.4 / -0.4 + mu^0.6 / 0.6))
+  expect_equal(summary(tweedie, claims)$newdata_scores[["model", "tweedie-deviance@1.4"]], expected)
+})
+
+test_that("histboost_cv() predicts each row by the model that did not see it", {
+  # Every fold has every value, so it has the bins that it would have alone.
+  d <- data.frame(a = rep(1:5, 60), b = rep(1:4, each = 75), years = claims$years[1:300], count = claims$count[1:300])
+  folds <- split(1:300, 1:3)
+  cv <- histboost_cv(count ~ a + b, d, folds, nrounds = 9, family = poisson, max_depth = 3)
+  alone <- histboost(count ~ a + b, d[-folds[[2]], ], nrounds = 9, family = poisson, max_depth = 3)
+  expect_equal(fitted(cv)[folds[[2]]], unname(predict(alone, d[folds[[2]], ])))
+  expect_output(print(cv), "3 folds.*Held-out poisson-nloglik")
+  exposed <- histboost_cv(count ~ a, d, offset = log(years), family = poisson, early_stopping_rounds = 3)
+  expect_equal(sum(fitted(exposed)), sum(d$count), tolerance = 0.03)
+  expect_lt(exposed$niter, 100)
+
+  classes <- histboost_cv(Species ~ ., iris, nrounds = 5)
+  expect_gt(mean(fitted(classes, type = "class") == iris$Species), 0.9)
+  by_species <- histboost_cv(Petal.Length ~ . - Species, iris, folds = Species, nrounds = 20)
+  expect_gt(by_species$state$held_out$score, 1)
+  expect_identical(which(!is.na(fitted(histboost_cv(count ~ a, d, folds = "time", nrounds = 2)))), 180:300)
+})
+
+test_that("tidy(), glance() and augment() describe a model", {
+  skip_if_not_installed("generics")
+  model <- few(mpg ~ wt + hp, mtcars, eval_set = 1:12, verbosity = 0)
+  expect_named(generics::tidy(model), c("term", "gain", "cover", "frequency"))
+  expect_identical(generics::glance(model)$score, attr(model, "evaluation_log")$eval_rmse[[5]])
+  rows <- generics::augment(model, mtcars)
+  expect_equal(rows$.fitted + rows$.resid, mtcars$mpg)
+  expect_named(generics::augment(model, mtcars[c("wt", "hp")], interval = "prediction", level = 0.5),
+               c("wt", "hp", ".fitted", ".lower", ".upper"))
+  classes <- generics::augment(few(Species ~ ., iris), data = iris)
+  expect_named(classes[-(1:5)], paste0(".pred_", c("class", levels(iris$Species))))
+  cv <- histboost_cv(mpg ~ ., mtcars, nrounds = 3)
+  expect_identical(generics::glance(cv)$score, cv$state$held_out$score)
+  expect_identical(generics::tidy(cv)$iter, 1:3)
+})

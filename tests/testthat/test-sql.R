@@ -1,0 +1,65 @@
+skip_if_not_installed("DBI")
+withr::local_timezone("UTC")
+set.seed(1)
+rows <- 300
+with_gaps <- function(x) replace(x, runif(rows) < 0.1, NA)
+d <- data.frame(
+  `the "size"` = with_gaps(round(rnorm(rows), 3)), town = sample(c("O'Hare", "a;--", "Bern", "007", NA), rows, TRUE),
+  count = rpois(rows, 3), flag = with_gaps(runif(rows) < 0.5), years = round(runif(rows, 1, 9), 2),
+  day = with_gaps(as.Date("2024-01-01") + sample(99, rows, TRUE)), at = .POSIXct(1.7e9 + sample(1e5, rows), "UTC"),
+  check.names = FALSE
+)
+y <- target_for(transform(d, town = factor(town), day = as.double(day) / 50, at = as.double(at) / 5e4))
+new <- cbind(transform(d, town = replace(town, 1:5, "unseen")), id = seq_len(rows))
+names(new)[[1]] <- names(d)[[1]]
+fit_plain <- function(label, ..., nrounds = 3) xgb.train(list(...), xgb.DMatrix(d, label = label), nrounds)
+
+models <- list(
+  many = histboost(d, y, nrounds = 1200, max_depth = 2, learning_rate = 0.01),
+  deep = histboost(cbind(id = 1:rows), 1.5^(1:rows %% 150), nrounds = 1, max_depth = 0, reg_lambda = 0, max_bin = 512),
+  classes = histboost(d, cut(y, 3), nrounds = 3),
+  vector_leaves = histboost(d, cut(y, 3), nrounds = 3, multi_strategy = "multi_output_tree"),
+  binary = histboost(d, y > 0, nrounds = 3, booster = "dart", one_drop = TRUE),
+  quantiles = histboost(d, y, nrounds = 9, objective = "reg:quantileerror", quantile_alpha = c(0.5, 0.45, 0.55, 0.4)),
+  expectiles = fit_plain(y, objective = "reg:expectileerror", expectile_alpha = c(0.2, 0.5, 0.9)),
+  likeliest = fit_plain(as.integer(cut(y, 3)) - 1, objective = "multi:softmax", num_class = 3),
+  missing_code = suppressWarnings(histboost(d, y, nrounds = 3, missing = 3)),
+  linear = histboost(d[c(1, 3)], y, nrounds = 3, booster = "gblinear"),
+  automatic = autoboost(d, y + d$count / d$years, effort = "quick", folds = 2),
+  formula = histboost(
+    count ~ log(years) + I(`the "size"`^2) + scale(years) + cut(years, 3) + factor(count %in% 1:2) + I(town == "Bern") +
+      ifelse(flag, years / count, -1) + pmin(sqrt(`the "size"`), 1) + is.na(day) + offset(log(years)),
+    d, family = poisson, nrounds = 20, colsample_bytree = 0.3
+  ) |> suppressWarnings()
+)
+
+for (name in names(databases)) {
+  test_that(paste("a query gives R's predictions in", name), {
+    con <- databases[[name]](environment())
+    DBI::dbWriteTable(con, "new rows", new, row.names = FALSE)
+    for (kind in names(models)) {
+      for (type in c("response", "raw")) {
+        found <- DBI::dbGetQuery(con, histboost_sql(models[[kind]], con, "new rows", type, keep = "id"))
+        found <- unname(as.matrix(found[order(found$id), -ncol(found), drop = FALSE]))
+        expected <- suppressWarnings(predict(models[[kind]], new, type = type))
+        expect_equal(found, unname(as.matrix(expected)), tolerance = 1e-9, label = paste(kind, type))
+      }
+    }
+    expect_named(DBI::dbGetQuery(con, histboost_sql(models$classes, con, "new rows")), levels(cut(y, 3)))
+
+    DBI::dbWriteTable(con, "text", data.frame(day = format(d$day), at = format(d$at, "%F %T")), row.names = FALSE)
+    timed <- histboost(d[c("day", "at")], y, nrounds = 5)
+    expect_equal(DBI::dbGetQuery(con, histboost_sql(timed, con, "text"))$prediction, unname(predict(timed, d)))
+  })
+}
+
+test_that("what has no SQL is refused by name", {
+  con <- databases$SQLite(environment())
+  DBI::dbWriteTable(con, "new", new)
+  expect_refusal(histboost_sql(histboost(y ~ weekdays(day), cbind(d, y)), con, "new"), "`weekdays\\(day\\)` has no SQL")
+  expect_refusal(histboost_sql(histboost(mpg ~ wt, mtcars), con, "new"), "lacks the column `wt`")
+  expect_refusal(histboost_sql(histboost(data.frame(town = y), y), con, "new"), "`town` of `table` is text")
+  expect_refusal(histboost_sql(histboost(matrix(y), y), con, "new"), "no names")
+  expect_refusal(histboost_sql(models$binary, con, "absent"), "`table`")
+  expect_refusal(histboost_sql(models$binary, "con", "new"), "`con`")
+})
