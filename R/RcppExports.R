@@ -61,8 +61,8 @@ core_processors <- function() {
     .Call(`_histboost_core_processors`)
 }
 
-core_best_simd <- function() {
-    .Call(`_histboost_core_best_simd`)
+core_simd_names <- function() {
+    .Call(`_histboost_core_simd_names`)
 }
 
 core_gpus <- function() {

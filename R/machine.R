@@ -1,13 +1,13 @@
 #' What histboost can use on this machine
 #'
 #' @return A list, which prints as a short report:
-#' * `cuda`: whether histboost was built with CUDA.
+#' * `cuda`: whether histboost was built for GPUs, with CUDA or with AMD's HIP.
 #' * `mpi`: whether it was built with MPI, for [with_mpi()].
 #' * `gpus`: the names of the GPUs that it can use, in the order of `device = "cuda:0"`, `"cuda:1"` and so on.
-#' * `simd`: the vector instructions in use, `"AVX-512"`, `"AVX2"` or `"none"`.
-#' * `threads`: the number of threads used when `nthread` is not given. It is the number of processors, unless
-#'   the environment variable `OMP_NUM_THREADS` or `OMP_THREAD_LIMIT` is lower, or [xgb.set.config()] has set it.
-#'   Trees on a small table are grown with fewer, where more would only slow them.
+#' * `simd`: the vector instructions in use, `"AVX-512"`, `"AVX2"`, `"NEON"` or `"none"`.
+#' * `threads`: the number of threads used when `nthread` is not given. It is the number of processors, unless a
+#'   container's quota of them or the environment variable `OMP_NUM_THREADS` or `OMP_THREAD_LIMIT` is lower, or
+#'   [xgb.set.config()] has set it. Trees on a small table are grown with fewer, where more would only slow them.
 #' @examples
 #' histboost_info()
 #' @export
@@ -16,7 +16,7 @@ histboost_info <- function() {
   machine <- machine_for()
   info <- list(
     cuda = gpus$cuda, mpi = core_mpi()$is_built, gpus = gpus$names,
-    simd = simd_names[[min(machine$simd, core_best_simd()) + 1]], threads = machine$threads
+    simd = utils::tail(utils::head(core_simd_names(), machine$simd + 1), 1), threads = machine$threads
   )
   structure(info, class = "histboost_info")
 }
@@ -44,17 +44,18 @@ machine_for <- function(nthread = NULL, device = "cpu") {
   )
 }
 
-simd_names <- c("none", "AVX2", "AVX-512") # as `Simd` in the core
+simd_levels <- c(none = 0L, AVX2 = 1L, NEON = 1L, `AVX-512` = 2L) # as `Simd` in the core
 
 # The widest vector instructions that are allowed, counted from 0.
 widest_simd <- function() {
   option <- getOption("histboost.simd", TRUE)
-  if (isTRUE(option)) return(length(simd_names) - 1L)
+  if (isTRUE(option)) return(max(simd_levels))
   if (isFALSE(option)) return(0L)
-  if (!rlang::is_string(option, simd_names)) {
-    fail("The option {.code histboost.simd} must be TRUE, FALSE or {.or {.val {simd_names}}}, not {describe(option)}.")
+  names <- names(simd_levels)
+  if (!rlang::is_string(option, names)) {
+    fail("The option {.code histboost.simd} must be TRUE, FALSE or {.or {.val {names}}}, not {describe(option)}.")
   }
-  match(option, simd_names) - 1L
+  simd_levels[[option]]
 }
 
 count_threads <- function(nthread) {

@@ -1,6 +1,7 @@
 #' @section Options:
-#' * `histboost.simd`: the widest vector instructions to use, where the processor has them: `"AVX-512"`, `"AVX2"` or
-#'   `"none"`. `TRUE` and `FALSE` stand for the first and the last. Results are the same with all of them.
+#' * `histboost.simd`: the widest vector instructions to use, where the processor has them: `"AVX-512"`; `"AVX2"` or
+#'   `"NEON"`, which each allow the other; or `"none"`. `TRUE` and `FALSE` stand for the first and the last. Results are
+#'   the same with all of them.
 #' * `histboost.cells_to_copy`: the most cells of a data frame that [xgb.DMatrix()] copies, by default `2^23`.
 #' * `histboost.gpu_bytes`: the most memory on a GPU for one matrix's bins. The limit is otherwise four fifths of what
 #'   is free. Pages beyond it are copied over as they are needed.

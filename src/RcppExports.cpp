@@ -183,12 +183,12 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_best_simd
-int core_best_simd();
-RcppExport SEXP _histboost_core_best_simd() {
+// core_simd_names
+std::vector<std::string> core_simd_names();
+RcppExport SEXP _histboost_core_simd_names() {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(core_best_simd());
+    rcpp_result_gen = Rcpp::wrap(core_simd_names());
     return rcpp_result_gen;
 END_RCPP
 }
@@ -603,7 +603,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_responses", (DL_FUNC) &_histboost_core_responses, 2},
     {"_histboost_core_uniforms", (DL_FUNC) &_histboost_core_uniforms, 2},
     {"_histboost_core_processors", (DL_FUNC) &_histboost_core_processors, 0},
-    {"_histboost_core_best_simd", (DL_FUNC) &_histboost_core_best_simd, 0},
+    {"_histboost_core_simd_names", (DL_FUNC) &_histboost_core_simd_names, 0},
     {"_histboost_core_gpus", (DL_FUNC) &_histboost_core_gpus, 0},
     {"_histboost_core_mpi", (DL_FUNC) &_histboost_core_mpi, 0},
     {"_histboost_core_mpi_open", (DL_FUNC) &_histboost_core_mpi_open, 0},

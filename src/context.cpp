@@ -1,5 +1,6 @@
 // The threads, devices and other ranks that work may use.
 
+#include "core/base/processors.h"
 #include "core/collective/session.h"
 #include "glue.h"
 
@@ -33,7 +34,16 @@ Resources glue::read_resources(const Rcpp::List& machine) {
 int core_processors() { return available_processors(); }
 
 // [[Rcpp::export(rng = false)]]
-int core_best_simd() { return static_cast<int>(best_simd()); }
+std::vector<std::string> core_simd_names() {
+  // The sets that this processor has, as `Simd` numbers them.
+#ifdef HISTBOOST_NEON
+  std::vector<std::string> names{"none", "NEON"};
+#else
+  std::vector<std::string> names{"none", "AVX2", "AVX-512"};
+#endif
+  names.resize(static_cast<size_t>(best_simd()) + 1);
+  return names;
+}
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_gpus() {

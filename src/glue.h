@@ -2,7 +2,11 @@
 
 // Conversions between R's objects and the core's. Views borrow from the R objects, which the caller must keep alive.
 
-#include <Rcpp/Lightest>
+// Rcpp's modules and sugar are slow to compile and of no use here. So is all of Eigen, which RcppExports.cpp asks for.
+#define RCPP_NO_MODULES
+#define RCPP_NO_SUGAR
+#define RcppEigen__RcppEigen__h  // NOLINT(bugprone-reserved-identifier)
+#include <Rcpp.h>
 
 #include "core/gpu/gpu.h"
 #include "core/model/model.h"

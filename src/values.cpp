@@ -1,7 +1,6 @@
 // A matrix's values, read back out.
 
-#include <RcppEigen.h>
-
+#include <Eigen/SparseCore>
 #include <cmath>
 
 #include "core/base/error.h"
@@ -17,7 +16,7 @@ template <class Run>
 void for_each_raw_run(const Rcpp::List& source, const Run& run) {
   glue::RSource batches(source);
   size_t first_row = 0;
-  for (batches.reset(); const Batch* batch = batches.next(); first_row += batch->table.rows) {
+  for (batches.reset(); const Batch* batch = batches.next();) {
     for_each_window(*batch, [&](const Window& window) {
       for (size_t f = 0; f < batch->features.size(); ++f) {
         size_t next = first_row + window.begin();
@@ -31,6 +30,7 @@ void for_each_raw_run(const Rcpp::List& source, const Run& run) {
         run(f, next, first_row + window.begin() + window.rows(), window.absent_value());
       }
     });
+    first_row += batch->table.rows;
   }
 }
 
@@ -94,5 +94,10 @@ SEXP core_values(const Rcpp::List& cells, int rows, int columns, bool keep_missi
   });
   Eigen::SparseMatrix<double, Eigen::RowMajor> matrix(rows, columns);
   matrix.setFromTriplets(entries.begin(), entries.end());
-  return Rcpp::wrap(matrix);
+  Rcpp::S4 result("dgRMatrix");
+  result.slot("Dim") = Rcpp::IntegerVector{rows, columns};
+  result.slot("p") = Rcpp::IntegerVector(matrix.outerIndexPtr(), matrix.outerIndexPtr() + rows + 1);
+  result.slot("j") = Rcpp::IntegerVector(matrix.innerIndexPtr(), matrix.innerIndexPtr() + matrix.nonZeros());
+  result.slot("x") = Rcpp::NumericVector(matrix.valuePtr(), matrix.valuePtr() + matrix.nonZeros());
+  return result;
 }

@@ -7,44 +7,12 @@ export R_NSIZE=4M R_VSIZE=128M
 
 need_to_instrument() { need_to_test clang libclang-rt-dev llvm "$@"; }
 
-# Leaves a file's time alone if its text is the same, so that make does the least.
-write_if_changed() {
-  cat >"$1.new"
-  if cmp -s "$1.new" "$1"; then rm "$1.new"; else mv "$1.new" "$1"; fi
-}
-
-# Writes one source for each folder of src into $1. Most of a build's time would otherwise go on library headers.
-write_units() {
-  local folder unit
-  for folder in $(find src -name '*.cpp' -printf '%h\n' | sort -u); do
-    find "$folder" -maxdepth 1 -name '*.cpp' | LC_ALL=C sort | sed "s|.*|#include \"$PWD/&\"|" |
-      write_if_changed "$1/unit-$(tr / - <<<"${folder#src/core/}").cpp"
-  done
-  # Those of folders that have gone.
-  for unit in "$1"/unit-*.cpp; do [ -e "$(head -n 1 "$unit" | cut -d '"' -f 2)" ] || rm "$unit"; done
-}
-
 # Usage: install_instrumented NAME FLAGS...
-# Builds in .rlib/NAME, which it calls `home`, and puts the result first among R's libraries.
 install_instrumented() {
-  home=$library/$1
-  shift
-  local package=$home/histboost
-  mkdir -p "$package/src" "$home/library"
-  ln -sfn "$PWD"/{DESCRIPTION,NAMESPACE,configure,R,data,inst} "$package"
-  ln -sf "$PWD/src/Makevars.in" "$package/src"
-  write_units "$package/src"
+  instrument_flags=${*:2}
   # The sanitizers' runtimes come with the process, since they must be there before R is.
-  printf '%s\n' 'CXX17 = clang++' "CXX17FLAGS = -O1 -gline-tables-only -I$PWD/src $*" \
-    'SHLIB_CXX17LD = clang++' 'SHLIB_CXX17LDFLAGS = -shared -fprofile-instr-generate' >"$home/Makevars"
-  if ! R_MAKEVARS_USER=$home/Makevars R CMD INSTALL --library="$home/library" --no-docs --no-byte-compile \
-    --no-test-load --configure-args=--without-cuda "$package" >"$home/build.log" 2>&1; then
-    grep -iE -A 3 'error[: ]' "$home/build.log" | head -n 60 >&2
-    echo "The build failed: see $home/build.log" >&2
-    return 1
-  fi
-  R_LIBS=$home/library:$R_LIBS
-  instrument_flags=$*
+  install_apart "$1" --without-cuda 'CXX17 = clang++' "CXX17FLAGS = -O1 -gline-tables-only $instrument_flags" \
+    "PKG_CPPFLAGS = -I$PWD/src" 'SHLIB_CXX17LD = clang++' 'SHLIB_CXX17LDFLAGS = -shared -fprofile-instr-generate'
 }
 
 # The C++ tests, on the objects that install_instrumented has made.

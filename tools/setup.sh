@@ -31,7 +31,45 @@ need_to_build() { need r-base-dev r-cran-{rcpp,rcppeigen,matrix,data.table,jsonl
 need_to_test() { need_to_build lib{gtest,gmock}-dev r-cran-{testthat,callr,withr,tibble,bit64,dbi,rsqlite,ggplot2} "$@"; }
 need_to_lint() { need_to_test r-cran-{lintr,pkgload} clang-format clang-tidy shellcheck "$@"; }
 
-install_package() { R CMD INSTALL --library="$library" "$@" .; }
+# With no debug information, which takes a third of the compiler's time, unless the user has flags of their own.
+install_package() {
+  local flags=~/.R/Makevars
+  if [[ ! -e $flags ]]; then
+    flags=$library/Makevars
+    echo 'CXX17FLAGS += -g0' >"$flags"
+  fi
+  R_MAKEVARS_USER=${R_MAKEVARS_USER:-$flags} R CMD INSTALL --library="$library" "$@" .
+}
+
+# Usage: install_apart NAME CONFIGURE_ARGUMENTS MAKEVARS_LINE...
+# Builds in .rlib/NAME, which it calls `home`, and puts the result first among R's libraries. It is not loaded.
+install_apart() {
+  home=$library/$1
+  mkdir -p "$home"/{library,histboost/src}
+  find "$home/histboost/src" -xtype l -delete
+  ln -sfn "$PWD"/{DESCRIPTION,NAMESPACE,configure,R,data,inst} "$home/histboost"
+  ln -sfn "$PWD"/src/{Makevars.in,core,*.cpp,*.h} "$home/histboost/src"
+  printf '%s\n' "${@:3}" >"$home/Makevars"
+  if ! R_MAKEVARS_USER=$home/Makevars R CMD INSTALL --library="$home/library" --no-docs --no-byte-compile \
+    --no-test-load --configure-args="$2" "$home/histboost" >"$home/build.log" 2>&1; then
+    grep -iE -A 3 'error[: ]' "$home/build.log" | head -n 60 >&2
+    echo "The build failed: see $home/build.log" >&2
+    return 1
+  fi
+  grep '^configure:' "$home/build.log"
+  R_LIBS=$home/library:$R_LIBS
+}
+
+# Warnings as errors, outside Rcpp. R's way of registering routines casts them.
+strict_flags() {
+  Rscript --no-init-file -e 'cat("-isystem", system.file("include", package = "Rcpp"))'
+  echo ' -Wall -Wextra -Werror -Wno-cast-function-type'
+}
+
+# Usage: need_conda FOLDER [OPTION...] PACKAGE...
+need_conda() {
+  [[ -d $1/conda-meta ]] || micromamba create -qy -p "$1" --override-channels -c conda-forge "${@:2}"
+}
 
 # Usage: read_tally LOG STATUS
 # Prints what passed, failed and was skipped, by a command's last tally. With none, the command counts as one test.

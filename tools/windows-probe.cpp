@@ -1,4 +1,5 @@
-// Uses what src/core/base asks of the system, and prints results that must be the same on every one.
+// Uses what the core asks of the system, and each set of its kernels, and prints results that must be the same
+// everywhere.
 
 #include <cstdio>
 #include <filesystem>
@@ -9,6 +10,8 @@
 #include "core/base/error.h"
 #include "core/base/file.h"
 #include "core/base/random.h"
+#include "core/boost/booster.h"
+#include "core/boost/predictor.h"
 
 using namespace histboost;
 
@@ -26,9 +29,55 @@ void show_refusal(const Work& work) {
   }
 }
 
+// Columns of smooth, few-valued and missing numbers, and a factor.
+std::vector<std::vector<double>> make_columns(size_t rows) {
+  std::vector<std::vector<double>> columns(8, std::vector<double>(rows));
+  for (size_t j = 0; j < columns.size(); ++j) {
+    for (size_t row = 0; row < rows; ++row) {
+      const double u = Random(j).uniform(row);
+      columns[j][row] = j < 2 ? std::floor(u * 40) : (j == 2 && u < 0.1 ? kNaN : u);
+    }
+  }
+  return columns;
+}
+
+// Trains, predicts and explains. GCC aligns a thread's stack only to 16 bytes, so there are several threads.
+void show_model(Simd simd, const Params& params) {
+  constexpr size_t kRows = 20000;
+  const std::vector<std::vector<double>> columns = make_columns(kRows);
+  std::vector<DenseColumn> cells;
+  for (const std::vector<double>& column : columns) cells.emplace_back(column.data());
+  std::vector<double> labels(kRows);
+  for (size_t row = 0; row < kRows; ++row) {
+    labels[row] = (static_cast<int>(columns[0][row]) % 3 == 0) != (columns[3][row] > columns[4][row]);
+  }
+  Schema schema{std::vector(columns.size(), FeatureKind::number)};
+  schema.kinds[0] = FeatureKind::code;
+  TableSource table({kRows, columns.size(), cells}, schema);
+
+  Context context({4, simd});
+  const auto booster = make_booster(context, {Model{params, schema}, {{"the probe", {kRows, labels}, &table}}, {0}});
+  for (int round = 0; round < 10; ++round) booster->update();
+  std::vector<double> results = booster->evaluate();
+  Predictor predictor(booster->model());
+  for (const auto kind : {PredictRequest::Kind::responses, PredictRequest::Kind::contributions}) {
+    std::vector<double> values(kRows * predictor.columns({kind}));
+    table.reset();
+    predictor.predict(context, {kind}, *table.next(), values);
+    results.insert(results.end(), values.begin(), values.end());
+  }
+  std::cout << "simd " << static_cast<int>(simd) << "   " << checksum(as_bytes(Span<const double>(results))) << "\n";
+}
+
 }  // namespace
 
 int main() {
+  for (const Params& params : {Params{{"objective", "binary:logistic"}, {"eval_metric", "auc"}, {"max_depth", 8}},
+                               Params{{"objective", "multi:softprob"}, {"num_class", 2}, {"alpha", 1}},
+                               Params{{"objective", "count:poisson"}, {"subsample", 0.5}, {"eval_metric", "rmse"}}}) {
+    for (int simd = 0; simd <= static_cast<int>(best_simd()); ++simd) show_model(static_cast<Simd>(simd), params);
+  }
+
   Context context({4, Simd::portable});
   const Buffer<double> values(1 << 20);
   context.parallel_for(values.size(), [&](size_t i, int) {

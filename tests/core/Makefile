@@ -13,8 +13,7 @@ test: $(OUT)/run
 include $(BUILD)/Makevars
 -include $(OUT)/tests.d
 
-# The units are those of an instrumented build, which compiles each folder as one.
-CORE = $(addprefix $(BUILD)/,$(filter core/% unit-%,$(filter-out unit-src.o,$(OBJECTS))))
+CORE = $(addprefix $(BUILD)/,$(filter-out units/glue.o,$(OBJECTS)))
 TESTS = $(sort $(wildcard tests/core/*_test.cpp))
 
 # The core comes first, so that the linker keeps its optimised copies of inline functions.
@@ -22,7 +21,7 @@ $(OUT)/run: $(CORE) $(OUT)/tests.o
 	$(CXX) $(FLAGS) $^ -lgmock -lgtest $(PKG_LIBS) -o $@
 
 # As one unit and unoptimised, since compiling takes far longer than running, and mostly goes on library headers.
-$(OUT)/tests.o: tests/core $(BUILD)/build.stamp
+$(OUT)/tests.o: tests/core $(BUILD)/units/base.cpp
 	mkdir -p $(OUT)
 	$(CXX) -std=c++17 -Isrc $(HOST_FLAGS) $(FLAGS) -O0 -Wall -Wextra -MMD -MP $(TESTS:%=-include %) \
 	  -c tests/core/main.cpp -o $@

@@ -79,7 +79,7 @@ TEST(Binning, EveryKernelAgreesWithALinearSearch) {
     std::vector<Bin> expected;
     for (const double value : values) expected.push_back(naive_bin(cuts, value));
 
-    for (const Simd simd : {Simd::portable, std::min(Simd::avx2, best_simd()), best_simd()}) {
+    for (const Simd simd : {Simd::portable, std::min(Simd::vectors, best_simd()), best_simd()}) {
       std::vector<Bin> bins(values.size());
       Binner(cuts, values.size(), simd).bin(values, bins.data());
       EXPECT_EQ(bins, expected) << max_bin << " bins, with instruction set " << static_cast<int>(simd);

@@ -159,3 +159,16 @@ test_that("to_gpu() refuses what it cannot hold", {
   expect_refusal(to_gpu(Matrix::rsparsematrix(5, 5, 0.5)), "sparse")
   expect_refusal(to_gpu(iris, "cpu"), "device")
 })
+
+test_that("histograms fit a GPU's shared memory, and a GPU that cannot serve is refused by name", {
+  skip_if_not(identical(histboost_info()$gpus, "Emulated GPU"), "Only an emulated GPU can be changed")
+  set.seed(1)
+  x <- matrix(runif(2100 * 3), ncol = 3)
+  fit_on <- function(device) fit(x, sin(9 * x[, 1]) + x[, 2], max_depth = 3, device = device)
+  withr::local_envvar(EMULATED_GPU_SHARED_KB = "48")
+  expect_same_model(fit_on("cuda"), fit_on("cpu"))
+  withr::local_envvar(EMULATED_GPU_SHARED_KB = "32")
+  expect_refusal(fit_on("cuda"), "Emulated GPU has 32 KB of shared memory")
+  withr::local_envvar(EMULATED_GPU_LACKS_CODE = "true")
+  expect_refusal(fit_on("cuda"), "no code for the Emulated GPU .compute capability 1.0.*HISTBOOST_CUDA_ARCHS")
+})

@@ -5,7 +5,7 @@ test_that("histboost_info() reports the build and the machine", {
   expect_named(info, c("cuda", "mpi", "gpus", "simd", "threads"))
   expect_true(rlang::is_bool(info$cuda))
   expect_type(info$gpus, "character")
-  expect_match(info$simd, "^(AVX-512|AVX2|none)$")
+  expect_match(info$simd, "^(AVX-512|AVX2|NEON|none)$")
   expect_gte(info$threads, 1)
   expect_output(expect_invisible(print(info)), "CUDA.*GPUs.*Vector instructions.*Threads")
 })
@@ -13,7 +13,7 @@ test_that("histboost_info() reports the build and the machine", {
 test_that("vector instructions can be limited or turned off", {
   best <- histboost_info()$simd
   withr::local_options(histboost.simd = "AVX2")
-  expect_identical(histboost_info()$simd, if (best == "none") "none" else "AVX2")
+  expect_identical(histboost_info()$simd, if (best == "AVX-512") "AVX2" else best)
   withr::local_options(histboost.simd = "SSE")
   expect_refusal(histboost_info(), "histboost.simd")
   withr::local_options(histboost.simd = FALSE)

@@ -19,9 +19,17 @@
 #define __launch_bounds__(...)
 #define __shared__ static
 
-enum cudaError_t { cudaSuccess, cudaErrorMemoryAllocation, cudaErrorInvalidConfiguration };
+enum cudaError_t {
+  cudaSuccess,
+  cudaErrorMemoryAllocation,
+  cudaErrorInvalidConfiguration,
+  cudaErrorNoKernelImageForDevice,
+  cudaErrorInvalidDeviceFunction
+};
 enum {
+  cudaDevAttrMaxSharedMemoryPerBlockOptin,
   cudaDevAttrMultiProcessorCount,
+  cudaDevAttrWarpSize,
   cudaEventDisableTiming,
   cudaFuncAttributeMaxDynamicSharedMemorySize,
   cudaHostRegisterDefault,
@@ -33,7 +41,9 @@ struct alignas(8) uint2 {
 };
 struct cudaDeviceProp {
   const char* name = "Emulated GPU";
+  int major = 1, minor = 0;
 };
+struct cudaFuncAttributes {};
 
 namespace emulator {
 
@@ -76,12 +86,19 @@ inline const char* cudaGetErrorString(cudaError_t) { return "invalid configurati
 inline cudaError_t cudaGetDeviceCount(int* count) { return emulator::answer(count, 1); }
 inline cudaError_t cudaGetDeviceProperties(cudaDeviceProp*, int) { return cudaSuccess; }
 inline cudaError_t cudaSetDevice(int) { return cudaSuccess; }
-inline cudaError_t cudaDeviceGetAttribute(int* processors, int, int) { return emulator::answer(processors, 2); }
+inline cudaError_t cudaDeviceGetAttribute(int* value, int attribute, int) {
+  if (attribute == cudaDevAttrMultiProcessorCount) return emulator::answer(value, 2);
+  return emulator::answer(value, attribute == cudaDevAttrWarpSize ? emulator::kWarp : emulator::shared_bytes());
+}
 inline cudaError_t cudaMemGetInfo(size_t* free, size_t* total) { return emulator::answer(free, *total = 4UL << 30); }
+
+inline cudaError_t cudaFuncGetAttributes(cudaFuncAttributes*, void (*)()) {
+  return getenv("EMULATED_GPU_LACKS_CODE") != nullptr ? cudaErrorNoKernelImageForDevice : cudaSuccess;
+}
 
 template <class Kernel>
 cudaError_t cudaFuncSetAttribute(Kernel* kernel, int, size_t bytes) {
-  if (bytes > emulator::kMostSharedBytes) return cudaErrorInvalidConfiguration;
+  if (bytes > emulator::shared_bytes()) return cudaErrorInvalidConfiguration;
   return emulator::answer(&emulator::allowed_shared_bytes[reinterpret_cast<void (*)()>(kernel)], bytes);
 }
 
@@ -129,6 +146,7 @@ T __ldg(const T* place) {
   return *place;
 }
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
+inline int __popcll(uint64_t bits) { return __builtin_popcountll(bits); }
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned picks) {
   const uint64_t bytes = uint64_t{high} << 32 | low;
   const auto pick = [&](int i) { return static_cast<unsigned>(bytes >> (picks >> 4 * i & 7) * 8 & 255) << 8 * i; };
@@ -139,13 +157,13 @@ inline unsigned __byte_perm(unsigned low, unsigned high, unsigned picks) {
 inline void __syncthreads() { emulator::meet(emulator::Scope::kBlock); }
 inline void __syncwarp() { emulator::meet(emulator::Scope::kWarp); }
 
-inline unsigned __ballot_sync(unsigned, bool vote) {
-  unsigned votes = vote;
+inline uint64_t __ballot_sync(unsigned, bool vote) {
+  uint64_t votes = vote;
   emulator::meet(emulator::Scope::kWarp, &votes, [](void* const* slots, unsigned lanes) {
-    unsigned all = 0;
-    for (unsigned i = 0; i < lanes; ++i) all |= slots[i] ? *static_cast<unsigned*>(slots[i]) << i : 0;
+    uint64_t all = 0;
+    for (unsigned i = 0; i < lanes; ++i) all |= slots[i] ? *static_cast<uint64_t*>(slots[i]) << i : 0;
     for (unsigned i = 0; i < lanes; ++i) {
-      if (slots[i]) *static_cast<unsigned*>(slots[i]) = all;
+      if (slots[i]) *static_cast<uint64_t*>(slots[i]) = all;
     }
   });
   return votes;

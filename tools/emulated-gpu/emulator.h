@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
+#include <cstdlib>
 #include <functional>
 #include <type_traits>
 
@@ -17,12 +18,22 @@ inline dim3 threadIdx, blockIdx, blockDim, gridDim;
 
 namespace emulator {
 
+#ifdef __AMDGCN_WAVEFRONT_SIZE
+constexpr unsigned kWarp = __AMDGCN_WAVEFRONT_SIZE;
+#else
 constexpr unsigned kWarp = 32;
+#endif
 constexpr unsigned kMostThreads = 1024;
 constexpr unsigned kMostSharedBytes = 96 << 10;
 constexpr unsigned char kJunk = 0xA5;
 
 alignas(16) inline unsigned char dynamic_shared[kMostSharedBytes];
+
+// What a block may have. A test can change it between calls.
+inline unsigned shared_bytes() {
+  const char* kilobytes = std::getenv("EMULATED_GPU_SHARED_KB");
+  return kilobytes != nullptr ? std::atoi(kilobytes) << 10 : kMostSharedBytes;
+}
 
 // Work runs as late as CUDA would allow, when something waits for it, so that a missing wait shows.
 using Work = std::function<void()>;

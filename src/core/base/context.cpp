@@ -3,10 +3,6 @@
 #include <cmath>
 #include <system_error>
 
-#ifdef __linux__
-#include <sched.h>
-#endif
-
 namespace histboost {
 namespace {
 
@@ -101,14 +97,6 @@ void Context::checkpoint() {
   if (now - last_check_ < std::chrono::milliseconds(50)) return;
   last_check_ = now;
   resources_.check_interrupt();
-}
-
-int available_processors() {
-#ifdef __linux__
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-#endif
-  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
 }
 
 }  // namespace histboost

@@ -122,9 +122,6 @@ class Context {
   std::chrono::steady_clock::time_point last_check_ = std::chrono::steady_clock::now();
 };
 
-// The processors that this process is allowed to run on.
-int available_processors();
-
 // Scratch objects, one for each thread that turns out to need one.
 template <class T>
 class PerThread {

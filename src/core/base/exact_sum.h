@@ -80,23 +80,19 @@ class ExactSum {
   double not_finite_ = 0;
 };
 
-// The exact sum of term(0), ..., term(count - 1), on all threads.
+// Writes `count` terms, from the `first` on.
+using FillTerms = std::function<void(size_t first, size_t count, double* terms)>;
+
+ExactSum sum_blocks(Context& context, size_t count, const FillTerms& fill, const double* weights);
+
+// The exact sum of term(0), ..., term(count - 1), on all threads. If there are `weights`, each term is multiplied by
+// its own, and one with no weight counts as zero even if it is not finite.
 template <class Term>
-ExactSum sum_terms(Context& context, size_t count, const Term& term) {
-  std::vector<ExactSum> sums(context.threads());
-  context.parallel_blocks(count, 16384, [&](size_t begin, size_t end, int thread) {
-    ExactSum sum;
-    constexpr size_t kStep = 256;
-    std::array<double, kStep> terms;
-    for (size_t first = begin; first < end; first += kStep) {
-      const size_t size = smaller(kStep, end - first);
-      for_each_lane(context.simd(), size, [&](size_t i) { terms[i] = term(first + i); });
-      for (size_t i = 0; i < size; ++i) sum.add(terms[i]);
-    }
-    sums[thread].add(sum);
-  });
-  for (size_t i = 1; i < sums.size(); ++i) sums[0].add(sums[i]);
-  return sums[0];
+ExactSum sum_terms(Context& context, size_t count, const Term& term, const double* weights = nullptr) {
+  const auto fill = [&](size_t first, size_t size, double* terms) {
+    for_each_lane(context.simd(), size, [&, first, terms](size_t i) { terms[i] = term(first + i); });
+  };
+  return sum_blocks(context, count, fill, weights);
 }
 
 // Replaces each sum by its total over the ranks.

@@ -1,5 +1,7 @@
 #include "core/base/sort.h"
 
+#include "core/base/vectors.h"
+
 namespace histboost {
 namespace {
 
@@ -108,23 +110,24 @@ void sort_totally(Context& context, std::vector<WeightedValue>& items) {
 }
 
 void place_by_counting(Simd simd, Span<const double> keys, uint8_t* places) {
-  using Keys = double __attribute__((vector_size(32)));
-  using Counts = int64_t __attribute__((vector_size(32)));
-  std::array<double, kMostCountedKeys + 8> padded;
+  constexpr size_t kLanes = vec::kLanes<double>;
+  constexpr size_t kVectors = 4;
+  constexpr size_t kAtOnce = kVectors * kLanes;
+  std::array<double, kMostCountedKeys + kAtOnce> padded;
   std::array<uint8_t, kMostCountedKeys> ties{};
-  std::fill_n(std::copy(keys.begin(), keys.end(), padded.begin()), 8, 0);
+  std::fill_n(std::copy(keys.begin(), keys.end(), padded.begin()), kAtOnce, 0);
   vectorised(simd, [&, keys, places] {
-    for (size_t first = 0; first < keys.size(); first += 8) {
-      Keys own[2];
-      Counts below[2] = {};
-      memcpy(own, &padded[first], sizeof own);
+    for (size_t first = 0; first < keys.size(); first += kAtOnce) {
+      vec::Doubles own[kVectors];
+      vec::Int64s below[kVectors] = {};
+      HB_UNROLL for (size_t v = 0; v < kVectors; ++v) memcpy(&own[v], &padded[first + v * kLanes], sizeof own[v]);
       for (const double other : keys) {
-        below[0] -= other < own[0];
-        below[1] -= other < own[1];
+        HB_UNROLL for (size_t v = 0; v < kVectors; ++v) below[v] -= other < own[v];
       }
-      for (size_t i = 0; i < 8 && first + i < keys.size(); ++i) {
-        const int64_t rank = below[i / 4][i % 4];
-        places[first + i] = static_cast<uint8_t>(rank + ties[rank]++);
+      std::array<int64_t, kAtOnce> ranks;
+      HB_UNROLL for (size_t v = 0; v < kVectors; ++v) memcpy(&ranks[v * kLanes], &below[v], sizeof below[v]);
+      for (size_t i = 0; i < kAtOnce && first + i < keys.size(); ++i) {
+        places[first + i] = static_cast<uint8_t>(ranks[i] + ties[ranks[i]]++);
       }
     }
   });

@@ -49,7 +49,7 @@ void add_trees(Context& context, const ForEachTree& trees, size_t features, Batc
                Span<double> margins) {
   std::optional<CompiledForest> forest;
   for_each_batch(source, rows, margins, [&](const Batch& batch, Span<double> part) {
-    if (!forest) forest.emplace(trees, features, absent_value(batch));
+    if (!forest) forest.emplace(context, Span<const ForEachTree>(&trees, 1), features, absent_value(batch));
     add_trees(context, *forest, forest->narrow(batch), part);
   });
 }

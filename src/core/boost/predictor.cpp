@@ -92,7 +92,7 @@ void Predictor::predict_derived(Context& context, const PredictRequest& request,
 
 void Predictor::predict_trees(Context& context, const PredictRequest& request, const Batch& batch,
                               Span<double> result) {
-  Compiled& compiled = compile(request, batch);
+  Compiled& compiled = compile(context, request, batch);
   const CompiledForest& forest = compiled.forest;
   const Batch used = forest.narrow(batch);
   if (!explains(request)) {
@@ -125,7 +125,7 @@ void Predictor::set_few(const PredictRequest& request, const Batch& batch) {
   Context context({1, Simd::portable});
   DerivedBlock block(model_.schema);
   const Batch& walked = model_.schema.derived.empty() ? batch : block.fill(context, Window(batch, 0, 0));
-  Compiled& compiled = compile(request, walked);
+  Compiled& compiled = compile(context, request, walked);
   compiled.walker.emplace(compiled.forest, walked);
   compiled.few = batch;
   compiled.walks_to_responses = request.kind == Kind::responses;
@@ -152,12 +152,13 @@ std::pair<size_t, size_t> Predictor::tree_range(const PredictRequest& request) c
 }
 
 // Leaves are predicted as values, by trees whose leaves hold their numbers.
-ForEachTree Predictor::chosen_trees(const PredictRequest& request) const {
+ForEachTree Predictor::chosen_trees(const PredictRequest& request, size_t run, size_t runs) const {
   const std::vector<int32_t> dropped =
       request.drops_trees && model_.params.text("booster") == "dart" ? dropped_trees(model_) : std::vector<int32_t>();
-  return [this, dropped, range = tree_range(request), kind = request.kind](const auto& visit) {
-    auto index = static_cast<int32_t>(range.first);
-    model_.forest.for_each(range.first, range.second, [&](Tree& tree) {
+  return [this, dropped, range = tree_range(request), kind = request.kind, run, runs](const auto& visit) {
+    const auto start_of = [&](size_t r) { return range.first + (range.second - range.first) * r / runs; };
+    auto index = static_cast<int32_t>(start_of(run));
+    model_.forest.for_each(start_of(run), start_of(run + 1), [&](Tree& tree) {
       if (std::binary_search(dropped.begin(), dropped.end(), index)) tree.weight = 0;
       if (kind == Kind::leaves) number_leaves(tree, index - static_cast<int32_t>(range.first));
       visit(tree);
@@ -166,15 +167,19 @@ ForEachTree Predictor::chosen_trees(const PredictRequest& request) const {
   };
 }
 
-Predictor::Compiled& Predictor::compile(const PredictRequest& request, const Batch& batch) {
+Predictor::Compiled& Predictor::compile(Context& context, const PredictRequest& request, const Batch& batch) {
   const std::optional<double> absent = absent_value(batch);
   const auto [first, end] = tree_range(request);
   const decltype(Compiled::key) key{first, end, request.kind == Kind::leaves, request.drops_trees,
                                     absent ? 1 + (*absent == 0) : 0};
-  if (!compiled_ || compiled_->key != key) {
-    compiled_ =
-        std::make_unique<Compiled>(Compiled{key, {chosen_trees(request), model_.schema.size_with_derived(), absent}});
-  }
+  if (compiled_ && compiled_->key == key) return *compiled_;
+
+  // A run must have enough nodes to repay its thread, and its own list of the features.
+  const size_t features = model_.schema.size_with_derived();
+  const size_t nodes = model_.forest.arrays().left.size() / (model_.forest.size() + 1) * (end - first);
+  std::vector<ForEachTree> runs(std::min<size_t>(context.threads(), nodes / (8192 + features) + 1));
+  for (size_t run = 0; run < runs.size(); ++run) runs[run] = chosen_trees(request, run, runs.size());
+  compiled_ = std::make_unique<Compiled>(Compiled{key, {context, runs, features, absent}});
   return *compiled_;
 }
 

@@ -57,8 +57,9 @@ class Predictor {
   };
 
   std::pair<size_t, size_t> tree_range(const PredictRequest& request) const;
-  ForEachTree chosen_trees(const PredictRequest& request) const;
-  Compiled& compile(const PredictRequest& request, const Batch& batch);
+  // All the trees that a request is for, or one of so many equal runs of them.
+  ForEachTree chosen_trees(const PredictRequest& request, size_t run = 0, size_t runs = 1) const;
+  Compiled& compile(Context& context, const PredictRequest& request, const Batch& batch);
   ShapForest shap_forest(const PredictRequest& request, const Cuts& cuts, Span<const FeatureMatch> matches) const;
   // add(margins) adds the trees or the linear terms.
   void sum_up(Context& context, const PredictRequest& request, Span<double> result,

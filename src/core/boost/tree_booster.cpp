@@ -57,7 +57,8 @@ std::vector<Tree> TreeBooster::grow_trees(double weight) {
     if (refits) refit(grown, sample, margins_before, params.eta);
     if (refits) enforce_monotone(grown.tree, params.monotone_constraints);
     grown.tree.weight = weight;
-    grown.binned.take_values(grown.tree);
+    grown.binned.resize(grown.tree.nodes.size(), grown.tree.leaf_size);
+    grown.binned.copy_values(grown.tree, 0);
     grown.binned.trees[0].output += static_cast<int32_t>(round_.fold * outputs());
     learner_->add(grown);
     trees[i] = columns_.to_model(std::move(grown.tree));

@@ -39,11 +39,11 @@ namespace avx2 {
 constexpr int kMostSteps = 5;  // whose probes fit registers
 constexpr int kRunBits = 3;    // a longer search ends by comparing each value with a whole run of eight bounds
 
-HB_AVX2 inline __m256i reaches(__m256 values, __m256 bounds) {
+HB_VECTORS inline __m256i reaches(__m256 values, __m256 bounds) {
   return _mm256_castps_si256(_mm256_cmp_ps(values, bounds, _CMP_GE_OQ));
 }
 
-HB_AVX2 inline __m256 probe(const float* probes, int step, __m256i found) {
+HB_VECTORS inline __m256 probe(const float* probes, int step, __m256i found) {
   if (step == 0) return _mm256_broadcast_ss(probes);
   const __m256 low = _mm256_permutevar8x32_ps(_mm256_loadu_ps(probes), found);
   if (step < 4) return low;
@@ -53,13 +53,13 @@ HB_AVX2 inline __m256 probe(const float* probes, int step, __m256i found) {
 
 // Packing works within each half of a vector, so the results have to be put back in order.
 
-HB_AVX2 inline void store_bins(const __m256i* bins, uint8_t* out) {
+HB_VECTORS inline void store_bins(const __m256i* bins, uint8_t* out) {
   const __m256i bytes = _mm256_packus_epi16(_mm256_packs_epi32(bins[0], bins[1]), _mm256_packs_epi32(bins[2], bins[3]));
   const __m256i order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
   _mm256_storeu_si256(reinterpret_cast<__m256i*>(out), _mm256_permutevar8x32_epi32(bytes, order));
 }
 
-HB_AVX2 inline void store_bins(const __m256i* bins, uint16_t* out) {
+HB_VECTORS inline void store_bins(const __m256i* bins, uint16_t* out) {
   for (size_t v = 0; v < 4; v += 2) {
     const __m256i words = _mm256_permute4x64_epi64(_mm256_packs_epi32(bins[v], bins[v + 1]), 0b11'01'10'00);
     _mm256_storeu_si256(reinterpret_cast<__m256i*>(out + 8 * v), words);
@@ -67,7 +67,7 @@ HB_AVX2 inline void store_bins(const __m256i* bins, uint16_t* out) {
 }
 
 template <class Out>
-HB_AVX2 size_t bin_floats(const Binner::Tables& tables, Span<const double> values, Out* out) {
+HB_VECTORS size_t bin_floats(const Binner::Tables& tables, Span<const double> values, Out* out) {
   constexpr size_t kAtOnce = 32;
   const bool ends_in_runs = tables.steps > kMostSteps;
   const int steps = ends_in_runs ? tables.steps - kRunBits : tables.steps;
@@ -170,6 +170,9 @@ HB_AVX512 __attribute__((flatten)) size_t bin_floats(const Binner::Tables& table
 
 Binner::Binner(const FeatureCuts& cuts, size_t count, Simd simd) : cuts_(cuts) {
   const std::vector<double>& bounds = cuts.values();
+#ifndef HISTBOOST_X86
+  simd = Simd::portable;  // NEON has no permutation of floats to search with
+#endif
   const bool pays = simd != Simd::portable && count >= 64 + 2 * bounds.size();
   if (!pays || cuts.categorical() || bounds.size() > kMostByteBins) return;
   if (!std::all_of(bounds.begin() + 1, bounds.end(), is_float32_boundary)) return;
@@ -191,7 +194,7 @@ template <class Out>
 void Binner::bin(Span<const double> values, Out* out) const {
   size_t done = 0;
 #ifdef HISTBOOST_X86
-  if (simd_ == Simd::avx2) done = avx2::bin_floats(tables_, values, out);
+  if (simd_ == Simd::vectors) done = avx2::bin_floats(tables_, values, out);
   if (simd_ == Simd::avx512) done = avx512::bin_floats(tables_, values, out);
 #endif
   cuts_.bin(values.subspan(done, values.size() - done), out + done);

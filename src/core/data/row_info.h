@@ -33,18 +33,13 @@ struct RowInfo {
 // The mean of term(row) under the rows' weights, over all the ranks. It does not depend on the order of the rows.
 template <class Term>
 double weighted_mean(Context& context, const RowInfo& info, const Term& term) {
-  const double* weights = info.weights.data();
-  const auto weighted_term = [&](size_t row) {
-    const double product = weights[row] * term(row);
-    return weights[row] > 0 ? product : 0;  // even if the term is not finite
-  };
-  std::array<ExactSum, 2> sums;
-  if (info.weights.empty()) {
-    sums[0] = sum_terms(context, info.rows, term);
+  const double* weights = info.weights.empty() ? nullptr : info.weights.data();
+  std::array<ExactSum, 2> sums{sum_terms(context, info.rows, term, weights)};
+  if (weights == nullptr) {
     sums[1].add(static_cast<double>(info.rows));
   } else {
-    sums[0] = sum_terms(context, info.rows, weighted_term);
-    sums[1] = sum_terms(context, info.rows, [&](size_t row) { return weights[row]; });
+    const auto copy = [weights](size_t first, size_t count, double* to) { std::copy_n(weights + first, count, to); };
+    sums[1] = sum_blocks(context, info.rows, copy, nullptr);
   }
   add_up(context.across_rows(), {sums.data(), sums.size()});
   return sums[0].value() / sums[1].value();

@@ -1,6 +1,4 @@
-// What a build without CUDA has in its place.
-
-#ifndef HISTBOOST_CUDA
+// What a build without CUDA or HIP has in place of the .cu files.
 
 #include "core/base/error.h"
 #include "core/gpu/gpu.h"
@@ -20,5 +18,3 @@ std::unique_ptr<GpuTable> upload_table(Context& /*context*/, int /*ordinal*/, co
 }
 
 }  // namespace histboost::gpu
-
-#endif

@@ -25,7 +25,7 @@ class GpuLearner final : public BinLearner {
         lists_{DeviceArray<uint32_t>(task.rows()), DeviceArray<uint32_t>(task.rows())},
         histograms_(room_for_histograms(device.stream, layout_.slots() * leaf_size_)),
         margins_(device, matrix, task.margins, true) {
-    prepare_histogram_kernels();
+    prepare_histogram_kernels(device.stream);
   }
 
   Margins& margins() override { return margins_; }

@@ -38,7 +38,7 @@ __device__ inline void rank_documents(const View& view, const RankingGradients::
     const double margin = margins[query.first_row + i];
     unranked[i] = margin == margin ? margin : -kInfinity;
   }
-  __syncwarp();
+  sync_warp();
   for (uint32_t i = threadIdx.x; i < query.size; i += kWarp) {
     const double score = unranked[i];
     uint32_t rank = 0;
@@ -51,7 +51,7 @@ __device__ inline void rank_documents(const View& view, const RankingGradients::
     at.lower[i] = view.measure == Measure::ndcg ? discount : 0;
     at.g[i] = at.h[i] = 0;
   }
-  __syncwarp();
+  sync_warp();
   if (view.measure == Measure::map && threadIdx.x == 0) fill_map_terms(at.gains, query.size, at.upper, at.lower);
 }
 
@@ -65,26 +65,26 @@ __device__ inline double add_top_pairs(const View& view, uint32_t size, const Ra
                              view.normalises_scores && at.scores[0] != at.scores[size - 1]);
   double total = 0;
   for (uint32_t i = top; i-- > 0;) {
-    __syncwarp();
+    sync_warp();
     const double factor = math::exp(at.scores[i + 1] - at.scores[i]);
     for (uint32_t j = i + 1 + threadIdx.x; j < size; j += kWarp) {
       const RankPair pair = pair_of(i, j, at.odds[j] *= factor);
       at.g[j] += -(at.row_g[j] = pair.g);
       at.h[j] += at.row_h[j] = pair.h;
     }
-    __syncwarp();
+    sync_warp();
     if (const uint32_t kind = threadIdx.x / 4; kind < 3) {
       const double* terms = kind == 1 ? at.row_h : at.row_g;
       double sum = 0;
       for (uint32_t j = i + 1 + threadIdx.x % 4; j < size; j += 4) sum += kind == 2 ? fabs(terms[j]) : terms[j];
       parts[kind][threadIdx.x % 4] = sum;
     }
-    __syncwarp();
+    sync_warp();
     const auto sum_of = [&](int kind) { return parts[kind][0] + parts[kind][1] + parts[kind][2] + parts[kind][3]; };
     if (threadIdx.x == 0) at.g[i] += sum_of(0), at.h[i] += sum_of(1);
     total += 2 * sum_of(2);
   }
-  __syncwarp();
+  sync_warp();
   return total;
 }
 
@@ -98,7 +98,7 @@ __global__ void __launch_bounds__(kWarp) query_gradients(View view, const double
     for (uint32_t i = threadIdx.x; i < query.size; i += kWarp) {
       gradients[query.first_row + static_cast<uint32_t>(at.positions[i])] = weighted({at.g[i], at.h[i]}, weight);
     }
-    __syncwarp();
+    sync_warp();
   }
 }
 
@@ -145,7 +145,7 @@ std::unique_ptr<RankingGradients> RankingGradients::make(Device& device, const L
 }
 
 void RankingGradients::compute(const double* margins, Gradient* gradients) const {
-  stream_.launch(query_gradients, {dim3(blocks_), kWarp}, view_, margins, gradients);
+  stream_.launch(query_gradients, {dim3(blocks_), stream_.warp()}, view_, margins, gradients);
 }
 
 }  // namespace histboost::gpu

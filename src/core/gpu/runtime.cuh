@@ -1,36 +1,14 @@
 #pragma once
 
-// Everything that is particular to CUDA as against other GPU toolkits: its runtime, Thrust, CUB and the warp.
-
-#include <cuda_runtime.h>
-#include <thrust/copy.h>
-#include <thrust/execution_policy.h>
-#include <thrust/for_each.h>
-#include <thrust/iterator/counting_iterator.h>
-#include <thrust/sort.h>
-#include <thrust/transform_reduce.h>
-#include <thrust/unique.h>
-
-#include <cub/block/block_reduce.cuh>
-#include <cub/block/block_scan.cuh>
-#include <cub/device/device_radix_sort.cuh>
-#include <cub/warp/warp_scan.cuh>
+// A GPU's memory, streams and events, and a few steps that kernels share.
 
 #include "core/gpu/gpu.h"
+#include "core/gpu/toolkit.cuh"
 
 namespace histboost::gpu {
 
-constexpr int kWarp = 32;
-
-inline void check(cudaError_t status) {
-  if (status == cudaSuccess) return;
-  cudaGetLastError();  // or the next call would report it again
-  if (status == cudaErrorMemoryAllocation) fail("The GPU has run out of memory.");
-  fail("CUDA failed: ", cudaGetErrorString(status), ".");
-}
-
 // Waits for all the work on this thread's GPU, as releasing either kind of memory does too.
-inline void drain_device() noexcept { cudaDeviceSynchronize(); }
+inline void drain_device() noexcept { ignore(cudaDeviceSynchronize()); }
 
 struct DeviceMemory {
   static void* allocate(size_t bytes) {
@@ -38,7 +16,7 @@ struct DeviceMemory {
     check(cudaMalloc(&memory, bytes));
     return memory;
   }
-  static void release(void* memory, size_t /*bytes*/) noexcept { cudaFree(memory); }
+  static void release(void* memory, size_t /*bytes*/) noexcept { ignore(cudaFree(memory)); }
 };
 
 // On the host, where every device can reach it too.
@@ -48,7 +26,7 @@ struct PinnedMemory {
     check(cudaMallocHost(&memory, bytes));
     return memory;
   }
-  static void release(void* memory, size_t /*bytes*/) noexcept { cudaFreeHost(memory); }
+  static void release(void* memory, size_t /*bytes*/) noexcept { ignore(cudaFreeHost(memory)); }
 };
 
 // Pins ordinary host memory for as long as it lives, if the system will.
@@ -56,13 +34,13 @@ class Pinning {
  public:
   explicit Pinning(Span<const uint8_t> bytes) : memory_(const_cast<uint8_t*>(bytes.data())) {
     if (cudaHostRegister(memory_, bytes.size(), cudaHostRegisterDefault) == cudaSuccess) return;
-    cudaGetLastError();
+    ignore(cudaGetLastError());
     memory_ = nullptr;
   }
   Pinning(const Pinning&) = delete;
   Pinning& operator=(const Pinning&) = delete;
   ~Pinning() {
-    if (holds()) cudaHostUnregister(memory_);
+    if (holds()) ignore(cudaHostUnregister(memory_));
   }
 
   bool holds() const { return memory_ != nullptr; }
@@ -77,7 +55,7 @@ class Event {
   Event() { check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming)); }
   Event(const Event&) = delete;
   Event& operator=(const Event&) = delete;
-  ~Event() { cudaEventDestroy(event_); }
+  ~Event() { ignore(cudaEventDestroy(event_)); }
 
   void wait() const { check(cudaEventSynchronize(event_)); }
 
@@ -87,25 +65,32 @@ class Event {
   cudaEvent_t event_ = nullptr;
 };
 
+// Only to ask whether the build has code for a GPU.
+template <class = void>
+__global__ void do_nothing() {}
+
 // One GPU's queue of work, which runs in order while the host goes on.
 class Stream {
  public:
   explicit Stream(int ordinal) : ordinal_(ordinal) {
     make_current();
     check(cudaDeviceGetAttribute(&processors_, cudaDevAttrMultiProcessorCount, ordinal));
+    check(cudaDeviceGetAttribute(&warp_, cudaDevAttrWarpSize, ordinal));
+    check(cudaDeviceGetAttribute(&shared_bytes_, cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal));
+    refuse_unfit_device();
     check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
   }
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
-  ~Stream() { cudaStreamDestroy(stream_); }
+  ~Stream() { ignore(cudaStreamDestroy(stream_)); }
 
   static Inventory inventory() {
     int count = 0;
     if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
-      cudaGetLastError();
-      return {{}, std::string("CUDA reports: ") + cudaGetErrorString(status)};
+      ignore(cudaGetLastError());
+      return {{}, std::string(kToolkit) + " reports: " + cudaGetErrorString(status)};
     }
-    Inventory found{{}, "CUDA found no device"};
+    Inventory found{{}, std::string(kToolkit) + " found no device"};
     for (int ordinal = 0; ordinal < count; ++ordinal) {
       cudaDeviceProp properties;
       check(cudaGetDeviceProperties(&properties, ordinal));
@@ -118,6 +103,8 @@ class Stream {
   void make_current() const { check(cudaSetDevice(ordinal_)); }
 
   int processors() const { return processors_; }
+  int warp() const { return warp_; }                  // its lanes
+  int shared_bytes() const { return shared_bytes_; }  // the most that a block can have
 
   size_t free_bytes() const {
     size_t free = 0;
@@ -128,7 +115,7 @@ class Stream {
 
   void wait() const { check(cudaStreamSynchronize(stream_)); }
 
-  void drain() const noexcept { cudaStreamSynchronize(stream_); }
+  void drain() const noexcept { ignore(cudaStreamSynchronize(stream_)); }
 
   void record(const Event& event) const { check(cudaEventRecord(event.event_, stream_)); }
   void wait_for(const Event& event) const { check(cudaStreamWaitEvent(stream_, event.event_)); }
@@ -166,27 +153,25 @@ class Stream {
   // A kernel must ask before it may have more than 48 KB.
   template <class... Parameters>
   static void allow_shared_bytes(void (*kernel)(Parameters...), int bytes) {
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
+    algorithms::allow_shared_bytes(kernel, bytes);
   }
 
   // Calls body(0), ..., body(count - 1) on the device.
   template <class Body>
   void for_each(size_t count, const Body& body) const {
-    thrust::for_each_n(policy(), thrust::counting_iterator<size_t>(0), count, body);
+    algorithms::for_each(stream_, count, body);
   }
 
   // Combines term(0), ..., term(count - 1).
   template <class Term, class T, class Combine>
   T reduce(size_t count, const Term& term, T zero, Combine combine) const {
-    const thrust::counting_iterator<size_t> first(0);
-    return thrust::transform_reduce(policy(), first, first + count, term, zero, combine);
+    return algorithms::reduce(stream_, count, term, zero, combine);
   }
 
   // Lists the numbers below `count` that pass a test, and returns how many did.
   template <class Test>
   size_t select(size_t count, int32_t* out, const Test& test) const {
-    const thrust::counting_iterator<int32_t> first(0);
-    return thrust::copy_if(policy(), first, first + count, out, test) - out;
+    return algorithms::select(stream_, count, out, test);
   }
 
   // A stable sort by the keys' lowest `bits`, from one pair of arrays into another. With no `scratch`, it only returns
@@ -194,81 +179,46 @@ class Stream {
   template <class T>
   size_t sort_pairs(Span<uint8_t> scratch, std::array<T*, 2> keys, std::array<T*, 2> values, size_t count,
                     int bits) const {
-    size_t bytes = scratch.size();
-    check(cub::DeviceRadixSort::SortPairs(scratch.data(), bytes, keys[0], keys[1], values[0], values[1],
-                                          static_cast<int>(count), 0, bits, stream_));
-    return bytes;
+    return algorithms::sort_pairs(stream_, scratch, keys, values, count, bits);
   }
 
   // Returns how many values are left.
   template <class T>
   size_t sort_unique(T* values, size_t count) const {
-    thrust::sort(policy(), values, values + count);
-    return thrust::unique(policy(), values, values + count) - values;
+    return algorithms::sort_unique(stream_, values, count);
   }
 
  private:
-  using Policy = decltype(thrust::cuda::par_nosync.on(cudaStream_t()));
-  Policy policy() const { return thrust::cuda::par_nosync.on(stream_); }
+  void refuse_unfit_device() const {
+    constexpr int kLeastSharedBytes = 48 << 10;  // which is the most that any kernel needs
+    cudaFuncAttributes unused;
+    const cudaError_t status = cudaFuncGetAttributes(&unused, do_nothing<>);
+    const bool lacks_code = status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction;
+    if (!lacks_code && shared_bytes_ >= kLeastSharedBytes) return check(status);
+    ignore(cudaGetLastError());
+    cudaDeviceProp gpu;
+    check(cudaGetDeviceProperties(&gpu, ordinal_));
+    if (!lacks_code) {
+      fail("The ", gpu.name, " has ", shared_bytes_ >> 10, " KB of shared memory, and histboost needs ",
+           kLeastSharedBytes >> 10, ". Use device = \"cpu\".");
+    }
+    fail("This build of histboost has no code for the ", gpu.name, " (", algorithms::architecture(gpu),
+         "). Install it again on this machine, or with that architecture in HISTBOOST_", kToolkit, "_ARCHS.");
+  }
 
   int ordinal_;
   cudaStream_t stream_ = nullptr;
   int processors_ = 0;
+  int warp_ = 0;
+  int shared_bytes_ = 0;
 };
 
-struct Plus {
-  template <class T>
-  __device__ T operator()(const T& a, const T& b) const {
-    return a + b;
-  }
-};
-
-template <class T>
-struct Scan {
-  T before;  // the sum over earlier threads
-  T total;
-};
-
-// The collectives below are to be called by every thread of the warp or block, and may be called again at once.
-
-template <class T>
-__device__ Scan<T> warp_scan(T value) {
-  typename cub::WarpScan<T>::TempStorage unused;  // a full warp scans by shuffles
-  Scan<T> scan;
-  cub::WarpScan<T>(unused).ExclusiveScan(value, scan.before, T(), Plus(), scan.total);
-  return scan;
-}
-
-// A bit for each lane's vote.
-__device__ inline uint32_t warp_ballot(bool vote) { return __ballot_sync(~0U, vote); }
-
+// How many of a warp's lanes vote for something, and how many of those come before this one.
 __device__ inline Scan<uint32_t> warp_count(bool vote) {
-  const uint32_t votes = warp_ballot(vote);
-  return {static_cast<uint32_t>(__popc(votes & ((1U << threadIdx.x % kWarp) - 1))),
-          static_cast<uint32_t>(__popc(votes))};
-}
-
-// The first lane's value.
-__device__ inline uint32_t warp_broadcast(uint32_t value) { return __shfl_sync(~0U, value, 0); }
-
-template <int kThreads, class T>
-__device__ Scan<T> block_scan(T value) {
-  using Algorithm = cub::BlockScan<T, kThreads, cub::BLOCK_SCAN_WARP_SCANS>;
-  __shared__ typename Algorithm::TempStorage storage;
-  Scan<T> scan;
-  Algorithm(storage).ExclusiveScan(value, scan.before, T(), Plus(), scan.total);
-  __syncthreads();
-  return scan;
-}
-
-// Only thread 0 gets the result.
-template <int kThreads, class T, class Combine = Plus>
-__device__ T block_reduce(T value, Combine combine = {}) {
-  using Algorithm = cub::BlockReduce<T, kThreads>;
-  __shared__ typename Algorithm::TempStorage storage;
-  const T result = Algorithm(storage).Reduce(value, combine);
-  __syncthreads();
-  return result;
+  using Mask = std::conditional_t<kWarp == 32, uint32_t, uint64_t>;
+  const auto count = [](Mask bits) -> uint32_t { return kWarp == 32 ? __popc(bits) : __popcll(bits); };
+  const auto votes = static_cast<Mask>(warp_ballot(vote));
+  return {count(votes & ((Mask{1} << threadIdx.x % kWarp) - 1)), count(votes)};
 }
 
 // A number whose second byte is one of `word`'s, and whose first is `low`, in one instruction.

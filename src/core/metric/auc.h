@@ -2,6 +2,8 @@
 
 // Areas under the ROC and precision-recall curves; NaN without both positives and negatives.
 
+#include "core/base/buffer.h"
+#include "core/metric/pair_count.h"
 #include "core/metric/ranking.h"
 
 namespace histboost::auc {
@@ -65,6 +67,36 @@ std::vector<Curve> sweep_all(Context& context, Span<const double> predictions, c
     sort_totally(context, sides.negatives);
     sort_totally(context, sides.positives);
     curves.push_back(sweep(sides, strip));
+  }
+  return curves;
+}
+
+// The same as sweep_all() for ROC, several times faster, if each row is wholly positive or negative and has no weight.
+// Up to kMostRows the sweep's sums are exact too, so the bits agree.
+inline std::optional<std::vector<Curve>> count_all(Context& context, Span<const double> predictions,
+                                                   const RowInfo& info) {
+  constexpr size_t kMostRows = size_t{1} << 26;
+  if (!info.weights.empty() || info.rows > kMostRows) return std::nullopt;
+  const bool by_class = predictions.size() != info.labels.size();
+  std::vector<Curve> curves;
+  const Buffer<double> scores(info.rows);  // the negatives from the front, and the positives from the back
+  for (size_t k = 0; k < predictions.size() / info.rows; ++k) {
+    const double* labels = by_class ? info.labels.data() : info.labels_of(k);
+    const double positive = by_class ? static_cast<double>(k) : 1;
+    size_t negatives = 0;
+    size_t zeros = 0;
+    for (size_t row = 0; row < info.rows; ++row) {
+      const double score = larger(-kInfinity, predictions[k * info.rows + row]);  // which replaces NaN
+      scores[negatives] = scores[info.rows - 1 - (row - negatives)] = score;
+      negatives += labels[row] != positive;
+      zeros += labels[row] == 0;
+    }
+    if (!by_class && zeros < negatives) return std::nullopt;
+    const size_t positives = info.rows - negatives;
+    const uint64_t halves =
+        count_ordered_halves(context, {scores.data(), negatives}, {scores.data() + negatives, positives});
+    curves.push_back(
+        {static_cast<double>(halves) / 2, {static_cast<double>(negatives), static_cast<double>(positives)}});
   }
   return curves;
 }
@@ -134,7 +166,8 @@ inline double roc(Context& context, Span<const double> predictions, const RowInf
   const bool by_class = predictions.size() != info.labels.size();
   double sum = 0;
   double weights = 0;
-  for (const Curve& curve : sweep_all(context, predictions, info, roc_strip)) {
+  const std::optional<std::vector<Curve>> counted = count_all(context, predictions, info);
+  for (const Curve& curve : counted ? *counted : sweep_all(context, predictions, info, roc_strip)) {
     const double weight = by_class ? curve.total.positives : 1;
     sum += weight * curve.area / (curve.total.negatives * curve.total.positives);
     weights += weight;

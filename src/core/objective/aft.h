@@ -62,7 +62,8 @@ struct Aft : Loss<Aft, LogLink> {
   }
 
  private:
-  HB_HD noise::NegLogLik neg_log_lik(double margin, double lower, double upper) const {
+  // It branches too much for vector lanes, and is too long to be compiled anew into each loop.
+  HB_HD __attribute__((noinline)) noise::NegLogLik neg_log_lik(double margin, double lower, double upper) const {
     if (distribution == Distribution::normal) return neg_log_lik<noise::Normal>(margin, lower, upper);
     if (distribution == Distribution::logistic) return neg_log_lik<noise::Logistic>(margin, lower, upper);
     return neg_log_lik<noise::Extreme>(margin, lower, upper);

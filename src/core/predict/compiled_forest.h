@@ -32,8 +32,9 @@ inline ForEachTree each_of(Span<const Tree> trees) {
 // that bins training data, and then run through the same trees on bins as in training.
 class CompiledForest {
  public:
+  // The trees come as one or more consecutive runs, which threads read side by side.
   // `absent_value` is the value that sparse tables leave out, if those to come are sparse. It bears only on speed.
-  CompiledForest(const ForEachTree& for_each_tree, size_t features, std::optional<double> absent_value);
+  CompiledForest(Context& context, Span<const ForEachTree> runs, size_t features, std::optional<double> absent_value);
 
   const BinnedForest& forest() const { return forest_; }
   const Binning& binning() const { return *binning_; }

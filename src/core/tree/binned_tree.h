@@ -56,11 +56,14 @@ struct BinnedForest {
     return leaf_size == 1 ? nodes[node].value : values[node * leaf_size + k];
   }
 
-  // Copies in the weighted values of `tree`, whose nodes must be the last here.
-  void take_values(const Tree& tree) {
-    const size_t root = nodes.size() - tree.nodes.size();
-    leaf_size = tree.leaf_size;
-    values.resize(leaf_size > 1 ? nodes.size() * leaf_size : 0);
+  void resize(size_t node_count, size_t values_a_leaf) {
+    nodes.resize(node_count);
+    leaf_size = values_a_leaf;
+    values.resize(leaf_size > 1 ? node_count * leaf_size : 0);
+  }
+
+  // Copies in the weighted values of `tree`, whose nodes are those from `root` on.
+  void copy_values(const Tree& tree, size_t root) {
     for (size_t i = 0; i < tree.values.size(); ++i) {
       (leaf_size > 1 ? values[root * leaf_size + i] : nodes[root + i].value) = tree.weight * tree.values[i];
     }

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#ifdef HISTBOOST_X86
-#include <immintrin.h>
-#endif
+#include "core/base/vectors.h"
 
 namespace histboost::cpu {
 namespace {
@@ -22,76 +20,75 @@ PackedPair pack(double g, double h) {
   return static_cast<PackedPair>(static_cast<uint64_t>(round_to_integer(g)) << 32) + round_to_integer(h);
 }
 
-#ifdef HISTBOOST_X86
+#ifdef HISTBOOST_VECTORS
 
-HB_AVX2 __m256i load(const void* from) { return _mm256_loadu_si256(static_cast<const __m256i*>(from)); }
-HB_AVX2 void store(__m256i value, void* to) { _mm256_storeu_si256(static_cast<__m256i*>(to), value); }
+using vec::Floats;
+using vec::Int32s;
+using vec::Int64s;
 
-HB_AVX2 void take_running_fours(PackedPair* counters, size_t count, Word* sums) {
-  const __m256i zero = _mm256_setzero_si256();
-  __m256i before = zero;
+HB_VECTORS void take_running_vectors(PackedPair* counters, size_t count, Word* sums) {
+  Int64s total{};
 #pragma GCC unroll 2
-  for (size_t slot = 0; slot < count; slot += 4) {
-    const __m256i bins = load(counters + slot);                  // a, b, c, d
-    const __m256i pairs = bins + _mm256_slli_si256(bins, 8);     // a, a + b, c, c + d
-    const __m256i halves = _mm256_unpackhi_epi64(pairs, pairs);  // a + b, a + b, c + d, c + d
-    const __m256i swapped = _mm256_permute2x128_si256(halves, halves, 1);
-    store(before + (pairs + _mm256_blend_epi32(zero, swapped, 0xf0)), sums + slot);
-    store(zero, counters + slot);
-    before += halves + swapped;
+  for (size_t slot = 0; slot < count; slot += vec::kLanes<PackedPair>) {
+    const Int64s before = total;
+    vec::store(before + vec::running_sums(vec::load<Int64s>(counters + slot), total), sums + slot);
+    vec::store(Int64s{}, counters + slot);
   }
 }
 
-// LeafLoss::split_score() in floats, eight slots at a time. The sides are exact until they are converted, and all terms
-// are positive, so each score is within a few roundings of the true one.
+// LeafLoss::split_score() in floats, a vector of slots at a time. The sides are exact until they are converted, and all
+// terms are positive, so each score is within a few roundings of the true one.
 template <bool kShrinks>
 class FloatScorer {
  public:
-  HB_AVX2 FloatScorer(const LeafLoss& loss, PackedPair total)
-      : total_g_(_mm256_set1_epi32(static_cast<int32_t>(gradient_digits(total)))),
-        total_h_(_mm256_set1_epi32(static_cast<int32_t>(hessian_digits(total)))),
-        too_light_(_mm256_set1_epi32(static_cast<int32_t>(smaller<double>(loss.min_hessian(), INT32_MAX)) - 1)),
-        lambda_(_mm256_set1_ps(static_cast<float>(loss.lambda()))),
+  FloatScorer(const LeafLoss& loss, PackedPair total)
+      : total_g_(static_cast<int32_t>(gradient_digits(total))),
+        total_h_(static_cast<int32_t>(hessian_digits(total))),
+        too_light_(static_cast<int32_t>(smaller<double>(loss.min_hessian(), INT32_MAX)) - 1),
+        lambda_(static_cast<float>(loss.lambda())),
         // Rounding |g| must not lose what little of it is over the threshold.
-        alpha_(_mm256_set1_ps(static_cast<float>(smaller(loss.alpha(), 0x1p32) * (1 - 0x1p-20)))) {}
+        alpha_(static_cast<float>(smaller(loss.alpha(), 0x1p32) * (1 - 0x1p-20))) {}
 
-  HB_AVX2 float top(const Word* sums, size_t count, PackedPair less) const {
-    __m256 tops = _mm256_setzero_ps();
-    for (size_t slot = 0; slot < count; slot += 8) {
-      const __m256 first = _mm256_castsi256_ps(load(sums + slot) - less);
-      const __m256 second = _mm256_castsi256_ps(load(sums + slot + 4) - less);
-      tops = _mm256_max_ps(tops, score(_mm256_castps_si256(_mm256_shuffle_ps(first, second, 0xdd)),
-                                       _mm256_castps_si256(_mm256_shuffle_ps(first, second, 0x88))));
+  HB_VECTORS float top(const Word* sums, size_t count, PackedPair less) const {
+    Floats tops{};
+    for (size_t slot = 0; slot < count; slot += vec::kLanes<float>) {
+      const Int64s first = vec::load<Int64s>(sums + slot) - less;
+      const Int64s second = vec::load<Int64s>(sums + slot + vec::kLanes<PackedPair>) - less;
+      tops = vec::max(tops, score(vec::high_halves(first, second), vec::low_halves(first, second)));
     }
-    __m128 four = _mm_max_ps(_mm256_castps256_ps128(tops), _mm256_extractf128_ps(tops, 1));
-    four = _mm_max_ps(four, _mm_movehl_ps(four, four));
-    return larger(four[0], four[1]);
+    float top = 0;
+    HB_UNROLL for (size_t lane = 0; lane < vec::kLanes<float>; lane += 2) {
+      top = larger(top, larger(tops[lane], tops[lane + 1]));
+    }
+    return top;
   }
 
  private:
-  HB_AVX2 __m256 score(__m256i left_g, __m256i left_h) const {
-    const __m256i right_h = _mm256_sub_epi32(total_h_, left_h);
-    const __m256 a = _mm256_cvtepi32_ps(left_h) + lambda_;
-    const __m256 b = _mm256_cvtepi32_ps(right_h) + lambda_;
-    const __m256 sum = (squared(left_g) * b + squared(_mm256_sub_epi32(total_g_, left_g)) * a) / (a * b);
-    return _mm256_and_ps(sum, _mm256_castsi256_ps(_mm256_cmpgt_epi32(_mm256_min_epi32(left_h, right_h), too_light_)));
+  HB_VECTORS static Floats to_floats(Int32s units) { return __builtin_convertvector(units, Floats); }
+
+  HB_VECTORS Floats score(Int32s left_g, Int32s left_h) const {
+    const Int32s right_h = total_h_ - left_h;
+    const Floats a = to_floats(left_h) + lambda_;
+    const Floats b = to_floats(right_h) + lambda_;
+    const Floats sum = (squared(left_g) * b + squared(total_g_ - left_g) * a) / (a * b);
+    const Int32s lighter = left_h < right_h ? left_h : right_h;
+    return vec::as<Floats>(vec::as<Int32s>(sum) & (lighter > too_light_));
   }
 
-  HB_AVX2 __m256 squared(__m256i g) const {
-    const __m256 size = kShrinks ? _mm256_max_ps(_mm256_cvtepi32_ps(_mm256_abs_epi32(g)) - alpha_, _mm256_setzero_ps())
-                                 : _mm256_cvtepi32_ps(g);
+  HB_VECTORS Floats squared(Int32s g) const {
+    const Floats size = kShrinks ? vec::max(to_floats(vec::max(g, -g)) - alpha_, Floats{}) : to_floats(g);
     return size * size;
   }
 
-  __m256i total_g_;
-  __m256i total_h_;
-  __m256i too_light_;
-  __m256 lambda_;
-  __m256 alpha_;
+  int32_t total_g_;
+  int32_t total_h_;
+  int32_t too_light_;
+  float lambda_;
+  float alpha_;
 };
 
 template <bool kShrinks>
-HB_AVX2 __attribute__((flatten)) double float_bound(const LeafLoss& loss, const Word* sums, size_t count) {
+HB_VECTORS __attribute__((flatten)) double float_bound(const LeafLoss& loss, const Word* sums, size_t count) {
   const FloatScorer<kShrinks> scorer(loss, sums[count - 1]);
   const float missing_right = sums[0] == 0 ? 0 : scorer.top(sums, count, sums[0]);
   return larger(scorer.top(sums, count, 0), missing_right) * (1 + 0x1p-19);
@@ -102,8 +99,8 @@ HB_AVX2 __attribute__((flatten)) double float_bound(const LeafLoss& loss, const 
 }  // namespace
 
 void take_running_sums([[maybe_unused]] Simd simd, PackedPair* counters, size_t count, Word* sums) {
-#ifdef HISTBOOST_X86
-  if (simd >= Simd::avx2) return take_running_fours(counters, count, sums);
+#ifdef HISTBOOST_VECTORS
+  if (simd >= Simd::vectors) return take_running_vectors(counters, count, sums);
 #endif
   PackedPair sum = 0;
   for (size_t slot = 0; slot < count; ++slot) sums[slot] = sum += counters[slot];
@@ -163,9 +160,9 @@ void subtract_slots(Simd simd, HistogramView whole, HistogramView part, size_t c
 
 double bound_on_scores([[maybe_unused]] Simd simd, [[maybe_unused]] const LeafLoss& loss,
                        [[maybe_unused]] const Word* sums, [[maybe_unused]] size_t count) {
-#ifdef HISTBOOST_X86
+#ifdef HISTBOOST_VECTORS
   constexpr double kMaxLambda = 1e15;  // which keeps the products within a float's range
-  if (simd >= Simd::avx2 && loss.form() != LeafLoss::Form::clipped && loss.lambda() < kMaxLambda) {
+  if (simd >= Simd::vectors && loss.form() != LeafLoss::Form::clipped && loss.lambda() < kMaxLambda) {
     return (loss.form() == LeafLoss::Form::lasso ? float_bound<true> : float_bound<false>)(loss, sums, count);
   }
 #endif

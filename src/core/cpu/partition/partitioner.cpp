@@ -2,9 +2,7 @@
 
 #include <array>
 
-#ifdef HISTBOOST_X86
-#include <immintrin.h>
-#endif
+#include "core/base/vectors.h"
 
 namespace histboost::cpu {
 namespace {
@@ -31,7 +29,7 @@ struct Progress {
   size_t right = 0;
 };
 
-#ifdef HISTBOOST_X86
+#ifdef HISTBOOST_VECTORS
 
 // For each 8-bit mask, the byte shuffle that moves the chosen 16-bit lanes to the front.
 struct Compressions {
@@ -48,23 +46,24 @@ struct Compressions {
 
 inline constexpr Compressions kCompressions;
 
-HB_AVX2 inline void store_chosen(__m128i rows, unsigned mask, PageRow* out) {
-  const __m128i shuffle = _mm_load_si128(reinterpret_cast<const __m128i*>(kCompressions.shuffles[mask]));
-  _mm_storeu_si128(reinterpret_cast<__m128i*>(out), _mm_shuffle_epi8(rows, shuffle));
-}
-
 // Eight rows at a time, which takes two stores where one at a time takes sixteen.
 template <class Test>
-HB_AVX2 Progress partition_eights(Test goes_right, Span<PageRow> rows, PageRow* right_rows) {
+HB_VECTORS Progress partition_eights(Test goes_right, Span<PageRow> rows, PageRow* right_rows) {
+  // Rows that lie far apart each need a cache line of their own, which the processor cannot foresee.
+  constexpr size_t kAhead = 32;
+  const bool are_scattered = rows.size() > 2 * kAhead && size_t{rows[rows.size() - 1]} > rows[0] + 8 * rows.size();
+  const size_t last_to_prefetch = are_scattered ? rows.size() - kAhead - 8 : 0;
   Progress at;
   for (; at.read + 8 <= rows.size(); at.read += 8) {
     const PageRow* next = &rows[at.read];
+    if (at.read < last_to_prefetch) {
+      HB_UNROLL for (size_t i = 0; i < 8; ++i) __builtin_prefetch(goes_right.cells + next[kAhead + i], 0, 1);
+    }
     unsigned mask = 0;
 #pragma GCC unroll 8
     for (int i = 7; i >= 0; --i) mask = 2 * mask + goes_right(next[i]);
-    const __m128i eight = _mm_loadu_si128(reinterpret_cast<const __m128i*>(next));
-    store_chosen(eight, mask ^ 255, &rows[at.read - at.right]);
-    store_chosen(eight, mask, right_rows + at.right);
+    vec::shuffle_sixteen(next, kCompressions.shuffles[mask], right_rows + at.right);
+    vec::shuffle_sixteen(next, kCompressions.shuffles[mask ^ 255], &rows[at.read - at.right]);
     at.right += __builtin_popcount(mask);
   }
   return at;
@@ -76,8 +75,8 @@ HB_AVX2 Progress partition_eights(Test goes_right, Span<PageRow> rows, PageRow* 
 template <class Test>
 size_t partition_by([[maybe_unused]] Simd simd, Test goes_right, Span<PageRow> rows, PageRow* right_rows) {
   Progress at;
-#ifdef HISTBOOST_X86
-  if (simd >= Simd::avx2) at = partition_eights(goes_right, rows, right_rows);
+#ifdef HISTBOOST_VECTORS
+  if (simd >= Simd::vectors) at = partition_eights(goes_right, rows, right_rows);
 #endif
   for (; at.read < rows.size(); ++at.read) {
     const PageRow row = rows[at.read];

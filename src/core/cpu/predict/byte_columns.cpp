@@ -68,19 +68,9 @@ bool fits_lanes(const Column& column, Simd simd) {
   return simd != Simd::portable && column.storage == Storage::bytes && column.bins < kMaxEntries;
 }
 
+// These replace each of a column's bytes by its entry in the table.
+
 #ifdef HISTBOOST_X86
-
-// These two replace each of a column's bytes by its entry in the table.
-
-HB_AVX2 void look_up_with_avx2(const uint8_t* table, size_t entries, size_t rows, int8_t* out) {
-  for (size_t row = 0; row < rows; row += sizeof(avx2::ByteVector)) {
-    avx2::ByteVector bins;
-    HB_EACH_PART(v) bins.part[v] = avx2::load_part(out + row, v);
-    const auto [found] = avx2::look_up<1>(table, entries, bins);
-    HB_EACH_PART(v) avx2::store_part(out + row, v, found.part[v]);
-  }
-}
-
 HB_AVX512 void look_up_with_avx512(const uint8_t* table, size_t entries, size_t rows, int8_t* out) {
   for (size_t row = 0; row < rows; row += sizeof(avx512::ByteVector)) {
     avx512::ByteVector bins;
@@ -89,7 +79,21 @@ HB_AVX512 void look_up_with_avx512(const uint8_t* table, size_t entries, size_t 
     HB_EACH_PART(v) avx512::store_part(out + row, v, found.part[v]);
   }
 }
+#endif
 
+#ifdef HISTBOOST_VECTORS
+HB_VECTORS void look_up_each([[maybe_unused]] Simd simd, const uint8_t* table, size_t entries, size_t rows,
+                             int8_t* out) {
+#ifdef HISTBOOST_X86
+  if (simd == Simd::avx512) return look_up_with_avx512(table, entries, rows, out);
+#endif
+  for (size_t row = 0; row < rows; row += sizeof(vectors::ByteVector)) {
+    vectors::ByteVector bins;
+    HB_EACH_PART(v) bins.part[v] = vectors::load_part(out + row, v);
+    const auto [found] = vectors::look_up<1>(table, entries, bins);
+    HB_EACH_PART(v) vectors::store_part(out + row, v, found.part[v]);
+  }
+}
 #endif
 
 }  // namespace
@@ -175,11 +179,10 @@ void TreeColumns::fill(const RowBlock& block, int8_t* bytes, [[maybe_unused]] Si
   for (size_t i = 0; i < groups_.size(); ++i) {
     const auto& [column, rules, sides] = groups_[i];
     int8_t* out = bytes + (first_ + i) * kColumnBytes;
-#ifdef HISTBOOST_X86
+#ifdef HISTBOOST_VECTORS
     if (fits_lanes(*column, simd)) {
       std::copy_n(block.page.cells<int8_t>(*column) + block.first, block.rows, out);
-      (simd == Simd::avx2 ? look_up_with_avx2 : look_up_with_avx512)(sides.data(), entries_for(*column), block.rows,
-                                                                     out);
+      look_up_each(simd, sides.data(), entries_for(*column), block.rows, out);
       continue;
     }
 #endif

@@ -7,11 +7,7 @@
 #include <cstdint>
 
 #include "core/base/host_device.h"
-#include "core/base/simd.h"
-
-#ifdef HISTBOOST_X86
-#include <immintrin.h>
-#endif
+#include "core/base/vectors.h"
 
 namespace histboost::cpu {
 
@@ -21,52 +17,60 @@ constexpr size_t kVectorRows = kVectorParts * 64;  // with the widest vectors
 constexpr size_t kMaxEntries = 128;   // of a table
 constexpr size_t kSliceEntries = 16;  // a table's length is a multiple of this
 
-// AVX2 looks up only a slice at once. It reads the low four bits of an index, and gives zero for a negative one. So
-// each slice is kept as its exclusive or with the one before. The index falls by 16 from slice to slice, and the
-// exclusive or of all that it finds is its own entry.
-inline void prepare_table(Simd simd, uint8_t* table, size_t entries) {
-  if (simd != Simd::avx2) return;
+// AVX2 and NEON look up a slice at once. The index falls by 16 from slice to slice, and its entry is the exclusive or
+// of all that it finds. With NEON it finds something only in its own slice. With AVX2 it does in the earlier ones too,
+// so there each slice is kept as its exclusive or with the one before, and they cancel.
+inline void prepare_table([[maybe_unused]] Simd simd, [[maybe_unused]] uint8_t* table,
+                          [[maybe_unused]] size_t entries) {
+#ifdef HISTBOOST_VECTORS
+  if (simd != Simd::vectors || !vec::kIndicesWrap) return;
   for (uint8_t* slice = table + entries - kSliceEntries; slice != table; slice -= kSliceEntries) {
     const uint8_t* before = slice - kSliceEntries;
     HB_LANES for (size_t i = 0; i < kSliceEntries; ++i) slice[i] ^= before[i];
   }
+#endif
 }
 
-#ifdef HISTBOOST_X86
+#ifdef HISTBOOST_VECTORS
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares `v`
 #define HB_EACH_PART(v) HB_UNROLL for (size_t v = 0; v < kVectorParts; ++v)
 
-namespace avx2 {
+namespace vectors {
+
+using vec::Int8s;
 
 struct ByteVector {
-  __m256i part[kVectorParts];
+  Int8s part[kVectorParts];
 };
 
-HB_AVX2 inline __m256i load_part(const void* vector, size_t v) {
-  return _mm256_loadu_si256(static_cast<const __m256i*>(vector) + v);
+HB_VECTORS inline Int8s load_part(const void* vector, size_t v) {
+  return vec::load<Int8s>(static_cast<const int8_t*>(vector) + v * vec::kBytes);
 }
 
-HB_AVX2 inline void store_part(void* vector, size_t v, __m256i part) {
-  _mm256_storeu_si256(static_cast<__m256i*>(vector) + v, part);
+HB_VECTORS inline void store_part(void* vector, size_t v, Int8s part) {
+  vec::store(part, static_cast<int8_t*>(vector) + v * vec::kBytes);
 }
 
 // Reads kTables tables that lie end to end.
 template <size_t kTables>
-HB_AVX2 inline std::array<ByteVector, kTables> look_up(const uint8_t* tables, size_t entries, ByteVector indices) {
+HB_VECTORS inline std::array<ByteVector, kTables> look_up(const uint8_t* tables, size_t entries, ByteVector indices) {
   std::array<ByteVector, kTables> found{};
   const uint8_t* end = tables + entries;
   do {
     HB_UNROLL for (size_t t = 0; t < kTables; ++t) {
-      const __m128i slice = _mm_loadu_si128(reinterpret_cast<const __m128i*>(tables + t * entries));
-      HB_EACH_PART(v) found[t].part[v] ^= _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(slice), indices.part[v]);
+      HB_EACH_PART(v) found[t].part[v] ^= vec::look_up(tables + t * entries, indices.part[v]);
     }
-    HB_EACH_PART(v) indices.part[v] = _mm256_sub_epi8(indices.part[v], _mm256_set1_epi8(kSliceEntries));
+    HB_EACH_PART(v) indices.part[v] = vec::subtract(indices.part[v], Int8s{} + int8_t{kSliceEntries});
   } while ((tables += kSliceEntries) != end);
   return found;
 }
 
-}  // namespace avx2
+}  // namespace vectors
+
+#endif
+
+#ifdef HISTBOOST_X86
 
 namespace avx512 {
 

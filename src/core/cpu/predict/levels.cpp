@@ -55,39 +55,36 @@ void descend_by_nodes(const Level& level, const int8_t* columns, size_t rows, ui
 
 }  // namespace
 
-#ifdef HISTBOOST_X86
+#ifdef HISTBOOST_VECTORS
 
-namespace avx2 {
+namespace vectors {
 
 // Each row's byte from the column that it selects, less one if missing values go right.
-HB_AVX2 static inline ByteVector select_bytes(const int8_t* columns, Span<const uint32_t> starts,
-                                              const ByteVector& selectors) {
+HB_VECTORS static inline ByteVector select_bytes(const int8_t* columns, Span<const uint32_t> starts,
+                                                 const ByteVector& selectors) {
   ByteVector bytes;
   ByteVector wanted;
   HB_EACH_PART(v) bytes.part[v] = load_part(columns + starts[0], v);
-  HB_EACH_PART(v) wanted.part[v] = selectors.part[v] & _mm256_set1_epi8(INT8_MAX);
-  __m256i number = _mm256_setzero_si256();
+  HB_EACH_PART(v) wanted.part[v] = selectors.part[v] & INT8_MAX;
+  Int8s number{};
   for (size_t i = 1; i < starts.size(); ++i) {
-    number = _mm256_add_epi8(number, _mm256_set1_epi8(1));
-    HB_EACH_PART(v) {
-      const __m256i is_own = _mm256_cmpeq_epi8(wanted.part[v], number);
-      bytes.part[v] = _mm256_blendv_epi8(bytes.part[v], load_part(columns + starts[i], v), is_own);
-    }
+    number += 1;
+    HB_EACH_PART(v) bytes.part[v] = wanted.part[v] == number ? load_part(columns + starts[i], v) : bytes.part[v];
   }
-  HB_EACH_PART(v) bytes.part[v] = _mm256_add_epi8(bytes.part[v], _mm256_cmpgt_epi8(__m256i{}, selectors.part[v]));
+  HB_EACH_PART(v) bytes.part[v] = vec::add(bytes.part[v], selectors.part[v] < 0);
   return bytes;
 }
 
 // Most levels have one slice, and are much quicker for the compiler's knowing it.
 template <bool kOneSlice>
-HB_AVX2 __attribute__((flatten)) static void descend(Level level, const int8_t* columns, size_t rows,
-                                                     uint8_t* positions) {
+HB_VECTORS __attribute__((flatten)) static void descend(Level level, const int8_t* columns, size_t rows,
+                                                        uint8_t* positions) {
   const size_t entries = kOneSlice ? kSliceEntries : level.entries();
-  const __m256i sign = _mm256_set1_epi8(INT8_MIN);
-  const __m256i first = _mm256_set1_epi8(static_cast<int8_t>(level.first_position)) ^ sign;
+  const Int8s sign = Int8s{} + INT8_MIN;
+  const Int8s first = sign ^ static_cast<int8_t>(level.first_position);
   for (size_t row = 0; row < rows; row += sizeof(ByteVector)) {
     ByteVector nodes;  // counted from the level's first, so negative for a row that has stopped
-    HB_EACH_PART(v) nodes.part[v] = _mm256_subs_epi8(load_part(positions + row, v) ^ sign, first);
+    HB_EACH_PART(v) nodes.part[v] = vec::subtract_saturated(load_part(positions + row, v) ^ sign, first);
     const auto [selectors] = look_up<1>(level.table(Level::selectors), entries, nodes);
     ByteVector bytes = select_bytes(columns + row, level.columns, selectors);
     if (level.has_masks) {
@@ -96,13 +93,17 @@ HB_AVX2 __attribute__((flatten)) static void descend(Level level, const int8_t* 
     }
     const auto [last_lefts, lefts] = look_up<2>(level.table(Level::last_lefts), entries, nodes);
     HB_EACH_PART(v) {
-      const __m256i next = _mm256_sub_epi8(lefts.part[v], _mm256_cmpgt_epi8(bytes.part[v], last_lefts.part[v]));
-      store_part(positions + row, v, _mm256_blendv_epi8(next, load_part(positions + row, v), nodes.part[v]));
+      const Int8s next = vec::subtract(lefts.part[v], bytes.part[v] > last_lefts.part[v]);
+      store_part(positions + row, v, nodes.part[v] < 0 ? load_part(positions + row, v) : next);
     }
   }
 }
 
-}  // namespace avx2
+}  // namespace vectors
+
+#endif
+
+#ifdef HISTBOOST_X86
 
 namespace avx512 {
 
@@ -179,8 +180,11 @@ static void descend(const Level& level, const int8_t* columns, size_t rows, uint
                     [[maybe_unused]] Simd simd) {
 #ifdef HISTBOOST_X86
   if (simd == Simd::avx512) return avx512::descend(level, columns, rows, positions);
-  if (simd == Simd::avx2) {
-    return (level.nodes <= kSliceEntries ? avx2::descend<true> : avx2::descend<false>)(level, columns, rows, positions);
+#endif
+#ifdef HISTBOOST_VECTORS
+  if (simd == Simd::vectors) {
+    const auto kernel = level.nodes <= kSliceEntries ? vectors::descend<true> : vectors::descend<false>;
+    return kernel(level, columns, rows, positions);
   }
 #endif
   descend_by_nodes(level, columns, rows, positions);

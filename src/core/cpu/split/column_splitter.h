@@ -2,6 +2,7 @@
 
 // Finds one column's best split in a histogram that is not packed. Each thread has its own.
 
+#include "core/base/vectors.h"
 #include "core/cpu/split/category_order.h"
 #include "core/tree/split_finder.h"
 
@@ -171,15 +172,19 @@ class ColumnSplitter {
 
   // The largest of some scores, or zero. `scores` has room for a few more.
   static double top_of(double* scores, size_t count) {
-    using Four = double __attribute__((vector_size(32), may_alias));
-    std::fill_n(scores + count, 8, 0);
-    Four tops[2] = {};
-    for (const Four* next = reinterpret_cast<Four*>(scores); next < reinterpret_cast<Four*>(scores + count);
-         next += 2) {
-      for (const int i : {0, 1}) tops[i] = tops[i] < next[i] ? next[i] : tops[i];
+    constexpr size_t kLanes = vec::kLanes<double>;
+    std::fill_n(scores + count, 2 * kLanes, 0);
+    vec::Doubles tops[2] = {};
+    for (size_t first = 0; first < count; first += 2 * kLanes) {
+      HB_UNROLL for (size_t i = 0; i < 2; ++i) {
+        vec::Doubles next;
+        std::memcpy(&next, scores + first + i * kLanes, sizeof next);
+        tops[i] = tops[i] < next ? next : tops[i];
+      }
     }
-    const Four top = tops[0] < tops[1] ? tops[1] : tops[0];
-    return larger(larger(top[0], top[1]), larger(top[2], top[3]));
+    double top = 0;
+    HB_UNROLL for (size_t lane = 0; lane < kLanes; ++lane) top = larger(top, larger(tops[0][lane], tops[1][lane]));
+    return top;
   }
 
   // Of bins 1 to `last`.

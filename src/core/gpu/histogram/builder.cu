@@ -3,27 +3,28 @@
 namespace histboost::gpu {
 namespace {
 
-constexpr uint32_t kCounters = 256 * 2 * kTileColumns;
-constexpr int kSharedBytes = kCounters * sizeof(int32_t);
+constexpr uint32_t kAllBins = 256;
+constexpr uint32_t kBinBytes =
+    2 * kTileColumns * sizeof(int32_t);  // of counters, for one bin of each of a tile's columns
 constexpr int kTileThreads = 1024;
-constexpr int kThreads = 256;
+constexpr int kHistogramThreads = 256;
 
 // What starting and ending a histogram costs a block, in rows.
 constexpr uint32_t kOverhead = 1024;
 
 // Block (0, 0) works out each pair's rows and its share of the work.
-__global__ void __launch_bounds__(kThreads) prepare(ExpansionView view, SlabPass pass) {
+__global__ void __launch_bounds__(kHistogramThreads) prepare(ExpansionView view, SlabPass pass) {
   FixedPair* histogram = view.histogram(view.pairs[blockIdx.y].histogram);
-  for (size_t slot = blockIdx.x * kThreads + threadIdx.x; pass.is_first && slot < view.slots * view.leaf_size;
-       slot += gridDim.x * kThreads) {
+  for (size_t slot = blockIdx.x * kHistogramThreads + threadIdx.x; pass.is_first && slot < view.slots * view.leaf_size;
+       slot += gridDim.x * kHistogramThreads) {
     histogram[slot] = {};
   }
   if (blockIdx.x != 0 || blockIdx.y != 0) return;
 
-  for (size_t i = threadIdx.x; i < view.partitions.size(); i += kThreads)
+  for (size_t i = threadIdx.x; i < view.partitions.size(); i += kHistogramThreads)
     pass.left_ends[i] = view.partitions[i].left_end;
   uint64_t done = 0;
-  for (size_t first = 0; first < view.pairs.size(); first += kThreads) {
+  for (size_t first = 0; first < view.pairs.size(); first += kHistogramThreads) {
     DeviceSiblingPair* pair = first + threadIdx.x < view.pairs.size() ? &view.pairs[first + threadIdx.x] : nullptr;
     if (pair != nullptr && pair->partition < 0) {
       pair->rows = pass.root;
@@ -33,7 +34,8 @@ __global__ void __launch_bounds__(kThreads) prepare(ExpansionView view, SlabPass
         pair->built = partition.child(1).size() < partition.child(0).size();
       pair->rows = partition.child(pair->first_side + pair->built);
     }
-    const Scan<uint64_t> scan = block_scan<kThreads, uint64_t>(pair != nullptr ? pair->rows.size() + kOverhead : 0);
+    const Scan<uint64_t> scan =
+        block_scan<kHistogramThreads, uint64_t>(pair != nullptr ? pair->rows.size() + kOverhead : 0);
     if (pair != nullptr) pair->first_work = done + scan.before;
     done += scan.total;
   }
@@ -123,7 +125,11 @@ class BatchReader {
 //
 // Counters have 32 bits, the width at which shared memory adds natively, and nobody waits to see what they held.
 // Instead, after each run of rows too short to overflow them, any that is half full is flushed.
+//
+// All the bins take 64 KB. On a GPU with less, kBins is half of them, and a second layer of blocks has the upper half.
+template <uint32_t kBins>
 struct Counters {
+  static constexpr uint32_t kCounters = kBins * kBinBytes / sizeof(int32_t);
   static constexpr uint32_t kRun = 1U << (30 - kDigitBits);
   static constexpr int32_t kHalfFull = 1 << 30;
   static_assert(kRun % kBatchRows == 0);
@@ -133,6 +139,8 @@ struct Counters {
   const Column* columns;
   FixedPair* histogram;
   int plane;
+
+  __device__ static uint32_t first_bin() { return kBins == kAllBins ? 0 : blockIdx.z * kBins; }
 
   __device__ void clear() const {
 #pragma unroll
@@ -152,7 +160,9 @@ struct Counters {
 #pragma unroll
       for (uint32_t k = 0; k < kThreadBins; ++k) {
         const uint32_t lane = first_lane + (k ^ shuffle);
-        const uint32_t offset = byte_above(halves[k / 4], k % 4 ^ shuffle % 4, lane * sizeof(int32_t));
+        const uint32_t offset =
+            byte_above(halves[k / 4], k % 4 ^ shuffle % 4, lane * sizeof(int32_t)) - first_bin() * kBinBytes;
+        if (kBins < kAllBins && offset >= kBins * kBinBytes) continue;
         auto* counter = reinterpret_cast<int32_t*>(reinterpret_cast<uint8_t*>(counts) + offset);
         atomicAdd(counter, static_cast<int32_t>(gradient_digits(word)));
         atomicAdd(counter + kTileColumns, static_cast<int32_t>(hessian_digits(word)));
@@ -162,7 +172,7 @@ struct Counters {
 
   // A lane's sums, as g and h in turn, or null if it has no use for them.
   __device__ int64_t* sums_of(uint32_t lane) const {
-    return (active >> lane & 1) != 0 ? &histogram[columns[lane].first_slot].g : nullptr;
+    return (active >> lane & 1) != 0 ? &histogram[columns[lane].first_slot + first_bin()].g : nullptr;
   }
 
   __device__ void flush_half_full() const {
@@ -192,22 +202,23 @@ struct Counters {
   }
 };
 
+template <uint32_t kBins>
 __global__ void __launch_bounds__(kTileThreads, 1)
     sum_tiles(ExpansionView view, const PackedPair* gradients, int plane) {
   extern __shared__ int32_t counts[];
   const MatrixView& matrix = view.matrix;
   const Column* columns = matrix.columns + blockIdx.y * kTileColumns;
-  const uint32_t lane = threadIdx.x % kWarp;
-  const uint32_t active =
-      warp_ballot(blockIdx.y * kTileColumns + lane < matrix.byte_columns && view.in_tree(columns[lane]));
+  const uint32_t lane = threadIdx.x % kTileColumns;
+  const auto active = static_cast<uint32_t>(
+      warp_ballot(blockIdx.y * kTileColumns + lane < matrix.byte_columns && view.in_tree(columns[lane])));
   if (active == 0) return;
   const uint32_t* tile = matrix.tiles + blockIdx.y * size_t{matrix.rows} * kTileQuads;
   for_each_run(view, kOverhead, [&](FixedPair* histogram, Span<const uint32_t> rows) {
-    const Counters counters{counts, active, columns, histogram, plane};
+    const Counters<kBins> counters{counts, active, columns, histogram, plane};
     const auto count = static_cast<uint32_t>(rows.size());
     BatchReader reader(rows, tile, gradients);
     for (uint32_t done = 0; done < count; done += kBatchRows) {
-      if (done % Counters::kRun == 0) {
+      if (done % Counters<kBins>::kRun == 0) {
         __syncthreads();
         done == 0 ? counters.clear() : counters.flush_half_full();
         __syncthreads();
@@ -227,11 +238,11 @@ uint32_t blocks_for_each(uint32_t tiles, uint32_t processors) {
 }
 
 // Word and sparse columns have too many slots for shared memory. A warp takes a row, and adds straight to the sums.
-__global__ void __launch_bounds__(kThreads) sum_others(ExpansionView view, Planes planes) {
+__global__ void __launch_bounds__(kHistogramThreads) sum_others(ExpansionView view, Planes planes) {
   const MatrixView& matrix = view.matrix;
   const uint32_t lane = threadIdx.x % kWarp;
-  for_each_run(view, kThreads / kWarp, [&](FixedPair* histogram, Span<const uint32_t> rows) {
-    for (uint32_t i = threadIdx.x / kWarp; i < rows.size(); i += kThreads / kWarp) {
+  for_each_run(view, kHistogramThreads / kWarp, [&](FixedPair* histogram, Span<const uint32_t> rows) {
+    for (uint32_t i = threadIdx.x / kWarp; i < rows.size(); i += kHistogramThreads / kWarp) {
       const uint32_t row = rows[i];
       const FixedPair units = planes.units(row);
       const auto add = [&](uint32_t slot) {
@@ -249,24 +260,29 @@ __global__ void __launch_bounds__(kThreads) sum_others(ExpansionView view, Plane
   });
 }
 
+bool holds_all_bins(const Stream& stream) { return stream.shared_bytes() >= int{kAllBins * kBinBytes}; }
+
 }  // namespace
 
-void prepare_histogram_kernels() { Stream::allow_shared_bytes(sum_tiles, kSharedBytes); }
+void prepare_histogram_kernels(const Stream& stream) {
+  if (holds_all_bins(stream)) Stream::allow_shared_bytes(sum_tiles<kAllBins>, kAllBins * kBinBytes);
+}
 
 void build_histograms(const Stream& stream, const ExpansionView& view, SlabPass pass, const RowGradients& gradients) {
-  const dim3 clearers(divide_up(view.slots * view.leaf_size, 8 * kThreads), view.pairs.size());
-  stream.launch(prepare, {pass.is_first ? clearers : dim3(1), kThreads}, view, pass);
+  const dim3 clearers(divide_up(view.slots * view.leaf_size, 8 * kHistogramThreads), view.pairs.size());
+  stream.launch(prepare, {pass.is_first ? clearers : dim3(1), kHistogramThreads}, view, pass);
 
   const uint32_t tiles = view.matrix.tile_count();
+  const uint32_t bins = holds_all_bins(stream) ? kAllBins : kAllBins / 2;
+  const auto kernel = holds_all_bins(stream) ? sum_tiles<kAllBins> : sum_tiles<kAllBins / 2>;
+  const Stream::Shape shape{dim3(tiles > 0 ? blocks_for_each(tiles, stream.processors()) : 0, tiles, kAllBins / bins),
+                            kTileThreads, static_cast<int>(bins * kBinBytes)};
   ExpansionView layer = view;
   for (size_t k = 0; k < view.leaf_size; ++k, layer.histograms += view.slots) {
     const Planes planes = gradients.planes(k).from(view.matrix.first_row);
-    for (int plane = 0; tiles > 0 && plane < planes.count; ++plane) {
-      const dim3 blocks(blocks_for_each(tiles, stream.processors()), tiles);
-      stream.launch(sum_tiles, {blocks, kTileThreads, kSharedBytes}, layer, planes.words[plane], plane);
-    }
+    for (int plane = 0; plane < planes.count; ++plane) stream.launch(kernel, shape, layer, planes.words[plane], plane);
     if (view.matrix.all_columns > view.matrix.byte_columns) {
-      stream.launch(sum_others, {dim3(32 * stream.processors()), kThreads}, layer, planes);
+      stream.launch(sum_others, {dim3(32 * stream.processors()), kHistogramThreads}, layer, planes);
     }
   }
 }

@@ -16,6 +16,6 @@ struct SlabPass {
 void build_histograms(const Stream& stream, const ExpansionView& view, SlabPass pass, const RowGradients& gradients);
 
 // To be called once for each GPU, before it builds any.
-void prepare_histogram_kernels();
+void prepare_histogram_kernels(const Stream& stream);
 
 }  // namespace histboost::gpu

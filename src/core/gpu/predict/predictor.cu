@@ -3,7 +3,7 @@
 namespace histboost::gpu {
 namespace {
 
-constexpr int kThreads = 256;
+constexpr int kWalkThreads = 256;
 constexpr int kRows = 2;  // to a thread
 
 // Walks that wait for memory together.
@@ -40,14 +40,14 @@ __device__ inline int32_t find_leaf(const MatrixView& matrix, uint32_t row, int3
 }
 
 // A thread walks its rows through every tree. Neighbouring rows share sectors, so columns are read once and then hit.
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kWalkThreads)
     add_trees(MatrixView matrix, Span<const TreeRoot> trees, const PackedNode* __restrict__ nodes,
               const uint32_t* __restrict__ sets, double* __restrict__ margins, size_t all_rows) {
-  const uint32_t first = blockIdx.x * kThreads * kRows + threadIdx.x;
+  const uint32_t first = blockIdx.x * kWalkThreads * kRows + threadIdx.x;
   if (first >= matrix.rows) return;
   uint32_t rows[kRows];  // those past the end repeat the first
 #pragma unroll
-  for (int i = 0; i < kRows; ++i) rows[i] = first + i * kThreads < matrix.rows ? first + i * kThreads : first;
+  for (int i = 0; i < kRows; ++i) rows[i] = first + i * kWalkThreads < matrix.rows ? first + i * kWalkThreads : first;
   for (size_t t = 0; t < trees.size();) {
     const int32_t output = trees[t].output;
     double* own = margins + output * all_rows + matrix.first_row;
@@ -64,10 +64,10 @@ __global__ void __launch_bounds__(kThreads)
   }
 }
 
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kWalkThreads)
     add_wide_trees(MatrixView matrix, Span<const TreeRoot> trees, const PackedNode* nodes, const uint32_t* sets,
                    const double* values, size_t leaf_size, double* margins, size_t all_rows) {
-  const uint32_t row = blockIdx.x * kThreads + threadIdx.x;
+  const uint32_t row = blockIdx.x * kWalkThreads + threadIdx.x;
   if (row >= matrix.rows) return;
   for (const TreeRoot& tree : trees) {
     const double* own = values + find_leaf(matrix, row, tree.node, nodes, sets) * leaf_size;
@@ -75,9 +75,9 @@ __global__ void __launch_bounds__(kThreads)
   }
 }
 
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kWalkThreads)
     write_leaves(MatrixView matrix, const PackedNode* nodes, const uint32_t* sets, int32_t* leaves) {
-  const uint32_t row = blockIdx.x * kThreads + threadIdx.x;
+  const uint32_t row = blockIdx.x * kWalkThreads + threadIdx.x;
   if (row < matrix.rows) leaves[matrix.first_row + row] = find_leaf(matrix, row, 0, nodes, sets);
 }
 
@@ -114,7 +114,8 @@ void Predictor::add_to(const MatrixView& view, double* margins, size_t all_rows)
   for (size_t first = 0; first < trees_.size(); first += max_trees) {
     if (first > 0) device_.stream.wait();
     device_.context.checkpoint();
-    const Stream::Shape shape{dim3(divide_up(view.rows, leaf_size_ == 1 ? kThreads * kRows : kThreads)), kThreads};
+    const Stream::Shape shape{dim3(divide_up(view.rows, leaf_size_ == 1 ? kWalkThreads * kRows : kWalkThreads)),
+                              kWalkThreads};
     const Span<const TreeRoot> trees = trees_.subspan(first, smaller(max_trees, trees_.size() - first));
     if (leaf_size_ == 1) {
       device_.stream.launch(add_trees, shape, view, trees, nodes_, sets_, margins, all_rows);
@@ -125,7 +126,8 @@ void Predictor::add_to(const MatrixView& view, double* margins, size_t all_rows)
 }
 
 void Predictor::find_leaves(const MatrixView& view, int32_t* leaves) const {
-  device_.stream.launch(write_leaves, {dim3(divide_up(view.rows, kThreads)), kThreads}, view, nodes_, sets_, leaves);
+  device_.stream.launch(write_leaves, {dim3(divide_up(view.rows, kWalkThreads)), kWalkThreads}, view, nodes_, sets_,
+                        leaves);
 }
 
 }  // namespace histboost::gpu

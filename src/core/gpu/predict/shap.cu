@@ -8,7 +8,7 @@
 namespace histboost::gpu {
 namespace {
 
-constexpr int kThreads = kShapRows;
+constexpr int kShapThreads = kShapRows;
 
 // The buffers of the lowest three levels of splits take seven eighths of the traffic, and are kept in shared memory.
 constexpr int32_t kFastBuffers = shap_buffers(3);
@@ -37,10 +37,10 @@ __device__ inline ShapBlock own_block(const Blocks& blocks, size_t place, double
   return block;
 }
 
-__global__ void __launch_bounds__(kThreads, kBlocksEach)
-    add_trees(ShapArrays forest, Span<const ShapTree> trees, ShapMethod method, Blocks blocks) {
-  __shared__ double fast_buffers[kFastBuffers * kThreads];
-  if (blockIdx.x * kThreads + threadIdx.x >= blocks.rows) return;
+__global__ void __launch_bounds__(kShapThreads, kBlocksEach)
+    explain_trees(ShapArrays forest, Span<const ShapTree> trees, ShapMethod method, Blocks blocks) {
+  __shared__ double fast_buffers[kFastBuffers * kShapThreads];
+  if (blockIdx.x * kShapThreads + threadIdx.x >= blocks.rows) return;
   ShapBlock block = own_block(blocks, blockIdx.x, fast_buffers);
   if (method.needs_pairs()) block.log_slopes += blockIdx.x * blocks.log_slope_count + threadIdx.x;
   for (const ShapTree& tree : trees) ShapWalk<1>(forest, tree, block).add(method);
@@ -54,28 +54,28 @@ struct Terms {
   const uint32_t* feature_starts;  // among those, and one more for the end
 };
 
-__global__ void __launch_bounds__(kThreads, kBlocksEach)
+__global__ void __launch_bounds__(kShapThreads, kBlocksEach)
     list_terms(ShapArrays forest, Span<const ShapTree> trees, Blocks blocks, Terms terms) {
-  __shared__ double fast_buffers[kFastBuffers * kThreads];
-  const size_t row = blockIdx.x * kThreads + threadIdx.x;
+  __shared__ double fast_buffers[kFastBuffers * kShapThreads];
+  const size_t row = blockIdx.x * kShapThreads + threadIdx.x;
   if (row >= blocks.rows) return;
   ShapBlock block = own_block(blocks, blockIdx.y * gridDim.x + blockIdx.x, fast_buffers);
   block.lists_terms = true;
-  block.stride = gridDim.x * kThreads;
+  block.stride = gridDim.x * kShapThreads;
   for (size_t t = blockIdx.y; t < trees.size(); t += gridDim.y) {
     block.sums = terms.values + terms.tree_starts[t] * block.stride + row;
     ShapWalk<1>(forest, trees[t], block).add({});
   }
 }
 
-__global__ void __launch_bounds__(kThreads) add_terms(Blocks blocks, Terms terms) {
-  const size_t row = blockIdx.x * kThreads + threadIdx.x;
+__global__ void __launch_bounds__(kShapThreads) add_terms(Blocks blocks, Terms terms) {
+  const size_t row = blockIdx.x * kShapThreads + threadIdx.x;
   for (size_t feature = blockIdx.y; feature < blocks.first.features && row < blocks.rows; feature += gridDim.y) {
     double* out = blocks.first.sums + blockIdx.x * blocks.sum_count + feature * blocks.first.stride + threadIdx.x;
     double sum = *out;
 #pragma unroll 16
     for (uint32_t i = terms.feature_starts[feature], end = terms.feature_starts[feature + 1]; i < end; ++i) {
-      sum += __ldg(&terms.values[size_t{__ldg(&terms.by_feature[i])} * gridDim.x * kThreads + row]);
+      sum += __ldg(&terms.values[size_t{__ldg(&terms.by_feature[i])} * gridDim.x * kShapThreads + row]);
     }
     *out = sum;
   }
@@ -163,7 +163,7 @@ class Explainer {
         end = begin + launch_side_by_side(forest, trees, begin, blocks);
       } else {
         for (double cost = 0; end < trees.size() && cost < max_cost; ++end) cost += task_.cost(trees[end]);
-        stream.launch(add_trees, {dim3(count), kThreads}, forest,
+        stream.launch(explain_trees, {dim3(count), kShapThreads}, forest,
                       Span<const ShapTree>(trees_.data() + begin, end - begin), task_.method, blocks);
       }
       stream.wait();
@@ -175,9 +175,10 @@ class Explainer {
 
   // Takes as many trees from `begin` on as there is room for the terms of, and returns their number.
   size_t launch_side_by_side(const ShapArrays& forest, Span<const ShapTree> trees, size_t begin, const Blocks& blocks) {
-    const size_t count = divide_up(blocks.rows, kThreads);
+    const size_t count = divide_up(blocks.rows, kShapThreads);
     std::vector<uint32_t> tree_starts, features, starts(task_.used_features() + 2);
-    for (size_t t = begin; t < trees.size() && (t == begin || features.size() * count * kThreads < term_room()); ++t) {
+    for (size_t t = begin; t < trees.size() && (t == begin || features.size() * count * kShapThreads < term_room());
+         ++t) {
       tree_starts.push_back(features.size());
       for (int32_t point = 0; point < trees[t].points; point += kShapPoints) {
         for (const ShapStep step :
@@ -197,12 +198,12 @@ class Explainer {
                              staged_.add<uint32_t>(starts)};
     const Stream& stream = device_.stream;
     staged_.send(stream);
-    const Terms terms{terms_.reserve(features.size() * count * kThreads), staged_.at<uint32_t>(offsets[0]),
+    const Terms terms{terms_.reserve(features.size() * count * kShapThreads), staged_.at<uint32_t>(offsets[0]),
                       staged_.at<uint32_t>(offsets[1]), staged_.at<uint32_t>(offsets[2])};
     const Span<const ShapTree> taken(trees_.data() + begin, tree_starts.size());
-    stream.launch(list_terms, {dim3(count, smaller(side_by_side_, taken.size())), kThreads}, forest, taken, blocks,
+    stream.launch(list_terms, {dim3(count, smaller(side_by_side_, taken.size())), kShapThreads}, forest, taken, blocks,
                   terms);
-    stream.launch(add_terms, {dim3(count, smaller<size_t>(task_.used_features(), 4096)), kThreads}, blocks, terms);
+    stream.launch(add_terms, {dim3(count, smaller<size_t>(task_.used_features(), 4096)), kShapThreads}, blocks, terms);
     return taken.size();
   }
 

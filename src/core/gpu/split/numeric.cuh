@@ -45,14 +45,14 @@ __device__ inline void search_long(const NodeTask& node, const Column& column, c
   const uint32_t lane = threadIdx.x % kWarp;
   const bool is_copied = slots <= kCopiedSlots;
   FixedPair* stored = is_copied ? reinterpret_cast<FixedPair*>(copies[threadIdx.x / kWarp]) : node.bins(column);
-  __syncwarp();
+  sync_warp();
   if (is_copied) {
     node.derive_into(column, stored);
   } else {
     node.derive(column, lane, slots, kWarp);
   }
   if (!node.searches(column)) return;
-  __syncwarp();
+  sync_warp();
 
   const uint32_t length = static_cast<uint32_t>(divide_up(slots, kWarp)) | 1;
   const uint32_t begin = smaller(slots, lane * length);

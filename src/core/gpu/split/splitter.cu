@@ -77,7 +77,7 @@ Splitter::Splitter(Device& device, const Layout& layout) : stream_(device.stream
 void Splitter::search(const ExpansionView& view, const SplitParams& params, Span<SiblingPair> pairs) {
   using namespace search;
   const size_t nodes = 2 * pairs.size();
-  const auto long_blocks = static_cast<uint32_t>(divide_up(long_columns_.size(), kWarps));
+  const auto long_blocks = static_cast<uint32_t>(divide_up(long_columns_.size(), kThreads / stream_.warp()));
   const auto numeric_blocks = long_blocks + static_cast<uint32_t>(divide_up(short_columns_.size(), kThreads));
   const Scratch scratch{long_columns_,
                         short_columns_,
