@@ -87,13 +87,13 @@ as_dataset <- function(state, arg, model, machine) {
 dataset_features <- function(state, arg, model, machine) {
   params <- model$params
   uses_bins <- !is_linear(model) && params$tree_method != "exact"
-  if (!has_raw_values(state)) return(if (uses_bins) list(binned = state$binned))
   # With derived features, the core bins the values itself, on the host.
   is_binned_here <- uses_bins && !any(params$target_statistics, has_derived(model$schema))
+  binned <- if (is_binned_here && arg == "data") own_bins(state, params$max_bin, machine, arg)
+  if (!has_raw_values(state)) return(if (uses_bins) list(binned = state$binned))
   # Only the host's sketch takes weights.
   feed <- raw_feed(state, machine, on_host = !is_binned_here || params$tree_method == "approx")
   source <- new_source(feed, state$own_schema %||% model$schema, missing_for(model, state$missing), arg)
-  binned <- if (is_binned_here && arg == "data") own_bins(state, params$max_bin, machine, arg)
   drop_nulls(list(source = source, binned = binned))
 }
 

@@ -1,7 +1,7 @@
 // A matrix's values, read back out.
 
-#include <Eigen/SparseCore>
 #include <cmath>
+#include <numeric>
 
 #include "core/base/error.h"
 #include "tables.h"
@@ -84,7 +84,8 @@ double core_count_present(const Rcpp::List& cells, const Rcpp::List& machine) {
 // [[Rcpp::export(rng = false)]]
 SEXP core_values(const Rcpp::List& cells, int rows, int columns, bool keep_missing, const Rcpp::List& machine) {
   if (rows < 0 || columns < 0) fail("The matrix is damaged: its shape is wrong.");
-  std::vector<Eigen::Triplet<double>> entries;
+  std::vector<std::tuple<int32_t, int32_t, double>> entries;  // a row, a column and a value
+  Rcpp::IntegerVector starts(R_xlen_t{rows} + 1);
   for_each_run(cells, machine, [&](size_t feature, size_t first, size_t end, double value) {
     if (value == 0 || (std::isnan(value) && !keep_missing)) return;
     if (end > static_cast<size_t>(rows) || feature >= static_cast<size_t>(columns))
@@ -92,12 +93,22 @@ SEXP core_values(const Rcpp::List& cells, int rows, int columns, bool keep_missi
     if (entries.size() + (end - first) > INT32_MAX) fail("The matrix has too many values for a dgRMatrix.");
     for (size_t row = first; row < end; ++row) entries.emplace_back(row, feature, std::isnan(value) ? NA_REAL : value);
   });
-  Eigen::SparseMatrix<double, Eigen::RowMajor> matrix(rows, columns);
-  matrix.setFromTriplets(entries.begin(), entries.end());
+  // They come nearly in the order of their columns. A counting sort then puts them in rows.
+  std::stable_sort(entries.begin(), entries.end(),
+                   [](const auto& a, const auto& b) { return std::get<1>(a) < std::get<1>(b); });
+  for (const auto& entry : entries) ++starts[std::get<0>(entry) + 1];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::vector<int32_t> next(starts.begin(), starts.end());
+  Rcpp::IntegerVector indices(entries.size());
+  Rcpp::NumericVector values(entries.size());
+  for (const auto& [row, column, value] : entries) {
+    indices[next[row]] = column;
+    values[next[row]++] = value;
+  }
   Rcpp::S4 result("dgRMatrix");
   result.slot("Dim") = Rcpp::IntegerVector{rows, columns};
-  result.slot("p") = Rcpp::IntegerVector(matrix.outerIndexPtr(), matrix.outerIndexPtr() + rows + 1);
-  result.slot("j") = Rcpp::IntegerVector(matrix.innerIndexPtr(), matrix.innerIndexPtr() + matrix.nonZeros());
-  result.slot("x") = Rcpp::NumericVector(matrix.valuePtr(), matrix.valuePtr() + matrix.nonZeros());
+  result.slot("p") = starts;
+  result.slot("j") = indices;
+  result.slot("x") = values;
   return result;
 }

@@ -27,7 +27,7 @@ need() {
   "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
 }
 
-need_to_build() { need r-base-dev r-cran-{rcpp,rcppeigen,matrix,data.table,jsonlite,cli,rlang} "$@"; }
+need_to_build() { need r-base-dev r-cran-{rcpp,rcppeigen,codetools,matrix,data.table,jsonlite,cli,rlang} "$@"; }
 need_to_test() { need_to_build lib{gtest,gmock}-dev r-cran-{testthat,callr,withr,tibble,bit64,dbi,rsqlite,ggplot2} "$@"; }
 need_to_lint() { need_to_test r-cran-{lintr,pkgload} clang-format clang-tidy shellcheck "$@"; }
 
@@ -52,7 +52,7 @@ install_apart() {
   printf '%s\n' "${@:3}" >"$home/Makevars"
   if ! R_MAKEVARS_USER=$home/Makevars R CMD INSTALL --library="$home/library" --no-docs --no-byte-compile \
     --no-test-load --configure-args="$2" "$home/histboost" >"$home/build.log" 2>&1; then
-    grep -iE -A 3 'error[: ]' "$home/build.log" | head -n 60 >&2
+    grep -iE -A 3 '\berror[: ]' "$home/build.log" | head -n 60 >&2
     echo "The build failed: see $home/build.log" >&2
     return 1
   fi
@@ -68,7 +68,9 @@ strict_flags() {
 
 # Usage: need_conda FOLDER [OPTION...] PACKAGE...
 need_conda() {
-  [[ -d $1/conda-meta ]] || micromamba create -qy -p "$1" --override-channels -c conda-forge "${@:2}"
+  [[ ! -d $1/conda-meta ]] || return 0
+  rm -rf "$1"
+  micromamba create -y -p "$1" --override-channels -c conda-forge "${@:2}" >/dev/null
 }
 
 # Usage: read_tally LOG STATUS
