@@ -56,6 +56,11 @@ check_held <- function(held, rows) {
   held
 }
 
+refuse_early_stopping <- function(rounds) {
+  if (is.null(rounds)) return(invisible())
+  fail("{.arg early_stopping_rounds} needs an {.arg eval_set}, such as 0.2 for a fifth of the rows.")
+}
+
 # Gives the scores if none have been printed, and says if they were still improving.
 report_fit <- function(model, shows_scores, maximize) {
   log <- attr(model, "evaluation_log")

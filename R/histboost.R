@@ -118,9 +118,7 @@ histboost <- function(x, y, objective = NULL, nrounds = 100L, max_depth = NULL, 
   task <- new_task(rows, drop_nulls(params), feature_weights, more$missing, family)
   check_task_shared(task, eval_set)
   sets <- split_for_evaluation(task, eval_set)
-  if (!is.null(early_stopping_rounds) && is.null(sets$eval)) {
-    fail("{.arg early_stopping_rounds} needs an {.arg eval_set}, such as 0.2 for a fifth of the rows.")
-  }
+  if (is.null(sets$eval)) refuse_early_stopping(early_stopping_rounds)
   if (isTRUE(rows$fits_intercept)) task$intercept <- start_at_intercept(sets, task$params)
   # Someone who is watching gets a progress bar, unless they have asked for a line a round.
   has_bar <- all(rlang::is_interactive(), missing(verbosity), missing(print_every_n))

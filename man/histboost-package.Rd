@@ -10,8 +10,9 @@ Gradient boosted trees with the R interface of 'XGBoost', on a C++ and 'CUDA' co
 \section{Options}{
 
 \itemize{
-\item \code{histboost.simd}: the widest vector instructions to use, where the processor has them: \code{"AVX-512"}, \code{"AVX2"} or
-\code{"none"}. \code{TRUE} and \code{FALSE} stand for the first and the last. Results are the same with all of them.
+\item \code{histboost.simd}: the widest vector instructions to use, where the processor has them: \code{"AVX-512"}; \code{"AVX2"} or
+\code{"NEON"}, which each allow the other; or \code{"none"}. \code{TRUE} and \code{FALSE} stand for the first and the last. Results are
+the same with all of them.
 \item \code{histboost.cells_to_copy}: the most cells of a data frame that \code{\link[=xgb.DMatrix]{xgb.DMatrix()}} copies, by default \code{2^23}.
 \item \code{histboost.gpu_bytes}: the most memory on a GPU for one matrix's bins. The limit is otherwise four fifths of what
 is free. Pages beyond it are copied over as they are needed.

@@ -9,13 +9,13 @@ histboost_info()
 \value{
 A list, which prints as a short report:
 \itemize{
-\item \code{cuda}: whether histboost was built with CUDA.
+\item \code{cuda}: whether histboost was built for GPUs, with CUDA or with AMD's HIP.
 \item \code{mpi}: whether it was built with MPI, for \code{\link[=with_mpi]{with_mpi()}}.
 \item \code{gpus}: the names of the GPUs that it can use, in the order of \code{device = "cuda:0"}, \code{"cuda:1"} and so on.
-\item \code{simd}: the vector instructions in use, \code{"AVX-512"}, \code{"AVX2"} or \code{"none"}.
-\item \code{threads}: the number of threads used when \code{nthread} is not given. It is the number of processors, unless
-the environment variable \code{OMP_NUM_THREADS} or \code{OMP_THREAD_LIMIT} is lower, or \code{\link[=xgb.set.config]{xgb.set.config()}} has set it.
-Trees on a small table are grown with fewer, where more would only slow them.
+\item \code{simd}: the vector instructions in use, \code{"AVX-512"}, \code{"AVX2"}, \code{"NEON"} or \code{"none"}.
+\item \code{threads}: the number of threads used when \code{nthread} is not given. It is the number of processors, unless a
+container's quota of them or the environment variable \code{OMP_NUM_THREADS} or \code{OMP_THREAD_LIMIT} is lower, or
+\code{\link[=xgb.set.config]{xgb.set.config()}} has set it. Trees on a small table are grown with fewer, where more would only slow them.
 }
 }
 \description{

@@ -39,7 +39,8 @@ for (size in c(1, 2, 4)) {
 
 test_that("ranks know their places, only rank 0 prints and saves, any may stop, and Rmpi can be there first", {
   skip_without_mpi()
-  has_rmpi <- nzchar(system.file(package = "Rmpi"))
+  is_open_mpi <- any(grepl("Open(RTE| MPI)", system2("mpirun", "--version", stdout = TRUE))) # as Debian's Rmpi needs
+  has_rmpi <- is_open_mpi && nzchar(system.file(package = "Rmpi"))
   folder <- withr::local_tempdir()
   values <- values_on_ranks(2, {
     if (!!has_rmpi) loadNamespace("Rmpi")

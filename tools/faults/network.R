@@ -5,20 +5,19 @@ helpers <- new.env(parent = asNamespace("histboost"))
 sys.source("tests/testthat/helper-mpi.R", helpers)
 helpers$mpi_settings[c("OMPI_MCA_btl", "OMPI_MCA_btl_tcp_if_include")] <- c("self,tcp", "lo")
 
-# Defines train() on each rank, for its share of the same table.
-setup <- quote({
+# A rank's share of the same table.
+train <- function(nrounds, ...) {
   set.seed(1)
   x <- matrix(runif(2e5 * 28), ncol = 28)
   y <- as.numeric(sin(6 * x[, 1]) + x[, 2] * x[, 3] > runif(nrow(x)))
-  train <- function(nrounds, ...) {
-    own <- ceiling(seq_along(y) / length(y) * mpi_size()) == mpi_rank() + 1
-    params <- list(objective = "binary:logistic", max_depth = 8, subsample = 0.8, seed = 1, nthread = 1)
-    xgb.train(params, xgb.DMatrix(x[own, ], label = y[own]), nrounds, ...)
-  }
-})
+  own <- ceiling(seq_along(y) / length(y) * mpi_size()) == mpi_rank() + 1
+  params <- list(objective = "binary:logistic", max_depth = 8, subsample = 0.8, seed = 1, nthread = 1)
+  xgb.train(params, xgb.DMatrix(x[own, ], label = y[own]), nrounds, ...)
+}
+
 on_ranks <- function(size, code) {
   rlang::inject(helpers$launch_ranks(size, {
-    !!setup
+    train <- !!call("function", formals(train), body(train))
     with_mpi(!!rlang::enexpr(code))
   }))
 }
@@ -32,7 +31,7 @@ time_exchanges <- function() {
       c(core_mpi_traffic(ranks$session), Sys.time()) - before
     }
     train(1)
-    list(empty = cost(for (i in 1:2000) gather("timing", NULL)), tree = (cost(train(22)) - cost(train(2))) / 20)
+    list(empty = cost(for (i in 1:2000) gather("timing", NULL)), tree = (cost(train(62)) - cost(train(2))) / 60)
   })$values[[1]]
   cat(sprintf("  An empty exchange, from R: %.0f microseconds.\n", 1e6 * found$empty[[3]] / found$empty[[1]]))
   cat(sprintf("  A tree: %.0f exchanges, %.2f MB from each rank, %.1f ms.\n",
