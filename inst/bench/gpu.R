@@ -6,10 +6,6 @@ suppressMessages(library(Matrix))
 library(histboost)
 options(warn = 2) # falling back to the CPU is only a warning, and would be timed as the GPU
 
-if (!file.exists(Sys.getenv("XGBOOST_LIBRARY"))) {
-  stop("Set XGBOOST_LIBRARY to the libxgboost.so of a CUDA build of XGBoost.", call. = FALSE)
-}
-
 headline <- c("tall:1", "tall:10", "wide:8", "gaps:1")
 cases <- given_list(2, c(headline, "lossguide:5", "multiclass:5", "factors:5", "sparse:1", "tall:1:cpu"))
 
@@ -21,12 +17,6 @@ time_histboost <- function(x, y, few, params, nrounds) {
     loss = loss(p, y))
 }
 
-time_xgboost <- function(folder, params, nrounds, explain) {
-  json <- jsonlite::toJSON(params, auto_unbox = TRUE, digits = NA)
-  line <- run("python3", file.path(here, "xgboost_peer.py"), folder, nrounds, json, if (explain) "--explain")
-  unlist(jsonlite::fromJSON(line))[c("quantise", "boost", "predict", "shap", "loss")]
-}
-
 compare <- function(case) {
   words <- c(strsplit(case, ":")[[1]], "cuda")
   w <- cached_workload(given(1), words[[1]], words[[2]])
@@ -36,7 +26,7 @@ compare <- function(case) {
 
   time_histboost(few, head(w$y, nrow(few)), few, params, 2) # starts the device
   times <- rbind(histboost = time_histboost(w$x, w$y, if (explain) few, params, w$nrounds),
-                 xgboost = time_xgboost(w$folder, params, w$nrounds, explain))
+                 xgboost = time_xgboost(here, w$folder, params, w$nrounds, explain))
   times <- cbind(fit = times[, "quantise"] + times[, "boost"], times)
   cat(sprintf("\n%s: %d rows, %d columns, %d rounds (seconds, and training loss; SHAP for %d rows)\n",
               case, nrow(w$x), ncol(w$x), w$nrounds, nrow(few)))

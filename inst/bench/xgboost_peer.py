@@ -2,7 +2,8 @@
 """Time XGBoost through its C API, where its R package cannot be installed.
 
 Usage: xgboost_peer.py DIR ROUNDS 'JSON parameters' [--explain]
-DIR holds a workload as lib/cached.R writes it. XGBoost gets it in host memory, by column, as from R.
+DIR holds a workload as lib/cached.R writes it. XGBoost gets it in host memory, by column, as from R. If it has a
+table called "held", that is scored every round.
 XGBOOST_LIBRARY is the path of libxgboost.so. Prints one JSON line of seconds and the training loss.
 """
 import ctypes as c
@@ -13,7 +14,7 @@ import site
 import sys
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, Optional, TypeVar
 
 import numpy as np
 
@@ -44,7 +45,8 @@ class Table:
         with open(f"{name}.json") as file:
             outline = json.load(file)
         self.rows, self.types, self.is_sparse = outline["rows"], outline["types"], outline["sparse"]
-        self.values = np.fromfile(f"{name}.x")
+        self.values, self.labels = np.fromfile(f"{name}.x"), np.fromfile(f"{name}.y")
+        self.queries = np.fromfile(f"{name}.q").astype(np.uint32) if os.path.exists(f"{name}.q") else None
         if self.is_sparse:
             self.starts, self.indices = (np.fromfile(f"{name}.{part}", np.int32) for part in "pi")
         else:
@@ -54,6 +56,11 @@ class Table:
         if "c" in self.types:
             types = (c.c_char_p * len(self.types))(*map(str.encode, self.types))
             call("XGDMatrixSetStrFeatureInfo", matrix, b"feature_type", types, c.c_uint64(len(types)))
+
+    def label(self, matrix: c.c_void_p) -> None:
+        call("XGDMatrixSetInfoFromInterface", matrix, b"label", describe(self.labels))
+        if self.queries is not None:
+            call("XGDMatrixSetInfoFromInterface", matrix, b"qid", describe(self.queries))
 
     def plain_matrix(self) -> c.c_void_p:
         matrix = c.c_void_p()
@@ -66,10 +73,10 @@ class Table:
         return matrix
 
 
-def quantise(x: Table, y: np.ndarray, max_bin: int) -> c.c_void_p:
+def quantise(x: Table, max_bin: int, ref: Optional[c.c_void_p] = None) -> c.c_void_p:
     if x.is_sparse:  # a proxy takes no sparse columns, so these are quantised in the first round
         matrix = x.plain_matrix()
-        call("XGDMatrixSetInfoFromInterface", matrix, b"label", describe(y))
+        x.label(matrix)
         return matrix
     proxy, matrix, pending = c.c_void_p(), c.c_void_p(), [True]
     call("XGProxyDMatrixCreate", c.byref(proxy))
@@ -85,21 +92,29 @@ def quantise(x: Table, y: np.ndarray, max_bin: int) -> c.c_void_p:
         pending[0] = False
         call("XGProxyDMatrixSetDataDense", proxy, describe(x.values))
         x.mark_factors(proxy)
-        call("XGDMatrixSetInfoFromInterface", proxy, b"label", describe(y))
+        x.label(proxy)
         return 1
 
     config = settings(max_bin=max_bin)
-    call("XGQuantileDMatrixCreateFromCallback", None, proxy, None, reset, advance, config, c.byref(matrix))
+    call("XGQuantileDMatrixCreateFromCallback", None, proxy, ref, reset, advance, config, c.byref(matrix))
     return matrix
 
 
-def train(matrix: c.c_void_p, parameters: dict[str, Any], rounds: int) -> c.c_void_p:
+def score(booster: c.c_void_p, matrix: c.c_void_p) -> float:
+    metric, name = c.c_char_p(), c.c_char_p(b"set")
+    call("XGBoosterEvalOneIter", booster, 0, c.byref(matrix), c.byref(name), c.c_uint64(1), c.byref(metric))
+    return float(metric.value.decode().split(":")[-1])
+
+
+def train(matrices: list[c.c_void_p], parameters: dict[str, Any], rounds: int) -> c.c_void_p:
     booster = c.c_void_p()
-    call("XGBoosterCreate", c.byref(matrix), c.c_uint64(1), c.byref(booster))
+    call("XGBoosterCreate", (c.c_void_p * len(matrices))(*matrices), c.c_uint64(len(matrices)), c.byref(booster))
     for name, value in parameters.items():
         call("XGBoosterSetParam", booster, name.encode(), str(value).encode())
     for i in range(rounds):
-        call("XGBoosterUpdateOneIter", booster, i, matrix)
+        call("XGBoosterUpdateOneIter", booster, i, matrices[0])
+        for held in matrices[1:]:
+            score(booster, held)
     return booster
 
 
@@ -116,21 +131,24 @@ def timed(work: Callable[[], T]) -> tuple[T, float]:
 
 
 def main(folder: str, rounds: int, parameters: dict[str, Any], explain: bool) -> None:
-    x, few, y = Table(f"{folder}/all"), Table(f"{folder}/few"), np.fromfile(f"{folder}/labels")
+    x, few = Table(f"{folder}/all"), Table(f"{folder}/few")
+    held = [Table(f"{folder}/held")] if os.path.exists(f"{folder}/held.json") else []
     max_bin = parameters.get("max_bin", 256)
-    starter = train(quantise(few, y[: few.rows], max_bin), parameters, 2)  # start the device
+    starter = train([quantise(few, max_bin)], parameters, 2)  # start the device
     for contributions in (False, True):
         predict(starter, few, contributions)
 
+    def quantise_all() -> list[c.c_void_p]:
+        matrix = quantise(x, max_bin)
+        return [matrix] + [quantise(table, max_bin, matrix) for table in held]
+
     report: dict[str, float] = {}
-    matrix, report["quantise"] = timed(lambda: quantise(x, y, max_bin))
-    booster, report["boost"] = timed(lambda: train(matrix, parameters, rounds))
+    matrices, report["quantise"] = timed(quantise_all)
+    booster, report["boost"] = timed(lambda: train(matrices, parameters, rounds))
     _, report["predict"] = timed(lambda: predict(booster, x, False))
     if explain:
         _, report["shap"] = timed(lambda: predict(booster, few, True))
-    metric, name = c.c_char_p(), c.c_char_p(b"train")
-    call("XGBoosterEvalOneIter", booster, rounds, c.byref(matrix), c.byref(name), c.c_uint64(1), c.byref(metric))
-    print(json.dumps(report | {"loss": float(metric.value.decode().split(":")[-1])}))
+    print(json.dumps(report | {"loss": score(booster, matrices[0])}))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ size_t room_for_histograms(const Stream& stream, size_t sums) {
   return std::clamp<size_t>(bytes / (sums * sizeof(FixedPair)), 4, 2048) * sums;
 }
 
-// The GPU's learner. Rows, gradients and histograms stay on the device. An expansion costs one small copy, five or six
+// The GPU's learner. Rows, gradients and histograms stay on the device. An expansion costs one small copy, four to six
 // launches and one wait.
 class GpuLearner final : public BinLearner {
  public:

@@ -237,27 +237,37 @@ uint32_t blocks_for_each(uint32_t tiles, uint32_t processors) {
   return blocks;
 }
 
-// Word and sparse columns have too many slots for shared memory. A warp takes a row, and adds straight to the sums.
-__global__ void __launch_bounds__(kHistogramThreads) sum_others(ExpansionView view, Planes planes) {
+// Word and sparse columns have too many slots for shared memory, so these add straight to the sums. A row is taken by
+// `row_threads`, a power of two. They work in twos, one for g and one for h, which then reach memory as one request.
+__global__ void __launch_bounds__(kHistogramThreads)
+    sum_others(ExpansionView view, Planes planes, uint32_t row_threads) {
   const MatrixView& matrix = view.matrix;
-  const uint32_t lane = threadIdx.x % kWarp;
-  for_each_run(view, kHistogramThreads / kWarp, [&](FixedPair* histogram, Span<const uint32_t> rows) {
-    for (uint32_t i = threadIdx.x / kWarp; i < rows.size(); i += kHistogramThreads / kWarp) {
+  const uint32_t is_h = threadIdx.x % 2;
+  const uint32_t first = threadIdx.x % row_threads / 2;
+  const uint32_t rows_at_once = kHistogramThreads / row_threads;
+  for_each_run(view, rows_at_once, [&](FixedPair* histogram, Span<const uint32_t> rows) {
+    for (uint32_t i = threadIdx.x / row_threads; i < rows.size(); i += rows_at_once) {
       const uint32_t row = rows[i];
       const FixedPair units = planes.units(row);
-      const auto add = [&](uint32_t slot) {
-        atomic_add(&histogram[slot].g, units.g);
-        atomic_add(&histogram[slot].h, units.h);
-      };
-      for (uint32_t position = matrix.byte_columns + lane; position < matrix.dense_columns; position += kWarp) {
+      const auto add = [&](uint32_t slot) { atomic_add(&histogram[slot].g + is_h, is_h != 0 ? units.h : units.g); };
+      for (uint32_t position = matrix.byte_columns + first; position < matrix.dense_columns;
+           position += row_threads / 2) {
         const Column column = matrix.columns[position];
         if (view.in_tree(column)) add(column.first_slot + matrix.bin(position, row));
       }
       if (matrix.dense_columns == matrix.all_columns) continue;
       const Span<const uint32_t> entries = matrix.entries(row);
-      for (size_t k = lane; k < entries.size(); k += kWarp) add(entries[k]);
+      for (size_t k = first; k < entries.size(); k += row_threads / 2) add(entries[k]);
     }
   });
+}
+
+uint32_t threads_for_a_row(const MatrixView& matrix) {
+  const uint32_t wanted =
+      matrix.all_columns > matrix.dense_columns ? 32 : 2 * (matrix.dense_columns - matrix.byte_columns);
+  uint32_t threads = 2;
+  while (threads < smaller(wanted, 32U)) threads *= 2;
+  return threads;
 }
 
 bool holds_all_bins(const Stream& stream) { return stream.shared_bytes() >= int{kAllBins * kBinBytes}; }
@@ -282,7 +292,8 @@ void build_histograms(const Stream& stream, const ExpansionView& view, SlabPass 
     const Planes planes = gradients.planes(k).from(view.matrix.first_row);
     for (int plane = 0; plane < planes.count; ++plane) stream.launch(kernel, shape, layer, planes.words[plane], plane);
     if (view.matrix.all_columns > view.matrix.byte_columns) {
-      stream.launch(sum_others, {dim3(32 * stream.processors()), kHistogramThreads}, layer, planes);
+      stream.launch(sum_others, {dim3(32 * stream.processors()), kHistogramThreads}, layer, planes,
+                    threads_for_a_row(view.matrix));
     }
   }
 }

@@ -62,7 +62,9 @@ __device__ inline void search_long(const NodeTask& node, const Column& column, c
   evaluate_thresholds(node, column, params, multi, bins, {begin, end, scan.before}, best);
 }
 
-__global__ void __launch_bounds__(kThreads, 3) search_numeric(ExpansionView view, SplitParams params, Scratch scratch) {
+// Each block leaves its best split in the scratch, or if there are `results`, writes it straight to the host.
+__global__ void __launch_bounds__(kThreads, 3)
+    search_numeric(ExpansionView view, SplitParams params, Scratch scratch, SplitResult* results) {
   const bool is_long = blockIdx.x < scratch.long_blocks;
   const Span<const uint32_t> positions = is_long ? scratch.long_columns : scratch.short_columns;
   const uint32_t index =
@@ -79,7 +81,12 @@ __global__ void __launch_bounds__(kThreads, 3) search_numeric(ExpansionView view
     }
   }
   best = block_reduce<kThreads>(best, Better());
-  if (threadIdx.x == 0) scratch.own_candidates()[blockIdx.x] = best;
+  if (threadIdx.x != 0) return;
+  if (results == nullptr) {
+    scratch.own_candidates()[blockIdx.x] = best;
+  } else {
+    results[blockIdx.y * gridDim.x + blockIdx.x] = {best, view.pairs[blockIdx.y / 2].built};
+  }
 }
 
 }  // namespace histboost::gpu::search

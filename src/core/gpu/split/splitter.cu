@@ -90,11 +90,16 @@ void Splitter::search(const ExpansionView& view, const SplitParams& params, Span
                         keys_.reserve(nodes * key_count_),
                         key_count_,
                         scores_.reserve(view.leaf_size > 1 ? 2 * nodes * view.slots : 0)};
-  SplitResult* results = results_.reserve(nodes);
+  // Among a few numeric candidates the host picks the best, which is quicker than another launch.
+  const bool host_picks = categorical_.size() == 0 && view.leaf_size == 1 && nodes * numeric_blocks <= 256;
+  const size_t results_each = host_picks ? numeric_blocks : 1;
+  SplitResult* results = results_.reserve(nodes * results_each);
   uint32_t* best_sets = best_sets_.reserve(nodes * longest_set_);
-  stream_.launch(search_numeric, {dim3(numeric_blocks, nodes), kThreads}, view, params, scratch);
+  stream_.launch(search_numeric, {dim3(numeric_blocks, nodes), kThreads}, view, params, scratch,
+                 host_picks ? results : nullptr);
   stream_.launch(search_categorical, {dim3(categorical_.size(), nodes), kThreads}, view, params, scratch);
-  stream_.launch(reduce_best, {dim3(1, nodes), kThreads}, view, scratch, results, best_sets, longest_set_);
+  if (!host_picks)
+    stream_.launch(reduce_best, {dim3(1, nodes), kThreads}, view, scratch, results, best_sets, longest_set_);
   const size_t left_count = view.leaf_size > 1 ? view.leaf_size : 0;
   GradientSum* lefts = lefts_.reserve(nodes * left_count);
   stream_.launch(sum_lefts, {dim3(left_count, nodes), kThreads}, view, results, best_sets, longest_set_, lefts);
@@ -102,8 +107,10 @@ void Splitter::search(const ExpansionView& view, const SplitParams& params, Span
 
   for (size_t i = 0; i < nodes; ++i) {
     Split& best = pairs[i / 2].searches[i % 2].best;
-    pairs[i / 2].built = results[i].built;
-    static_cast<Candidate&>(best) = results[i].best;
+    const SplitResult& found = *std::min_element(results + i * results_each, results + (i + 1) * results_each,
+                                                 [](const auto& a, const auto& b) { return a.best.beats(b.best); });
+    pairs[i / 2].built = found.built;
+    static_cast<Candidate&>(best) = found.best;
     best.lefts.assign(lefts + i * left_count, lefts + (i + 1) * left_count);
     if (best.feature < 0 || !layout_.column_of(best.feature).categorical) continue;
     const uint32_t* set = best_sets + i * longest_set_;
