@@ -58,7 +58,7 @@ TEST(ExactSum, TreatsInfinitiesAsAdditionDoes) {
 FixedPoint format_for(const std::vector<Gradient>& gradients) {
   MaxGradient largest;
   for (const Gradient pair : gradients) largest = largest + MaxGradient::of(pair.g, pair.h);
-  FixedPoint format(largest);
+  FixedPoint format(largest, 1);
   RoundingStats stats;
   do {
     stats = {};
@@ -79,7 +79,7 @@ FixedPair packed_sum(const FixedPoint& format, const std::vector<Gradient>& grad
 }
 
 TEST(FixedPoint, PacksTheExampleInItsHeader) {
-  const FixedPoint format(MaxGradient::of(0.75, 0.25));
+  const FixedPoint format(MaxGradient::of(0.75, 0.25), 1);
   EXPECT_EQ(format.g_unit(), 0x1p-19);
   EXPECT_EQ(format.h_unit(), 0x1p-20);
   EXPECT_EQ(format.digits(393216, 262144, 0) + format.digits(-262144, 131072, 0), 0x00020000'00060000);
@@ -119,14 +119,14 @@ TEST(FixedPoint, AnOutlierAddsPlanesSoThatTheOtherRowsKeepTheirDigits) {
 }
 
 TEST(FixedPoint, APositiveHessianKeepsAUnit) {
-  const FixedPoint format(MaxGradient::of(1, 1));
+  const FixedPoint format(MaxGradient::of(1, 1), 1);
   EXPECT_EQ(format.round_h(1e-30), 1);
   EXPECT_EQ(format.round_h(0), 0);
 }
 
 TEST(FixedPoint, RefusesGradientsThatAreNotFinite) {
-  EXPECT_THAT([] { FixedPoint(MaxGradient::of(1, 1) + MaxGradient::of(NAN, 1)); }, refuses("not finite"));
-  EXPECT_THAT([] { FixedPoint(MaxGradient::of(1, INFINITY)); }, refuses("not finite"));
+  EXPECT_THAT([] { FixedPoint(MaxGradient::of(1, 1) + MaxGradient::of(NAN, 1), 1); }, refuses("not finite"));
+  EXPECT_THAT([] { FixedPoint(MaxGradient::of(1, INFINITY), 1); }, refuses("not finite"));
 }
 
 }  // namespace
