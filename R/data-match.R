@@ -182,7 +182,8 @@ match_levels <- function(own, columns, schema, is_used, index = NULL) {
 # The code of each label among a feature's levels, or -1.
 match_labels <- function(labels, schema, f, index = NULL) {
   levels <- schema$levels[f][[1]]
-  codes <- data.table::fcoalesce(find_levels(index, f, labels, levels), 0L) - 1L
+  codes <- find_levels(index, f, labels, levels) - 1L
+  codes[is.na(codes)] <- -1L
   if (!is_imported(schema) || all(codes >= 0L)) return(codes)
   # A file has an integer in full, where R's label for it may be 1e+05.
   short <- which(codes < 0L & grepl("^-?[0-9.]+e[+][0-9]+$", labels))

@@ -68,8 +68,8 @@ xgb.DMatrix <- function(data, label = NULL, weight = NULL, base_margin = NULL, m
 # copies its columns, unless they take much memory. Those it borrows, with a checksum to tell if they have changed.
 keep_table <- function(data, feature_names, feature_types) {
   is_large <- is.data.frame(data) && prod(dim(data)) > getOption("histboost.cells_to_copy", 2^23)
-  is_borrowed <- is_large && !data.table::is.data.table(data)
-  if (is.data.frame(data) && !is_borrowed) data <- data.table::copy(data)
+  is_borrowed <- is_large && !inherits(data, "data.table")
+  if (is.data.frame(data) && !is_borrowed) data <- rlang::duplicate(data)
   table <- as_table(data, "data", feature_names, feature_types)
   if (is_borrowed) table$checksum <- checksum_of_columns(table$cells)
   table

@@ -16,7 +16,7 @@
 namespace histboost {
 
 // Each set includes those before it. `vectors` is AVX2 on x86, and NEON on ARM. `avx512` has the byte permutations of
-// Ice Lake and Zen 4, and is used only by kernels that are written for it.
+// Ice Lake and Zen 4, and is used only by kernels that ask for it.
 enum class Simd { portable, vectors, avx512 };
 
 #ifdef HISTBOOST_X86
@@ -38,8 +38,19 @@ HB_VECTORS __attribute__((flatten)) auto run_with_avx2(const Kernel& kernel) {
 }
 
 template <class Kernel>
+HB_AVX512 __attribute__((flatten)) auto run_with_avx512(const Kernel& kernel) {
+  return kernel();
+}
+
+template <class Kernel>
 auto vectorised(Simd simd, const Kernel& kernel) {
   return simd >= Simd::vectors ? run_with_avx2(kernel) : kernel();
+}
+
+// For long loops of arithmetic, such as exp(). A loop that waits on memory gains nothing from a third copy.
+template <class Kernel>
+auto vectorised_widely(Simd simd, const Kernel& kernel) {
+  return simd == Simd::avx512 ? run_with_avx512(kernel) : vectorised(simd, kernel);
 }
 
 #else
@@ -55,6 +66,11 @@ inline Simd best_simd() { return Simd::portable; }
 
 template <class Kernel>
 auto vectorised(Simd /*simd*/, const Kernel& kernel) {
+  return kernel();
+}
+
+template <class Kernel>
+auto vectorised_widely(Simd /*simd*/, const Kernel& kernel) {
   return kernel();
 }
 

@@ -117,7 +117,7 @@ Result RowGradients::sum_over_root(const NodeRows& rows, const Kernel& kernel) {
   context_.parallel_for(results.size(), [&](size_t p, int) {
     const Page& page = matrix_.pages[p];
     const Span<PageRow> root = rows.of(0, p);
-    results[p] = vectorised(context_.simd(), [&] {
+    results[p] = vectorised_widely(context_.simd(), [&] {
       if (root.size() == page.rows()) return kernel(page.first_row(), root.size(), [](size_t i) { return i; });
       return kernel(page.first_row(), root.size(), [root](size_t i) { return size_t{root[i]}; });
     });

@@ -208,9 +208,12 @@ void HistogramBuilder::add_sparse() {
 void HistogramBuilder::finish_dense(HistogramView out) {
   for (const ColumnGroup* group : active_->groups) {
     FixedPair* bins = &wide_[group->slots.first];
+    const HistogramView own = out.from(group->slots.first);
     FixedPair sum;
-    for (size_t bin = 0; bin < group->slots.count; ++bin) bins[bin] = sum = sum + bins[bin];
-    take_sums(simd_, bins, group->slots.count, out.from(group->slots.first));
+    for (size_t bin = 0, count = group->slots.count; bin < count; ++bin) {
+      add_to(sum, std::exchange(bins[bin], {}));
+      own.set(bin, to_sums(sum));
+    }
   }
 }
 

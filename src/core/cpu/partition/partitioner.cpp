@@ -23,6 +23,9 @@ struct SetTest {
   bool operator()(PageRow row) const { return has_bit(set, cells[row]); }
 };
 
+// Rows that lie far apart each need a cache line of their own, which the processor cannot foresee. They are prefetched.
+constexpr size_t kRowsAhead = 32;
+
 // How far a partition has got. The left rows collect in place, behind the rows still to be read.
 struct Progress {
   size_t read = 0;
@@ -49,15 +52,13 @@ inline constexpr Compressions kCompressions;
 // Eight rows at a time, which takes two stores where one at a time takes sixteen.
 template <class Test>
 HB_VECTORS Progress partition_eights(Test goes_right, Span<PageRow> rows, PageRow* right_rows) {
-  // Rows that lie far apart each need a cache line of their own, which the processor cannot foresee.
-  constexpr size_t kAhead = 32;
-  const bool are_scattered = rows.size() > 2 * kAhead && size_t{rows[rows.size() - 1]} > rows[0] + 8 * rows.size();
-  const size_t last_to_prefetch = are_scattered ? rows.size() - kAhead - 8 : 0;
+  const bool are_scattered = rows.size() > 2 * kRowsAhead && size_t{rows[rows.size() - 1]} > rows[0] + 8 * rows.size();
+  const size_t last_to_prefetch = are_scattered ? rows.size() - kRowsAhead - 8 : 0;
   Progress at;
   for (; at.read + 8 <= rows.size(); at.read += 8) {
     const PageRow* next = &rows[at.read];
     if (at.read < last_to_prefetch) {
-      HB_UNROLL for (size_t i = 0; i < 8; ++i) __builtin_prefetch(goes_right.cells + next[kAhead + i], 0, 1);
+      HB_UNROLL for (size_t i = 0; i < 8; ++i) __builtin_prefetch(goes_right.cells + next[kRowsAhead + i], 0, 1);
     }
     unsigned mask = 0;
 #pragma GCC unroll 8
@@ -86,6 +87,18 @@ size_t partition_by([[maybe_unused]] Simd simd, Test goes_right, Span<PageRow> r
   }
   std::copy_n(right_rows, at.right, rows.end() - at.right);
   return rows.size() - at.right;
+}
+
+// Adds to each row's margin the value of its side, left and then right.
+template <class Test>
+void add_by_side(Test goes_right, Span<const PageRow> rows, std::array<double, 2> values, double* margins) {
+  size_t i = 0;
+  for (; i + kRowsAhead < rows.size(); ++i) {
+    __builtin_prefetch(goes_right.cells + rows[i + kRowsAhead], 0, 1);
+    __builtin_prefetch(margins + rows[i + kRowsAhead], 1, 1);
+    margins[rows[i]] += values[goes_right(rows[i])];
+  }
+  for (; i < rows.size(); ++i) margins[rows[i]] += values[goes_right(rows[i])];
 }
 
 template <class Cell, class Kernel>
@@ -171,9 +184,8 @@ void RowPartitioner::add_leaf_values(const Page& page, const BinnedForest& fores
     // The last split need not move the rows.
     if (forest.leaf_size > 1 || !forest.nodes[here.left].is_leaf() || !forest.nodes[here.right].is_leaf()) return false;
     const std::array<double, 2> values{forest.nodes[here.left].value, forest.nodes[here.right].value};
-    with_test(page, here.rule, forest.sets.data(), own, [&](auto goes_right) {
-      for (const PageRow row : own) margins[row] += values[goes_right(row)];
-    });
+    with_test(page, here.rule, forest.sets.data(), own,
+              [&](auto goes_right) { add_by_side(goes_right, own, values, margins); });
     return true;
   });
 }
