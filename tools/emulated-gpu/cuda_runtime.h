@@ -43,7 +43,9 @@ struct cudaDeviceProp {
   const char* name = "Emulated GPU";
   int major = 1, minor = 0;
 };
-struct cudaFuncAttributes {};
+struct cudaFuncAttributes {
+  int ptxVersion = 90;
+};
 
 namespace emulator {
 
@@ -91,6 +93,28 @@ inline cudaError_t cudaDeviceGetAttribute(int* value, int attribute, int) {
   return emulator::answer(value, attribute == cudaDevAttrWarpSize ? emulator::kWarp : emulator::shared_bytes());
 }
 inline cudaError_t cudaMemGetInfo(size_t* free, size_t* total) { return emulator::answer(free, *total = 4UL << 30); }
+
+// An early launch still waits for the kernel before.
+constexpr int cudaLaunchAttributeProgrammaticStreamSerialization = 1;
+struct cudaLaunchAttribute {
+  int id;
+  struct {
+    int programmaticStreamSerializationAllowed;
+  } val;
+};
+struct cudaLaunchConfig_t {
+  dim3 gridDim, blockDim;
+  size_t dynamicSmemBytes;
+  cudaStream_t stream;
+  cudaLaunchAttribute* attrs;
+  unsigned numAttrs;
+};
+
+template <class Kernel, class... Arguments>
+cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, Kernel* kernel, const Arguments&... arguments) {
+  emulator::launch(kernel, config->gridDim, config->blockDim.x, config->dynamicSmemBytes, config->stream)(arguments...);
+  return cudaGetLastError();
+}
 
 inline cudaError_t cudaFuncGetAttributes(cudaFuncAttributes*, void (*)()) {
   return getenv("EMULATED_GPU_LACKS_CODE") != nullptr ? cudaErrorNoKernelImageForDevice : cudaSuccess;

@@ -35,6 +35,7 @@ class Layout {
   // Bytes, then words, then sparse columns, each in the order of their features. Slots follow this order too.
   Span<const Column> columns() const { return columns_; }
   Span<const Column> columns(Storage storage) const;
+  Span<const uint32_t> positions() const { return positions_; }
   size_t position_of(size_t feature) const { return positions_[feature]; }
   const Column& column_of(size_t feature) const { return columns_[positions_[feature]]; }
   size_t slots() const { return slots_; }

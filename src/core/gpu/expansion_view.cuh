@@ -16,6 +16,11 @@ struct Segment {
   HB_HD uint32_t size() const { return end - begin; }
 };
 
+// Stream compaction, for filtering or partitioning a list of rows. These set one block's share of the list.
+constexpr int kCompactThreads = 256;
+constexpr int kCompactItems = 16;
+constexpr int kCompactRows = kCompactThreads * kCompactItems;
+
 struct DevicePartition {
   Rule rule;
   Segment parent;
@@ -34,7 +39,7 @@ struct DeviceSiblingPair {
   std::array<Bounds, 2> bounds;
   std::array<Random, 2> randoms;
   std::array<int32_t, 2> features;  // where each sibling's bits start in `masks`; negative for no search
-  int32_t histogram;
+  int32_t histogram;                // negative if the pair is idle
   int32_t parent_histogram;
   int32_t partition;  // the one that makes these siblings; negative for the root
   int32_t first_side;

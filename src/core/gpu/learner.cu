@@ -1,7 +1,7 @@
 #include "core/gpu/histogram/builder.cuh"
+#include "core/gpu/lookahead.cuh"
 #include "core/gpu/partition/partitioner.cuh"
 #include "core/gpu/predict/margins.cuh"
-#include "core/gpu/split/splitter.cuh"
 
 namespace histboost::gpu {
 namespace {
@@ -13,7 +13,7 @@ size_t room_for_histograms(const Stream& stream, size_t sums) {
 }
 
 // The GPU's learner. Rows, gradients and histograms stay on the device. An expansion costs one small copy, four to six
-// launches and one wait.
+// launches and one wait, or in a uniform tree the launches alone.
 class GpuLearner final : public BinLearner {
  public:
   GpuLearner(Device& device, const BinnedMatrix& matrix, const TrainingTask& task)
@@ -22,6 +22,7 @@ class GpuLearner final : public BinLearner {
         leaf_size_(task.leaf_size),
         gradients_(device, task),
         splitter_(device, layout_),
+        lookahead_(device, layout_, splitter_),
         lists_{DeviceArray<uint32_t>(task.rows()), DeviceArray<uint32_t>(task.rows())},
         histograms_(room_for_histograms(device.stream, layout_.slots() * leaf_size_)),
         margins_(device, matrix, task.margins, true) {
@@ -61,15 +62,27 @@ class GpuLearner final : public BinLearner {
     device_.stream.copy(monotone, params.monotone.data(), params.monotone.size());
     params_.monotone = {monotone, params.monotone.size()};
     tree_features_ = &features;
+    uniform_.reset();
+  }
+
+  // The last level's histograms must all fit at once.
+  void expect(const UniformTree& tree) override {
+    const bool fits = tree.levels < 32 && size_t{1} << (tree.levels - 1) <= histogram_capacity();
+    if (fits && slabs() == 1 && leaf_size_ == 1) uniform_ = tree;
   }
 
   size_t histogram_capacity() const override { return histograms_.size() / layout_.slots() / leaf_size_; }
 
   void expand(Expansion& expansion, Span<const uint32_t> sets) override {
     device_.context.checkpoint();
+    if (uniform_ && !expansion.partitions.empty()) return lookahead_.answer(expansion);
     describe_partitions(expansion, sets);
     describe_pairs(expansion);
     const ExpansionView whole = send();
+    if (uniform_) {
+      start_all_levels(*uniform_, whole);
+      return lookahead_.answer(expansion);
+    }
     device_.stream.copy(sides_.reserve(expansion.sides.size()), expansion.sides.data(), expansion.sides.size());
     const size_t count = expansion.partitions.size();
     uint32_t* left_ends = left_ends_.reserve(partitions_.size());
@@ -122,6 +135,16 @@ class GpuLearner final : public BinLearner {
   }
 
  private:
+  void start_all_levels(const UniformTree& tree, const ExpansionView& root) {
+    margins_.matrix().for_each_slab(true, [&](size_t, const MatrixView& matrix) {
+      lookahead_.start(tree, on_slab(root, 0, matrix), params_, [&](const ExpansionView& level) {
+        const auto nodes = static_cast<uint32_t>(level.partitions.size());
+        if (nodes > 0) launch_partition(device_.stream, level, NextLevel::blocks_for(segments_[0].size(), nodes));
+        build_histograms(device_.stream, level, {true, segments_[0], nullptr}, gradients_);
+      });
+    });
+  }
+
   ExpansionView on_slab(const ExpansionView& whole, size_t slab, const MatrixView& matrix) {
     const size_t count = whole.partitions.size() / slabs();
     ExpansionView view = whole;
@@ -244,6 +267,7 @@ class GpuLearner final : public BinLearner {
   size_t leaf_size_;
   RowGradients gradients_;
   Splitter splitter_;
+  Lookahead lookahead_;
   std::array<DeviceArray<uint32_t>, 2> lists_;
   DeviceArray<FixedPair> histograms_;
   GpuMargins margins_;  // last, since its matrix takes the memory that is left
@@ -251,7 +275,8 @@ class GpuLearner final : public BinLearner {
   SplitParams params_;
   DeviceArray<int32_t> monotone_;
   const FeatureSet* tree_features_ = nullptr;
-  std::vector<Segment> segments_;  // by node, and within that by slab
+  std::optional<UniformTree> uniform_;  // if the lookahead has the current tree
+  std::vector<Segment> segments_;       // by node, and within that by slab
 
   // The current expansion.
   std::vector<DevicePartition> partitions_;  // by slab, and within that as in the expansion

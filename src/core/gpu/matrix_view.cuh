@@ -42,24 +42,50 @@ struct MatrixView {
     return column_start(position, row)[in_page(row)];
   }
 
+  __device__ uint32_t word_bin(uint32_t position, uint32_t row) const {
+    return reinterpret_cast<const uint16_t*>(column_start(2 * position - byte_columns, row))[in_page(row)];
+  }
+
   __device__ Span<const uint32_t> entries(uint32_t row) const {
     return {slots + (starts[row] - first_entry), starts[row + 1] - starts[row]};
   }
 
   __device__ uint32_t bin(uint32_t position, uint32_t row) const {
     if (position < byte_columns) return byte_bin(position, row);
-    if (position < dense_columns) {
-      return reinterpret_cast<const uint16_t*>(column_start(2 * position - byte_columns, row))[in_page(row)];
-    }
+    if (position < dense_columns) return word_bin(position, row);
+    uint32_t found = 0;
+    sparse_bins<1>(position, &row, &found);
+    return found;
+  }
+
+  // A binary search of each row's entries. The searches keep in step, so that they wait for memory together.
+  template <int kRows>
+  __device__ void sparse_bins(uint32_t position, const uint32_t* own_rows, uint32_t* bins) const {
     const Column column = columns[position];
-    const Span<const uint32_t> own = entries(row);
-    for (auto low = 0U, high = static_cast<uint32_t>(own.size()); low < high;) {
-      const uint32_t middle = (low + high) / 2;
-      const uint32_t slot = own[middle];
-      if (slot - column.first_slot <= column.bins) return slot - column.first_slot;
-      slot < column.first_slot ? low = middle + 1 : high = middle;
+    const uint32_t* firsts[kRows];
+    uint32_t counts[kRows];
+#pragma unroll
+    for (int i = 0; i < kRows; ++i) {
+      const Span<const uint32_t> own = entries(own_rows[i]);
+      firsts[i] = own.data();
+      counts[i] = static_cast<uint32_t>(own.size());
     }
-    return column.default_bin;
+    for (uint32_t halves = 1; halves > 0;) {
+      halves = 0;
+#pragma unroll
+      for (int i = 0; i < kRows; ++i) bins[i] = counts[i] > 0 ? firsts[i][counts[i] / 2] : UINT32_MAX;
+#pragma unroll
+      for (int i = 0; i < kRows; ++i) {
+        const uint32_t half = counts[i] / 2;
+        firsts[i] += bins[i] <= column.first_slot + column.bins ? half : 0;
+        counts[i] -= half;
+        halves |= half;
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < kRows; ++i) {
+      bins[i] = bins[i] - column.first_slot <= column.bins ? bins[i] - column.first_slot : column.default_bin;
+    }
   }
 
  private:

@@ -77,7 +77,7 @@ class Stream {
     check(cudaDeviceGetAttribute(&processors_, cudaDevAttrMultiProcessorCount, ordinal));
     check(cudaDeviceGetAttribute(&warp_, cudaDevAttrWarpSize, ordinal));
     check(cudaDeviceGetAttribute(&shared_bytes_, cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal));
-    refuse_unfit_device();
+    can_launch_early_ = algorithms::can_launch_early(check_device());
     check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
   }
   Stream(const Stream&) = delete;
@@ -141,13 +141,22 @@ class Stream {
     dim3 blocks;
     int threads;
     int shared_bytes = 0;
+
+    bool is_empty() const { return blocks.x == 0 || blocks.y == 0; }
   };
 
   template <class... Parameters, class... Arguments>
   void launch(void (*kernel)(Parameters...), Shape shape, const Arguments&... arguments) const {
-    if (shape.blocks.x == 0 || shape.blocks.y == 0) return;
+    if (shape.is_empty()) return;
     kernel<<<shape.blocks, shape.threads, shape.shared_bytes, stream_>>>(arguments...);
     check(cudaGetLastError());
+  }
+
+  // The same, for a kernel that begins with await_previous_kernel().
+  template <class... Parameters, class... Arguments>
+  void launch_early(void (*kernel)(Parameters...), Shape shape, const Arguments&... arguments) const {
+    if (!can_launch_early_ || shape.is_empty()) return launch(kernel, shape, arguments...);
+    algorithms::launch_early(stream_, kernel, shape.blocks, shape.threads, shape.shared_bytes, arguments...);
   }
 
   // A kernel must ask before it may have more than 48 KB.
@@ -189,12 +198,16 @@ class Stream {
   }
 
  private:
-  void refuse_unfit_device() const {
+  // Refuses an unfit device. Returns the attributes of a kernel there.
+  cudaFuncAttributes check_device() const {
     constexpr int kLeastSharedBytes = 48 << 10;  // which is the most that any kernel needs
-    cudaFuncAttributes unused;
-    const cudaError_t status = cudaFuncGetAttributes(&unused, do_nothing<>);
+    cudaFuncAttributes attributes{};
+    const cudaError_t status = cudaFuncGetAttributes(&attributes, do_nothing<>);
     const bool lacks_code = status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction;
-    if (!lacks_code && shared_bytes_ >= kLeastSharedBytes) return check(status);
+    if (!lacks_code && shared_bytes_ >= kLeastSharedBytes) {
+      check(status);
+      return attributes;
+    }
     ignore(cudaGetLastError());
     cudaDeviceProp gpu;
     check(cudaGetDeviceProperties(&gpu, ordinal_));
@@ -211,6 +224,7 @@ class Stream {
   int processors_ = 0;
   int warp_ = 0;
   int shared_bytes_ = 0;
+  bool can_launch_early_ = false;
 };
 
 // How many of a warp's lanes vote for something, and how many of those come before this one.

@@ -117,6 +117,14 @@ struct Scan {
   T total;
 };
 
+// From compute capability 9, a kernel can be started while the one before it runs, which hides most of a launch's
+// latency. Such a kernel must call this before it touches memory.
+__device__ inline void await_previous_kernel() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
 // In both toolkits, the functions in `algorithms` are as Stream describes them. Those outside it are collectives, which
 // every thread of the warp or block must call, and may call again at once:
 //
@@ -133,6 +141,11 @@ inline std::string architecture(const cudaDeviceProp& properties) { return prope
 // Here a kernel need not ask.
 template <class Kernel>
 void allow_shared_bytes(Kernel* /*kernel*/, int /*bytes*/) {}
+
+inline bool can_launch_early(const cudaFuncAttributes& /*any_kernel*/) { return false; }
+
+template <class... Arguments>
+void launch_early(const Arguments&... /*arguments*/) {}
 
 // Releasing it waits for the device.
 template <class T>
@@ -262,6 +275,19 @@ inline std::string architecture(const cudaDeviceProp& properties) {
 template <class Kernel>
 void allow_shared_bytes(Kernel* kernel, int bytes) {
   check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
+}
+
+// It goes by what the kernels were compiled for, which may be older than the GPU.
+inline bool can_launch_early(const cudaFuncAttributes& any_kernel) { return any_kernel.ptxVersion >= 90; }
+
+template <class Kernel, class... Arguments>
+void launch_early(cudaStream_t stream, Kernel* kernel, dim3 blocks, int threads, size_t shared_bytes,
+                  const Arguments&... arguments) {
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{blocks, dim3(threads), shared_bytes, stream, &early, 1};
+  check(cudaLaunchKernelEx(&config, kernel, arguments...));
 }
 
 template <class Body>

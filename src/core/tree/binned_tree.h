@@ -16,7 +16,7 @@ struct Rule {
   uint32_t first_left = 0;
   uint32_t left_count = 0;
 
-  static Rule numeric(int32_t feature, uint32_t last_left, bool missing_left) {
+  HB_HD static Rule numeric(int32_t feature, uint32_t last_left, bool missing_left) {
     return {feature, -1, missing_left ? 0U : 1U, missing_left ? last_left + 1 : last_left};
   }
 

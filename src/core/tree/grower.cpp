@@ -43,6 +43,12 @@ void Grower::init_root(size_t output, const RowSample& sample, Random random) {
   histograms_made_ = 0;
   expansion_.clear();
   if (!can_split(0)) return;
+  if (params_.is_uniform()) {
+    constexpr double kSlack = 0.999;  // for rounding: record() has the last word
+    const double min_gain = larger(params_.min_gain, params_.prunes ? 0 : params_.gamma);
+    finder_.expect(
+        {static_cast<uint32_t>(params_.max_depth), kSlack * min_gain * h_unit_ / g_unit_ / g_unit_, threshold_draws_});
+  }
   expansion_.pairs.push_back({{search_for(0)}, acquire_histogram()});
   run_expansion();
 }
@@ -122,7 +128,7 @@ void Grower::plan_children(int32_t parent_id) {
       totals_.push_back(side == 0 ? sums : totals(parent_id)[k] - sums);
     }
     child.depth = parent.depth + 1;
-    child.path = Random(parent.path).bits(side);
+    child.path = child_path(parent.path, side);
   }
 
   inherit_constraints(parent);

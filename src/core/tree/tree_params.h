@@ -30,6 +30,12 @@ struct TreeParams {
         monotone_constraints(p["monotone_constraints"].numbers.begin(), p["monotone_constraints"].numbers.end()),
         interaction_constraints(p["interaction_constraints"].sets) {}
 
+  // Whether they make a UniformTree.
+  bool is_uniform() const {
+    return max_depth > 0 && max_leaves == 0 && colsample_bylevel == 1 && colsample_bynode == 1 &&
+           monotone_constraints.empty() && interaction_constraints.empty();
+  }
+
   int num_parallel_tree;
   double eta;  // one tree's share, since parallel trees learn from the same gradients and so are averaged
   double gamma, lambda, alpha, min_child_weight;

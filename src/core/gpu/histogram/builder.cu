@@ -14,15 +14,18 @@ constexpr uint32_t kOverhead = 1024;
 
 // Block (0, 0) works out each pair's rows and its share of the work.
 __global__ void __launch_bounds__(kHistogramThreads) prepare(ExpansionView view, SlabPass pass) {
-  FixedPair* histogram = view.histogram(view.pairs[blockIdx.y].histogram);
-  for (size_t slot = blockIdx.x * kHistogramThreads + threadIdx.x; pass.is_first && slot < view.slots * view.leaf_size;
+  await_previous_kernel();
+  const int32_t histogram = view.pairs[blockIdx.y].histogram;
+  const size_t cleared = pass.is_first && histogram >= 0 ? view.slots * view.leaf_size : 0;
+  for (size_t slot = blockIdx.x * kHistogramThreads + threadIdx.x; slot < cleared;
        slot += gridDim.x * kHistogramThreads) {
-    histogram[slot] = {};
+    view.histogram(histogram)[slot] = {};
   }
   if (blockIdx.x != 0 || blockIdx.y != 0) return;
 
-  for (size_t i = threadIdx.x; i < view.partitions.size(); i += kHistogramThreads)
+  for (size_t i = threadIdx.x; pass.left_ends != nullptr && i < view.partitions.size(); i += kHistogramThreads) {
     pass.left_ends[i] = view.partitions[i].left_end;
+  }
   uint64_t done = 0;
   for (size_t first = 0; first < view.pairs.size(); first += kHistogramThreads) {
     DeviceSiblingPair* pair = first + threadIdx.x < view.pairs.size() ? &view.pairs[first + threadIdx.x] : nullptr;
@@ -34,8 +37,8 @@ __global__ void __launch_bounds__(kHistogramThreads) prepare(ExpansionView view,
         pair->built = partition.child(1).size() < partition.child(0).size();
       pair->rows = partition.child(pair->first_side + pair->built);
     }
-    const Scan<uint64_t> scan =
-        block_scan<kHistogramThreads, uint64_t>(pair != nullptr ? pair->rows.size() + kOverhead : 0);
+    const uint32_t rows = pair != nullptr ? pair->rows.size() : 0;
+    const Scan<uint64_t> scan = block_scan<kHistogramThreads, uint64_t>(rows > 0 ? rows + kOverhead : 0);
     if (pair != nullptr) pair->first_work = done + scan.before;
     done += scan.total;
   }
@@ -205,6 +208,7 @@ struct Counters {
 template <uint32_t kBins>
 __global__ void __launch_bounds__(kTileThreads, 1)
     sum_tiles(ExpansionView view, const PackedPair* gradients, int plane) {
+  await_previous_kernel();
   extern __shared__ int32_t counts[];
   const MatrixView& matrix = view.matrix;
   const Column* columns = matrix.columns + blockIdx.y * kTileColumns;
@@ -241,6 +245,7 @@ uint32_t blocks_for_each(uint32_t tiles, uint32_t processors) {
 // `row_threads`, a power of two. They work in twos, one for g and one for h, which then reach memory as one request.
 __global__ void __launch_bounds__(kHistogramThreads)
     sum_others(ExpansionView view, Planes planes, uint32_t row_threads) {
+  await_previous_kernel();
   const MatrixView& matrix = view.matrix;
   const uint32_t is_h = threadIdx.x % 2;
   const uint32_t first = threadIdx.x % row_threads / 2;
@@ -280,7 +285,7 @@ void prepare_histogram_kernels(const Stream& stream) {
 
 void build_histograms(const Stream& stream, const ExpansionView& view, SlabPass pass, const RowGradients& gradients) {
   const dim3 clearers(divide_up(view.slots * view.leaf_size, 8 * kHistogramThreads), view.pairs.size());
-  stream.launch(prepare, {pass.is_first ? clearers : dim3(1), kHistogramThreads}, view, pass);
+  stream.launch_early(prepare, {pass.is_first ? clearers : dim3(1), kHistogramThreads}, view, pass);
 
   const uint32_t tiles = view.matrix.tile_count();
   const uint32_t bins = holds_all_bins(stream) ? kAllBins : kAllBins / 2;
@@ -290,10 +295,11 @@ void build_histograms(const Stream& stream, const ExpansionView& view, SlabPass 
   ExpansionView layer = view;
   for (size_t k = 0; k < view.leaf_size; ++k, layer.histograms += view.slots) {
     const Planes planes = gradients.planes(k).from(view.matrix.first_row);
-    for (int plane = 0; plane < planes.count; ++plane) stream.launch(kernel, shape, layer, planes.words[plane], plane);
+    for (int plane = 0; plane < planes.count; ++plane)
+      stream.launch_early(kernel, shape, layer, planes.words[plane], plane);
     if (view.matrix.all_columns > view.matrix.byte_columns) {
-      stream.launch(sum_others, {dim3(32 * stream.processors()), kHistogramThreads}, layer, planes,
-                    threads_for_a_row(view.matrix));
+      stream.launch_early(sum_others, {dim3(32 * stream.processors()), kHistogramThreads}, layer, planes,
+                          threads_for_a_row(view.matrix));
     }
   }
 }

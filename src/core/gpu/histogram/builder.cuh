@@ -9,7 +9,7 @@ namespace histboost::gpu {
 struct SlabPass {
   bool is_first;        // if so, it clears the histograms, and picks the siblings with fewer rows to build
   Segment root;         // the rows of a node that no partition makes
-  uint32_t* left_ends;  // on the host, to be told where each partition's children meet
+  uint32_t* left_ends;  // on the host, to be told where each partition's children meet; or null
 };
 
 // Adds a slab's rows to the histogram of each pair's built sibling.

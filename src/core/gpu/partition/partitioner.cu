@@ -6,11 +6,13 @@ namespace {
 // Blocks claim their places in whatever order they get there, which integer sums allow. Within a block the rows keep
 // their order, so later reads of them still share sectors.
 __global__ void __launch_bounds__(kCompactThreads) partition_rows(ExpansionView view) {
+  await_previous_kernel();
   DevicePartition& partition = view.partitions[last_at_most(view.partitions, blockIdx.x,
                                                             [](const DevicePartition& d) { return d.first_block; })];
   const Rule rule = partition.rule;
   const Segment parent = partition.parent;
   const uint32_t first = parent.begin + (blockIdx.x - partition.first_block) * kCompactRows;
+  if (first >= parent.end) return;
   const uint32_t count = smaller<uint32_t>(kCompactRows, parent.end - first);
   const uint32_t* from = view.list(parent.list) + first;
 
@@ -22,9 +24,15 @@ __global__ void __launch_bounds__(kCompactThreads) partition_rows(ExpansionView 
   if (static_cast<uint32_t>(rule.feature) < view.matrix.byte_columns) {
 #pragma unroll
     for (int item = 0; item < kCompactItems; ++item) bins[item] = view.matrix.byte_bin(rule.feature, rows[item]);
-  } else {
+  } else if (static_cast<uint32_t>(rule.feature) < view.matrix.dense_columns) {
 #pragma unroll
-    for (int item = 0; item < kCompactItems; ++item) bins[item] = view.matrix.bin(rule.feature, rows[item]);
+    for (int item = 0; item < kCompactItems; ++item) bins[item] = view.matrix.word_bin(rule.feature, rows[item]);
+  } else {
+    constexpr int kTogether = 8;  // more would take registers from the other cases
+#pragma unroll
+    for (int item = 0; item < kCompactItems; item += kTogether) {
+      view.matrix.sparse_bins<kTogether>(rule.feature, rows + item, bins + item);
+    }
   }
   uint32_t lefts = 0;
 #pragma unroll
@@ -47,7 +55,7 @@ __global__ void __launch_bounds__(kCompactThreads) partition_rows(ExpansionView 
 }  // namespace
 
 void launch_partition(const Stream& stream, const ExpansionView& view, uint32_t blocks) {
-  stream.launch(partition_rows, {dim3(blocks), kCompactThreads}, view);
+  stream.launch_early(partition_rows, {dim3(blocks), kCompactThreads}, view);
 }
 
 }  // namespace histboost::gpu

@@ -4,11 +4,6 @@
 
 namespace histboost::gpu {
 
-// Stream compaction, for filtering or partitioning a list of rows. These set one block's share of the list.
-constexpr int kCompactThreads = 256;
-constexpr int kCompactItems = 16;
-constexpr int kCompactRows = kCompactThreads * kCompactItems;
-
 // The ith item of a thread. Each warp has a run of the block's rows, and reads it a full line at a time.
 __device__ inline uint32_t compact_index(int item) {
   return (threadIdx.x / kWarp * kCompactItems + item) * kWarp + threadIdx.x % kWarp;
@@ -33,7 +28,7 @@ __device__ void for_each_ranked(uint32_t chosen, uint32_t warp_rank, const Visit
   }
 }
 
-// Makes all the expansion's partitions in one launch of `blocks` blocks: one for each kCompactRows rows of a node.
+// Makes all the expansion's partitions in one launch of `blocks` blocks: at least one for each kCompactRows of a node.
 void launch_partition(const Stream& stream, const ExpansionView& view, uint32_t blocks);
 
 }  // namespace histboost::gpu

@@ -126,6 +126,7 @@ __device__ inline void write_set(const Candidate& best, const Column& column, Sp
 // A block takes a column, and leaves its best candidate and that one's set.
 __global__ void __launch_bounds__(kThreads)
     search_categorical(ExpansionView view, SplitParams params, Scratch scratch) {
+  await_previous_kernel();
   const NodeTask first(view, 0);
   const CategoricalColumn offsets = scratch.categorical[blockIdx.x];
   const Column column = view.matrix.columns[offsets.position];

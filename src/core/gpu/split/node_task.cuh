@@ -62,7 +62,7 @@ class NodeTask {
   __device__ Random random() const { return pair_.randoms[index_]; }
 
   __device__ bool has(const Column& column) const {
-    return (index_ == 0 || pair_.parent_histogram >= 0) && view_.in_tree(column);
+    return pair_.histogram >= 0 && (index_ == 0 || pair_.parent_histogram >= 0) && view_.in_tree(column);
   }
 
   __device__ bool searches(const Column& column) const {

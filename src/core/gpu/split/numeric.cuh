@@ -62,9 +62,9 @@ __device__ inline void search_long(const NodeTask& node, const Column& column, c
   evaluate_thresholds(node, column, params, multi, bins, {begin, end, scan.before}, best);
 }
 
-// Each block leaves its best split in the scratch, or if there are `results`, writes it straight to the host.
-__global__ void __launch_bounds__(kThreads, 3)
-    search_numeric(ExpansionView view, SplitParams params, Scratch scratch, SplitResult* results) {
+// Each block leaves its best split in the scratch.
+__global__ void __launch_bounds__(kThreads, 3) search_numeric(ExpansionView view, SplitParams params, Scratch scratch) {
+  await_previous_kernel();
   const bool is_long = blockIdx.x < scratch.long_blocks;
   const Span<const uint32_t> positions = is_long ? scratch.long_columns : scratch.short_columns;
   const uint32_t index =
@@ -81,12 +81,7 @@ __global__ void __launch_bounds__(kThreads, 3)
     }
   }
   best = block_reduce<kThreads>(best, Better());
-  if (threadIdx.x != 0) return;
-  if (results == nullptr) {
-    scratch.own_candidates()[blockIdx.x] = best;
-  } else {
-    results[blockIdx.y * gridDim.x + blockIdx.x] = {best, view.pairs[blockIdx.y / 2].built};
-  }
+  if (threadIdx.x == 0) scratch.own_candidates()[blockIdx.x] = best;
 }
 
 }  // namespace histboost::gpu::search

@@ -5,18 +5,25 @@
 namespace histboost::gpu {
 namespace search {
 
-// Picks each node's best split, and writes it straight to the host.
+// Picks each node's best split, writes it straight to the host, and expands the node if there is a `next` level.
 __global__ void __launch_bounds__(kThreads)
-    reduce_best(ExpansionView view, Scratch scratch, SplitResult* results, uint32_t* best_sets, uint32_t longest_set) {
+    reduce_best(ExpansionView view, Scratch scratch, SplitResult* results, uint32_t* best_sets, uint32_t longest_set,
+                LeafLoss loss, NextLevel next) {
+  await_previous_kernel();
   const Span<Candidate> candidates = scratch.own_candidates();
   Candidate best;
   for (size_t i = threadIdx.x; i < candidates.size(); i += kThreads) best = Better()(best, candidates[i]);
   best = block_reduce<kThreads>(best, Better());
 
+  const bool expands = blockIdx.y < next.nodes;
+  const uint32_t first_word = blockIdx.y * longest_set;
   __shared__ int32_t feature;
+  __shared__ uint32_t missing_right;
   if (threadIdx.x == 0) {
     results[blockIdx.y] = {best, view.pairs[blockIdx.y / 2].built};
     feature = best.feature;
+    missing_right = best.missing_left ? 0 : 1U << kMissingBin;
+    if (expands) next.expand(view, loss, blockIdx.y, best, first_word);
   }
   __syncthreads();
   for (size_t i = threadIdx.x / kWarp; i < scratch.categorical.size(); i += kWarps) {
@@ -24,7 +31,9 @@ __global__ void __launch_bounds__(kThreads)
     const Column column = view.matrix.columns[offsets.position];
     if (column.feature != feature) continue;
     for (uint32_t word = threadIdx.x % kWarp; word < bit_words(column.bins + 1U); word += kWarp) {
-      best_sets[size_t{blockIdx.y} * longest_set + word] = scratch.own_set(offsets)[word];
+      const uint32_t bits = scratch.own_set(offsets)[word];
+      best_sets[first_word + word] = bits;
+      if (expands) next.sets[first_word + word] = bits | (word == 0 ? missing_right : 0);
     }
   }
 }
@@ -75,8 +84,30 @@ Splitter::Splitter(Device& device, const Layout& layout) : stream_(device.stream
 }
 
 void Splitter::search(const ExpansionView& view, const SplitParams& params, Span<SiblingPair> pairs) {
-  using namespace search;
   const size_t nodes = 2 * pairs.size();
+  reserve_results(nodes);
+  start(view, params, 0);
+  const size_t left_count = view.leaf_size > 1 ? view.leaf_size : 0;
+  GradientSum* lefts = lefts_.reserve(nodes * left_count);
+  stream_.launch(search::sum_lefts, {dim3(left_count, nodes), search::kThreads}, view, results_.data(),
+                 best_sets_.data(), longest_set_, lefts);
+  stream_.wait();
+  for (size_t i = 0; i < nodes; ++i) {
+    Split& best = pairs[i / 2].searches[i % 2].best;
+    read(i, best);
+    best.lefts.assign(lefts + i * left_count, lefts + (i + 1) * left_count);
+    pairs[i / 2].built = results_.data()[i].built;
+  }
+}
+
+void Splitter::reserve_results(size_t places) {
+  results_.reserve(places);
+  best_sets_.reserve(places * longest_set_);
+}
+
+void Splitter::start(const ExpansionView& view, const SplitParams& params, size_t first, const NextLevel& next) {
+  using namespace search;
+  const size_t nodes = 2 * view.pairs.size();
   const auto long_blocks = static_cast<uint32_t>(divide_up(long_columns_.size(), kThreads / stream_.warp()));
   const auto numeric_blocks = long_blocks + static_cast<uint32_t>(divide_up(short_columns_.size(), kThreads));
   const Scratch scratch{long_columns_,
@@ -90,32 +121,17 @@ void Splitter::search(const ExpansionView& view, const SplitParams& params, Span
                         keys_.reserve(nodes * key_count_),
                         key_count_,
                         scores_.reserve(view.leaf_size > 1 ? 2 * nodes * view.slots : 0)};
-  // Among a few numeric candidates the host picks the best, which is quicker than another launch.
-  const bool host_picks = categorical_.size() == 0 && view.leaf_size == 1 && nodes * numeric_blocks <= 256;
-  const size_t results_each = host_picks ? numeric_blocks : 1;
-  SplitResult* results = results_.reserve(nodes * results_each);
-  uint32_t* best_sets = best_sets_.reserve(nodes * longest_set_);
-  stream_.launch(search_numeric, {dim3(numeric_blocks, nodes), kThreads}, view, params, scratch,
-                 host_picks ? results : nullptr);
-  stream_.launch(search_categorical, {dim3(categorical_.size(), nodes), kThreads}, view, params, scratch);
-  if (!host_picks)
-    stream_.launch(reduce_best, {dim3(1, nodes), kThreads}, view, scratch, results, best_sets, longest_set_);
-  const size_t left_count = view.leaf_size > 1 ? view.leaf_size : 0;
-  GradientSum* lefts = lefts_.reserve(nodes * left_count);
-  stream_.launch(sum_lefts, {dim3(left_count, nodes), kThreads}, view, results, best_sets, longest_set_, lefts);
-  stream_.wait();
+  stream_.launch_early(search_numeric, {dim3(numeric_blocks, nodes), kThreads}, view, params, scratch);
+  stream_.launch_early(search_categorical, {dim3(categorical_.size(), nodes), kThreads}, view, params, scratch);
+  stream_.launch_early(reduce_best, {dim3(1, nodes), kThreads}, view, scratch, results_.data() + first,
+                       best_sets_.data() + first * longest_set_, longest_set_, params.loss, next);
+}
 
-  for (size_t i = 0; i < nodes; ++i) {
-    Split& best = pairs[i / 2].searches[i % 2].best;
-    const SplitResult& found = *std::min_element(results + i * results_each, results + (i + 1) * results_each,
-                                                 [](const auto& a, const auto& b) { return a.best.beats(b.best); });
-    pairs[i / 2].built = found.built;
-    static_cast<Candidate&>(best) = found.best;
-    best.lefts.assign(lefts + i * left_count, lefts + (i + 1) * left_count);
-    if (best.feature < 0 || !layout_.column_of(best.feature).categorical) continue;
-    const uint32_t* set = best_sets + i * longest_set_;
-    best.right_bins.assign(set, set + bit_words(layout_.column_of(best.feature).bins + 1U));
-  }
+void Splitter::read(size_t place, Split& best) const {
+  static_cast<Candidate&>(best) = results_.data()[place].best;
+  if (best.feature < 0 || !layout_.column_of(best.feature).categorical) return;
+  const uint32_t* set = best_sets_.data() + place * longest_set_;
+  best.right_bins.assign(set, set + bit_words(layout_.column_of(best.feature).bins + 1U));
 }
 
 }  // namespace histboost::gpu

@@ -3,8 +3,7 @@
 // Finds each node's best split on the GPU, having derived the siblings' histograms by subtraction.
 
 #include "core/gpu/device.cuh"
-#include "core/gpu/expansion_view.cuh"
-#include "core/tree/split_finder.h"
+#include "core/gpu/split/next_level.cuh"
 
 namespace histboost::gpu {
 
@@ -27,6 +26,13 @@ class Splitter {
 
   // Waits for the device, and fills in the pairs' best splits.
   void search(const ExpansionView& view, const SplitParams& params, Span<SiblingPair> pairs);
+
+  // The same in steps. start() queues a search, whose results go to the places from `first` on, two for each pair.
+  void reserve_results(size_t places);
+  void start(const ExpansionView& view, const SplitParams& params, size_t first, const NextLevel& next = {});
+  void read(size_t place, Split& best) const;
+
+  uint32_t longest_set() const { return longest_set_; }  // in words
 
  private:
   const Stream& stream_;
