@@ -91,6 +91,13 @@ test_that("the bits are the same on any threads and instructions, and in any com
   expect_identical(explain(classes, x), expected)
 })
 
+test_that("a forest that is large enough for threads to share its compiling gives the same bits", {
+  large <- fit(x, y, nrounds = 250, max_depth = 8, eta = 0.01, min_child_weight = 0, lambda = 0)
+  expect_gt(length(forest_of(large)$left), 3 * 8192)
+  expected <- explain(model_with(large, params = list(nthread = 1)), new_x)
+  expect_identical(explain(model_with(large, params = list(nthread = 3)), new_x), expected)
+})
+
 test_that("every container gives the same bits", {
   batches <- list(list(data = x[1:70, ]), list(data = x[71:400, ]))
   for (data in list(xgb.DMatrix(x), xgb.QuantileDMatrix(x), iterate(batches), cbind(extra = 1, rev(x)))) {

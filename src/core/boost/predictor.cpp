@@ -98,7 +98,7 @@ void Predictor::predict_trees(Context& context, const PredictRequest& request, c
   if (!explains(request)) {
     return sum_up(context, request, result, [&](Span<double> margins) { add_trees(context, forest, used, margins); });
   }
-  if (!compiled.shap) compiled.shap = shap_forest(request, forest.binning().cuts, forest.matches());
+  if (!compiled.shap) compiled.shap = shap_forest(context, request, forest.binning().cuts, forest.matches());
   HeapStore store;
   explain(context, request, *compiled.shap, forest.bin(context, used, store), result);
 }
@@ -109,12 +109,14 @@ void Predictor::predict(Context& context, const PredictRequest& request, const B
   if (!model_.schema.derived.empty()) fail_for_lack_of_values("A model with derived features", "`newdata`");
   bool is_exact = true;
   if (explains(request)) {
-    const ShapForest forest = shap_forest(request, matrix.cuts(), matches);
+    const ShapForest forest = shap_forest(context, request, matrix.cuts(), matches);
     is_exact = forest.exact;
     explain(context, request, forest, matrix, result);
   } else {
     BinnedForest forest;
-    chosen_trees(request)([&](const Tree& tree) { is_exact &= bin_tree(tree, matrix.cuts(), matches, forest); });
+    chosen_trees(request, 1).trees[0]([&](const Tree& tree) {
+      is_exact &= bin_tree(tree, matrix.cuts(), matches, forest);
+    });
     sum_up(context, request, result, [&](Span<double> margins) { add_trees(context, forest, matrix, margins); });
   }
   if (!is_exact) warn_of_other_cuts(context, "`newdata`");
@@ -152,19 +154,32 @@ std::pair<size_t, size_t> Predictor::tree_range(const PredictRequest& request) c
 }
 
 // Leaves are predicted as values, by trees whose leaves hold their numbers.
-ForEachTree Predictor::chosen_trees(const PredictRequest& request, size_t run, size_t runs) const {
+TreeRuns Predictor::chosen_trees(const PredictRequest& request, size_t threads) const {
   const std::vector<int32_t> dropped =
       request.drops_trees && model_.params.text("booster") == "dart" ? dropped_trees(model_) : std::vector<int32_t>();
-  return [this, dropped, range = tree_range(request), kind = request.kind, run, runs](const auto& visit) {
-    const auto start_of = [&](size_t r) { return range.first + (range.second - range.first) * r / runs; };
-    auto index = static_cast<int32_t>(start_of(run));
-    model_.forest.for_each(start_of(run), start_of(run + 1), [&](Tree& tree) {
-      if (std::binary_search(dropped.begin(), dropped.end(), index)) tree.weight = 0;
-      if (kind == Kind::leaves) number_leaves(tree, index - static_cast<int32_t>(range.first));
-      visit(tree);
-      ++index;
+  const Forest& forest = model_.forest;
+  const size_t first = tree_range(request).first;
+  const size_t end = tree_range(request).second;
+  if (end > forest.size()) fail("The model is damaged: trees are absent.");
+  // A run must have enough nodes to repay its thread, and its own list of the features.
+  const size_t nodes = forest.first_node(end) - forest.first_node(first);
+  const size_t count = std::min(threads, nodes / (8192 + model_.schema.size_with_derived()) + 1);
+  TreeRuns runs{{}, {0}, forest.leaf_size()};
+  for (size_t run = 0; run < count; ++run) {
+    const size_t from = first + (end - first) * run / count;
+    const size_t to = first + (end - first) * (run + 1) / count;
+    runs.first_nodes.push_back(forest.first_node(to) - forest.first_node(first));
+    runs.trees.emplace_back([&forest, dropped, first, from, to, kind = request.kind](const auto& visit) {
+      auto index = static_cast<int32_t>(from);
+      forest.for_each(from, to, [&](Tree& tree) {
+        if (std::binary_search(dropped.begin(), dropped.end(), index)) tree.weight = 0;
+        if (kind == Kind::leaves) number_leaves(tree, index - static_cast<int32_t>(first));
+        visit(tree);
+        ++index;
+      });
     });
-  };
+  }
+  return runs;
 }
 
 Predictor::Compiled& Predictor::compile(Context& context, const PredictRequest& request, const Batch& batch) {
@@ -173,19 +188,15 @@ Predictor::Compiled& Predictor::compile(Context& context, const PredictRequest& 
   const decltype(Compiled::key) key{first, end, request.kind == Kind::leaves, request.drops_trees,
                                     absent ? 1 + (*absent == 0) : 0};
   if (compiled_ && compiled_->key == key) return *compiled_;
-
-  // A run must have enough nodes to repay its thread, and its own list of the features.
-  const size_t features = model_.schema.size_with_derived();
-  const size_t nodes = model_.forest.arrays().left.size() / (model_.forest.size() + 1) * (end - first);
-  std::vector<ForEachTree> runs(std::min<size_t>(context.threads(), nodes / (8192 + features) + 1));
-  for (size_t run = 0; run < runs.size(); ++run) runs[run] = chosen_trees(request, run, runs.size());
-  compiled_ = std::make_unique<Compiled>(Compiled{key, {context, runs, features, absent}});
+  const TreeRuns runs = chosen_trees(request, context.threads());
+  compiled_ =
+      std::make_unique<Compiled>(Compiled{key, {context, runs.trees, model_.schema.size_with_derived(), absent}});
   return *compiled_;
 }
 
-ShapForest Predictor::shap_forest(const PredictRequest& request, const Cuts& cuts,
+ShapForest Predictor::shap_forest(Context& context, const PredictRequest& request, const Cuts& cuts,
                                   Span<const FeatureMatch> matches) const {
-  return {chosen_trees(request), model_.forest.arrays().left.size(), model_.outputs(), cuts, matches};
+  return {context, chosen_trees(request, context.threads()), model_.outputs(), cuts, matches};
 }
 
 void Predictor::sum_up(Context& context, const PredictRequest& request, Span<double> result,

@@ -57,10 +57,11 @@ class Predictor {
   };
 
   std::pair<size_t, size_t> tree_range(const PredictRequest& request) const;
-  // All the trees that a request is for, or one of so many equal runs of them.
-  ForEachTree chosen_trees(const PredictRequest& request, size_t run = 0, size_t runs = 1) const;
+  // The trees that a request is for, in up to so many runs.
+  TreeRuns chosen_trees(const PredictRequest& request, size_t threads) const;
   Compiled& compile(Context& context, const PredictRequest& request, const Batch& batch);
-  ShapForest shap_forest(const PredictRequest& request, const Cuts& cuts, Span<const FeatureMatch> matches) const;
+  ShapForest shap_forest(Context& context, const PredictRequest& request, const Cuts& cuts,
+                         Span<const FeatureMatch> matches) const;
   // add(margins) adds the trees or the linear terms.
   void sum_up(Context& context, const PredictRequest& request, Span<double> result,
               const std::function<void(Span<double>)>& add) const;

@@ -59,7 +59,7 @@ void Forest::read(size_t index, Tree& tree) const {
   const Arrays& at = arrays_;
   const size_t first = starts_[index].node;
   tree.output = at.output[index];
-  tree.leaf_size = at.value.size() / at.left.size();
+  tree.leaf_size = leaf_size();
   tree.weight = at.weight[index];
   tree.nodes.resize(at.size[index]);
   const Span<const double> values = at.value.view().subspan(first * tree.leaf_size, tree.nodes.size() * tree.leaf_size);

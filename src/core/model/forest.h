@@ -50,6 +50,8 @@ class Forest {
 
   size_t size() const { return arrays_.size.size(); }
   const Arrays& arrays() const { return arrays_; }
+  size_t first_node(size_t tree) const { return starts_.at(tree).node; }  // in the arrays; size() gives their end
+  size_t leaf_size() const { return size() == 0 ? 1 : arrays_.value.size() / arrays_.left.size(); }
   Span<const double> weights() const { return arrays_.weight.view(); }
 
   Tree operator[](size_t index) const;

@@ -37,12 +37,24 @@ std::vector<QuadraturePoint> gauss_legendre(size_t count) {
   return points;
 }
 
-// Numbers things from 0 in the order in which they are `met`. `numbers` has -1 for those yet to come.
-int32_t number_of(int32_t thing, std::vector<int32_t>& numbers, std::vector<int32_t>& met) {
-  if (numbers[thing] >= 0) return numbers[thing];
-  met.push_back(thing);
-  return numbers[thing] = static_cast<int32_t>(met.size() - 1);
-}
+// Numbers things from 0 in the order in which they are met.
+class Numbering {
+ public:
+  explicit Numbering(size_t things = 0) : numbers_(things, -1) {}
+
+  int32_t operator()(int32_t thing) {
+    if (numbers_[thing] >= 0) return numbers_[thing];
+    met_.push_back(thing);
+    return numbers_[thing] = static_cast<int32_t>(met_.size() - 1);
+  }
+
+  int32_t at(int32_t thing) const { return numbers_[thing]; }
+  const std::vector<int32_t>& met() const { return met_; }
+
+ private:
+  std::vector<int32_t> numbers_;  // -1 for those yet to come
+  std::vector<int32_t> met_;
+};
 
 // Covers that say nothing, as when no row had weight, count as equal.
 double right_share(const Tree& tree, const Node& node) {
@@ -69,7 +81,7 @@ int32_t assign_buffers(Span<ShapNode> nodes) {
 
 // Lists the steps of a walk that is depth first, and links each split to the one above with the same feature.
 // Returns the most features on any path. `latest` has the lowest branch so far on each feature, and is left all -1.
-int32_t list_steps(Span<ShapNode> nodes, std::vector<int32_t>& latest, std::vector<ShapStep>& steps) {
+int32_t list_steps(Span<ShapNode> nodes, std::vector<int32_t>& latest, ShapStep*& next_step) {
   struct Visit {
     int32_t node;
     int32_t earlier;   // what `latest` had for its feature
@@ -78,9 +90,10 @@ int32_t list_steps(Span<ShapNode> nodes, std::vector<int32_t>& latest, std::vect
   };
   std::vector<Visit> path;
   int32_t most = 0;
+  const auto add_step = [&](ShapStep::Kind kind, int32_t node) { *next_step++ = {kind, node}; };
   const auto enter = [&](int32_t index, int32_t features) {
     ShapNode& node = nodes[index];
-    if (node.is_leaf()) return steps.push_back({ShapStep::leaf, index});
+    if (node.is_leaf()) return add_step(ShapStep::leaf, index);
     const int32_t earlier = latest[node.feature];
     if (earlier >= 0) {
       const ShapNode& above = nodes[nodes[earlier].parent];
@@ -91,7 +104,7 @@ int32_t list_steps(Span<ShapNode> nodes, std::vector<int32_t>& latest, std::vect
     features += earlier < 0;
     most = std::max(most, features);
     const bool is_stump = nodes[node.left].is_leaf() && nodes[node.right].is_leaf();
-    steps.push_back({is_stump ? ShapStep::stump : ShapStep::down, index});
+    add_step(is_stump ? ShapStep::stump : ShapStep::down, index);
     if (!is_stump) path.push_back({index, earlier, features, 0});
   };
   for (enter(0, 0); !path.empty();) {
@@ -102,7 +115,7 @@ int32_t list_steps(Span<ShapNode> nodes, std::vector<int32_t>& latest, std::vect
       enter(latest[node.feature], visit.features);
     } else {
       latest[node.feature] = visit.earlier;
-      steps.push_back({ShapStep::up, visit.node});
+      add_step(ShapStep::up, visit.node);
       path.pop_back();
     }
   }
@@ -117,56 +130,93 @@ void find_means(const Tree& tree, size_t k, Span<const ShapNode> nodes, double* 
   }
 }
 
+// What is left to join once a run's trees are in the forest's arrays. Their nodes still have the model's features, the
+// matrix's columns and the run's own sets.
+struct CompiledRun {
+  std::vector<std::pair<int32_t, ShapTree>> trees;  // with their outputs, and as yet without their first points
+  Numbering features;
+  Numbering columns;
+  BinnedForest binned;
+  bool exact = true;
+  size_t first_set = 0;
+};
+
+CompiledRun compile_run(const ForEachTree& for_each_tree, size_t first_node, const Cuts& cuts,
+                        Span<const FeatureMatch> matches, const ShapForest& forest) {
+  CompiledRun run{{}, Numbering(matches.size()), Numbering(cuts.size()), {}};
+  std::vector<int32_t> latest(matches.size(), -1);
+  for_each_tree([&](const Tree& tree) {
+    const Span<ShapNode> nodes(&forest.nodes[first_node], tree.nodes.size());
+    run.binned.nodes.clear();
+    run.exact &= bin_tree(tree, cuts, matches, run.binned);
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      const Node& node = tree.nodes[i];
+      nodes[i] = {};
+      if (node.is_leaf()) continue;
+      nodes[i] = {run.binned.nodes[i].rule, node.feature, -1, node.left, node.right};
+      nodes[i].share = right_share(tree, node);
+      run.features(node.feature);
+      run.columns(nodes[i].rule.feature);
+    }
+    ShapTree plan{first_node, first_node * tree.leaf_size, 2 * first_node, 0, 0, 0, assign_buffers(nodes)};
+    ShapStep* next_step = &forest.steps[plan.first_step];
+    plan.points = (list_steps(nodes, latest, next_step) + 1) / 2;
+    plan.steps = static_cast<int32_t>(next_step - &forest.steps[plan.first_step]);
+    for (size_t k = 0; k < tree.leaf_size; ++k, plan.first_mean += nodes.size()) {
+      find_means(tree, k, nodes, &forest.means[plan.first_mean]);
+      run.trees.emplace_back(tree.output + k, plan);
+    }
+    first_node += nodes.size();
+  });
+  return run;
+}
+
 }  // namespace
 
-ShapForest::ShapForest(const ForEachTree& for_each_tree, size_t node_count, size_t outputs, const Cuts& cuts,
+ShapForest::ShapForest(Context& context, const TreeRuns& runs, size_t outputs, const Cuts& cuts,
                        Span<const FeatureMatch> matches)
-    : trees(outputs), expected(outputs) {
-  std::vector<int32_t> feature_numbers(matches.size(), -1);
-  std::vector<int32_t> column_numbers(cuts.size(), -1);
-  std::vector<int32_t> latest(matches.size(), -1);
+    : trees(outputs),
+      expected(outputs),
+      nodes(runs.first_nodes.back()),
+      means(nodes.size() * runs.leaf_size),
+      steps(2 * nodes.size()) {
+  std::vector<CompiledRun> compiled(runs.trees.size());
+  context.parallel_for(compiled.size(), [&](size_t r, int) {
+    compiled[r] = compile_run(runs.trees[r], runs.first_nodes[r], cuts, matches, *this);
+  });
+
+  Numbering all_features(matches.size());
+  Numbering all_columns(cuts.size());
   std::map<int32_t, size_t> first_points;  // by their count
-  BinnedForest binned;
-  nodes.reserve(node_count);
-  means.reserve(node_count);
-  steps.reserve(node_count);
+  for (CompiledRun& run : compiled) {
+    exact &= run.exact;
+    for (const int32_t feature : run.features.met()) all_features(feature);
+    for (const int32_t column : run.columns.met()) all_columns(column);
+    run.first_set = sets.size();
+    sets.insert(sets.end(), run.binned.sets.begin(), run.binned.sets.end());
+    for (auto [output, plan] : run.trees) {
+      const auto [found, is_new] = first_points.try_emplace(plan.points, points.size());
+      plan.first_point = found->second;
+      if (is_new) {
+        for (const QuadraturePoint point : gauss_legendre(plan.points)) points.push_back(point);
+      }
+      buffers = std::max<size_t>(buffers, shap_buffers(plan.height + 1));
+      expected[output] += means[plan.first_mean];
+      if (plan.height > 0) trees[output].push_back(plan);
+    }
+  }
+  features = all_features.met();
+  columns = all_columns.met();
 
-  for_each_tree([&](const Tree& tree) {
-    ShapTree plan{nodes.size(), 0, steps.size(), 0, 0, 0, 0};
-    binned.nodes.clear();
-    exact &= bin_tree(tree, cuts, matches, binned);
-    for (size_t i = 0; i < tree.nodes.size(); ++i) {
-      const Node& node = tree.nodes[i];
-      ShapNode& own = nodes.emplace_back();
+  context.parallel_for(compiled.size(), [&](size_t r, int) {
+    for (size_t i = runs.first_nodes[r]; i < runs.first_nodes[r + 1]; ++i) {
+      ShapNode& node = nodes[i];
       if (node.is_leaf()) continue;
-      own.rule = binned.nodes[i].rule;
-      own.rule.feature = number_of(own.rule.feature, column_numbers, columns);
-      own.feature = number_of(node.feature, feature_numbers, features);
-      own.left = node.left;
-      own.right = node.right;
-      own.share = right_share(tree, node);
-    }
-    const Span<ShapNode> own(&nodes[plan.first_node], tree.nodes.size());
-    plan.height = assign_buffers(own);
-    plan.points = (list_steps(own, latest, steps) + 1) / 2;
-    plan.steps = static_cast<int32_t>(steps.size() - plan.first_step);
-    buffers = std::max<size_t>(buffers, shap_buffers(plan.height + 1));
-
-    const auto [found, is_new] = first_points.try_emplace(plan.points, points.size());
-    plan.first_point = found->second;
-    if (is_new) {
-      for (const QuadraturePoint point : gauss_legendre(plan.points)) points.push_back(point);
-    }
-
-    for (size_t k = 0; k < tree.leaf_size; ++k) {
-      plan.first_mean = means.size();
-      means.resize(means.size() + own.size());
-      find_means(tree, k, own, &means[plan.first_mean]);
-      expected[tree.output + k] += means[plan.first_mean];
-      if (plan.height > 0) trees[tree.output + k].push_back(plan);
+      node.feature = all_features.at(node.feature);
+      node.rule.feature = all_columns.at(node.rule.feature);
+      if (node.rule.is_categorical()) node.rule.set += static_cast<int32_t>(compiled[r].first_set);
     }
   });
-  sets = std::move(binned.sets);
 }
 
 }  // namespace histboost

@@ -68,9 +68,16 @@ struct ShapArrays {
   const uint32_t* sets;
 };
 
+// Consecutive runs of a model's trees, for threads to share.
+struct TreeRuns {
+  std::vector<ForEachTree> trees;
+  std::vector<size_t> first_nodes;  // from 0, with one more for the end
+  size_t leaf_size;
+};
+
 struct ShapForest {
-  // For rows that are binned by `cuts`. `node_count` is about how many the trees have, and bears only on speed.
-  ShapForest(const ForEachTree& for_each_tree, size_t node_count, size_t outputs, const Cuts& cuts,
+  // For rows that are binned by `cuts`.
+  ShapForest(Context& context, const TreeRuns& runs, size_t outputs, const Cuts& cuts,
              Span<const FeatureMatch> matches);
 
   ShapArrays arrays() const { return {nodes.data(), means.data(), steps.data(), points.data(), sets.data()}; }
@@ -82,9 +89,9 @@ struct ShapForest {
   size_t buffers = 0;                        // the number that the tallest tree needs
   bool exact = true;                         // as bin_tree() says
 
-  std::vector<ShapNode> nodes;
-  std::vector<double> means;  // of the leaves below each node, by cover
-  std::vector<ShapStep> steps;
+  Buffer<ShapNode> nodes;
+  Buffer<double> means;    // of the leaves below each node, by cover
+  Buffer<ShapStep> steps;  // with room for two a node
   std::vector<QuadraturePoint> points;
   std::vector<uint32_t> sets;
 };
