@@ -87,8 +87,8 @@ void ThreadPool::work(int thread) {
   }
 }
 
-// That is 3 threads for 100,000 cells, 7 for two million, and 16 for 30 million.
-void Context::size_team_for(double cells) { pool_.shrink(static_cast<int>(std::min(std::cbrt(cells) / 20, 1e6)) + 1); }
+// That is 4 threads for 100,000 cells, 9 for two million, and 16 for 10 million.
+void Context::size_team_for(double cells) { pool_.shrink(static_cast<int>(std::min(std::cbrt(cells) / 14, 1e6)) + 1); }
 
 void Context::checkpoint() {
   if (pool_.failed()) fail("Abandoned after a fault on another thread.");  // the first fault is the one reported

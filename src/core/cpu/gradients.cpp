@@ -8,16 +8,17 @@ namespace {
 
 // Puts the sampled rows first, in order, and returns their number.
 template <class IsIdle>
-size_t draw_rows(Simd simd, RowSample sample, size_t first_row, Span<PageRow> list, const IsIdle& is_idle) {
+size_t draw_rows(Simd simd, RowSample sample, Stripe stripe, Span<PageRow> list, const IsIdle& is_idle) {
   if (sample.takes_all()) {
-    for_each_lane(simd, list.size(), [list](size_t i) { list[i] = static_cast<PageRow>(i); });
+    for_each_lane(simd, list.size(), [=](size_t i) { list[i] = static_cast<PageRow>(stripe.first + i); });
     return list.size();
   }
   size_t taken = 0;
-  for (size_t row = 0; row < list.size(); ++row) {
+  for (size_t i = 0; i < list.size(); ++i) {
+    const size_t row = stripe.page_start + stripe.first + i;
     // Written at both ends of the gap between the two lists, and kept at one.
-    list[taken] = list[list.size() - 1 - (row - taken)] = static_cast<PageRow>(row);
-    taken += sample.draws(first_row + row) & !(sample.skips_idle() && is_idle(first_row + row));
+    list[taken] = list[list.size() - 1 - (i - taken)] = static_cast<PageRow>(stripe.first + i);
+    taken += sample.draws(row) & !(sample.skips_idle() && is_idle(row));
   }
   return taken;
 }
@@ -94,8 +95,8 @@ RoundingStats round_narrow(const Gradient* exact, size_t count, RowAt row_at, Fi
 
 }  // namespace
 
-RowGradients::RowGradients(Context& context, const BinnedMatrix& matrix, const TrainingTask& task)
-    : context_(context), matrix_(matrix), task_(task), exact_(task.cells()) {}
+RowGradients::RowGradients(Context& context, const TrainingTask& task)
+    : context_(context), task_(task), exact_(task.cells()) {}
 
 void RowGradients::compute(Objective objective, size_t model) {
   compute_gradients(context_, objective, task_.infos[model], task_.margins_of(model), Random(), exact_.data());
@@ -110,16 +111,17 @@ void RowGradients::sample_by_gradient(size_t output, double fraction, Random tre
   histboost::sample_by_gradient(context_, own, task_.infos.front(), fraction, tree, own);
 }
 
-// Adds up kernel(first_row, count, row_at) over the pages, where row_at(i) is a page's ith sampled row.
+// Adds up kernel(first_row, count, row_at) over the stripes, where first_row + row_at(i) is one's ith sampled row.
 template <class Result, class Kernel>
 Result RowGradients::sum_over_root(const NodeRows& rows, const Kernel& kernel) {
-  std::vector<Result> results(matrix_.pages.size());
-  context_.parallel_for(results.size(), [&](size_t p, int) {
-    const Page& page = matrix_.pages[p];
-    const Span<PageRow> root = rows.of(0, p);
-    results[p] = vectorised_widely(context_.simd(), [&] {
-      if (root.size() == page.rows()) return kernel(page.first_row(), root.size(), [](size_t i) { return i; });
-      return kernel(page.first_row(), root.size(), [root](size_t i) { return size_t{root[i]}; });
+  std::vector<Result> results(rows.stripes().size());
+  context_.parallel_for(results.size(), [&](size_t s, int) {
+    const Stripe& stripe = rows.stripes()[s];
+    const Span<PageRow> root = rows.of(0, s);
+    results[s] = vectorised_widely(context_.simd(), [&] {
+      if (root.size() == stripe.rows)
+        return kernel(stripe.page_start + stripe.first, root.size(), [](size_t i) { return i; });
+      return kernel(stripe.page_start, root.size(), [root](size_t i) { return size_t{root[i]}; });
     });
   });
   return std::accumulate(results.begin(), results.end(), Result());
@@ -131,8 +133,8 @@ MaxGradient RowGradients::sample_root(size_t output, const RowSample& sample, No
   const auto is_idle = [=, leaf_size = task_.leaf_size](size_t row) {
     return MaxGradient::of(exact + row, stride, leaf_size).is_zero();
   };
-  context_.parallel_for(matrix_.pages.size(), [&](size_t p, int) {
-    rows.set_root(p, draw_rows(context_.simd(), sample, matrix_.pages[p].first_row(), rows.list(p), is_idle));
+  context_.parallel_for(rows.stripes().size(), [&](size_t s, int) {
+    rows.set_root(s, draw_rows(context_.simd(), sample, rows.stripes()[s], rows.list(s), is_idle));
   });
   MaxGradient max_gradient;
   for (size_t k = 0; k < task_.leaf_size; ++k) {

@@ -10,7 +10,7 @@ namespace histboost::cpu {
 // Every row's gradients: as floats for the round, and in fixed point for the current tree.
 class RowGradients {
  public:
-  RowGradients(Context& context, const BinnedMatrix& matrix, const TrainingTask& task);
+  RowGradients(Context& context, const TrainingTask& task);
 
   void compute(Objective objective, size_t model);
   void set(size_t first_output, Span<const Gradient> gradients);
@@ -28,7 +28,6 @@ class RowGradients {
   Result sum_over_root(const NodeRows& rows, const Kernel& kernel);
 
   Context& context_;
-  const BinnedMatrix& matrix_;
   const TrainingTask& task_;
   Buffer<Gradient> exact_;
   std::array<Buffer<PackedPair>, kMaxPlanes> words_;

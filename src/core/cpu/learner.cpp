@@ -11,8 +11,8 @@ class CpuLearner final : public BinLearner {
       : context_(context),
         matrix_(matrix),
         margins_(context, matrix, task.margins),
-        rows_(matrix),
-        gradients_(context, matrix, task),
+        rows_(matrix, context.threads()),
+        gradients_(context, task),
         splitter_(context, matrix, has_missing, task.leaf_size, gradients_, rows_) {}
 
   Margins& margins() override { return margins_; }
@@ -43,14 +43,15 @@ class CpuLearner final : public BinLearner {
   }
 
   void partition_rows(const Expansion& expansion, Span<const uint32_t> sets) override {
-    if (!expansion.partitions.empty()) rows_.reserve_nodes(expansion.partitions.back().left + 2);
-    for_each_page(expansion.partitions.size(), [&](size_t page, size_t i, RowPartitioner& partitioner) {
-      const RowPartition& partition = expansion.partitions[i];
-      const Span<PageRow> rows = rows_.of(partition.node, page);
-      const size_t left = expansion.sides.empty()
-                              ? partitioner.partition(matrix_.pages[page], partition.rule, sets.data(), rows)
-                              : partitioner.partition(&expansion.sides[matrix_.pages[page].first_row()], rows);
-      rows_.split(partition.node, page, partition.left, left);
+    if (expansion.partitions.empty()) return;
+    rows_.reserve_nodes(expansion.partitions.back().left + 2);
+    for_each_stripe([&](const Page& page, size_t stripe, RowPartitioner& partitioner) {
+      for (const RowPartition& partition : expansion.partitions) {
+        const Span<PageRow> rows = rows_.of(partition.node, stripe);
+        const size_t left = expansion.sides.empty() ? partitioner.partition(page, partition.rule, sets.data(), rows)
+                                                    : partitioner.partition(&expansion.sides[page.first_row()], rows);
+        rows_.split(partition.node, stripe, partition.left, left);
+      }
     });
   }
 
@@ -59,28 +60,22 @@ class CpuLearner final : public BinLearner {
 
   // The sampled rows go on from where growing left them, and the others start from the root.
   void add(const GrownTree& grown) override {
-    for_each_page(grown.rows_at.size() + 1, [&](size_t p, size_t i, RowPartitioner& partitioner) {
-      const Page& page = matrix_.pages[p];
+    for_each_stripe([&](const Page& page, size_t stripe, RowPartitioner& partitioner) {
       double* margins = margins_.of(page, grown.binned.trees[0].output);
-      if (i == 0) return partitioner.add_leaf_values(page, grown.binned, 0, rows_.left_out(p), margins, matrix_.rows());
-      const auto [rows, node] = grown.rows_at[i - 1];
-      partitioner.add_leaf_values(page, grown.binned, node, rows_.of(rows, p), margins, matrix_.rows());
+      partitioner.add_leaf_values(page, grown.binned, 0, rows_.left_out(stripe), margins, matrix_.rows());
+      for (const auto& [rows, node] : grown.rows_at) {
+        partitioner.add_leaf_values(page, grown.binned, node, rows_.of(rows, stripe), margins, matrix_.rows());
+      }
     });
   }
 
  private:
-  // Calls body(page, i, partitioner) for every page and every i below `count`. A thread keeps to one page, whose
-  // columns and margins it then has cached; threads share a page only when pages are too few to go round.
+  // Calls body(page, stripe, partitioner) on all threads.
   template <class Body>
-  void for_each_page(size_t count, const Body& body) {
-    const size_t pages = matrix_.pages.size();
-    const size_t parts = std::min({count, divide_up(context_.threads(), pages), divide_up(matrix_.rows(), 16384)});
-    context_.parallel_for(pages * parts, [&](size_t task, int thread) {
-      const PageLease lease(matrix_, task / parts);
-      const size_t part = task % parts;
-      for (size_t i = count * part / parts; i < count * (part + 1) / parts; ++i) {
-        body(task / parts, i, margins_.partitioner(thread));
-      }
+  void for_each_stripe(const Body& body) {
+    context_.parallel_for(rows_.stripes().size(), [&](size_t stripe, int thread) {
+      const PageLease page(matrix_, rows_.stripes()[stripe].page);
+      body(*page, stripe, margins_.partitioner(thread));
     });
   }
 

@@ -28,20 +28,36 @@ Tile& start_tile(std::vector<Tile>& tiles, Storage storage) {
 }
 
 // Each bundle takes the column with the most bins of those left, and then those with the fewest while they fit.
-void plan_dense(std::vector<ColumnGroup> groups, Storage storage, size_t max_values, std::vector<Tile>& tiles) {
-  const size_t max_bundles = Tile::kRowBytes / (storage == Storage::bytes ? 1 : 2);
+std::vector<std::vector<ColumnGroup>> make_bundles(std::vector<ColumnGroup> groups, size_t max_values) {
   std::stable_sort(groups.begin(), groups.end(),
                    [](const ColumnGroup& a, const ColumnGroup& b) { return a.bins_in_use() > b.bins_in_use(); });
+  std::vector<std::vector<ColumnGroup>> bundles;
   for (size_t next = 0, end = groups.size(); next < end; ++next) {
-    Tile& tile = next % max_bundles == 0 ? start_tile(tiles, storage) : tiles.back();
-    Bundle& bundle = tile.bundles.emplace_back(Bundle{tile.groups.size(), 0, 1});
-    const auto take = [&](const ColumnGroup& group) {
-      ++bundle.groups;
-      bundle.values *= group.bins_in_use();
-      append(tile, group, round_up(group.columns[0].slots(), kSlotStep));
-    };
-    take(groups[next]);
-    while (next + 1 < end && bundle.values * groups[end - 1].bins_in_use() <= max_values) take(groups[--end]);
+    std::vector<ColumnGroup>& bundle = bundles.emplace_back(1, groups[next]);
+    size_t values = groups[next].bins_in_use();
+    while (next + 1 < end && (values *= groups[end - 1].bins_in_use()) <= max_values) bundle.push_back(groups[--end]);
+  }
+  return bundles;
+}
+
+// Fills one tile after another, unless that would make fewer than `wanted`. Then the bundles are dealt out evenly.
+void plan_dense(const std::vector<std::vector<ColumnGroup>>& bundles, Storage storage, size_t wanted,
+                std::vector<Tile>& tiles) {
+  constexpr size_t kLeastBundles = 6;  // that repay a pass over the rows
+  const size_t most = Tile::kRowBytes / (storage == Storage::bytes ? 1 : 2);
+  const size_t needed = divide_up(bundles.size(), most);
+  const size_t count = std::max(needed, std::min(wanted, bundles.size() / kLeastBundles));
+  const bool deals = wanted >= needed;
+  for (size_t t = 0; t < count; ++t) {
+    Tile& tile = start_tile(tiles, storage);
+    const size_t end = deals ? bundles.size() : std::min(bundles.size(), (t + 1) * most);
+    for (size_t i = deals ? t : t * most; i < end; i += deals ? count : 1) {
+      Bundle& bundle = tile.bundles.emplace_back(Bundle{tile.groups.size(), bundles[i].size(), 1});
+      for (const ColumnGroup& group : bundles[i]) {
+        bundle.values *= group.bins_in_use();
+        append(tile, group, round_up(group.columns[0].slots(), kSlotStep));
+      }
+    }
   }
 }
 
@@ -64,13 +80,18 @@ void plan_sparse(std::vector<ColumnGroup> groups, std::vector<Tile>& tiles) {
   }
 }
 
-std::vector<Tile> plan_tiles(const Layout& layout, Span<const uint8_t> has_missing, size_t rows) {
+std::vector<Tile> plan_tiles(const Layout& layout, Span<const uint8_t> has_missing, size_t rows, size_t threads) {
   // Taking a shared byte's counters apart is work for every node, which only enough rows can repay.
   const size_t max_values = std::min<size_t>(rows / 64, 256);
   std::vector<Tile> tiles;
-  plan_dense(lone_groups(layout.columns(Storage::bytes), has_missing), Storage::bytes, max_values, tiles);
-  plan_dense(lone_groups(layout.columns(Storage::words), has_missing), Storage::words, 0, tiles);
-  plan_sparse(lone_groups(layout.columns(Storage::sparse), has_missing), tiles);
+  // With few rows, a thread's share of a node is too small to repay merging its histogram. Threads then share the
+  // columns instead, which also shares the search of the top levels.
+  constexpr size_t kFewRowsEach = 16384;
+  const size_t wanted = rows <= threads * kFewRowsEach ? threads : 1;
+  const auto groups_of = [&](Storage storage) { return lone_groups(layout.columns(storage), has_missing); };
+  plan_dense(make_bundles(groups_of(Storage::bytes), max_values), Storage::bytes, wanted, tiles);
+  plan_dense(make_bundles(groups_of(Storage::words), 0), Storage::words, 1, tiles);
+  plan_sparse(groups_of(Storage::sparse), tiles);
   return tiles;
 }
 
@@ -152,7 +173,7 @@ ActiveTile::ActiveTile(const Tile& whole, const FeatureSet& features) : tile(&wh
 }
 
 Tiles::Tiles(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing)
-    : matrix_(matrix), tiles_(plan_tiles(matrix.layout(), has_missing, matrix.rows())) {
+    : matrix_(matrix), tiles_(plan_tiles(matrix.layout(), has_missing, matrix.rows(), context.threads())) {
   for (const Tile& tile : tiles_) {
     if (tile.storage == Storage::sparse) {
       const std::vector<uint32_t> counters = sparse_counters(matrix.layout(), tile);

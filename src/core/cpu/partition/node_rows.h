@@ -4,58 +4,91 @@
 
 namespace histboost::cpu {
 
+// Consecutive rows of one page: all of them, or a share if the pages are too few to keep the threads busy.
+struct Stripe {
+  size_t page;
+  size_t page_start;  // the matrix's row that is the page's first
+  size_t first;       // within the page
+  size_t rows;
+};
+
 // Which rows each node of the growing tree holds.
 //
-// Every page keeps its own list of rows, and a node is a segment of each list. Pages can thus be partitioned on
+// Every stripe keeps its own list of rows, and a node is a segment of each list. Stripes can thus be partitioned on
 // different threads with nothing to merge, in two bytes a row, and while their columns are in the cache.
 //
-// A page of eight rows, of which the sample leaves out 3 and 6. Partitions are stable, and stay within a segment:
+// A stripe of eight rows, of which the sample leaves out 3 and 6. Partitions are stable, and stay within a segment:
 //
 //   the root                 [0 1 2 4 5 7] 6 3       node 0 = {begin 0, count 6}
 //   rows 1, 4, 5 go left     [1 4 5][0 2 7] 6 3      node 1 = {0, 3}, node 2 = {3, 3}
 //   of node 2, 0 and 7 do    [1 4 5][0 7][2] 6 3     node 3 = {3, 2}, node 4 = {5, 1}
 class NodeRows {
  public:
-  explicit NodeRows(const BinnedMatrix& matrix)
-      : pages_(matrix.pages), rows_(matrix.rows()), segments_(pages_.size()) {}
-
-  // A page's whole list. The root is its first `count` rows, and the rest are those left out of the sample.
-  Span<PageRow> list(size_t page) const { return {&rows_[pages_[page].first_row()], pages_[page].rows()}; }
-  void set_root(size_t page, size_t count) { segments_[page] = {0, static_cast<uint32_t>(count)}; }
-  Span<PageRow> left_out(size_t page) const {
-    return list(page).subspan(segments_[page].count, pages_[page].rows() - segments_[page].count);
+  NodeRows(const BinnedMatrix& matrix, size_t threads) : rows_(matrix.rows()) {
+    constexpr size_t kLeastRows = 4096;  // that repay a task
+    const size_t wanted = std::max(kLeastRows, divide_up(matrix.rows(), threads == 1 ? 1 : 2 * threads));
+    for (size_t p = 0; p < matrix.pages.size(); ++p) {
+      const Page& page = matrix.pages[p];
+      const size_t count = std::max<size_t>(1, (page.rows() + wanted / 2) / wanted);
+      const size_t step = round_up(divide_up(page.rows(), count), 64);
+      first_stripes_.push_back(stripes_.size());
+      for (size_t first = 0; first < page.rows(); first += step) {
+        stripes_.push_back({p, page.first_row(), first, std::min(step, page.rows() - first)});
+      }
+    }
+    first_stripes_.push_back(stripes_.size());
+    segments_.resize(stripes_.size());
   }
 
-  Span<PageRow> of(int32_t node, size_t page) const {
-    const Segment segment = segments_[index(node, page)];
-    return list(page).subspan(segment.begin, segment.count);
+  const std::vector<Stripe>& stripes() const { return stripes_; }
+
+  // A stripe's whole list, of rows within its page. The root is the first `count`, and the rest are not in the sample.
+  Span<PageRow> list(size_t stripe) const {
+    return {&rows_[stripes_[stripe].page_start + stripes_[stripe].first], stripes_[stripe].rows};
+  }
+  void set_root(size_t stripe, size_t count) { segments_[index(0, stripe)] = {0, static_cast<uint32_t>(count)}; }
+  Span<PageRow> left_out(size_t stripe) const {
+    const size_t sampled = segments_[index(0, stripe)].count;
+    return list(stripe).subspan(sampled, stripes_[stripe].rows - sampled);
   }
 
-  size_t count(int32_t node) const { return count(node, 0, pages_.size()); }
+  Span<PageRow> of(int32_t node, size_t stripe) const {
+    const Segment segment = segments_[index(node, stripe)];
+    return list(stripe).subspan(segment.begin, segment.count);
+  }
+
+  size_t count(int32_t node) const { return count(node, 0, first_stripes_.size() - 1); }
   size_t count(int32_t node, size_t first_page, size_t end_page) const {
     size_t rows = 0;
-    for (size_t page = first_page; page < end_page; ++page) rows += segments_[index(node, page)].count;
+    for (size_t s = first_stripes_[first_page]; s < first_stripes_[end_page]; ++s)
+      rows += segments_[index(node, s)].count;
     return rows;
   }
 
-  void reserve_nodes(size_t nodes) { segments_.resize(std::max(segments_.size(), nodes * pages_.size())); }
-
-  // Gives the first `left_rows` of a node's rows in a page to node `left`, and the rest to `left + 1`.
-  void split(int32_t node, size_t page, int32_t left, size_t left_rows) {
-    const Segment whole = segments_[index(node, page)];
-    const auto count = static_cast<uint32_t>(left_rows);
-    segments_[index(left, page)] = {whole.begin, count};
-    segments_[index(left + 1, page)] = {whole.begin + count, whole.count - count};
+  void reserve_nodes(size_t nodes) {
+    if (nodes <= room_) return;
+    std::vector<Segment> more(2 * nodes * stripes_.size());
+    for (size_t s = 0; s < stripes_.size(); ++s) std::copy_n(&segments_[s * room_], room_, &more[s * 2 * nodes]);
+    segments_ = std::move(more);
+    room_ = 2 * nodes;
   }
 
-  // Calls visit(first_row, rows) for each page's share of the node's `begin`th to `end`th rows.
+  // Gives the first `left_rows` of a node's rows in a stripe to node `left`, and the rest to `left + 1`.
+  void split(int32_t node, size_t stripe, int32_t left, size_t left_rows) {
+    const Segment whole = segments_[index(node, stripe)];
+    const auto count = static_cast<uint32_t>(left_rows);
+    segments_[index(left, stripe)] = {whole.begin, count};
+    segments_[index(left + 1, stripe)] = {whole.begin + count, whole.count - count};
+  }
+
+  // Calls visit(page_start, rows) for each stripe's share of the node's `begin`th to `end`th rows.
   template <class Visit>
   void for_each_run(int32_t node, size_t begin, size_t end, const Visit& visit) const {
-    for (size_t page = 0, passed = 0; page < pages_.size() && passed < end; ++page) {
-      const Span<PageRow> rows = of(node, page);
+    for (size_t stripe = 0, passed = 0; stripe < stripes_.size() && passed < end; ++stripe) {
+      const Span<PageRow> rows = of(node, stripe);
       const size_t first = std::max(begin, passed);
       const size_t last = std::min(end, passed + rows.size());
-      if (first < last) visit(pages_[page].first_row(), rows.subspan(first - passed, last - first));
+      if (first < last) visit(stripes_[stripe].page_start, rows.subspan(first - passed, last - first));
       passed += rows.size();
     }
   }
@@ -66,11 +99,14 @@ class NodeRows {
     uint32_t count = 0;
   };
 
-  size_t index(int32_t node, size_t page) const { return node * pages_.size() + page; }
+  // By stripe, so that threads write to different cache lines.
+  size_t index(int32_t node, size_t stripe) const { return stripe * room_ + node; }
 
-  const std::vector<Page>& pages_;
   Buffer<PageRow> rows_;
+  std::vector<Stripe> stripes_;
+  std::vector<size_t> first_stripes_;  // of each page, and one more for the end
   std::vector<Segment> segments_;
+  size_t room_ = 1;  // for nodes
 };
 
 }  // namespace histboost::cpu

@@ -2,6 +2,7 @@
 
 #include "core/cpu/gradients.h"
 #include "core/cpu/histogram/builder.h"
+#include "core/cpu/histogram/merge.h"
 #include "core/cpu/split/tile_splitter.h"
 
 namespace histboost::cpu {
@@ -44,6 +45,7 @@ class Splitter {
 
   void run(Span<SiblingPair> pairs) {
     make_tasks(pairs);
+    merges_ = std::vector<Merge>(tasks_.size());
     std::vector<std::vector<Chunk>> chunks(tiles_.slabs().size() - 1);
     for (size_t slab = 0; slab < chunks.size(); ++slab) chunks[slab] = make_chunks(slab);
     for (size_t slab = 0; slab < chunks.size(); ++slab) {
@@ -73,7 +75,6 @@ class Splitter {
     const ActiveTile* active;
     std::array<size_t, 2> rows;  // the built sibling's, and the other's
     size_t chunks = 0;
-    size_t chunks_done = 0;
     std::array<Split, 2> best{};
   };
 
@@ -170,14 +171,18 @@ class Splitter {
 
   // Adds one chunk to the task's histogram, and returns whether it was the last.
   bool merge_chunk(TileTask& task, HistogramView from, HistogramView to) {
-    const std::lock_guard lock(locks_[(&task - tasks_.data()) % locks_.size()]);
-    const auto put = task.chunks_done == 0 ? copy_slots : add_slots;
-    for (size_t k = 0; k < leaf_size_; ++k) {
+    const size_t step = round_up(divide_up(task.active->tile->slots, Merge::kSections), kSlotStep);
+    const auto put_section = [&](size_t section, bool is_first) {
       for (const auto [first, count] : task.active->ranges) {
-        put(context_.simd(), from.layer(k).from(first), count, to.layer(k).from(first));
+        const size_t begin = std::max(first, section * step);
+        const size_t end = std::min(first + count, (section + 1) * step);
+        for (size_t k = 0; k < leaf_size_ && begin < end; ++k) {
+          (is_first ? copy_slots : add_slots)(context_.simd(), from.layer(k).from(begin), end - begin,
+                                              to.layer(k).from(begin));
+        }
       }
-    }
-    return ++task.chunks_done == task.chunks;
+    };
+    return merges_[&task - tasks_.data()].add(put_section) == task.chunks;
   }
 
   void search(TileTask& task, HistogramView built, Worker& worker) {
@@ -235,11 +240,11 @@ class Splitter {
   Tiles tiles_;
   PerThread<Worker> workers_;
   std::vector<Histogram> histograms_;
-  std::array<std::mutex, 64> locks_;  // each for the tasks with its number, modulo 64
 
   SplitParams params_;
   std::vector<ActiveTile> active_;
   std::vector<TileTask> tasks_;
+  std::vector<Merge> merges_;      // by task
   const BinSink* sink_ = nullptr;  // during sum_bins()
 };
 
