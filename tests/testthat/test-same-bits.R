@@ -59,8 +59,9 @@ test_that("a short table, whose columns the threads share, gives the same bits",
   x <- matrix(stats::runif(15000 * 45), 15000)
   x[, 1:9] <- round(4 * x[, 1:9])
   y <- rowSums(x[, c(1, 9, 20, 45)]) + stats::rnorm(nrow(x))
-  grow <- function(nthread) forest_of(fit(x, y, nrounds = 3, subsample = 0.9, colsample_bytree = 0.7, seed = 1,
-                                          nthread = nthread))
+  grow <- function(nthread) {
+    forest_of(fit(x, y, nrounds = 3, subsample = 0.9, colsample_bytree = 0.7, seed = 1, nthread = nthread))
+  }
   for (nthread in c(2, 3, 7)) expect_identical(grow(nthread), grow(1))
 })
 
