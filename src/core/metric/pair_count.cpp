@@ -49,15 +49,16 @@ uint64_t compare_all(Simd simd, const Lists& lists) {
   return shorter == 0 ? with_many_above : 2 * few.size * many.size - with_many_above;
 }
 
-std::pair<double, double> find_extremes(Simd simd, const Lists& lists) {
+// As keys, since clang starts a reduction of doubles from the largest finite one, which would hide infinite scores.
+std::pair<uint64_t, uint64_t> find_extremes(Simd simd, const Lists& lists) {
   return vectorised(simd, [&] {
-    double low = kInfinity;
-    double high = -kInfinity;
+    uint64_t low = UINT64_MAX;
+    uint64_t high = 0;
     for (const List list : lists) {
 #pragma omp simd reduction(min : low) reduction(max : high)
       for (size_t i = 0; i < list.size; ++i) {
-        low = smaller(low, list.scores[i]);
-        high = larger(high, list.scores[i]);
+        low = smaller(low, key_of(list.scores[i]));
+        high = larger(high, key_of(list.scores[i]));
       }
     }
     return std::pair(low, high);
@@ -78,12 +79,11 @@ uint64_t count_halves(Simd simd, const Lists& lists, Context* threads) {
   const auto [low, high] = find_extremes(simd, lists);
   if (low == high) return lists[0].size * lists[1].size;
 
-  const uint64_t first_key = key_of(low);
   const size_t most_ranges = std::clamp<size_t>((lists[0].size + lists[1].size) / 8, 4, kMostRanges);
   int shift = 0;
-  while ((key_of(high) - first_key) >> shift >= most_ranges) ++shift;
-  const auto range_of = [first_key, shift](double score) { return (key_of(score) - first_key) >> shift; };
-  const size_t ranges = range_of(high) + 1;
+  while ((high - low) >> shift >= most_ranges) ++shift;
+  const auto range_of = [first = low, shift](double score) { return (key_of(score) - first) >> shift; };
+  const size_t ranges = ((high - low) >> shift) + 1;
 
   // Once a list is dealt, its range r is from starts[r] up to starts[r + 1].
   std::array<std::array<uint32_t, kMostRanges + 2>, 2> all_starts;
