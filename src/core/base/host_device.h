@@ -8,7 +8,12 @@
 #define HB_LANES
 #define HB_UNROLL
 #else
+// Clang's `flatten` inlines only one call deep, and at -O2 it leaves exp() as a call. Both would keep loops scalar.
+#ifdef __clang__
+#define HB_HD __attribute__((always_inline))
+#else
 #define HB_HD
+#endif
 #define HB_LANES _Pragma("omp simd")
 #define HB_UNROLL _Pragma("GCC unroll 8")
 #endif

@@ -18,7 +18,7 @@ size_t draw_rows(Simd simd, RowSample sample, Stripe stripe, Span<PageRow> list,
     const size_t row = stripe.page_start + stripe.first + i;
     // Written at both ends of the gap between the two lists, and kept at one.
     list[taken] = list[list.size() - 1 - (i - taken)] = static_cast<PageRow>(stripe.first + i);
-    taken += sample.draws(row) & !(sample.skips_idle() && is_idle(row));
+    taken += int{sample.draws(row)} & int{!(sample.skips_idle() && is_idle(row))};
   }
   return taken;
 }
