@@ -31,7 +31,7 @@ need_to_build() { need r-base-dev r-cran-{rcpp,rcppeigen,codetools,matrix,data.t
 need_to_test() { need_to_build lib{gtest,gmock}-dev r-cran-{testthat,callr,withr,tibble,bit64,dbi,rsqlite,ggplot2} "$@"; }
 need_to_lint() { need_to_test r-cran-{lintr,pkgload} clang-format clang-tidy shellcheck "$@"; }
 
-# With no debug information, which takes a third of the compiler's time, unless the user has flags of their own.
+# With no debug information, which is slow to make, unless the user has flags of their own.
 install_package() {
   local flags=~/.R/Makevars
   if [[ ! -e $flags ]]; then
