@@ -54,7 +54,8 @@ test_that("compressed files are read, and leave nothing behind", {
     expect_identical(batches_of(batches_from_files(path))[[1]]$data, expected)
     expect_identical(read_matrix_file(path, TRUE)$data, expected)
   }
-  expect_identical(list.files(tempdir()), before)
+  # Files may also go meanwhile: an earlier test's cache is removed whenever R collects its matrix.
+  expect_identical(setdiff(list.files(tempdir()), before), character())
 })
 
 test_that("a compressed file that is cut short is refused", {
