@@ -41,6 +41,19 @@ choose_weights <- function(starts, members, state, rows, params) {
   best_of(lapply(totals, `*`, shares), params)
 }
 
+# Trees fit quantiles too closely, so a band between two holds too few new rows. This moves each of a model's quantiles
+# until the right share of the held-out `rows` lie below it, and returns their `margins` moved alike. The shift goes in
+# the first trees, since a base margin would replace the model's start.
+shift_quantiles <- function(model, state, rows, margins) {
+  params <- model$state$params
+  params[c("base_score", "monotone_constraints", "interaction_constraints")] <- NULL
+  info <- replace(take_info_rows(state$info, rows), "base_margin", list(margins))
+  shifts <- fit_intercept(params, info, length(rows), "x")
+  cells <- intercept_cells(model$state)
+  set_cells(model$state, cells$places, cells$values + shifts[cells$outputs])
+  add_intercept(margins, shifts)
+}
+
 # The fields of one model that predicts the weighted sum of the members' bags. Its target statistics are those of
 # `all` the rows, which know rare levels better than a fold's do. Counts stay each fold's own, since they would grow.
 merge_members <- function(members, weights, all) {

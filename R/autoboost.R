@@ -131,6 +131,9 @@ fit_blend <- function(task, effort, for_xgboost) {
   keep_task(model$state, task)
   model$state$blend <- list(effort = effort, weights = weights, rounds = vapply(members, `[[`, 0, "rounds"))
   margins <- blend_margins(starts, members, weights)
+  if (settings[[1]]$objective == "reg:quantileerror" && any(weights > 0)) {
+    margins <- shift_quantiles(model, all$state, held_rows(folds), margins)
+  }
   model$state$held_out <- held_out_record(all$state, folds, margins, starts, settings[[1]])
   model$state$held_out$omitted <- task$rows$omitted
   calibrate(model$state, all, held_rows(folds), margins)

@@ -84,9 +84,25 @@ test_that("weights and offsets count", {
   expect_equal(sum(fitted(rates)), sum(claims$count), tolerance = 0.03)
 })
 
+test_that("quantiles have the right share of held-out and of new rows below them", {
+  alpha <- c(0.1, 0.9)
+  quantiles <- function(form, ...) quick(form, train, objective = "reg:quantileerror", quantile_alpha = alpha, ...)
+  fits <- list(
+    quantiles(y ~ .), quantiles(y ~ . + offset(log(income))), quantiles(y ~ ., base_score = 1),
+    quantiles(y ~ ., monotone_constraints = c(price = -1))
+  )
+  for (fit in fits) {
+    expect_lt(max(abs(colMeans(train$y < fitted(fit)) - alpha)), 0.002)
+    expect_lt(max(abs(colMeans(new$y < predict(fit, new)) - alpha)), 0.03)
+  }
+
+  weights <- ifelse(train$y > 0, 5, 1)
+  below <- train$y < fitted(quick(train[1:4], train$y, weights = weights, objective = "reg:quantileerror",
+                                  quantile_alpha = 0.3))
+  expect_equal(weighted.mean(below, weights), 0.3, tolerance = 0.01)
+})
+
 test_that("other objectives and metrics work", {
-  band <- predict(quick(y ~ ., train, objective = "reg:quantileerror", quantile_alpha = c(0.1, 0.9)), new)
-  expect_lt(max(abs(colMeans(new$y < band) - c(0.1, 0.9))), 0.08)
   by_auc <- quick(y > 0 ~ ., train, eval_metric = "auc")
   expect_gt(by_auc$state$held_out$score, 0.85)
   expect_equal(mean(predict(by_auc, new)), mean(new$y > 0), tolerance = 0.1)
