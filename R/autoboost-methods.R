@@ -11,11 +11,15 @@ held_out_record <- function(state, folds, margins, starts, params) {
     score <- new_scorer(state, rows[at], params)
     tryCatch(score(margins[at, , drop = FALSE]), histboost_error = function(fault) NA_real_) # as when no row has weight
   }
-  scores <- vapply(split(seq_along(rows), part), score_of, 0, margins)
+  scores_of <- function(margins) vapply(split(seq_along(rows), part), score_of, 0, margins)
+  scores <- scores_of(margins)
+  # A metric such as AUC looks only at order, and the folds' unequal constants would have one if scored together.
+  is_of_order <- loss_direction(params) < 0
+  constant <- if (is_of_order) mean(scores_of(starts), na.rm = TRUE) else score_of(seq_along(rows), starts)
   list(
     margins = `[<-`(matrix(NA_real_, state$rows, ncol(margins)), rows, , margins), folds = length(folds),
     metric = utils::tail(params$eval_metric, 1), score = score_of(seq_along(rows), margins),
-    error = stats::sd(scores, na.rm = TRUE) / sqrt(sum(!is.na(scores))), constant = score_of(seq_along(rows), starts)
+    error = stats::sd(scores, na.rm = TRUE) / sqrt(sum(!is.na(scores))), constant = constant
   )
 }
 

@@ -1,4 +1,4 @@
-# What autoboost() fits. Every rule here looks only at the effort and at the size of the table.
+# What autoboost() fits. Every rule here looks only at the effort, the size of the table and the scale of its labels.
 
 # `folds` is how many models of each member are bagged, `pace` multiplies the learning rates, `rounds` is the most for
 # one model, and `features` is how many derived features a fold keeps.
@@ -49,4 +49,19 @@ choose_recipe <- function(effort, rows, outputs, has_classes) {
   })
   if (has_classes) recipe$rounds <- recipe$rounds / 2
   recipe
+}
+
+# The recipe suits hessians near 1. Two objectives have far smaller ones where labels are large, and would never split.
+# Returns a function that mends a member's parameters for the labels in `info`.
+new_label_scaler <- function(objective, info) {
+  labels <- info[["label"]][(info[["weight"]] %||% 1) > 0]
+  if (length(labels) == 0 || !objective %in% c("reg:pseudohubererror", "reg:squaredlogerror")) return(identity)
+  if (objective == "reg:pseudohubererror") {
+    slope <- spread_of(labels) / 10
+    return(function(params) c(params, huber_slope = slope))
+  }
+  hessian <- 1 / (1 + max(stats::median(labels), 0))^2
+  # The objective allows none below this, so beyond it every step falls short.
+  if (hessian < 1e-6) caution("Squared log error learns slowly from labels above 1,000.", i = paste0(fit_logs, "."))
+  function(params) replace(params, c("lambda", "min_child_weight"), c(params$lambda %||% 1, 1) * hessian)
 }

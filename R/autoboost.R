@@ -41,7 +41,8 @@
 #' @param seed The seed for folds and sampling, or `NULL` to draw one from R's generator.
 #' @param verbosity 0 silences warnings and the progress bar.
 #' @param ... `formula` and `data`; `missing`, as in [xgb.DMatrix()]; and parameters of [xgb.params()], such as an
-#'   objective's own. One that the recipe sets is overruled for every member.
+#'   objective's own. One that the recipe sets is overruled for every member. Unless it is given, `huber_slope` is a
+#'   tenth of the distance between the labels' first and last deciles.
 #' @inheritParams histboost
 #' @return A model as from [histboost()], with the further class `autoboost`. Its rounds are those of all its bagged
 #'   models, one after another, so only all of them together predict well.
@@ -105,8 +106,9 @@ fit_blend <- function(task, effort, for_xgboost) {
   recipe <- choose_recipe(effort, nrow(all), outputs, task$response$kind == "classes")
   classes <- if (!is.null(task$response$levels)) all$state$info[["label"]]
   folds <- make_folds(task$rows$folds, nrow(all), classes, recipe$parts, recipe$folds, task$params$seed)
+  scale_to_labels <- new_label_scaler(task$params$objective, all$state$info)
   settings_for <- function(own, number) {
-    params <- utils::modifyList(c(own, target_statistics = TRUE), task$params)
+    params <- utils::modifyList(c(scale_to_labels(own), target_statistics = TRUE), task$params)
     suppressWarnings(resolve_params(replace(params, "seed", task$params$seed %% 2^31 + 1000 * number)))
   }
   settings <- Map(settings_for, recipe$members, seq_along(recipe$members))
@@ -137,8 +139,13 @@ fit_blend <- function(task, effort, for_xgboost) {
   model$state$held_out <- held_out_record(all$state, folds, margins, starts, settings[[1]])
   model$state$held_out$omitted <- task$rows$omitted
   calibrate(model$state, all, held_rows(folds), margins)
-  if (all(weights == 0)) caution("No trees beat a constant on the held-out rows, so the model is that constant.")
+  if (all(weights == 0)) caution_of_constant(members[[1]]$states[[1]], all$state)
   structure(model, params = task$params, evaluation_log = member_log(members, settings[[1]]))
+}
+
+caution_of_constant <- function(state, data) {
+  cause <- if (all(state$forest$size == 1)) why_no_split(state, data)
+  caution("No trees beat a constant on the held-out rows, so the model is that constant.", i = cause)
 }
 
 # Returns a function that is told how many members are done. The bar ends with `env`.

@@ -15,6 +15,8 @@ check_learnt <- function(state, data) {
   }
 }
 
+fit_logs <- "Fit {.code log1p()} of the labels by squared error, which is the same loss"
+
 why_no_split <- function(state, data) {
   params <- state$params
   info <- data$info
@@ -25,6 +27,8 @@ why_no_split <- function(state, data) {
       "Scale each {.arg weight} up, to a mean of about 1"
     } else if (params$objective == "reg:pseudohubererror") {
       "Set {.arg huber_slope} near the size of a typical error"
+    } else if (params$objective == "reg:squaredlogerror") {
+      fit_logs
     } else {
       "Give more rows, or labels on another scale"
     }

@@ -63,7 +63,8 @@ Otherwise saving warns, and XGBoost refuses the file.}
 \item{verbosity}{0 silences warnings and the progress bar.}
 
 \item{...}{\code{formula} and \code{data}; \code{missing}, as in \code{\link[=xgb.DMatrix]{xgb.DMatrix()}}; and parameters of \code{\link[=xgb.params]{xgb.params()}}, such as an
-objective's own. One that the recipe sets is overruled for every member.}
+objective's own. One that the recipe sets is overruled for every member. Unless it is given, \code{huber_slope} is a
+tenth of the distance between the labels' first and last deciles.}
 
 \item{family}{In place of \code{objective}, a family as for \code{\link[=glm]{glm()}}: \code{gaussian}, \code{binomial}, \code{poisson}, \code{Gamma}, their
 quasi forms, or statmod's \code{tweedie}. The last three have the log link. \code{binomial} also takes 0 and 1, shares of the

@@ -102,9 +102,23 @@ test_that("quantiles have the right share of held-out and of new rows below them
   expect_equal(weighted.mean(below, weights), 0.3, tolerance = 0.01)
 })
 
+test_that("Huber and squared log error learn from large labels, or say what would", {
+  learns <- function(y, ...) cor(predict(quick(train[1:4], y, ...), new), new$y)
+  for (scale in c(1e-6, 1e3, 1e8)) expect_gt(learns(train$y * scale, objective = "reg:pseudohubererror"), 0.85)
+  for (scale in c(30, 500)) expect_gt(learns(exp(train$y / 4) * scale, objective = "reg:squaredlogerror"), 0.85)
+  expect_warning(learns(exp(train$y / 4) * 1e4, objective = "reg:squaredlogerror"), "log1p")
+  expect_warning(quick(train[1:4], train$y * 1e8, objective = "reg:pseudohubererror", huber_slope = 1), "huber_slope")
+  expect_warning(histboost(train[1:4], exp(train$y / 4) * 500, objective = "reg:squaredlogerror"), "log1p")
+  for (objective in c("reg:pseudohubererror", "reg:squaredlogerror")) {
+    expect_refusal(quick(train[1:4], train$price, objective = objective, weights = rep(0, 1500)), "weight")
+    expect_refusal(quick(train[1:4], c(NA, train$price[-1]), objective = objective), "missing|NA")
+  }
+})
+
 test_that("other objectives and metrics work", {
   by_auc <- quick(y > 0 ~ ., train, eval_metric = "auc")
   expect_gt(by_auc$state$held_out$score, 0.85)
+  expect_equal(quick(y > 0 ~ ., train, eval_metric = "auc", folds = item)$state$held_out$constant, 0.5)
   expect_equal(mean(predict(by_auc, new)), mean(new$y > 0), tolerance = 0.1)
   expect_identical(dim(predict(quick(train[1:4], cbind(p = train$y, q = train$price)), new)), c(5000L, 2L))
 
