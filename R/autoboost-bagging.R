@@ -33,6 +33,9 @@ fit_rounds <- function(sets, params, rounds) {
 fit_member <- function(sets, params, most_rounds, tick) {
   sizes <- vapply(sets, function(set) nrow(set$test), 0)
   direction <- loss_direction(params)
+  # A gain that is a tiny share of the loss does not repay its rounds. That share means nothing for a likelihood or an
+  # AUC, which are not zero for a perfect fit.
+  least_gain <- if (direction < 0 || grepl("nloglik", utils::tail(params$eval_metric, 1))) 0 else 3e-4
   with_runs(sets, params, function(runs, boost) {
     curve <- list()
     best <- list(loss = Inf, round = 0)
@@ -44,7 +47,7 @@ fit_member <- function(sets, params, most_rounds, tick) {
       follows_best <- round == best$round
       round <- round + step
       curve[[length(curve) + 1]] <- c(round, score)
-      gains <- isTRUE(direction * score + 3e-4 * abs(score) < best$loss)
+      gains <- isTRUE(direction * score + least_gain * abs(score) < best$loss)
       if (gains) best <- list(loss = direction * score, round = round)
       if (gains || follows_best) kept <- list(rounds = round, margins = lapply(runs, run_margins, set = 1L))
       tick(round / most_rounds)

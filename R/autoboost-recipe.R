@@ -61,7 +61,10 @@ new_label_scaler <- function(objective, info) {
     return(function(params) c(params, huber_slope = slope))
   }
   hessian <- 1 / (1 + max(stats::median(labels), 0))^2
-  # The objective allows none below this, so beyond it every step falls short.
-  if (hessian < 1e-6) caution("Squared log error learns slowly from labels above 1,000.", i = paste0(fit_logs, "."))
+  # The objective allows no hessian below 1e-6, and has next to none for a label far below its prediction. So steps fall
+  # short of large labels, and overshoot those that are many times apart.
+  if (hessian < 1e-6 || 1 + max(labels) > 20 * (1 + min(labels))) {
+    caution("Squared log error learns poorly from labels that are large or far apart.", i = paste0(fit_logs, "."))
+  }
   function(params) replace(params, c("lambda", "min_child_weight"), c(params$lambda %||% 1, 1) * hessian)
 }

@@ -106,12 +106,22 @@ test_that("Huber and squared log error learn from large labels, or say what woul
   learns <- function(y, ...) cor(predict(quick(train[1:4], y, ...), new), new$y)
   for (scale in c(1e-6, 1e3, 1e8)) expect_gt(learns(train$y * scale, objective = "reg:pseudohubererror"), 0.85)
   for (scale in c(30, 500)) expect_gt(learns(exp(train$y / 4) * scale, objective = "reg:squaredlogerror"), 0.85)
-  expect_warning(learns(exp(train$y / 4) * 1e4, objective = "reg:squaredlogerror"), "log1p")
+  for (y in list(exp(train$y / 4) * 1e4, exp(train$y) * 10)) {
+    expect_match(capture_warnings(quick(train[1:4], y, objective = "reg:squaredlogerror")), "log1p", all = FALSE)
+  }
   expect_warning(quick(train[1:4], train$y * 1e8, objective = "reg:pseudohubererror", huber_slope = 1), "huber_slope")
   expect_warning(histboost(train[1:4], exp(train$y / 4) * 500, objective = "reg:squaredlogerror"), "log1p")
   for (objective in c("reg:pseudohubererror", "reg:squaredlogerror")) {
     expect_refusal(quick(train[1:4], train$price, objective = objective, weights = rep(0, 1500)), "weight")
     expect_refusal(quick(train[1:4], c(NA, train$price[-1]), objective = objective), "missing|NA")
+  }
+})
+
+test_that("a likelihood that is far from zero does not stop the members early", {
+  by_squares <- rmse(predict(quick(y ~ ., train), new), new$y)
+  for (objective in c("count:poisson", "reg:tweedie")) {
+    fit <- quick(train[1:4], train$y + 100, objective = objective)
+    expect_lt(rmse(predict(fit, new) - 100, new$y), 1.05 * by_squares)
   }
 })
 
