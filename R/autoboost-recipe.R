@@ -1,4 +1,4 @@
-# What autoboost() fits. Every rule here looks only at the effort, the size of the table and the scale of its labels.
+# What autoboost() fits. Its rules look only at the effort, the table's size, the objective and the labels' scale.
 
 # `folds` is how many models of each member are bagged, `pace` multiplies the learning rates, `rounds` is the most for
 # one model, and `features` is how many derived features a fold keeps.
@@ -51,20 +51,28 @@ choose_recipe <- function(effort, rows, outputs, has_classes) {
   recipe
 }
 
-# The recipe suits hessians near 1. Two objectives have far smaller ones where labels are large, and would never split.
-# Returns a function that mends a member's parameters for the labels in `info`.
-new_label_scaler <- function(objective, info) {
+# What some objectives need of every member, given the user's `params` and the rows' `info`.
+objective_needs <- function(params, info) {
   labels <- info[["label"]][(info[["weight"]] %||% 1) > 0]
-  if (length(labels) == 0 || !objective %in% c("reg:pseudohubererror", "reg:squaredlogerror")) return(identity)
-  if (objective == "reg:pseudohubererror") {
-    slope <- spread_of(labels) / 10
-    return(function(params) c(params, huber_slope = slope))
-  }
+  if (length(labels) == 0) return(list())
+  # A leaf needs about two rows beyond its quantile: 4 in all for the median, and 20 for the first decile.
+  rows_for <- function(alpha) list(min_child_weight = max(1, min(2 / min(alpha, 1 - alpha), length(labels) / 20)))
+  switch(params$objective,
+    "reg:absoluteerror" = rows_for(0.5),
+    "reg:quantileerror" = rows_for(params$quantile_alpha),
+    "reg:pseudohubererror" = list(huber_slope = spread_of(labels) / 10), # or large labels would have tiny hessians
+    "reg:squaredlogerror" = squared_log_needs(labels),
+    list()
+  )
+}
+
+# Its hessians shrink with the square of the labels, so the limits on them must too.
+squared_log_needs <- function(labels) {
   hessian <- 1 / (1 + max(stats::median(labels), 0))^2
   # The objective allows no hessian below 1e-6, and has next to none for a label far below its prediction. So steps fall
   # short of large labels, and overshoot those that are many times apart.
   if (hessian < 1e-6 || 1 + max(labels) > 20 * (1 + min(labels))) {
     caution("Squared log error learns poorly from labels that are large or far apart.", i = paste0(fit_logs, "."))
   }
-  function(params) replace(params, c("lambda", "min_child_weight"), c(params$lambda %||% 1, 1) * hessian)
+  list(lambda = hessian, min_child_weight = hessian)
 }

@@ -106,9 +106,9 @@ fit_blend <- function(task, effort, for_xgboost) {
   recipe <- choose_recipe(effort, nrow(all), outputs, task$response$kind == "classes")
   classes <- if (!is.null(task$response$levels)) all$state$info[["label"]]
   folds <- make_folds(task$rows$folds, nrow(all), classes, recipe$parts, recipe$folds, task$params$seed)
-  scale_to_labels <- new_label_scaler(task$params$objective, all$state$info)
+  needs <- objective_needs(suppressWarnings(resolve_params(task$params)), all$state$info)
   settings_for <- function(own, number) {
-    params <- utils::modifyList(c(scale_to_labels(own), target_statistics = TRUE), task$params)
+    params <- Reduce(utils::modifyList, list(own, needs, list(target_statistics = TRUE), task$params))
     suppressWarnings(resolve_params(replace(params, "seed", task$params$seed %% 2^31 + 1000 * number)))
   }
   settings <- Map(settings_for, recipe$members, seq_along(recipe$members))

@@ -102,6 +102,19 @@ test_that("quantiles have the right share of held-out and of new rows below them
   expect_equal(weighted.mean(below, weights), 0.3, tolerance = 0.01)
 })
 
+test_that("a leaf has rows enough for its quantile, so a few wild labels do not reach a median", {
+  wild <- replace(train$y, 1:15, 1e4)
+  expect_lt(rmse(predict(quick(train[1:4], wild, objective = "reg:absoluteerror"), new), new$y), 0.8)
+
+  least_rows <- function(rows, ...) {
+    fit <- quick(train[rows, 1:4], train$y[rows], objective = "reg:quantileerror", quantile_alpha = c(0.5, 0.9), ...)
+    min(xgb.model.dt.tree(fit)$Cover)
+  }
+  expect_equal(least_rows(1:1500), 20, tolerance = 0.1)
+  expect_equal(least_rows(1:200), 10)
+  expect_equal(least_rows(1:200, min_child_weight = 2), 2)
+})
+
 test_that("Huber and squared log error learn from large labels, or say what would", {
   learns <- function(y, ...) cor(predict(quick(train[1:4], y, ...), new), new$y)
   for (scale in c(1e-6, 1e3, 1e8)) expect_gt(learns(train$y * scale, objective = "reg:pseudohubererror"), 0.85)
