@@ -34,7 +34,8 @@ for (name in names(model_kinds)) {
     theirs <- xgboost::xgb.train(case$params, case$make(xgboost::xgb.DMatrix), 3)
     ours <- xgb.load.raw(xgboost::xgb.save.raw(theirs))
     expect_same_results(ours, theirs, case$new_x, explains)
-    more <- xgb.train(case$params, case$make(xgb.DMatrix), 1, xgb_model = ours)
+    train_on <- function() xgb.train(case$params, case$make(xgb.DMatrix), 1, xgb_model = ours)
+    more <- suppressWarnings(train_on(), classes = "histboost_doubtful_codes") # the levels are not in sorted order
     expect_same_results(more, xgboost::xgb.load.raw(xgb.save.raw(more)), case$new_x, explains = FALSE)
   })
 }
