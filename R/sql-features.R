@@ -50,11 +50,16 @@ sql_derived <- function(feature) {
     branches <- paste(sprintf("WHEN %.0f THEN %s", feature$keys, sql_number(feature$values)), collapse = " ")
     return(sql_double(paste("CASE", key, branches, "ELSE 0 END")))
   }
+  # Arithmetic on an infinity has no finite result, and so is missing. Only dividing by one gives a number, which is 0.
   inputs <- sql_double(inputs)
+  is_infinite <- sprintf("ABS(%s) >= 1.79e308", inputs)
+  finite <- sprintf("CASE WHEN %s THEN NULL ELSE %s END", is_infinite, inputs)
   switch(feature$kind,
-    sum = paste(sql_number(feature$values), "*", inputs, collapse = " + "),
-    product = paste(inputs, collapse = " * "),
-    ratio = sprintf("%s / NULLIF(%s, 0)", inputs[[1]], inputs[[2]])
+    sum = paste(sql_number(feature$values), "*", finite, collapse = " + "),
+    product = paste(finite, collapse = " * "),
+    ratio = sprintf(
+      "CASE WHEN %1$s THEN 0 * %2$s ELSE %2$s / NULLIF(%3$s, 0) END", is_infinite[[2]], finite[[1]], inputs[[2]]
+    )
   )
 }
 

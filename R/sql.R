@@ -146,6 +146,8 @@ sql_tests <- function(nodes, at, child) {
   feature <- paste0("f", nodes$feature[at])
   takes_missing <- child == nodes$missing[at]
   tests <- paste(feature, ifelse(child == nodes$left[at], "<", ">="), sql_number(nodes$threshold[at]))
+  lowest <- which(nodes$threshold[at] == -Inf) # which SQL cannot write, and which even -Inf is not below
+  tests[lowest] <- ifelse(child == nodes$left[at], "1 = 0", paste(feature, "IS NOT NULL"))[lowest]
   sets <- which(is.na(nodes$threshold[at]))
   codes <- vapply(nodes$codes[at[sets]], function(codes) toString(c(codes, if (length(codes) == 0) -1)), "")
   tests[sets] <- sprintf("%s %s (%s)", feature[sets], ifelse(takes_missing[sets], "NOT IN", "IN"), codes)

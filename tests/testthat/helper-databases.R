@@ -18,7 +18,8 @@ databases <- list(
     if (is_root) callr::run("chown", c("postgres", folder))
     run <- function(program, ...) {
       command <- c(if (is_root) c("runuser", "-u", "postgres", "--"), file.path(dirname(programs), program), ...)
-      callr::run(command[[1]], command[-1], wd = folder, stdout = NULL, stderr = NULL)
+      unsanitized <- c("current", LD_PRELOAD = "") # the server hangs under AddressSanitizer
+      callr::run(command[[1]], command[-1], wd = folder, env = unsanitized, stdout = NULL, stderr = NULL)
     }
     run("initdb", "-D", "data", "-U", "tester", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
     options <- paste("-c listen_addresses= -c jit=off -c timezone=UTC -k", folder)

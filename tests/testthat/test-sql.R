@@ -53,6 +53,30 @@ for (name in names(databases)) {
   })
 }
 
+ratios <- data.frame(a = (sample(999, 900) - 500.5) / 256, b = sample(0:4, 900, TRUE), c = sample(99, 900, TRUE) / 64)
+ratios$r <- replace(ratios$a / ratios$b, 1:90, NA)
+ratios$y <- with(ratios, ifelse(is.na(r), 3, c * tanh(r) + is.infinite(r)) + c * log(b + 0.2))
+with_infinities <- list(
+  column = histboost(y ~ c + r, ratios, nrounds = 30), exact = histboost(y ~ r, ratios, tree_method = "exact"),
+  derived = autoboost(y ~ a + c + r, ratios, folds = 2), terms = autoboost(y ~ c + I(a / b) + log(b), ratios, folds = 2)
+)
+
+for (name in names(databases)) {
+  test_that(paste("infinities, and features that are derived from them, are as in R in", name), {
+    con <- databases[[name]](environment())
+    # Some drivers write no infinity, so the database makes them.
+    DBI::dbWriteTable(con, "parts", cbind(ratios[1:3], id = 1:900), row.names = FALSE)
+    infinity <- if (name == "SQLite") "9e999" else "CAST('Infinity' AS DOUBLE PRECISION)"
+    r <- sprintf("CASE WHEN id <= 90 THEN NULL WHEN b > 0 THEN a / b WHEN a > 0 THEN %1$s ELSE -%1$s END", infinity)
+    table <- DBI::SQL(sprintf("(SELECT *, %s AS r FROM parts) AS whole", r))
+    for (kind in names(with_infinities)) {
+      found <- DBI::dbGetQuery(con, histboost_sql(with_infinities[[kind]], con, table, keep = "id"))
+      expected <- unname(predict(with_infinities[[kind]], ratios))
+      expect_equal(found$prediction[order(found$id)], expected, tolerance = 1e-9, label = kind)
+    }
+  })
+}
+
 test_that("what has no SQL is refused by name", {
   con <- databases$SQLite(environment())
   DBI::dbWriteTable(con, "new", new)
