@@ -17,26 +17,46 @@ sql_feature <- function(f, state, source) {
   text <- state$formula$features[f]
   term <- if (is.null(text)) as.name(schema$names[[f]]) else str2lang(text)
   value <- sql_term(term, source, schema$names[[f]])
-  if (has_labels(schema$kinds[[f]])) return(sql_codes(value, schema$levels[[f]], source))
+  if (has_labels(schema$kinds[[f]])) return(sql_codes(value, schema$levels[[f]], source, schema$names[[f]]))
   if (value$is_text && schema$kinds[[f]] %in% c("date", "time")) {
     pattern <- "EXTRACT(EPOCH FROM CAST(%s AS TIMESTAMP))"
     if (source$is_sqlite) pattern <- "ROUND((JULIANDAY(%s) - 2440587.5) * 86400, 3)"
     return(paste(sql_double(sprintf(pattern, value$sql)), if (schema$kinds[[f]] == "date") "/ 86400"))
   }
-  if (value$is_text) {
-    fail("Column {.var {schema$names[[f]]}} of {.arg table} is text, but in the training data it is
-          {kind_nouns[[schema$kinds[[f]]]]}.")
-  }
+  check_sql_kind(value, schema, f, source)
   sql <- if (is.null(state[["missing"]])) value$sql else sprintf("NULLIF(%s, %s)", value$sql, sql_number(state$missing))
   last <- schema[["last_codes"]][f] %||% NA
   if (is.na(last)) sql else sprintf("CASE WHEN %1$s > %2$d THEN %2$d ELSE %1$s END", sql, last)
 }
 
-# A column of numbers is matched to the labels by value.
-sql_codes <- function(value, labels, source) {
+# As in R, numbers, dates, date-times and time differences do not stand for one another. But SQLite has only the first.
+check_sql_kind <- function(value, schema, f, source) {
+  wanted <- schema$kinds[[f]]
+  refuse <- function(noun) {
+    fail("Column {.var {schema$names[[f]]}} of {.arg table} is {noun}, but in the training data it is
+          {kind_nouns[[wanted]]}.")
+  }
+  if (value$is_text) refuse("text")
+  if (source$is_sqlite && wanted == "duration") {
+    caution("SQLite keeps no unit for {.var {schema$names[[f]]}}, so its numbers are taken as seconds.")
+  }
+  found <- value[["kind"]] %||% wanted
+  is_alike <- found == wanted || found == "number" && wanted == "code" || is_imported(schema)
+  if (!is_alike) refuse(kind_nouns[[found]])
+}
+
+# A column of numbers or of dates is matched to the labels by value.
+sql_codes <- function(value, labels, source, name) {
   known <- which(!is.na(labels))
-  keys <- sql_literal(if (value$is_text) labels[known] else parse_numbers(labels[known]), source)
-  branches <- paste(sprintf("WHEN %s THEN %d", c("NULL", keys), c(0L, known - 1L)), collapse = " ")
+  keys <- labels[known]
+  if (!value$is_text) {
+    days <- as.double(as.Date(replace(keys, nchar(keys) != 10, NA), "%F"))
+    keys <- data.table::fcoalesce(parse_numbers(keys), days)
+    if (length(keys) > 0 && all(is.na(keys))) {
+      caution("{.var {name}} is not text in {.arg table}, so it matches none of its levels and counts as missing.")
+    }
+  }
+  branches <- paste(sprintf("WHEN %s THEN %d", c("NULL", sql_literal(keys, source)), c(0L, known - 1L)), collapse = " ")
   sql <- paste("CASE", value$sql, branches, "END")
   if (!anyNA(labels)) return(sql)
   sprintf("CASE WHEN %s IS NULL THEN %d ELSE %s END", value$sql, match(NA, labels) - 1L, sql)
@@ -82,7 +102,8 @@ sql_literal <- function(x, source) {
   if (is.character(x)) as.character(DBI::dbQuoteString(source$con, x)) else sql_number(x)
 }
 
-# A column as R would have it: text, or else a number, which for a date is days and for a time is seconds.
+# A column as R would have it: text, or else a number, which for a date is days and for a time is seconds. A number has
+# its `kind`, if the database tells that.
 sql_column <- function(name, source) {
   sql <- sql_name(name, source)
   column <- source$columns[[name]]
@@ -91,7 +112,8 @@ sql_column <- function(name, source) {
   if (is.logical(column)) sql <- sprintf("CAST(%s AS INTEGER)", sql)
   if (inherits(column, c("Date", "POSIXt", "difftime"))) sql <- sprintf("EXTRACT(EPOCH FROM %s)", sql)
   sql <- sprintf("NULLIF(%s, %s)", sql_double(sql), sql_double("'NaN'"))
-  list(sql = if (inherits(column, "Date")) sprintf("(%s / 86400)", sql) else sql, is_text = FALSE)
+  if (inherits(column, "Date")) sql <- sprintf("(%s / 86400)", sql)
+  list(sql = sql, is_text = FALSE, kind = if (!is.logical(column)) kind_of(column))
 }
 
 # Patterns for functions of numbers, by name and number of arguments. Logicals are 0 and 1. Where R would give an
@@ -119,7 +141,7 @@ sql_patterns <- local({
   )
 })
 
-# Returns a term's `sql`, and whether it `is_text`. `title` is the whole term, for messages.
+# Returns a term's `sql`, whether it `is_text`, and its `value` if it is constant. `title` names it in messages.
 sql_term <- function(term, source, title) {
   refuse <- function() {
     fail("The term {.code {title}} has no SQL.", i = "Make it a column of the data and of the table.")
@@ -128,7 +150,8 @@ sql_term <- function(term, source, title) {
   constant <- function(code) attempt(eval(code, formula_functions())) %||% refuse()
   if (length(all.vars(term)) == 0) {
     value <- constant(term)
-    return(if (length(value) == 1) list(sql = sql_literal(value, source), is_text = is.character(value)) else refuse())
+    if (length(value) != 1) refuse()
+    return(list(sql = sql_literal(value, source), is_text = is.character(value), value = value))
   }
   name <- if (is.name(term[[1]])) as.character(term[[1]]) else refuse()
   inner <- function(i) sql_term(term[[i + 1]], source, title)
@@ -140,9 +163,16 @@ sql_call <- function(name, term, inner, source) {
   pattern <- gsub("LN(", source$ln, unname(sql_patterns[paste(name, length(term) - 1)]), fixed = TRUE)
   if (is.na(pattern) || any(nzchar(names(term)))) return(NULL)
   parts <- lapply(seq_along(term[-1]), inner)
-  has_text <- any(vapply(parts, `[[`, NA, "is_text"))
-  if (has_text && !name %in% c("==", "!=", "is.na", "ifelse")) return(NULL)
-  list(sql = do.call(sprintf, c(pattern, lapply(parts, `[[`, "sql"))), is_text = name == "ifelse" && has_text)
+  sql <- lapply(parts, `[[`, "sql")
+  texts <- which(vapply(parts, `[[`, NA, "is_text"))
+  # Text may be only in these arguments. R then makes text of the rest of them, which a database would spell otherwise.
+  alike <- switch(name, "==" = , "!=" = 1:2, is.na = 1, ifelse = 2:3)
+  if (!all(texts %in% alike)) return(NULL)
+  for (i in if (length(texts) > 0) setdiff(alike, texts)) {
+    if (is.null(parts[[i]][["value"]])) return(NULL)
+    sql[[i]] <- sql_literal(as.character(parts[[i]]$value), source)
+  }
+  list(sql = do.call(sprintf, c(pattern, sql)), is_text = name == "ifelse" && length(texts) > 0)
 }
 
 # The functions that pass their argument through, or whose other arguments are constants. NULL for any other.
@@ -156,13 +186,16 @@ sql_special <- function(name, term, inner, constant, source) {
       "((%s - %s) / %s)", inner(1)$sql, sql_number(constant(term$center)),
       sql_number(if (isFALSE(term$scale)) 1 else constant(term$scale))
     )),
-    "%in%" = {
-      items <- constant(term[[3]])
-      test <- sprintf("%s IN (%s)", inner(1)$sql, toString(sql_literal(items, source)))
-      number(sprintf("CASE WHEN %s THEN 1 WHEN %s IS NULL THEN %d ELSE 0 END", test, inner(1)$sql, anyNA(items)))
-    },
+    "%in%" = sql_in(inner(1), constant(term[[3]]), source),
     cut = sql_cut(match.call(cut.default, term), inner(1)$sql, constant, source)
   )
+}
+
+sql_in <- function(x, items, source) {
+  if (!x$is_text && is_text(items)) return(NULL)
+  listed <- toString(c("NULL", sql_literal(if (x$is_text) as.character(items) else items, source)))
+  sql <- sprintf("CASE WHEN %1$s IN (%2$s) THEN 1 WHEN %1$s IS NULL THEN %3$d ELSE 0 END", x$sql, listed, anyNA(items))
+  list(sql = sql, is_text = FALSE)
 }
 
 sql_cut <- function(call, x, constant, source) {

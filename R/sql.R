@@ -4,7 +4,8 @@
 #' not come to R. It has been tested in SQLite, DuckDB and PostgreSQL.
 #'
 #' `NULL` and levels that training did not see are missing values, as in R. Dates and times may be of the database's own
-#' types, or text in ISO 8601 and UTC; in SQLite they may also be numbers as R stores them.
+#' types, or text in ISO 8601 and UTC; in SQLite they may also be numbers as R stores them, and a time difference must
+#' be in seconds.
 #'
 #' A formula's terms may use arithmetic, comparisons, `&`, `|`, `!`, `%in%`, `I()`, `ifelse()`, `is.na()`, `log()` and
 #' its kin, `exp()`, `sqrt()`, `abs()`, `floor()`, `ceiling()`, `pmin()`, `pmax()`, `scale()`, `cut()`, `factor()` and

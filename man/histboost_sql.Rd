@@ -27,7 +27,8 @@ not come to R. It has been tested in SQLite, DuckDB and PostgreSQL.
 }
 \details{
 \code{NULL} and levels that training did not see are missing values, as in R. Dates and times may be of the database's own
-types, or text in ISO 8601 and UTC; in SQLite they may also be numbers as R stores them.
+types, or text in ISO 8601 and UTC; in SQLite they may also be numbers as R stores them, and a time difference must
+be in seconds.
 
 A formula's terms may use arithmetic, comparisons, \code{&}, \code{|}, \code{!}, \code{\%in\%}, \code{I()}, \code{ifelse()}, \code{is.na()}, \code{log()} and
 its kin, \code{exp()}, \code{sqrt()}, \code{abs()}, \code{floor()}, \code{ceiling()}, \code{pmin()}, \code{pmax()}, \code{scale()}, \code{cut()}, \code{factor()} and

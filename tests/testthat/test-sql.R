@@ -77,6 +77,36 @@ for (name in names(databases)) {
   })
 }
 
+mixed <- data.frame(
+  shop = sample(c("1", "01", "2", "3"), rows, TRUE), day = as.Date("2024-01-01") + sample(4, rows, TRUE), id = 1:rows
+)
+mixed$y <- with(mixed, (shop == "1") + 2 * (shop == "3") + as.double(day) %% 3)
+
+for (name in names(databases)) {
+  test_that(paste("text meets numbers and dates as in R in", name), {
+    con <- databases[[name]](environment())
+    DBI::dbWriteTable(con, "mixed", mixed, row.names = FALSE)
+    for (term in c("I(shop == 1)", "I(shop %in% 2:3)", "ifelse(id > 9, shop, 3)", "factor(day)")) {
+      model <- histboost(reformulate(term, "y"), mixed, nrounds = 3)
+      found <- DBI::dbGetQuery(con, histboost_sql(model, con, "mixed", keep = "id"))
+      expect_equal(found$prediction[order(found$id)], unname(predict(model, mixed)), label = term)
+    }
+    for (term in c("I(day == '2024-01-03')", "I(shop == id)", "I(id %in% c('1', '2'))")) {
+      model <- histboost(reformulate(term, "y"), mixed, nrounds = 3, min_child_weight = 0)
+      expect_refusal(histboost_sql(model, con, "mixed"), "has no SQL")
+    }
+
+    query_as <- function(...) histboost_sql(histboost(data.frame(...), mixed$y, nrounds = 3), con, "mixed")
+    expect_caution(query_as(id = paste0("x", mixed$shop)), "`id` is not text")
+    if (name == "SQLite") {
+      expect_caution(query_as(id = as.difftime(mixed$id, units = "mins")), "seconds")
+    } else {
+      expect_refusal(query_as(day = as.POSIXct(mixed$day)), "`day` of `table` is a date, but .* a date-time")
+      expect_refusal(query_as(id = mixed$day), "`id` of `table` is a number, but .* a date")
+    }
+  })
+}
+
 test_that("what has no SQL is refused by name", {
   con <- databases$SQLite(environment())
   DBI::dbWriteTable(con, "new", new)
