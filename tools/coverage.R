@@ -4,7 +4,7 @@ Sys.setenv(NOT_CRAN = "true")
 
 # package_coverage() would build the package again, with flags of its own.
 run_tests <- tempfile(fileext = ".R")
-dput(file = run_tests, bquote(testthat::test_dir(
+dput(file = run_tests, bquote(.GlobalEnv$results <- testthat::test_dir(
   "tests/testthat", filter = .(if (length(arguments) > 1) arguments[[2]]), package = "histboost",
   load_package = "installed", reporter = "summary", stop_on_failure = FALSE
 )))
@@ -16,3 +16,4 @@ is_reached <- lines$value > 0
 writeLines(sprintf("R/%s:%d", lines$filename, lines$line)[!is_reached], arguments[[1]])
 files <- c(split(is_reached, lines$filename), list(TOTAL = is_reached))
 writeLines(sprintf("%-40s %5d lines %7.2f%%", names(files), lengths(files), 100 * vapply(files, mean, 0)))
+quit(status = with(as.data.frame(results), as.integer(any(failed > 0 | error))))
