@@ -51,7 +51,7 @@ plot.histboost_booster <- function(x, type = "learning", newdata = data, feature
 as_plain_frame <- function(table, state) {
   if (rlang::is_bare_list(table)) table <- listed_rows(table)$x
   table <- check_plotted_data(table)
-  if (is.data.frame(table)) return(as.data.frame(table))
+  if (is.data.frame(table)) return(as.data.frame(if (is.null(state$formula)) with_flat_columns(table) else table))
   stats::setNames(as.data.frame(as.matrix(table)), colnames(table) %||% shown_names(state$schema))
 }
 
@@ -60,7 +60,10 @@ columns_by_importance <- function(model) {
   names <- names(importance_of(model))
   formula <- model$state$formula
   if (is.null(formula)) return(names)
-  terms <- formula$features[names[names %in% names(formula$features)]]
+  # A term that gives a matrix has features such as `poly(x, 2).1`.
+  labels <- names(formula$features)
+  terms_of <- function(name) if (name %in% labels) name else labels[startsWith(name, paste0(labels, "."))]
+  terms <- formula$features[unlist(lapply(names, terms_of))]
   intersect(c(all.vars(str2expression(terms)), names), formula$inputs)
 }
 
@@ -87,7 +90,9 @@ output_title <- function(model, output) {
 }
 
 plot_partial <- function(model, table, features, output, theirs) {
-  features <- check_features(features %||% utils::head(columns_by_importance(model), 4), table)
+  matrices <- names(Filter(function(column) NCOL(column) > 1, table))
+  features <- check_features(features %||% utils::head(setdiff(columns_by_importance(model), matrices), 4), table)
+  if (any(features %in% matrices)) fail("Column {.var {intersect(features, matrices)}} holds several columns.")
   some <- table[evenly(nrow(table), 300), , drop = FALSE]
   curves <- lapply(rlang::set_names(features), function(name) {
     grid <- partial_grid(table[[name]], name)

@@ -222,12 +222,19 @@ check_plotted_data <- function(data) {
 
 # Adds the features that a formula computes, such as `log(x)`. They go last, so that columns keep their numbers.
 with_formula_features <- function(data, state) {
-  if (is.null(state[["formula"]])) return(data)
-  features <- apply_formula(state, data, NULL)$newdata
+  if (is.null(state[["formula"]])) return(with_flat_columns(data))
+  features <- with_flat_columns(apply_formula(state, data, NULL)$newdata)
+  data <- with_flat_columns(data)
   added <- setdiff(colnames(features), colnames(data))
   if (length(added) == 0) return(data)
   features <- as.list(features)[added]
   new_frame(c(as.data.frame(data), features), row_names = rownames(data) %||% seq_len(nrow(data)))
+}
+
+# Makes each matrix in a data frame, as from poly(), into the columns that a model knows it by.
+with_flat_columns <- function(data) {
+  if (!is.data.frame(data) || !any(vapply(data, is.matrix, NA))) return(data)
+  new_frame(spread_matrices(as.list(data)), row_names = rownames(data))
 }
 
 # The `names` and `width` of the features that have contributions: the model's, or else those of `shap_contrib`.

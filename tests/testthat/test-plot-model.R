@@ -26,6 +26,23 @@ test_that("a waterfall adds up to the row's margin", {
   expect_identical(plot(wide, type = "waterfall", newdata = matrix(0, 1, 30))$label[[11]], "20 other columns")
 })
 
+test_that("a term or a column that is a matrix is drawn too", {
+  table <- data.frame(x = runif(200), z = runif(200))
+  table$pair <- cbind(p = runif(200), q = runif(200))
+  table$y <- 9 * table$x + 3 * table$pair[, "p"] + table$z
+  by_formula <- histboost(y ~ z + pair + poly(x, 2), table, nrounds = 30)
+  expect_identical(plot(by_formula, type = "permutation", newdata = table)$Feature, c("x", "pair", "z"))
+  expect_identical(unique(plot(by_formula, type = "partial", newdata = table)$feature), c("x", "z"))
+  expect_refusal(plot(by_formula, type = "partial", newdata = table, features = "pair"), "`pair` holds several")
+  by_table <- histboost(table[1:3], table$y, nrounds = 30)
+  expect_identical(unique(plot(by_table, type = "partial", newdata = table)$feature)[1:2], c("x", "pair.p"))
+  for (fit in list(by_formula, by_table)) {
+    expect_match(plot(fit, type = "waterfall", newdata = table)$label, "^pair.p = ", all = FALSE)
+    drawn <- xgb.plot.shap(table, model = fit, features = "pair.p", plot = FALSE)
+    expect_equal(drawn$data[, "pair.p"], table$pair[, "p"], ignore_attr = TRUE)
+  }
+})
+
 test_that("calibration sets actual against expected", {
   drawn <- plot(model, type = "calibration", newdata = new)
   expect_equal(weighted.mean(drawn$actual, drawn$rows), mean(new$y))
