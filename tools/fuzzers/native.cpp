@@ -108,7 +108,7 @@ void fuzz_libsvm(std::string_view input) {
 
   const std::string text = write_libsvm(*rows);
   const LibsvmRows again = parse_libsvm(text, IndexBase::zero);
-  expect(again.width == rows->width && write_libsvm(again) == text, "rows that are written are read back");
+  expect(again.n_features == rows->n_features && write_libsvm(again) == text, "rows that are written are read back");
 }
 
 Cuts take_cuts(FuzzedDataProvider& input) {
