@@ -3,14 +3,18 @@
 check_learnt <- function(state, data) {
   if (is_linear(state)) return(invisible())
   forest <- state$forest
-  if (all(forest$size == 1)) caution("No tree has a split, so the model is a constant.", i = why_no_split(state, data))
+  if (all(forest$size == 1)) {
+    cause <- why_no_split(state, data)
+    caution("No tree has a split, so the model is a constant.", i = cause, class = "histboost_poor_fit")
+  }
   # Far from the labels this loss has next to no curvature, so a Newton step can land further away than it started.
   labels <- data$info[["label"]]
   if (state$params$objective != "reg:pseudohubererror" || length(labels) == 0 || has_offset(data)) return(invisible())
   if (max(abs(forest$value[forest$left < 0])) > 2 * diff(range(labels, state$start))) {
     caution(
       "The fit has overshot: some leaves are far larger than the whole range of the labels.",
-      i = "Set {.arg huber_slope} near the size of a typical error, or limit steps with {.arg max_delta_step}."
+      i = "Set {.arg huber_slope} near the size of a typical error, or limit steps with {.arg max_delta_step}.",
+      class = "histboost_poor_fit"
     )
   }
 }

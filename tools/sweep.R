@@ -12,7 +12,9 @@ options(warn = 2)
 is_sound <- function(seed) {
   cat(sprintf("%.0f: ", seed)) # first, in case of a crash
   as_fault <- function(fault) list(digest = "stopped", faults = conditionMessage(fault))
-  outcome <- tryCatch(helpers$sweep_one(seed, arguments[[3]]), error = as_fault)
+  # Random parameters often leave nothing to learn.
+  sweep <- function() suppressWarnings(helpers$sweep_one(seed, arguments[[3]]), classes = "histboost_poor_fit")
+  outcome <- tryCatch(sweep(), error = as_fault)
   writeLines(c(paste(outcome$digest, outcome$shape), sprintf("  FAULT %s", outcome$faults)))
   length(outcome$faults) == 0
 }
