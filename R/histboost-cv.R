@@ -47,7 +47,10 @@ histboost_cv <- function(formula, data = NULL, folds = 5L, nrounds = 100L, early
   held_out$omitted <- rows$omitted
   result$cv_predict <- NULL
   result$call <- lasting_call(match.call(), "histboost_cv")
-  result$state <- list(params = states[[1]]$params, response = task$response, held_out = held_out)
+  result$state <- list(
+    params = states[[1]]$params, response = task$response, held_out = held_out, formula = rows[["formula"]],
+    formula_env = rows$formula_env
+  )
   `class<-`(result, c("histboost_folds", class(result)))
 }
 

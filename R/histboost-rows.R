@@ -35,6 +35,9 @@ row_parts <- function(rows) {
 }
 
 keep_rows <- function(rows, kept) {
+  # Listed folds number the rows as they were given. A number that is no row stays, to be refused.
+  renumber <- function(at) if (is.numeric(at)) c(which(kept %in% at), setdiff(at, seq_len(NROW(rows$x)))) else at
+  if (rlang::is_bare_list(rows$folds)) rows$folds <- rapply(rows$folds, renumber, how = "replace")
   for (field in row_parts(rows)) rows[[field]] <- take_rows(rows[[field]], kept)
   if (is.factor(rows$y)) rows$y <- droplevels(rows$y)
   rows

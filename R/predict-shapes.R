@@ -8,7 +8,7 @@
 #' @param type What to predict:
 #'   - `"response"`: values on the scale of the response. For two classes, the probability of the second. The quantiles
 #'     of each row are sorted, so that they never cross.
-#'   - `"raw"`: the margins, such as log-odds.
+#'   - `"raw"`, or `"link"` as for [glm()][stats::glm]: the margins, such as log-odds.
 #'   - `"class"`: the likeliest class, as a factor.
 #'   - `"prob"`: a column for each class, with its probability.
 #'   - `"survival"`: for a `Surv` response, the chance of no event up to each of `times`.
@@ -75,6 +75,7 @@ predict.histboost <- function(object, newdata, type = "response", base_margin = 
 
 predict_type <- function(object, newdata, type, base_margin, range, ...) {
   types <- c("response", "raw", "class", "prob", "leaf", "contrib", "interaction")
+  if (identical(type, "link")) type <- "raw"
   type <- check_choice(if (is.character(type)) type[1] else type, "type", types)
   predict_with <- function(...) {
     predict.histboost_booster(object, newdata, base_margin = base_margin, iterationrange = range, ...)

@@ -2,9 +2,10 @@
 #'
 #' Methods for the generics that broom and tidymodels use.
 #'
-#' @param x A model from [histboost()] or [autoboost()]. `tidy()` and `glance()` take any model, and a result of
-#'   [histboost_cv()].
-#' @param newdata,data The rows to predict, under either name.
+#' @param x A model from [histboost()] or [autoboost()], or a result of [histboost_cv()]. `tidy()` and `glance()` take
+#'   any model.
+#' @param newdata,data The rows to predict, under either name. For a cross-validation they are the rows that it was
+#'   made from, which get their held-out predictions.
 #' @param ... For `augment()`, arguments of [predict()][predict.histboost], such as `interval`.
 #' @return A tibble, or a data frame if tibble is not installed.
 #' * `tidy()`: each column's importance as a `term`; a linear model's coefficients; or a cross-validation's mean
@@ -63,10 +64,25 @@ glance.histboost_folds <- function(x, ...) {
 #' @exportS3Method generics::augment
 augment.histboost <- function(x, newdata = data, ..., data = NULL) {
   if (is.null(newdata)) fail_without_newdata()
-  values <- predict(x, newdata, ...)
-  levels <- x$state$response$levels
-  added <- if (!is.null(levels) && ...length() == 0) {
-    c(list(.pred_class = likeliest_class(values, levels)), named_columns(by_class(values, x$state), ".pred_"))
+  with_predictions(newdata, predict(x, newdata, ...), x$state, list(...))
+}
+
+#' @exportS3Method generics::augment
+augment.histboost_folds <- function(x, newdata = data, ..., data = NULL) {
+  values <- fitted(x, ...)
+  if (NROW(newdata) != NROW(values)) {
+    fail("{.arg data} must be the {NROW(values)} rows that were cross-validated, but has {NROW(newdata)}.")
+  }
+  with_predictions(newdata, values, x$state, list(...))
+}
+
+# nolint end
+
+# `dots` are the arguments that the `values` were predicted with.
+with_predictions <- function(newdata, values, state, dots) {
+  levels <- state$response$levels
+  added <- if (!is.null(levels) && length(dots) == 0) {
+    c(list(.pred_class = likeliest_class(values, levels)), named_columns(by_class(values, state), ".pred_"))
   } else if (identical(colnames(values), c("fit", "lwr", "upr"))) {
     stats::setNames(named_columns(values, ""), c(".fitted", ".lower", ".upper"))
   } else if (is.matrix(values)) {
@@ -74,11 +90,9 @@ augment.histboost <- function(x, newdata = data, ..., data = NULL) {
   } else {
     list(.fitted = values)
   }
-  if (is.null(list(...)[["type"]])) added$.resid <- residuals_of(x$state, newdata, added[[".fitted"]])
+  if (is.null(dots[["type"]])) added$.resid <- residuals_of(state, newdata, added[[".fitted"]])
   as_tidy(c(as.data.frame(newdata), added))
 }
-
-# nolint end
 
 named_columns <- function(values, prefix) {
   columns <- lapply(seq_len(ncol(values)), function(j) values[, j])

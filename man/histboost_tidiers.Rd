@@ -14,12 +14,13 @@ glance.histboost_booster(x, ...)
 augment.histboost(x, newdata = data, ..., data = NULL)
 }
 \arguments{
-\item{x}{A model from \code{\link[=histboost]{histboost()}} or \code{\link[=autoboost]{autoboost()}}. \code{tidy()} and \code{glance()} take any model, and a result of
-\code{\link[=histboost_cv]{histboost_cv()}}.}
+\item{x}{A model from \code{\link[=histboost]{histboost()}} or \code{\link[=autoboost]{autoboost()}}, or a result of \code{\link[=histboost_cv]{histboost_cv()}}. \code{tidy()} and \code{glance()} take
+any model.}
 
 \item{...}{For \code{augment()}, arguments of \link[=predict.histboost]{predict()}, such as \code{interval}.}
 
-\item{newdata, data}{The rows to predict, under either name.}
+\item{newdata, data}{The rows to predict, under either name. For a cross-validation they are the rows that it was
+made from, which get their held-out predictions.}
 }
 \value{
 A tibble, or a data frame if tibble is not installed.

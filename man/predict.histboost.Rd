@@ -27,7 +27,7 @@
 \itemize{
 \item \code{"response"}: values on the scale of the response. For two classes, the probability of the second. The quantiles
 of each row are sorted, so that they never cross.
-\item \code{"raw"}: the margins, such as log-odds.
+\item \code{"raw"}, or \code{"link"} as for \link[stats:glm]{glm()}: the margins, such as log-odds.
 \item \code{"class"}: the likeliest class, as a factor.
 \item \code{"prob"}: a column for each class, with its probability.
 \item \code{"survival"}: for a \code{Surv} response, the chance of no event up to each of \code{times}.

@@ -96,4 +96,25 @@ test_that("tidy(), glance() and augment() describe a model", {
   cv <- histboost_cv(mpg ~ ., mtcars, nrounds = 3)
   expect_identical(generics::glance(cv)$score, cv$state$held_out$score)
   expect_identical(generics::tidy(cv)$iter, 1:3)
+  rows <- generics::augment(cv, mtcars)
+  expect_identical(rows$.fitted, fitted(cv))
+  expect_equal(rows$.fitted + rows$.resid, mtcars$mpg)
+  expect_refusal(generics::augment(cv, mtcars[1:3, ]), "the 32 rows")
+  in_time <- histboost_cv(Species ~ ., iris[order(iris$Sepal.Width), ], folds = "time", nrounds = 3)
+  expect_identical(generics::augment(in_time, iris)$.pred_class, fitted(in_time, type = "class"))
+})
+
+test_that("listed folds number the rows as they were given, whatever is left out", {
+  held_out <- function(...) fitted(histboost_cv(mpg ~ wt, ..., nrounds = 3))
+  folds <- list(1:10, list(train = 1:20, test = 25:32))
+  alone <- held_out(mtcars[-(1:4), ], folds = list(1:6, list(train = 1:16, test = 21:28)))
+  expect_identical(held_out(mtcars, folds = folds, subset = 5:32), alone)
+  gappy <- transform(mtcars, wt = replace(wt, 1:4, NA))
+  expect_identical(held_out(gappy, folds = folds, na.action = na.exclude), c(rep(NA, 4), alone))
+  expect_refusal(held_out(mtcars, folds = list(1:10, 30:33), subset = 5:32), "`folds`")
+})
+
+test_that("the margin is also called the link", {
+  model <- few(carb ~ wt, mtcars, family = poisson)
+  expect_equal(predict(model, mtcars, type = "link"), log(predict(model, mtcars)))
 })
