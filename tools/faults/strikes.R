@@ -36,7 +36,10 @@ with_memory_cap <- function(bytes, code) {
 }
 
 # R's regular expressions crash where a small allocation fails. So the heap is left with holes, which serve only those.
+# The stack cannot grow under the cap either, so it is grown beforehand.
 starve <- function(stage, bytes) {
+  descend <- function() descend()
+  try(descend(), silent = TRUE)
   walls <- lapply(1:1500, function(i) raw(16000))[c(FALSE, FALSE, TRUE)]
   on.exit(rm(walls))
   gc()
