@@ -51,6 +51,10 @@ training_stages <- function(tour) {
     folds = function() {
       whole <- xgb.DMatrix(tour$x, label = tour$y)
       xgb.cv(list(nthread = 2, seed = 1), whole, 2, folds = folds, prediction = TRUE, verbose = FALSE)$cv_predict
+    },
+    blending = function() {
+      some <- utils::head(seq_along(tour$y), 3000)
+      forest_of(autoboost(tour$x[some, ], tour$y[some], effort = "quick", folds = 2, nthreads = 2, eta = 0.5))
     }
   )
 }
