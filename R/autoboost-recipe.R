@@ -56,7 +56,8 @@ objective_needs <- function(params, info) {
   labels <- info[["label"]][(info[["weight"]] %||% 1) > 0]
   if (length(labels) == 0) return(list())
   # A leaf needs about two rows beyond its quantile: 4 in all for the median, and 20 for the first decile.
-  rows_for <- function(alpha) list(min_child_weight = max(1, min(2 / min(alpha, 1 - alpha), length(labels) / 20)))
+  most <- max(1, length(labels) / 20)
+  rows_for <- function(alpha) list(min_child_weight = min(2 / min(alpha, 1 - alpha, 0.5), most))
   switch(params$objective,
     "reg:absoluteerror" = rows_for(0.5),
     "reg:quantileerror" = rows_for(params$quantile_alpha),

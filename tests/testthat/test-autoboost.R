@@ -200,6 +200,7 @@ test_that("bad arguments are refused by name", {
   expect_refusal(autoboost(train[1:4]), "response")
   expect_refusal(autoboost(y ~ ., train, effort = "most"), "`effort`")
   expect_refusal(quick(y ~ ., train, nrounds = 5), "chooses `nrounds`")
+  expect_no_warning(expect_refusal(quick(y ~ ., train, objective = "reg:quantileerror"), "`quantile_alpha`"))
   expect_refusal(quick(y ~ ., train, max_dept = 5), "max_depth")
   for (folds in list(1, 1:3, rep(1, 1500), c(NA, 2:1500), list(), list(1:9, 9:20), list(0), list(1:1500), "day")) {
     expect_refusal(rlang::inject(quick(y ~ ., train, folds = !!folds)), "`folds`")
