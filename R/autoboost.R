@@ -16,6 +16,8 @@
 #' | A date or time for each row, or `"time"` if rows are in order | Each of the last four tenths, after all before it |
 #' | A list | Each element's row numbers; or its `test` rows, after training on its `train` rows |
 #'
+#' Row numbers are those of the whole table, before `subset` or `na.action` leaves any out.
+#'
 #' If some fold does not train on all its other rows, as with times, the members are then fitted again to all the rows.
 #' Beyond 100,000 rows, fewer folds are fitted unless you give their number, and some rows are never held out.
 #'

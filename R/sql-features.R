@@ -181,7 +181,8 @@ sql_special <- function(name, term, inner, constant, source) {
   switch(name,
     "(" = , I = , as.factor = , as.character = inner(1),
     factor = , ordered = if (all(rlang::names2(term)[-(1:2)] == "levels")) inner(1),
-    as.numeric = , as.double = if (!inner(1)$is_text && !rlang::is_call(term[[2]], c("factor", "cut"))) inner(1),
+    as.numeric = ,
+    as.double = if (!inner(1)$is_text && !rlang::is_call(term[[2]], c("factor", "cut"))) number(inner(1)$sql),
     scale = number(sprintf(
       "((%s - %s) / %s)", inner(1)$sql, sql_number(constant(term$center)),
       sql_number(if (isFALSE(term$scale)) 1 else constant(term$scale))

@@ -101,6 +101,8 @@ The held-out score is honest only if the held-out rows are as new to the model a
 }
 
 
+Row numbers are those of the whole table, before \code{subset} or \code{na.action} leaves any out.
+
 If some fold does not train on all its other rows, as with times, the members are then fitted again to all the rows.
 Beyond 100,000 rows, fewer folds are fitted unless you give their number, and some rows are never held out.
 }

@@ -86,7 +86,7 @@ for (name in names(databases)) {
   test_that(paste("text meets numbers and dates as in R in", name), {
     con <- databases[[name]](environment())
     DBI::dbWriteTable(con, "mixed", mixed, row.names = FALSE)
-    for (term in c("I(shop == 1)", "I(shop %in% 2:3)", "ifelse(id > 9, shop, 3)", "factor(day)")) {
+    for (term in c("I(shop == 1)", "I(shop %in% 2:3)", "ifelse(id > 9, shop, 3)", "factor(day)", "as.numeric(day)")) {
       model <- histboost(reformulate(term, "y"), mixed, nrounds = 3)
       found <- DBI::dbGetQuery(con, histboost_sql(model, con, "mixed", keep = "id"))
       expect_equal(found$prediction[order(found$id)], unname(predict(model, mixed)), label = term)
