@@ -130,13 +130,17 @@ match_columns <- function(own, schema, arg) {
   columns
 }
 
+# Whether a column of the kind that is `given` may serve where the schema has the kind that is `wanted`.
+can_stand_for <- function(given, wanted, schema) {
+  if (is_imported(schema) && wanted != "factor") return(TRUE) # its file does not say what the numbers stood for
+  given %in% c(wanted, switch(wanted, factor = c("ordered", "code"), ordered = "factor", code = "number"))
+}
+
 check_kinds <- function(own, columns, schema, arg, excused, quiet = FALSE) {
   for (f in which(own$kinds[columns] != schema$kinds)) {
     given <- own$kinds[[columns[[f]]]]
     wanted <- schema$kinds[[f]]
-    compatible <- switch(wanted, factor = c("ordered", "code"), ordered = "factor", code = "number")
-    if (is_imported(schema) && wanted != "factor") next # its file does not say what the numbers stood for
-    if (given %in% compatible || excused(columns[[f]])) next
+    if (can_stand_for(given, wanted, schema) || excused(columns[[f]])) next
     fail("Column {.var {column_labels(schema, f)}} of {.arg {arg}} is {kind_nouns[[given]]},
           but in the training data it is {kind_nouns[[wanted]]}.")
   }

@@ -41,8 +41,7 @@ check_sql_kind <- function(value, schema, f, source) {
     caution("SQLite keeps no unit for {.var {schema$names[[f]]}}, so its numbers are taken as seconds.")
   }
   found <- value[["kind"]] %||% wanted
-  is_alike <- found == wanted || found == "number" && wanted == "code" || is_imported(schema)
-  if (!is_alike) refuse(kind_nouns[[found]])
+  if (!can_stand_for(found, wanted, schema)) refuse(kind_nouns[[found]])
 }
 
 # A column of numbers or of dates is matched to the labels by value.
