@@ -45,12 +45,9 @@ choose_weights <- function(starts, members, state, rows, params) {
 # until the right share of the held-out `rows` lie below it, and returns their `margins` moved alike. The shift goes in
 # the first trees, since a base margin would replace the model's start.
 shift_quantiles <- function(model, state, rows, margins) {
-  params <- model$state$params
-  params[c("base_score", "monotone_constraints", "interaction_constraints")] <- NULL
   info <- replace(take_info_rows(state$info, rows), "base_margin", list(margins))
-  shifts <- fit_intercept(params, info, length(rows), "x")
-  cells <- intercept_cells(model$state)
-  set_cells(model$state, cells$places, cells$values + shifts[cells$outputs])
+  shifts <- fit_intercept(scoring_params(model$state), info, length(rows), "x")
+  shift_cells(model$state, intercept_cells(model$state), shifts)
   add_intercept(margins, shifts)
 }
 

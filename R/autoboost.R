@@ -125,7 +125,8 @@ fit_blend <- function(task, effort, for_xgboost) {
   members <- Map(function(params, j) fit_member(sets, params, recipe$rounds, function(share) tick(j - 1 + share)),
                  settings, seq_along(settings))
   starts <- held_out_starts(sets, members[[1]]$states)
-  weights <- choose_weights(starts, members, all$state, held_rows(folds), settings[[1]])
+  held <- held_rows(folds)
+  weights <- choose_weights(starts, members, all$state, held, settings[[1]])
   if (!are_complete(folds, nrow(all))) {
     whole <- with_features(list(list(train = all)))
     for (j in seq_along(members)) members[[j]]$states <- fit_rounds(whole, settings[[j]], members[[j]]$rounds)
@@ -136,11 +137,11 @@ fit_blend <- function(task, effort, for_xgboost) {
   model$state$blend <- list(effort = effort, weights = weights, rounds = vapply(members, `[[`, 0, "rounds"))
   margins <- blend_margins(starts, members, weights)
   if (settings[[1]]$objective == "reg:quantileerror" && any(weights > 0)) {
-    margins <- shift_quantiles(model, all$state, held_rows(folds), margins)
+    margins <- shift_quantiles(model, all$state, held, margins)
   }
   model$state$held_out <- held_out_record(all$state, folds, margins, starts, settings[[1]])
   model$state$held_out$omitted <- task$rows$omitted
-  calibrate(model$state, all, held_rows(folds), margins)
+  calibrate(model$state, all, held, margins)
   if (all(weights == 0)) caution_of_constant(members[[1]]$states[[1]], all$state)
   structure(model, params = task$params, evaluation_log = member_log(members, settings[[1]]))
 }

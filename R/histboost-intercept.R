@@ -38,7 +38,7 @@ fold_intercept <- function(state) {
   if (length(cells$places) > 0) state$start <- state$start - state$intercept
   # A linear model's file would add any differences between the starts to its biases.
   if (is_linear(state)) state$start[] <- state$start[[1]]
-  set_cells(state, cells$places, cells$values + state$intercept[cells$outputs] / cells$weights)
+  shift_cells(state, cells, state$intercept)
   state
 }
 
@@ -72,6 +72,11 @@ intercept_cells <- function(state) {
   owners <- rep(trees, sizes[trees])
   outputs <- if (leaf_width(state) > 1) rep_len(outputs, length(places)) else forest$output[owners] + 1L
   list(places = places, values = forest$value[places], outputs = outputs, weights = forest$weight[owners])
+}
+
+# Adds one of the `shifts` to each output's margins, through the `cells` from intercept_cells().
+shift_cells <- function(state, cells, shifts) {
+  set_cells(state, cells$places, cells$values + shifts[cells$outputs] / cells$weights)
 }
 
 set_cells <- function(state, places, values) {
