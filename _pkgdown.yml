@@ -4,13 +4,14 @@ template:
 
 reference:
 - title: Fit a model
-  contents: [autoboost, histboost, histboost_cv, update.histboost_booster]
+  contents: [autoboost, histboost, histboost_cv, histboost_tune, update.histboost_booster]
 - title: Predict
   contents: [predict.histboost, predict.histboost_booster, histboost_sql]
 - title: Look at a model
   contents:
   - print.autoboost
   - print.histboost
+  - print.histboost_tuned
   - print.histboost_booster
   - plot.histboost_booster
   - coef.histboost_booster

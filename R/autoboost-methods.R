@@ -21,9 +21,11 @@ held_out_record <- function(state, folds, margins, starts, params) {
   list(
     margins = by_row, folds = length(folds),
     metric = utils::tail(params$eval_metric, 1), score = score_of(seq_along(rows), margins),
-    error = stats::sd(scores, na.rm = TRUE) / sqrt(sum(!is.na(scores))), constant = constant
+    error = standard_error(scores), constant = constant
   )
 }
+
+standard_error <- function(scores) stats::sd(scores, na.rm = TRUE) / sqrt(sum(!is.na(scores)))
 
 # Repeated folds hold a row out more than once.
 mean_by_row <- function(margins, rows) rowsum(margins, rows) / c(rowsum(rep(1, length(rows)), rows))

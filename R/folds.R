@@ -12,7 +12,7 @@ make_folds <- function(folds, rows, parts, count, seed, strata = NULL, units = N
   groups <- if (length(folds) > 1) folds else units %||% seq_len(rows)
   group <- match(groups, unique(groups))
   is_fold_each <- length(folds) > 1 && max(group) <= 10
-  part <- if (is_fold_each) group else deal_groups(group, strata, seed) %% parts
+  part <- if (is_fold_each) group else deal_groups(group, strata, seed) %% as.integer(parts)
   if (is_fold_each && count == parts) count <- Inf
   held <- utils::head(unname(split(seq_len(rows), part)), count)
   lapply(held, function(test) list(train = seq_len(rows)[-test], test = test))

@@ -13,6 +13,7 @@
 #' @inheritParams print.autoboost
 #' @param x,object A result of `histboost_cv()`.
 #' @return A result of [xgb.cv()], with the further class `histboost_folds`.
+#' @seealso [histboost_tune()], for many settings at once.
 #' @examples
 #' folds <- histboost_cv(mpg ~ ., mtcars, nrounds = 50, max_depth = 2, early_stopping_rounds = 5)
 #' folds
@@ -25,36 +26,55 @@ histboost_cv <- function(formula, data = NULL, folds = 5L, nrounds = 100L, early
                          weights = NULL, family = NULL, offset = NULL, subset = NULL,
                          na.action = NULL, nthreads = NULL, seed = 0L, ...) { # nolint: object_name_linter.
   extras <- rlang::enquos(weights = weights, folds = folds, offset = offset, subset = subset)
-  rows <- read_rows(drop_nulls(list(x = formula, y = data)), extras, na.action)
-  params <- drop_nulls(c(named_dots(...), list(nthread = nthreads, seed = seed)))
-  task <- new_task(rows, params, NULL, NA, family)
-  rows <- task$rows
-  all <- task$matrix
-  task$params$seed <- task$params$seed %||% sample.int(.Machine$integer.max, 1)
-  seed <- check_parameter(task$params$seed, "seed")
-  strata <- fold_strata(all$state, task$response)
-  parts <- make_folds(rows$folds, nrow(all), 5, 5, seed, strata, find_copies(all$state)$unit)
-  forget_copied_levels(all$state, task$params)
-  all$state$info$units <- statistic_units(rows$folds)
-  task$params <- with_own_defaults(task$params, all, rows$folds)
-  if (isTRUE(rows$fits_intercept)) start_at_intercept(list(train = all), task$params)
+  params <- c(named_dots(...), list(nthread = nthreads, seed = seed %||% draw_seed()))
+  task <- ready_for_folds(fold_task(formula, data, extras, na.action, params, family))
+  parts <- task$parts
+  keep_models <- xgb.Callback("models", f_after_training = function(env, model, ...) boosters_of(model))
   result <- xgb.cv(
-    task$params, all, nrounds, folds = lapply(parts, `[[`, "test"), train_folds = lapply(parts, `[[`, "train"),
-    verbose = FALSE, early_stopping_rounds = early_stopping_rounds,
-    callbacks = list(xgb.cb.cv.predict(save_models = TRUE, outputmargin = TRUE))
+    task$params, task$matrix, nrounds, folds = lapply(parts, `[[`, "test"), train_folds = lapply(parts, `[[`, "train"),
+    verbose = FALSE, early_stopping_rounds = early_stopping_rounds, callbacks = list(keep_models)
   )
-  states <- lapply(result$cv_predict$models, `[[`, "state")
-  starts <- held_out_starts(all$state, parts, states)
-  margins <- result$cv_predict$pred[held_rows(parts), , drop = FALSE]
-  held_out <- held_out_record(all$state, parts, margins, starts, states[[1]]$params)
-  held_out$omitted <- rows$omitted
-  result$cv_predict <- NULL
+  states <- lapply(result$models, `[[`, "state")
+  margins <- Map(function(model, part) margins_of(model, task$matrix)[part$test, , drop = FALSE], result$models, parts)
+  result$models <- NULL
   result$call <- lasting_call(match.call(), "histboost_cv")
   result$state <- list(
-    params = states[[1]]$params, response = task$response, held_out = held_out, formula = rows[["formula"]],
-    formula_env = rows$formula_env
+    params = states[[1]]$params, response = task$response,
+    held_out = held_out_of_task(task, do.call(rbind, margins), states, states[[1]]$params),
+    formula = task$rows[["formula"]], formula_env = task$rows$formula_env
   )
   `class<-`(result, c("histboost_folds", class(result)))
+}
+
+draw_seed <- function() sample.int(.Machine$integer.max, 1)
+
+# A task as from new_task(), with its folds as `parts`. They depend on none of the `params` but the seed.
+fold_task <- function(formula, data, extras, na_action, params, family) {
+  rows <- read_rows(drop_nulls(list(x = formula, y = data)), extras, na_action)
+  task <- new_task(rows, drop_nulls(params), NULL, NA, family)
+  state <- task$matrix$state
+  seed <- check_parameter(task$params$seed, "seed")
+  strata <- fold_strata(state, task$response)
+  task$parts <- make_folds(task$rows$folds, state$rows, 5, 5, seed, strata, find_copies(state)$unit)
+  task
+}
+
+# Does to the parameters and to a copy of the matrix what histboost() does before it trains.
+ready_for_folds <- function(task) {
+  task$matrix$state <- state <- rlang::env_clone(task$matrix$state)
+  forget_copied_levels(state, task$params)
+  state$info$units <- statistic_units(task$rows$folds) %||% state$info[["units"]]
+  task$params <- with_own_defaults(task$params, task$matrix, task$rows$folds)
+  if (isTRUE(task$rows$fits_intercept)) task$intercept <- start_at_intercept(list(train = task$matrix), task$params)
+  task
+}
+
+# `margins` are those of the folds' test rows in turn, and each of the `states` has the `start` of a fold's model.
+held_out_of_task <- function(task, margins, states, params) {
+  starts <- held_out_starts(task$matrix$state, task$parts, states)
+  held_out <- held_out_record(task$matrix$state, task$parts, margins, starts, params)
+  held_out$omitted <- task$rows$omitted
+  held_out
 }
 
 #' @rdname histboost_cv

@@ -28,6 +28,7 @@ model_fields <- utils::read.table(header = TRUE, text = '
   held_out               FALSE    FALSE     TRUE    "the held-out score"
   held_out$margins       FALSE    FALSE     FALSE   "the held-out margins of each training row"
   held_out$omitted       FALSE    FALSE     FALSE   "the training rows that were left out"
+  tuning                 FALSE    FALSE     FALSE   "the settings that were tried, and their scores"
   spread                 FALSE    FALSE     TRUE    "what prediction intervals need"
   survival               FALSE    FALSE     TRUE    "what survival curves need"
   compiled               FALSE    FALSE     FALSE   "the trees as the core last compiled them"

@@ -1,11 +1,13 @@
 # What the ranks must agree on to train together.
 
+# These cannot change a model, and so are each rank's own.
+local_parameters <- c("device", "nthread", "verbosity")
+
 # A run's settings, once all the ranks are known to have the same.
 joint_settings <- function(settings, custom, data, evals, nrounds, earlier) {
   if (mpi_size() == 1) return(settings)
   by_columns <- splits_columns(data$state)
   is_data <- vapply(evals, function(set) identical(set$state, data$state), NA)
-  local_parameters <- c("device", "nthread", "verbosity") # which cannot change a model, and so are each rank's own
   own <- c(settings[setdiff(names(settings), local_parameters)], list(
     nrounds = nrounds, data_split_mode = if (by_columns) "col" else "row", custom_metric = length(custom$metrics) > 0,
     evals = if (length(evals) > 0) paste0(names(evals), ifelse(is_data, " = data", "")),

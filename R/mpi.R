@@ -33,6 +33,9 @@
 #'
 #' Refused are `gblinear`, `tree_method = "exact"`, the `refresh` updater and [xgb.cv()], and in [histboost()] a formula
 #' or an `eval_set`.
+#' @section Tuning:
+#' Each rank gives [histboost_tune()] the whole table, and cross-validates a share of the settings. Nothing above is
+#' then refused.
 #' @section Faults:
 #' If `code` fails on any rank, or the ranks disagree on columns or parameters, or make different calls, then
 #' `with_mpi()` raises an error on all of them, which names the rank and the cause. A rank that has failed waits for
@@ -73,10 +76,10 @@ mpi_rank <- function() own_rank_info()$rank
 #' @export
 mpi_size <- function() own_rank_info()$size
 
-# Evaluates `code` as if there were no other ranks.
+# Evaluates `code` as if there were no other ranks, though still on this one's share of the processors and GPUs.
 on_this_rank <- function(code) {
   info <- ranks$info
-  ranks$info <- NULL
+  if (!is.null(info)) ranks$info[c("rank", "size")] <- single_rank[c("rank", "size")]
   on.exit(ranks$info <- info)
   code
 }

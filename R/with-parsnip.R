@@ -105,28 +105,34 @@ multi_predict._histboost <- function(object, new_data, type = NULL, trees = NULL
   tibble::tibble(.pred = vctrs::vec_chop(all, indices = lapply(seq_len(rows), `+`, rows * (seq_along(trees) - 1L))))
 }
 
+# The arguments of histboost() that those of boost_tree() stand for, apart from `mtry`.
+parsnip_arguments <- c(
+  tree_depth = "max_depth", trees = "nrounds", learn_rate = "learning_rate", min_n = "min_child_weight",
+  loss_reduction = "min_split_loss", sample_size = "subsample", stop_iter = "early_stopping_rounds"
+)
+
 # The entries that tell parsnip of the engine in parsnip.R.
 
 register_parsnip <- function() {
   for (engine in c("histboost", "autoboost")) {
     for (mode in c("regression", "classification")) register_parsnip_mode(mode, engine)
   }
-  main <- function(name, original, fun = name, ...) {
+  main <- function(name, fun = name, ..., original = parsnip_arguments[[name]]) {
     func <- list(pkg = "dials", fun = fun, ...)
     parsnip::set_model_arg("boost_tree", "histboost", name, original, func, has_submodel = name == "trees")
   }
-  main("tree_depth", "max_depth")
-  main("trees", "nrounds")
-  main("learn_rate", "learning_rate", range = c(-3, -0.5))
-  main("mtry", "mtry")
-  main("min_n", "min_child_weight")
-  main("loss_reduction", "min_split_loss")
-  main("sample_size", "subsample", "sample_prop", range = c(0.5, 1))
-  main("stop_iter", "early_stopping_rounds")
+  main("tree_depth")
+  main("trees")
+  main("learn_rate", range = c(-3, -0.5))
+  main("mtry", original = "mtry")
+  main("min_n")
+  main("loss_reduction")
+  main("sample_size", "sample_prop", range = c(0.5, 1))
+  main("stop_iter")
 
   # tunable() finds ranges in the same table. set_engine() would drop an argument that is listed there as an original,
   # so these are listed under a name that no argument has.
-  engine <- function(name, fun) main(name, paste(name, "(engine)"), fun)
+  engine <- function(name, fun) main(name, fun, original = paste(name, "(engine)"))
   for (name in c("reg_lambda", "lambda")) engine(name, "penalty_L2")
   for (name in c("reg_alpha", "alpha")) engine(name, "penalty_L1")
   engine("scale_pos_weight", "scale_pos_weight")
