@@ -88,7 +88,7 @@ plot_scores_by <- function(column, name, tuning, metric, theirs) {
   )
   draw_with(graphics::plot, ours, theirs)
   # A regular grid has a tick at each of its few values.
-  ticks <- if (!is.null(labels) || length(unique(at)) <= 8) unique(at) else graphics::axTicks(1)
+  ticks <- if (!is.null(labels) || length(unique(at)) <= min(8, length(at) / 2)) unique(at) else graphics::axTicks(1)
   graphics::axis(1, ticks, if (is.null(labels)) setting_labels(ticks) else shorten(unique(labels), 20))
   sides <- graphics::grconvertX(0:1, "npc")
   graphics::rect(sides[[1]], band[[1]], sides[[2]], band[[2]], col = shade, border = NA)

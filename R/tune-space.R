@@ -36,11 +36,11 @@ tree_space <- function(matrix, fixed) {
   hessian <- if (link_of(fixed$objective) == "identity") 1 else 0.1
   is_exact <- identical(fixed[["tree_method"]], "exact") || any(grepl("grow_colmaker", fixed[["updater"]]))
   drop_nulls(list(
-    max_depth = range_among(2:min(max(round(log2(rows)) - 3, 4), 12)),
+    max_depth = range_among(2:min(max(round(log2(rows)) - 3, 4), 10)),
     # A large table needs more trees, and each costs more.
     learning_rate = if (rows > 5e4) log_range(0.05, 0.3) else log_range(0.02, 0.2),
     min_child_weight = log_range(hessian, hessian * min(max(rows / 50, 4), 100)),
-    reg_lambda = log_range(0.3 * hessian, 30),
+    reg_lambda = log_range(0.3, 30),
     subsample = even_range(0.5, 1),
     max_thresholds = if (!is_exact) range_among(c(0, 0, 8, 2)),
     # A tree can join only the columns that it is given, so it gets at least four.
