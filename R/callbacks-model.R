@@ -17,9 +17,8 @@
 #' )
 #' @export
 xgb.cb.reset.parameters <- function(new_params) {
-  if (!is_plain_list(new_params) || !rlang::is_named(new_params)) {
-    fail("{.arg new_params} must be a list with a name for each parameter, not {describe(new_params)}.")
-  }
+  is_named_list <- is_plain_list(new_params) && rlang::is_named(new_params)
+  check_argument(new_params, "new_params", is_named_list, "a list with a name for each parameter")
   refuse_fixed(setdiff(canonical_names(names(new_params)), parameters_that_change("each_round")))
   new_callback(
     "reset_parameters", list(new_params = new_params),

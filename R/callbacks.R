@@ -49,12 +49,10 @@ xgb.Callback <- function(cb_name = "custom_callback", env = new.env(),
                          f_after_training = function(env, model, data, evals, iteration, final_feval, prev_cb_res) {
                            NULL
                          }) {
-  if (!rlang::is_string(cb_name) || !nzchar(cb_name)) {
-    fail("{.arg cb_name} must be one string, not {describe(cb_name)}.")
-  }
+  check_string(cb_name, "cb_name", "one string")
   if (cb_name %in% reserved_names) fail("{.arg cb_name} cannot be the reserved name {.val {cb_name}}.")
   if (is.list(env)) env <- list2env(env)
-  if (!is.environment(env)) fail("{.arg env} must be an environment, not {describe(env)}.")
+  check_argument(env, "env", is.environment(env), "an environment")
   hooks <- mget(c("f_before_training", "f_before_iter", "f_after_iter", "f_after_training"))
   for (name in names(hooks)) check_function(hooks[[name]], name)
   structure(c(list(cb_name = cb_name, env = env), hooks), class = "xgb.Callback")

@@ -4,24 +4,34 @@ is_plain_list <- function(x) is.list(x) && !inherits(x, c("xgb.DMatrix", "xgb.Bo
 
 is_number_like <- function(x) is.numeric(x) || is.logical(x)
 
+are_counts <- function(x) rlang::is_integerish(x, finite = TRUE) && all(x >= 1)
+
+are_columns <- function(x) length(x) > 0 && (is.numeric(x) || is.character(x))
+
 drop_nulls <- function(x) Filter(Negate(is.null), x)
 
 # Up to `most` of the numbers from 1 to `count`, evenly spread.
 evenly <- function(count, most) unique(round(seq(1, count, length.out = min(count, most))))
 
+# Returns `x` if it `passes`, and otherwise says what was `wanted` and what came. That and any further lines are
+# templates, as for fail().
+check_argument <- function(x, name, passes, wanted, ..., env = parent.frame()) {
+  if (passes) return(x)
+  message <- paste0("{.arg {wrong_name}} must be ", wanted, ", not {describe(wrong_value)}.")
+  fail(message, ..., env = rlang::env(env, wrong_name = name, wrong_value = x))
+}
+
+check_string <- function(x, name, wanted) check_argument(x, name, rlang::is_string(x) && nzchar(x), wanted)
+
 check_flag <- function(x, name) {
-  if (!is_number_like(x) || length(x) != 1 || !x %in% 0:1) {
-    fail("{.arg {name}} must be TRUE or FALSE, not {describe(x)}.")
-  }
-  as.logical(x)
+  as.logical(check_argument(x, name, is_number_like(x) && length(x) == 1 && x %in% 0:1, "TRUE or FALSE"))
 }
 
 # The range includes its ends, unless `above` stands in for `from`.
 check_number <- function(x, name, from = -Inf, to = Inf, above = NULL, whole = FALSE) {
   if (whole && to == Inf) to <- .Machine$integer.max
   fits <- is.numeric(x) && length(x) == 1 && is.finite(x) && all(x >= from, x <= to, x > above, !whole || x == round(x))
-  if (!fits) fail("{.arg {name}} must be {describe_range(from, to, above, whole)}, not {describe(x)}.")
-  as.double(x)
+  as.double(check_argument(x, name, fits, describe_range(from, to, above, whole)))
 }
 
 describe_range <- function(from = -Inf, to = Inf, above = NULL, whole = FALSE) {
@@ -39,12 +49,10 @@ describe_range <- function(from = -Inf, to = Inf, above = NULL, whole = FALSE) {
 with_commas <- function(x) format(x, big.mark = ",", scientific = FALSE)
 
 check_choice <- function(x, name, choices) {
-  if (!rlang::is_string(x) || !x %in% choices) {
-    choices <- cli::cli_vec(choices, list("vec-last" = " or ", "vec-sep2" = " or ", "vec-trunc" = Inf))
-    fail("{.arg {name}} must be {.val {choices}}, not {describe(x)}.")
-  }
-  x
+  check_argument(x, name, rlang::is_string(x) && x %in% choices, "{.val {alternatives(choices)}}")
 }
+
+alternatives <- function(x) cli::cli_vec(x, list("vec-last" = " or ", "vec-sep2" = " or ", "vec-trunc" = Inf))
 
 # As match.arg() does: the first choice by default, and any other by the start of its name.
 check_option <- function(x, name, choices) {
@@ -54,16 +62,11 @@ check_option <- function(x, name, choices) {
 }
 
 # NULL passes, as a function not given.
-check_function <- function(x, name) {
-  if (!is.null(x) && !is.function(x)) fail("{.arg {name}} must be a function, not {describe(x)}.")
-  x
-}
+check_function <- function(x, name) check_argument(x, name, is.null(x) || is.function(x), "a function")
 
 check_params_list <- function(params) {
-  if (!is_plain_list(params) || length(params) > 0 && !rlang::is_named(params)) {
-    fail("{.arg params} must be a list with a name for each parameter, not {describe(params)}.")
-  }
-  drop_nulls(params)
+  is_named_list <- is_plain_list(params) && rlang::is_named2(params)
+  drop_nulls(check_argument(params, "params", is_named_list, "a list with a name for each parameter"))
 }
 
 refuse_dots <- function(...) {

@@ -49,12 +49,10 @@ check_row_field <- function(values, field, count, unit = "row") {
 read_row_field <- function(values, field, count, unit = "row") {
   if (is.data.frame(values)) values <- do.call(cbind, lapply(values, read_row_field, field, count, unit))
   need_methods_for(values)
-  if (!is_number_like(values)) {
-    fail(
-      "{.arg {field}} must be numeric, not {describe(values)}.",
-      i = if (is.factor(values)) "To number the levels from 0, use {.code as.integer(x) - 1}."
-    )
-  }
+  check_argument(
+    values, field, is_number_like(values), "numeric",
+    i = if (is.factor(values)) "To number the levels from 0, use {.code as.integer(x) - 1}."
+  )
   columns <- count_field_columns(values, field, count, unit)
   # Always a copy, since data.table can reorder a column in place, under a matrix that has borrowed it.
   values <- as.double(values) + 0

@@ -71,9 +71,8 @@ is_frame <- function(table) is.list(table$cells) && !is_sparse(table)
 
 check_names <- function(names, width) {
   if (is.null(names)) return(NULL)
-  if (!is.character(names) || length(names) != width) {
-    fail("{.arg feature_names} must be {width} string{?s}, one for each column, not {describe(names)}.")
-  }
+  is_one_each <- is.character(names) && length(names) == width
+  check_argument(names, "feature_names", is_one_each, "{width} string{?s}, one for each column")
   c(enc2utf8(unname(names))) # a copy, since data.table renames in place
 }
 

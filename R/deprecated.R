@@ -118,7 +118,7 @@ present_matrix_call <- function(call) {
   info <- call$dots[["info"]]
   if (length(info) == 0) return(call)
   deprecate("Passed invalid argument 'info'. Its entries should be passed as direct arguments.")
-  if (!is.list(info) || !rlang::is_named(info)) fail("{.arg info} must be a named list, not {describe(info)}.")
+  check_argument(info, "info", is.list(info) && rlang::is_named(info), "a named list")
   for (field in names(info)) {
     if (!is.null(call$given[[check_choice(field, "info", info_fields)]])) fail("Passed {.arg {field}} twice.")
     call$given[field] <- info[field]

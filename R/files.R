@@ -1,9 +1,6 @@
 # Reading and writing any file, with errors that name it.
 
-check_file_name <- function(x, name) {
-  if (!rlang::is_string(x) || !nzchar(x)) fail("{.arg {name}} must be a file's name, not {describe(x)}.")
-  x
-}
+check_file_name <- function(x, name) check_string(x, name, "a file's name")
 
 check_file <- function(path) {
   if (dir.exists(path)) fail("{.file {path}} is a folder, not a file.", i = "{.fn list.files} names the files in it.")
@@ -59,7 +56,7 @@ write_chunks <- function(chunks, path) {
 # made it: a forked child or a restored copy merely reads.
 
 new_cache <- function(prefix) {
-  if (!rlang::is_string(prefix) || !nzchar(prefix)) fail("{.arg cache_prefix} must be a path, not {describe(prefix)}.")
+  check_string(prefix, "cache_prefix", "a path")
   is_folder <- dir.exists(prefix)
   folder <- if (is_folder) prefix else dirname(prefix)
   if (!dir.exists(folder)) fail("The folder of {.arg cache_prefix}, {.file {folder}}, does not exist.")

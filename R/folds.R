@@ -162,9 +162,8 @@ fold_parts <- function(folds, train_folds, state) {
 }
 
 check_folds <- function(folds, arg, count) {
-  if (!is.list(folds) || length(folds) < 2) {
-    fail("{.arg {arg}} must be a list with 2 or more elements, each a vector of rows, not {describe(folds)}.")
-  }
+  is_several <- is.list(folds) && length(folds) >= 2
+  check_argument(folds, arg, is_several, "a list with 2 or more elements, each a vector of rows")
   lapply(seq_along(folds), function(k) {
     rows <- folds[[k]]
     if (length(rows) == 0) fail("Fold {k} has no rows to {if (arg == 'folds') 'test' else 'train'} on.")

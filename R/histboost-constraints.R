@@ -12,8 +12,7 @@ constraints_as_text <- function(params, schema, rows) {
   }
   sets <- params[["interaction_constraints"]]
   params$interaction_constraints <- if (length(sets) > 0) {
-    is_set <- function(set) length(set) > 0 && (is.numeric(set) || is.character(set))
-    if (!is.list(sets) || !all(vapply(sets, is_set, NA))) {
+    if (!is.list(sets) || !all(vapply(sets, are_columns, NA))) {
       fail("{.arg interaction_constraints} must be a list of vectors of columns, by name or counted from 1.")
     }
     sets <- lapply(sets, set_of_terms, sources, schema)

@@ -40,10 +40,8 @@ read_family <- function(family) {
   blame <- function(fault) fail("{.arg family} cannot be called without arguments.", parent = fault)
   if (is.function(family)) family <- withCallingHandlers(family(), error = blame)
   if (rlang::is_string(family)) family <- list(family = family)
-  if (!is.list(family) || !rlang::is_string(family[["family"]])) {
-    fail("{.arg family} must be a family such as {.fn poisson}, or its name, not {describe(family)}.")
-  }
-  family
+  is_family <- is.list(family) && rlang::is_string(family[["family"]])
+  check_argument(family, "family", is_family, "a family such as {.fn poisson}, or its name")
 }
 
 # The `objective`, and any `tweedie_variance_power`, which the user may have `given`.

@@ -48,14 +48,10 @@ plain_response <- function(y) {
   if (inherits(y, "Surv")) return(y)
   if (NCOL(y) > 1) return(plain_targets(y))
   if (is.data.frame(y)) return(plain_response(y[[1]]))
-  plain_target(without_value_labels(y))
-}
-
-plain_target <- function(y) {
+  y <- without_value_labels(y)
   if (is.logical(y)) return(factor(y, c(FALSE, TRUE)))
   if (is.character(y)) return(factor(y))
-  if (is.factor(y) || is.numeric(y)) return(y)
-  fail("{.arg y} must be numeric, logical, a factor, text or a {.cls Surv}, not {describe(y)}.")
+  check_argument(y, "y", is.factor(y) || is.numeric(y), "numeric, logical, a factor, text or a {.cls Surv}")
 }
 
 plain_targets <- function(y) {
@@ -78,9 +74,8 @@ kind_of_response <- function(y) {
 choose_objective <- function(objective, kind) {
   suited <- names(Filter(function(spec) kind %in% spec$responses, objectives))
   if (is.null(objective)) return(suited[[1]])
-  if (!rlang::is_string(objective)) {
-    fail("{.arg objective} must be one string, not {describe(objective)}.", i = "{.fn xgb.train} takes functions.")
-  }
+  hint <- "{.fn xgb.train} takes functions."
+  check_argument(objective, "objective", rlang::is_string(objective), "one string", i = hint)
   if (objective %in% suited) return(objective)
   check_parameter(objective, "objective")
   if (length(objectives[[objective]]$responses) == 0) {

@@ -172,9 +172,7 @@ xgb.model.dt.tree <- function(model, trees = NULL, use_int_id = FALSE, ...) {
 
 listed_trees <- function(trees, count) {
   if (is.null(trees)) return(seq_len(count))
-  if (!rlang::is_integerish(trees, finite = TRUE) || any(trees < 1)) {
-    fail("{.arg trees} must be whole numbers, 1 or more, not {describe(trees)}.")
-  }
+  check_argument(trees, "trees", are_counts(trees), "whole numbers, 1 or more")
   if (!any(trees <= count)) fail("{.arg trees} names none of the model's {count} tree{?s}.")
   intersect(seq_len(count), trees)
 }
@@ -215,9 +213,7 @@ feature_scores <- function(state, trees) {
   if (is_linear(state)) return(linear_scores(state$coefficients, state$response$levels))
   if (length(trees) == 0) trees <- trees_in_use(state)
   count <- length(state$forest$size)
-  if (!is.numeric(trees) || !all(trees %in% seq_len(count))) {
-    fail("{.arg trees} must be whole numbers from 1 to {count}, not {describe(trees)}.")
-  }
+  check_argument(trees, "trees", is.numeric(trees) && all(trees %in% seq_len(count)), "whole numbers from 1 to {count}")
   forest <- take_trees(state, as.integer(trees))
   check_links(forest, state$schema$width + length(state$schema[["derived"]]))
   splits <- forest$left >= 0L

@@ -29,9 +29,9 @@
 #' head(predict(model, iterator))
 #' @export
 xgb.DataIter <- function(env = new.env(), f_next, f_reset) {
-  if (!is.environment(env)) fail("{.arg env} must be an environment, not {describe(env)}.")
-  if (!is.function(f_next)) fail("{.arg f_next} must be a function, not {describe(f_next)}.")
-  if (!is.function(f_reset)) fail("{.arg f_reset} must be a function, not {describe(f_reset)}.")
+  check_argument(env, "env", is.environment(env), "an environment")
+  check_argument(f_next, "f_next", is.function(f_next), "a function")
+  check_argument(f_reset, "f_reset", is.function(f_reset), "a function")
   structure(list(env = env, f_next = f_next, f_reset = f_reset), class = "xgb.DataIter")
 }
 
@@ -47,9 +47,7 @@ xgb.DataBatch <- function(data, label = NULL, weight = NULL, base_margin = NULL,
 # Calls read(feed) with the iterator's batches as a feed, and leaves the iterator reset. `schema` is the one that they
 # will be matched to, if that is known. info_of(batch, table) checks what a batch has besides its cells.
 with_iterator <- function(iterator, arg, read, schema = NULL, info_of = read_info) {
-  if (!inherits(iterator, "xgb.DataIter")) {
-    fail("{.arg {arg}} must be made by {.fn xgb.DataIter}, not {describe(iterator)}.")
-  }
+  check_argument(iterator, arg, inherits(iterator, "xgb.DataIter"), "made by {.fn xgb.DataIter}")
   if (inherits(iterator$env, "histboost_files")) rlang::local_bindings(schema = schema, .env = iterator$env)
   collect <- new_collector()
   last_bytes <- 0

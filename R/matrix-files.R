@@ -63,9 +63,7 @@ check_file_options <- function(options, format) {
     value <- utils::type.convert(options[[name]], as.is = TRUE)
     options[[name]] <- check_number(value, name, from = -1, whole = TRUE)
   }
-  if (any(nchar(options$delimiter, "bytes") != 1)) {
-    fail("{.arg delimiter} must be one character, not {describe(options$delimiter)}.")
-  }
+  check_argument(options$delimiter, "delimiter", all(nchar(options$delimiter, "bytes") == 1), "one character")
   options
 }
 

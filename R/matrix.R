@@ -136,12 +136,10 @@ new_matrix <- function(fields = list(), class = NULL) {
 }
 
 check_matrix <- function(x, arg) {
-  if (!inherits(x, "histboost_matrix")) {
-    fail(
-      "{.arg {arg}} must be made by histboost's {.fn xgb.DMatrix} or {.fn xgb.QuantileDMatrix}, not {describe(x)}.",
-      i = if (inherits(x, "xgb.DMatrix")) "This one is xgboost's. Give its data to {.fn histboost::xgb.DMatrix}."
-    )
-  }
+  check_argument(
+    x, arg, inherits(x, "histboost_matrix"), "made by histboost's {.fn xgb.DMatrix} or {.fn xgb.QuantileDMatrix}",
+    i = if (inherits(x, "xgb.DMatrix")) "This one is xgboost's. Give its data to {.fn histboost::xgb.DMatrix}."
+  )
   schema <- check_format(x, arg)$state$schema # there is none on a rank whose iterator had no batches
   if (!is.null(schema) && !(is.list(schema) && isTRUE(schema$width == length(schema$kinds)))) {
     fail("{.arg {arg}} is damaged: its schema has the wrong width.")
@@ -158,10 +156,7 @@ check_format <- function(x, arg) {
 
 check_missing <- function(missing) {
   if (is.null(missing)) return(NA_real_)
-  if (!is_number_like(missing) || length(missing) != 1) {
-    fail("{.arg missing} must be one number or NA, not {describe(missing)}.")
-  }
-  as.double(missing)
+  as.double(check_argument(missing, "missing", is_number_like(missing) && length(missing) == 1, "one number or NA"))
 }
 
 #' Take some rows of a matrix

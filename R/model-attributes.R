@@ -29,10 +29,7 @@ xgb.attr <- function(object, name) {
   `xgb.attributes<-`(object, stats::setNames(list(value), check_attribute_name(name)))
 }
 
-check_attribute_name <- function(name) {
-  if (rlang::is_string(name) && nzchar(name)) return(name)
-  fail("{.arg name} must be one string that is not empty, not {describe(name)}.")
-}
+check_attribute_name <- function(name) check_string(name, "name", "one string that is not empty")
 
 #' @rdname xgb.attr
 #' @export

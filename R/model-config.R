@@ -105,9 +105,8 @@ booster_config <- function(state, section) {
 #' @export
 `xgb.config<-` <- function(object, value) {
   local_decimal_point()
-  if (!is_plain_list(value) || !is.list(value[["learner"]])) {
-    fail("{.arg value} must be a list like that from {.fn xgb.config}, not {describe(value)}.")
-  }
+  is_config <- is_plain_list(value) && is.list(value[["learner"]])
+  check_argument(value, "value", is_config, "a list like that from {.fn xgb.config}")
   present <- config_entries(xgb.config(object)$learner)
   given <- config_entries(value$learner)
   changed <- given[!paste(names(given), given) %in% paste(names(present), present) & !names(given) %in% not_parameters]

@@ -92,7 +92,7 @@ xgb.load <- function(modelfile) {
 #' @rdname xgb.save
 #' @export
 xgb.load.raw <- function(buffer) {
-  if (!is.raw(buffer)) fail("{.arg buffer} must be a raw vector, not {describe(buffer)}.")
+  check_argument(buffer, "buffer", is.raw(buffer), "a raw vector")
   naming_source("`buffer`", read_any_model(buffer))
 }
 

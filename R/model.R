@@ -7,14 +7,10 @@ new_booster <- function(fields) {
 }
 
 check_booster <- function(x, arg) {
-  if (!inherits(x, "histboost_booster")) {
-    conversion <- if (inherits(x, "xgb.Booster")) "xgb.load.raw(xgboost::xgb.save.raw(%s))"
-    if (inherits(x, "lgb.Booster")) conversion <- "xgb.load.raw(charToRaw(%s$save_model_to_string()))"
-    fail(
-      "{.arg {arg}} must be a model made by histboost, not {describe(x)}.",
-      i = if (!is.null(conversion)) "Convert it by {.code histboost::{sprintf(conversion, arg)}}."
-    )
-  }
+  conversion <- if (inherits(x, "xgb.Booster")) "xgb.load.raw(xgboost::xgb.save.raw(%s))"
+  if (inherits(x, "lgb.Booster")) conversion <- "xgb.load.raw(charToRaw(%s$save_model_to_string()))"
+  hint <- if (!is.null(conversion)) "Convert it by {.code histboost::{sprintf(conversion, arg)}}."
+  check_argument(x, arg, inherits(x, "histboost_booster"), "a model made by histboost", i = hint)
   check_format(x, arg)
 }
 

@@ -4,10 +4,7 @@
 check_directions <- function(x, name) {
   if (rlang::is_string(x)) x <- numbers_in(x)
   if (is.list(x) && all(lengths(x) == 1)) x <- unlist(x)
-  if (!is.numeric(x) || !all(x %in% -1:1)) {
-    fail("{.arg {name}} must be 1 (rising), -1 (falling) or 0 for each column, not {describe(x)}.")
-  }
-  x
+  check_argument(x, name, is.numeric(x) && all(x %in% -1:1), "1 (rising), -1 (falling) or 0 for each column")
 }
 
 # As text, they are like "[[0, 1], [2, 3, 4]]".
@@ -16,10 +13,8 @@ check_interactions <- function(x, name) {
     x <- lapply(regmatches(x, gregexpr("\\[[^][]*\\]", x))[[1]], numbers_in)
   }
   is_set <- function(set) (is.character(set) || is.numeric(set)) && !anyNA(set)
-  if (!is.list(x) || !all(vapply(x, is_set, NA))) {
-    fail("{.arg {name}} must be a list of vectors of columns, by name or counted from 0, not {describe(x)}.")
-  }
-  x
+  are_sets <- is.list(x) && all(vapply(x, is_set, NA))
+  check_argument(x, name, are_sets, "a list of vectors of columns, by name or counted from 0")
 }
 
 directions_text <- function(directions) paste0("(", paste(directions, collapse = ","), ")")

@@ -32,7 +32,7 @@ check_parameter <- function(x, name, spelling = name) {
     updaters = check_updaters(x, spelling, spec$choices),
     device = check_device(x, spelling),
     metrics = check_metrics(x, spelling),
-    scores = check_scores(x, spelling),
+    scores = as.double(check_argument(x, spelling, is.numeric(x) && all(is.finite(x)), "finite numbers")),
     levels = check_levels(x, spelling),
     directions = check_directions(x, spelling),
     interactions = check_interactions(x, spelling)
@@ -51,35 +51,25 @@ range_of <- function(spec) {
 }
 
 check_device <- function(x, name) {
-  if (!rlang::is_string(x) || !grepl("^(cpu|(cuda|gpu)(:[0-9]{1,4})?)$", x)) {
-    fail("{.arg {name}} must be {.val cpu}, {.val cuda} or {.val cuda:N}, not {describe(x)}.")
-  }
-  x
+  is_device <- rlang::is_string(x) && grepl("^(cpu|(cuda|gpu)(:[0-9]{1,4})?)$", x)
+  check_argument(x, name, is_device, "{.val cpu}, {.val cuda} or {.val cuda:N}")
 }
 
 check_metrics <- function(x, name) {
   if (is.list(x)) x <- unlist(x)
-  if (!is.character(x) || anyNA(x)) fail("{.arg {name}} must be the names of metrics, not {describe(x)}.")
-  unique(unname(x))
-}
-
-check_scores <- function(x, name) {
-  if (!is.numeric(x) || !all(is.finite(x))) fail("{.arg {name}} must be finite numbers, not {describe(x)}.")
-  as.double(x)
+  unique(unname(check_argument(x, name, is.character(x) && !anyNA(x), "the names of metrics")))
 }
 
 check_levels <- function(x, name) {
   if (rlang::is_string(x)) x <- numbers_in(x)
   if (is.list(x)) x <- unlist(x)
-  if (!is.numeric(x) || length(x) == 0 || !isTRUE(all(x >= 0 & x <= 1))) {
-    fail("{.arg {name}} must be numbers from 0 to 1, not {describe(x)}.")
-  }
+  check_argument(x, name, is.numeric(x) && length(x) > 0 && isTRUE(all(x >= 0 & x <= 1)), "numbers from 0 to 1")
   if (length(x) > most_outputs) fail("{.arg {name}} can have up to {most_outputs} values, not {length(x)}.")
   as.double(x)
 }
 
 check_updaters <- function(x, name, choices) {
-  if (!is.character(x) || length(x) == 0) fail("{.arg {name}} must be the names of updaters, not {describe(x)}.")
+  check_argument(x, name, is.character(x) && length(x) > 0, "the names of updaters")
   vapply(trimws(unlist(strsplit(x, ","))), check_choice, "", name, choices, USE.NAMES = FALSE)
 }
 

@@ -42,9 +42,7 @@ xgb.ggplot.importance <- function(importance_matrix = NULL, top_n = NULL, measur
   if (...length() > 0) return(call_again(with_present_names(this_call(...))))
   bars <- importance_bars(importance_matrix, top_n, check_measure(measure, importance_matrix), rel_to_first)
   if (nrow(bars) == 0) fail("{.arg importance_matrix} has no features to plot.")
-  if (length(n_clusters) == 0 || !rlang::is_integerish(n_clusters, finite = TRUE) || any(n_clusters < 1)) {
-    fail("{.arg n_clusters} must be whole numbers, 1 or more, not {describe(n_clusters)}.")
-  }
+  check_argument(n_clusters, "n_clusters", length(n_clusters) > 0 && are_counts(n_clusters), "whole numbers, 1 or more")
   clusters <- cluster_values(bars$Importance, min(n_clusters), max(n_clusters))
   data.table::set(bars, j = "Cluster", value = as.character(clusters))
   ggplot_of(bars, ggplot2::aes(factor(.data$Feature, levels = rev(.data$Feature)), .data$Importance)) +
@@ -56,9 +54,8 @@ xgb.ggplot.importance <- function(importance_matrix = NULL, top_n = NULL, measur
 }
 
 check_measure <- function(measure, importance) {
-  if (!is.data.frame(importance) || !"Feature" %in% names(importance)) {
-    fail("{.arg importance_matrix} must be a table from {.fn xgb.importance}, not {describe(importance)}.")
-  }
+  has_features <- is.data.frame(importance) && "Feature" %in% names(importance)
+  check_argument(importance, "importance_matrix", has_features, "a table from {.fn xgb.importance}")
   measures <- setdiff(names(Filter(is.numeric, as.list(importance))), "Feature")
   defaults <- intersect(c("Gain", "Weight"), measures)
   if (length(measures) == 0 || is.null(measure) && length(defaults) == 0) {

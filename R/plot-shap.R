@@ -218,9 +218,8 @@ in_blocks <- function(data, explain) {
 }
 
 check_plotted_data <- function(data) {
-  if (!is.matrix(data) && !inherits(data, c("data.frame", "Matrix"))) {
-    fail("{.arg data} must be a matrix, a sparse matrix or a data frame, not {describe(data)}.")
-  }
+  is_table <- is.matrix(data) || inherits(data, c("data.frame", "Matrix"))
+  check_argument(data, "data", is_table, "a matrix, a sparse matrix or a data frame")
   if (nrow(data) == 0) fail("{.arg data} has no rows.")
   if (data.table::is.data.table(data)) as.data.frame(data) else data
 }
@@ -266,9 +265,7 @@ top_features <- function(state, trees, top_n) {
 
 # The features that the user chose, by the names or numbers of the data's columns. Feature f is in columns[f].
 chosen_features <- function(features, names, columns) {
-  if (length(features) == 0 || !(is.character(features) || is.numeric(features))) {
-    fail("{.arg features} must be names or numbers of columns, not {describe(features)}.")
-  }
+  check_argument(features, "features", are_columns(features), "names or numbers of columns")
   found <- match(features, if (is.character(features)) names[columns] else columns)
   if (anyNA(found)) fail("{.arg features} has {.val {features[is.na(found)]}}, which the model does not.")
   found

@@ -82,8 +82,7 @@ as_sparse_columns <- function(data) {
     if (length(others) > 0) fail("A sparse matrix cannot hold the column{?s} {.var {others}} of {.arg data}.")
     data <- data.matrix(data)
   }
-  if (!(is.matrix(data) && is_number_like(data) || inherits(data, "Matrix"))) {
-    fail("{.arg data} must be a numeric matrix, a sparse matrix or a data frame, not {describe(data)}.")
-  }
+  is_matrix <- is.matrix(data) && is_number_like(data) || inherits(data, "Matrix")
+  check_argument(data, "data", is_matrix, "a numeric matrix, a sparse matrix or a data frame")
   Reduce(methods::as, c("CsparseMatrix", "generalMatrix", "dMatrix"), data)
 }

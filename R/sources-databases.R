@@ -53,10 +53,8 @@ cursor_batches <- function(open, fetch, close, label, noun) {
 #' @export
 batches_from_dbi <- function(connection, query, label = NULL, batch_rows = 50000) {
   rlang::check_installed("DBI")
-  if (!inherits(connection, "DBIConnection")) {
-    fail("{.arg connection} must be made by {.fn DBI::dbConnect}, not {describe(connection)}.")
-  }
-  if (!rlang::is_string(query)) fail("{.arg query} must be one string, not {describe(query)}.")
+  check_argument(connection, "connection", inherits(connection, "DBIConnection"), "made by {.fn DBI::dbConnect}")
+  check_argument(query, "query", rlang::is_string(query), "one string")
   label <- check_label_columns(label)
   batch_rows <- check_number(batch_rows, "batch_rows", from = 1, whole = TRUE)
 
@@ -143,12 +141,11 @@ fetch_unaltered <- function(result, rows) {
 #' @export
 batches_from_arrow <- function(dataset, label = NULL, batch_rows = 10000) {
   rlang::check_installed("arrow")
-  if (!inherits(dataset, c("Dataset", "ArrowTabular"))) {
-    fail(
-      "{.arg dataset} must be made by {.fn arrow::open_dataset} or be an Arrow table, not {describe(dataset)}.",
-      i = if (inherits(dataset, "arrow_dplyr_query")) {
-        "A query's rows have no fixed order: save them with {.fn arrow::write_dataset} and open that."
-      }
+  hint <- if (inherits(dataset, "arrow_dplyr_query")) {
+    "A query's rows have no fixed order: save them with {.fn arrow::write_dataset} and open that."
+  }
+  is_arrow <- inherits(dataset, c("Dataset", "ArrowTabular"))
+  check_argument(dataset, "dataset", is_arrow, "made by {.fn arrow::open_dataset} or be an Arrow table", i = hint)
     )
   }
   label <- check_label_columns(label)

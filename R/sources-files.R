@@ -47,7 +47,7 @@ batches_from_files <- function(paths, label = NULL, read = data.table::fread, ki
     fail("{.arg paths} must name one or more files, not {describe(paths)}.")
   }
   label <- check_label_columns(label)
-  if (!is.function(read)) fail("{.arg read} must be a function, not {describe(read)}.")
+  check_argument(read, "read", is.function(read), "a function")
   if (identical(read, data.table::fread)) read <- read_delimited
   # Absolute, since the working directory may change before they are read.
   paths <- normalizePath(vapply(paths, check_file, "", USE.NAMES = FALSE))
@@ -80,10 +80,8 @@ check_stated_kinds <- function(kinds) {
 }
 
 check_zone <- function(tz) {
-  if (!is.null(tz) && !(rlang::is_string(tz) && tz %in% OlsonNames())) {
-    fail("{.arg tz} must be a time zone from {.fn OlsonNames}, such as {.val Europe/Paris}, not {describe(tz)}.")
-  }
-  tz
+  is_zone <- is.null(tz) || rlang::is_string(tz, OlsonNames())
+  check_argument(tz, "tz", is_zone, "a time zone from {.fn OlsonNames}, such as {.val Europe/Paris}")
 }
 
 drop_empty_rows <- function(frame) {
@@ -95,10 +93,8 @@ drop_empty_rows <- function(frame) {
 
 check_label_columns <- function(label) {
   if (is.null(label)) return(NULL)
-  if (!is.character(label) || length(label) == 0 || anyNA(label) || anyDuplicated(label) > 0) {
-    fail("{.arg label} must be NULL or the names of one or more distinct columns, not {describe(label)}.")
-  }
-  label
+  are_names <- is.character(label) && length(label) > 0 && !anyNA(label) && !anyDuplicated(label)
+  check_argument(label, "label", are_names, "NULL or the names of one or more distinct columns")
 }
 
 # `origin` is what to call the frame in messages.

@@ -79,14 +79,14 @@ sql_dialects <- list(
 )
 
 sql_dialect <- function(con) {
-  if (!methods::is(con, "DBIConnection")) fail("{.arg con} must be a DBI connection, not {describe(con)}.")
+  check_argument(con, "con", methods::is(con, "DBIConnection"), "a DBI connection")
   is_any <- function(classes) any(vapply(classes, methods::is, NA, object = con))
   dialect <- Find(function(dialect) is_any(dialect$classes), sql_dialects)
   # Redshift's connections inherit from PostgreSQL's.
-  if (is.null(dialect) || is_any("RedshiftConnection")) {
-    fail("{.arg con} must be a connection to {.or {names(sql_dialects)}}, not {describe(con)}.",
-         i = "Queries have not been tested in other databases, whose arithmetic and comparisons differ.")
-  }
+  check_argument(
+    con, "con", !is.null(dialect) && !is_any("RedshiftConnection"), "a connection to {.or {names(sql_dialects)}}",
+    i = "Queries have not been tested in other databases, whose arithmetic and comparisons differ."
+  )
   # A SQLite without functions of its own gets them from RSQLite, where the natural logarithm is LOG.
   if (is.null(dialect$type_of) && is.null(attempt(DBI::dbGetQuery(con, "SELECT LN(1)")))) dialect$words[["LN"]] <- "LOG"
   dialect

@@ -11,9 +11,7 @@
 
 new_sql_query <- function(con, table) {
   dialect <- sql_dialect(con)
-  if (!rlang::is_string(table) && !methods::is(table, "Id")) {
-    fail("{.arg table} must be one name, not {describe(table)}.")
-  }
+  check_argument(table, "table", rlang::is_string(table) || methods::is(table, "Id"), "one name")
   table <- as.character(DBI::dbQuoteIdentifier(con, table))
   query <- rlang::env(con = con, table = table, dialect = dialect, columns = rlang::env(), named = utils::hashtab())
   query$names <- dialect$names(query)

@@ -60,7 +60,7 @@ histboost_sql <- function(model, con, table, type = "response", keep = NULL) {
   local_decimal_point()
   state <- check_booster(model, "model")$state
   type <- check_choice(type, "type", c("response", "raw"))
-  if (!is.null(keep) && !is.character(keep)) fail("{.arg keep} must be names of columns, not {describe(keep)}.")
+  check_argument(keep, "keep", is.null(keep) || is.character(keep), "names of columns")
   check_sql_names(state$schema$names)
   query <- new_sql_query(con, table)
   kept <- vapply(keep, function(name) sql_let(query, sql_name(query, name), reads_table = TRUE), "")

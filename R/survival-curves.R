@@ -9,9 +9,8 @@ predict_survival <- function(object, newdata, times, base_margin) {
     "{.code type = \"survival\"} needs a model that {.fn histboost} or {.fn autoboost} has fitted to a {.cls Surv}.",
     i = "One that was saved without its baseline, sliced or trained further must be fitted again."
   )
-  if (!is.numeric(times) || length(times) == 0 || anyNA(times)) {
-    fail("{.arg times} must be the times at which to give the chance of survival, not {describe(times)}.")
-  }
+  are_times <- is.numeric(times) && length(times) > 0 && !anyNA(times)
+  check_argument(times, "times", are_times, "the times at which to give the chance of survival")
   margins <- predict.histboost_booster(object, newdata, outputmargin = TRUE, base_margin = base_margin)
   curves <- if (is_aft(state$params$objective)) {
     aft_curves(state$params, fitted, margins, times)
