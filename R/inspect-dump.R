@@ -179,14 +179,11 @@ codes_text <- function(nodes, separator) {
   replace(character(length(nodes$node)), nodes$is_set, text)
 }
 
-# A threshold that stands for a float32 is shown as that, as by nominal_value() in the core. Any other is shown exactly.
+# A threshold that stands for a float32 is shown as that. Any other is shown exactly.
 bound_text <- function(bound) {
   distinct <- unique(bound[!is.na(bound)])
-  rounded <- core_float32(distinct)
-  previous <- distinct - 0.75 * .Machine$double.eps * abs(distinct) # the next double down
-  is_nominal <- is.finite(rounded) & core_float32(previous) != rounded
-  text <- exact_text(distinct)
-  ifelse(is_nominal, sprintf("%.9g", rounded + 0), text)[match(bound, distinct)] # adding 0 turns -0 to 0
+  nominal <- core_nominal(distinct) + 0 # adding 0 turns -0 to 0
+  ifelse(nominal != distinct, sprintf("%.9g", nominal), exact_text(distinct))[match(bound, distinct)]
 }
 
 # JSON has no infinity, so there the largest double stands for it.

@@ -25,7 +25,6 @@ shown_names <- function(schema, prefix = "f") schema$names %||% paste0(prefix, s
 # A leaf's children and feature are NA.
 tree_nodes <- function(state, trees = seq_along(state$forest$size)) {
   forest <- take_trees(state, trees)
-  check_links(forest, state$schema$width + length(state$schema[["derived"]]))
   node <- sequence(forest$size) - 1L
   is_leaf <- forest$left < 0L
   place <- function(child) replace(seq_along(node) - node + child, is_leaf, NA)
@@ -38,17 +37,6 @@ tree_nodes <- function(state, trees = seq_along(state$forest$size)) {
     gain = forest$gain, cover = forest$cover, value = matrix(forest$value, ncol = leaf_width(state), byrow = TRUE)
   )
   c(nodes, list(depth = node_depths(nodes)))
-}
-
-check_links <- function(forest, width) {
-  splits <- which(forest$left >= 0L)
-  node <- (sequence(forest$size) - 1L)[splits]
-  size <- rep(forest$size, forest$size)[splits]
-  children <- c(forest$left[splits], forest$right[splits])
-  is_sound <- all(children > node, children < size, forest$feature[splits] %in% (seq_len(width) - 1L))
-  if (!isTRUE(is_sound) || anyDuplicated(splits - node + children)) {
-    fail("The model is damaged: a split has children or a feature that it cannot have.")
-  }
 }
 
 codes_by_node <- function(forest) {
@@ -214,8 +202,7 @@ feature_scores <- function(state, trees) {
   if (length(trees) == 0) trees <- trees_in_use(state)
   count <- length(state$forest$size)
   check_argument(trees, "trees", is.numeric(trees) && all(trees %in% seq_len(count)), "whole numbers from 1 to {count}")
-  forest <- take_trees(state, as.integer(trees))
-  check_links(forest, state$schema$width + length(state$schema[["derived"]]))
+  forest <- take_trees(state, trees)
   splits <- forest$left >= 0L
   amounts <- cbind(forest$gain, forest$cover, rep(1, length(splits)))[splits, , drop = FALSE]
   totals <- totals_by_column(amounts, forest$feature[splits] + 1L, state)
