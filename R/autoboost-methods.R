@@ -5,8 +5,7 @@
 
 held_out_record <- function(state, folds, margins, starts, params) {
   rows <- held_rows(folds)
-  part <- rep(seq_along(folds), vapply(folds, function(fold) length(fold$test), 0L))
-  if (length(folds) < 3) part <- ceiling(5 * seq_along(rows) / length(rows))
+  part <- if (length(folds) < 3) ceiling(5 * seq_along(rows) / length(rows)) else folds_of_held_rows(folds)
   score_of <- function(at, margins) {
     score <- new_scorer(state, rows[at], params)
     tryCatch(score(margins[at, , drop = FALSE]), histboost_error = function(fault) NA_real_) # as when no row has weight

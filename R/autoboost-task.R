@@ -6,8 +6,7 @@ ready_task <- function(task, effort, for_xgboost) {
   state <- task$matrix$state
   if (state$rows < 4) fail("{.arg x} has {state$rows} row{?s}, and at least 4 are needed to hold some out.")
   if (length(rows_with_weight(state)) < 2) fail("{.arg weights} must be above zero in at least two rows.")
-  state$table <- host_table(state$table)
-  if (is_frame(state$table)) state$table <- take_columns(state$table, seq_len(state$table$width))
+  state$table <- ready_table(host_table(state$table))
   settings <- resolve_params(task$params)
   task$params$seed <- settings$seed
   if (find_device(task$params$device %||% "cpu") < 0) task$params$device <- NULL # which has had its warning

@@ -26,7 +26,7 @@ to_gpu <- function(x, device = "cuda") {
   machine <- machine_for(device = device)
   if (machine$device < 0) return(x)
 
-  if (is_frame(table)) table <- take_columns(table, seq_len(table$width))
+  table <- ready_table(table)
   # R's collector cannot see the GPU's memory, which tables that nobody uses may still hold.
   if (as.double(table$rows) * table$width > 2^24) gc()
   batch <- c(table[c("cells", "rows", "width")], list(missing = NaN, columns = seq_len(table$width), codes = list()))

@@ -24,7 +24,7 @@ cover_codes <- function(state, matrix, binned) {
     forest$categories <- sequence(1L + added * is_last, from = forest$categories)
     forest$category_count[owners[is_last]] <- forest$category_count[owners[is_last]] + added
   }
-  list2env(list(schema = schema, forest = forest, compiled = NULL), rlang::env_clone(state))
+  changed_copy(state, schema = schema, forest = forest, compiled = NULL)
 }
 
 # Whether a matrix was made from sparse data whose absent entries it takes as zeros.
@@ -40,10 +40,9 @@ read_as_imported <- function(matrix, schema, arg) {
   ordered <- columns[matrix$schema$kinds[columns] == "ordered" & is_categorical(schema$kinds)]
   if (length(ordered) == 0 && !has_absent_zeros(matrix)) return(matrix)
   if (!has_raw_values(matrix)) fail_binned_otherwise(arg)
-  matrix <- rlang::env_clone(matrix)
+  matrix <- changed_copy(matrix, binned = NULL)
   matrix$schema$kinds[ordered] <- "factor"
   matrix$schema$imported <- TRUE
-  matrix$binned <- NULL
   matrix
 }
 

@@ -106,7 +106,7 @@ read_as_lightgbm <- function(matrix, schema) {
     labels <- own$levels[[columns[[f]]]]
     schema$levels[[f]] <- c(schema$levels[[f]], labels[match_labels(labels, schema, f) < 0L])
   }
-  matrix <- list2env(list(schema = schema, binned = NULL), rlang::env_clone(matrix))
+  matrix <- changed_copy(matrix, schema = schema, binned = NULL)
   matrix$info$feature_weights <- matrix$info[["feature_weights"]][columns]
   matrix
 }

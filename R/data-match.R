@@ -142,6 +142,11 @@ match_columns <- function(own, schema, arg) {
   columns
 }
 
+# The same for a user's matrix or data frame.
+places_of_features <- function(schema, data, arg) {
+  match_columns(list(names = colnames(data), width = ncol(data)), schema, arg)
+}
+
 # Whether a column of the kind that is `given` may serve where the schema has the kind that is `wanted`.
 can_stand_for <- function(given, wanted, schema) {
   if (is_imported(schema) && wanted != "factor") return(TRUE) # its file does not say what the numbers stood for

@@ -41,8 +41,17 @@ with_row_weights <- function(info, rows) {
 
 check_row_field <- function(values, field, count, unit = "row") {
   values <- read_row_field(values, field, count, unit)
-  check_field_values(values, field, count, unit)
-  values
+  most <- if (endsWith(field, "_bound")) Inf else .Machine$double.xmax
+  least <- if (field %in% c("weight", "weights", "feature_weights", "group")) 0 else -most
+  if (length(values) == 0 || isTRUE(min(values) >= least && max(values) <= most)) return(values)
+  bad <- match(FALSE, !is.na(values) & values >= least & values <= most)
+  wanted <- if (least == 0) "finite and not negative" else if (most == Inf) "given" else "finite"
+  fail(paste0("{.arg {field}} must be ", wanted, ", but ", describe_cell(values, bad, count, unit), "."))
+}
+
+# One of some `values` that have `count` rows.
+describe_cell <- function(values, place, count, unit = "row") {
+  sprintf("%s %d has %s", unit, (place - 1) %% count + 1, values[[place]])
 }
 
 # Checks only the type and the shape. That is enough for the offsets of a prediction, which may be missing or infinite.
@@ -73,16 +82,6 @@ count_field_columns <- function(values, field, count, unit) {
 
 describe_size <- function(x) if (is.array(x)) paste("is", paste(dim(x), collapse = " x ")) else paste("has", length(x))
 
-check_field_values <- function(values, field, count, unit) {
-  most <- if (endsWith(field, "_bound")) Inf else .Machine$double.xmax
-  least <- if (field %in% c("weight", "weights", "feature_weights", "group")) 0 else -most
-  if (length(values) == 0 || isTRUE(min(values) >= least && max(values) <= most)) return(invisible())
-  bad <- match(FALSE, !is.na(values) & values >= least & values <= most)
-  wanted <- if (least == 0) "finite and not negative" else if (most == Inf) "given" else "finite"
-  fault <- sprintf("%s, but %s %d has %s", wanted, unit, (bad - 1) %% count + 1, values[[bad]])
-  fail(paste0("{.arg {field}} must be ", fault, "."))
-}
-
 check_group <- function(sizes, rows) {
   sizes <- check_row_field(sizes, "group", NROW(sizes), "group")
   if (any(sizes != round(sizes)) || sum(sizes) != rows) {
@@ -91,15 +90,12 @@ check_group <- function(sizes, rows) {
   sizes
 }
 
-groups_of <- function(qid) {
-  runs <- rle(qid)
-  check_queries_apart(runs$values)
-  structure(as.double(runs$lengths), ids = runs$values)
-}
-
-check_queries_apart <- function(ids) {
-  again <- anyDuplicated(ids)
-  if (again > 0) fail("The rows of each {.arg qid} must be together, but those of {ids[[again]]} are not.")
+# The size of each query, given the `ids` of some rows, or of some stretches of rows that have these `ends`.
+groups_of <- function(ids, ends = seq_along(ids)) {
+  runs <- rle(ids)
+  again <- anyDuplicated(runs$values)
+  if (again > 0) fail("The rows of each {.arg qid} must be together, but those of {runs$values[[again]]} are not.")
+  structure(diff(c(0, ends[cumsum(runs$lengths)])), ids = runs$values)
 }
 
 take_info_rows <- function(info, rows) {
@@ -163,8 +159,5 @@ describe_fields <- function(columns) {
 join_groups <- function(groups) {
   sizes <- unlist(groups)
   ids <- unlist(lapply(groups, attr, "ids"))
-  if (length(ids) != length(sizes)) return(sizes)
-  runs <- rle(ids)
-  check_queries_apart(runs$values)
-  structure(diff(c(0, cumsum(sizes)[cumsum(runs$lengths)])), ids = runs$values)
+  if (length(ids) == length(sizes)) groups_of(ids, cumsum(sizes)) else sizes
 }

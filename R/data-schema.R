@@ -10,7 +10,7 @@ kind_nouns <- c(
   date = "a date", time = "a date-time", duration = "a time difference"
 )
 
-# The table must have been through take_columns(), if it is a data frame.
+# The table must have been through ready_table() or take_columns().
 schema_of <- function(table) {
   kinds <- rep("number", table$width)
   levels <- list()
@@ -66,7 +66,7 @@ is_categorical <- function(kinds) kinds == "factor" | kinds == "code"
 # The schema of data to train on.
 learn_schema <- function(table, arg) {
   if (table$width == 0) fail("{.arg {arg}} has no columns.")
-  if (is_frame(table)) table <- take_columns(table, seq_len(table$width))
+  table <- ready_table(table)
   schema <- schema_of(table)
   schema$types <- table$types %||% if (is_frame(table)) types_of(table$cells, schema$kinds)
   schema[order(names(schema) == "units")] # in the order that a model's file gives back
@@ -103,7 +103,7 @@ new_schema_learner <- function(arg) rlang::env(arg = arg, schema = NULL, index =
 
 # Returns the learner's `schema`.
 learn_table <- function(learner, table) {
-  if (is_frame(table)) table <- take_columns(table, seq_len(table$width))
+  table <- ready_table(table)
   gaps <- if (is_frame(table)) vapply(table$cells, function(column) is.factor(column) && anyNA(column), NA) else FALSE
   learn_part(learner, learn_schema(table, learner$arg), find_blanks(table), gaps)
 }

@@ -99,6 +99,9 @@ take_columns <- function(table, columns) {
   table
 }
 
+# Any table, with all its columns ready for the core.
+ready_table <- function(table) if (is_frame(table)) take_columns(table, seq_len(table$width)) else table
+
 ready_column <- function(column, label) {
   if (prod(dim(column)[-1]) != 1 || is.data.frame(column)) {
     fail("Column {.var {label}} holds several columns.", i = "Give each a column of its own.")

@@ -9,10 +9,9 @@ check_file <- function(path) {
 }
 
 # Evaluates `code`, which reads `path`, and puts the file's name to any error.
-naming_file <- function(path, code) {
-  force(path)
-  naming_source(cli::format_inline("{.file {path}}"), code)
-}
+naming_file <- function(path, code) naming_source(file_label(path), code)
+
+file_label <- function(path) cli::format_inline("{.file {path}}")
 
 naming_source <- function(source, code) {
   tryCatch(code, error = function(fault) {

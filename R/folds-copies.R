@@ -46,7 +46,7 @@ telling_columns <- function(state) {
   of_vector <- function(values) function(rows) values[rows]
   of_matrix <- function(values) lapply(seq_len(NCOL(values)), function(j) function(rows) values[rows, j])
   columns <- if (is_frame(table)) {
-    lapply(take_columns(table, seq_len(table$width))$cells, of_vector)
+    lapply(ready_table(table)$cells, of_vector)
   } else if (is_sparse(table)) {
     cells <- sparse_matrix(table)
     cells@x[!is.finite(cells@x)] <- -pi

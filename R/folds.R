@@ -70,7 +70,7 @@ folds_in_time <- function(times, count, units) {
 
 listed_folds <- function(folds, rows) {
   if (length(folds) == 0) fail("{.arg folds} is an empty list.")
-  folds <- lapply(unname(folds), function(fold) {
+  lapply(unname(folds), function(fold) {
     if (!is.list(fold)) fold <- list(train = setdiff(seq_len(rows), fold), test = fold)
     are_rows <- function(x) is.numeric(x) && length(x) > 0 && all(x %in% seq_len(rows))
     if (!are_rows(fold[["train"]]) || !are_rows(fold[["test"]]) || any(fold$test %in% fold$train)) {
@@ -78,7 +78,6 @@ listed_folds <- function(folds, rows) {
     }
     lapply(fold[c("train", "test")], as.integer)
   })
-  folds
 }
 
 # rsample's resamples as a list, and any other `folds` as they are.
@@ -93,10 +92,10 @@ unpack_resamples <- function(folds, rows) {
 
 held_rows <- function(folds) unlist(lapply(folds, `[[`, "test"))
 
+folds_of_held_rows <- function(folds) rep(seq_along(folds), lengths(lapply(folds, `[[`, "test")))
+
 # For each row, the fold that holds it out, or 0.
-fold_numbers <- function(folds, rows) {
-  replace(integer(rows), held_rows(folds), rep(seq_along(folds), lengths(lapply(folds, `[[`, "test"))))
-}
+fold_numbers <- function(folds, rows) replace(integer(rows), held_rows(folds), folds_of_held_rows(folds))
 
 # Whether each fold learns from all that it does not hold out. Those in time order do not.
 are_complete <- function(folds, rows) all(vapply(folds, function(fold) sum(lengths(fold)) >= rows, NA))

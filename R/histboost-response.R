@@ -109,8 +109,7 @@ response_info <- function(y, response, rows, arg) {
   if (inherits(y, "Surv")) return(survival_info(y, response, rows))
   if (is.factor(y)) y <- class_codes(y, response$levels, arg)
   if (response$kind == "targets" && !is.null(response$names)) {
-    wanted <- list(names = response$names, width = length(response$names))
-    y <- y[, match_columns(list(names = colnames(y), width = ncol(y)), wanted, "y"), drop = FALSE]
+    y <- y[, places_of_features(list(names = response$names, width = length(response$names)), y, "y"), drop = FALSE]
   }
   list(label = check_row_field(y, "y", rows))
 }

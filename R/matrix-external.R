@@ -44,8 +44,8 @@ xgb.DataBatch <- function(data, label = NULL, weight = NULL, base_margin = NULL,
   structure(mget(names(formals(xgb.DataBatch))), class = "xgb.DataBatch")
 }
 
-# Calls read(feed) with the iterator's batches as a feed, and leaves the iterator reset. `schema` is the one that they
-# will be matched to, if that is known. info_of(batch, table) checks what a batch has besides its cells.
+# Calls read(feed) with the iterator's batches as a feed with info(), and leaves the iterator reset. `schema` is the one
+# that they will be matched to, if that is known. info_of(batch, table) checks what a batch has besides its cells.
 with_iterator <- function(iterator, arg, read, schema = NULL, info_of = read_info) {
   check_argument(iterator, arg, inherits(iterator, "xgb.DataIter"), "made by {.fn xgb.DataIter}")
   if (inherits(iterator$env, "histboost_files")) rlang::local_bindings(schema = schema, .env = iterator$env)
@@ -73,7 +73,7 @@ with_iterator <- function(iterator, arg, read, schema = NULL, info_of = read_inf
     count <<- 0L
     iterator$f_reset(iterator$env)
   }
-  feed <- list(reset = reset, next_part = next_part, can_change = TRUE)
+  feed <- with_info(list(reset = reset, next_part = next_part), arg)
   # A fault in resetting must not hide the one that ended the pass.
   result <- undo_on_error(in_source(function() origin, read(feed)), try(reset(), silent = TRUE))
   reset()
@@ -110,7 +110,7 @@ with_info <- function(feed, arg) {
     joiner <<- new_info_joiner(arg)
     feed$reset()
   }
-  list(reset = reset, next_part = next_part, can_change = feed$can_change, info = function() info)
+  list(reset = reset, next_part = next_part, can_change = TRUE, info = function() info)
 }
 
 #' Make a matrix from batches
@@ -161,11 +161,10 @@ xgb.ExtMemDMatrix <- function(data_iterator, cache_prefix = tempdir(), missing =
 }
 
 cache_raw <- function(feed, cache, machine) {
-  feed <- with_info(feed, "data_iterator")
   learner <- new_schema_learner("data_iterator")
   rows <- 0
   pages <- map_parts(feed, function(part) {
-    table <- if (is_frame(part$table)) take_columns(part$table, seq_len(part$table$width)) else part$table
+    table <- ready_table(part$table)
     learn_table(learner, table)
     as_batch(table, learner$schema, NA, "data_iterator", index = learner$index) # only for its checks
     rows <<- check_row_count(rows + table$rows, "data_iterator")
@@ -196,7 +195,6 @@ xgb.QuantileDMatrix.from_iterator <- function(data_iterator, missing = NA, nthre
 bin_iterator <- function(iterator, missing, nthread, ref, max_bin, cache) {
   schema <- if (!is.null(ref)) check_matrix(ref, "ref")$state$schema
   with_iterator(iterator, "data_iterator", schema = schema, function(feed) {
-    feed <- with_info(feed, "data_iterator")
     fields <- bin_feed(feed, missing, nthread, ref, max_bin, "data_iterator", cache = cache)
     c(fields, list(info = feed$info()))
   })

@@ -169,7 +169,5 @@ read_saved_matrix <- function(path) {
   if (!identical(charToRaw(core_checksum(payload)), checksum)) fail("It is damaged: its checksum does not match.")
 
   saved <- unserialize(payload)
-  restored <- new_matrix(saved$state)
-  class(restored) <- saved$class
-  check_matrix(restored, "data")
+  check_matrix(structure(new_matrix(saved$state), class = saved$class), "data")
 }

@@ -156,7 +156,7 @@ xgb.get.DMatrix.num.non.missing <- function(dmat) from_core(core_count_present(c
 
 cells_of <- function(dmat) {
   state <- check_cache(check_matrix(dmat, "dmat")$state, "dmat")
-  feed <- if (!is.null(state$table)) table_feed(host_table(state$table)) else raw_feed(state, machine_for())
+  feed <- raw_feed(state, machine_for(), on_host = TRUE)
   if (is.null(feed)) return(list(binned = state$binned))
   list(source = new_source(feed, state$schema, state$missing, "dmat"))
 }

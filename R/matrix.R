@@ -147,6 +147,9 @@ check_matrix <- function(x, arg) {
   x
 }
 
+# A copy of a model's or a matrix's environment, with some fields set. The original stays as it is.
+changed_copy <- function(original, ...) list2env(list(...), rlang::env_clone(original))
+
 check_format <- function(x, arg) {
   state <- if (is.list(x)) .subset2(x, "state") # a model's `$` is a method, too slow for one-row prediction
   if (!is.environment(state) || !is.numeric(state$format)) fail("{.arg {arg}} is damaged: its state is absent.")

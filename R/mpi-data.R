@@ -57,8 +57,8 @@ joint_matrix <- function(state, arg) {
 
 # A copy to change. An empty share's own columns count for nothing: they may be of any kinds, or absent.
 copy_share <- function(state, schema) {
-  fields <- if (state$rows == 0 && has_raw_values(state)) list(schema = schema, table = NULL, raw_pages = list())
-  list2env(as.list(fields), rlang::env_clone(state))
+  if (state$rows > 0 || !has_raw_values(state)) return(changed_copy(state))
+  changed_copy(state, schema = schema, table = NULL, raw_pages = list())
 }
 
 # The schema of all the shares, which are merged as an iterator's batches are. A survey of one has its `rows`, its
@@ -170,9 +170,8 @@ share_columns <- function(sets, settings, earlier, machine) {
     digests <- gather("comparing labels and weights", c(list(nrow = as.double(state$rows)), lapply(info, digest)))
     check_alike(digests, paste0(" of `", arg, "`, whose rows must be the same on all"))
     info$feature_weights <- unlist(weights)
-    from_sparse <- any(vapply(all, `[[`, NA, "has_absent_zeros"))
-    fields <- list(schema = schema, own_schema = data$schema, info = info, from_sparse = from_sparse, binned = NULL)
-    list2env(fields, rlang::env_clone(state))
+    sparse <- any(vapply(all, `[[`, NA, "has_absent_zeros"))
+    changed_copy(state, schema = schema, own_schema = data$schema, info = info, from_sparse = sparse, binned = NULL)
   }
   sets <- Map(share, sets, names(sets))
   sets$data$binned <- bin_raw(data, settings$max_bin %||% default_max_bin, machine, "data")

@@ -78,7 +78,7 @@ as_plotted_table <- function(table, state) {
   table <- check_plotted_data(table)
   if (is.data.frame(table)) return(as.data.frame(if (is.null(state$formula)) with_flat_columns(table) else table))
   if (is.null(colnames(table))) {
-    match_columns(list(width = ncol(table)), state$schema, "newdata")
+    places_of_features(state$schema, table, "newdata")
     colnames(table) <- shown_names(state$schema)
   }
   if (is.matrix(table)) stats::setNames(as.data.frame(table), colnames(table)) else as_sparse_columns(table)
@@ -96,17 +96,13 @@ with_values_from <- function(table, name, from, rows) {
 # The columns of the user's table that some of a model's features are, or that a formula computes them from.
 columns_behind <- function(state, table, features) {
   formula <- state$formula
-  if (is.null(formula)) return(colnames(table)[places_of_features(state$schema, table)[features]])
+  if (is.null(formula)) return(colnames(table)[places_of_features(state$schema, table, "newdata")[features]])
   names <- state$schema$names[features]
   # A term that gives a matrix has features such as `poly(x, 2).1`.
   labels <- names(formula$features)
   terms <- as.list(match(names, labels))
   terms[is.na(terms)] <- lapply(names[is.na(terms)], function(name) which(startsWith(name, paste0(labels, "."))))
   intersect(c(all.vars(str2expression(formula$features[unlist(terms)])), names), formula$inputs)
-}
-
-places_of_features <- function(schema, table) {
-  match_columns(list(names = colnames(table), width = ncol(table)), schema, "newdata")
 }
 
 columns_by_importance <- function(model, table) {

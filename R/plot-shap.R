@@ -196,7 +196,7 @@ shap_data <- function(data, shap_contrib, features, top_n, model, trees, target_
   state <- if (!is.null(model)) check_booster(model, "model")$state
   data <- with_formula_features(data, state)
   schema <- explained_features(shap_contrib, state$schema, data)
-  columns <- match_columns(list(names = colnames(data), width = ncol(data)), schema, "data")
+  columns <- places_of_features(schema, data, "data")
   names <- colnames(data) %||% schema$names %||% paste0("X", columns)
   chosen <- if (is.null(features)) top_features(state, trees, top_n) else chosen_features(features, names, columns)
 

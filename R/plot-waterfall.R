@@ -23,7 +23,7 @@ plot_waterfall <- function(model, newdata, row, output, theirs) {
 # The largest of one row's SHAP values, each with a label that gives the feature's value, and the sum of the rest.
 feature_steps <- function(shap, features, schema) {
   shown <- utils::head(order(-abs(shap)), if (length(shap) > 11) 10 else 11)
-  places <- places_of_features(schema, features)[shown]
+  places <- places_of_features(schema, features, "newdata")[shown]
   values <- vapply(places, function(j) format(values_in_column(features, j), digits = 3)[[1]], "")
   labels <- paste(shorten(colnames(features)[places], 24), "=", shorten(values, 18))
   steps <- data.frame(label = labels, shap = shap[shown])

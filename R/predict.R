@@ -200,11 +200,10 @@ predict_any <- function(newdata, missing, base_margin, job) {
   }
   if (!is_iterator) return(predict_matrix(check_matrix(newdata, "newdata")$state, job))
   with_iterator(newdata, "newdata", schema = job$model$schema, info_of = read_prediction_info, function(feed) {
-    predict_part <- function(part) {
+    predict_parts(feed, job, function(part) {
       job <<- check_offset(job, NULL, part$info[["base_margin"]])
       predict_table(part$table, missing, part$info[["base_margin"]], job)
-    }
-    predict_parts(with_info(feed, "newdata"), job, predict_part)
+    })
   })
 }
 

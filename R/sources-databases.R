@@ -1,13 +1,15 @@
-# An iterator over something that is opened for each pass, and held no longer than the pass lasts:
-#   open()          returns a cursor
-#   fetch(cursor)   returns the next data frame, or NULL after the last
-#   close(cursor)   releases it
+# An iterator over something that is opened for each pass, and held no longer than the pass lasts. open() is given the
+# most rows in a batch, and returns a cursor, which is a list of:
+#   fetch()   returns the next data frame, or NULL after the last
+#   close()   releases it
 
-cursor_batches <- function(open, fetch, close, label, noun) {
+cursor_batches <- function(open, label, batch_rows, noun) {
+  label <- check_label_columns(label)
+  batch_rows <- check_number(batch_rows, "batch_rows", from = 1, whole = TRUE)
   release <- function(env) {
     cursor <- env$cursor
     env$cursor <- NULL
-    if (!is.null(cursor)) close(cursor)
+    if (!is.null(cursor)) cursor$close()
   }
   reset <- function(env) {
     env$done <- 0L
@@ -19,8 +21,8 @@ cursor_batches <- function(open, fetch, close, label, noun) {
     # Holds unless a batch is made, so that an error or an interrupt ends the pass as the last batch does.
     env$ended <- TRUE
     on.exit(if (env$ended) release(env))
-    env$cursor <- env$cursor %||% open()
-    frame <- fetch(env$cursor)
+    env$cursor <- env$cursor %||% open(batch_rows)
+    frame <- env$cursor$fetch()
     if (is.null(frame)) return(NULL)
     env$done <- env$done + 1L
     batch <- labelled_batch(frame, label, paste("batch", env$done, "of", noun))
@@ -55,14 +57,8 @@ batches_from_dbi <- function(connection, query, label = NULL, batch_rows = 50000
   rlang::check_installed("DBI")
   check_argument(connection, "connection", inherits(connection, "DBIConnection"), "made by {.fn DBI::dbConnect}")
   check_argument(query, "query", rlang::is_string(query), "one string")
-  label <- check_label_columns(label)
-  batch_rows <- check_number(batch_rows, "batch_rows", from = 1, whole = TRUE)
-
   new_cursor <- if (inherits(connection, "duckdb_connection")) duckdb_cursor else dbi_cursor
-  cursor_batches(
-    open = function() new_cursor(connection, query, batch_rows),
-    fetch = function(cursor) cursor$fetch(), close = function(cursor) cursor$close(), label = label, noun = "the query"
-  )
+  cursor_batches(function(rows) new_cursor(connection, query, rows), label, batch_rows, "the query")
 }
 
 dbi_cursor <- function(connection, query, rows) {
@@ -146,32 +142,20 @@ batches_from_arrow <- function(dataset, label = NULL, batch_rows = 10000) {
   }
   is_arrow <- inherits(dataset, c("Dataset", "ArrowTabular"))
   check_argument(dataset, "dataset", is_arrow, "made by {.fn arrow::open_dataset} or be an Arrow table", i = hint)
-    )
-  }
-  label <- check_label_columns(label)
-  batch_rows <- check_number(batch_rows, "batch_rows", from = 1, whole = TRUE)
-
-  cursor_batches(
-    open = function() scan_in_order(dataset, batch_rows), fetch = next_arrow_frame,
-    close = function(reader) reader$Close(), label = label, noun = "the dataset"
-  )
+  cursor_batches(function(rows) arrow_cursor(dataset, rows), label, batch_rows, "the dataset")
 }
 
 # A scanner keeps the order of the files, which as_record_batch_reader() does not.
-scan_in_order <- function(dataset, batch_rows) {
+arrow_cursor <- function(dataset, rows) {
   is_parquet <- inherits(dataset, "FileSystemDataset") && dataset$format$type == "parquet"
   # Buffering would hold whole files in memory.
   options <- if (is_parquet) arrow::FragmentScanOptions$create("parquet", pre_buffer = FALSE)
-  scanner <- arrow::Scanner$create(
-    dataset, use_threads = FALSE, batch_size = batch_rows, fragment_scan_options = options
-  )
-  scanner$ToRecordBatchReader()
-}
-
-next_arrow_frame <- function(reader) {
-  batch <- reader$read_next_batch()
-  if (is.null(batch)) return(NULL)
-  # R's collector does not see Arrow's memory, so copying the columns is what prompts it to free spent batches.
-  rlang::local_options(arrow.use_altrep = FALSE)
-  as.data.frame(batch)
+  scanner <- arrow::Scanner$create(dataset, use_threads = FALSE, batch_size = rows, fragment_scan_options = options)
+  reader <- scanner$ToRecordBatchReader()
+  fetch <- function() {
+    batch <- reader$read_next_batch()
+    # R's collector does not see Arrow's memory, so copying the columns is what prompts it to free spent batches.
+    if (!is.null(batch)) rlang::with_options(as.data.frame(batch), arrow.use_altrep = FALSE)
+  }
+  list(fetch = fetch, close = reader$Close)
 }

@@ -123,13 +123,9 @@ field_values <- function(column, field, name, origin) {
          i = "Fill it in, or leave out the row.")
   }
   if (is_number_like(column) || length(column) == 0) return(as.double(column))
-  if (!is_text(column)) {
-    fail("The {field} {.var {name}} of {origin} must be numeric, not {describe(column)}.")
-  }
-  refuse_text_field(as.character(column), field, name, origin)
-}
-
-refuse_text_field <- function(text, field, name, origin, row = match(FALSE, is_number_text(text), nomatch = 1L)) {
+  if (!is_text(column)) fail("The {field} {.var {name}} of {origin} must be numeric, not {describe(column)}.")
+  text <- as.character(column)
+  row <- match(FALSE, is_number_text(text), nomatch = 1L) # nolint: object_usage_linter. The message uses it.
   fail(
     "The {field} {.var {name}} must be numeric, but row {row} of {origin} has the text {.val {text[[row]]}}.",
     i = if (field == "label") {

@@ -36,8 +36,6 @@ new_file_reader <- function(paths, read, wanted, ...) {
   }
 }
 
-file_label <- function(path) cli::format_inline("{.file {path}}")
-
 # A row for each column, with the kind and zone that are `known` for it, if any, and what survey_cells() finds.
 survey_file <- function(frame, path, wanted, is_text_file) {
   names <- names(frame) %||% character(length(frame))

@@ -82,10 +82,8 @@ check_sql_names <- function(names) {
 
 # The model with its features called as the table's columns are, where LightGBM has changed their names.
 with_table_names <- function(state, names) {
-  state <- rlang::env_clone(state)
   own <- names[match(state$schema$names, names_for(state$schema, names))]
-  state$schema$names <- data.table::fcoalesce(own, state$schema$names)
-  state
+  changed_copy(state, schema = replace(state$schema, "names", list(data.table::fcoalesce(own, state$schema$names))))
 }
 
 # These two restate the core's Finisher.

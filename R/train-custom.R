@@ -81,8 +81,7 @@ check_derivative <- function(values, name, shape) {
           output{?s}, but it {if (is.numeric(values)) describe_size(values) else paste('is', describe(values))}.")
   }
   if (!all(is.finite(range(values)))) {
-    bad <- match(FALSE, is.finite(values))
-    fault <- sprintf("row %d has %s", (bad - 1) %% shape[[1]] + 1, values[[bad]])
+    fault <- describe_cell(values, match(FALSE, is.finite(values)), shape[[1]])
     fail(paste0("The {.field {name}} from {.arg objective} must be finite, but ", fault, "."))
   }
   `dim<-`(as.double(values), shape)
