@@ -56,11 +56,7 @@ member_log <- function(members, params) {
 #' @export
 print.autoboost <- function(x, ...) {
   state <- check_format(x, "x")$state
-  call <- attr(x, "call")
-  writeLines(c(
-    "autoboost model", if (!is.null(call)) c("Call:", paste0("  ", deparse(call, nlines = 8))),
-    paste("Objective:", state$params$objective), describe_outputs(state), describe_blend(state)
-  ))
+  writeLines(c("autoboost model", describe_fit(x), describe_outputs(state), describe_blend(state)))
   invisible(x)
 }
 
@@ -88,8 +84,7 @@ describe_blend <- function(state) {
 fitted.autoboost <- function(object, held_out = TRUE, type = "response", ...) {
   refuse_dots(...)
   if (!check_flag(held_out, "held_out")) return(NextMethod())
-  state <- check_format(object, "object")$state
-  held_out_predictions(state, type)
+  held_out_predictions(check_format(object, "object")$state, type)
 }
 
 # What predict() would give for the held-out margins, of which some may be NA. So are rows that na.exclude() left out.

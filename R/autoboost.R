@@ -99,8 +99,7 @@ autoboost <- function(x, y, effort = c("normal", "quick", "thorough"), objective
     task <- new_task(rows, drop_nulls(params), NULL, dots[["missing"]] %||% NA, family)
     fit_autoboost(ready_task(task, effort, check_flag(for_xgboost, "for_xgboost")))
   })
-  classes <- c("autoboost", "histboost", "histboost_booster", "xgboost", "xgb.Booster")
-  structure(model, call = call, metadata = metadata_of(model$state), class = classes)
+  as_histboost(model, call, "autoboost")
 }
 
 check_recipe_params <- function(params) {
@@ -116,7 +115,9 @@ check_recipe_params <- function(params) {
 fit_autoboost <- function(task) {
   tasks <- tasks_by_target(task)
   count <- length(task$recipe$members)
-  tick <- new_member_bar(length(tasks) * count, task$params$verbosity)
+  is_verbose <- min(task$params$verbosity, global_config$verbosity) > 0
+  advance <- if (is_verbose) new_progress_bar("Boosting", 100 * length(tasks) * count)
+  tick <- function(members_done) if (!is.null(advance)) advance(set = round(100 * members_done))
   blends <- lapply(seq_along(tasks), function(k) fit_blend(tasks[[k]], function(done) tick((k - 1) * count + done)))
   if (length(tasks) > 1) names(blends) <- task$response$names %||% seq_along(tasks)
   part <- function(name) unname(lapply(blends, `[[`, name))
@@ -148,11 +149,4 @@ caution_of_undefined <- function(held_out, params) {
 caution_of_constant <- function(state, data) {
   cause <- if (all(state$forest$size == 1)) why_no_split(state, data)
   caution("No trees beat a constant on the held-out rows, so the model is that constant.", i = cause)
-}
-
-# Returns a function that is told how many members are done. The bar ends with `env`.
-new_member_bar <- function(members, verbosity, env = parent.frame()) {
-  if (!rlang::is_interactive() || min(verbosity, global_config$verbosity) == 0) return(invisible)
-  bar <- cli::cli_progress_bar("Boosting", total = 100 * members, auto_terminate = FALSE, .envir = env)
-  function(done) cli::cli_progress_update(set = round(100 * done), id = bar, .envir = env)
 }

@@ -79,6 +79,13 @@ hold_warnings <- function(code) {
   list(value = value, warnings = warnings)
 }
 
+# Returns a function that moves a new progress bar, or NULL if nobody is watching. The bar ends with `env`.
+new_progress_bar <- function(title, total, env = parent.frame()) {
+  if (!rlang::is_interactive()) return(NULL)
+  bar <- cli::cli_progress_bar(title, total = total, auto_terminate = FALSE, .envir = env)
+  function(...) cli::cli_progress_update(..., id = bar, .envir = env)
+}
+
 # A short description of a value, for "must be ..., not ...".
 describe <- function(x) {
   if (is.null(x)) return("NULL")

@@ -18,13 +18,13 @@ bin_source <- function(source, machine, arg, max_bin = like$max_bin, like = NULL
 # A source that moves a progress bar, which ends with `env`. The core reports nothing from inside a batch, so a large
 # one brings the bar up before it is read.
 with_progress <- function(source, rows, passes, env = parent.frame()) {
-  if (!rlang::is_interactive() || global_config$verbosity == 0) return(source)
-  bar <- cli::cli_progress_bar("Binning", total = passes * (rows %||% NA), auto_terminate = FALSE, .envir = env)
+  advance <- if (global_config$verbosity > 0) new_progress_bar("Binning", passes * (rows %||% NA), env)
+  if (is.null(advance)) return(source)
   next_batch <- source$next_batch
   in_hand <- 0
   source$next_batch <- function() {
     batch <- next_batch()
-    cli::cli_progress_update(in_hand, id = bar, force = prod(batch$rows, batch$width) > 1e8, .envir = env)
+    advance(in_hand, force = prod(batch$rows, batch$width) > 1e8)
     in_hand <<- batch$rows %||% 0
     batch
   }

@@ -213,6 +213,7 @@ add_margins <- function(offset, margin) {
 # New data as the model's trees take it. A table that has the features in place of the inputs is ready as it is.
 apply_formula <- function(model, newdata, base_margin) {
   formula <- model$formula
+  if (is.null(formula)) return(list(newdata = newdata, base_margin = base_margin))
   if (is_list_of_columns(newdata)) newdata <- formula_data(newdata, "newdata")
   names <- colnames(newdata)
   is_bare <- length(formula$offsets) == 0 && identical(names(formula$features), formula$inputs)

@@ -32,25 +32,12 @@ evaluate_arguments <- function(formula, env, data, arg, fields = c("weights", "b
   rows
 }
 
-# lm() would drop such rows, so its users need to be told.
-check_complete <- function(y, name, numbers) {
-  if (!is.atomic(y) || !anyNA(y)) return(invisible())
-  fail(
-    "The response {.code {name}} is missing in row {numbers[[match(FALSE, stats::complete.cases(unclass(y)))]]}.",
-    i = "Leave out the rows that have no response, as {.code subset = !is.na({name})} does."
-  )
-}
-
 # A number has one label, whether it is an integer, a double or a factor's level, and however R is set to print it.
 stratum_labels <- function(columns) {
   label <- function(x) {
     values <- unique(x)
-    text <- as.character(values)
-    if (rlang::is_bare_double(values)) {
-      is_whole <- is.finite(values) & values == round(values)
-      text <- ifelse(is_whole, sprintf("%.0f", values + 0), sprintf("%.15g", values))
-    }
-    without_exponents(paste(text))[match(x, values)]
+    text <- if (rlang::is_bare_double(values)) label_text(values) else as.character(values)
+    without_exponents(ifelse(is.na(text), paste(values), text))[match(x, values)]
   }
   do.call(paste, c(lapply(unname(columns), label), sep = ", "))
 }

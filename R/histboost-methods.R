@@ -22,11 +22,9 @@
 #' @export
 print.histboost <- function(x, ...) {
   state <- check_format(x, "x")$state
-  call <- attr(x, "call")
   writeLines(c(
-    if (is_called_as_xgboost(call)) "XGBoost model object" else "histboost model",
-    if (!is.null(call)) c("Call:", paste0("  ", deparse(call, nlines = 8))),
-    paste("Objective:", state$params$objective),
+    if (is_called_as_xgboost(attr(x, "call"))) "XGBoost model object" else "histboost model",
+    describe_fit(x),
     paste("Number of iterations:", state$rounds),
     sprintf("Best iteration: %d", state$best_round),
     paste("Number of features:", state$schema$width),
@@ -37,6 +35,12 @@ print.histboost <- function(x, ...) {
 
 # Scripts for XGBoost may look for its heading.
 is_called_as_xgboost <- function(call) is.null(call) || !identical(rlang::call_name(call), "histboost")
+
+describe_fit <- function(model) {
+  call <- attr(model, "call")
+  call_lines <- if (!is.null(call)) c("Call:", paste0("  ", deparse(call, nlines = 8)))
+  c(call_lines, paste("Objective:", model$state$params$objective))
+}
 
 describe_outputs <- function(state) {
   response <- state$response

@@ -91,10 +91,15 @@ complete_rows <- function(rows) {
   if (all(is.numeric(rows$weights), is.atomic(rows$y), c("y", "weights") %in% row_parts(rows)) && anyNA(rows$y)) {
     rows <- drop_idle_rows(rows, which(rows$weights == 0 & !stats::complete.cases(unclass(rows$y))), NA)
   }
-  if (!is.null(rows[["formula"]])) check_complete(rows$y, rows$formula$response, rows$numbers)
+  if (!is.null(rows[["formula"]]) && is.atomic(rows$y)) {
+    # lm() would drop such rows, so its users need to be told.
+    hint <- "Leave out the rows that have no response, as {.code subset = !is.na({rows$formula$response})} does."
+    check_given(rows, "y", "The response {.code {rows$formula$response}}", hint)
+  }
   names <- c(weights = "`weights`", base_margin = if (isTRUE(rows$has_offset)) "The offset" else "`base_margin`")
+  hint <- "To leave out such rows, fit with {.code na.action = na.omit}."
   for (field in intersect(names(names), row_parts(rows))) {
-    check_given(rows[[field]], names[[field]], rows$numbers)
+    if (is_number_like(rows[[field]])) check_given(rows, field, names[[field]], hint)
   }
   if ("folds" %in% row_parts(rows) && anyNA(rows$folds)) {
     fail("{.arg folds} is missing in row {rows$numbers[is.na(rows$folds)][[1]]}.")
@@ -102,12 +107,9 @@ complete_rows <- function(rows) {
   rows
 }
 
-check_given <- function(values, name, numbers) {
-  if (!is_number_like(values) || !anyNA(values)) return(invisible())
-  fail(
-    "{name} is missing in row {numbers[!stats::complete.cases(values)][[1]]}.",
-    i = "To leave out such rows, fit with {.code na.action = na.omit}."
-  )
+check_given <- function(rows, field, subject, hint) {
+  if (!anyNA(rows[[field]])) return(invisible())
+  fail(paste(subject, "is missing in row {rows$numbers[!stats::complete.cases(unclass(rows[[field]]))][1]}."), i = hint)
 }
 
 # An infinite offset settles a row's prediction. If its response agrees, as when no exposure has no claims, its loss is

@@ -159,8 +159,7 @@ histboost <- function(x, y, objective = NULL, nrounds = 100L, max_depth = NULL, 
   if (verbosity > 0 && !is.null(sets$eval)) report_fit(model, has_bar, more$maximize)
   calibrate_on_sets(model, sets)
   attr(model, "params")$verbosity <- verbosity
-  classes <- c("histboost", "histboost_booster", "xgboost", "xgb.Booster")
-  structure(model, call = call, metadata = metadata_of(model$state), class = classes)
+  as_histboost(model, call)
 }
 
 #' @rdname histboost
@@ -240,8 +239,11 @@ keep_task <- function(state, task) {
   list2env(drop_nulls(fields), state)
 }
 
-metadata_of <- function(state) {
-  response <- state$response
+# A trained model as histboost() and autoboost() return it.
+as_histboost <- function(model, call, subclass = NULL) {
+  response <- model$state$response
   names <- if (response$kind == "targets") response$names
-  drop_nulls(list(y_levels = response$levels, n_targets = length(state$start), y_names = names))
+  metadata <- drop_nulls(list(y_levels = response$levels, n_targets = length(model$state$start), y_names = names))
+  classes <- c(subclass, "histboost", "histboost_booster", "xgboost", "xgb.Booster")
+  structure(model, call = call, metadata = metadata, class = classes)
 }

@@ -66,7 +66,7 @@ interval_if_possible <- function(object, newdata, type, options, interval, level
 }
 
 predict_interval <- function(object, newdata, level, base_margin) {
-  state <- check_format(object, "object")$state
+  state <- object$state
   level <- check_number(level, "level", above = 0, to = 1)
   spread <- check_spread(state)
   rows <- if (is.null(spread$noise$zeros)) length(spread$scores) else spread$noise$rows
@@ -74,7 +74,7 @@ predict_interval <- function(object, newdata, level, base_margin) {
     fail("A {.arg level} of {level} needs more than the {rows} held-out rows of this model.")
   }
   fit <- predict.histboost_booster(object, newdata, base_margin = base_margin)
-  features <- if (is.null(state$formula)) newdata else apply_formula(state, newdata, base_margin)$newdata
+  features <- apply_formula(state, newdata, base_margin)$newdata
   sizes <- unname(suppressWarnings(predict(new_booster(spread$model), features)))
   if (is.null(spread$noise)) sizes <- sizes * pearson_scale(fit, state$params)
   ends <- interval_ends(spread$noise %||% list(kind = "difference"), spread$scores, unname(fit), sizes, 1 - level)

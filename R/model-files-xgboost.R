@@ -2,23 +2,19 @@
 
 # The fields of a model that predicts the same in XGBoost, or NULL if there is none, so that it must refuse the file.
 for_xgboost <- function(fields) {
-  restated <- if (is_from_lightgbm(fields$schema)) restate_lightgbm(fields) else fields
-  if (!is.null(restated)) warn_of_differences(fields)
-  restated
-}
-
-restate_lightgbm <- function(fields) {
   refuse <- function(reason) {
     caution("XGBoost {reason}, so it will refuse the file. histboost reads it back.")
     NULL
   }
-  notes <- fields$schema$lightgbm
+  notes <- fields$schema[["lightgbm"]]
   if (any(notes$has_large_codes)) return(refuse(paste("cannot be given categories above", most_levels - 1L)))
+  restated <- fields
   if (any(notes$zero_is_missing)) {
-    fields$forest <- from_core(core_split_off_zeros(fields, notes$zero_is_missing))
-    if (is.null(fields$forest)) return(refuse("would need far larger trees to take zero as missing"))
+    restated$forest <- from_core(core_split_off_zeros(fields, notes$zero_is_missing))
+    if (is.null(restated$forest)) return(refuse("would need far larger trees to take zero as missing"))
   }
-  fields
+  warn_of_differences(fields)
+  restated
 }
 
 warn_of_differences <- function(state) {

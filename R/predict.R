@@ -98,10 +98,7 @@ predict_by_type <- function(object, newdata, type, options, interval, level, tim
     leaf = drop_single(predict_rows(model, newdata, replace(options, c("predleaf", "strict_shape"), TRUE)), 3:4),
     contrib = predict_rows(model, newdata, replace(options, "predcontrib", TRUE)),
     interaction = predict_rows(model, newdata, replace(options, "predinteraction", TRUE)),
-    survival = {
-      check_own_rounds(options)
-      predict_survival(object, newdata, times, options$base_margin)
-    }
+    survival = predict_survival(object, newdata, options, times)
   )
 }
 
@@ -132,7 +129,7 @@ predict_afresh <- function(model, newdata, options, call) {
 
   job <- prediction_job(model, options$iterationrange, list(
     kind = kind, approximate = flag("approxcontrib"), drops_trees = flag("training"),
-    advance = if (ways > 0) new_progress_bar(nrow(newdata))
+    advance = if (ways > 0) new_progress_bar("Explaining", nrow(newdata) %||% NA)
   ))
   if (kind %in% c("values", "outputmargin")) job$call <- call
   job <- check_offset(job, newdata, options$base_margin)
@@ -159,13 +156,6 @@ choose_kind <- function(flags) {
   chosen <- names(flags)[unlist(Map(check_flag, flags, names(flags)))]
   if (length(chosen) > 1) fail("Only one of {.arg {chosen}} can be TRUE.")
   if (length(chosen) == 0) "values" else chosen
-}
-
-# Returns a function that is told how many more rows are done, or NULL if nobody is watching. The bar ends with `env`.
-new_progress_bar <- function(rows, env = parent.frame()) {
-  if (!rlang::is_interactive()) return(NULL)
-  bar <- cli::cli_progress_bar("Explaining", total = rows %||% NA, auto_terminate = FALSE, .envir = env)
-  function(more) cli::cli_progress_update(more, id = bar, .envir = env)
 }
 
 # The `model`, the `request` as the core takes it, and the `machine`.

@@ -83,17 +83,13 @@ shown_values <- function(shown, newdata, state) {
 
 # The `features` of some rows, their `offset` as rows x outputs or NULL, and a function to `predict` them with an offset
 # of zero. The intercept among SHAP values is then the same in every row.
-without_offset <- function(model, newdata, base_margin = NULL) {
-  rows <- list(newdata = newdata, base_margin = base_margin)
-  if (!is.null(model$state$formula)) rows <- apply_formula(model$state, newdata, base_margin)
+without_offset <- function(model, newdata, base_margin) {
+  rows <- apply_formula(model$state, newdata, base_margin)
   offset <- if (!is.null(rows$base_margin)) as.matrix(rows$base_margin)
   zeros <- if (!is.null(offset)) array(0, dim(offset))
-  trees <- xgb.copy.Booster(model)
-  trees$state$formula <- NULL
-  predict_rows <- function(...) {
-    predict.histboost_booster(trees, rows$newdata, strict_shape = TRUE, base_margin = zeros, ...)
-  }
-  list(features = rows$newdata, offset = offset, predict = predict_rows)
+  model$state <- changed_copy(model$state, formula = NULL)
+  explain <- function(...) predict.histboost_booster(model, rows$newdata, strict_shape = TRUE, base_margin = zeros, ...)
+  list(features = rows$newdata, offset = offset, predict = explain)
 }
 
 # For each output that is wanted, its SHAP `values`, its `baseline`, and the interactions of `pairs` or NULL.

@@ -35,9 +35,7 @@ fit_for_framework <- function(x, y, weights, arguments, event_level = "first", o
 with_event_second <- function(y) if (nlevels(y) == 2) factor(y, rev(levels(y))) else y
 
 # The frameworks' own XGBoost models use these names, which histboost() takes only with a warning.
-framework_spellings <- c(
-  eta = "learning_rate", gamma = "min_split_loss", lambda = "reg_lambda", alpha = "reg_alpha", nthread = "nthreads"
-)
+framework_spellings <- renamed_arguments[c("eta", "gamma", "lambda", "alpha", "nthread")]
 
 # The columns of by_class() in another order.
 class_chances <- function(chances, model, levels = model$state$response$levels) {
@@ -64,11 +62,7 @@ submodel_range <- function(model, rounds, arg) {
 importance_of <- function(model, measure = "Gain", trees = NULL) {
   state <- check_booster(model, "model")$state
   scores <- stats::setNames(numeric(state$schema$width), shown_names(state$schema))
-  if (is_linear(state)) {
-    scores[] <- rowSums(abs(state$coefficients))[seq_along(scores)]
-  } else {
-    found <- feature_scores(state, trees)
-    scores[found$Feature] <- found[[measure]]
-  }
+  found <- feature_scores(state, trees)
+  scores[sort(unique(found$Feature))] <- rowsum(found[[measure]] %||% abs(found$Weight), found$Feature)
   sort(scores, decreasing = TRUE)
 }
