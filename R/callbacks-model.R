@@ -170,7 +170,7 @@ xgb.cb.gblinear.history <- function(sparse = FALSE) {
     },
     finish = function(env, model, data, evals, iteration, final_feval, prev_cb_res) {
       boosters <- boosters_of(model)
-      names <- history_names(boosters[[1]]$state)
+      names <- history_names(as.matrix(stats::coef(boosters[[1]])))
       history_of <- function(fold) history_matrix(lapply(env$rounds$all(), `[[`, fold), names, env$sparse)
       if (is_folds(model)) return(lapply(seq_along(boosters), history_of))
       rbind(prev_cb_res, history_of(1))
@@ -185,10 +185,9 @@ nonzero_coefficients <- function(model) {
   list(places = places, values = coefficients[places])
 }
 
-history_names <- function(state) {
-  names <- c("(Intercept)", state$schema$names %||% paste0("V", seq_len(state$schema$width)))
-  outputs <- length(state$start)
-  if (outputs == 1) names else paste0(names, ":", rep(seq_len(outputs) - 1, each = length(names)))
+history_names <- function(coefficients) {
+  names <- rownames(coefficients)
+  if (ncol(coefficients) == 1) names else paste0(names, ":", col(coefficients) - 1)
 }
 
 history_matrix <- function(rounds, names, sparse) {

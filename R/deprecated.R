@@ -145,7 +145,7 @@ rounds_of_limit <- function(limit, model) {
   deprecate("Parameter 'ntreelimit' has been renamed to 'iterationrange'.")
   if (length(limit) == 2 || identical(limit, "all")) return(limit)
   trees <- check_number(limit, "ntreelimit", from = 0, whole = TRUE)
-  if (trees == 0 || model$params$booster == "gblinear") return("all")
+  if (trees == 0 || is_linear(model)) return("all")
   c(1, min(max(trees %/% model$params$num_parallel_tree, 1), model$rounds))
 }
 

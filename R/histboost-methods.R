@@ -125,7 +125,6 @@ logged_scores <- function(log, round) {
 #' @examples
 #' model <- histboost(mpg ~ ., mtcars, nrounds = 5)
 #' update(model, . ~ . - wt, nrounds = 10)
-#' @importFrom stats update
 #' @export
 update.histboost_booster <- function(object, formula., ..., evaluate = TRUE) { # nolint: object_name_linter.
   call <- getCall(object) %||% fail("{.arg object} has no call to repeat. A model's file does not keep it.")
@@ -148,12 +147,10 @@ columns_of_dot <- function(state, call, env) {
   as.character(dot_columns(data, stats::as.formula(eval(call[["formula"]], env))[[2]]))
 }
 
-#' @importFrom stats getCall
 #' @export
 getCall.histboost_booster <- function(x, ...) attr(x, "call", exact = TRUE)
 
 #' @rdname update.histboost_booster
-#' @importFrom stats fitted
 #' @export
 fitted.histboost_booster <- function(object, ...) {
   # caret, which adds this field, takes NULL as its cue to predict the rows that it has kept.
@@ -167,6 +164,5 @@ fitted.histboost_booster <- function(object, ...) {
 }
 
 #' @rdname update.histboost_booster
-#' @importFrom stats residuals
 #' @export
 residuals.histboost_booster <- fitted.histboost_booster

@@ -140,7 +140,6 @@ drop_idle_rows <- function(rows, idle, margins) {
   keep_rows(rows, seq_len(NROW(rows$x))[-idle])
 }
 
-#' @importFrom stats napredict
 #' @export
 napredict.histboost_idle <- function(omit, x, ...) {
   margins <- matrix(NA_real_, nrow(x) + length(omit$rows), ncol(x))

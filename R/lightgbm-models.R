@@ -6,7 +6,6 @@ is_lightgbm <- function(bytes) {
 }
 
 read_lightgbm <- function(bytes) {
-  local_decimal_point()
   first_tree <- grepRaw("\nTree=", bytes, fixed = TRUE)
   if (length(first_tree) == 0) fail("It is cut short or damaged.")
   lines <- text_lines(bytes[seq_len(first_tree)])

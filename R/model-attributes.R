@@ -34,14 +34,10 @@ check_attribute_name <- function(name) check_string(name, "name", "one string th
 #' @rdname xgb.attr
 #' @export
 xgb.attributes <- function(object) {
-  all <- attributes_of(check_booster(object, "object")$state)
-  if (length(all) == 0) list() else all[order(names(all), method = "radix")]
-}
-
-attributes_of <- function(state) {
+  state <- check_booster(object, "object")$state
   all <- c(list(), state$attributes)
   if (!is.null(state$best_round)) all$best_iteration <- state$best_round - 1
-  all
+  if (length(all) == 0) list() else all[order(names(all), method = "radix")]
 }
 
 #' @rdname xgb.attr
@@ -61,13 +57,12 @@ check_attribute <- function(value, name, rounds) {
   if (is.null(value)) return(NULL)
   first <- if (rlang::is_vector(value) && length(value) > 0) value[[1]]
   if (!is.atomic(first) || length(first) != 1) fail("Attribute {.val {name}} must be a value, not {describe(value)}.")
-  value <- first
-  number <- if (is.character(value)) suppressWarnings(as.double(value)) else value
+  number <- if (is.character(first)) suppressWarnings(as.double(first)) else first
   switch(name,
     best_iteration = as.integer(check_number(number, name, from = 0, to = rounds - 1, whole = TRUE)) + 1L,
     best_score = check_number(number, name),
     # Seventeen digits give back the same number.
-    enc2utf8(if (is.numeric(value)) format(value, digits = 17) else paste(value))
+    enc2utf8(if (is.numeric(first)) format(first, digits = 17) else paste(first))
   )
 }
 
@@ -122,6 +117,5 @@ setinfo.histboost_booster <- function(object, name, info) {
 }
 
 #' @rdname getinfo.histboost_booster
-#' @importFrom stats variable.names
 #' @export
 variable.names.histboost_booster <- function(object, ...) getinfo(object, "feature_name")

@@ -57,7 +57,7 @@ config_writer <- function(state) {
 }
 
 implied_updater <- function(params) {
-  if (params$booster == "gblinear") return("shotgun")
+  if (!has_trees(params)) return("shotgun")
   switch(params$tree_method, approx = "grow_histmaker", exact = "grow_colmaker,prune", "grow_quantile_histmaker")
 }
 

@@ -96,10 +96,12 @@ xgb.load.raw <- function(buffer) {
   naming_source("`buffer`", read_any_model(buffer))
 }
 
-read_any_model <- function(bytes) if (is_lightgbm(bytes)) read_lightgbm(bytes) else read_model(read_document(bytes))
+read_any_model <- function(bytes) {
+  local_decimal_point()
+  if (is_lightgbm(bytes)) read_lightgbm(bytes) else read_model(read_document(bytes))
+}
 
 read_model <- function(document) {
-  local_decimal_point()
   fields <- read_format_1(document)
   if (is.null(fields)) {
     file <- from_core(core_load_model(document))
@@ -221,7 +223,6 @@ write_json <- function(outline, numbers) {
 
 # The format is told by the bytes, since files are often misnamed. In UBJSON a marker of a length follows the brace.
 read_document <- function(bytes) {
-  local_decimal_point()
   if (length(bytes) == 0) fail("It is empty.")
   if (identical(bytes[1:3], as.raw(c(0xef, 0xbb, 0xbf)))) bytes <- bytes[-(1:3)]
   start <- utils::head(bytes, 1024)

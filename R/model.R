@@ -14,7 +14,9 @@ check_booster <- function(x, arg) {
   check_format(x, arg)
 }
 
-is_linear <- function(state) isFALSE(boosters[[state$params$booster]]$has_trees)
+has_trees <- function(params) boosters[[params$booster]]$has_trees
+
+is_linear <- function(state) isFALSE(has_trees(state$params))
 
 # The number that means a missing value in data for a model, which remembers the one that it was trained with.
 missing_for <- function(model, given) if (is.na(given)) model[["missing"]] %||% given else given
@@ -122,7 +124,6 @@ take_trees <- function(state, trees) from_core(core_slice_forest(state, as.integ
 #' coef(model)
 #' coef(lm(mtcars$mpg ~ x))
 #' @aliases coef.xgb.Booster gblinear
-#' @importFrom stats coef
 #' @export
 coef.histboost_booster <- function(object, ...) {
   refuse_dots(...)
@@ -215,7 +216,6 @@ length.histboost_booster <- function(x) {
 as.list.histboost_booster <- function(x, ...) unclass(x)[names(x)]
 
 # The default method would take the rounds for fields.
-#' @importFrom utils str
 #' @export
 str.histboost_booster <- function(object, ...) {
   cat("Class 'xgb.Booster' of ", length(object), " rounds: ", sep = "")

@@ -23,7 +23,7 @@ joint_settings <- function(settings, custom, data, evals, nrounds, earlier) {
 
 unshared_uses <- function(settings, custom, by_columns) {
   c(
-    stats::setNames(!boosters[[settings$booster]]$has_trees, sprintf("booster = \"%s\"", settings$booster)),
+    stats::setNames(!has_trees(settings), sprintf("booster = \"%s\"", settings$booster)),
     "tree_method = \"exact\"" = identical(settings$tree_method, "exact"),
     "updater = \"refresh\"" = "refresh" %in% settings$updater,
     "tree_method = \"approx\"" = by_columns && identical(settings$tree_method, "approx"),

@@ -7,8 +7,9 @@
 #'   is free. Pages beyond it are copied over as they are needed.
 #' @useDynLib histboost, .registration = TRUE
 #' @importFrom Rcpp loadModule
-#' @importFrom rlang %||%
-#' @importFrom stats predict
+#' @importFrom rlang %||% .data
+#' @importFrom stats coef fitted getCall napredict predict residuals update variable.names
+#' @importFrom utils str
 #' @aliases histboost-package NULL
 #' @keywords internal
 "_PACKAGE"

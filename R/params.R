@@ -78,7 +78,7 @@ complete_params <- function(params) {
   if (params$tweedie_variance_power == 2) fail("{.arg tweedie_variance_power} must be below 2, which is gamma's.")
   for (name in dependent_parameters()) params[[name]] <- params[[name]] %||% dependent_default(name, params)
   params$seed <- params$seed %||% as.double(sample.int(.Machine$integer.max, 1))
-  if (boosters[[params$booster]]$has_trees) complete_tree_params(params) else complete_linear_params(params)
+  if (has_trees(params)) complete_tree_params(params) else complete_linear_params(params)
 }
 
 # The updaters that grow trees, with the methods that they stand for.

@@ -2,7 +2,6 @@
 
 plot_colours <- c(main = "#3B75AF", against = "#D9822B", line = "grey45")
 
-#' @importFrom rlang .data
 ggplot_of <- function(data, ...) {
   rlang::check_installed("ggplot2")
   ggplot2::ggplot(data, ...) + ggplot2::theme_minimal() + ggplot2::theme(panel.grid.minor = ggplot2::element_blank())

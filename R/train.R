@@ -156,7 +156,7 @@ check_same_meaning <- function(params, before) {
       fail("{.arg {name}} cannot change once a model has been trained.")
     }
   }
-  if (boosters[[params$booster]]$has_trees != boosters[[before$booster]]$has_trees) {
+  if (has_trees(params) != has_trees(before)) {
     fail("{.arg booster} cannot change from {.val {before$booster}} to {.val {params$booster}}.")
   }
   if (link_of(params$objective) != link_of(before$objective)) {
@@ -168,9 +168,7 @@ check_same_meaning <- function(params, before) {
 # The earlier model's parameters that still hold beside the `given` ones. An update is not repeated unasked, since it
 # would take away rounds where more were meant. An earlier updater would overrule a tree method that is given now.
 lasting_params <- function(before, given) {
-  if (!isTRUE(boosters[[before$booster %||% ""]]$has_trees) || identical(given[["process_type"]], "update")) {
-    return(before)
-  }
+  if (is.null(before) || !has_trees(before) || identical(given[["process_type"]], "update")) return(before)
   changes_method <- "tree_method" %in% names(given) && !identical(given[["tree_method"]], before$tree_method)
   if (before$process_type == "default" && !changes_method) return(before)
   replace(before, c("process_type", "updater"), list("default", NULL))
