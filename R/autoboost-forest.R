@@ -32,12 +32,12 @@ with_parts <- function(fields, start, parts) {
 }
 
 # The model's derived features, with its statistics fitted to all of some data.
-refit_statistics <- function(fields, data) {
+refit_statistics <- function(fields, dataset) {
   derived <- fields$schema[["derived"]]
   statistics <- which(vapply(derived, function(feature) feature$kind == "statistic", NA))
   if (length(statistics) == 0) return(derived)
   machine <- machine_for(fields$params$nthread)
   fields$params <- core_params(fields$params, fields$schema)
-  fitted <- from_core(core_fit_tables(fields, as_dataset(data, "data", fields, machine), machine))
+  fitted <- from_core(core_fit_tables(fields, as_dataset(dataset, "data", fields, machine), machine))
   replace(derived, statistics, fitted[statistics])
 }

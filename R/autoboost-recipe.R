@@ -67,8 +67,9 @@ for_columns <- function(params, columns) {
 
 # Squared log error's steps must be as large as the labels, and its hessians vanish, unless it has a log link. An offset
 # is to be added to the prediction, which rules that link out.
-best_form_of <- function(objective, state) {
-  if (objective == "reg:squaredlogerror" && !has_offset(state) && max(state$info$label) > 20) "reg:rmsle" else objective
+best_form_of <- function(objective, dataset) {
+  needs_log_link <- objective == "reg:squaredlogerror" && !has_offset(dataset) && max(dataset$info$label) > 20
+  if (needs_log_link) "reg:rmsle" else objective
 }
 
 # What some objectives need of every member, given the user's `params` and the rows' `info`.

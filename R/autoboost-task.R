@@ -3,92 +3,92 @@
 
 ready_task <- function(task, effort, for_xgboost) {
   if (mpi_size() > 1) fail("{.fn autoboost} runs in one process, not within {.fn with_mpi}.")
-  state <- task$matrix$state
-  if (state$rows < 4) fail("{.arg x} has {state$rows} row{?s}, and at least 4 are needed to hold some out.")
-  if (length(rows_with_weight(state)) < 2) fail("{.arg weights} must be above zero in at least two rows.")
-  state$table <- ready_table(host_table(state$table))
+  dataset <- task$matrix$state
+  if (dataset$rows < 4) fail("{.arg x} has {dataset$rows} row{?s}, and at least 4 are needed to hold some out.")
+  if (length(rows_with_weight(dataset)) < 2) fail("{.arg weights} must be above zero in at least two rows.")
+  dataset$table <- ready_table(host_table(dataset$table))
   settings <- resolve_params(task$params)
   task$params$seed <- settings$seed
   if (find_device(task$params$device %||% "cpu") < 0) task$params$device <- NULL # which has had its warning
 
   outputs <- if (task$response$kind == "targets") 1 else max(1, length(task$response$names))
-  task$recipe <- choose_recipe(effort, state$rows, state$schema$width, outputs, task$response$kind == "classes")
-  task$recipe$derives <- !for_xgboost && !is_sparse(state$table)
+  task$recipe <- choose_recipe(effort, dataset$rows, dataset$schema$width, outputs, task$response$kind == "classes")
+  task$recipe$derives <- !for_xgboost && !is_sparse(dataset$table)
   task <- with_folds(task)
-  task$params$objective <- best_form_of(settings$objective, state)
+  task$params$objective <- best_form_of(settings$objective, dataset)
   without_wild_labels(task, settings)
 }
 
 # Draws the folds. Copies of a row stay together in them, and count as one row from here on.
 with_folds <- function(task) {
-  state <- task$matrix$state
+  dataset <- task$matrix$state
   given <- task$rows$folds
-  copies <- find_copies(state)
-  strata <- fold_strata(state, task$response)
+  copies <- find_copies(dataset)
+  strata <- fold_strata(dataset, task$response)
   recipe <- task$recipe
-  task$folds <- make_folds(given, state$rows, recipe$parts, recipe$folds, task$params$seed, strata, copies$unit)
-  task$refits_to_all <- !are_complete(task$folds, state$rows)
-  if (!task$refits_to_all && length(given) > 1) task$evened_folds <- evened_folds(task$folds, state, task$response)
+  task$folds <- make_folds(given, dataset$rows, recipe$parts, recipe$folds, task$params$seed, strata, copies$unit)
+  task$refits_to_all <- !are_complete(task$folds, dataset$rows)
+  if (!task$refits_to_all && length(given) > 1) task$evened_folds <- evened_folds(task$folds, dataset, task$response)
 
-  state$info$units <- statistic_units(given)
-  state$schema <- without_rare_levels(state$schema, state, are_originals(state, copies))
-  if (!is.null(copies) && !are_listed(given)) merge_copies(state, copies, task$folds)
+  dataset$info$units <- statistic_units(given)
+  dataset$schema <- without_rare_levels(dataset$schema, dataset, are_originals(dataset, copies))
+  if (!is.null(copies) && !are_listed(given)) merge_copies(dataset, copies, task$folds)
   task
 }
 
 # Gives the weight of a row's copies to the first of them, so that they are one row to a target statistic too.
-merge_copies <- function(state, copies, folds) {
-  sets <- dense_ranks(list(copies$original, fold_numbers(folds, state$rows)))
-  totals <- rowsum(state$info[["weight"]] %||% rep(1, state$rows), sets)
-  state$info$weight <- ifelse(duplicated(sets), 0, totals[sets])
+merge_copies <- function(dataset, copies, folds) {
+  merged <- dense_ranks(list(copies$original, fold_numbers(folds, dataset$rows)))
+  totals <- rowsum(dataset$info[["weight"]] %||% rep(1, dataset$rows), merged)
+  dataset$info$weight <- ifelse(duplicated(merged), 0, totals[merged])
 }
 
 # If nearly all the rows of a class are in one group, the fold that holds it out cannot learn the class, and the others
 # are scored best by denying it. So trees cannot be chosen by such folds. This returns others, in which those rows are
 # dealt among all the folds, or NULL if there is no need. Counts and costs above zero are taken as a class. A class is
 # short in a fold whose training rows have under a quarter of their expected count of it.
-evened_folds <- function(folds, state, response) {
-  label <- state$info[["label"]]
+evened_folds <- function(folds, dataset, response) {
+  label <- dataset$info[["label"]]
   is_count <- response$kind == "number" && link_of(response$objective) %in% c("log", "logit")
-  if (is.null(response$levels) && !is_count || !identical(sort(held_rows(folds)), seq_len(state$rows))) return(NULL)
+  if (is.null(response$levels) && !is_count || !identical(sort(held_rows(folds)), seq_len(dataset$rows))) return(NULL)
   class <- 1 + if (is_count) label > 0 else label
-  part <- fold_numbers(folds, state$rows)
+  part <- fold_numbers(folds, dataset$rows)
   counts <- table(part, class)
-  expected <- outer(state$rows - rowSums(counts), colSums(counts) / state$rows)
+  expected <- outer(dataset$rows - rowSums(counts), colSums(counts) / dataset$rows)
   is_short <- rep(colSums(counts), each = nrow(counts)) - counts < expected / 4 & counts >= 5
   moved <- which(is_short[cbind(part, dense_ranks(class))])
   if (length(moved) == 0) return(NULL)
   part[moved] <- seq_along(moved) %% length(folds) + 1
-  listed_folds(split(seq_along(part), part), state$rows)
+  listed_folds(split(seq_along(part), part), dataset$rows)
 }
 
 # A code such as 999999 would be all that a mean depended on, and a leaf that held two would upset a median. So wild
 # labels are brought in to the range of the rest. That changes no median, so there the `given_labels` are still scored.
 # Costs are left alone, since a few large ones can truly be most of the total.
 without_wild_labels <- function(task, settings) {
-  state <- task$matrix$state
+  dataset <- task$matrix$state
   objective <- settings$objective
   is_robust <- predicts(objective, "median", "quantile", "centre") && link_of(objective) == "identity" &&
     all(abs(output_levels(objective, settings) - 0.5) < 0.48)
   if (!is_robust && (!predicts(objective, "mean") || has_amounts(objective, "costs"))) return(task)
-  if (is_robust) task$given_labels <- state$info$label
-  for (k in seq_len(NCOL(state$info$label))) {
-    cap_wild_labels(state, k, link_of(objective), if (!is_robust) task$rows$numbers)
+  if (is_robust) task$given_labels <- dataset$info$label
+  for (k in seq_len(NCOL(dataset$info$label))) {
+    cap_wild_labels(dataset, k, link_of(objective), if (!is_robust) task$rows$numbers)
   }
   task
 }
 
 # For the k-th target. A label that its offset explains is not wild. It warns if given the rows' `numbers`.
-cap_wild_labels <- function(state, k, link, numbers) {
-  rows <- rows_with_weight(state)
-  cells <- (k - 1) * state$rows + rows
-  labels <- state$info$label[cells]
-  offsets <- state$info[["base_margin"]][cells] %||% 0
+cap_wild_labels <- function(dataset, k, link, numbers) {
+  rows <- rows_with_weight(dataset)
+  cells <- (k - 1) * dataset$rows + rows
+  labels <- dataset$info$label[cells]
+  offsets <- dataset$info[["base_margin"]][cells] %||% 0
   is_wild <- are_wild(labels)
   if (any(is_wild)) is_wild <- is_wild & are_wild(if (link == "log") labels / exp(offsets) else labels - offsets)
   if (!any(is_wild)) return(invisible())
   ends <- range(labels[!is_wild])
-  state$info$label[cells] <- pmin(pmax(labels, ends[[1]]), ends[[2]])
+  dataset$info$label[cells] <- pmin(pmax(labels, ends[[1]]), ends[[2]])
   if (is.null(numbers)) return(invisible())
   caution(
     "The response is {.val {unique(labels[is_wild])}} in {cli::qty(sum(is_wild))}row{?s}
@@ -110,10 +110,10 @@ are_wild <- function(values) {
 # A task for each of the response's targets, since each needs its own rounds, features and blend. Each has a matrix of
 # its own, with weights whose mean is 1 and any intercept.
 tasks_by_target <- function(task) {
-  state <- task$matrix$state
-  count <- if (task$response$kind == "targets") ncol(state$info$label) else 1
+  dataset <- task$matrix$state
+  count <- if (task$response$kind == "targets") ncol(dataset$info$label) else 1
   lapply(seq_len(count), function(k) {
-    task$matrix$state <- own <- rlang::env_clone(state)
+    task$matrix$state <- own <- rlang::env_clone(dataset)
     if (count > 1) {
       own$info$label <- own$info$label[, k]
       own$info$base_margin <- if (has_offset(own)) matrix(own$info$base_margin, own$rows, count)[, k]
@@ -132,8 +132,8 @@ tasks_by_target <- function(task) {
 with_positive_weights <- function(task) {
   factor <- task$params[["scale_pos_weight"]]
   if (is.null(factor) || !"scale_pos_weight" %in% objectives[[task$params$objective]]$params) return(task)
-  state <- task$matrix$state
-  state$info$weight <- (state$info[["weight"]] %||% 1) * ifelse(state$info$label == 1, factor, 1)
+  dataset <- task$matrix$state
+  dataset$info$weight <- (dataset$info[["weight"]] %||% 1) * ifelse(dataset$info$label == 1, factor, 1)
   task$params$scale_pos_weight <- NULL
   task
 }

@@ -146,7 +146,7 @@ caution_of_undefined <- function(held_out, params) {
   caution("{.val {held_out$metric}} is not defined for the held-out rows, so the model was chosen by {.val {own}}.")
 }
 
-caution_of_constant <- function(state, data) {
-  cause <- if (all(state$forest$size == 1)) why_no_split(state, data)
+caution_of_constant <- function(state, dataset) {
+  cause <- if (all(state$forest$size == 1)) why_no_split(state, dataset)
   caution("No trees beat a constant on the held-out rows, so the model is that constant.", i = cause)
 }

@@ -15,19 +15,19 @@ calibrate_on_folds <- function(model, matrix, rows, margins, is_refitted) {
   state$survival <- fit_baselines(if (!is_refitted) held, trained, slope, censoring_slope(held, state$params))
 }
 
-# The same for the `sets` of histboost(). With no held-out rows, a survival model makes do with its training rows.
-calibrate_on_sets <- function(model, sets) {
+# The same for the `matrices` of histboost(). With no held-out rows, a survival model makes do with its training rows.
+calibrate_on_eval_set <- function(model, matrices) {
   state <- model$state
   is_survival <- is_for(state$params$objective, "survival")
-  matrix <- if (is_survival) sets$eval %||% sets$train else if (state$response$kind == "number") sets$eval
+  matrix <- if (is_survival) matrices$eval %||% matrices$train else if (state$response$kind == "number") matrices$eval
   if (is.null(matrix) || mpi_size() > 1) return(invisible())
   rows <- seq_len(nrow(matrix))
   margins <- margins_of(model, matrix)
   if (!all(is.finite(margins))) return(invisible())
-  if (!is_cox(state$params$objective)) return(calibrate(state, matrix, rows, margins, !is.null(sets$eval)))
+  if (!is_cox(state$params$objective)) return(calibrate(state, matrix, rows, margins, !is.null(matrices$eval)))
   held <- cox_subjects(matrix, rows, margins)
-  if (is.null(sets$eval)) return(state$survival <- fit_baselines(held, NULL, 1, 0))
-  trained <- cox_subjects(sets$train, seq_len(nrow(sets$train)), margins_of(model, sets$train))
+  if (is.null(matrices$eval)) return(state$survival <- fit_baselines(held, NULL, 1, 0))
+  trained <- cox_subjects(matrices$train, seq_len(nrow(matrices$train)), margins_of(model, matrices$train))
   slope <- calibration_slope(held, state$params)
   state$survival <- fit_baselines(held, trained, slope, censoring_slope(held, state$params))
 }

@@ -38,10 +38,10 @@ write_pages <- function(cache, write) {
   c(undo_on_error(write(file$path), discard(file)), list(file = file))
 }
 
-bin_raw <- function(state, max_bin, machine, arg) {
-  check_level_counts(state$schema)
-  source <- new_source(raw_feed(state, machine), state$schema, state$missing, arg)
-  bin_source(source, machine, arg, max_bin, rows = state$rows, cache = state$cache)
+bin_raw <- function(dataset, max_bin, machine, arg) {
+  check_level_counts(dataset$schema)
+  source <- new_source(raw_feed(dataset, machine), dataset$schema, dataset$missing, arg)
+  bin_source(source, machine, arg, max_bin, rows = dataset$rows, cache = dataset$cache)
 }
 
 # A matrix's own bins, for training. NULL for `max_bin` asks for no number in particular.

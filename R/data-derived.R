@@ -58,12 +58,12 @@ totals_by_column <- function(amounts, features, state) {
 
 # Gives each derived feature of several inputs 32 reference rows. Each input takes evenly spaced quantiles of its
 # column, in an order of its own, so the rows are spread evenly over the combinations and none is a row of the data.
-with_references <- function(derived, state) {
+with_references <- function(derived, dataset) {
   combined <- which(vapply(derived, function(feature) length(feature$inputs) > 1, NA))
   columns <- unique(unlist(lapply(derived[combined], `[[`, "inputs")))
-  rows <- draw_rows(rows_with_weight(state), 20000)
+  rows <- draw_rows(rows_with_weight(dataset), 20000)
   quantiles_of <- function(values) sort(values[rows], na.last = TRUE)[ceiling(length(rows) * (0:31 + 0.5) / 32)]
-  quantiles <- lapply(column_values(state, columns), quantiles_of)
+  quantiles <- lapply(column_values(dataset, columns), quantiles_of)
   orders <- lapply(c(1, 13, 7), function(step) (0:31 * step + step %/% 2) %% 32 + 1)
   for (d in combined) {
     own <- quantiles[match(derived[[d]]$inputs, columns)]

@@ -59,9 +59,9 @@ read_alike <- function(kinds, model_kinds) {
 }
 
 # A model that can predict for a matrix that has only bins.
-imported_for_bins <- function(state, matrix) {
-  if (has_absent_zeros(matrix)) fail_binned_otherwise("newdata")
-  cover_codes(state, matrix, matrix$binned)
+imported_for_bins <- function(state, dataset) {
+  if (has_absent_zeros(dataset)) fail_binned_otherwise("newdata")
+  cover_codes(state, dataset, dataset$binned)
 }
 
 # For each of a data frame's columns, whether the model has no labels for it and its codes may not be the training

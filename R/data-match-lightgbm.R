@@ -112,10 +112,10 @@ read_as_lightgbm <- function(matrix, schema) {
 }
 
 # Bins cannot be recoded, so they must have been made with zeros as the model takes them.
-check_binned_for_lightgbm <- function(matrix, schema, arg) {
+check_binned_for_lightgbm <- function(dataset, schema, arg) {
   zeros <- zero_missing_features(schema)
-  is_alike <- length(zeros) == 0 || identical(matrix$missing, 0) && length(zeros) == schema$width
-  if (is_alike && !any(schema$lightgbm$has_large_codes)) return(matrix)
+  is_alike <- length(zeros) == 0 || identical(dataset$missing, 0) && length(zeros) == schema$width
+  if (is_alike && !any(schema$lightgbm$has_large_codes)) return(dataset)
   fail(
     "{.arg {arg}} was not binned as this model from LightGBM reads its zeros or categories.",
     i = "Make it with {.fn xgb.DMatrix}, which keeps the values."

@@ -28,10 +28,10 @@ has_lost_levels <- function(schema, f) !is.null(schema[["data_codes"]][f][[1]])
 
 # For each of the `factors`, how many rows have none of its levels and how many have each, on all the ranks. An empty
 # `counted` is every row.
-count_levels <- function(state, schema, factors, counted) {
+count_levels <- function(dataset, schema, factors, counted) {
   done <- 0
   count_part <- function(part) {
-    batch <- as_batch(part$table, schema, state$missing, "data", quiet = TRUE)
+    batch <- as_batch(part$table, schema, dataset$missing, "data", quiet = TRUE)
     rows <- if (length(counted) > 0) counted[done + seq_len(batch$rows)] else TRUE
     done <<- done + batch$rows
     lapply(factors, function(f) {
@@ -41,6 +41,6 @@ count_levels <- function(state, schema, factors, counted) {
   }
   none <- lapply(1 + lengths(schema$levels[factors]), numeric)
   add_up <- function(parts) Reduce(function(a, b) Map(`+`, a, b), parts, none)
-  own <- add_up(map_parts(raw_feed(state, machine_for(), on_host = TRUE), count_part))
+  own <- add_up(map_parts(raw_feed(dataset, machine_for(), on_host = TRUE), count_part))
   add_up(gather("counting levels", own))
 }

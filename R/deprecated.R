@@ -140,13 +140,13 @@ predict_as_of_old <- function(call) {
   if (check_flag(reshape, "reshape") || is_shaped || !is.matrix(values)) values else as.vector(t(values))
 }
 
-rounds_of_limit <- function(limit, model) {
+rounds_of_limit <- function(limit, state) {
   if (is.null(limit)) return(NULL)
   deprecate("Parameter 'ntreelimit' has been renamed to 'iterationrange'.")
   if (length(limit) == 2 || identical(limit, "all")) return(limit)
   trees <- check_number(limit, "ntreelimit", from = 0, whole = TRUE)
-  if (trees == 0 || is_linear(model)) return("all")
-  c(1, min(max(trees %/% model$params$num_parallel_tree, 1), model$rounds))
+  if (trees == 0 || is_linear(state)) return("all")
+  c(1, min(max(trees %/% state$params$num_parallel_tree, 1), state$rounds))
 }
 
 # For each old parameter, a function from its value to those that stand for it now. Most only tuned XGBoost's internals.

@@ -29,10 +29,10 @@ find_copies <- function(state) {
 }
 
 # Whether each row has weight and is no copy of an earlier one that has.
-are_originals <- function(state, copies) {
-  rows <- rows_with_weight(state)
+are_originals <- function(dataset, copies) {
+  rows <- rows_with_weight(dataset)
   if (!is.null(copies)) rows <- rows[!duplicated(copies$original[rows])]
-  seq_len(state$rows) %in% rows
+  seq_len(dataset$rows) %in% rows
 }
 
 response_fields <- c("label", "label_lower_bound", "label_upper_bound")
@@ -41,8 +41,8 @@ dense_ranks <- function(columns) data.table::frankv(columns, ties.method = "dens
 
 # What tells one row from another: the features and the offset, but no identifier, which a copy may have been given
 # afresh. Each is a function that gives its values in some rows. A sparse table is one column, of a hash of each row.
-telling_columns <- function(state) {
-  table <- host_table(state$table)
+telling_columns <- function(dataset) {
+  table <- host_table(dataset$table)
   of_vector <- function(values) function(rows) values[rows]
   of_matrix <- function(values) lapply(seq_len(NCOL(values)), function(j) function(rows) values[rows, j])
   columns <- if (is_frame(table)) {
@@ -55,7 +55,7 @@ telling_columns <- function(state) {
     of_matrix(table$cells)
   }
   columns <- Filter(function(column) !is_identifier(column, table$rows), columns)
-  c(columns, if (has_offset(state)) of_matrix(as.matrix(state$info$base_margin)))
+  c(columns, if (has_offset(dataset)) of_matrix(as.matrix(dataset$info$base_margin)))
 }
 
 # A label that differs in every row; or a whole number that does, and is in order or has few gaps.
@@ -73,15 +73,15 @@ is_identifier <- function(column, count) {
 # two.
 match_rows <- function(columns, count) {
   rows <- seq_len(count)
-  sets <- rep(1L, count)
+  twins <- rep(1L, count)
   for (column in columns) {
     if (length(rows) == 0) break
-    sets <- dense_ranks(list(sets, column(rows)))
-    is_matched <- tabulate(sets)[sets] > 1
+    twins <- dense_ranks(list(twins, column(rows)))
+    is_matched <- tabulate(twins)[twins] > 1
     rows <- rows[is_matched]
-    sets <- sets[is_matched]
+    twins <- twins[is_matched]
   }
-  dense_ranks(replace(seq_len(count), rows, count + sets))
+  dense_ranks(replace(seq_len(count), rows, count + twins))
 }
 
 # For each set of twins, how many rows would have its features if the columns were independent.

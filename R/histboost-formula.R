@@ -211,31 +211,31 @@ add_margins <- function(offset, margin) {
 }
 
 # New data as the model's trees take it. A table that has the features in place of the inputs is ready as it is.
-apply_formula <- function(model, newdata, base_margin) {
-  formula <- model$formula
+apply_formula <- function(state, newdata, base_margin) {
+  formula <- state$formula
   if (is.null(formula)) return(list(newdata = newdata, base_margin = base_margin))
   if (is_list_of_columns(newdata)) newdata <- formula_data(newdata, "newdata")
   names <- colnames(newdata)
   is_bare <- length(formula$offsets) == 0 && identical(names(formula$features), formula$inputs)
-  is_ready <- !all(formula$inputs %in% names) && all(model$schema$names %in% names)
+  is_ready <- !all(formula$inputs %in% names) && all(state$schema$names %in% names)
   if (is_bare || is_ready || inherits(newdata, "xgb.DMatrix")) {
     return(list(newdata = newdata, base_margin = base_margin))
   }
-  if (inherits(newdata, "xgb.DataIter")) return(list(newdata = with_formula(newdata, model), base_margin = base_margin))
-  rows <- evaluate_formula(formula, model$formula_env, formula_data(newdata, "newdata"), "newdata")
+  if (inherits(newdata, "xgb.DataIter")) return(list(newdata = with_formula(newdata, state), base_margin = base_margin))
+  rows <- evaluate_formula(formula, state$formula_env, formula_data(newdata, "newdata"), "newdata")
   caution_of_relative(formula)
   base_margin <- add_margins(rows$offset, base_margin)
-  if (!is.null(rows$offset)) base_margin <- spread_offset(base_margin, length(model$start), model$params$objective)
+  if (!is.null(rows$offset)) base_margin <- spread_offset(base_margin, length(state$start), state$params$objective)
   list(newdata = rows$x, base_margin = base_margin)
 }
 
 # An iterator whose batches have been through the model's formula.
-with_formula <- function(iterator, model) {
+with_formula <- function(iterator, state) {
   next_batch <- function(env) {
     batch <- iterator$f_next(env)
     if (!inherits(batch, "xgb.DataBatch")) return(batch) # the end, or a fault that its reader reports
     if (!identical(colnames(batch$data), batch$feature_names)) colnames(batch$data) <- batch$feature_names
-    ready <- apply_formula(model, batch$data, batch$base_margin)
+    ready <- apply_formula(state, batch$data, batch$base_margin)
     if (identical(ready$newdata, batch$data)) return(replace(batch, "base_margin", list(ready$base_margin)))
     xgb.DataBatch(ready$newdata, base_margin = ready$base_margin)
   }

@@ -141,23 +141,23 @@ histboost <- function(x, y, objective = NULL, nrounds = 100L, max_depth = NULL, 
   is_hushed <- check_parameter(verbosity, "verbosity") == 0 & !missing(verbosity)
   task <- new_task(rows, drop_nulls(params), feature_weights, more$missing, family)
   check_task_shared(task, eval_set)
-  sets <- split_for_evaluation(task, eval_set, keeps_copies = has_own_defaults)
-  if (is.null(sets$eval)) refuse_early_stopping(early_stopping_rounds)
+  matrices <- split_for_evaluation(task, eval_set, keeps_copies = has_own_defaults)
+  if (is.null(matrices$eval)) refuse_early_stopping(early_stopping_rounds)
   if (has_own_defaults) {
-    forget_copied_levels(sets$train$state, task$params)
-    task$params <- with_own_defaults(task$params, sets$train)
+    forget_copied_levels(matrices$train$state, task$params)
+    task$params <- with_own_defaults(task$params, matrices$train)
   }
-  if (isTRUE(rows$fits_intercept)) task$intercept <- start_at_intercept(sets, task$params)
+  if (isTRUE(rows$fits_intercept)) task$intercept <- start_at_intercept(matrices, task$params)
   # Someone who is watching gets a progress bar, unless they have asked for a line a round.
   has_bar <- all(rlang::is_interactive(), missing(verbosity), missing(print_every_n))
   model <- xgb.train(
-    replace(task$params, "verbosity", if (is_hushed) 0 else max(verbosity, 1)), sets$train, nrounds,
-    evals = if (check_flag(monitor_training, "monitor_training")) sets else sets[-1],
+    replace(task$params, "verbosity", if (is_hushed) 0 else max(verbosity, 1)), matrices$train, nrounds,
+    evals = if (check_flag(monitor_training, "monitor_training")) matrices else matrices[-1],
     verbose = verbosity > 0 && !has_bar, print_every_n = print_every_n, early_stopping_rounds = early_stopping_rounds,
     maximize = more$maximize, callbacks = list(remember_task(task))
   )
-  if (verbosity > 0 && !is.null(sets$eval)) report_fit(model, has_bar, more$maximize)
-  calibrate_on_sets(model, sets)
+  if (verbosity > 0 && !is.null(matrices$eval)) report_fit(model, has_bar, more$maximize)
+  calibrate_on_eval_set(model, matrices)
   attr(model, "params")$verbosity <- verbosity
   as_histboost(model, call)
 }

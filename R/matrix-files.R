@@ -137,19 +137,19 @@ xgb.DMatrix.save <- function(dmatrix, fname) {
 }
 
 state_to_save <- function(dmatrix) {
-  state <- as.list(dmatrix$state, sorted = TRUE)
-  if (!is.null(state[["cache"]])) {
+  dataset <- as.list(dmatrix$state, sorted = TRUE)
+  if (!is.null(dataset[["cache"]])) {
     fail(
       "{.arg dmatrix} cannot be saved, since its pages are in a cache that is removed with it.",
       i = "Make it again from its iterator, or save one from {.fn xgb.QuantileDMatrix.from_iterator}."
     )
   }
-  if (!is.null(state$table$device)) {
+  if (!is.null(dataset$table$device)) {
     fail("{.arg dmatrix} cannot be saved, since its data is on the GPU.", i = "Make it without {.fn to_gpu}.")
   }
   # Bins can be made again from a table.
-  if (!is.null(state$table)) state$binned <- NULL
-  state
+  if (!is.null(dataset$table)) dataset$binned <- NULL
+  dataset
 }
 
 # The file is known to start with saved_magic.

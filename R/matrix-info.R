@@ -30,54 +30,54 @@ schema_fields <- c("feature_name", "feature_type")
 
 #' @export
 getinfo.histboost_matrix <- function(object, name) {
-  state <- check_matrix(object, "object")$state
+  dataset <- check_matrix(object, "object")$state
   switch(check_choice(name, "name", c(setdiff(info_fields, "qid"), schema_fields, "nrow")),
     nrow = nrow(object),
-    feature_name = state$schema$names,
-    feature_type = state$schema$types,
-    group = if (!is.null(state$info[["group"]])) as.integer(cumsum(c(0, state$info[["group"]]))),
-    state$info[[name]]
+    feature_name = dataset$schema$names,
+    feature_type = dataset$schema$types,
+    group = if (!is.null(dataset$info[["group"]])) as.integer(cumsum(c(0, dataset$info[["group"]]))),
+    dataset$info[[name]]
   )
 }
 
 #' @export
 setinfo.histboost_matrix <- function(object, name, info) {
-  state <- check_matrix(object, "object")$state
+  dataset <- check_matrix(object, "object")$state
   check_choice(name, "name", c(info_fields, schema_fields))
   if (name %in% schema_fields) {
-    (if (name == "feature_name") set_feature_names else set_feature_types)(state, info)
+    (if (name == "feature_name") set_feature_names else set_feature_types)(dataset, info)
     return(TRUE)
   }
   # Weights are checked against the groups, and so go with them.
-  given <- c(rlang::set_names(list(info), name), if (name == "weight") list(group = state$info[["group"]]))
+  given <- c(rlang::set_names(list(info), name), if (name == "weight") list(group = dataset$info[["group"]]))
   field <- if (name == "qid") "group" else name
-  changed <- state$info
-  changed[[field]] <- read_info(given, list(rows = state$rows, width = ncol(object)))[[field]]
-  if (!length(changed[["weight"]]) %in% c(0, state$rows, length(changed[["group"]]))) {
+  changed <- dataset$info
+  changed[[field]] <- read_info(given, list(rows = dataset$rows, width = ncol(object)))[[field]]
+  if (!length(changed[["weight"]]) %in% c(0, dataset$rows, length(changed[["group"]]))) {
     fail("The matrix has a {.arg weight} for each of its present groups.", i = "Set it to NULL first.")
   }
-  changed$feature_weights <- align_feature_weights(changed[["feature_weights"]], state$schema)
-  state$info <- changed
+  changed$feature_weights <- align_feature_weights(changed[["feature_weights"]], dataset$schema)
+  dataset$info <- changed
   TRUE
 }
 
-set_feature_names <- function(state, names) {
-  if (!is.null(state$raw_pages)) {
+set_feature_names <- function(dataset, names) {
+  if (!is.null(dataset$raw_pages)) {
     fail("The columns of an {.fn xgb.ExtMemDMatrix} keep the names that its batches gave them.")
   }
-  names <- check_names(names, state$schema$width)
-  state$schema["names"] <- list(names)
-  if (!is.null(state$table)) state$table["names"] <- list(names)
+  names <- check_names(names, dataset$schema$width)
+  dataset$schema["names"] <- list(names)
+  if (!is.null(dataset$table)) dataset$table["names"] <- list(names)
 }
 
-set_feature_types <- function(state, types) {
-  types <- check_types(types, state$schema$width)
-  if (!is.null(state$table)) {
-    state$table["types"] <- list(types)
-    state$schema <- learn_schema(state$table, "object")
-    state$binned <- NULL
-  } else if (identical(which(types == "c"), which(is_categorical(state$schema$kinds)))) {
-    state$schema$types <- types
+set_feature_types <- function(dataset, types) {
+  types <- check_types(types, dataset$schema$width)
+  if (!is.null(dataset$table)) {
+    dataset$table["types"] <- list(types)
+    dataset$schema <- learn_schema(dataset$table, "object")
+    dataset$binned <- NULL
+  } else if (identical(which(types == "c"), which(is_categorical(dataset$schema$kinds)))) {
+    dataset$schema$types <- types
   } else {
     fail("Which columns are categorical cannot change once they are binned or cached.", i = "Make the matrix again.")
   }
@@ -155,10 +155,10 @@ xgb.get.DMatrix.data <- function(dmat) {
 xgb.get.DMatrix.num.non.missing <- function(dmat) from_core(core_count_present(cells_of(dmat), machine_for()))
 
 cells_of <- function(dmat) {
-  state <- check_cache(check_matrix(dmat, "dmat")$state, "dmat")
-  feed <- raw_feed(state, machine_for(), on_host = TRUE)
-  if (is.null(feed)) return(list(binned = state$binned))
-  list(source = new_source(feed, state$schema, state$missing, "dmat"))
+  dataset <- check_cache(check_matrix(dmat, "dmat")$state, "dmat")
+  feed <- raw_feed(dataset, machine_for(), on_host = TRUE)
+  if (is.null(feed)) return(list(binned = dataset$binned))
+  list(source = new_source(feed, dataset$schema, dataset$missing, "dmat"))
 }
 
 #' @rdname xgb.get.DMatrix.data

@@ -178,21 +178,20 @@ check_missing <- function(missing) {
 #' dim(xgb.slice.DMatrix(data, which(mtcars$am == 1)))
 #' @export
 xgb.slice.DMatrix <- function(object, idxset, allow_groups = FALSE) {
-  state <- check_cache(check_matrix(object, "object")$state, "object")
-  if (!is.null(state$raw_pages)) {
+  dataset <- check_cache(check_matrix(object, "object")$state, "object")
+  if (!is.null(dataset$raw_pages)) {
     fail("An {.fn xgb.ExtMemDMatrix} cannot be sliced.", i = "An {.fn xgb.ExtMemQuantileDMatrix} can.")
   }
-  rows <- check_rows(idxset, state$rows)
-  fields <- as.list(state)
-  fields$rows <- length(rows)
-  fields$info <- take_info_rows(without_groups(state$info, state$rows, check_flag(allow_groups, "allow_groups")), rows)
-  if (is.null(state$table)) {
-    pages <- write_pages(state$cache, function(path) {
-      from_core(core_take_rows(state$binned, rows - 1L, path, machine_for()))
+  rows <- check_rows(idxset, dataset$rows)
+  info <- without_groups(dataset$info, dataset$rows, check_flag(allow_groups, "allow_groups"))
+  fields <- replace(as.list(dataset), c("rows", "info"), list(length(rows), take_info_rows(info, rows)))
+  if (is.null(dataset$table)) {
+    pages <- write_pages(dataset$cache, function(path) {
+      from_core(core_take_rows(dataset$binned, rows - 1L, path, machine_for()))
     })
-    fields$binned <- c(state$binned[c("max_bin", "cuts")], list(rows = as.double(length(rows))), pages)
+    fields$binned <- c(dataset$binned[c("max_bin", "cuts")], list(rows = as.double(length(rows))), pages)
   } else {
-    fields$table <- take_table_rows(host_table(check_unchanged(state$table)), rows)
+    fields$table <- take_table_rows(host_table(check_unchanged(dataset$table)), rows)
     fields$binned <- NULL
   }
   with_row_attributes(new_matrix(fields, class(object)[-(1:2)]), object, rows)

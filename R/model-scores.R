@@ -44,8 +44,8 @@ rows_with_response <- function(state, newdata) {
 # Rows are left out as from an `eval_set`.
 labelled_rows <- function(state, newdata) {
   if (inherits(newdata, "xgb.DMatrix")) {
-    matrix <- check_matrix(newdata, "newdata")$state
-    return(list(x = newdata, info = with_row_weights(matrix$info, matrix$rows)))
+    dataset <- check_matrix(newdata, "newdata")$state
+    return(list(x = newdata, info = with_row_weights(dataset$info, dataset$rows)))
   }
   rows <- rows_with_response(state, newdata)
   rows$own_margin <- rows[["base_margin"]]

@@ -140,9 +140,9 @@ coef.histboost_booster <- function(object, ...) {
 }
 
 # XGBoost ignores where the range ends, so scripts that give an end must go on working.
-check_linear_range <- function(model, range) {
+check_linear_range <- function(state, range) {
   if (range[[1]] != 1) fail("{.arg iterationrange} must start at 1 for a linear model, which keeps no earlier rounds.")
-  held <- model$best_round %||% model$rounds
+  held <- state$best_round %||% state$rounds
   if (range[[2]] != held) {
     caution("{.arg iterationrange} has no effect: a linear model has only the coefficients of round {held}.")
   }

@@ -41,24 +41,24 @@ joint_sample <- function(matrix, most) {
 }
 
 # A matrix that is to lend its schema and cuts. One with raw values is copied, and has yet to be binned with the others.
-joint_matrix <- function(state, arg) {
-  if (splits_columns(state)) fail("{.arg {arg}} has its columns split. Make this matrix with {.fn xgb.DMatrix} too.")
-  if (mpi_size() == 1 || !has_raw_values(state)) return(state)
-  blanks <- if (is.null(state$table)) state$blanks else find_blanks(state$table)
-  survey <- list(rows = state$rows, schema = state$schema, blanks = blanks, is_open = state$table$is_open)
-  schema <- join_surveys(survey, list(missing = state$missing), arg)
-  joint <- copy_share(state, schema)
-  if (state$rows > 0) {
-    joint$info$feature_weights <- align_feature_weights(state$info[["feature_weights"]], schema, state$schema$names)
+joint_matrix <- function(dataset, arg) {
+  if (splits_columns(dataset)) fail("{.arg {arg}} has its columns split. Make this matrix with {.fn xgb.DMatrix} too.")
+  if (mpi_size() == 1 || !has_raw_values(dataset)) return(dataset)
+  blanks <- if (is.null(dataset$table)) dataset$blanks else find_blanks(dataset$table)
+  survey <- list(rows = dataset$rows, schema = dataset$schema, blanks = blanks, is_open = dataset$table$is_open)
+  schema <- join_surveys(survey, list(missing = dataset$missing), arg)
+  joint <- copy_share(dataset, schema)
+  if (dataset$rows > 0) {
+    joint$info$feature_weights <- align_feature_weights(dataset$info[["feature_weights"]], schema, dataset$schema$names)
   }
   rlang::env_bind(joint, schema = schema, binned = NULL)
   joint
 }
 
 # A copy to change. An empty share's own columns count for nothing: they may be of any kinds, or absent.
-copy_share <- function(state, schema) {
-  if (state$rows > 0 || !has_raw_values(state)) return(changed_copy(state))
-  changed_copy(state, schema = schema, table = NULL, raw_pages = list())
+copy_share <- function(dataset, schema) {
+  if (dataset$rows > 0 || !has_raw_values(dataset)) return(changed_copy(dataset))
+  changed_copy(dataset, schema = schema, table = NULL, raw_pages = list())
 }
 
 # The schema of all the shares, which are merged as an iterator's batches are. A survey of one has its `rows`, its
@@ -112,8 +112,8 @@ joint_sets <- function(sets, settings, earlier, machine) {
   sets
 }
 
-check_binned_together <- function(state) {
-  all <- gather("comparing cuts", digest(list(state$schema, state$binned$cuts)))
+check_binned_together <- function(dataset) {
+  all <- gather("comparing cuts", digest(list(dataset$schema, dataset$binned$cuts)))
   other <- match(FALSE, vapply(all, identical, NA, all[[1]]))
   if (!is.na(other)) {
     fail(
@@ -124,20 +124,20 @@ check_binned_together <- function(state) {
 }
 
 # Checks that the ranks have the same kinds of labels and weights. One with no rows takes on the others' kinds.
-share_rows <- function(state, schema, arg) {
-  info <- state$info[intersect(info_fields, names(state$info))]
+share_rows <- function(dataset, schema, arg) {
+  info <- dataset$info[intersect(info_fields, names(dataset$info))]
   shapes <- lapply(info[names(info) != "feature_weights"], function(values) as.double(NCOL(values)))
   all <- gather("comparing labels and weights", list(
-    rows = state$rows, shapes = c(shapes, list(feature_weights = digest(info[["feature_weights"]]))),
-    ids = attr(info[["group"]], "ids"), has_absent_zeros = has_absent_zeros(state),
+    rows = dataset$rows, shapes = c(shapes, list(feature_weights = digest(info[["feature_weights"]]))),
+    ids = attr(info[["group"]], "ids"), has_absent_zeros = has_absent_zeros(dataset),
     no_info = lapply(rlang::set_names(names(info)), \(key) if (key == "feature_weights") info[[key]] else double())
   ))
   holders <- ranks_with_rows(all, arg)
   all <- all[holders + 1]
   check_alike(lapply(all, `[[`, "shapes"), paste0(" of `", arg, "`"), holders)
   check_queries_whole(lapply(all, `[[`, "ids"), holders, arg)
-  shared <- copy_share(state, schema)
-  if (state$rows == 0) shared$info <- all[[1]]$no_info
+  shared <- copy_share(dataset, schema)
+  if (dataset$rows == 0) shared$info <- all[[1]]$no_info
   shared$from_sparse <- any(vapply(all, `[[`, NA, "has_absent_zeros"))
   shared
 }
@@ -151,11 +151,11 @@ check_queries_whole <- function(ids, numbers, arg) {
 }
 
 # Each matrix gets the `schema` of all the ranks' columns, and is read by the `own_schema` of this rank's.
-share_columns <- function(sets, settings, earlier, machine) {
-  for (arg in names(Filter(Negate(has_raw_values), sets))) {
+share_columns <- function(datasets, settings, earlier, machine) {
+  for (arg in names(Filter(Negate(has_raw_values), datasets))) {
     fail("With the columns split between ranks, {.arg {arg}} needs its values, but a quantile matrix keeps only bins.")
   }
-  data <- sets$data
+  data <- datasets$data
   all <- gather("comparing columns", list(
     schema = data$schema, feature_weights = data$info[["feature_weights"]], has_absent_zeros = has_absent_zeros(data)
   ))
@@ -165,17 +165,17 @@ share_columns <- function(sets, settings, earlier, machine) {
   }
   weights <- lapply(all, `[[`, "feature_weights")
   check_alike(lapply(weights, function(own) list(feature_weights = if (!is.null(own)) "given")))
-  share <- function(state, arg) {
-    info <- state$info[names(state$info) != "feature_weights"]
-    digests <- gather("comparing labels and weights", c(list(nrow = as.double(state$rows)), lapply(info, digest)))
+  share <- function(dataset, arg) {
+    info <- dataset$info[names(dataset$info) != "feature_weights"]
+    digests <- gather("comparing labels and weights", c(list(nrow = as.double(dataset$rows)), lapply(info, digest)))
     check_alike(digests, paste0(" of `", arg, "`, whose rows must be the same on all"))
     info$feature_weights <- unlist(weights)
     sparse <- any(vapply(all, `[[`, NA, "has_absent_zeros"))
-    changed_copy(state, schema = schema, own_schema = data$schema, info = info, from_sparse = sparse, binned = NULL)
+    changed_copy(dataset, schema = schema, own_schema = data$schema, info = info, from_sparse = sparse, binned = NULL)
   }
-  sets <- Map(share, sets, names(sets))
-  sets$data$binned <- bin_raw(data, settings$max_bin %||% default_max_bin, machine, "data")
-  sets
+  datasets <- Map(share, datasets, names(datasets))
+  datasets$data$binned <- bin_raw(data, settings$max_bin %||% default_max_bin, machine, "data")
+  datasets
 }
 
 join_columns <- function(schemas) {

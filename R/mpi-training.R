@@ -7,7 +7,7 @@ local_parameters <- c("device", "nthread", "verbosity")
 joint_settings <- function(settings, custom, data, evals, nrounds, earlier) {
   if (mpi_size() == 1) return(settings)
   by_columns <- splits_columns(data$state)
-  is_data <- vapply(evals, function(set) identical(set$state, data$state), NA)
+  is_data <- vapply(evals, function(matrix) identical(matrix$state, data$state), NA)
   own <- c(settings[setdiff(names(settings), local_parameters)], list(
     nrounds = nrounds, data_split_mode = if (by_columns) "col" else "row", custom_metric = length(custom$metrics) > 0,
     evals = if (length(evals) > 0) paste0(names(evals), ifelse(is_data, " = data", "")),

@@ -155,10 +155,10 @@ leave_ranks <- function(failure = NULL, patience = Inf, fault = NULL) {
 
 end_mpi <- function() if (ranks$process == Sys.getpid() && !is.null(ranks$session)) core_mpi_close(ranks$session, FALSE)
 
-# Every rank's `value`, as a list. See base/communicator.h for the `task`.
-gather <- function(task, value) {
+# Every rank's `value`, as a list. The `activity` names the exchange, as base/communicator.h explains.
+gather <- function(activity, value) {
   if (mpi_size() == 1) return(list(value))
-  lapply(from_core(core_mpi_gather(ranks$session, task, serialize(value, NULL, xdr = FALSE))), unserialize)
+  lapply(from_core(core_mpi_gather(ranks$session, activity, serialize(value, NULL, xdr = FALSE))), unserialize)
 }
 
 # Fails unless the ranks' lists, as gather() returns them, are alike in every field. `numbers` are the ranks'.

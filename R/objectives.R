@@ -7,7 +7,7 @@ spec_of <- function(objective) if (rlang::is_string(objective, names(objectives)
 # Whether an objective's predictions are of any of some kinds, such as "mean" or "quantile".
 predicts <- function(objective, ...) isTRUE(spec_of(objective)$predicts %in% c(...))
 
-is_for <- function(objective, task) identical(spec_of(objective)$task, task)
+is_for <- function(objective, purpose) identical(spec_of(objective)$task, purpose)
 
 is_cox <- function(objective) predicts(objective, "hazard ratio")
 

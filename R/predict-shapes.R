@@ -1,8 +1,8 @@
 # The core gives a matrix with a row for each row of the data. These give it the shape and names that XGBoost would.
 
-shape_predictions <- function(values, newdata, model, strict_shape, avoid_transpose) {
-  is_by_output <- dim(values)[[2]] == length(model$response$names) # as a class that is picked is not
-  shape_values(values, newdata, if (is_by_output) model$response$names, strict_shape, avoid_transpose)
+shape_predictions <- function(values, newdata, state, strict_shape, avoid_transpose) {
+  is_by_output <- dim(values)[[2]] == length(state$response$names) # as a class that is picked is not
+  shape_values(values, newdata, if (is_by_output) state$response$names, strict_shape, avoid_transpose)
 }
 
 shape_values <- function(values, newdata, columns, strict_shape, avoid_transpose) {
@@ -12,25 +12,25 @@ shape_values <- function(values, newdata, columns, strict_shape, avoid_transpose
   if (avoid_transpose) t(values) else values
 }
 
-shape_leaves <- function(values, newdata, model, strict_shape, avoid_transpose) {
+shape_leaves <- function(values, newdata, state, strict_shape, avoid_transpose) {
   if (!strict_shape) return(shape_values(values, newdata, NULL, FALSE, avoid_transpose))
   # A round's trees are in order of output, and within that of their parallel number.
-  parallel <- model$params$num_parallel_tree
-  per_round <- trees_per_round(model)
+  parallel <- state$params$num_parallel_tree
+  per_round <- trees_per_round(state)
   size <- c(nrow(values), parallel, per_round %/% parallel, ncol(values) %/% per_round)
-  outputs <- if (size[[3]] > 1) model$response$names
+  outputs <- if (size[[3]] > 1) state$response$names
   core_reshape(values, as.integer(size), or_nothing(list(rownames(newdata), NULL, outputs, NULL)))
   aperm(values, if (avoid_transpose) c(2, 3, 4, 1) else c(1, 4, 3, 2))
 }
 
 # `ways` is 1 for contributions, and 2 for interactions.
-shape_contributions <- function(values, newdata, model, ways, strict_shape, avoid_transpose) {
-  outputs <- length(model$start)
+shape_contributions <- function(values, newdata, state, ways, strict_shape, avoid_transpose) {
+  outputs <- length(state$start)
   has_outputs <- outputs > 1 || strict_shape
-  names <- if (is.null(dim(newdata))) model$schema$names else colnames(newdata)
-  if (!is.null(names)) names <- c(model$schema$names %||% names, "(Intercept)")
-  size <- c(nrow(values), if (has_outputs) outputs, rep(model$schema$width + 1, ways))
-  names <- c(list(rownames(newdata)), if (has_outputs) list(model$response$names), rep(list(names), ways))
+  names <- if (is.null(dim(newdata))) state$schema$names else colnames(newdata)
+  if (!is.null(names)) names <- c(state$schema$names %||% names, "(Intercept)")
+  size <- c(nrow(values), if (has_outputs) outputs, rep(state$schema$width + 1, ways))
+  names <- c(list(rownames(newdata)), if (has_outputs) list(state$response$names), rep(list(names), ways))
   core_reshape(values, as.integer(size), or_nothing(names))
   if (avoid_transpose) aperm(values) else values
 }

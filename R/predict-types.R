@@ -96,10 +96,10 @@ predict.histboost <- function(object, newdata, type = "response", base_margin = 
 prediction_types <- c("response", "raw", "class", "prob", "leaf", "contrib", "interaction", "survival")
 
 # One of those, for any of its names.
-check_type <- function(type, model) {
+check_type <- function(type, state) {
   if (is.null(type) || identical(type, "response")) return("response")
   if (rlang::is_string(type, c("link", "lp"))) return("raw")
-  if (identical(type, "risk") && is_cox(model$params$objective)) return("response")
+  if (identical(type, "risk") && is_cox(state$params$objective)) return("response")
   check_choice(if (is.character(type)) type[1] else type, "type", prediction_types)
 }
 

@@ -69,10 +69,10 @@ predict.histboost_booster <- function(object, newdata, missing = NA, outputmargi
                                       avoid_transpose = FALSE, validate_features = FALSE, base_margin = NULL, ...,
                                       type = NULL, iteration_range = NULL, interval = "none", level = 0.9,
                                       times = NULL) {
-  model <- .subset2(check_format(object, "object"), "state")
+  state <- .subset2(check_format(object, "object"), "state")
   if (base::missing(newdata)) fail_without_newdata()
   if (...length() > 0) return(predict_as_of_old(this_call(...)))
-  if (base::missing(missing) && !inherits(newdata, "xgb.DMatrix")) missing <- missing_for(model, NA)
+  if (base::missing(missing) && !inherits(newdata, "xgb.DMatrix")) missing <- missing_for(state, NA)
   if (!is.null(iteration_range)) iterationrange <- one_range(iteration_range, iterationrange)
   options <- list(
     missing = missing, outputmargin = outputmargin, predleaf = predleaf, predcontrib = predcontrib,
@@ -80,7 +80,7 @@ predict.histboost_booster <- function(object, newdata, missing = NA, outputmargi
     iterationrange = iterationrange, strict_shape = strict_shape, avoid_transpose = avoid_transpose,
     validate_features = validate_features, base_margin = base_margin
   )
-  predict_by_type(object, newdata, check_type(type, model), options, interval, level, times)
+  predict_by_type(object, newdata, check_type(type, state), options, interval, level, times)
 }
 
 # Every prediction passes through here.
@@ -89,37 +89,37 @@ predict_by_type <- function(object, newdata, type, options, interval, level, tim
     bounded <- interval_if_possible(object, newdata, type, options, interval, level)
     if (!is.null(bounded)) return(bounded)
   }
-  model <- .subset2(object, "state")
+  state <- .subset2(object, "state")
   switch(type,
-    response = predict_rows(model, newdata, options),
-    raw = predict_rows(model, newdata, replace(options, "outputmargin", TRUE)),
-    class = likeliest_class(predict_rows(model, newdata, options), model$response),
-    prob = by_class(predict_rows(model, newdata, options), model),
-    leaf = drop_single(predict_rows(model, newdata, replace(options, c("predleaf", "strict_shape"), TRUE)), 3:4),
-    contrib = predict_rows(model, newdata, replace(options, "predcontrib", TRUE)),
-    interaction = predict_rows(model, newdata, replace(options, "predinteraction", TRUE)),
+    response = predict_rows(state, newdata, options),
+    raw = predict_rows(state, newdata, replace(options, "outputmargin", TRUE)),
+    class = likeliest_class(predict_rows(state, newdata, options), state$response),
+    prob = by_class(predict_rows(state, newdata, options), state),
+    leaf = drop_single(predict_rows(state, newdata, replace(options, c("predleaf", "strict_shape"), TRUE)), 3:4),
+    contrib = predict_rows(state, newdata, replace(options, "predcontrib", TRUE)),
+    interaction = predict_rows(state, newdata, replace(options, "predinteraction", TRUE)),
     survival = predict_survival(object, newdata, options, times)
   )
 }
 
 # The values that the core gives, in their shape. There are two shortcuts, which give the same bits: for a model that is
 # in training, and for a few rows in a call like the last.
-predict_rows <- function(model, newdata, options) {
-  if (!is.null(model$formula)) {
-    rows <- apply_formula(model, newdata, options$base_margin)
+predict_rows <- function(state, newdata, options) {
+  if (!is.null(state$formula)) {
+    rows <- apply_formula(state, newdata, options$base_margin)
     newdata <- rows$newdata
     options["base_margin"] <- list(rows$base_margin)
   }
   # All that the result depends on, apart from `newdata`.
-  call <- list(model$forest, model$start, model$params, model$schema, model$rounds, model$best_round, options)
-  values <- if (!is.null(current$run)) predict_running(model, newdata, options)
-  if (is.null(values)) values <- core_predict_again(model$compiled, call, newdata)
-  if (is.null(values)) return(predict_afresh(model, newdata, options, call))
-  shape_predictions(values, newdata, model, options$strict_shape, options$avoid_transpose)
+  call <- list(state$forest, state$start, state$params, state$schema, state$rounds, state$best_round, options)
+  values <- if (!is.null(current$run)) predict_running(state, newdata, options)
+  if (is.null(values)) values <- core_predict_again(state$compiled, call, newdata)
+  if (is.null(values)) return(predict_afresh(state, newdata, options, call))
+  shape_predictions(values, newdata, state, options$strict_shape, options$avoid_transpose)
 }
 
 # `options` are the arguments of predict(). The core remembers how it matched the data for the next such `call`.
-predict_afresh <- function(model, newdata, options, call) {
+predict_afresh <- function(state, newdata, options, call) {
   kind <- choose_kind(options[c("outputmargin", "predleaf", "predcontrib", "predinteraction")])
   flag <- function(name) check_flag(options[[name]], name)
   flag("validate_features")
@@ -127,16 +127,16 @@ predict_afresh <- function(model, newdata, options, call) {
   avoid_transpose <- flag("avoid_transpose")
   ways <- match(kind, c("predcontrib", "predinteraction"), 0L)
 
-  job <- prediction_job(model, options$iterationrange, list(
+  prediction <- new_prediction(state, options$iterationrange, list(
     kind = kind, approximate = flag("approxcontrib"), drops_trees = flag("training"),
     advance = if (ways > 0) new_progress_bar("Explaining", nrow(newdata) %||% NA)
   ))
-  if (kind %in% c("values", "outputmargin")) job$call <- call
-  job <- check_offset(job, newdata, options$base_margin)
-  values <- predict_any(newdata, check_missing(options$missing), options$base_margin, job)
-  if (ways > 0) return(shape_contributions(values, newdata, model, ways, is_strict, avoid_transpose))
-  if (kind == "predleaf") return(shape_leaves(values, newdata, model, is_strict, avoid_transpose))
-  shape_predictions(values, newdata, model, is_strict, avoid_transpose)
+  if (kind %in% c("values", "outputmargin")) prediction$call <- call
+  prediction <- check_offset(prediction, newdata, options$base_margin)
+  values <- predict_any(newdata, check_missing(options$missing), options$base_margin, prediction)
+  if (ways > 0) return(shape_contributions(values, newdata, state, ways, is_strict, avoid_transpose))
+  if (kind == "predleaf") return(shape_leaves(values, newdata, state, is_strict, avoid_transpose))
+  shape_predictions(values, newdata, state, is_strict, avoid_transpose)
 }
 
 one_range <- function(range, other) {
@@ -158,11 +158,11 @@ choose_kind <- function(flags) {
   if (length(chosen) == 0) "values" else chosen
 }
 
-# The `model`, the `request` as the core takes it, and the `machine`.
-prediction_job <- function(model, range, request) {
-  request$rounds <- choose_rounds(model, range)
-  if (is.numeric(range) && is_linear(model)) check_linear_range(model, range)
-  list(model = model, request = request, machine = machine_for(model$params$nthread, model$params$device))
+# A prediction that is yet to be made: the state of its `model`, the `request` as the core takes it, and the `machine`.
+new_prediction <- function(state, range, request) {
+  request$rounds <- choose_rounds(state, range)
+  if (is.numeric(range) && is_linear(state)) check_linear_range(state, range)
+  list(model = state, request = request, machine = machine_for(state$params$nthread, state$params$device))
 }
 
 predictor_fields <- c(
@@ -171,28 +171,28 @@ predictor_fields <- c(
 )
 
 # The core's predictor for a model, which is kept until the model changes.
-predictor_of <- function(model) {
-  fields <- mget(predictor_fields, model, ifnotfound = list(NULL))
-  model$compiled <- from_core(core_predictor(model$compiled, fields))
+predictor_of <- function(state) {
+  fields <- mget(predictor_fields, state, ifnotfound = list(NULL))
+  state$compiled <- from_core(core_predictor(state$compiled, fields))
 }
 
 # Returns a matrix with a row for each of the data's. See R/predict-shapes.R.
-predict_any <- function(newdata, missing, base_margin, job) {
-  if (is_file_name(newdata)) return(predict_file(newdata, missing, base_margin, job))
+predict_any <- function(newdata, missing, base_margin, prediction) {
+  if (is_file_name(newdata)) return(predict_file(newdata, missing, base_margin, prediction))
   if (!inherits(newdata, c("xgb.DMatrix", "xgb.DataIter"))) {
     table <- as_table(newdata, "newdata")
     if (!is.null(base_margin)) base_margin <- read_row_field(base_margin, "base_margin", table$rows)
-    return(predict_table(table, missing, base_margin, job, original = if (is.null(base_margin)) newdata))
+    return(predict_table(table, missing, base_margin, prediction, original = if (is.null(base_margin)) newdata))
   }
   is_iterator <- inherits(newdata, "xgb.DataIter")
   if (!is.null(base_margin) || !is_iterator && !is.na(missing)) {
     fail("{.arg base_margin} and {.arg missing} are for tables. Give them to the function that made {.arg newdata}.")
   }
-  if (!is_iterator) return(predict_matrix(check_matrix(newdata, "newdata")$state, job))
-  with_iterator(newdata, "newdata", schema = job$model$schema, info_of = read_prediction_info, function(feed) {
-    predict_parts(feed, job, function(part) {
-      job <<- check_offset(job, NULL, part$info[["base_margin"]])
-      predict_table(part$table, missing, part$info[["base_margin"]], job)
+  if (!is_iterator) return(predict_matrix(check_matrix(newdata, "newdata")$state, prediction))
+  with_iterator(newdata, "newdata", schema = prediction$model$schema, info_of = read_prediction_info, function(feed) {
+    predict_parts(feed, prediction, function(part) {
+      prediction <<- check_offset(prediction, NULL, part$info[["base_margin"]])
+      predict_table(part$table, missing, part$info[["base_margin"]], prediction)
     })
   })
 }
@@ -203,75 +203,77 @@ read_prediction_info <- function(batch, table) {
   info
 }
 
-predict_file <- function(path, missing, base_margin, job) {
-  if (identical(missing, job$model[["missing"]])) missing <- NA # which a saved matrix would refuse
-  matrix <- matrix_from_file(path, TRUE, list(base_margin = base_margin), missing, schema = job$model$schema)
-  predict_matrix(matrix$state, job)
+predict_file <- function(path, missing, base_margin, prediction) {
+  if (identical(missing, prediction$model[["missing"]])) missing <- NA # which a saved matrix would refuse
+  matrix <- matrix_from_file(path, TRUE, list(base_margin = base_margin), missing, schema = prediction$model$schema)
+  predict_matrix(matrix$state, prediction)
 }
 
-predict_matrix <- function(state, job) {
-  feed <- raw_feed(check_cache(state, "newdata"), job$machine)
-  base_margin <- state$info[["base_margin"]]
-  if (is.null(feed)) return(predict_binned(state, base_margin, job))
+predict_matrix <- function(dataset, prediction) {
+  feed <- raw_feed(check_cache(dataset, "newdata"), prediction$machine)
+  base_margin <- dataset$info[["base_margin"]]
+  if (is.null(feed)) return(predict_binned(dataset, base_margin, prediction))
   done <- 0
-  predict_parts(feed, job, function(part) {
+  predict_parts(feed, prediction, function(part) {
     rows <- done + seq_len(part$table$rows)
     done <<- done + part$table$rows
-    predict_table(part$table, missing_for(job$model, state$missing), take_rows(base_margin, rows), job)
+    predict_table(part$table, missing_for(prediction$model, dataset$missing), take_rows(base_margin, rows), prediction)
   })
 }
 
-predict_parts <- function(feed, job, predict_part) {
+predict_parts <- function(feed, prediction, predict_part) {
   values <- map_parts(feed, predict_part)
-  if (length(values) == 0) return(matrix(0, 0, from_core(core_count_columns(predictor_of(job$model), job$request))))
-  if (length(values) == 1) values[[1]] else do.call(rbind, values)
+  if (length(values) > 0) return(if (length(values) == 1) values[[1]] else do.call(rbind, values))
+  matrix(0, 0, from_core(core_count_columns(predictor_of(prediction$model), prediction$request)))
 }
 
-choose_rounds <- function(model, range) {
-  if (is.null(range)) return(c(1L, model$best_round %||% model$rounds))
-  if (identical(range, "all")) return(c(1L, model$rounds))
-  if (!is.numeric(range) || length(range) != 2 || !all(range %in% seq_len(model$rounds)) || range[[1]] > range[[2]]) {
-    fail("{.arg iterationrange} must be {.val all}, or a first and a last round from 1 to {model$rounds}.")
+choose_rounds <- function(state, range) {
+  if (is.null(range)) return(c(1L, state$best_round %||% state$rounds))
+  if (identical(range, "all")) return(c(1L, state$rounds))
+  if (!is.numeric(range) || length(range) != 2 || !all(range %in% seq_len(state$rounds)) || range[[1]] > range[[2]]) {
+    fail("{.arg iterationrange} must be {.val all}, or a first and a last round from 1 to {state$rounds}.")
   }
   as.integer(range)
 }
 
 # `original` is the user's object, if the table is all that there is to predict from.
-predict_table <- function(table, missing, base_margin, job, original = NULL) {
-  model <- job$model
-  if (!is.null(table$device) && job$machine$device < 0) {
-    if (!is_linear(model)) caution("{.arg newdata} is on a GPU, but the model is for the CPU, so it is copied back.")
+predict_table <- function(table, missing, base_margin, prediction, original = NULL) {
+  state <- prediction$model
+  if (!is.null(table$device) && prediction$machine$device < 0) {
+    if (!is_linear(state)) caution("{.arg newdata} is on a GPU, but the model is for the CPU, so it is copied back.")
     table <- host_table(table)
   }
-  if (has_derived(model$schema)) table <- host_table(table)
-  job$request$missing <- missing
-  request <- c(job$request, list(base_margin = base_margin))
-  batch <- as_batch(table, model$schema, missing, "newdata")
-  values <- from_core(core_predict_table(predictor_of(model), batch, request, job$machine))
+  if (has_derived(state$schema)) table <- host_table(table)
+  prediction$request$missing <- missing
+  request <- c(prediction$request, list(base_margin = base_margin))
+  batch <- as_batch(table, state$schema, missing, "newdata")
+  values <- from_core(core_predict_table(predictor_of(state), batch, request, prediction$machine))
   if (anyNA(base_margin) && request$kind == "values") values[is.na(values)] <- NA # and not NaN
-  if (!is.null(original)) keep_match(original, table, batch, job)
+  if (!is.null(original)) keep_match(original, table, batch, prediction)
   values
 }
 
-predict_binned <- function(state, base_margin, job) {
-  model <- job$model
-  if (is_imported(model$schema) && !is_linear(model)) model <- imported_for_bins(model, state)
-  if (is_from_lightgbm(model$schema)) check_binned_for_lightgbm(state, model$schema, "newdata")
-  matches <- match_binned(state$schema, model$schema, "newdata")
-  request <- c(job$request, list(base_margin = base_margin))
-  from_core(core_predict_binned(predictor_of(model), state$binned, matches, request, job$machine))
+predict_binned <- function(dataset, base_margin, prediction) {
+  state <- prediction$model
+  if (is_imported(state$schema) && !is_linear(state)) state <- imported_for_bins(state, dataset)
+  if (is_from_lightgbm(state$schema)) check_binned_for_lightgbm(dataset, state$schema, "newdata")
+  matches <- match_binned(dataset$schema, state$schema, "newdata")
+  request <- c(prediction$request, list(base_margin = base_margin))
+  from_core(core_predict_binned(predictor_of(state), dataset$binned, matches, request, prediction$machine))
 }
 
 # After a few rows have been predicted, a later call that differs only in its table's values can skip the checks and
 # the matching, which take far longer than the trees. See KeptMatch in src/tables.h.
-keep_match <- function(newdata, table, batch, job) {
-  schema <- job$model$schema
+keep_match <- function(newdata, table, batch, prediction) {
+  schema <- prediction$model$schema
   # A model that is for an absent GPU must go on warning of it.
-  has_its_device <- job$machine$device >= 0 || job$model$params$device == "cpu"
-  if (is.null(job$call) || !has_its_device || table$rows > 64) return()
+  has_its_device <- prediction$machine$device >= 0 || prediction$model$params$device == "cpu"
+  if (is.null(prediction$call) || !has_its_device || table$rows > 64) return()
   columns <- match_columns(table, schema, "newdata")
   if (!is_read_as_it_is(newdata, table, columns, batch, schema)) return()
-  from_core(core_keep_match(job$model$compiled, job$call, job$request, newdata, batch, columns, as.list(schema$levels)))
+  from_core(core_keep_match(
+    prediction$model$compiled, prediction$call, prediction$request, newdata, batch, columns, as.list(schema$levels)
+  ))
 }
 
 is_read_as_it_is <- function(newdata, table, columns, batch, schema) {

@@ -1,11 +1,11 @@
 # The noise of an accelerated failure time model, whose log times are the margins plus a `scale` times that noise.
 
 # The `shift` of the margins and the `scale`, by maximum likelihood.
-fit_noise <- function(params, state, rows, margins, least_scale = NULL) {
+fit_noise <- function(params, dataset, rows, margins, least_scale = NULL) {
   some <- draw_rows(seq_along(rows), 20000)
   loss <- function(at) {
-    score <- new_scorer(state, rows[some], replace(params, "aft_loss_distribution_scale", exp(at[[2]])), "aft-nloglik")
-    score(cbind(margins[some] + at[[1]]))
+    params$aft_loss_distribution_scale <- exp(at[[2]])
+    new_scorer(dataset, rows[some], params, "aft-nloglik")(cbind(margins[some] + at[[1]]))
   }
   start <- c(0, log(params$aft_loss_distribution_scale))
   lower <- c(-10, log(least_scale %||% 0.002))
@@ -21,8 +21,8 @@ aft_curves <- function(params, noise, margins, times) {
 }
 
 # If some of the `rows` have events at time zero, the time by which the model expects as many. Curves start from there.
-time_for_zero <- function(state, data, rows, margins) {
-  info <- take_info_rows(data$info, rows)
+time_for_zero <- function(state, dataset, rows, margins) {
+  info <- take_info_rows(dataset$info, rows)
   weights <- info[["weight"]] %||% rep(1, length(rows))
   share <- stats::weighted.mean(info$label_lower_bound == 0 & info$label_upper_bound < Inf, weights)
   if (!isTRUE(share > 0 && share < 1)) return(NULL)
@@ -52,19 +52,20 @@ pilot_params <- list(
 # Starts from the scale of a constant. Quick trees are then grown with it, and their held-out margins give the next.
 # Scales are rounded, so that no platform's own arithmetic can change a model.
 estimate_aft_scale <- function(params, data, groups) {
-  state <- data$state
-  rows <- rows_with_weight(state)
-  if (sum(state$info$label_upper_bound[rows] < Inf) < 3) return(1)
-  state$schema <- without_rare_levels(state$schema, state)
-  state$info$weight <- if (!is.null(state$info[["weight"]])) state$info$weight / mean(state$info$weight[rows])
-  scale_for <- function(rows, margins) signif(max(fit_noise(params, state, rows, margins)$scale, 0.01), 2)
-  offsets <- state$info[["base_margin"]] %||% numeric(state$rows)
-  state$info$base_margin <- offsets + fit_intercept(params, state$info, state$rows, "x")
-  scale <- scale_for(rows, state$info$base_margin[rows])
+  dataset <- data$state
+  rows <- rows_with_weight(dataset)
+  if (sum(dataset$info$label_upper_bound[rows] < Inf) < 3) return(1)
+  dataset$schema <- without_rare_levels(dataset$schema, dataset)
+  dataset$info$weight <- if (!is.null(dataset$info[["weight"]])) dataset$info$weight / mean(dataset$info$weight[rows])
+  scale_for <- function(rows, margins) signif(max(fit_noise(params, dataset, rows, margins)$scale, 0.01), 2)
+  offsets <- dataset$info[["base_margin"]] %||% numeric(dataset$rows)
+  dataset$info$base_margin <- offsets + fit_intercept(params, dataset$info, dataset$rows, "x")
+  scale <- scale_for(rows, dataset$info$base_margin[rows])
   if (length(rows) < 20) return(scale)
 
-  strata <- fold_strata(state, params["objective"])
-  folds <- make_folds(groups, state$rows, 4, min(4, ceiling(6000 / state$rows)), 0, strata, find_copies(state)$unit)
+  strata <- fold_strata(dataset, params["objective"])
+  count <- min(4, ceiling(6000 / dataset$rows))
+  folds <- make_folds(groups, dataset$rows, 4, count, 0, strata, find_copies(dataset)$unit)
   for (attempt in 1:4) {
     params$aft_loss_distribution_scale <- scale
     scale <- scale_for(held_rows(folds), fit_member(data, folds, params, 200)$margins)

@@ -21,9 +21,9 @@ check_learnt <- function(state, data) {
 
 fit_logs <- "Use {.code reg:rmsle}, which is the same loss with a log link"
 
-why_no_split <- function(state, data) {
+why_no_split <- function(state, dataset) {
   params <- state$params
-  info <- data$info
+  info <- dataset$info
   labels <- info[["label"]]
   if (length(labels) > 0 && min(labels) == max(labels)) return("The labels are all the same.")
   if (max(state$forest$cover) < 2 * params$min_child_weight) {
