@@ -210,10 +210,10 @@ add_margins <- function(offset, margin) {
   offset + read_row_field(margin, "base_margin", NROW(offset))
 }
 
-# New data as the model's trees take it. A table that has the features in place of the inputs is ready as it is.
+# New data as the model's trees take it. It is ready as it is if no formula computes anything from it, or if it has the
+# features in place of the inputs.
 apply_formula <- function(state, newdata, base_margin) {
   formula <- state$formula
-  if (is.null(formula)) return(list(newdata = newdata, base_margin = base_margin))
   if (is_list_of_columns(newdata)) newdata <- formula_data(newdata, "newdata")
   names <- colnames(newdata)
   is_bare <- length(formula$offsets) == 0 && identical(names(formula$features), formula$inputs)
