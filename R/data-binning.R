@@ -34,7 +34,7 @@ with_progress <- function(source, rows, passes, env = parent.frame()) {
 # Has write(path) make pages, in memory if the path is NULL.
 write_pages <- function(cache, write) {
   if (is.null(cache)) return(write(NULL))
-  file <- new_cache_file(cache)
+  file <- owned_path(tempfile("pages-", cache$path), within = cache)
   c(undo_on_error(write(file$path), discard(file)), list(file = file))
 }
 

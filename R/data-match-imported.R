@@ -19,7 +19,7 @@ cover_codes <- function(state, matrix, binned) {
     added <- max(last, as.integer(codes) + 1L) - last
     schema$last_codes[[f]] <- last + added
     # Each set that has the last code gains those that follow it.
-    owners <- rep(seq_along(forest$left), pmax(forest$category_count, 0L))
+    owners <- nodes_of_codes(forest)
     is_last <- forest$categories == last & forest$feature[owners] == f - 1L
     forest$categories <- sequence(1L + added * is_last, from = forest$categories)
     forest$category_count[owners[is_last]] <- forest$category_count[owners[is_last]] + added

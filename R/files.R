@@ -66,9 +66,7 @@ new_cache <- function(prefix) {
   owned_path(path)
 }
 
-# The file holds on to its cache, which therefore outlives it.
-new_cache_file <- function(cache) owned_path(tempfile("pages-", cache$path), within = cache)
-
+# A file holds on to the cache that it is `within`, which therefore outlives it.
 owned_path <- function(path, within = NULL) {
   owned <- list2env(list(path = path, process = Sys.getpid(), within = within), parent = emptyenv())
   reg.finalizer(owned, discard, onexit = TRUE)

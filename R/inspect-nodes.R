@@ -40,10 +40,9 @@ tree_nodes <- function(state, trees = seq_along(state$forest$size)) {
 }
 
 codes_by_node <- function(forest) {
-  codes <- vector("list", length(forest$category_count))
   owners <- which(forest$category_count >= 0L)
-  owner <- factor(rep(seq_along(owners), forest$category_count[owners]), seq_along(owners))
-  replace(codes, owners, split(forest$categories, owner))
+  sets <- split(forest$categories, factor(nodes_of_codes(forest), owners))
+  replace(vector("list", length(forest$left)), owners, sets)
 }
 
 # Needs only the columns `node`, `left` and `right`.

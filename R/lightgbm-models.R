@@ -93,14 +93,11 @@ lightgbm_schema <- function(head, trees, settings) {
   with_pandas_labels(schema, read_pandas_labels(settings), infos, trees)
 }
 
-# For each code in a forest's sets, the feature that it is of.
-features_of_codes <- function(forest) rep(forest$feature + 1L, pmax(forest$category_count, 0L))
-
 # LightGBM's codes, such as postcodes, may be higher than ours can be. Such a feature becomes a factor whose labels are
 # the codes that its splits name. The first is always 0, so that the zeros of a sparse matrix stay as they are.
 with_large_codes_as_levels <- function(fields) {
   codes <- fields$forest$categories
-  features <- features_of_codes(fields$forest)
+  features <- fields$forest$feature[nodes_of_codes(fields$forest)] + 1L
   for (f in unique(features[codes >= most_levels])) {
     own <- sort(unique(c(0L, codes[features == f])))
     fields$forest$categories[features == f] <- match(codes[features == f], own) - 1L

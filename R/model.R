@@ -86,6 +86,9 @@ trees_of_rounds <- function(state, rounds) {
 # The places of some runs within a vector that holds runs of these lengths, one after another.
 run_places <- function(lengths, runs) sequence(lengths[runs], from = cumsum(c(1L, lengths))[runs])
 
+# For each code in a forest's sets, the place of its node.
+nodes_of_codes <- function(forest) rep(seq_along(forest$left), pmax(forest$category_count, 0L))
+
 # The core checks each tree that it takes, so their children and features can be relied on.
 take_trees <- function(state, trees) from_core(core_slice_forest(state, as.integer(trees) - 1L))
 

@@ -108,10 +108,8 @@ xgb.train <- function(params = xgb.params(), data, nrounds, evals = list(), obje
 earlier_model <- function(model) {
   if (is.null(model)) return(NULL)
   if (!is.raw(model) && !is_file_name(model)) return(check_booster(model, "xgb_model"))
-  withCallingHandlers(
-    if (is.raw(model)) xgb.load.raw(model) else xgb.load(model),
-    histboost_error = function(fault) fail("Cannot read {.arg xgb_model}.", parent = fault)
-  )
+  blame <- function(fault) fail("Cannot read {.arg xgb_model}.", parent = fault)
+  withCallingHandlers(xgb.load(model), histboost_error = blame)
 }
 
 # See train-rounds.R.
