@@ -3,7 +3,7 @@
 #' Makes the list that [xgb.train()] takes as `params`. A plain list does as well; this function adds completion of
 #' the names in an editor. A parameter that is not listed here is refused by name.
 #'
-#' @eval document_parameters()
+#' @eval source("tools/lib/document-parameters.R", local = new.env())$value
 #' @param ... Must be empty.
 #' @return A list of the parameters that were given.
 #' @examples
