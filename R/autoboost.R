@@ -115,9 +115,7 @@ check_recipe_params <- function(params) {
 fit_autoboost <- function(task) {
   tasks <- tasks_by_target(task)
   count <- length(task$recipe$members)
-  is_verbose <- min(task$params$verbosity, global_config$verbosity) > 0
-  advance <- if (is_verbose) new_progress_bar("Boosting", 100 * length(tasks) * count)
-  tick <- function(members_done) if (!is.null(advance)) advance(set = round(100 * members_done))
+  tick <- new_member_bar(length(tasks) * count, task$params$verbosity)
   blends <- lapply(seq_along(tasks), function(k) fit_blend(tasks[[k]], function(done) tick((k - 1) * count + done)))
   if (length(tasks) > 1) names(blends) <- task$response$names %||% seq_along(tasks)
   part <- function(name) unname(lapply(blends, `[[`, name))
@@ -149,4 +147,10 @@ caution_of_undefined <- function(held_out, params) {
 caution_of_constant <- function(state, dataset) {
   cause <- if (all(state$forest$size == 1)) why_no_split(state, dataset)
   caution("No trees beat a constant on the held-out rows, so the model is that constant.", i = cause)
+}
+
+# Returns a function that is told how many members are done. The bar ends with `env`.
+new_member_bar <- function(members, verbosity, env = parent.frame()) {
+  advance <- if (min(verbosity, global_config$verbosity) > 0) new_progress_bar("Boosting", 100 * members, env)
+  function(done) if (!is.null(advance)) advance(set = round(100 * done))
 }

@@ -239,7 +239,7 @@ keep_task <- function(state, task) {
   list2env(drop_nulls(fields), state)
 }
 
-# A trained model as histboost() and autoboost() return it.
+# A trained model as histboost() returns it. Other ways to fit add a `subclass`.
 as_histboost <- function(model, call, subclass = NULL) {
   response <- model$state$response
   names <- if (response$kind == "targets") response$names

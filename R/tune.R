@@ -181,6 +181,5 @@ fit_best <- function(plan, found, call) {
     grid = lapply(plan$grid, `[`, done), results = found$results[done, , drop = FALSE], best = match(best$number, done)
   )
   if (all(is.finite(best$margins))) calibrate_on_folds(model, task$matrix, held_rows(task$parts), best$margins, TRUE)
-  classes <- c("histboost_tuned", "histboost", "histboost_booster", "xgboost", "xgb.Booster")
-  structure(model, call = call, metadata = metadata_of(state), class = classes)
+  as_histboost(model, call, "histboost_tuned")
 }
