@@ -64,6 +64,8 @@ histboost_tune <- function(formula, data = NULL, grid = 20L, folds = 5L, nrounds
                            weights = NULL, family = NULL, offset = NULL, subset = NULL,
                            na.action = NULL, nthreads = NULL, seed = 0L, ...) { # nolint: object_name_linter.
   call <- lasting_call(match.call(), "histboost_tune")
+  # After a pipe the data comes first, and update() goes by these names.
+  if (is_formula(data)) names(call)[match(c("formula", "data"), names(call))] <- c("data", "formula")
   extras <- rlang::enquos(weights = weights, folds = folds, offset = offset, subset = subset)
   seed <- seed %||% gather("drawing a seed", draw_seed())[[1]]
   params <- c(named_dots(...), list(nthread = nthreads, seed = seed))

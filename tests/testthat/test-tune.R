@@ -148,6 +148,12 @@ test_that("the result is an ordinary model, which keeps its search only while th
   expect_identical(results_of(unserialize(serialize(tuned, NULL))), results_of(tuned))
 })
 
+test_that("update() tunes again, after a pipe too", {
+  piped <- d |> histboost_tune(y ~ a + b, grid = 1, nrounds = 2, nthreads = 1)
+  again <- update(piped, . ~ . - b, grid = 2)
+  expect_identical(c(again$state$schema$width, nrow(results_of(again))), 1:2, ignore_attr = TRUE)
+})
+
 test_that("the plot takes any kind of column, and the other types of plot", {
   withr::local_pdf(NULL)
   grid <- expand.grid(eta = c(0.02, 0.3), grow_policy = "lossguide", monotone_constraints = list(NULL, c(b = 1)))
