@@ -37,6 +37,10 @@ core_fit_bag <- function(pointer, directions, rule, most_rounds, report) {
     .Call(`_histboost_core_fit_bag`, pointer, directions, rule, most_rounds, report)
 }
 
+core_score_settings <- function(pointer, most_rounds, patience, direction, finished, report) {
+    invisible(.Call(`_histboost_core_score_settings`, pointer, most_rounds, patience, direction, finished, report))
+}
+
 core_record_loss <- function(record, rule, round, loss) {
     .Call(`_histboost_core_record_loss`, record, rule, round, loss)
 }
@@ -47,6 +51,10 @@ core_margins <- function(pointer, set, fold) {
 
 core_fit_tables <- function(state, dataset, machine) {
     .Call(`_histboost_core_fit_tables`, state, dataset, machine)
+}
+
+core_is_batch <- function(pointer) {
+    .Call(`_histboost_core_is_batch`, pointer)
 }
 
 core_end_booster <- function(pointer) {

@@ -36,7 +36,8 @@ xgb.cb.early.stop <- function(stopping_rounds, maximize = FALSE, metric_name = N
     maximize = if (!is.null(maximize)) check_flag(maximize, "maximize"), metric_name = metric_name,
     verbose = check_verbose(verbose), save_best = check_flag(save_best, "save_best")
   )
-  new_callback("early_stop", settings, start = start_stopping, after = follow_score, finish = finish_stopping)
+  after <- reads_only_scores(follow_score, rounds_until_stop)
+  new_callback("early_stop", settings, start = start_stopping, after = after, finish = finish_stopping)
 }
 
 start_stopping <- function(env, model, data, evals, begin_iteration, end_iteration) {
@@ -44,8 +45,15 @@ start_stopping <- function(env, model, data, evals, begin_iteration, end_iterati
     fail("For early stopping, as by {.arg early_stopping_rounds}, {.arg evals} must have at least one matrix.")
   }
   if (env$save_best && is_folds(model)) fail("{.arg save_best} must be FALSE in {.fn xgb.cv}.")
+  env$states <- lapply(boosters_of(model), `[[`, "state")
   env$best_iteration <- NULL
   env$stopped_by_max_rounds <- FALSE
+}
+
+# The fewest rounds after which training could stop. A model that later rounds overwrite is seen after each.
+rounds_until_stop <- function(env, model, done) {
+  if (is.null(env$best_iteration) || length(env$best_parts[[1]]) > 0) return(1)
+  env$best_iteration + env$stopping_rounds - done
 }
 
 follow_score <- function(env, model, data, evals, iteration, iter_feval) {
@@ -58,16 +66,20 @@ follow_score <- function(env, model, data, evals, iteration, iter_feval) {
   }
   rule <- list(patience = env$stopping_rounds, patience_share = 0, least_shares = 0)
   env$record <- core_record_loss(if (!is_first) env$record, rule, iteration, -env$direction * score)
-  if (env$record$round == iteration) {
-    list2env(list(best_iteration = iteration, best_score = score, best_scores = iter_feval), env)
-    for (booster in boosters_of(model)) mark_best(booster$state, iteration, score[[1]])
-    env$best_parts <- lapply(boosters_of(model), function(booster) changing_parts(booster$state))
-  }
+  if (env$record$round == iteration) note_best(env, iteration, score, iter_feval)
   env$stopped_by_max_rounds <- env$record$is_over
   if (env$stopped_by_max_rounds && env$verbose && is_first_rank()) {
     cat("Stopping. Best iteration:\n", format_scores(env$best_iteration, env$best_scores), "\n\n", sep = "")
   }
   env$stopped_by_max_rounds
+}
+
+note_best <- function(env, round, score, all_scores) {
+  if (is.null(env$best_iteration) || length(env$best_parts[[1]]) > 0) {
+    env$best_parts <- lapply(env$states, changing_parts)
+  }
+  list2env(list(best_iteration = round, best_score = score, best_scores = all_scores), env)
+  for (state in env$states) mark_best(state, round, score[[1]])
 }
 
 # A custom metric tells its name only with its first value, so this waits for the first round.
@@ -97,8 +109,10 @@ mark_best <- function(state, round, score) {
 }
 
 finish_stopping <- function(env, model, data, evals, iteration, final_feval, prev_cb_res) {
+  states <- env$states
+  env$states <- NULL # or the callback would keep the models alive
   if (is.null(env$best_iteration)) return(NULL)
-  Map(function(booster, parts) list2env(parts, booster$state), boosters_of(model), env$best_parts)
+  Map(list2env, env$best_parts, states)
   if (env$save_best) keep_rounds(model$state, seq_len(env$best_iteration))
   mget(c("best_iteration", "best_score", "stopped_by_max_rounds"), env)
 }

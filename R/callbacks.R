@@ -135,10 +135,10 @@ xgb.cb.print.evaluation <- function(period = 1, showsd = TRUE) {
   new_callback(
     "print_evaluation", settings,
     start = function(env, ...) env$printed <- NULL,
-    after = function(env, model, data, evals, iteration, iter_feval) {
+    after = reads_only_scores(function(env, model, data, evals, iteration, iter_feval) {
       if (is.null(env$printed) || (iteration - 1) %% env$period == 0) show(env, iteration, iter_feval)
       FALSE
-    },
+    }),
     finish = function(env, model, data, evals, iteration, final_feval, prev_cb_res) {
       if (!identical(env$printed, iteration)) show(env, iteration, final_feval)
       NULL
@@ -155,12 +155,12 @@ xgb.cb.evaluation.log <- function() {
       env$done <- as.integer(begin_iteration) - 1L
       env$rows <- growing_list()
     },
-    after = function(env, model, data, evals, iteration, iter_feval) {
-      if (length(iter_feval) > 0) env$rows$add(log_row(iter_feval))
+    after = reads_only_scores(function(env, model, data, evals, iteration, iter_feval) {
+      if (length(iter_feval) > 0) env$rows$add(iter_feval)
       FALSE
-    },
+    }),
     finish = function(env, model, data, evals, iteration, final_feval, prev_cb_res) {
-      scores <- do.call(rbind, env$rows$all())
+      scores <- log_rows(env$rows$all())
       if (is.null(scores)) return(NULL)
       colnames(scores) <- column_name(colnames(scores))
       log <- data.table::data.table(iter = env$done + seq_len(nrow(scores)), scores)
@@ -179,10 +179,12 @@ spread_of_scores <- function(scores) sqrt(rowSums((scores - rowMeans(scores))^2)
 
 column_name <- function(label) chartr("-", "_", label)
 
-log_row <- function(scores) {
-  if (!is.matrix(scores)) return(scores)
-  names <- paste0(rep(rownames(scores), each = 2), c("_mean", "_std"))
-  stats::setNames(c(rbind(rowMeans(scores), spread_of_scores(scores))), names)
+# A row for each of some rounds' scores.
+log_rows <- function(rounds) {
+  scores <- do.call(rbind, rounds)
+  if (length(rounds) == 0 || !is.matrix(rounds[[1]])) return(scores)
+  names <- paste0(rep(rownames(rounds[[1]]), each = 2), c("_mean", "_std"))
+  matrix(rbind(rowMeans(scores), spread_of_scores(scores)), length(rounds), byrow = TRUE, dimnames = list(NULL, names))
 }
 
 format_scores <- function(round, scores, showsd = TRUE) {

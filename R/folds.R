@@ -114,11 +114,15 @@ draw_folds <- function(state, nfold, stratified, custom) {
   if (!is.null(groups)) return(group_folds(as.integer(groups), nfold))
   if (!is.null(strata)) return(deal(order(strata, stats::runif(units)), nfold))
   # As XGBoost cuts them, so that set.seed() gives the same folds. The last takes what is left over.
-  unname(split(sample.int(units), pmin((seq_len(units) - 1L) %/% (units %/% nfold), nfold - 1)))
+  size <- as.integer(units %/% nfold)
+  unname(split(sample.int(units), pmin((seq_len(units) - 1L) %/% size, as.integer(nfold) - 1L)))
 }
 
-# Hands out the items in turn, so that each pile gets its share of every stretch of them.
-deal <- function(items, piles) unname(lapply(split(items, rep_len(seq_len(piles), length(items))), sort))
+# Hands out a permutation in turn, so that each pile gets its share of every stretch of it. The piles come out sorted.
+deal <- function(items, piles) {
+  pile_of <- replace(items, items, rep_len(seq_len(piles), length(items)))
+  unname(split(seq_along(items), structure(pile_of, levels = as.character(seq_len(piles)), class = "factor")))
+}
 
 group_folds <- function(sizes, nfold) {
   piles <- deal(sample.int(length(sizes)), nfold)
@@ -142,7 +146,7 @@ strata_of <- function(info, stratified, custom) {
     return(NULL)
   }
   # Otherwise, five ranges that hold about as many rows each.
-  is_by_value <- classifies && all(label == round(label)) || length(unique(label)) <= 5
+  is_by_value <- classifies && rlang::is_integerish(label) || length(unique(label)) <= 5
   if (is_by_value) label else findInterval(label, stats::quantile(label, 1:4 / 5), left.open = TRUE)
 }
 
@@ -151,13 +155,18 @@ fold_parts <- function(folds, train_folds, state) {
   tests <- check_folds(folds, "folds", state$rows)
   groups <- state$info[["group"]]
   if (!is.null(train_folds) && !is.null(groups)) fail("{.arg train_folds} is not supported for data with groups.")
-  others <- function(k) setdiff(unlist(tests[-k]), tests[[k]])
-  trains <- check_folds(train_folds %||% lapply(seq_along(tests), others), "train_folds", state$rows)
+  trains <- check_folds(train_folds %||% rows_of_others(tests, state$rows), "train_folds", state$rows)
   if (length(trains) != length(tests)) {
     fail("{.arg train_folds} must have an element for each of the {length(tests)} folds, not {length(trains)}.")
   }
   parts <- Map(list, train = trains, test = tests)
   if (is.null(groups)) parts else Map(in_groups, parts, unname(folds), list(rep(seq_along(groups), groups)))
+}
+
+# For each of some folds, the rows that only the others have. Folds that share no rows need no hashing.
+rows_of_others <- function(tests, rows) {
+  are_apart <- max(tabulate(unlist(tests), rows)) == 1
+  lapply(seq_along(tests), function(k) if (are_apart) unlist(tests[-k]) else setdiff(unlist(tests[-k]), tests[[k]]))
 }
 
 check_folds <- function(folds, arg, count) {
@@ -166,7 +175,7 @@ check_folds <- function(folds, arg, count) {
   lapply(seq_along(folds), function(k) {
     rows <- folds[[k]]
     if (length(rows) == 0) fail("Fold {k} has no rows to {if (arg == 'folds') 'test' else 'train'} on.")
-    if (!is.numeric(rows) || !isTRUE(all(rows >= 1, rows <= count, rows == round(rows)))) {
+    if (!is.numeric(rows) || !isTRUE(min(rows) >= 1 && max(rows) <= count && rlang::is_integerish(rows))) {
       fail("Element {k} of {.arg {arg}} must be row numbers from 1 to {as.integer(count)}.")
     }
     as.integer(rows)

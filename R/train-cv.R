@@ -63,7 +63,11 @@ xgb.cv <- function(params = xgb.params(), data, nrounds, nfold, prediction = FAL
 
   matrices <- lapply(parts, lapply, fold_matrix, data = data, settings = settings)
   objective <- if (!is.null(custom$objective)) fold_objective(gradient_function(custom$objective), matrices, parts)
-  run <- with_verbosity(settings$verbosity, start_run(settings, data, list(), folds = parts, objective = objective))
+  # Where no callback reads the models, the first one's trees are enough to tell whether anything was learnt.
+  kept <- if (all(vapply(callbacks, needs_no_trees, NA))) 1L
+  run <- with_verbosity(
+    settings$verbosity, start_run(settings, data, list(), folds = parts, objective = objective, kept_models = kept)
+  )
   on.exit(end_run(run))
   for (model in run$models) note_choices(model$state, custom$params)
   job <- cv_job(run, data, parts, matrices, custom)
@@ -75,6 +79,8 @@ xgb.cv <- function(params = xgb.params(), data, nrounds, nfold, prediction = FAL
   with_verbosity(settings$verbosity, run_rounds(run, job, nrounds, callbacks))
 }
 
+needs_no_trees <- function(callback) !is.null(attr(callback$f_after_iter, "rounds_ahead"))
+
 # See train-rounds.R.
 cv_job <- function(run, data, parts, matrices, custom) {
   describe_fold <- function(part, evals, bst) list(dtrain = evals$train, bst = bst, evals = evals, index = part$test)
@@ -85,8 +91,12 @@ cv_job <- function(run, data, parts, matrices, custom) {
     matrix_of = function(set, fold) folds[[fold]]$evals[[set]]
   )
   round <- function(most) {
-    scores <- boost_round(run)
-    do.call(cbind, lapply(seq_along(folds), function(fold) scores_of(scores[, fold], fold)))
+    scores <- boost_round(run, if (is_custom(custom)) 1L else most)
+    if (length(custom$metrics) > 0) {
+      return(list(do.call(cbind, lapply(seq_along(folds), function(fold) scores_of(scores[, fold, 1], fold)))))
+    }
+    labels <- list(names(scores_of(scores[, 1, 1], 1L)), NULL)
+    lapply(seq_len(dim(scores)[[3]]), function(i) if (nrow(scores) > 0) array(scores[, , i], dim(scores)[1:2], labels))
   }
   list(model = folds, data = data, round = round)
 }

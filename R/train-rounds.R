@@ -1,7 +1,7 @@
 # The loop over rounds that xgb.train() and xgb.cv() share. They describe their work as a `job`, a list of:
 #   model, data, evals      what callbacks are given
 #   previous                what callbacks left on the model that the run goes on from, by name
-#   round(most)             adds from one to `most` rounds to each of the run's models, and returns their scores
+#   round(most)             adds from one to `most` rounds to each of the run's models, and lists each one's scores
 #   result(left, round)     what the caller returns, given what the callbacks left and the last round done
 
 run_rounds <- function(run, job, nrounds, callbacks) {
@@ -15,23 +15,37 @@ run_rounds <- function(run, job, nrounds, callbacks) {
   stage <- function(hook) callback_stage(callbacks, hook, job, run)
   before_round <- in_step(stage("f_before_iter"), run)
   after_round <- in_step(stage("f_after_iter"), run)
-  # Coming back to R costs a small table a tenth of its round, so the core does so only when a callback needs it.
-  sees_each_round <- any(vapply(callbacks, function(own) !is.null(own$f_before_iter %||% own$f_after_iter), NA))
   finish <- function(callbacks) job$result(callback_results(callbacks, job, done, scores), done)
 
   stage("f_before_training")(done + 1L, last)
   bar <- if (shows_progress(run, callbacks)) cli::cli_progress_bar("Boosting", total = nrounds)
   undo_on_error(undo = keep_unfinished(run, function() finish(callbacks[names(callbacks) == "evaluation_log"])), {
-    while (done < last && !before_round(done + 1L)) {
-      scores <- job$round(if (sees_each_round) 1L else last - done)
-      done <- run$models[[1]]$state$rounds
-      if (after_round(done, scores)) break
+    stops <- FALSE
+    while (!stops && done < last && !before_round(done + 1L)) {
+      for (scores in job$round(min(last - done, rounds_ahead(callbacks, job$model, done)))) {
+        done <- done + 1L
+        stops <- after_round(done, scores)
+      }
       if (!is.null(bar)) cli::cli_progress_update(set = done - first, id = bar)
     }
     if (done > first) check_learnt(run$models[[1]]$state, job$data$state)
     finish(callbacks)
   })
 }
+
+# Coming back to R can take longer than a round. So the core does as many rounds as it may before any callback needs to
+# see the models or could stop them, and the callbacks are then told of each.
+rounds_ahead <- function(callbacks, model, done) {
+  allowed_by <- function(callback) {
+    if (is.null(callback$f_before_iter %||% callback$f_after_iter)) return(Inf)
+    allow <- attr(callback$f_after_iter, "rounds_ahead")
+    if (is.null(allow) || !is.null(callback$f_before_iter)) 1 else allow(callback$env, model, done)
+  }
+  min(vapply(callbacks, allowed_by, 0), Inf)
+}
+
+# Marks an `f_after_iter` that reads only scores. allow(env, model, done) says how many rounds may pass unseen.
+reads_only_scores <- function(hook, allow = function(...) Inf) `attr<-`(hook, "rounds_ahead", allow)
 
 shows_progress <- function(run, callbacks) {
   is_silenced <- min(run$settings$verbosity, global_config$verbosity) == 0 || !is_first_rank()
@@ -42,7 +56,8 @@ shows_progress <- function(run, callbacks) {
 callback_stage <- function(callbacks, hook, job, run) {
   callbacks <- lapply(Filter(function(callback) !is.null(callback[[hook]]), callbacks), unclass)
   if (length(callbacks) == 0) return(function(...) FALSE)
-  states <- lapply(run$models, `[[`, "state")
+  may_change <- any(vapply(callbacks, function(callback) is.null(attr(callback[[hook]], "rounds_ahead")), NA))
+  states <- if (may_change) lapply(run$models, `[[`, "state")
   function(...) {
     stops <- FALSE
     for (callback in callbacks) {
@@ -82,7 +97,8 @@ refuse_fixed <- function(names) {
 #' Get back the work of a run that did not finish
 #'
 #' When [xgb.train()] or [xgb.cv()] ends in an interrupt or an error, the rounds that it had completed are kept until
-#' the next run starts.
+#' the next run starts. So are the settings that [histboost_tune()] had completed. The best of those is fitted to all
+#' the rows when you first ask for it.
 #'
 #' @return `NULL` if the last run finished. Otherwise what it would have returned had it been asked for only those
 #'   rounds, with the evaluation log but no other callback's result. A model can be used as it is, or trained further as

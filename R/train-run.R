@@ -8,8 +8,27 @@
 # `earlier` is the state of a model to go on from. A custom `objective` is given a fold's number and the margins of all
 # the rows of `data`, and returns a list of their `grad` and `hess`, as doubles of the same shape. For a bag, `own` has
 # each fold's `seed` and any features that are `derived` for it, from new_derived(). Only its test rows are scored, and
-# it keeps the levels that `data` has.
-start_run <- function(settings, data, evals, earlier = NULL, folds = NULL, objective = NULL, own = NULL) {
+# it keeps the levels that `data` has. With `kept_models`, only that many of the first models get their trees.
+start_run <- function(settings, data, evals, earlier = NULL, folds = NULL, objective = NULL, own = NULL,
+                      kept_models = NULL) {
+  plan <- plan_training(settings, data, evals, earlier, folds, own)
+  fields <- plan$fields
+  training <- c(plan$training, list(objective = objective, kept_models = kept_models))
+  booster <- from_core(core_start_booster(training, plan$machine))
+  # A model that is to be updated gets its trees back a round at a time.
+  if (booster$models[[1]]$rounds == 0) fields[c("forest", "averaged_rounds")] <- NULL
+  models <- lapply(booster$derived, function(derived) new_booster(with_own(list(derived = derived), fields)))
+  run <- rlang::env(
+    settings = settings, pointer = booster$pointer, models = models, watched = training$watched,
+    first_rounds = booster$models[[1]]$rounds, last_params = rep(list(settings), length(models)),
+    followers = lapply(models, report_follower)
+  )
+  follow_reports(run, booster$models)
+  run
+}
+
+# Returns the core's `training`, the `machine` for it, and the `fields` that each model starts with.
+plan_training <- function(settings, data, evals = list(), earlier = NULL, folds = NULL, own = NULL) {
   others <- Filter(function(set) !identical(set, data$state), lapply(evals, `[[`, "state"))
   sets <- c(list(data = data$state), stats::setNames(others, sprintf("evals$%s", names(others))))
   watched <- match(sprintf("evals$%s", names(evals)), names(sets), nomatch = 1L) - 1L
@@ -27,21 +46,11 @@ start_run <- function(settings, data, evals, earlier = NULL, folds = NULL, objec
   check_level_counts(fields$schema)
   for_core <- replace(fields, "params", list(core_params(settings, fields$schema)))
   training <- list(
-    model = for_core, watched = watched, objective = objective,
+    model = for_core, watched = watched,
     sets = Map(as_dataset, sets, names(sets), MoreArgs = list(fields, machine, has_folds = length(folds) > 0)),
     folds = lapply(folds, lapply, function(rows) as.integer(rows) - 1L), own_models = lapply(own, with_own, for_core)
   )
-  booster <- from_core(core_start_booster(training, machine))
-  # A model that is to be updated gets its trees back a round at a time.
-  if (booster$models[[1]]$rounds == 0) fields[c("forest", "averaged_rounds")] <- NULL
-  models <- lapply(booster$derived, function(derived) new_booster(with_own(list(derived = derived), fields)))
-  run <- rlang::env(
-    settings = settings, pointer = booster$pointer, models = models, watched = watched,
-    first_rounds = booster$models[[1]]$rounds, last_params = rep(list(settings), length(models)),
-    followers = lapply(models, report_follower)
-  )
-  follow_reports(run, booster$models)
-  run
+  list(training = training, machine = machine, fields = fields)
 }
 
 with_own <- function(own, fields) {
@@ -116,8 +125,8 @@ core_params <- function(params, schema) {
   if (boosters[[params$booster]]$has_trees) resolve_constraints(params, schema) else params
 }
 
-# Adds a round to each model, or up to `most_rounds`, with its present parameters. Returns the scores: a column for each
-# model, and in it each metric on the first of the sets that are watched, then each on the second, and so on.
+# Adds a round to each model, or up to `most_rounds`, with its present parameters. Returns an array of scores x models x
+# rounds. A model's scores are each metric on the first of the sets that are watched, then each on the next.
 boost_round <- function(run, most_rounds = 1L) {
   changed <- vector("list", length(run$models))
   for (k in seq_along(changed)) {
@@ -127,9 +136,13 @@ boost_round <- function(run, most_rounds = 1L) {
     run$last_params[[k]] <- state$params
   }
   reweighs_trees <- "forest" %in% boosters[[run$settings$booster]]$overwrites
+  # Ranks must keep in step, and so cannot each do as many rounds as suits its own speed.
+  if (mpi_size() > 1) most_rounds <- 1L
+  before <- .subset2(run$models[[1]], "state")$rounds
   round <- from_core(core_boost(run$pointer, changed, reweighs_trees, most_rounds))
   follow_reports(run, round$models)
-  matrix(round$scores, ncol = length(changed))
+  shape <- c(length(changed), round$models[[1]]$rounds - before)
+  array(round$scores, c(length(round$scores) / prod(shape), shape))
 }
 
 follow_reports <- function(run, reports) {

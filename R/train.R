@@ -118,10 +118,9 @@ training_job <- function(run, data, evals, custom) {
     run$settings$eval_metric, names(evals), custom$metrics,
     margins_of = function(set, fold) run_margins(run, set), matrix_of = function(set, fold) evals[[set]]
   )
-  is_unwatched <- length(evals) == 0 && is.null(custom$objective) && mpi_size() == 1
   round <- function(most) {
-    scores <- boost_round(run, if (is_unwatched) most else 1L)
-    scores_of(scores[, 1], 1L)
+    scores <- boost_round(run, if (is_custom(custom)) 1L else most)
+    lapply(seq_len(dim(scores)[[3]]), function(i) scores_of(scores[, 1, i], 1L))
   }
   list(model = run$models[[1]], data = data, evals = evals, round = round)
 }

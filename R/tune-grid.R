@@ -87,7 +87,7 @@ read_grid_column <- function(column, name, meaning, task) {
     if (is.null(value)) return(NULL)
     if (name == "mtry") return(share_of_columns(value, TRUE, schema$width))
     if (endsWith(meaning, "_constraints")) {
-      return(constraints_as_text(rlang::set_names(list(value), meaning), schema, task$rows)[[meaning]])
+      value <- constraints_as_text(rlang::set_names(list(value), meaning), schema, task$rows)[[meaning]]
     }
     check_parameter(value, meaning, name)
   }

@@ -9,27 +9,43 @@
 #   margins       the held-out margins then: the folds' test rows in turn x outputs
 #   starts        folds x outputs: the `start` of each fold's model
 score_settings <- function(settings, data, parts, nrounds, patience, finished, tick) {
-  for (i in seq_along(settings)) {
-    scores <- list()
-    note_scores <- function(env, model, data, evals, iteration, iter_feval) {
-      scores[[iteration]] <<- unname(iter_feval[nrow(iter_feval), ])
-      FALSE
+  done <- 0
+  for (wave in settings_waves(settings, nrow(data) * length(parts))) {
+    first <- settings[[wave[[1]]]]
+    plan <- plan_training(first, data, folds = parts)
+    for_core <- lapply(settings[wave], core_params, plan$fields$schema)
+    training <- c(plan$training, list(settings = for_core, kept_models = 0L))
+    pass_on <- function(i, fit) {
+      fit[c("margins", "starts")] <- lapply(fit[c("margins", "starts")], do.call, what = rbind)
+      finished(wave[[i]], fit)
     }
-    # The warnings are of parameters that the model does not read, of which a resolved list has many.
-    cv <- suppressWarnings(xgb.cv(
-      settings[[i]], data, nrounds[[i]], folds = lapply(parts, `[[`, "test"),
-      train_folds = lapply(parts, `[[`, "train"), verbose = FALSE,
-      early_stopping_rounds = if (is.finite(patience[[i]])) patience[[i]],
-      callbacks = list(xgb.Callback("scores", f_after_iter = note_scores), xgb.cb.cv.predict(save_models = TRUE))
-    ))
-    models <- cv$cv_predict$models
-    rounds <- cv[["early_stop"]]$best_iteration %||% cv$niter
-    margins <- Map(function(model, part) margins_of(model, data)[part$test, , drop = FALSE], models, parts)
-    finished(i, list(
-      rounds = rounds, fold_scores = scores[[rounds]], margins = do.call(rbind, margins),
-      starts = do.call(rbind, lapply(models, function(model) model$state$start))
-    ))
-    tick(i / length(settings))
+    report <- function(share) tick((done + share * length(wave)) / length(settings))
+    with_group(training, plan$machine, function(pointer) {
+      core_score_settings(pointer, nrounds[wave], patience[wave], loss_direction(first), pass_on, report)
+    })
+    done <- done + length(wave)
   }
-  invisible()
+}
+
+with_group <- function(training, machine, work) {
+  pointer <- from_core(core_start_booster(training, machine))$pointer
+  on.exit(core_end_booster(pointer))
+  from_core(work(pointer))
+}
+
+# The numbers of the settings that make each of the core's groups. They may differ only in what can change from round to
+# round, and not in what target statistics depend on. A group's margins take about a gigabyte at most.
+settings_waves <- function(settings, rows) {
+  free <- parameters_that_change("each_round")
+  shared_part <- function(params) {
+    own <- if (isTRUE(params$target_statistics)) setdiff(free, c("seed", "max_cat_to_onehot")) else free
+    params[!names(params) %in% own]
+  }
+  shared <- lapply(settings, shared_part)
+  first <- settings[[1]]
+  outputs <- max(1, first$num_class, length(first$quantile_alpha), length(first$expectile_alpha))
+  most <- max(1, 2^27 %/% (rows * outputs))
+  keys <- vapply(shared, rlang::hash, "")
+  in_waves <- function(members) unname(split(members, (seq_along(members) - 1) %/% most))
+  unlist(lapply(unname(split(seq_along(settings), match(keys, keys))), in_waves), recursive = FALSE)
 }

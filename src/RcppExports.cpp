@@ -120,6 +120,20 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_score_settings
+void core_score_settings(SEXP pointer, const std::vector<size_t>& most_rounds, const std::vector<double>& patience, double direction, const Rcpp::Function& finished, const Rcpp::Function& report);
+RcppExport SEXP _histboost_core_score_settings(SEXP pointerSEXP, SEXP most_roundsSEXP, SEXP patienceSEXP, SEXP directionSEXP, SEXP finishedSEXP, SEXP reportSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< const std::vector<size_t>& >::type most_rounds(most_roundsSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type patience(patienceSEXP);
+    Rcpp::traits::input_parameter< double >::type direction(directionSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type finished(finishedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type report(reportSEXP);
+    core_score_settings(pointer, most_rounds, patience, direction, finished, report);
+    return R_NilValue;
+END_RCPP
+}
 // core_record_loss
 Rcpp::List core_record_loss(SEXP record, SEXP rule, int round, double loss);
 RcppExport SEXP _histboost_core_record_loss(SEXP recordSEXP, SEXP ruleSEXP, SEXP roundSEXP, SEXP lossSEXP) {
@@ -154,6 +168,16 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const Rcpp::List& >::type dataset(datasetSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
     rcpp_result_gen = Rcpp::wrap(core_fit_tables(state, dataset, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_is_batch
+bool core_is_batch(SEXP pointer);
+RcppExport SEXP _histboost_core_is_batch(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_is_batch(pointer));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -704,9 +728,11 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_start_booster", (DL_FUNC) &_histboost_core_start_booster, 2},
     {"_histboost_core_boost", (DL_FUNC) &_histboost_core_boost, 4},
     {"_histboost_core_fit_bag", (DL_FUNC) &_histboost_core_fit_bag, 5},
+    {"_histboost_core_score_settings", (DL_FUNC) &_histboost_core_score_settings, 6},
     {"_histboost_core_record_loss", (DL_FUNC) &_histboost_core_record_loss, 4},
     {"_histboost_core_margins", (DL_FUNC) &_histboost_core_margins, 3},
     {"_histboost_core_fit_tables", (DL_FUNC) &_histboost_core_fit_tables, 3},
+    {"_histboost_core_is_batch", (DL_FUNC) &_histboost_core_is_batch, 1},
     {"_histboost_core_end_booster", (DL_FUNC) &_histboost_core_end_booster, 1},
     {"_histboost_core_intercept", (DL_FUNC) &_histboost_core_intercept, 3},
     {"_histboost_core_score", (DL_FUNC) &_histboost_core_score, 4},

@@ -3,8 +3,9 @@
 
 #include <deque>
 
-#include "core/boost/bagging.h"
 #include "core/boost/target_statistics.h"
+#include "core/group/bagging.h"
+#include "core/group/tuning.h"
 #include "core/objective/intercept.h"
 #include "tables.h"
 
@@ -20,7 +21,8 @@ struct Run {
   std::deque<glue::RSource> sources{};
   std::vector<Fold> folds{};
   std::optional<Group> group{};
-  size_t reported_trees = 0;  // of each model
+  size_t reported_trees = 0;  // of each model that keeps them
+  size_t rounds_a_call = 1;   // that take a moment
 };
 
 Run& run_of(SEXP pointer) { return *Rcpp::XPtr<Run>(pointer); }
@@ -97,7 +99,7 @@ Rcpp::List report_models(Run& run, bool with_weights) {
     if (model.is_linear()) {
       report["coefficients"] = glue::write_matrix(model.coefficients, model.schema.size() + 1, model.outputs());
     } else {
-      report["trees"] = glue::write_forest(model.forest.slice(new_trees));
+      report["trees"] = glue::write_forest(model.forest.size() > 0 ? model.forest.slice(new_trees) : model.forest);
     }
     reports[fold] = report;
   }
@@ -115,7 +117,7 @@ StoppingRule read_rule(SEXP from) {
 }  // namespace
 
 // `from` is a list like a Training, with any `own_models` of its folds. Returns a `pointer` to the group, a first
-// report of its `models`, and each one's `derived` features.
+// report of its `models`, and each one's `derived` features. A group with `settings` is not reported.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_start_booster(const Rcpp::List& from, const Rcpp::List& machine) {
   std::unique_ptr<Run> run(new Run{from});
@@ -125,17 +127,21 @@ Rcpp::List core_start_booster(const Rcpp::List& from, const Rcpp::List& machine)
     Context context(resources);
     training.sets.push_back(read_dataset(context, *run, set, training.model.schema.size()));
   }
+  for (SEXP params : Rcpp::List(field(from, "settings"))) training.settings.push_back(glue::read_params(params));
+  const bool has_settings = !training.settings.empty();
+  if (SEXP kept = field(from, "kept_models"); !Rf_isNull(kept)) training.kept_models = glue::count(kept);
   std::vector<Model> own_models;
   for (SEXP model : Rcpp::List(field(from, "own_models"))) own_models.push_back(glue::read_model(model));
   for (SEXP fold : Rcpp::List(from["folds"])) {
-    run->folds.push_back(
-        {glue::integers(field(fold, "train")), glue::integers(field(fold, "test")), own_models.empty()});
+    const bool scores_train = own_models.empty() && !has_settings;
+    run->folds.push_back({glue::integers(field(fold, "train")), glue::integers(field(fold, "test")), scores_train});
   }
   training.folds = run->folds;
   if (SEXP objective = field(from, "objective"); !Rf_isNull(objective)) {
     training.objective = [&run = *run, objective](auto... round) { call_objective(run, objective, round...); };
   }
   const Group& group = run->group.emplace(resources, std::move(training), std::move(own_models));
+  if (has_settings) return Rcpp::List::create(Named("pointer") = Rcpp::XPtr<Run>(run.release()));
   run->reported_trees = group.model().forest.size();
   const Rcpp::List models = report_models(*run, false);
   Rcpp::List derived(group.size());
@@ -145,18 +151,19 @@ Rcpp::List core_start_booster(const Rcpp::List& from, const Rcpp::List& machine)
 }
 
 // One round, or as many more up to `most_rounds` as are done in a moment. `params` has each fold's parameters if they
-// have changed, and otherwise NULL.
+// have changed, and otherwise NULL. The `scores` are those of each round.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_boost(SEXP pointer, const Rcpp::List& params, bool with_weights, int most_rounds) {
   Run& run = run_of(pointer);
   for (R_xlen_t fold = 0; fold < params.size(); ++fold) {
     if (!Rf_isNull(params[fold])) run.group->set_params(fold, glue::read_params(params[fold]));
   }
-  const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(20);
-  do {
-    run.group->update();
-  } while (--most_rounds > 0 && std::chrono::steady_clock::now() < end);
-  const std::vector<double> scores = run.group->evaluate();
+  const size_t rounds = std::min<size_t>(most_rounds, run.rounds_a_call);
+  const auto start = std::chrono::steady_clock::now();
+  const std::vector<double> scores = run.group->update(rounds, Scoring::each);
+  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+  constexpr double kMoment = 0.1;  // seconds
+  run.rounds_a_call = static_cast<size_t>(static_cast<double>(rounds) * std::min(kMoment / taken.count(), 16.0)) + 1;
   return Rcpp::List::create(Named("models") = report_models(run, with_weights), Named("scores") = scores);
 }
 
@@ -171,6 +178,28 @@ Rcpp::List core_fit_bag(SEXP pointer, SEXP directions, SEXP rule, int most_round
                             Named("margins") = glue::write_matrix(fit.margins, fit.margins.size() / outputs, outputs),
                             Named("curve_rounds") = fit.curve_rounds, Named("curve_scores") = fit.curve_scores,
                             Named("models") = report_models(run, false));
+}
+
+// Cross-validates each of a group's settings. finished() is given each one's number and a list like a SettingFit, with
+// its folds' `starts`.
+// [[Rcpp::export(rng = false)]]
+void core_score_settings(SEXP pointer, const std::vector<size_t>& most_rounds, const std::vector<double>& patience,
+                         double direction, const Rcpp::Function& finished, const Rcpp::Function& report) {
+  Group& group = *run_of(pointer).group;
+  std::vector<SettingLimits> limits;
+  for (size_t i = 0; i < most_rounds.size(); ++i) limits.push_back({most_rounds[i], patience.at(i)});
+  const size_t outputs = group.model().outputs();
+  const auto pass_on = [&](size_t setting, const SettingFit& fit) {
+    Rcpp::List margins, starts;
+    for (size_t fold = 0; fold < fit.margins.size(); ++fold) {
+      margins.push_back(glue::write_matrix(fit.margins[fold], fit.margins[fold].size() / outputs, outputs));
+      starts.push_back(group.model(setting * fit.margins.size() + fold).start);
+    }
+    finished(static_cast<int>(setting) + 1,
+             Rcpp::List::create(Named("rounds") = static_cast<int>(fit.rounds), Named("fold_scores") = fit.fold_scores,
+                                Named("margins") = margins, Named("starts") = starts));
+  };
+  score_settings(group, limits, direction, {pass_on, [&](double share) { report(share); }});
 }
 
 // Adds a round's loss to a `record`, which is NULL at first. The result also says whether training `is_over`.
@@ -202,6 +231,10 @@ Rcpp::List core_fit_tables(SEXP state, const Rcpp::List& dataset, const Rcpp::Li
   fit_tables(context, data, data.info, model);
   return glue::write_derived(model.schema.derived);
 }
+
+// Whether the models are being trained as one batch on a GPU.
+// [[Rcpp::export(rng = false)]]
+bool core_is_batch(SEXP pointer) { return run_of(pointer).group->runner().is_batch(); }
 
 // Frees threads, memory and files now, where the collector might wait a long time.
 // [[Rcpp::export(rng = false)]]

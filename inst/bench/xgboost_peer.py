@@ -37,7 +37,8 @@ def describe(array: np.ndarray) -> bytes:
 
 
 def settings(**more: object) -> bytes:
-    return json.dumps({"missing": float("nan"), "nthread": 0} | more).encode()
+    threads = json.loads(sys.argv[3]).get("nthread", 0)
+    return json.dumps({"missing": float("nan"), "nthread": threads} | more).encode()
 
 
 class Table:

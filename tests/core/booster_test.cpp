@@ -7,9 +7,9 @@ namespace histboost {
 namespace {
 
 // DART takes trees out of the margins and puts them back, so the additions are not the predictor's.
-void expect_margins(Booster& booster, size_t set, size_t fold, Rows& rows) {
-  const Numbers expected = predict_margins(booster.model(fold), rows);
-  EXPECT_THAT(to_vector(booster.margins(set, fold)), testing::Pointwise(testing::DoubleNear(1e-12), expected));
+void expect_margins(Group& group, size_t set, size_t fold, Rows& rows) {
+  const Numbers expected = predict_margins(group.model(fold), rows);
+  EXPECT_THAT(to_vector(group.margins(set, fold)), testing::Pointwise(testing::DoubleNear(1e-12), expected));
   EXPECT_NE(*std::min_element(expected.begin(), expected.end()), *std::max_element(expected.begin(), expected.end()));
 }
 
@@ -17,31 +17,31 @@ class Boosting : public testing::TestWithParam<Case> {
  protected:
   Model untrained() { return {GetParam().params, rows.source.schema()}; }
 
-  Context context{{2}};
+  Resources resources{2};
   Rows rows = mixed_rows(0, 600);
   Rows others = mixed_rows(600, 800);
 };
 
 TEST_P(Boosting, MarginsAreTheModelsPredictionsAfterEachRound) {
-  const auto booster = make_booster(context, {untrained(), {rows.dataset(), others.dataset()}});
+  const auto group = boost(resources, {untrained(), {rows.dataset(), others.dataset()}}, 0);
   for (int round = 0; round < 4; ++round) {
-    booster->update();
-    expect_margins(*booster, 0, 0, rows);
-    expect_margins(*booster, 1, 0, others);
+    group->update();
+    expect_margins(*group, 0, 0, rows);
+    expect_margins(*group, 1, 0, others);
   }
 }
 
 TEST_P(Boosting, MarginsAreTheModelsPredictionsWhenItGoesOnWithOtherRows) {
   const Model earlier = train(GetParam().params, others, 2);
-  const auto booster = boost(context, {earlier, {rows.dataset(), others.dataset()}}, 2);
-  EXPECT_EQ(booster->model().rounds, 4U);
-  expect_margins(*booster, 0, 0, rows);
-  expect_margins(*booster, 1, 0, others);
+  const auto group = boost(resources, {earlier, {rows.dataset(), others.dataset()}}, 2);
+  EXPECT_EQ(group->model().rounds, 4U);
+  expect_margins(*group, 0, 0, rows);
+  expect_margins(*group, 1, 0, others);
 }
 
 TEST_P(Boosting, ASavedModelGoesOnAsIfItHadNeverLeftMemory) {
   const auto go_on = [&](const Model& model) {
-    return model_file::save_model(boost(context, {model, {rows.dataset()}}, 2)->model());
+    return model_file::save_model(boost(resources, {model, {rows.dataset()}}, 2)->model());
   };
   const Model model = train(GetParam().params, rows, 2);
   const Model loaded = model_file::load_model(model_file::save_model(model));
@@ -54,14 +54,30 @@ TEST_P(Boosting, AFoldsMarginsAreThePredictionsOfAModelThatNeverSawItsTestLabels
   std::vector<int32_t> halves[2];
   for (size_t row = 0; row < rows.size(); ++row) halves[row % 2].push_back(static_cast<int32_t>(row));
   const std::vector<Fold> folds{{halves[0], halves[1]}, {halves[1], halves[0]}};
-  const auto booster = boost(context, {untrained(), {rows.dataset()}, {}, folds}, 3);
-  for (size_t fold = 0; fold < 2; ++fold) expect_margins(*booster, 0, fold, rows);
+  const auto group = boost(resources, {untrained(), {rows.dataset()}, {}, folds}, 3);
+  for (size_t fold = 0; fold < 2; ++fold) expect_margins(*group, 0, fold, rows);
 
   Rows changed = mixed_rows(0, rows.size());
   for (const int32_t row : halves[1]) changed.labels[row] = 2 - changed.labels[row];
-  const auto again = boost(context, {untrained(), {changed.dataset()}, {}, folds}, 3);
-  EXPECT_EQ(predict_margins(again->model(0), others), predict_margins(booster->model(0), others));
-  EXPECT_NE(predict_margins(again->model(1), others), predict_margins(booster->model(1), others));
+  const auto again = boost(resources, {untrained(), {changed.dataset()}, {}, folds}, 3);
+  EXPECT_EQ(predict_margins(again->model(0), others), predict_margins(group->model(0), others));
+  EXPECT_NE(predict_margins(again->model(1), others), predict_margins(group->model(1), others));
+}
+
+TEST_P(Boosting, EachSettingsFoldsAreTheModelsThatTheyWouldBeAlone) {
+  std::vector<int32_t> thirds[3];
+  Rows many = mixed_rows(0, 6000);
+  for (size_t row = 0; row < many.size(); ++row) thirds[row % 3].push_back(static_cast<int32_t>(row));
+  const std::vector<Fold> folds{{thirds[0], thirds[1]}, {thirds[1], thirds[2]}};
+  std::vector<Params> settings(3, GetParam().params);
+  for (size_t i = 0; i < settings.size(); ++i) settings[i].set("eta", 0.1 + 0.2 * static_cast<double>(i));
+  const auto together = boost({7}, {untrained(), {many.dataset()}, {}, folds, {}, settings}, 2);
+  ASSERT_EQ(together->size(), 6U);
+  for (size_t i = 0; i < together->size(); ++i) {
+    const auto alone = boost({1}, {{settings[i / 2], many.source.schema()}, {many.dataset()}, {}, {folds[i % 2]}}, 2);
+    EXPECT_TRUE(model_file::save_model(together->model(i)) == model_file::save_model(alone->model()));
+    EXPECT_EQ(to_vector(together->margins(0, i)), to_vector(alone->margins(0)));
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(
@@ -79,18 +95,18 @@ INSTANTIATE_TEST_SUITE_P(
     testing::PrintToStringParamName());
 
 TEST(Updaters, ReviseAnEarlierModelsTreesAndItsMargins) {
-  Context context;
+  const Resources resources;
   Rows rows = mixed_rows(0, 600, FeatureKind::code);
   Rows others = mixed_rows(600, 900, FeatureKind::code);
   Model earlier = train({}, rows, 3);
   earlier.params = {
       {"process_type", "update"}, {"updater", std::vector<std::string>{"refresh", "prune"}}, {"gamma", 1}};
-  const auto booster = boost(context, {earlier, {others.dataset(), rows.dataset()}}, 3);
-  expect_margins(*booster, 0, 0, others);
-  expect_margins(*booster, 1, 0, rows);
-  EXPECT_EQ(booster->model().forest[0].nodes[0].cover, 300);
-  EXPECT_LT(booster->model().forest.arrays().left.size(), earlier.forest.arrays().left.size());
-  EXPECT_THAT([&] { booster->update(); }, refuses("3 rounds"));
+  const auto group = boost(resources, {earlier, {others.dataset(), rows.dataset()}}, 3);
+  expect_margins(*group, 0, 0, others);
+  expect_margins(*group, 1, 0, rows);
+  EXPECT_EQ(group->model().forest[0].nodes[0].cover, 300);
+  EXPECT_LT(group->model().forest.arrays().left.size(), earlier.forest.arrays().left.size());
+  EXPECT_THAT([&] { group->update(); }, refuses("3 rounds"));
 }
 
 }  // namespace

@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "core/boost/booster.h"
 #include "core/boost/predictor.h"
+#include "core/group/group.h"
 #include "core/model/file/model_file.h"
 
 namespace histboost {
@@ -23,17 +23,16 @@ TEST(Example, TrainsSavesLoadsAndPredicts) {
 
   Context context;
   const Params params{{"objective", "binary:logistic"}, {"max_depth", 4}, {"eval_metric", "error"}};
-  const auto booster = make_booster(context, {Model{params, schema}, {data}, /*watched=*/{0}});
-  for (int round = 0; round < 30; ++round) booster->update();
-  EXPECT_LT(booster->evaluate().at(0), 0.01);
+  Group group({}, {Model{params, schema}, {data}, /*watched=*/{0}});
+  EXPECT_LT(group.update(30).at(0), 0.01);
 
-  const std::string file = model_file::save_model(booster->model());
+  const std::string file = model_file::save_model(group.model());
   Predictor predictor(model_file::load_model(file));
 
   table.reset();
   std::vector<double> chances(kRows);
   predictor.predict(context, {PredictRequest::Kind::responses}, *table.next(), chances);
-  for (size_t row = 0; row < kRows; ++row) EXPECT_EQ(chances[row], math::sigmoid(booster->margins(0, 0)[row]));
+  for (size_t row = 0; row < kRows; ++row) EXPECT_EQ(chances[row], math::sigmoid(group.margins(0)[row]));
 }
 
 }  // namespace histboost

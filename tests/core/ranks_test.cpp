@@ -100,12 +100,12 @@ class RanksByRows : public testing::TestWithParam<Case> {};
 
 TEST_P(RanksByRows, TrainTheModelOfOneProcessThoughOneHasNoRows) {
   const auto train_on = [&](Communicator ranks, size_t first, size_t end) {
-    Context context({1, best_simd(), {}, ranks});
     Rows rows = mixed_rows(first, end, FeatureKind::code);
     Rows others = mixed_rows(1000 + first / 2, 1000 + end / 2, FeatureKind::code);
     const Model untrained{GetParam().params, rows.source.schema()};
-    const auto booster = boost(context, {untrained, {rows.dataset(), others.dataset()}, {0, 1}}, 3);
-    return std::tuple(booster->model().start, fields_of(booster->model().forest), booster->evaluate());
+    Group group({1, best_simd(), {}, ranks}, {untrained, {rows.dataset(), others.dataset()}, {0, 1}});
+    const Numbers scores = group.update(3, Scoring::each);
+    return std::tuple(group.model().start, fields_of(group.model().forest), scores);
   };
   const auto expected = train_on(Communicator(), 0, 900);
   using Starts = std::vector<size_t>;

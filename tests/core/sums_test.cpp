@@ -48,6 +48,21 @@ TEST(ExactSum, DoesNotDependOnOrderOrThreads) {
   EXPECT_EQ(exact_sum(context, terms.size(), [&](size_t i) { return terms[i]; }), expected);
 }
 
+TEST(ExactSum, BlocksOfTermsAddUpAsTheyDoOneByOne) {
+  Context context;
+  for (const double range : {0.0, 1.0, 20.0, 60.0, 300.0}) {
+    for (const double scale : {1.0, 1e-290, 1e150}) {
+      Numbers terms = uniform_numbers(3000, 3, -range, range);
+      for (size_t i = 0; i < terms.size(); ++i) terms[i] = std::exp(terms[i]) * scale * (i % 7 == 0 ? -1.999 : 1.999);
+      // With the rounded sum taken away, only the digits that rounding hides are left.
+      terms.push_back(-sum_exactly(terms));
+      EXPECT_EQ(exact_sum(context, terms.size(), [&](size_t i) { return terms[i]; }), sum_exactly(terms));
+    }
+  }
+  EXPECT_EQ(exact_sum(context, 9, [](size_t i) { return i == 4 ? -kInfinity : 1; }), -kInfinity);
+  EXPECT_TRUE(std::isnan(exact_sum(context, 9, [](size_t i) { return i == 4 ? kNaN : 1; })));
+}
+
 TEST(ExactSum, TreatsInfinitiesAsAdditionDoes) {
   EXPECT_EQ(sum_exactly({1, -kInfinity, 2}), -kInfinity);
   EXPECT_TRUE(std::isnan(sum_exactly({kInfinity, 1, -kInfinity})));
@@ -125,8 +140,8 @@ TEST(FixedPoint, APositiveHessianKeepsAUnit) {
 }
 
 TEST(FixedPoint, RefusesGradientsThatAreNotFinite) {
-  EXPECT_THAT([] { FixedPoint(MaxGradient::of(1, 1) + MaxGradient::of(NAN, 1), 1); }, refuses("not finite"));
-  EXPECT_THAT([] { FixedPoint(MaxGradient::of(1, INFINITY), 1); }, refuses("not finite"));
+  EXPECT_THAT([] { (MaxGradient::of(1, 1) + MaxGradient::of(NAN, 1)).check_finite(); }, refuses("not finite"));
+  EXPECT_THAT([] { MaxGradient::of(1, INFINITY).check_finite(); }, refuses("not finite"));
 }
 
 }  // namespace

@@ -8,8 +8,8 @@
 #include <cmath>
 #include <vector>
 
-#include "core/boost/booster.h"
 #include "core/boost/predictor.h"
+#include "core/group/group.h"
 
 namespace histboost {
 
@@ -71,15 +71,14 @@ inline Rows mixed_rows(size_t first, size_t end, FeatureKind last_kind = Feature
   return {std::move(columns), {{FeatureKind::number, FeatureKind::number, last_kind}}, std::move(labels)};
 }
 
-inline std::unique_ptr<Booster> boost(Context& context, Training training, int rounds) {
-  auto booster = make_booster(context, std::move(training));
-  for (int round = 0; round < rounds; ++round) booster->update();
-  return booster;
+inline std::unique_ptr<Group> boost(const Resources& resources, Training training, int rounds) {
+  auto group = std::make_unique<Group>(resources, std::move(training));
+  group->update(rounds);
+  return group;
 }
 
 inline Model train(const Params& params, Rows& rows, int rounds) {
-  Context context;
-  return boost(context, {{params, rows.source.schema()}, {rows.dataset()}}, rounds)->model();
+  return boost({}, {{params, rows.source.schema()}, {rows.dataset()}}, rounds)->model();
 }
 
 inline Numbers predict_margins(const Model& model, Rows& rows) {

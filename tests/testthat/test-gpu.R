@@ -161,7 +161,7 @@ test_that("to_gpu() refuses what it cannot hold", {
 })
 
 test_that("histograms fit a GPU's shared memory, and a GPU that cannot serve is refused by name", {
-  skip_if_not(identical(histboost_info()$gpus, "Emulated GPU"), "Only an emulated GPU can be changed")
+  skip_if_not(is_emulated_gpu(), "Only an emulated GPU can be changed")
   set.seed(1)
   x <- matrix(runif(2100 * 3), ncol = 3)
   fit_on <- function(device) fit(x, sin(9 * x[, 1]) + x[, 2], max_depth = 3, device = device)

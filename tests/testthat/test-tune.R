@@ -182,7 +182,7 @@ test_that("an interrupt keeps the settings that have finished", {
   real <- score_settings
   interrupted_after <- function(count) {
     local_scoring(function(settings, ...) {
-      real(settings[seq_len(count)], ...)
+      if (count > 0) real(settings[seq_len(count)], ...)
       rlang::interrupt()
     })
     tryCatch(tune(y ~ a + b, grid), interrupt = function(condition) histboost_unfinished())

@@ -10,8 +10,8 @@
 #include "core/base/error.h"
 #include "core/base/file.h"
 #include "core/base/random.h"
-#include "core/boost/booster.h"
 #include "core/boost/predictor.h"
+#include "core/group/group.h"
 
 using namespace histboost;
 
@@ -56,10 +56,9 @@ void show_model(Simd simd, const Params& params) {
   TableSource table({kRows, columns.size(), cells}, schema);
 
   Context context({4, simd});
-  const auto booster = make_booster(context, {Model{params, schema}, {{"the probe", {kRows, labels}, &table}}, {0}});
-  for (int round = 0; round < 10; ++round) booster->update();
-  std::vector<double> results = booster->evaluate();
-  Predictor predictor(booster->model());
+  Group group({4, simd}, {Model{params, schema}, {{"the probe", {kRows, labels}, &table}}, {0}});
+  std::vector<double> results = group.update(10);
+  Predictor predictor(group.model());
   for (const auto kind : {PredictRequest::Kind::responses, PredictRequest::Kind::contributions}) {
     std::vector<double> values(kRows * predictor.columns({kind}));
     table.reset();

@@ -37,8 +37,8 @@ class Margins {
   virtual DeviceRows* with_labels(const RowInfo& /*info*/) { return nullptr; }
 };
 
-// What is to be learnt from a matrix's rows. Several models may learn side by side, as the folds of a cross-validation
-// do. They differ only in their weights and margins, and share everything else.
+// What is to be learnt from a matrix's rows. Several models may take turns with one learner, as the folds of a
+// cross-validation do. To the learner, they differ only in their weights and margins.
 struct TrainingTask {
   std::vector<RowInfo> infos;  // one a model
   Span<double> margins;        // rows x outputs x models
@@ -68,8 +68,15 @@ class Learner : public SplitFinder {
   // Takes the gradients of some outputs from the host instead.
   virtual void set_gradients(size_t first_output, Span<const Gradient> gradients) = 0;
 
+  // The same for all the outputs. It may read them where they are, until it is given others.
+  virtual void borrow_gradients(Span<const Gradient> gradients) { set_gradients(0, gradients); }
+
   // Adds the tree that has just been grown to the margins.
   virtual void add(const GrownTree& grown) = 0;
+
+  // Another learner of the same rows and margins, which other threads can use at the same time. It borrows this one.
+  virtual bool can_fork() const { return false; }
+  virtual std::unique_ptr<Learner> fork(Context& /*context*/) const { return nullptr; }
 };
 
 // Receives one column's histogram (a sum for each bin, from the missing bin on) for the `index`th of some nodes and one

@@ -1,6 +1,5 @@
 #include "core/base/context.h"
 
-#include <cmath>
 #include <system_error>
 
 namespace histboost {
@@ -87,16 +86,26 @@ void ThreadPool::work(int thread) {
   }
 }
 
-// That is 4 threads for 100,000 cells, 9 for two million, and 16 for 10 million.
-void Context::size_team_for(double cells) { pool_.shrink(static_cast<int>(std::min(std::cbrt(cells) / 14, 1e6)) + 1); }
+void Context::for_each_job(size_t jobs, const std::function<void(Context&, size_t)>& body) {
+  // Ranks must all make their calls in the same order. With few jobs, most of the threads would be idle.
+  if (4 * jobs <= static_cast<size_t>(threads()) || jobs == 1 || !across_rows().is_alone()) {
+    for (size_t job = 0; job < jobs; ++job) body(*this, job);
+    return;
+  }
+  parallel_for(jobs, [&](size_t job, int) {
+    Context alone(*this, 1);
+    body(alone, job);
+  });
+}
 
 void Context::checkpoint() {
   if (pool_.failed()) fail("Abandoned after a fault on another thread.");  // the first fault is the one reported
+  if (whole_ != nullptr) return whole_->checkpoint();
   if (std::this_thread::get_id() != owner_) return;
   const auto now = std::chrono::steady_clock::now();
   if (now - last_check_ < std::chrono::milliseconds(50)) return;
   last_check_ = now;
-  resources_.check_interrupt();
+  resources_->check_interrupt();
 }
 
 }  // namespace histboost

@@ -83,18 +83,21 @@ struct Resources {
 // Those resources while the work lasts, with its threads.
 class Context {
  public:
-  explicit Context(Resources resources = {}) : resources_(std::move(resources)), pool_(resources_.threads) {}
+  explicit Context(Resources resources = {})
+      : resources_(std::make_shared<Resources>(std::move(resources))), pool_(resources_->threads) {}
+  // For a team of `threads` that does a part of the work. It is interrupted when the whole is.
+  Context(Context& whole, size_t threads)
+      : resources_(whole.resources_), pool_(static_cast<int>(threads)), whole_(&whole) {}
 
   int threads() const { return pool_.size(); }
-  Simd simd() const { return resources_.simd; }
-  Placement placement() const { return resources_.placement; }
-  Communicator across_rows() const { return resources_.across_rows; }
-  Communicator across_columns() const { return resources_.across_columns; }
-  void warn(const std::string& message) const { resources_.warn(message); }
+  Simd simd() const { return resources_->simd; }
+  Placement placement() const { return resources_->placement; }
+  Communicator across_rows() const { return resources_->across_rows; }
+  Communicator across_columns() const { return resources_->across_columns; }
+  void warn(const std::string& message) const { resources_->warn(message); }
 
-  // Uses no more threads from now on than work on this many cells repays. Threads meet several times for each level of
-  // a tree, and a meeting costs more the more of them there are.
-  void size_team_for(double cells);
+  // Uses no more threads than this from now on.
+  void shrink(size_t threads) { pool_.shrink(static_cast<int>(threads)); }
 
   // Throws if the work has been interrupted, or has failed on another thread. Cheap enough for every microsecond.
   void checkpoint();
@@ -115,9 +118,14 @@ class Context {
                  [&](size_t task, int thread) { body(task * block, std::min(count, (task + 1) * block), thread); });
   }
 
+  // Calls body(team, job) for each of some jobs that can themselves use threads. Where the jobs are many, each has
+  // one thread.
+  void for_each_job(size_t jobs, const std::function<void(Context& team, size_t job)>& body);
+
  private:
-  Resources resources_;
+  std::shared_ptr<const Resources> resources_;  // never copied, since only the caller's thread may touch its functions
   ThreadPool pool_;
+  Context* whole_ = nullptr;
   std::thread::id owner_ = std::this_thread::get_id();
   std::chrono::steady_clock::time_point last_check_ = std::chrono::steady_clock::now();
 };

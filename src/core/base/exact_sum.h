@@ -60,7 +60,7 @@ class ExactSum {
     }
     double sum = 0;
     for (size_t i = 0; i < digits.size(); ++i) {
-      sum += std::ldexp(static_cast<double>(digits[i]), 32 * static_cast<int>(i) - 1075);
+      if (digits[i] != 0) sum += std::ldexp(static_cast<double>(digits[i]), 32 * static_cast<int>(i) - 1075);
     }
     return negative ? -sum : sum;
   }
@@ -90,7 +90,7 @@ ExactSum sum_blocks(Context& context, size_t count, const FillTerms& fill, const
 template <class Term>
 ExactSum sum_terms(Context& context, size_t count, const Term& term, const double* weights = nullptr) {
   const auto fill = [&](size_t first, size_t size, double* terms) {
-    for_each_lane(context.simd(), size, [&, first, terms](size_t i) { terms[i] = term(first + i); });
+    for_each_wide_lane(context.simd(), size, [&, first, terms](size_t i) { terms[i] = term(first + i); });
   };
   return sum_blocks(context, count, fill, weights);
 }

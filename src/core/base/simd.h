@@ -78,13 +78,20 @@ auto vectorised_widely(Simd /*simd*/, const Kernel& kernel) {
 
 // Calls body(0), ..., body(count - 1) in vector lanes. No call may depend on another.
 template <class Body>
-void for_each_lane(Simd simd, size_t count, const Body& body) {
-  vectorised(simd, [&] {
-    const Body local = body;  // a copy that the body's own stores cannot alias
-    const size_t n = count;
+void run_lanes(size_t count, const Body& body) {
+  const Body local = body;  // a copy that the body's own stores cannot alias
 #pragma omp simd
-    for (size_t i = 0; i < n; ++i) local(i);
-  });
+  for (size_t i = 0; i < count; ++i) local(i);
+}
+
+template <class Body>
+void for_each_lane(Simd simd, size_t count, const Body& body) {
+  vectorised(simd, [&] { run_lanes(count, body); });
+}
+
+template <class Body>
+void for_each_wide_lane(Simd simd, size_t count, const Body& body) {
+  vectorised_widely(simd, [&] { run_lanes(count, body); });
 }
 
 }  // namespace histboost

@@ -31,11 +31,17 @@ class DartBooster final : public TreeBooster {
  public:
   using TreeBooster::TreeBooster;
 
+  std::unique_ptr<Booster> fork(Context& context) const override {
+    return std::make_unique<DartBooster>(context, cohort_, this);
+  }
+
  private:
+  bool reads_earlier_trees() const override { return true; }
+
   void boost() override {
     Model& model = current().model;
     const std::vector<int32_t> dropped = dropped_trees(model);
-    if (dropped.empty() || revises_earlier_trees()) return TreeBooster::boost();
+    if (dropped.empty() || cohort_.revised) return TreeBooster::boost();
 
     const double shares = model.params.text("normalize_type") == "tree" ? static_cast<double>(dropped.size()) : 1;
     const double weight = 1 / (shares + model.params.number("eta") / static_cast<double>(model.trees_per_round()));
@@ -43,12 +49,12 @@ class DartBooster final : public TreeBooster {
     const auto add_dropped = [&](size_t set, double factor) {
       std::vector<Tree> trees;
       for (const int32_t index : dropped) trees.emplace_back(model.forest[index]).weight *= factor;
-      cache(set).add(round_.fold, each_of(trees));
+      cache(set).add(round_.trainee, each_of(trees));
     };
 
     add_dropped(0, -1);
     const std::vector<Tree> trees = grow_round(weight);
-    for (size_t set = 0; set < sets_.size(); ++set) add_dropped(set, set == 0 ? kept : kept - 1);
+    for (size_t set = 0; set < cohort_.sets.size(); ++set) add_dropped(set, set == 0 ? kept : kept - 1);
     for (const int32_t index : dropped) model.forest.set_weight(index, kept * model.forest.weights()[index]);
     for (const Tree& tree : trees) model.forest.append(tree);
   }

@@ -18,6 +18,15 @@ std::vector<double> groups_among(Span<const double> groups, Span<const int32_t> 
 
 }  // namespace
 
+void take_rows(Span<const double> matrix, size_t all_rows, Span<const int32_t> rows, std::vector<double>& out) {
+  if (rows.empty()) return out.assign(matrix.begin(), matrix.end());
+  out.resize(matrix.size() / all_rows * rows.size());
+  double* next = out.data();
+  for (size_t first = 0; first < matrix.size(); first += all_rows) {
+    for (const int32_t row : rows) *next++ = matrix[first + row];
+  }
+}
+
 Evaluator::Evaluator(const Params& params, Objective objective, size_t outputs, size_t set, const RowInfo& info,
                      Span<const int32_t> rows)
     : objective_(std::move(objective)), set_(set), all_rows_(info.rows), rows_(rows), info_(info) {
@@ -25,7 +34,7 @@ Evaluator::Evaluator(const Params& params, Objective objective, size_t outputs, 
     info_.rows = rows.size();
     for (Span<const double>* field :
          {&info_.labels, &info_.weights, &info_.lower_bounds, &info_.upper_bounds, &info_.strata}) {
-      take_rows(*field, copies_.emplace_back());
+      take_rows(*field, all_rows_, rows, copies_.emplace_back());
       *field = copies_.back();
     }
     if (info.has_groups) info_.groups = copies_.emplace_back(groups_among(info.groups, rows));
@@ -35,24 +44,14 @@ Evaluator::Evaluator(const Params& params, Objective objective, size_t outputs, 
   }
 }
 
-void Evaluator::take_rows(Span<const double> matrix, std::vector<double>& out) const {
-  if (rows_.empty()) return out.assign(matrix.begin(), matrix.end());
-  out.resize(matrix.size() / all_rows_ * rows_.size());
-  double* next = out.data();
-  for (size_t first = 0; first < matrix.size(); first += all_rows_) {
-    for (const int32_t row : rows_) *next++ = matrix[first + row];
-  }
-}
-
 void Evaluator::score(Context& context, const std::function<Span<const double>()>& fetch, DeviceScorer* scorer,
                       std::vector<double>& scores) {
   const std::optional<Link> link = plain_link(objective_);
   bool has_predictions = false;
   for (const Metric& metric : metrics_) {
-    const std::optional<double> score =
-        scorer != nullptr && link && metric.on_device ? metric.on_device(*scorer, *link) : std::nullopt;
+    const std::optional<double> score = scorer != nullptr && link ? metric.on_device(*scorer, *link) : std::nullopt;
     if (!score && !std::exchange(has_predictions, true)) {
-      take_rows(fetch(), predictions_);
+      take_rows(fetch(), all_rows_, rows_, predictions_);
       to_responses(context, objective_, predictions_);
     }
     scores.push_back(score ? *score : metric.on_host(context, predictions_, info_));

@@ -4,6 +4,9 @@
 
 namespace histboost {
 
+// Copies some `rows` of a matrix that has `all_rows`, or with none listed, the whole matrix.
+void take_rows(Span<const double> matrix, size_t all_rows, Span<const int32_t> rows, std::vector<double>& out);
+
 // Scores some rows of a dataset by each of the metrics, round after round.
 class Evaluator {
  public:
@@ -12,6 +15,10 @@ class Evaluator {
             Span<const int32_t> rows);
 
   size_t set() const { return set_; }
+  Span<const int32_t> rows() const { return rows_; }
+  const RowInfo& info() const { return info_; }  // of those rows
+  const Objective& objective() const { return objective_; }
+  Span<const Metric> metrics() const { return metrics_; }
 
   // Appends a score for each metric. fetch() gives the margins of the whole dataset, and is not called if the dataset's
   // `scorer`, which may be null, can work them all out.
@@ -19,9 +26,6 @@ class Evaluator {
              std::vector<double>& scores);
 
  private:
-  // The chosen rows of a matrix that has all of the dataset's.
-  void take_rows(Span<const double> matrix, std::vector<double>& out) const;
-
   Objective objective_;
   size_t set_;
   size_t all_rows_;

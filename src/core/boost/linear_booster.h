@@ -10,33 +10,38 @@ namespace histboost {
 // that they are the model's predictions to the bit.
 class LinearBooster final : public Booster {
  public:
-  LinearBooster(Context& context, Training training)
-      : Booster(context, std::move(training)), computed_at_(sets_.size() * folds(), SIZE_MAX) {
-    check_data();
-    BatchSource& source = *sets_[0].values;
-    source.reset();
-    const Batch* batch = source.next();
-    if (batch == nullptr || batch->table.rows != info(0).rows) fail("The matrix is damaged: rows are absent.");
-    columns_.emplace(context, *batch, [&](size_t f) { return model().schema.name(f); });
-
-    for (FoldState& fold : folds_) {
-      Model& model = fold.model;
-      model.coefficients.resize((model.schema.size() + 1) * outputs());
+  static void prepare(Context& /*context*/, Cohort& cohort) {
+    check_data(cohort);
+    for (Trainee& trainee : cohort.trainees) {
+      Model& model = trainee.model;
+      model.coefficients.resize((model.schema.size() + 1) * model.outputs());
       // XGBoost starts every output at the first one's estimate, and its coefficients depend on that.
-      if (!is_new_ || model.params.has("base_score")) continue;
-      if (!std::holds_alternative<ExpectileError>(fold.objective)) model.start = std::vector(outputs(), model.start[0]);
+      if (!cohort.is_new || model.params.has("base_score")) continue;
+      if (std::holds_alternative<ExpectileError>(trainee.objective)) continue;
+      model.start = std::vector(model.outputs(), model.start[0]);
     }
   }
 
-  Span<const double> margins(size_t set, size_t fold) override {
-    const Span<double> all = margins_of(set, fold);
-    if (std::exchange(computed_at_[set * folds() + fold], model(fold).rounds) == model(fold).rounds) return all;
-    const Span<const double> coefficients = model(fold).coefficients;
-    reset_margins(set, fold);
+  LinearBooster(Context& context, Cohort& cohort)
+      : Booster(context, cohort), computed_at_(cohort.sets.size() * cohort.trainees.size(), SIZE_MAX) {
+    BatchSource& source = *cohort.sets[0].values;
+    source.reset();
+    const Batch* batch = source.next();
+    if (batch == nullptr || batch->table.rows != cohort.info(0).rows) fail("The matrix is damaged: rows are absent.");
+    columns_.emplace(context, *batch, [&](size_t f) { return cohort.model().schema.name(f); });
+  }
+
+  Span<const double> margins(size_t set, size_t trainee) override {
+    const Model& model = cohort_.model(trainee);
+    const Span<double> all = cohort_.margins_of(set, trainee);
+    if (std::exchange(computed_at_[set * cohort_.trainees.size() + trainee], model.rounds) == model.rounds) return all;
+    const Span<const double> coefficients = model.coefficients;
+    cohort_.reset_margins(context_, set, trainee);
     if (set == 0) {
       linear::add_terms(context_, *columns_, coefficients, all);
     } else {
-      for_each_batch(*sets_[set].values, info(set).rows, all, [&](const Batch& batch, Span<double> part) {
+      const Dataset& data = cohort_.sets[set];
+      for_each_batch(*data.values, data.info.rows, all, [&](const Batch& batch, Span<double> part) {
         linear::add_terms(context_, batch, coefficients, part);
       });
     }
@@ -61,14 +66,14 @@ class LinearBooster final : public Booster {
     linear::descend(context_, *columns_, model.params, weight, round_.random, gradients.data(), model.coefficients);
   }
 
-  void check_data() const {
-    for (const Dataset& set : sets_) {
+  static void check_data(const Cohort& cohort) {
+    for (const Dataset& set : cohort.sets) {
       if (set.values == nullptr) fail_for_lack_of_values("A linear model", set.name);
     }
-    if (!sets_[0].cache_folder.empty()) {
+    if (!cohort.sets[0].cache_folder.empty()) {
       fail("A linear model needs `data` in memory, but it is on disk. Make it with `xgb.DMatrix()`.");
     }
-    const Schema& schema = model().schema;
+    const Schema& schema = cohort.model().schema;
     const std::string factors =
         schema.list_names([&](size_t f) { return schema.has_labels(f) || schema.is_categorical(f); });
     if (factors.empty()) return;
@@ -78,7 +83,7 @@ class LinearBooster final : public Booster {
   }
 
   std::optional<linear::Columns> columns_;
-  std::vector<size_t> computed_at_;  // for each set and fold, the round that its margins are of
+  std::vector<size_t> computed_at_;  // for each set and trainee, the round that its margins are of
 };
 
 }  // namespace histboost

@@ -6,14 +6,14 @@
 
 namespace histboost {
 
-// The margins of one dataset under each fold's trees so far, so that a round only has to add its own. XGBoost calls
+// The margins of one dataset under each model's trees so far, so that a round only has to add its own. XGBoost calls
 // this the prediction cache.
 //
 // Trees are added on the dataset's bins, by the back end, if their thresholds are among its cuts. That holds for every
 // tree that was grown on the same cuts. Any others, such as an earlier model's, are predicted from the raw values.
 class MarginCache {
  public:
-  // `values` is rows x outputs x folds.
+  // `values` is rows x outputs x models.
   MarginCache(Context& context, const Dataset& data, Span<double> values, size_t features, size_t outputs)
       : context_(context), data_(data), values_(values), features_(features), outputs_(outputs) {}
 
@@ -49,15 +49,15 @@ class MarginCache {
     return share_ ? &*share_ : &share_.emplace(context_, data_.binned());
   }
 
-  void add(size_t fold, const ForEachTree& trees) {
+  void add(size_t model, const ForEachTree& trees) {
     if (data_.info.rows == 0) return;
     if (std::optional<BinnedForest> forest = on_bins(trees)) {
-      for (TreeRoot& tree : forest->trees) tree.output += static_cast<int32_t>(fold * outputs_);
+      for (TreeRoot& tree : forest->trees) tree.output += static_cast<int32_t>(model * outputs_);
       return margins_->add(*forest);
     }
-    const Span<double> margins = fetch(fold);
+    const Span<double> margins = fetch(model);
     add_trees(context_, trees, features_, *data_.values, data_.info.rows, margins);
-    if (margins_ != nullptr) margins_->send(fold * margins.size(), margins.size());
+    if (margins_ != nullptr) margins_->send(model * margins.size(), margins.size());
   }
 
   // The leaf that each row reaches.
@@ -71,10 +71,10 @@ class MarginCache {
     std::copy(numbers.begin(), numbers.end(), leaves.begin());
   }
 
-  Span<double> fetch(size_t fold) {
+  Span<double> fetch(size_t model) {
     const size_t cells = data_.info.rows * outputs_;
-    if (margins_ != nullptr) margins_->fetch(fold * cells, cells);
-    return values_.subspan(fold * cells, cells);
+    if (margins_ != nullptr) margins_->fetch(model * cells, cells);
+    return values_.subspan(model * cells, cells);
   }
 
  private:

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "core/base/sort.h"
-#include "core/boost/booster.h"
+#include "core/boost/cohort.h"
 #include "core/boost/margins.h"
 
 namespace histboost {

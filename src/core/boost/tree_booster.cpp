@@ -9,25 +9,26 @@ namespace histboost {
 void TreeBooster::boost() {
   Model& model = current().model;
   std::vector<Tree> trees;
-  if (!earlier_) {
+  if (!cohort_.revised) {
     trees = grow_round(1);
-  } else if (model.rounds < earlier_->rounds) {
+  } else if (model.rounds < cohort_.revised->rounds) {
     while (trees.size() < model.trees_per_round())
-      trees.push_back(earlier_->forest[model.forest.size() + trees.size()]);
+      trees.push_back(cohort_.revised->forest[model.forest.size() + trees.size()]);
     apply_updaters(trees);
   } else {
     fail("`nrounds` is more than the ", model.rounds, model.rounds == 1 ? " round" : " rounds",
          " that `xgb_model` has to update.");
   }
+  if (!current().keeps_trees && !reads_earlier_trees()) return;
   for (const Tree& tree : trees) model.forest.append(tree);
 }
 
 std::vector<Tree> TreeBooster::grow_round(double weight) {
-  if (uses_method("approx")) rebin_by_hessians();
+  if (cohort_.uses_method("approx")) rebin_by_hessians();
   // A tree that has just been grown has nothing to prune, unless it is refreshed first.
   if (!current().model.params.lists("updater", "refresh")) {
     std::vector<Tree> trees = grow_trees(weight);
-    for (size_t set = 1; set < sets_.size(); ++set) cache(set).add(round_.fold, each_of(trees));
+    for (size_t set = 1; set < caches_.size(); ++set) cache(set).add(round_.trainee, each_of(trees));
     return trees;
   }
   std::vector<Tree> trees = grow_trees(0);  // weighing nothing for now, they leave the margins as they are
@@ -38,38 +39,62 @@ std::vector<Tree> TreeBooster::grow_round(double weight) {
 
 // `num_parallel_tree` trees for the first output, then for the second, and so on. They go into the training margins.
 std::vector<Tree> TreeBooster::grow_trees(double weight) {
-  const TreeParams& params = tree_params_[round_.fold];
+  const TreeParams& params = current().tree_params;
+  std::vector<Tree> trees(current().model.trees_per_round());
+  if (has_crew_for(trees.size())) {
+    grow_with_crew(weight, trees);
+    return trees;
+  }
   samples_on_host(params) ? static_cast<void>(host_gradients()) : prepare_gradients();
 
   // Parallel trees are all refitted to the margins as they are before the first.
-  const bool refits = leaf_quantile(current().objective, 0).has_value();
   std::vector<double> margins_before;
-  if (refits && params.num_parallel_tree > 1) {
-    const Span<const double> now = margins(0, round_.fold);
+  if (leaf_quantile(current().objective, 0) && params.num_parallel_tree > 1) {
+    const Span<const double> now = margins(0, round_.trainee);
     margins_before.assign(now.begin(), now.end());
   }
+  for (size_t i = 0; i < trees.size(); ++i) trees[i] = grow_tree(i, weight, margins_before, true);
+  return trees;
+}
 
-  std::vector<Tree> trees(current().model.trees_per_round());
-  for (size_t i = 0; i < trees.size(); ++i) {
-    const size_t output = i / params.num_parallel_tree;
-    const RowSample sample = sample_rows(params, output, round_.random.fork(i));
-    GrownTree grown = grower_->grow(params, output, sample, round_.random.fork(i));
-    if (refits) refit(grown, sample, margins_before, params.eta);
-    if (refits) enforce_monotone(grown.tree, params.monotone_constraints);
-    grown.tree.weight = weight;
-    if (current().model.params.flag("balance_totals")) balance(grown);
+void TreeBooster::grow_with_crew(double weight, std::vector<Tree>& trees) {
+  // Trees that share an output must be added in order, so those are added when they are all there.
+  const bool adds_each = current().tree_params.num_parallel_tree == 1;
+  const Span<const Gradient> gradients = host_gradients();
+  std::atomic<size_t> next = 0;
+  context_.parallel_for(crew_->size(), [&](size_t member, int) {
+    TreeBooster& booster = *(*crew_)[member].booster;
+    booster.round_ = round_;
+    booster.learner_->borrow_gradients(gradients);
+    for (size_t i = next++; i < trees.size(); i = next++) trees[i] = booster.grow_tree(i, weight, {}, adds_each);
+  });
+  if (!adds_each) cache(0).add(round_.trainee, each_of(trees));
+}
+
+// The round's tree with this `index`, from the learner's gradients.
+Tree TreeBooster::grow_tree(size_t index, double weight, Span<const double> margins_before, bool adds) {
+  const TreeParams& params = current().tree_params;
+  const size_t output = index / params.num_parallel_tree;
+  const RowSample sample = sample_rows(params, output, round_.random.fork(index));
+  GrownTree grown = grower_->grow(params, output, sample, round_.random.fork(index));
+  if (leaf_quantile(current().objective, 0)) {
+    refit(grown, sample, margins_before, params.eta);
+    enforce_monotone(grown.tree, params.monotone_constraints);
+  }
+  grown.tree.weight = weight;
+  if (current().model.params.flag("balance_totals")) balance(grown);
+  if (adds) {
     grown.binned.resize(grown.tree.nodes.size(), grown.tree.leaf_size);
     grown.binned.copy_values(grown.tree, 0);
-    grown.binned.trees[0].output += static_cast<int32_t>(round_.fold * outputs());
+    grown.binned.trees[0].output += static_cast<int32_t>(round_.trainee * task_.outputs);
     learner_->add(grown);
-    trees[i] = columns_.to_model(std::move(grown.tree));
   }
-  return trees;
+  return cohort_.columns.to_model(std::move(grown.tree));
 }
 
 void TreeBooster::prepare_gradients() {
   const Objective& objective = current().objective;
-  if (needs_gradients() && is_pointwise(objective)) return learner_->compute_gradients(objective, round_.fold);
+  if (needs_gradients() && is_pointwise(objective)) return learner_->compute_gradients(objective, round_.trainee);
   const auto* ranking = std::get_if<LambdaRank>(&objective);
   if (needs_gradients() && ranking != nullptr && learner_->compute_ranking_gradients(*ranking)) return;
   learner_->set_gradients(0, host_gradients());
@@ -82,13 +107,14 @@ bool TreeBooster::samples_on_host(const TreeParams& params) {
 }
 
 DeviceRows* TreeBooster::device_rows(size_t set) {
-  return folds_[0].weights.empty() && context_.across_rows().is_alone() ? cache(set).device_rows() : nullptr;
+  const bool is_whole = cohort_.trainees.size() == 1 && task_.infos[0].weights.data() == cohort_.info(0).weights.data();
+  return is_whole && context_.across_rows().is_alone() ? cache(set).device_rows() : nullptr;
 }
 
 RowSample TreeBooster::sample_rows(const TreeParams& params, size_t output, Random random) {
   const RowInfo& info = current().info;
   sampled_.resize(samples_on_host(params) ? info.rows * task_.leaf_size : 0);
-  if (!params.samples_by_gradient) return {random, params.subsample, has_idle_rows_[round_.fold], info.first_row};
+  if (!params.samples_by_gradient) return {random, params.subsample, current().has_idle_rows, info.first_row};
   if (!samples_on_host(params)) {
     learner_->sample_by_gradient(output, params.subsample, random);
     return {random, 1, true};
@@ -101,7 +127,7 @@ RowSample TreeBooster::sample_rows(const TreeParams& params, size_t output, Rand
 
 // With no `before`, to the margins as they are.
 void TreeBooster::refit(GrownTree& grown, const RowSample& sample, Span<const double> before, double eta) {
-  const bool is_plain = before.empty() && sampled_.empty() && task_.leaf_size == 1 && !has_graded_weights_;
+  const bool is_plain = before.empty() && sampled_.empty() && task_.leaf_size == 1 && !cohort_.has_graded_weights;
   if (DeviceRows* rows = is_plain ? device_rows(0) : nullptr) {
     const double alpha = leaf_quantile(current().objective, grown.tree.output).value_or(0.5);
     return set_leaves(rows->leaf_quantiles(grown.binned, grown.tree.output, sample, alpha), eta, 0, grown.tree);
@@ -112,14 +138,14 @@ void TreeBooster::refit(GrownTree& grown, const RowSample& sample, Span<const do
     const bool is_idle = !sampled_.empty() && MaxGradient::of(&sampled_[row], leaves.size(), task_.leaf_size).is_zero();
     if (is_idle || !sample.draws(row)) leaves[row] = -1;
   }
-  refit_leaves(context_, current().objective, current().info, before.empty() ? margins(0, round_.fold) : before, leaves,
-               eta, grown.tree);
+  refit_leaves(context_, current().objective, current().info, before.empty() ? margins(0, round_.trainee) : before,
+               leaves, eta, grown.tree);
 }
 
 void TreeBooster::balance(GrownTree& grown) {
   const Buffer<int32_t> leaves(task_.rows());
   learner_->margins().find_leaves(grown.binned, leaves);
-  balance_totals(context_, current().info, margins(0, round_.fold), leaves, grown.tree);
+  balance_totals(context_, current().info, margins(0, round_.trainee), leaves, grown.tree);
 }
 
 // Puts a round's trees through `refresh` and `prune` as the parameters list them, and adds them to all the margins.
@@ -135,7 +161,7 @@ void TreeBooster::apply_updaters(std::vector<Tree>& trees) {
       refresh(tree, leaves, host_gradients(), tree_params, params.flag("refresh_leaf"));
     }
   }
-  for (MarginCache& cache : caches_) cache.add(round_.fold, each_of(trees));
+  for (MarginCache& cache : caches_) cache.add(round_.trainee, each_of(trees));
 }
 
 }  // namespace histboost

@@ -1,11 +1,7 @@
 #pragma once
 
-#include <deque>
-
 #include "core/boost/booster.h"
-#include "core/boost/column_map.h"
 #include "core/boost/margin_cache.h"
-#include "core/data/derived.h"
 #include "core/exact/exact.h"
 #include "core/tree/grower.h"
 
@@ -14,24 +10,41 @@ namespace histboost {
 // gbtree: each round grows trees on the gradients, or with process_type = "update", revises those of an earlier model.
 //
 // The grower decides each tree's shape. It asks a learner, which is a back end's view of the training rows, for their
-// gradients' sums and best splits.
+// gradients' sums and best splits. If a round has several trees, for classes or for a random forest, a *crew* of forked
+// boosters may grow them side by side, each with its share of the threads.
 class TreeBooster : public Booster {
  public:
-  TreeBooster(Context& context, Training training);
+  // With an `original`, it is a fork of that one.
+  TreeBooster(Context& context, Cohort& cohort, const TreeBooster* original = nullptr);
 
-  Span<const double> margins(size_t set, size_t fold) override { return cache(set).fetch(fold); }
+  Span<const double> margins(size_t set, size_t trainee) override { return cache(set).fetch(trainee); }
+  bool can_fork() const override;
+  std::unique_ptr<Booster> fork(Context& context) const override {
+    return std::make_unique<TreeBooster>(context, cohort_, this);
+  }
 
  protected:
   void boost() override;
   // Grows the round's trees, gives them this weight, adds them to every dataset's margins, and returns them.
   std::vector<Tree> grow_round(double weight);
+  // Whether later rounds read the trees, so that they must be kept.
+  virtual bool reads_earlier_trees() const { return cohort_.revised.has_value(); }
 
-  bool revises_earlier_trees() const { return earlier_.has_value(); }
   MarginCache& cache(size_t set) { return caches_.at(set); }
 
  private:
+  struct CrewMember {
+    CrewMember(Context& whole, size_t threads, const TreeBooster& original)
+        : context(whole, threads), booster(new TreeBooster(context, original.cohort_, &original)) {}
+
+    Context context;
+    std::unique_ptr<TreeBooster> booster;
+  };
+
   // tree_booster.cpp: a round.
   std::vector<Tree> grow_trees(double weight);
+  void grow_with_crew(double weight, std::vector<Tree>& trees);
+  Tree grow_tree(size_t index, double weight, Span<const double> margins_before, bool adds);
   void prepare_gradients();
   bool samples_on_host(const TreeParams& params);
   RowSample sample_rows(const TreeParams& params, size_t output, Random random);
@@ -40,35 +53,21 @@ class TreeBooster : public Booster {
   void balance(GrownTree& grown);
   void apply_updaters(std::vector<Tree>& trees);
 
-  // tree_setup.cpp: the bins and the learner that rounds work with.
-  void params_changed(size_t fold) override;
-  bool uses_method(const char* name) const { return model().params.text("tree_method") == name; }
-  void check_method() const;
-  void bin_training_rows(Span<const double> weights);
-  void start_on_bins();
+  // tree_learner.cpp: what rounds work with.
+  void start_on_bins(const TreeBooster* original);
+  std::unique_ptr<Learner> make_learner(const BinnedMatrix& matrix, const distributed::ColumnShare* share);
   void start_on_sorted_columns();
   void start_grower(const Cuts& cuts);
+  bool has_crew_for(size_t trees);
   void rebin_by_hessians();
 
-  // tree_derived.cpp: features beyond the data's own.
-  void derive_features();
-  void add_derived_bins(const BinnedMatrix& plain, Span<const int32_t> hidden);
-  void check_can_derive() const;
-
-  std::deque<DerivedSource> sources_;  // by set, if there are any such
-  std::optional<Model> earlier_;       // whose trees are revised
   TrainingTask task_;
-  std::vector<bool> has_idle_rows_;  // by fold: whether any row has no weight
   std::optional<exact::SortedColumns> sorted_;
-  bool has_graded_weights_ = false;
-  std::vector<double> gain_scales_;  // by fold
-  std::vector<uint8_t> has_missing_;
-  ColumnMap columns_;
-  std::vector<TreeParams> tree_params_;  // by fold, in terms of the training bins' columns
   std::unique_ptr<Backend> backend_;
   std::deque<MarginCache> caches_;  // by set
   std::unique_ptr<Learner> learner_;
   std::unique_ptr<Grower> grower_;
+  std::optional<std::deque<CrewMember>> crew_;  // once a round has asked for one
 
   std::vector<Gradient> sampled_;                   // the last tree's, if it sampled by gradient
   std::optional<std::vector<double>> cut_weights_;  // the last round's, for the approximate method

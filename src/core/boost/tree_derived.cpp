@@ -1,7 +1,8 @@
-// How a tree booster comes to train on derived features: every dataset is read through a DerivedSource.
+// How a cohort comes to train on derived features: every dataset is read through a DerivedSource.
 
+#include "core/boost/margins.h"
 #include "core/boost/target_statistics.h"
-#include "core/boost/tree_booster.h"
+#include "core/boost/tree_setup.h"
 #include "core/data/bin_rows.h"
 
 namespace histboost {
@@ -28,53 +29,58 @@ bool agrees_with(const Schema& found, const Schema& kept) {
   return std::equal(found.derived.begin(), found.derived.end(), kept.derived.begin(), agrees);
 }
 
+void check_can_derive(const Context& context, const Cohort& cohort) {
+  const std::string user = cohort.is_new ? "`target_statistics`" : "A model with derived features";
+  check_derived(cohort.model().schema);
+  for (const Dataset& set : cohort.sets) {
+    if (set.values == nullptr) fail_for_lack_of_values(user, set.name);
+  }
+  if (cohort.folds > 1) fail(user, " needs a cohort for each fold.");
+  if (!context.across_columns().is_alone()) fail(user, " cannot be used with the columns split between ranks.");
+  if (cohort.model().params.text("objective") == "custom") fail(user, " cannot be used with a custom `objective`.");
+}
+
+// The bins of the plain features are there already, and other cohorts may share them.
+void add_derived_bins(Context& context, Cohort& cohort, const BinnedMatrix& plain, Span<const int32_t> hidden) {
+  Dataset& data = cohort.sets[0];
+  if (plain.rows() != data.info.rows) fail("The matrix is damaged: rows are absent.");
+  cohort.derived_sources.front().set_with_plain(false);
+  bin_training_rows(context, cohort);
+  cohort.derived_sources.front().set_with_plain(true);
+  data.bins = join_columns(context, plain, data.binned(), hidden, data.cache_folder);
+}
+
 }  // namespace
 
-void TreeBooster::derive_features() {
-  Model& model = folds_[0].model;
+void derive_features(Context& context, Cohort& cohort) {
+  Model& model = cohort.trainees[0].model;
   const std::vector<int32_t> encoded = factors_to_encode(model);
-  for (size_t i = 0; is_new_ && i < encoded.size(); ++i) {
-    for (size_t k = 0; k < outputs(); ++k) {
+  for (size_t i = 0; cohort.is_new && i < encoded.size(); ++i) {
+    for (size_t k = 0; k < model.outputs(); ++k) {
       model.schema.derived.push_back({Derivation::statistic, {encoded[i]}, static_cast<int32_t>(k)});
     }
     model.schema.derived.push_back({Derivation::count, {encoded[i]}});
   }
   if (model.schema.derived.empty()) return;
-  check_can_derive();
-  if (is_new_) model.forest = Forest(model.schema.size_with_derived(), outputs());
+  check_can_derive(context, cohort);
+  if (cohort.is_new) model.forest = Forest(model.schema.size_with_derived(), model.outputs());
 
   const Schema before = model.schema;
-  TrainingValues own = fit_tables(context_, sets_[0], folds_[0].info, model);
-  if (!is_new_ && !agrees_with(std::exchange(model.schema, before), before)) {
+  TrainingValues own = fit_tables(context, cohort.sets[0], cohort.trainees[0].info, model);
+  if (!cohort.is_new && !agrees_with(std::exchange(model.schema, before), before)) {
     fail("`xgb_model` has target statistics, so it can go on only with the `data` and `seed` that they came from.");
   }
-  const std::optional<BinnedMatrix> plain = sets_[0].bins;
-  for (Dataset& set : sets_) {
-    set.values = &sources_.emplace_back(context_, *set.values, model.schema, encoded, std::exchange(own, {}));
+  for (size_t i = 1; i < cohort.trainees.size(); ++i) {
+    cohort.trainees[i].model.schema = model.schema;
+    cohort.trainees[i].model.forest = model.forest;
+  }
+  const std::optional<BinnedMatrix> plain = cohort.sets[0].bins;
+  for (Dataset& set : cohort.sets) {
+    set.values =
+        &cohort.derived_sources.emplace_back(context, *set.values, model.schema, encoded, std::exchange(own, {}));
     set.bins.reset();
   }
-  if (plain && sets_[0].matches.empty()) add_derived_bins(*plain, encoded);
-}
-
-// The bins of the plain features are there already, and other boosters may share them.
-void TreeBooster::add_derived_bins(const BinnedMatrix& plain, Span<const int32_t> hidden) {
-  Dataset& data = sets_[0];
-  if (plain.rows() != data.info.rows) fail("The matrix is damaged: rows are absent.");
-  sources_.front().set_with_plain(false);
-  bin_training_rows({});
-  sources_.front().set_with_plain(true);
-  data.bins = join_columns(context_, plain, data.binned(), hidden, data.cache_folder);
-}
-
-void TreeBooster::check_can_derive() const {
-  const std::string user = is_new_ ? "`target_statistics`" : "A model with derived features";
-  check_derived(model().schema);
-  for (const Dataset& set : sets_) {
-    if (set.values == nullptr) fail_for_lack_of_values(user, set.name);
-  }
-  if (folds() > 1) fail(user, " needs a booster for each fold.");
-  if (!context_.across_columns().is_alone()) fail(user, " cannot be used with the columns split between ranks.");
-  if (model().params.text("objective") == "custom") fail(user, " cannot be used with a custom `objective`.");
+  if (plain && cohort.sets[0].matches.empty()) add_derived_bins(context, cohort, *plain, encoded);
 }
 
 }  // namespace histboost

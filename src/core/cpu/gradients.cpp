@@ -6,19 +6,33 @@
 namespace histboost::cpu {
 namespace {
 
-// Puts the sampled rows first, in order, and returns their number.
-template <class IsIdle>
-size_t draw_rows(Simd simd, RowSample sample, Stripe stripe, Span<PageRow> list, const IsIdle& is_idle) {
+// Puts the sampled rows first, in order, and returns their number. `exact` has the tree's outputs, `stride` apart.
+size_t draw_rows(Simd simd, RowSample sample, Stripe stripe, Span<PageRow> list, Span<const Gradient> exact,
+                 size_t stride) {
   if (sample.takes_all()) {
     for_each_lane(simd, list.size(), [=](size_t i) { list[i] = static_cast<PageRow>(stripe.first + i); });
     return list.size();
   }
   size_t taken = 0;
-  for (size_t i = 0; i < list.size(); ++i) {
-    const size_t row = stripe.page_start + stripe.first + i;
-    // Written at both ends of the gap between the two lists, and kept at one.
-    list[taken] = list[list.size() - 1 - (i - taken)] = static_cast<PageRow>(stripe.first + i);
-    taken += int{sample.draws(row)} & int{!(sample.skips_idle() && is_idle(row))};
+  std::array<uint32_t, 1024> flags;
+  for (size_t done = 0; done < list.size(); done += flags.size()) {
+    const size_t count = smaller(flags.size(), list.size() - done);
+    const size_t first = stripe.page_start + stripe.first + done;
+    uint32_t* is_taken = flags.data();
+    flags.fill(sample.skips_idle() ? 0 : 1);
+    for (size_t cell = first; sample.skips_idle() && cell < exact.size(); cell += stride) {
+      for_each_lane(simd, count, [=, own = &exact[cell]](size_t i) {
+        is_taken[i] |= static_cast<uint32_t>(!MaxGradient::of(own[i].g, own[i].h).is_zero());
+      });
+    }
+    if (!sample.draws_all()) {
+      for_each_wide_lane(simd, count, [=](size_t i) { is_taken[i] &= static_cast<uint32_t>(sample.draws(first + i)); });
+    }
+    for (size_t i = done; i < done + count; ++i) {
+      // Written at both ends of the gap between the two lists, and kept at one.
+      list[taken] = list[list.size() - 1 - (i - taken)] = static_cast<PageRow>(stripe.first + i);
+      taken += is_taken[i - done];
+    }
   }
   return taken;
 }
@@ -57,17 +71,10 @@ RoundingStats round_rows(const Gradient* exact, size_t count, RowAt row_at, Fixe
   return {{g, h}, {votes_g, votes_h}, magnitude, static_cast<int64_t>(count), lost};
 }
 
-// Whether round_narrow() can take the format: it has one digit, and a float holds its scales.
-bool is_narrow(const FixedPoint& format) {
-  return format.planes() == 1 && smaller(format.g_unit(), format.h_unit()) >= 0x1p-100;
-}
-
-// The same as round_rows(), in lanes of half the width. Scaling by a power of two is as exact in floats.
+// The same as round_rows(), in lanes of half the width.
 template <class RowAt>
 RoundingStats round_narrow(const Gradient* exact, size_t count, RowAt row_at, FixedPoint format, PackedPair* out) {
-  const auto to_whole = [](float x) { return bit_cast<int32_t>(x + 0x1.8p23F) - bit_cast<int32_t>(0x1.8p23F); };
-  const auto g_scale = static_cast<float>(1 / format.g_unit());
-  const auto h_scale = static_cast<float>(1 / format.h_unit());
+  const FixedPoint::Narrow narrow = format.narrow();
   constexpr size_t kBlock = (kPackedRows + 1) / 2;
   RoundingStats stats;
   for (size_t first = 0; first < count; first += kBlock) {
@@ -78,9 +85,9 @@ RoundingStats round_narrow(const Gradient* exact, size_t count, RowAt row_at, Fi
       const size_t row = row_at(i);
       const float exact_g = exact[row].g;
       const float exact_h = exact[row].h;
-      const int32_t row_g = to_whole(exact_g * g_scale);
-      const int32_t row_h = larger(to_whole(exact_h * h_scale), int32_t{exact_h > 0});
-      out[row] = static_cast<PackedPair>(uint64_t{static_cast<uint32_t>(row_g)} << 32 | static_cast<uint32_t>(row_h));
+      const int32_t row_g = narrow.round_g(exact_g);
+      const int32_t row_h = narrow.round_h(exact_h);
+      out[row] = FixedPoint::Narrow::pack(row_g, row_h);
       g += row_g;
       h += row_h;
       magnitude += std::abs(row_g);
@@ -96,18 +103,20 @@ RoundingStats round_narrow(const Gradient* exact, size_t count, RowAt row_at, Fi
 }  // namespace
 
 RowGradients::RowGradients(Context& context, const TrainingTask& task)
-    : context_(context), task_(task), exact_(task.cells()) {}
+    : context_(context), task_(task), own_(task.cells()) {}
 
 void RowGradients::compute(Objective objective, size_t model) {
-  compute_gradients(context_, objective, task_.infos[model], task_.margins_of(model), Random(), exact_.data());
+  compute_gradients(context_, objective, task_.infos[model], task_.margins_of(model), Random(), own_.data());
+  exact_ = own_.data();
 }
 
 void RowGradients::set(size_t first_output, Span<const Gradient> gradients) {
-  std::copy(gradients.begin(), gradients.end(), &exact_[first_output * task_.rows()]);
+  std::copy(gradients.begin(), gradients.end(), &own_[first_output * task_.rows()]);
+  exact_ = own_.data();
 }
 
 void RowGradients::sample_by_gradient(size_t output, double fraction, Random tree) {
-  const Span<Gradient> own(&exact_[output * task_.rows()], task_.leaf_size * task_.rows());
+  const Span<Gradient> own(&own_[output * task_.rows()], task_.leaf_size * task_.rows());
   histboost::sample_by_gradient(context_, own, task_.infos.front(), fraction, tree, own);
 }
 
@@ -130,11 +139,9 @@ Result RowGradients::sum_over_root(const NodeRows& rows, const Kernel& kernel) {
 MaxGradient RowGradients::sample_root(size_t output, const RowSample& sample, NodeRows& rows) {
   const size_t stride = task_.rows();
   const Gradient* exact = &exact_[output * stride];
-  const auto is_idle = [=, leaf_size = task_.leaf_size](size_t row) {
-    return MaxGradient::of(exact + row, stride, leaf_size).is_zero();
-  };
   context_.parallel_for(rows.stripes().size(), [&](size_t s, int) {
-    rows.set_root(s, draw_rows(context_.simd(), sample, rows.stripes()[s], rows.list(s), is_idle));
+    rows.set_root(s, draw_rows(context_.simd(), sample, rows.stripes()[s], rows.list(s),
+                               {exact, stride * task_.leaf_size}, stride));
   });
   MaxGradient max_gradient;
   for (size_t k = 0; k < task_.leaf_size; ++k) {
@@ -156,7 +163,7 @@ std::vector<RoundingStats> RowGradients::round(size_t output, const NodeRows& ro
       output_stats[k] = sum_over_root<RoundingStats>(rows, [&](size_t first_row, size_t count, auto row_at) {
         const Gradient* exact = &exact_[(output + k) * stride + first_row];
         PackedPair* out = &words_[plane][k * stride + first_row];
-        if (is_narrow(format)) return round_narrow(exact, count, row_at, format, out);
+        if (format.is_narrow()) return round_narrow(exact, count, row_at, format, out);
         return round_rows(exact, count, row_at, format, plane, out);
       });
     }

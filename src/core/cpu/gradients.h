@@ -14,6 +14,7 @@ class RowGradients {
 
   void compute(Objective objective, size_t model);
   void set(size_t first_output, Span<const Gradient> gradients);
+  void borrow(Span<const Gradient> gradients) { exact_ = gradients.data(); }
   void sample_by_gradient(size_t output, double fraction, Random tree);
 
   // Draws the sample into `rows` as their root, and measures its gradients.
@@ -29,7 +30,8 @@ class RowGradients {
 
   Context& context_;
   const TrainingTask& task_;
-  Buffer<Gradient> exact_;
+  Buffer<Gradient> own_;
+  const Gradient* exact_ = nullptr;  // those, or borrowed ones
   std::array<Buffer<PackedPair>, kMaxPlanes> words_;
   Planes planes_{};
 };

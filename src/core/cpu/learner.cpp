@@ -7,19 +7,28 @@ namespace {
 
 class CpuLearner final : public BinLearner {
  public:
-  CpuLearner(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing, const TrainingTask& task)
+  CpuLearner(Context& context, const BinnedMatrix& matrix, std::shared_ptr<const Tiles> tiles, const TrainingTask& task)
       : context_(context),
         matrix_(matrix),
+        task_(task),
+        tiles_(std::move(tiles)),
         margins_(context, matrix, task.margins),
         rows_(matrix, context.threads()),
         gradients_(context, task),
-        splitter_(context, matrix, has_missing, task.leaf_size, gradients_, rows_) {}
+        splitter_(context, *tiles_, task.leaf_size, gradients_, rows_) {}
+
+  // Learners that read a file at different places would take its pages from each other.
+  bool can_fork() const override { return !matrix_.file; }
+  std::unique_ptr<Learner> fork(Context& context) const override {
+    return std::make_unique<CpuLearner>(context, matrix_, tiles_, task_);
+  }
 
   Margins& margins() override { return margins_; }
   void compute_gradients(const Objective& objective, size_t model) override { gradients_.compute(objective, model); }
   void set_gradients(size_t first_output, Span<const Gradient> gradients) override {
     gradients_.set(first_output, gradients);
   }
+  void borrow_gradients(Span<const Gradient> gradients) override { gradients_.borrow(gradients); }
 
   bool can_sample_by_gradient() const override { return true; }
   void sample_by_gradient(size_t output, double fraction, Random tree) override {
@@ -81,6 +90,8 @@ class CpuLearner final : public BinLearner {
 
   Context& context_;
   const BinnedMatrix& matrix_;
+  const TrainingTask& task_;
+  std::shared_ptr<const Tiles> tiles_;
   CpuMargins margins_;
   NodeRows rows_;
   RowGradients gradients_;
@@ -97,7 +108,7 @@ class CpuBackend final : public Backend {
 
   std::unique_ptr<BinLearner> make_learner(const BinnedMatrix& matrix, Span<const uint8_t> has_missing,
                                            const TrainingTask& task) override {
-    return std::make_unique<CpuLearner>(context_, matrix, has_missing, task);
+    return std::make_unique<CpuLearner>(context_, matrix, std::make_shared<Tiles>(context_, matrix, has_missing), task);
   }
 
  private:

@@ -30,6 +30,12 @@ struct RowInfo {
   const double* labels_of(size_t target) const { return labels.data() + target * rows; }
 };
 
+// Of this process's rows.
+inline double total_weight(Context& context, const RowInfo& info) {
+  if (info.weights.empty()) return static_cast<double>(info.rows);
+  return exact_sum(context, info.rows, [&](size_t row) { return info.weights[row]; });
+}
+
 // The mean of term(row) under the rows' weights, over all the ranks. It does not depend on the order of the rows.
 template <class Term>
 double weighted_mean(Context& context, const RowInfo& info, const Term& term) {

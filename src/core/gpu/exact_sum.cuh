@@ -11,6 +11,12 @@ struct Summand {
   int64_t count = 0;
 };
 
+// A row with no weight counts as zero, even if its term is not finite. There may be no `weights`.
+__device__ inline Summand weighted_term(double term, const double* weights, size_t row) {
+  if (weights == nullptr) return {term};
+  return {weights[row] > 0 ? weights[row] * term : 0};
+}
+
 namespace summing {
 
 constexpr int kThreads = 256;
@@ -24,6 +30,13 @@ struct Totals {
   int64_t digits[ExactSum::kDigits];
   int64_t count;
   double not_finite;
+
+  double value() const {
+    ExactSum sum;
+    sum.add(not_finite);
+    for (size_t digit = 0; digit < ExactSum::kDigits; ++digit) sum.add_to_digit(digit, digits[digit]);
+    return sum.value();
+  }
 };
 
 struct OwnTotals {
@@ -35,10 +48,11 @@ struct OwnTotals {
   }
 };
 
+// Adds the share of the terms that falls to one of some `blocks`.
 template <class Term>
-__global__ void __launch_bounds__(kThreads) add_terms(size_t count, Term term, Totals* totals) {
+__device__ void add_share(size_t block, size_t blocks, size_t count, const Term& term, Totals* totals) {
   OwnTotals own;
-  for (size_t i = blockIdx.x * kThreads + threadIdx.x; i < count; i += gridDim.x * kThreads) {
+  for (size_t i = block * kThreads + threadIdx.x; i < count; i += blocks * kThreads) {
     const Summand summand = term(i);
     own.values[kOwnDigits] += summand.count;
     if (summand.value == 0) continue;
@@ -66,6 +80,11 @@ __global__ void __launch_bounds__(kThreads) add_terms(size_t count, Term term, T
   }
 }
 
+template <class Term>
+__global__ void __launch_bounds__(kThreads) add_terms(size_t count, Term term, Totals* totals) {
+  add_share(blockIdx.x, gridDim.x, count, term, totals);
+}
+
 }  // namespace summing
 
 // Adds up terms on the device as ExactSum does on the host.
@@ -83,10 +102,7 @@ class ExactSummer {
     stream_.launch(add_terms<Term>, {dim3(blocks), kThreads}, count, term, totals);
     Totals* found = host_totals_.reserve(1);
     stream_.download<Totals>({found, 1}, totals);
-    ExactSum sum;
-    sum.add(found->not_finite);
-    for (size_t digit = 0; digit < ExactSum::kDigits; ++digit) sum.add_to_digit(digit, found->digits[digit]);
-    return {sum.value(), found->count};
+    return {found->value(), found->count};
   }
 
  private:

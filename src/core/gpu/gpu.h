@@ -3,6 +3,7 @@
 // All that the rest of the package sees of the GPU, with or without CUDA.
 
 #include "core/backend/backend.h"
+#include "core/backend/batch.h"
 #include "core/data/device_table.h"
 #include "core/predict/compiled_forest.h"
 #include "core/predict/shap_task.h"
@@ -29,6 +30,8 @@ class GpuTable : public DeviceTable {
 bool built_with_cuda();
 Inventory find_devices();
 std::unique_ptr<Backend> make_backend(Context& context);
+// Null unless the models suit a batch, and one has room on the device and would be the quicker way.
+std::unique_ptr<BatchLearner> make_batch(Context& context, Span<const BatchModel> models);
 void explain(Context& context, const ShapTask& task);
 
 // A column for each feature of a dense batch.

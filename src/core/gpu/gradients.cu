@@ -1,5 +1,4 @@
 #include "core/gpu/gradients.cuh"
-#include "core/gpu/partition/partitioner.cuh"
 #include "core/objective/passes.h"
 
 namespace histboost::gpu {
@@ -14,41 +13,8 @@ void compute_with(const Stream& stream, const Loss& loss, GradientArrays arrays,
 
 __global__ void __launch_bounds__(kCompactThreads)
     draw_rows(const Gradient* __restrict__ exact, size_t stride, size_t leaf_size, size_t first_row, uint32_t count,
-              RowSample sample, uint32_t* rows, RowGradients::SampleStats* sample_stats) {
-  const uint32_t first = blockIdx.x * kCompactRows;
-
-  // Items past the end repeat the last row, which keeps the loads free of branches and so in flight together.
-  MaxGradient own[kCompactItems];
-  for (size_t k = 0; k < leaf_size; ++k) {
-#pragma unroll
-    for (int item = 0; item < kCompactItems; ++item) {
-      const Gradient gradient = exact[k * stride + smaller(first + compact_index(item), count - 1)];
-      own[item] = own[item] + MaxGradient::of(gradient.g, gradient.h);
-    }
-  }
-  uint32_t chosen = 0;
-  MaxGradient max_gradient;
-#pragma unroll
-  for (int item = 0; item < kCompactItems; ++item) {
-    const uint32_t row = first + compact_index(item);
-    if (row >= count || !sample.draws(first_row + row) || (sample.skips_idle() && own[item].is_zero())) continue;
-    chosen |= 1U << item;
-    max_gradient = max_gradient + own[item];
-  }
-  max_gradient = block_reduce<kCompactThreads>(max_gradient);
-  const Scan<uint32_t> ranks = count_chosen(chosen);
-
-  __shared__ uint32_t start;
-  if (threadIdx.x == 0) {
-    atomicMax(&sample_stats->max_gradient.g, max_gradient.g);
-    atomicMax(&sample_stats->max_gradient.h, max_gradient.h);
-    const uint32_t next = atomicAdd(&sample_stats->rows, ranks.total);
-    start = sample.takes_all() ? first : next;
-  }
-  __syncthreads();
-  for_each_ranked(chosen, ranks.before, [&](int item, bool is_chosen, uint32_t rank) {
-    if (is_chosen) rows[start + rank] = first + compact_index(item);
-  });
+              RowSample sample, uint32_t* rows, SampleStats* sample_stats) {
+  draw_block(exact, stride, leaf_size, first_row, count, sample, rows, sample_stats);
 }
 
 __global__ void __launch_bounds__(kRoundThreads)

@@ -3,6 +3,7 @@
 #include "core/backend/backend.h"
 #include "core/gpu/device_matrix.cuh"
 #include "core/gpu/exact_sum.cuh"
+#include "core/gpu/partition/draw_rows.cuh"
 #include "core/gpu/ranking.cuh"
 #include "core/tree/fixed_point.h"
 #include "core/tree/sampling.h"
@@ -28,11 +29,6 @@ class RowGradients {
   uint32_t sampled(size_t slab) const { return host_slab_stats_.data()[slab].rows; }
   // The tree's kth output.
   Planes planes(size_t k) const { return planes_.from(k * rows_); }
-
-  struct SampleStats {
-    MaxGradient max_gradient;
-    uint32_t rows;
-  };
 
  private:
   Device& device_;

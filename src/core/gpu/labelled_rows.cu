@@ -31,9 +31,7 @@ struct LossTerm {
   const double* weights;
 
   __device__ Summand operator()(size_t row) const {
-    const double term = loss(response_by(link, margins[row]), labels[row]);
-    if (weights == nullptr) return {term};
-    return {weights[row] > 0 ? weights[row] * term : 0};
+    return weighted_term(loss(response_by(link, margins[row]), labels[row]), weights, row);
   }
 };
 
@@ -83,9 +81,7 @@ LabelledRows::LabelledRows(Device& device, const RowInfo& info, const double* ma
       find_leaves_(std::move(find_leaves)),
       labels_(device.upload(info.labels)),
       weights_(device.upload(info.weights)),
-      total_weight_(info.weights.empty()
-                        ? static_cast<double>(info.rows)
-                        : exact_sum(device.context, info.rows, [&](size_t row) { return info.weights[row]; })),
+      total_weight_(total_weight(device.context, info)),
       summer_(device.stream) {}
 
 double LabelledRows::mean_loss(Link link, const losses::Any& loss) {

@@ -58,6 +58,22 @@ struct MatrixView {
     return found;
   }
 
+  // The same for several rows, whose loads are in flight together.
+  template <int kRows>
+  __device__ void find_bins(uint32_t position, const uint32_t* own_rows, uint32_t* bins) const {
+    if (position < byte_columns) {
+#pragma unroll
+      for (int i = 0; i < kRows; ++i) bins[i] = byte_bin(position, own_rows[i]);
+    } else if (position < dense_columns) {
+#pragma unroll
+      for (int i = 0; i < kRows; ++i) bins[i] = word_bin(position, own_rows[i]);
+    } else {
+      constexpr int kTogether = 8;  // more would take registers from the other cases
+#pragma unroll
+      for (int i = 0; i < kRows; i += kTogether) sparse_bins<kTogether>(position, own_rows + i, bins + i);
+    }
+  }
+
   // A binary search of each row's entries. The searches keep in step, so that they wait for memory together.
   template <int kRows>
   __device__ void sparse_bins(uint32_t position, const uint32_t* own_rows, uint32_t* bins) const {

@@ -240,6 +240,21 @@ __device__ inline uint32_t byte_above(uint32_t word, uint32_t index, uint32_t lo
   return __byte_perm(word, low, 0x5504 + 16 * index);
 }
 
+// Whether this block is the last of some `blocks` to get here. If so, it can read all that the others wrote before. The
+// count of those that have `arrived` starts and ends at zero.
+__device__ inline bool is_last_block(uint32_t* arrived, uint32_t blocks) {
+  __shared__ bool is_last;
+  __syncthreads();
+  if (blocks == 1) return true;
+  if (threadIdx.x == 0) {
+    __threadfence();
+    is_last = atomicInc(arrived, blocks - 1) == blocks - 1;
+    __threadfence();
+  }
+  __syncthreads();
+  return is_last;
+}
+
 __device__ inline void atomic_add(int64_t* sum, int64_t value) {
   atomicAdd(reinterpret_cast<unsigned long long*>(sum), static_cast<unsigned long long>(value));
 }

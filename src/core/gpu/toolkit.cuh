@@ -104,6 +104,9 @@ inline void check(cudaError_t status) {
   fail(kToolkit, " failed: ", cudaGetErrorString(status), ".");
 }
 
+// Keeps a device function out of line, so that its loops do not compete for registers with what its callers hold.
+#define HB_APART __device__ __attribute__((noinline))
+
 struct Plus {
   template <class T>
   __device__ T operator()(const T& a, const T& b) const {

@@ -43,6 +43,13 @@ struct Logistic {
   }
 };
 
+// The same, with half the work, where each label is 0 or 1.
+struct Surprise {
+  HB_HD double operator()(double p, double y) const {
+    return -math::log(larger(y == 1 ? p : 1 - p, kLeastProbability));
+  }
+};
+
 struct Poisson {
   HB_HD double operator()(double p, double y) const {
     const double mean = larger(p, kLeastProbability);
@@ -97,7 +104,7 @@ struct TweedieDeviance {
 };
 
 // The list is closed so that a device can compile a loop around each.
-using Any = std::variant<Squared, SquaredLog, Absolute, Relative, Pinball, Expectile, Logistic, Poisson, Gamma,
-                         GammaDeviance, Misclassified, PseudoHuber, Tweedie, TweedieDeviance>;
+using Any = std::variant<Squared, SquaredLog, Absolute, Relative, Pinball, Expectile, Logistic, Surprise, Poisson,
+                         Gamma, GammaDeviance, Misclassified, PseudoHuber, Tweedie, TweedieDeviance>;
 
 }  // namespace histboost::losses

@@ -57,8 +57,14 @@ Metric area(Request r, const Score& of_all, const Score& of_queries) {
 
 Metric roc_area(Request r) {
   Metric metric = area(r, auc::roc, auc::roc_by_query);
-  if (!r.info.has_groups) metric.on_device = [](DeviceScorer& scorer, Link link) { return scorer.roc_area(link); };
+  metric.is_roc_area = !r.info.has_groups;
   return metric;
+}
+
+Metric log_loss(Request r) {
+  const bool are_binary =
+      std::all_of(r.info.labels.begin(), r.info.labels.end(), [](double y) { return y * (1 - y) == 0; });
+  return are_binary ? mean_of(losses::Surprise()) : mean_of(losses::Logistic());
 }
 
 template <class Loss>
@@ -76,18 +82,18 @@ std::vector<MetricSpec> declare_metrics() {
   using S = MetricSpec;
   const std::string top = "of each group's top `x` rows, by default 32";
   return {
-      {"rmse", S::kEachLabel, false, [](Request) { return root_of(mean_of(losses::Squared())); }},
-      {"rmsle", S::kEachLabel, false, [](Request) { return root_of(mean_of(losses::SquaredLog())); }},
+      {"rmse", S::kEachLabel, false, [](Request) { return root_mean_of(losses::Squared()); }},
+      {"rmsle", S::kEachLabel, false, [](Request) { return root_mean_of(losses::SquaredLog()); }},
       {"mae", S::kEachLabel, false, [](Request) { return mean_of(losses::Absolute()); }},
       {"mape", S::kEachLabel, false, [](Request) { return mean_of(losses::Relative()); }},
       {"mphe", S::kEachLabel, false,
        [](Request r) { return mean_of(losses::PseudoHuber{r.params.number("huber_slope")}); }},
-      {"logloss", S::kEachLabel, false, [](Request) { return mean_of(losses::Logistic()); }},
+      {"logloss", S::kEachLabel, false, log_loss},
       {"error", S::kEachLabel, false, [](Request r) { return mean_of(losses::Misclassified{r.argument(0.5)}); },
        "at the threshold `x`, by default 0.5"},
       {"auc", S::kEachLabel | S::kClasses, true, roc_area},
       {"aucpr", S::kEachLabel | S::kClasses, true, [](Request r) { return area(r, auc::pr, auc::pr_by_query); }},
-      {"mlogloss", S::kClasses, false, [](Request r) { return Metric(mlogloss(r.outputs)); }},
+      {"mlogloss", S::kClasses, false, [](Request r) { return mlogloss(r.outputs); }},
       {"merror", S::kClasses, false, [](Request r) { return Metric(merror(r.outputs)); }},
       {"poisson-nloglik", S::kEachLabel, false, [](Request) { return mean_of(losses::Poisson()); }},
       {"gamma-nloglik", S::kEachLabel, false, [](Request) { return mean_of(losses::Gamma()); }},

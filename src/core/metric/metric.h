@@ -20,12 +20,28 @@ class DeviceScorer {
   virtual std::optional<double> roc_area(Link link) = 0;
 };
 
+// A metric that is the weighted mean of a loss over the rows, so that a device can add it up.
+struct MeanLoss {
+  losses::Any loss;
+  bool takes_root = false;
+  bool is_of_classes = false;  // whether the loss is given the probability of the row's own class
+
+  double score(double mean) const { return takes_root ? std::sqrt(mean) : mean; }
+};
+
 struct Metric {
   Score on_host;
-  // Null if no device can work it out. If it returns nothing, the host does.
-  std::function<std::optional<double>(DeviceScorer&, Link)> on_device;
+  // What a device may work out instead.
+  std::optional<MeanLoss> mean;
+  bool is_roc_area = false;
 
-  Metric(Score host, decltype(on_device) device = nullptr) : on_host(std::move(host)), on_device(std::move(device)) {}
+  Metric(Score host, std::optional<MeanLoss> as_mean = {}) : on_host(std::move(host)), mean(as_mean) {}
+
+  // Nothing if the host must work it out.
+  std::optional<double> on_device(DeviceScorer& scorer, Link link) const {
+    if (mean) return mean->score(scorer.mean_loss(link, mean->loss));
+    return is_roc_area ? scorer.roc_area(link) : std::nullopt;
+  }
 };
 
 // For messages about labels that a metric cannot use. It checks them when it scores, since it may never be asked to.

@@ -18,16 +18,15 @@ Metric mean_of(Loss loss) {
     }
     return sum / static_cast<double>(info.targets);
   };
-  return {on_host, [loss](DeviceScorer& scorer, Link link) { return std::optional(scorer.mean_loss(link, loss)); }};
+  return {on_host, MeanLoss{loss}};
 }
 
-inline Metric root_of(const Metric& mean) {
-  return {[mean](Context& context, Span<const double> predictions, const RowInfo& info) {
-            return std::sqrt(mean.on_host(context, predictions, info));
-          },
-          [mean](DeviceScorer& scorer, Link link) {
-            return std::optional(std::sqrt(mean.on_device(scorer, link).value_or(kNaN)));
-          }};
+template <class Loss>
+Metric root_mean_of(Loss loss) {
+  const auto on_host = [mean = mean_of(loss).on_host](Context& context, Span<const double> p, const RowInfo& info) {
+    return std::sqrt(mean(context, p, info));
+  };
+  return {on_host, MeanLoss{loss, true}};
 }
 
 // The mean of Loss{alpha}, with outputs for every column of labels at each level in turn.
@@ -45,14 +44,14 @@ Metric mean_over_levels(const std::vector<double>& alphas) {
 }
 
 // These two are of class probabilities.
-inline Score mlogloss(size_t classes) {
-  return [classes](Context& context, Span<const double> predictions, const RowInfo& info) {
+inline Metric mlogloss(size_t classes) {
+  const auto on_host = [classes](Context& context, Span<const double> predictions, const RowInfo& info) {
     check_class_labels(info, classes, kScoredRows, "mlogloss");
     return weighted_mean(context, info, [&](size_t row) {
-      return -math::log(
-          larger(predictions[static_cast<size_t>(info.labels[row]) * info.rows + row], losses::kLeastProbability));
+      return losses::Surprise()(predictions[static_cast<size_t>(info.labels[row]) * info.rows + row], 1);
     });
   };
+  return {on_host, MeanLoss{losses::Surprise(), false, true}};
 }
 
 inline Score merror(size_t classes) {

@@ -122,7 +122,8 @@ struct Loss : OwnLink {
   // In place. `margins` is rows x outputs.
   static void to_responses(Context& context, Span<double> margins) {
     context.parallel_blocks(margins.size(), 32768, [&](size_t begin, size_t end, int) {
-      for_each_lane(context.simd(), end - begin, [at = &margins[begin]](size_t i) { at[i] = Self::response(at[i]); });
+      for_each_wide_lane(context.simd(), end - begin,
+                         [at = &margins[begin]](size_t i) { at[i] = Self::response(at[i]); });
     });
   }
 };

@@ -52,7 +52,7 @@ struct Softmax : Loss<Softmax> {
     constexpr size_t kRows = 1024;
     const size_t rows = margins.size() / classes;
     context.parallel_blocks(rows, kRows, [&](size_t begin, size_t end, int) {
-      vectorised(context.simd(), [&] {
+      vectorised_widely(context.simd(), [&] {
         double* at = &margins[begin];
         probabilities<kRows>(at, rows, end - begin, [=](size_t k, size_t i, double p) { at[k * rows + i] = p; });
       });

@@ -16,8 +16,10 @@
 //   sum       0.25   0.375         131072       393216     00020000 00060000
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 
+#include "core/base/error.h"
 #include "core/base/math.h"
 #include "core/base/span.h"
 #include "core/objective/gradient.h"
@@ -69,6 +71,11 @@ struct MaxGradient {
   }
 
   HB_HD bool is_zero() const { return (g | h) == 0; }
+  HB_HD bool is_finite() const { return larger(g, h) < 0x7f800000; }
+  void check_finite() const {
+    if (is_finite()) return;
+    fail("The gradients are not finite. Labels, weights, margins and their products must stay within 1e38.");
+  }
   HB_HD MaxGradient operator+(MaxGradient other) const { return {larger(g, other.g), larger(h, other.h)}; }
 };
 
@@ -97,22 +104,59 @@ struct RoundingStats {
 
 class FixedPoint {
  public:
-  // The one-digit format for gradients up to this size. Throws if they are not finite.
+  // The one-digit format for gradients up to this size, which must be finite.
   // `leaf_hessian` is the sum of hessians from which a leaf begins to count: min_child_weight, or lambda.
-  FixedPoint(MaxGradient max_gradient, double leaf_hessian);
+  HB_HD FixedPoint(MaxGradient max_gradient, double leaf_hessian)
+      : g_scale_(one_digit_scale(max_gradient.g)),
+        h_scale_(one_digit_scale(max_gradient.h)),
+        least_h_(static_cast<float>(smaller<double>(leaf_hessian, bit_cast<float>(max_gradient.h)) / 1024)) {}
 
   // Moves to finer units if enough rows need them for one of the tree's outputs, and all the sums have room. If so, the
   // rows must be rounded again.
-  bool refine(Span<const RoundingStats> output_stats);
+  HB_HD bool refine(Span<const RoundingStats> output_stats) {
+    RoundingStats most = output_stats[0];
+    for (const RoundingStats& stats : output_stats) {
+      most.votes = {larger(most.votes.g, stats.votes.g), larger(most.votes.h, stats.votes.h)};
+      most.magnitude = larger(most.magnitude, stats.magnitude);
+      most.total.h = larger(most.total.h, stats.total.h);
+      most.lost = larger(most.lost, stats.lost);
+    }
+    // By chance, about one row in 100,000 has a residual of under half a unit.
+    const bool loses_a_group = most.lost > 1 + most.rows / 2048;
+    const int g_bits = loses_a_group || most.votes.g > 0 ? spare_bits(most.magnitude, most.rows) : 0;
+    const int h_bits = loses_a_group || most.votes.h > 0 ? spare_bits(most.total.h, most.rows) : 0;
+    if (planes_ == kMaxPlanes || g_bits + h_bits == 0) return false;
+    g_scale_ = ldexp(g_scale_, g_bits);
+    h_scale_ = ldexp(h_scale_, h_bits);
+    ++planes_;
+    return true;
+  }
 
   HB_HD int planes() const { return planes_; }
-  double g_unit() const { return 1 / g_scale_; }
-  double h_unit() const { return 1 / h_scale_; }
+  HB_HD double g_unit() const { return 1 / g_scale_; }
+  HB_HD double h_unit() const { return 1 / h_scale_; }
 
   HB_HD int64_t round_g(double g) const { return round_to_integer(g * g_scale_); }
 
   // A positive hessian keeps at least one unit, so that no row with weight looks empty.
   HB_HD int64_t round_h(double h) const { return round_to_integer(h > 0 ? larger(h * h_scale_, 1.0) : 0.0); }
+
+  // The same two in floats, for a format that is_narrow(). Scaling by a power of two is as exact in those.
+  struct Narrow {
+    float g_scale;
+    float h_scale;
+
+    HB_HD static int32_t to_whole(float x) { return bit_cast<int32_t>(x + 0x1.8p23F) - bit_cast<int32_t>(0x1.8p23F); }
+    HB_HD int32_t round_g(float g) const { return to_whole(g * g_scale); }
+    HB_HD int32_t round_h(float h) const { return larger(to_whole(h * h_scale), int32_t{h > 0}); }
+    HB_HD static PackedPair pack(int32_t g, int32_t h) {
+      return static_cast<PackedPair>(uint64_t{static_cast<uint32_t>(g)} << 32 | static_cast<uint32_t>(h));
+    }
+  };
+
+  // Whether it has one digit, and a float holds its scales.
+  HB_HD bool is_narrow() const { return planes_ == 1 && larger(g_scale_, h_scale_) <= 0x1p100; }
+  HB_HD Narrow narrow() const { return {static_cast<float>(g_scale_), static_cast<float>(h_scale_)}; }
 
   // Whether rounding would keep a row from being learnt: its gradient comes to nothing, or its hessian to less than a
   // unit. A row with next to no hessian does not count. In classification many that are already fitted are like that,
@@ -151,6 +195,22 @@ class FixedPoint {
 
  private:
   static constexpr int64_t kBias = int64_t{1} << 60;  // makes a shift unsigned, the only kind AVX2 has for 64 bits
+
+  // The least e with x < 2^e.
+  HB_HD static int bit_length(double x) {
+    int exponent = 0;
+    frexp(x, &exponent);
+    return exponent;
+  }
+
+  HB_HD static double one_digit_scale(uint32_t largest_bits) {
+    return ldexp(1.0, kDigitBits - bit_length(bit_cast<float>(largest_bits)));
+  }
+
+  // By how many bits a sum has room to grow. Each row may have been rounded down by almost a unit.
+  HB_HD static int spare_bits(int64_t magnitude, int64_t rows) {
+    return smaller(larger(50 - bit_length(static_cast<double>(magnitude + rows)), 0), kDigitBits);
+  }
 
   double g_scale_;
   double h_scale_;

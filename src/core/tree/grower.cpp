@@ -7,7 +7,7 @@ namespace histboost {
 
 Grower::Grower(const Cuts& cuts, Span<const uint8_t> has_missing, size_t leaf_size, SplitFinder& finder)
     : cuts_(cuts),
-      has_missing_(has_missing),
+      raw_splits_(cuts, has_missing),
       leaf_size_(leaf_size),
       finder_(finder),
       all_features_(all_features(cuts.size())) {}
@@ -22,17 +22,15 @@ GrownTree Grower::grow(const TreeParams& params, size_t output, const RowSample&
 
 // Rounds the gradients, and searches the root.
 void Grower::init_root(size_t output, const RowSample& sample, Random random) {
-  FixedPoint format(finder_.sample_root(output, sample), larger(params_.min_child_weight, params_.lambda));
+  const MaxGradient max_gradient = finder_.sample_root(output, sample);
+  max_gradient.check_finite();
+  FixedPoint format(max_gradient, params_.leaf_hessian());
   std::vector<RoundingStats> output_stats = finder_.round(output, format);
   while (format.refine(output_stats)) output_stats = finder_.round(output, format);
-  g_unit_ = format.g_unit();
-  h_unit_ = format.h_unit();
-  loss_ = LeafLoss(params_, g_unit_, h_unit_);
+  rules_ = NodeRules(params_, params_.monotone_constraints, format);
   threshold_draws_ = stream(random, Draw::thresholds);
   columns_.emplace(all_features_, params_, random);
-  finder_.start_tree({loss_, params_.max_cat_to_onehot, params_.max_cat_threshold, params_.monotone_constraints,
-                      static_cast<uint32_t>(params_.max_thresholds)},
-                     columns_->for_tree());
+  finder_.start_tree(rules_.search(), columns_->for_tree());
 
   nodes_.assign(1, GrowingNode());
   totals_.clear();
@@ -45,9 +43,7 @@ void Grower::init_root(size_t output, const RowSample& sample, Random random) {
   if (!can_split(0)) return;
   if (params_.is_uniform()) {
     constexpr double kSlack = 0.999;  // for rounding: record() has the last word
-    const double min_gain = larger(params_.min_gain, params_.prunes ? 0 : params_.gamma);
-    finder_.expect(
-        {static_cast<uint32_t>(params_.max_depth), kSlack * min_gain * h_unit_ / g_unit_ / g_unit_, threshold_draws_});
+    finder_.expect({static_cast<uint32_t>(params_.max_depth), kSlack * rules_.least_score_gain(), threshold_draws_});
   }
   expansion_.pairs.push_back({{search_for(0)}, acquire_histogram()});
   run_expansion();
@@ -159,18 +155,10 @@ void Grower::inherit_constraints(const GrowingNode& parent) {
     left.used.push_back(feature);
     right.used = left.used;
   }
-  left.bounds = right.bounds = parent.bounds;
-  if (params_.monotone_constraints.empty() || params_.monotone_constraints[feature] == 0) return;
-
-  // All the leaves on one side must stay below all those on the other, so the range is divided between them.
-  const LeafLoss loss = loss_.constrained(parent.bounds);
-  const double left_weight = loss.weight(totals(parent.left)[0]);
-  const double right_weight = loss.weight(totals(parent.left + 1)[0]);
-  const bool rises =
-      right_weight == left_weight ? params_.monotone_constraints[feature] > 0 : right_weight > left_weight;
-  const double middle = (left_weight + right_weight) / 2;
-  (rises ? left : right).bounds.upper = middle;
-  (rises ? right : left).bounds.lower = middle;
+  for (const int side : {0, 1}) {
+    nodes_[parent.left + side].bounds =
+        rules_.child_bounds(parent.bounds, feature, totals(parent.left)[0], totals(parent.left + 1)[0], side);
+  }
 }
 
 void Grower::run_expansion() {
@@ -193,39 +181,20 @@ void Grower::run_expansion() {
 }
 
 void Grower::record(SplitSearch& search) {
-  if (search.best.feature < 0) return;
   GrowingNode& node = nodes_[search.node];
-  double score = 0;
-  for (const GradientSum total : totals(search.node)) score += loss_.constrained(node.bounds).score(total);
-  const double gain = (search.best.score - score) * g_unit_ * g_unit_ / h_unit_;
-  if (!(gain > params_.min_gain && (params_.prunes || gain >= params_.gamma))) return;
-  node.gain = gain;
+  node.gain = rules_.gain(search.best, totals(search.node), node.bounds);
+  if (node.gain == 0) return;
   node.split = std::move(search.best);
   unexpanded_.push(entry_for(search.node, search.node));
 }
 
-// Where training has no missing values to learn from, they go the way of zero, or of the first category.
 Rule Grower::make_rule(Split& split) {
-  const FeatureCuts& cuts = cuts_[split.feature];
-  if (!has_missing_[split.feature]) {
-    split.missing_left = cuts.categorical() ? !has_bit(split.right_bins.data(), 1) : 0 < threshold_of(split);
-  }
-  if (!cuts.categorical()) return Rule::numeric(split.feature, split.bin, split.missing_left);
+  raw_splits_.settle_missing(split);
+  if (!cuts_[split.feature].categorical()) return Rule::numeric(split.feature, split.bin, split.missing_left);
   const auto set = static_cast<int32_t>(sets_.size());
   sets_.insert(sets_.end(), split.right_bins.begin(), split.right_bins.end());
   if (!split.missing_left) set_bit(&sets_[set], kMissingBin);
   return {split.feature, set};
-}
-
-double Grower::threshold_of(const Split& split) const {
-  return split.threshold.value_or(split.bin > 0 ? cuts_[split.feature].values()[split.bin] : -kInfinity);
-}
-
-bool Grower::can_split(int32_t id) const {
-  const Span<const GradientSum> own = totals(id);
-  const double least = (leaf_size_ == 1 ? 2 : 1) * loss_.min_hessian();
-  return (params_.max_depth == 0 || nodes_[id].depth < params_.max_depth) &&
-         std::any_of(own.begin(), own.end(), [&](GradientSum total) { return total.h >= least; });
 }
 
 SplitSearch Grower::search_for(int32_t id) {
@@ -264,40 +233,20 @@ GrownTree Grower::finish_tree(size_t output) const {
     if (node.tree_id < 0) continue;
     Node& out = grown.tree.nodes[node.tree_id];
     if (is_split(node)) {
-      out = describe_split(node);
+      raw_splits_.describe(node.split, out);
+      out.left = nodes_[node.left].tree_id;
+      out.right = nodes_[node.left + 1].tree_id;
+      out.gain = node.gain;
       if (node.partitioned) note_rows(node.left);
       if (node.partitioned) note_rows(node.left + 1);
     }
     for (size_t k = 0; k < leaf_size_; ++k) {
-      const double weight = loss_.constrained(node.bounds).weight(totals(id)[k]);
-      grown.tree.value(node.tree_id, k) = weight * g_unit_ / h_unit_ * params_.eta;
-      out.cover += totals(id)[k].h * h_unit_;
+      grown.tree.value(node.tree_id, k) = rules_.value(totals(id)[k], node.bounds);
+      out.cover += rules_.cover(totals(id)[k]);
     }
     grown.binned.nodes[node.tree_id] = {node.rule, out.left, out.right};
   }
   return grown;
-}
-
-Node Grower::describe_split(const GrowingNode& node) const {
-  const Split& split = node.split;
-  const FeatureCuts& cuts = cuts_[split.feature];
-  Node out;
-  out.left = nodes_[node.left].tree_id;
-  out.right = nodes_[node.left + 1].tree_id;
-  out.feature = split.feature;
-  out.missing_left = split.missing_left;
-  out.gain = node.gain;
-  out.categorical = cuts.categorical();
-  if (!out.categorical) {
-    out.threshold = threshold_of(split);
-    return out;
-  }
-  for (uint32_t bin = 1; bin <= cuts.bins(); ++bin) {
-    if (has_bit(split.right_bins.data(), bin) != split.missing_left) continue;
-    out.categories.push_back(static_cast<int32_t>(cuts.values()[bin - 1]));
-  }
-  std::sort(out.categories.begin(), out.categories.end());
-  return out;
 }
 
 }  // namespace histboost

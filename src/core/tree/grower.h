@@ -11,9 +11,9 @@
 #include <utility>
 #include <vector>
 
-#include "core/data/cuts.h"
+#include "core/tree/node_rules.h"
+#include "core/tree/raw_splits.h"
 #include "core/tree/split_finder.h"
-#include "core/tree/tree.h"
 
 namespace histboost {
 
@@ -69,10 +69,9 @@ class Grower {
   void run_expansion();
   void record(SplitSearch& search);
   Rule make_rule(Split& split);
-  double threshold_of(const Split& split) const;
 
   Span<const GradientSum> totals(int32_t id) const { return {&totals_[id * leaf_size_], leaf_size_}; }
-  bool can_split(int32_t id) const;
+  bool can_split(int32_t id) const { return rules_.can_split(nodes_[id].depth, totals(id)); }
   bool is_split(const GrowingNode& node) const { return node.left >= 0 && nodes_[node.left].tree_id >= 0; }
   SplitSearch search_for(int32_t id);
   ExpandEntry entry_for(int32_t id, int32_t order) const;
@@ -80,19 +79,16 @@ class Grower {
   size_t histograms_in_use() const { return histograms_made_ - free_histograms_.size(); }
 
   GrownTree finish_tree(size_t output) const;
-  Node describe_split(const GrowingNode& node) const;
 
   const Cuts& cuts_;
-  Span<const uint8_t> has_missing_;
+  RawSplits raw_splits_;
   size_t leaf_size_;
   SplitFinder& finder_;
   Features all_features_;
 
   // The current tree.
   TreeParams params_{};
-  LeafLoss loss_;
-  double g_unit_ = 1;
-  double h_unit_ = 1;
+  NodeRules rules_;
   std::optional<ColumnSampler> columns_;
   Random threshold_draws_;
   std::vector<GrowingNode> nodes_;

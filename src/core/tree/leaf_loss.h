@@ -24,12 +24,14 @@ class LeafLoss {
 
   LeafLoss() = default;
   LeafLoss(const TreeParams& params, double g_unit, double h_unit)
+      : LeafLoss(params, !params.monotone_constraints.empty(), g_unit, h_unit) {}
+  HB_HD LeafLoss(const TreeScalars& params, bool has_bounds, double g_unit, double h_unit)
       : lambda_(params.lambda / h_unit),
         alpha_(params.alpha / g_unit),
         min_hessian_(larger(params.min_child_weight / h_unit, 1.0)),
         max_weight_(params.max_delta_step > 0 ? params.max_delta_step * h_unit / g_unit : kInfinity),
         form_(params.alpha > 0 ? Form::lasso : Form::ridge) {
-    if (params.max_delta_step > 0 || !params.monotone_constraints.empty()) form_ = Form::clipped;
+    if (params.max_delta_step > 0 || has_bounds) form_ = Form::clipped;
   }
 
   // The same for a node with these bounds, split on a feature whose weights may only rise (1) or only fall (-1).

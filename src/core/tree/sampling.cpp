@@ -7,20 +7,12 @@
 namespace histboost {
 namespace {
 
-// An exponential variate with the feature's weight as its rate: taking the lowest samples in proportion to weight.
-double sampling_key(int32_t feature, Span<const double> weights, Random random) {
-  const double uniform = random.uniform(feature);
-  if (weights.empty()) return uniform;
-  return weights[feature] > 0 ? -math::log(1 - uniform) / weights[feature] : kInfinity;
-}
-
-// The features with the lowest keys: the fraction of them rounded down, and at least one.
-Features draw(const Features& from, double fraction, Span<const double> weights, Random random) {
+Features draw(const Features& from, FeatureDraw rule, Span<const double> weights) {
   const size_t size = from->ids.size();
-  const size_t count = std::max<size_t>(1, static_cast<size_t>(fraction * static_cast<double>(size) + 1e-9));
+  const size_t count = rule.count(size);
   if (count >= size) return from;
   std::vector<std::pair<double, int32_t>> keys(size);
-  for (size_t i = 0; i < size; ++i) keys[i] = {sampling_key(from->ids[i], weights, random), from->ids[i]};
+  for (size_t i = 0; i < size; ++i) keys[i] = {rule.key(from->ids[i], weights), from->ids[i]};
   std::nth_element(keys.data(), keys.data() + count, keys.data() + size);
   std::vector<int32_t> ids(count);
   for (size_t i = 0; i < count; ++i) ids[i] = keys[i].second;
@@ -38,10 +30,8 @@ Features all_features(size_t count) {
 Features allowed_below(const Features& features, Span<const int32_t> used, Span<const std::vector<int32_t>> sets) {
   if (used.empty()) return features;
   std::vector<int32_t> ids(used.begin(), used.end());
-  for (const Span<const int32_t> set : sets) {
-    const auto is_in_set = [&](int32_t feature) { return std::find(set.begin(), set.end(), feature) != set.end(); };
-    if (std::all_of(used.begin(), used.end(), is_in_set)) ids.insert(ids.end(), set.begin(), set.end());
-  }
+  for (const Span<const int32_t> set : sets)
+    for_each_partner(set, used, [&](int32_t feature) { ids.push_back(feature); });
   const auto is_undrawn = [&](int32_t feature) { return !features->contains(feature); };
   ids.erase(std::remove_if(ids.begin(), ids.end(), is_undrawn), ids.end());
   return std::make_shared<const FeatureSet>(std::move(ids), features->bits.size());
@@ -50,15 +40,14 @@ Features allowed_below(const Features& features, Span<const int32_t> used, Span<
 ColumnSampler::ColumnSampler(const Features& all, const TreeParams& params, Random tree)
     : params_(params),
       random_(tree),
-      tree_features_(draw(all, params.colsample_bytree, params.feature_weights, stream(tree, Draw::tree_columns))) {}
+      tree_features_(draw(all, FeatureDraw::for_tree(params, tree), params.feature_weights)) {}
 
 Features ColumnSampler::for_node(int depth, uint64_t path) {
   while (level_features_.size() <= static_cast<size_t>(depth)) {
-    const Random level = stream(random_, Draw::level_columns).fork(level_features_.size());
-    level_features_.push_back(draw(tree_features_, params_.colsample_bylevel, params_.feature_weights, level));
+    const FeatureDraw level = FeatureDraw::for_level(params_, random_, level_features_.size());
+    level_features_.push_back(draw(tree_features_, level, params_.feature_weights));
   }
-  return draw(level_features_[depth], params_.colsample_bynode, params_.feature_weights,
-              stream(random_, Draw::node_columns).fork(path));
+  return draw(level_features_[depth], FeatureDraw::for_node(params_, random_, path), params_.feature_weights);
 }
 
 // Each pass sets aside the rows that are always kept, and shares what is left among the others.

@@ -19,15 +19,16 @@ HB_HD inline Random stream(Random tree, Draw draw) { return tree.fork(static_cas
 class RowSample {
  public:
   // Lower ranks hold the rows before `first_row`.
-  RowSample(Random tree, double fraction, bool skips_idle, size_t first_row = 0)
+  HB_HD RowSample(Random tree, double fraction, bool skips_idle, size_t first_row = 0)
       : random_(stream(tree, Draw::rows)),
         limit_(static_cast<uint64_t>(fraction * kAll)),
         first_row_(first_row),
         skips_idle_(skips_idle) {}
 
-  HB_HD bool takes_all() const { return limit_ == kAll && !skips_idle_; }
+  HB_HD bool draws_all() const { return limit_ == kAll; }
+  HB_HD bool takes_all() const { return draws_all() && !skips_idle_; }
   HB_HD bool skips_idle() const { return skips_idle_; }
-  HB_HD bool draws(size_t row) const { return limit_ == kAll || random_.bits(first_row_ + row) >> 11 < limit_; }
+  HB_HD bool draws(size_t row) const { return random_.bits(first_row_ + row) >> 11 < limit_; }
 
  private:
   static constexpr uint64_t kAll = uint64_t{1} << 53;
@@ -37,6 +38,47 @@ class RowSample {
   size_t first_row_;
   bool skips_idle_;
 };
+
+// A draw of features takes the `count()` with the lowest keys, and of equal keys the first.
+struct FeatureDraw {
+  double fraction;
+  Random random;
+
+  HB_HD static FeatureDraw for_tree(const TreeScalars& params, Random tree) {
+    return {params.colsample_bytree, stream(tree, Draw::tree_columns)};
+  }
+  HB_HD static FeatureDraw for_level(const TreeScalars& params, Random tree, size_t depth) {
+    return {params.colsample_bylevel, stream(tree, Draw::level_columns).fork(depth)};
+  }
+  // `path` names a node by its branches from the root, so the draw does not depend on the order of growth.
+  HB_HD static FeatureDraw for_node(const TreeScalars& params, Random tree, uint64_t path) {
+    return {params.colsample_bynode, stream(tree, Draw::node_columns).fork(path)};
+  }
+
+  // The fraction of the `features`, rounded down, and at least one.
+  HB_HD size_t count(size_t features) const {
+    return larger<size_t>(1, static_cast<size_t>(fraction * static_cast<double>(features) + 1e-9));
+  }
+
+  // An exponential variate with the feature's weight as its rate: taking the lowest samples in proportion to weight.
+  HB_HD double key(int32_t feature, Span<const double> weights) const {
+    const double uniform = random.uniform(feature);
+    if (weights.empty()) return uniform;
+    return weights[feature] > 0 ? -math::log(1 - uniform) / weights[feature] : kInfinity;
+  }
+};
+
+// Calls allow(feature) for each that a set of interacting features permits below splits on `used`. Features may join
+// only if they are all in one of the sets together.
+template <class Allow>
+HB_HD void for_each_partner(Span<const int32_t> set, Span<const int32_t> used, const Allow& allow) {
+  for (const int32_t feature : used) {
+    bool is_in_set = false;
+    for (const int32_t member : set) is_in_set |= member == feature;
+    if (!is_in_set) return;
+  }
+  for (const int32_t member : set) allow(member);
+}
 
 struct FeatureSet {
   std::vector<int32_t> ids;
@@ -53,8 +95,7 @@ using Features = std::shared_ptr<const FeatureSet>;
 
 Features all_features(size_t count);
 
-// Those of `features` that a node may split on, below splits on `used`: a feature may join others only if they are all
-// in one of the sets together.
+// Those of `features` that a node may split on, below splits on `used`: the same again, and their partners in any set.
 Features allowed_below(const Features& features, Span<const int32_t> used, Span<const std::vector<int32_t>> sets);
 
 // Draws the features of a tree, from those each level's, and from those each node's.
@@ -64,7 +105,6 @@ class ColumnSampler {
 
   const FeatureSet& for_tree() const { return *tree_features_; }
 
-  // `path` names a node by its branches from the root, so the draw does not depend on the order of growth.
   Features for_node(int depth, uint64_t path);
 
  private:

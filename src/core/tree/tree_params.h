@@ -4,10 +4,10 @@
 
 namespace histboost {
 
-// The parameters of one tree, in the form that the grower reads them.
-struct TreeParams {
-  TreeParams() : TreeParams(Params()) {}
-  explicit TreeParams(const Params& p)
+// The parameters of one tree that are single numbers, and so can be copied to a device.
+struct TreeScalars {
+  TreeScalars() = default;
+  explicit TreeScalars(const Params& p)
       : num_parallel_tree(p.integer("num_parallel_tree")),
         eta(p.number("eta") / num_parallel_tree),
         gamma(p.number("gamma")),
@@ -26,15 +26,10 @@ struct TreeParams {
         prunes(gamma > 0 && p.text("tree_method") == "exact"),
         colsample_bytree(p.number("colsample_bytree")),
         colsample_bylevel(p.number("colsample_bylevel")),
-        colsample_bynode(p.number("colsample_bynode")),
-        monotone_constraints(p["monotone_constraints"].numbers.begin(), p["monotone_constraints"].numbers.end()),
-        interaction_constraints(p["interaction_constraints"].sets) {}
+        colsample_bynode(p.number("colsample_bynode")) {}
 
-  // Whether they make a UniformTree.
-  bool is_uniform() const {
-    return max_depth > 0 && max_leaves == 0 && colsample_bylevel == 1 && colsample_bynode == 1 &&
-           monotone_constraints.empty() && interaction_constraints.empty();
-  }
+  // The sum of hessians from which a leaf begins to count.
+  HB_HD double leaf_hessian() const { return larger(min_child_weight, lambda); }
 
   int num_parallel_tree;
   double eta;  // one tree's share, since parallel trees learn from the same gradients and so are averaged
@@ -49,6 +44,22 @@ struct TreeParams {
   bool samples_by_gradient;
   bool prunes;  // whether `gamma` is applied to the grown tree, from its leaves up, and not as it grows
   double colsample_bytree, colsample_bylevel, colsample_bynode;
+};
+
+// All the parameters of one tree, in the form that the grower reads them.
+struct TreeParams : TreeScalars {
+  TreeParams() : TreeParams(Params()) {}
+  explicit TreeParams(const Params& p)
+      : TreeScalars(p),
+        monotone_constraints(p["monotone_constraints"].numbers.begin(), p["monotone_constraints"].numbers.end()),
+        interaction_constraints(p["interaction_constraints"].sets) {}
+
+  // Whether they make a UniformTree.
+  bool is_uniform() const {
+    return max_depth > 0 && max_leaves == 0 && colsample_bylevel == 1 && colsample_bynode == 1 &&
+           monotone_constraints.empty() && interaction_constraints.empty();
+  }
+
   std::vector<int32_t> monotone_constraints;  // -1, 0 or 1 for each feature; empty for none
   std::vector<std::vector<int32_t>> interaction_constraints;
   std::vector<double> feature_weights;  // empty if features are drawn with equal chances

@@ -161,9 +161,12 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event);
   }
 EMULATE_ATOMIC(atomicAdd, old + value)
 EMULATE_ATOMIC(atomicSub, old - value)
+EMULATE_ATOMIC(atomicInc, old >= value ? 0 : old + 1)
+EMULATE_ATOMIC(atomicOr, old | value)
 EMULATE_ATOMIC(atomicXor, old ^ value)
 EMULATE_ATOMIC(atomicMin, std::min(old, value))
 EMULATE_ATOMIC(atomicMax, std::max(old, value))
+inline void __threadfence() {}
 
 template <class T>
 T __ldg(const T* place) {

@@ -14,13 +14,12 @@ namespace histboost::cpu {
 // the last chunk does the search.
 class Splitter {
  public:
-  Splitter(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing, size_t leaf_size,
-           const RowGradients& gradients, const NodeRows& rows)
+  Splitter(Context& context, const Tiles& tiles, size_t leaf_size, const RowGradients& gradients, const NodeRows& rows)
       : context_(context),
         leaf_size_(leaf_size),
         gradients_(gradients),
         rows_(rows),
-        tiles_(context, matrix, has_missing),
+        tiles_(tiles),
         workers_(context, [this] {
           const size_t slots = max_slots(tiles_);
           return Worker{{tiles_, slots, context_.simd()},
@@ -237,7 +236,7 @@ class Splitter {
   size_t leaf_size_;
   const RowGradients& gradients_;
   const NodeRows& rows_;
-  Tiles tiles_;
+  const Tiles& tiles_;
   PerThread<Worker> workers_;
   std::vector<Histogram> histograms_;
 

@@ -1,11 +1,9 @@
 #include "core/gpu/histogram/builder.cuh"
+#include "core/gpu/histogram/tile_rows.cuh"
 
 namespace histboost::gpu {
 namespace {
 
-constexpr uint32_t kAllBins = 256;
-constexpr uint32_t kBinBytes =
-    2 * kTileColumns * sizeof(int32_t);  // of counters, for one bin of each of a tile's columns
 constexpr int kTileThreads = 1024;
 constexpr int kHistogramThreads = 256;
 
@@ -66,78 +64,16 @@ __device__ void for_each_run(const ExpansionView& view, uint64_t least, const Vi
   }
 }
 
-// A block takes a tile's rows in batches. Four threads take a row, eight bins each, and a thread has two rows.
-constexpr uint32_t kThreadBins = 8;
-constexpr uint32_t kRowThreads = kTileColumns / kThreadBins;
-constexpr uint32_t kRowsAtOnce = kTileThreads / kRowThreads;
-constexpr uint32_t kThreadRows = 2;
-constexpr uint32_t kBatchRows = kRowsAtOnce * kThreadRows;
-
-// A thread's part of a batch.
-struct RowCells {
-  uint2 bins[kThreadRows];
-  PackedPair words[kThreadRows];
-};
-
-// Hands out one batch after another. It has started loading the next one's cells and the rows of the one after, so that
-// memory is at work while a batch is being added up. Rows past the end repeat the last row.
-class BatchReader {
- public:
-  __device__ BatchReader(Span<const uint32_t> rows, const uint32_t* tile, const PackedPair* gradients)
-      : rows_(rows.data()),
-        last_(static_cast<uint32_t>(rows.size()) - 1),
-        bins_(reinterpret_cast<const uint2*>(tile) + threadIdx.x % kRowThreads),
-        gradients_(gradients),
-        place_(threadIdx.x / kRowThreads) {
-    load_rows();
-    load_cells();
-  }
-
-  __device__ RowCells next() {
-    const RowCells cells = cells_;
-    load_cells();
-    return cells;
-  }
-
- private:
-  __device__ void load_rows() {
-#pragma unroll
-    for (uint32_t i = 0; i < kThreadRows; ++i) next_rows_[i] = __ldg(&rows_[smaller(place_ + i * kRowsAtOnce, last_)]);
-    place_ += kBatchRows;
-  }
-
-  __device__ void load_cells() {
-#pragma unroll
-    for (uint32_t i = 0; i < kThreadRows; ++i) {
-      cells_.bins[i] = __ldg(&bins_[size_t{next_rows_[i]} * kRowThreads]);
-      cells_.words[i] = __ldg(&gradients_[next_rows_[i]]);
-    }
-    load_rows();
-  }
-
-  const uint32_t* rows_;
-  uint32_t last_;
-  const uint2* bins_;
-  const PackedPair* gradients_;
-  uint32_t place_;
-  uint32_t next_rows_[kThreadRows];
-  RowCells cells_;
-};
+using Reader = TileReader<kTileThreads, 2>;
 
 // One tile's counters in shared memory, and the sums that they are flushed into.
-//
-// Counters have 32 bits, the width at which shared memory adds natively, and nobody waits to see what they held.
-// Instead, after each run of rows too short to overflow them, any that is half full is flushed.
 //
 // All the bins take 64 KB. On a GPU with less, kBins is half of them, and a second layer of blocks has the upper half.
 template <uint32_t kBins>
 struct Counters {
   static constexpr uint32_t kCounters = kBins * kBinBytes / sizeof(int32_t);
-  static constexpr uint32_t kRun = 1U << (30 - kDigitBits);
-  static constexpr int32_t kHalfFull = 1 << 30;
-  static_assert(kRun % kBatchRows == 0);
 
-  int32_t* counts;  // by bin, then g or h, and then lane: a bin takes 256 bytes, and a lane's counters share a bank
+  int32_t* counts;
   uint32_t active;  // a bit for each lane whose column the tree may use
   const Column* columns;
   FixedPair* histogram;
@@ -150,26 +86,11 @@ struct Counters {
     for (uint32_t i = 0; i < kCounters; i += kTileThreads) counts[i + threadIdx.x] = 0;
   }
 
-  // A warp has eight rows. Each goes through its bins in a different order, so no two threads ever meet in a bank.
-  __device__ void add(const RowCells& cells, uint32_t rows_left) const {
-    const uint32_t place = threadIdx.x / kRowThreads;
-    const uint32_t shuffle = place % kThreadBins;
-    const uint32_t first_lane = threadIdx.x % kRowThreads * kThreadBins;
+  __device__ void add(Reader& reader, uint32_t rows_left) const {
+    const Reader::Cells cells = reader.next();
 #pragma unroll
-    for (uint32_t i = 0; i < kThreadRows; ++i) {
-      const PackedPair word = place + i * kRowsAtOnce < rows_left ? cells.words[i] : 0;
-      const uint2 bins = cells.bins[i];
-      const uint32_t halves[] = {shuffle < 4 ? bins.x : bins.y, shuffle < 4 ? bins.y : bins.x};
-#pragma unroll
-      for (uint32_t k = 0; k < kThreadBins; ++k) {
-        const uint32_t lane = first_lane + (k ^ shuffle);
-        const uint32_t offset =
-            byte_above(halves[k / 4], k % 4 ^ shuffle % 4, lane * sizeof(int32_t)) - first_bin() * kBinBytes;
-        if (kBins < kAllBins && offset >= kBins * kBinBytes) continue;
-        auto* counter = reinterpret_cast<int32_t*>(reinterpret_cast<uint8_t*>(counts) + offset);
-        atomicAdd(counter, static_cast<int32_t>(gradient_digits(word)));
-        atomicAdd(counter + kTileColumns, static_cast<int32_t>(hessian_digits(word)));
-      }
+    for (uint32_t i = 0; i < Reader::kRows; ++i) {
+      add_to_tile<kBins>(counts, cells.bins[i], reader.place(i) < rows_left ? cells.words[i] : 0, first_bin());
     }
   }
 
@@ -220,14 +141,14 @@ __global__ void __launch_bounds__(kTileThreads, 1)
   for_each_run(view, kOverhead, [&](FixedPair* histogram, Span<const uint32_t> rows) {
     const Counters<kBins> counters{counts, active, columns, histogram, plane};
     const auto count = static_cast<uint32_t>(rows.size());
-    BatchReader reader(rows, tile, gradients);
-    for (uint32_t done = 0; done < count; done += kBatchRows) {
-      if (done % Counters<kBins>::kRun == 0) {
+    Reader reader(rows, tile, gradients);
+    for (uint32_t done = 0; done < count; done += reader.step_rows()) {
+      if (done % kSafeRun == 0) {
         __syncthreads();
         done == 0 ? counters.clear() : counters.flush_half_full();
         __syncthreads();
       }
-      counters.add(reader.next(), count - done);
+      counters.add(reader, count - done);
     }
     __syncthreads();
     counters.flush();

@@ -8,86 +8,6 @@ namespace histboost::gpu::search {
 
 constexpr uint32_t kSharedKeys = 1024;
 
-// A bitonic sort whose comparisons all face one way, so that places past the end act as if they held the highest key.
-__device__ inline void sort_in_block(SortedCategory* keys, uint32_t count) {
-  const auto exchange_across = [&](uint32_t flip) {
-    for (uint32_t low = threadIdx.x; low < count; low += kThreads) {
-      const uint32_t high = low ^ flip;
-      if (high < low || high >= count || keys[low] < keys[high]) continue;
-      const SortedCategory key = keys[low];
-      keys[low] = keys[high];
-      keys[high] = key;
-    }
-    __syncthreads();
-  };
-  __syncthreads();
-  for (uint32_t run = 2; run < 2 * count; run *= 2) {
-    exchange_across(run - 1);
-    for (uint32_t gap = run / 4; gap > 0; gap /= 2) exchange_across(gap);
-  }
-}
-
-// Sorts at least the `longest` lowest of a column's categories and as many of the highest, for a whole block. They are
-// left in shared memory if they fit, and otherwise in `spare`.
-//
-// Of many categories, each thread first puts forward its lowest and its highest. The nth of those from either end
-// cannot be nearer that end than the nth of all, so whatever lies between the two need not be sorted.
-__device__ inline Span<const SortedCategory> sort_ends(const Bins& bins, int32_t count, int32_t longest,
-                                                       const LeafLoss& loss, SortedCategory* spare) {
-  __shared__ SortedCategory keys[kSharedKeys];
-  __shared__ uint32_t listed;
-  const auto for_each_own = [&](const auto& visit) {
-#pragma unroll 4
-    for (auto bin = static_cast<int32_t>(threadIdx.x) + 1; bin <= count; bin += kThreads) {
-      visit(SortedCategory{loss.weight(bins[bin]), bin});
-    }
-  };
-  SortedCategory low{kInfinity, INT32_MAX};
-  SortedCategory high{-kInfinity, 0};
-  if (count > 2 * kThreads && longest <= kThreads) {
-    for_each_own([&](SortedCategory key) {
-      if (key < low) low = key;
-      if (high < key) high = key;
-    });
-    keys[2 * threadIdx.x] = low;
-    keys[2 * threadIdx.x + 1] = high;
-    sort_in_block(keys, 2 * kThreads);
-    low = keys[larger(longest, 1) - 1];
-    high = keys[2 * kThreads - larger(longest, 1)];
-  }
-  if (threadIdx.x == 0) listed = 0;
-  __syncthreads();
-  for_each_own([&](SortedCategory key) {
-    if (low < key && key < high) return;
-    const uint32_t place = atomicAdd(&listed, 1U);
-    (place < kSharedKeys ? keys : spare)[place] = key;
-  });
-  __syncthreads();
-  for (uint32_t i = threadIdx.x; listed > kSharedKeys && i < kSharedKeys; i += kThreads) spare[i] = keys[i];
-  SortedCategory* sorted = listed > kSharedKeys ? spare : keys;
-  sort_in_block(sorted, listed);
-  return {sorted, listed};
-}
-
-__device__ inline void evaluate_runs(SplitEvaluator& evaluator, const Bins& bins, Span<const SortedCategory> keys,
-                                     int32_t longest) {
-  GradientSum lowest;
-  GradientSum highest;
-  for (int32_t done = 0; done < longest; done += kThreads) {
-    const int32_t length = done + static_cast<int32_t>(threadIdx.x) + 1;
-    const GradientSum low = length <= longest ? bins[keys[length - 1].bin] : GradientSum();
-    const GradientSum high = length <= longest ? bins[keys[keys.size() - length].bin] : GradientSum();
-    const Scan<GradientSum> lows = block_scan<kThreads>(low);
-    const Scan<GradientSum> highs = block_scan<kThreads>(high);
-    if (length <= longest) {
-      evaluator.lowest_run(length, lowest + lows.before + low);
-      evaluator.highest_run(length, highest + highs.before + high);
-    }
-    lowest = lowest + lows.total;
-    highest = highest + highs.total;
-  }
-}
-
 // Derives every output's bins, and returns those by which the categories are sorted.
 __device__ inline Bins derive_categories(const ExpansionView& view, const Column& column, const SplitParams& params) {
   if (view.leaf_size == 1) return bins_for_block(NodeTask(view, 0), column, true);
@@ -104,23 +24,6 @@ __device__ inline Bins derive_categories(const ExpansionView& view, const Column
   if (threadIdx.x == 0) lead = best.tie_order;
   __syncthreads();
   return bins_for_block(NodeTask(view, lead), column, false);
-}
-
-// Marks the bins that go right, for a whole block. There are no keys if one category is set against the rest.
-__device__ inline void write_set(const Candidate& best, const Column& column, Span<const SortedCategory> keys,
-                                 uint32_t* set) {
-  // A run of the highest categories goes left, so there the set starts full and loses them.
-  const bool is_highest = !keys.empty() && !best.missing_left;
-  for (uint32_t word = threadIdx.x; word < bit_words(column.bins + 1U); word += kThreads) {
-    const uint32_t up_to_last = ~0U >> (31 - smaller(31U, column.bins - 32 * word));
-    set[word] = is_highest ? up_to_last & (word == 0 ? ~1U : ~0U) : 0;
-  }
-  __syncthreads();
-  const int32_t length = keys.empty() ? 1 : (is_highest ? column.bins - best.bin : best.bin);
-  for (auto i = static_cast<int32_t>(threadIdx.x); i < length; i += kThreads) {
-    const int32_t bin = keys.empty() ? best.bin : keys[is_highest ? keys.size() - 1 - i : i].bin;
-    atomicXor(&set[bin / 32], 1U << (bin % 32));
-  }
 }
 
 // A block takes a column, and leaves its best candidate and that one's set.
@@ -140,8 +43,9 @@ __global__ void __launch_bounds__(kThreads)
   const int32_t longest = params.longest_run(column);
   const auto first_bin = static_cast<int32_t>(threadIdx.x) + 1;
   SortedCategory* spare = scratch.keys + size_t{blockIdx.y} * scratch.key_count + offsets.first_key;
-  const Span<const SortedCategory> keys =
-      one_against_rest ? Span<const SortedCategory>() : sort_ends(lead, column.bins, longest, params.loss, spare);
+  __shared__ SortedCategory near[kSharedKeys];
+  Span<const SortedCategory> keys;
+  if (!one_against_rest) keys = sort_ends<kSharedKeys>(lead, column.bins, longest, params.loss, near, spare);
   Candidate best;
   for (size_t k = 0; k < view.leaf_size; ++k) {
     const NodeTask node(view, k);

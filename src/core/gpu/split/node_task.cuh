@@ -2,17 +2,13 @@
 
 // What the split-finding kernels share. Only splitter.cu includes this, numeric.cuh and categorical.cuh.
 
+#include "core/gpu/split/category_runs.cuh"
 #include "core/gpu/split/splitter.cuh"
 
 namespace histboost::gpu::search {
 
-constexpr int kThreads = 256;
 constexpr int kWarps = kThreads / kWarp;
 constexpr uint32_t kCopiedSlots = 256;  // the most that a warp searches in shared memory
-
-struct Better {
-  __device__ Candidate operator()(const Candidate& a, const Candidate& b) const { return b.beats(a) ? b : a; }
-};
 
 // Each array has a part for every node of the expansion, which is row blockIdx.y of the grid.
 struct Scratch {

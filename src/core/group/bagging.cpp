@@ -1,4 +1,4 @@
-#include "core/boost/bagging.h"
+#include "core/group/bagging.h"
 
 namespace histboost {
 namespace {
@@ -44,10 +44,8 @@ BagFit fit_bag(Group& group, Span<const Fold> folds, Span<const double> directio
     const bool follows_best = round == record.best_round;
     // Scores are wanted less often as the rounds grow.
     const size_t step = std::min(std::clamp<size_t>(round / 8, 4, 24), most_rounds - round);
-    group.update(step);
+    std::vector<double> losses = mean_scores(group.update(step), weights);
     round += step;
-
-    std::vector<double> losses = mean_scores(group.evaluate(), weights);
     if (losses.size() != directions.size() || losses.size() != rule.least_shares.size()) fail("A metric has no rule.");
     fit.curve_rounds.push_back(static_cast<double>(round));
     fit.curve_scores.push_back(losses[0]);

@@ -3,8 +3,8 @@
 // A bag is a group with a model for each fold. Its models stop together, on their mean held-out score, which is less
 // noisy than each one's own.
 
-#include "core/boost/group.h"
-#include "core/boost/stopping.h"
+#include "core/group/group.h"
+#include "core/group/stopping.h"
 
 namespace histboost {
 

@@ -2,6 +2,7 @@
 
 // Early stopping: which round is the best so far, and when to give up on a better one.
 
+#include <algorithm>
 #include <cmath>
 #include <vector>
 

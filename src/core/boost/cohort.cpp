@@ -1,0 +1,131 @@
+#include "core/boost/cohort.h"
+
+#include "core/boost/booster.h"
+#include "core/boost/margins.h"
+
+namespace histboost {
+namespace {
+
+// Metrics take a custom objective's margins for classes as those of a softmax.
+Objective objective_for_metrics(Params params) {
+  const bool has_classes = params.text("objective") == "custom" && params.number("num_class") > 1;
+  if (has_classes && params.has("eval_metric")) params.set("objective", "multi:softprob");
+  return make_objective(params);
+}
+
+bool has_weight(Context& context, const RowInfo& info) {
+  const bool is_weightless = std::all_of(info.weights.begin(), info.weights.end(), [](double w) { return w == 0; });
+  return context.across_rows().any("comparing weights", info.weights.empty() ? info.rows > 0 : !is_weightless);
+}
+
+}  // namespace
+
+Cohort::Cohort(Context& context, Training training)
+    : is_new(training.model.start.empty()),
+      folds(larger<size_t>(training.folds.size(), 1)),
+      sets(std::move(training.sets)),
+      custom_objective(std::move(training.objective)) {
+  Model& model = training.model;
+  std::vector<Params>& settings = training.settings;
+  if (settings.empty()) settings.push_back(model.params);
+  for (Params& params : settings) {
+    if (params.given().count("eval_metric") == 0) params.set("eval_metric", default_metrics(params));
+  }
+  model.params = settings[0];
+  const size_t outputs = check_datasets(context, objective_for_metrics(model.params));
+  if (is_new) model.forest = Forest(model.schema.size(), outputs);
+  if (!is_new && outputs != model.outputs()) {
+    fail("`xgb_model` has ", model.outputs(), " output(s), but the `label` of `data` has ", outputs, ".");
+  }
+  if (!is_new) model.check();
+
+  std::vector<RowInfo> infos(folds, info(0));
+  for (size_t fold = 0; fold < training.folds.size(); ++fold) infos[fold] = fold_info(context, training.folds[fold]);
+  trainees.reserve(settings.size() * folds);
+  for (const Params& params : settings) {
+    model.params = params;
+    for (const RowInfo& own : infos) trainees.push_back({model, make_objective(params), own, {}});
+  }
+
+  context.for_each_job(trainees.size(), [&](Context& team, size_t i) {
+    Trainee& trainee = trainees[i];
+    const Params& params = trainee.model.params;
+    const auto evaluator = [&](size_t set, Span<const int32_t> rows = {}) {
+      return Evaluator(params, objective_for_metrics(params), outputs, set, info(set), rows);
+    };
+    evaluator(0);  // checks the metrics' names, though nothing may be watched
+    if (!training.folds.empty()) {
+      const Fold& fold = training.folds[i % folds];
+      if (fold.scores_train) trainee.evaluators.push_back(evaluator(0, fold.train));
+      if (!fold.test.empty()) trainee.evaluators.push_back(evaluator(0, fold.test));
+      trainee.held_out = fold.test;
+    }
+    for (const size_t set : training.watched) trainee.evaluators.push_back(evaluator(set));
+    trainee.keeps_trees = i < training.kept_models;
+    if (auto* ranking = std::get_if<LambdaRank>(&trainee.objective)) ranking->biases = model.position_bias;
+    if (!is_new || i >= folds) return;
+    trainee.model.start = starting_margins(team, trainee.objective, trainee.info, params["base_score"].numbers);
+  });
+  for (size_t i = folds; i < trainees.size(); ++i) trainees[i].model.start = trainees[i % folds].model.start;
+  for (const Dataset& set : sets) margins.emplace_back(set.info.rows * outputs * trainees.size());
+  booster_spec(model.params).prepare(context, *this);
+}
+
+// Returns the number of outputs that the labels call for.
+size_t Cohort::check_datasets(Context& context, const Objective& objective) {
+  for (Dataset& set : sets) {
+    set.info.settle(context.across_rows());
+    if (!context.across_rows().any("counting rows", set.info.rows > 0)) fail(set.name, " has no rows.");
+    if (!has_weight(context, set.info)) fail("Every `weight` of ", set.name, " is zero.");
+    check_labels(context, objective, set.info, set.name);
+    if (const size_t own = larger<size_t>(set.info.targets, 1); own != larger<size_t>(info(0).targets, 1)) {
+      fail("The labels of ", set.name, " have ", own, own == 1 ? " column" : " columns", ", and those of `data` ",
+           info(0).targets, ".");
+    }
+  }
+  return count_outputs(objective, info(0).targets);
+}
+
+RowInfo Cohort::fold_info(Context& context, const Fold& fold) {
+  RowInfo own = info(0);
+  std::vector<double>& weights = fold_weights_.emplace_back(own.rows);
+  for (const int32_t row : fold.train) ++weights.at(row);
+  for (size_t row = 0; row < own.weights.size(); ++row) weights[row] *= own.weights[row];
+  own.weights = weights;
+  if (!has_weight(context, own)) fail("Every `weight` of a fold's training rows is zero.");
+  return own;
+}
+
+void Cohort::set_params(size_t trainee, Params params) {
+  Trainee& own = trainees.at(trainee);
+  own.model.params = std::move(params);
+  if (!own.model.has_trees()) return;
+  own.tree_params = columns.to_columns(own.model, sets[0].feature_weights);
+  own.tree_params.min_gain *= own.gain_scale;
+}
+
+Span<double> Cohort::margins_of(size_t set, size_t trainee) const {
+  const size_t cells = info(set).rows * outputs();
+  return Span<double>(margins.at(set)).subspan(trainee * cells, cells);
+}
+
+Span<double> Cohort::reset_margins(Context& context, size_t set, size_t trainee) const {
+  start_margins(context, model(trainee).start, info(set).base_margins, margins_of(set, trainee));
+  return margins_of(set, trainee);
+}
+
+void Cohort::find_gradients(Context& context, size_t trainee, Span<const double> now, Span<Gradient> gradients) {
+  if (custom_objective) return custom_objective(trainee, now, gradients);
+  Trainee& own = trainees[trainee];
+  compute_gradients(context, own.objective, own.info, now, round_random(own.model).fork(kObjectiveDraws),
+                    gradients.data());
+}
+
+void Cohort::count_round(size_t trainee) {
+  Trainee& own = trainees[trainee];
+  ++own.model.rounds;
+  const auto* ranking = std::get_if<LambdaRank>(&own.objective);
+  own.model.position_bias = ranking != nullptr ? ranking->biases : std::vector<PositionBias>();
+}
+
+}  // namespace histboost

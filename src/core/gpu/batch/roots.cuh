@@ -1,0 +1,89 @@
+#pragma once
+
+// The kernels that take a wave's trees as far as their roots.
+
+#include "core/gpu/batch/features.cuh"
+
+namespace histboost::gpu::batch {
+
+// A block for each tree.
+__global__ void __launch_bounds__(kThreads) start_trees(Wave wave) {
+  await_previous_kernel();
+  if (blockIdx.x == 0 && threadIdx.x < kMostDepth) wave.tally->levels[threadIdx.x] = {};
+  if (blockIdx.x == 0 && threadIdx.x == 0) wave.tally->passing = wave.kept_room;
+
+  const ModelView& model = wave.models[(wave.first_tree + blockIdx.x) / wave.trees_a_round];
+  const uint32_t index = (wave.first_tree + blockIdx.x) % wave.trees_a_round;
+  const Random random = model.random.fork(model.first_round + wave.round).fork(index);
+  if (threadIdx.x == 0) {
+    const Gradient* gradients = model.gradients + size_t{index / wave.trees_an_output} * wave.rows;
+    wave.states[blockIdx.x] = {&model, gradients, random, {}, {}, FixedPoint({}, 0), {}, 0, -1};
+  }
+  const FeatureMask all{nullptr, model.table.matrix.all_columns};
+  const FeatureMask own = draw_mask(model, FeatureDraw::for_tree(model.params, random), all, wave.mask(blockIdx.x, 0));
+  for (int depth = 0; depth < model.params.max_depth; ++depth) {
+    draw_mask(model, FeatureDraw::for_level(model.params, random, depth), own, wave.mask(blockIdx.x, depth + 1));
+  }
+}
+
+// Each row of the grid takes a tree. One whose gradients are not finite is left with no rows.
+__global__ void __launch_bounds__(kThreads) draw_rows(Wave wave) {
+  await_previous_kernel();
+  TreeState& tree = wave.states[blockIdx.y];
+  const TreeScalars& params = tree.model->params;
+  const RowSample sample(tree.random, params.subsample, tree.model->has_idle_rows);
+  draw_block(tree.gradients, wave.rows, 1, 0, wave.rows, sample, wave.list(blockIdx.y, 0), &tree.sample);
+  if (!is_last_block(&tree.arrived, gridDim.x) || threadIdx.x != 0) return;
+  if (!tree.sample.max_gradient.is_finite()) {
+    wave.tally->max_gradient = tree.sample.max_gradient;
+    tree.sample = {};
+  }
+  tree.format = FixedPoint(tree.sample.max_gradient, params.leaf_hessian());
+}
+
+__device__ inline void make_root(const Wave& wave, uint32_t number) {
+  TreeState& tree = wave.states[number];
+  const ModelView& model = *tree.model;
+  const NodeRules rules(model.params, model.monotone, tree.format);
+  const GradientSum total = to_sums(tree.rounding.total);
+  const auto root = static_cast<int32_t>(atomicAdd(&wave.pool(model).nodes, 1U));
+  tree.rules = rules;
+  tree.root = root;
+  if (model.roots != nullptr) {
+    model.roots[wave.round * wave.trees_a_round + (wave.first_tree + number) % wave.trees_a_round] = root;
+  }
+  wave.start_node(root, rules, total, {}, 0, -1);
+  if (rules.can_split(0, {&total, 1})) wave.list_search(root, number, 0, {0, tree.sample.rows, 0});
+}
+
+// Finds out how the rows round, and then either refines the tree's format or makes its root. It is launched once for
+// each plane that a format can have. The rounded gradients are not kept: histograms round them as they read them.
+__global__ void __launch_bounds__(kThreads) round_rows(Wave wave) {
+  await_previous_kernel();
+  TreeState& tree = wave.states[blockIdx.y];
+  if (tree.root >= 0) return;
+  const FixedPoint format = tree.format;
+  const Span<const uint32_t> rows(wave.list(blockIdx.y, 0), tree.sample.rows);
+  const Gradient* gradients = tree.gradients;
+  RoundingStats stats;
+#pragma unroll 4
+  for (uint32_t i = blockIdx.x * kThreads + threadIdx.x; i < rows.size(); i += gridDim.x * kThreads) {
+    stats = stats + format.round(gradients[rows[i]]);
+  }
+  stats = block_reduce<kThreads>(stats);
+  if (threadIdx.x == 0) {
+    RoundingStats& all = tree.rounding;
+    atomic_add(&all.total.g, stats.total.g);
+    atomic_add(&all.total.h, stats.total.h);
+    atomic_add(&all.votes.g, stats.votes.g);
+    atomic_add(&all.votes.h, stats.votes.h);
+    atomic_add(&all.magnitude, stats.magnitude);
+    atomic_add(&all.rows, stats.rows);
+    atomic_add(&all.lost, stats.lost);
+  }
+  if (!is_last_block(&tree.arrived, gridDim.x) || threadIdx.x != 0) return;
+  if (!tree.format.refine({&tree.rounding, 1})) return make_root(wave, blockIdx.y);
+  tree.rounding = {};
+}
+
+}  // namespace histboost::gpu::batch

@@ -1,0 +1,182 @@
+#pragma once
+
+// What a batch's kernels share. A *wave* is as many of a round's trees as the scratch has room for, which is usually
+// all of them. It takes the same launches however many trees it has:
+//
+//   start_trees     draws each tree's features
+//   draw_rows       draws its rows, and measures their gradients
+//   round_rows      settles its fixed-point format, and makes its root
+//   search_nodes    builds and searches a level's histograms, and makes the children   ┐ for each
+//   divide_rows     divides the rows of the nodes that were split                      ┘ level
+//   add_trees       adds the trees to the margins
+//
+// The host does not know what the trees are like. So each of the two kernels for a level lists the tasks of the other,
+// and a fixed number of blocks take the tasks in turn. Whichever block finishes a node's last task takes its next step.
+
+#include "core/gpu/batch/table.cuh"
+#include "core/gpu/partition/draw_rows.cuh"
+#include "core/tree/node_rules.h"
+
+namespace histboost::gpu::batch {
+
+constexpr int kThreads = kCompactThreads;
+constexpr int kMostDepth = 32;
+
+// A model, during one call.
+struct ModelView {
+  TableView table;
+  TreeScalars params;
+  Span<const int32_t> monotone;
+  Span<const double> feature_weights;
+  Span<const uint32_t> set_ends;  // of each interaction constraint, among the `set_members`
+  const int32_t* set_members;
+  Random random;
+  size_t first_round;
+  bool has_idle_rows;
+  int32_t* roots;  // by round and tree; null unless its trees are kept
+
+  Gradient* gradients;
+  int32_t* leaves;      // in place of the margins, if the batch is assisted
+  double* margins;      // a ring, with a slot for each of the last rounds
+  uint32_t first_slot;  // of the margins before the call's first round
+};
+
+// A tree that is growing.
+struct TreeState {
+  const ModelView* model;
+  const Gradient* gradients;
+  Random random;
+  SampleStats sample;
+  RoundingStats rounding;
+  FixedPoint format;
+  NodeRules rules;
+  uint32_t arrived;
+  int32_t root;  // negative until the format is settled
+};
+
+struct NodeState {
+  BinnedNode binned;  // whose feature is a place
+  Candidate split;
+  double gain;
+  double cover;
+
+  GradientSum total;
+  Bounds bounds;
+  uint64_t path;
+  int32_t parent;
+  uint32_t arrived;
+  DevicePartition rows;
+};
+
+// A block's work for a node. Searching takes a block for each task and tile.
+struct Task {
+  int32_t node;
+  uint32_t tree;
+  uint32_t chunk;   // of the node's rows
+  uint32_t chunks;  // whose tasks are listed together
+  uint32_t sums;    // if there are several, the number of the histogram in which they meet
+  Segment rows;     // the node's
+};
+
+struct TaskCounts {
+  uint32_t listed;
+  uint32_t claimed;
+};
+
+// Nodes and sets of categories are handed out from two pools each. One is for the trees that are kept, and lasts for a
+// call. The other follows it in the same array, and is used again by each wave.
+struct Pool {
+  uint32_t nodes;
+  uint32_t sets;
+};
+
+struct Tally {
+  Pool kept;
+  Pool passing;
+  MaxGradient max_gradient;  // in the whole call, to tell whether all were finite
+  struct Level {
+    TaskCounts searches;
+    TaskCounts divisions;
+    uint32_t sums;
+  } levels[kMostDepth];
+};
+
+struct Wave {
+  const ModelView* models;
+  uint32_t round;  // of the call
+  uint32_t first_tree;
+  uint32_t trees;
+
+  uint32_t trees_a_round;  // of one model
+  uint32_t trees_an_output;
+  uint32_t rows;
+  size_t cells;    // of one model's margins
+  uint32_t slots;  // in its ring
+
+  TreeState* states;
+  uint32_t* lists;  // two for each tree
+  uint32_t* masks;  // of features: for each tree its own, and then each level's
+  uint32_t mask_words;
+  uint32_t levels;
+
+  Tally* tally;
+  Pool kept_room;
+  NodeState* nodes;
+  uint32_t* sets;
+  uint32_t set_words;
+
+  Task* searches;
+  Task* divisions;
+  uint32_t tiles;       // the most that a table has
+  uint32_t chunk_rows;  // the most for one block to search
+  Candidate* results;   // by a node's first task, and then by tile
+  uint32_t* result_sets;
+  int64_t* sums;           // wide counters, which are left at zero: a tile's for each block, and then those of tasks
+  uint32_t* sums_arrived;  // for each of the second kind
+  SortedCategory* keys;    // room for each block to sort the most categories
+  uint32_t most_categories;
+
+  __device__ uint32_t* list(uint32_t tree, uint32_t which) const { return lists + (size_t{2} * tree + which) * rows; }
+  __device__ uint32_t* mask(uint32_t tree, uint32_t layer) const {
+    return masks + (size_t{tree} * (levels + 1) + layer) * mask_words;
+  }
+  __device__ double* margins(const ModelView& model, uint32_t rounds_done) const {
+    return model.margins + (model.first_slot + rounds_done) % slots * cells;
+  }
+  __device__ Pool& pool(const ModelView& model) const { return model.roots != nullptr ? tally->kept : tally->passing; }
+
+  // The rest are for one thread.
+
+  __device__ void start_node(int32_t id, const NodeRules& rules, GradientSum total, Bounds bounds, uint64_t path,
+                             int32_t parent) const {
+    nodes[id] = {
+        {{}, -1, -1, rules.value(total, bounds)}, {}, 0, rules.cover(total), total, bounds, path, parent, 0, {}};
+  }
+
+  __device__ void list_search(int32_t node, uint32_t tree, uint32_t depth, Segment own_rows) const {
+    const auto chunks = static_cast<uint32_t>(divide_up(own_rows.size(), chunk_rows));
+    Tally::Level& level = tally->levels[depth];
+    list_tasks(searches, level.searches,
+               {node, tree, 0, chunks, chunks > 1 ? atomicAdd(&level.sums, 1U) : 0, own_rows});
+  }
+
+  __device__ static void list_tasks(Task* tasks, TaskCounts& counts, Task task) {
+    Task* own = tasks + atomicAdd(&counts.listed, task.chunks);
+    for (; task.chunk < task.chunks; ++task.chunk) own[task.chunk] = task;
+  }
+};
+
+// Has the blocks of a grid share out the numbers below `count`, each taking another when it is free.
+template <class Visit>
+__device__ void for_each_claimed(uint32_t count, uint32_t* claimed, const Visit& visit) {
+  __shared__ uint32_t next;
+  for (uint32_t item = blockIdx.x; item < count; item = next) {
+    visit(item);
+    if (count <= gridDim.x) return;
+    __syncthreads();
+    if (threadIdx.x == 0) next = gridDim.x + atomicAdd(claimed, 1U);
+    __syncthreads();
+  }
+}
+
+}  // namespace histboost::gpu::batch

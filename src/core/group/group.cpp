@@ -1,0 +1,58 @@
+#include "core/group/group.h"
+
+namespace histboost {
+
+Group::Group(const Resources& resources, Training training, std::vector<Model> own_models) : context_(resources) {
+  const std::vector<Fold> folds = training.folds;
+  if (!own_models.empty() && own_models.size() != folds.size()) fail("Each fold must have a model.");
+  const bool has_own_columns = !own_models.empty() || training.model.params.flag("target_statistics");
+  if (!has_own_columns || folds.empty()) cohorts_.emplace_back(context_, std::exchange(training, {}));
+  for (size_t fold = 0; has_own_columns && fold < folds.size(); ++fold) {
+    Training own = training;
+    if (!own_models.empty()) own.model = std::move(own_models[fold]);
+    own.folds = {folds[fold]};
+    own.kept_models = fold < training.kept_models ? (training.kept_models - fold - 1) / folds.size() + 1 : 0;
+    cohorts_.emplace_back(context_, std::move(own));
+  }
+  runner_ = make_batch_runner(context_, cohorts_);
+  if (!runner_) runner_ = make_assisted_runner(context_, cohorts_);
+  if (!runner_) runner_ = make_booster_runner(context_, cohorts_);
+}
+
+void Group::set_params(size_t i, Params params) {
+  cohorts_[cohorts_.cohort_of(i)].set_params(cohorts_.place_of(i), std::move(params));
+}
+
+// If new parameters are beyond a batch, its margins come back to the cohorts, and boosters go on from there.
+Runner& Group::runner() {
+  if (runner_->most_rounds(Scoring::last) > 0) return *runner_;
+  for (size_t set = 0; set < cohorts_.front().sets.size(); ++set) {
+    for (size_t i = 0; i < size(); ++i) margins(set, i);
+  }
+  runner_.reset();
+  runner_ = make_booster_runner(context_, cohorts_);
+  return *runner_;
+}
+
+std::vector<double> Group::update(size_t rounds, Scoring scoring) {
+  const size_t most = runner().most_rounds(scoring);
+  std::vector<double> scores;
+  for (size_t done = 0, step = 0; done < rounds; done += step) {
+    context_.checkpoint();
+    step = smaller(rounds - done, most);
+    std::vector<Turn> turns;
+    for (size_t i = 0; i < size(); ++i) turns.push_back({i, step});
+    const TurnScores by_model = runner_->run(turns, scoring);
+    const size_t scored = scoring == Scoring::last ? 1 : step;
+    if (scoring == Scoring::last) scores.clear();
+    for (size_t round = 0; round < scored; ++round) {
+      for (const std::vector<double>& own : by_model) {
+        const size_t count = own.size() / scored;
+        scores.insert(scores.end(), own.data() + round * count, own.data() + (round + 1) * count);
+      }
+    }
+  }
+  return scores;
+}
+
+}  // namespace histboost

@@ -1,0 +1,51 @@
+#pragma once
+
+// A group of models that learn from one table: the folds of a cross-validation, the models of a bag, or the folds of
+// many settings. Training one model is a group of one:
+//
+//   Group group(resources, {Model{params, schema}, {train, test}, {1}});
+//   for (int round = 0; round < 100; ++round) {
+//     std::vector<double> scores = group.update();
+//   }
+//   const Model& model = group.model();
+//
+// The plain features are binned once. Models with the same derived features, or with none, make a Cohort, and share
+// their bins:
+//
+//   table ── plain bins ──┬─ cohort: its derived columns ──┬─ model 0: its rows and parameters
+//                         │                                └─ model 2
+//                         └─ cohort ...
+//
+// No model waits for another, so the group is free to choose a Runner for them. Its choice changes no bit of them.
+
+#include "core/group/runner.h"
+
+namespace histboost {
+
+class Group {
+ public:
+  // The models are each setting's folds in turn. `own_models` is empty, or has an untrained model for each fold, in
+  // place of the training's. The group borrows all that the datasets and folds do.
+  Group(const Resources& resources, Training training, std::vector<Model> own_models = {});
+
+  size_t size() const { return cohorts_.models(); }
+  const Model& model(size_t i = 0) const { return cohorts_[cohorts_.cohort_of(i)].model(cohorts_.place_of(i)); }
+  const RowInfo& info(size_t set) const { return cohorts_.front().info(set); }
+  Span<const double> margins(size_t set, size_t i = 0) { return runner_->margins(set, i); }
+  // Only those parameters may differ that are declared to change each round.
+  void set_params(size_t i, Params params);
+
+  // Adds rounds to every model. Returns the scores of the last round, or of each: by round, then by model, then by each
+  // watched dataset or part of a fold, and then by metric.
+  std::vector<double> update(size_t rounds = 1, Scoring scoring = Scoring::last);
+
+  // For models that are not to keep in step.
+  Runner& runner();
+
+ private:
+  Context context_;
+  Cohorts cohorts_;
+  std::unique_ptr<Runner> runner_;
+};
+
+}  // namespace histboost
