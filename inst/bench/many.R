@@ -12,7 +12,8 @@ threads <- as.integer(given(2, parallel::detectCores()))
 
 job <- function(rows, columns, nrounds, ..., folds = 1, factors = NULL, grid = NULL) {
   params <- modifyList(list(objective = "reg:squarederror", max_depth = 6, learning_rate = 0.1), list(...))
-  mget(c("rows", "columns", "nrounds", "folds", "factors", "grid", "params"))
+  list(rows = rows, columns = columns, nrounds = nrounds, folds = folds, factors = factors, grid = grid,
+       params = params)
 }
 jobs <- list(
   folds_small = job(5e3, 20, 500, learning_rate = 0.03, folds = 10),
