@@ -16,8 +16,9 @@ choose_features <- function(data, folds, params, recipe) {
   if (min(lengths(lapply(folds, `[[`, "train"))) == 0) return(vector("list", length(folds)))
 
   first_scouts <- fit_rounds(sample, folds, params, recipe$scout_rounds)
+  facts_of <- column_facts(sample$state)
   propose <- function(fold, scout) {
-    candidates <- propose_features(sample$state, scout, recipe$outputs, recipe$features)
+    candidates <- propose_features(facts_of, scout, recipe$outputs, recipe$features)
     c(fold, list(derived = Filter(function(feature) is_allowed(feature$inputs, constraints), candidates)))
   }
   folds <- Map(propose, folds, first_scouts)
@@ -82,19 +83,37 @@ gains_by <- function(groups, gains, count) {
   signif(totals[match(seq_len(count), as.integer(rownames(totals)))], 9) # so that no rounding decides an order
 }
 
-propose_features <- function(matrix, scout, outputs, wanted) {
+# Returns a function that lists what is known of some columns. Each column is read once, whichever folds ask for it.
+column_facts <- function(dataset) {
+  known <- vector("list", dataset$schema$width)
+  learn <- function(values, column) {
+    kind <- dataset$schema$kinds[[column]]
+    distinct <- data.table::uniqueN(values, na.rm = TRUE)
+    # A statistic looks its inputs up, so it takes only columns that can have no value between those of training.
+    is_flag <- is.logical(dataset$table$cells[[column]])
+    is_discrete <- is_categorical(kind) || is_flag || kind == "ordered" && distinct <= 32
+    ranks <- data.table::frank(utils::head(values, 2000), na.last = "keep")
+    list(
+      is_number = !is_categorical(kind) && distinct > 2, has_levels = is_discrete && distinct > 1,
+      spread = spread_of(values), ranks = replace(ranks, is.na(ranks), (sum(!is.na(ranks)) + 1) / 2)
+    )
+  }
+  function(columns) {
+    new <- columns[lengths(known[columns]) == 0]
+    known[new] <<- Map(learn, column_values(dataset, new), new)
+    known[columns]
+  }
+}
+
+propose_features <- function(facts_of, scout, outputs, wanted) {
   usage <- column_usage(scout, most = 100)
   if (length(usage$columns) < 2) return(list())
-  values <- column_values(matrix, usage$columns)
-  distinct <- vapply(values, function(x) length(unique(x[!is.na(x)])), 0)
-  kinds <- matrix$schema$kinds[usage$columns]
-  is_number <- !is_categorical(kinds) & distinct > 2
-  # A statistic looks its inputs up, so it takes only columns that can have no value between those of training.
-  is_flag <- vapply(matrix$table$cells[usage$columns], is.logical, NA, USE.NAMES = FALSE)
-  has_levels <- (is_categorical(kinds) | is_flag | kinds == "ordered" & distinct <= 32) & distinct > 1
+  facts <- facts_of(usage$columns)
+  is_number <- vapply(facts, `[[`, NA, "is_number")
+  has_levels <- vapply(facts, `[[`, NA, "has_levels")
+  spreads <- vapply(facts, `[[`, 0, "spread")
 
-  pairs_among <- function(is_chosen, count) utils::head(Filter(function(pair) all(is_chosen[pair]), usage$pairs), count)
-  spreads <- vapply(values, spread_of, 0)
+  pairs_among <- function(is_chosen, count) best_pairs(usage$together * outer(is_chosen, is_chosen), count)
   compare <- function(pair) list(new_derived("sum", pair, values = c(1, -1)), new_derived("ratio", pair))
   combine <- function(pair) {
     slanted <- function(sign) new_derived("sum", pair, values = c(1, sign) / spreads[pair])
@@ -109,15 +128,15 @@ propose_features <- function(matrix, scout, outputs, wanted) {
   )
   candidates <- c(
     lapply(pairs_among(is_number, ceiling(0.6 * wanted)), combine),
-    lapply(correlated_pairs(values, which(is_number), usage$gains, wanted), compare),
+    lapply(correlated_pairs(facts, which(is_number), usage$gains, wanted), compare),
     lapply(level_sets, encode)
   )
   renumber <- function(feature) replace(feature, "inputs", list(usage$columns[feature$inputs]))
   lapply(unique(unlist(candidates, recursive = FALSE)), renumber)
 }
 
-# The `most` useful `columns` of a model, with their `gains`, and the `pairs` of them that its trees split one below the
-# other, the best first. Pairs count by place among those columns.
+# The `most` useful `columns` of a model, with their `gains`. `together` has what each pair of them gains where trees
+# split one below the other, by their places among those columns.
 column_usage <- function(state, most) {
   forest <- state$forest
   splits <- which(forest$left >= 0L)
@@ -132,13 +151,13 @@ column_usage <- function(state, most) {
   cell <- data.table::fcoalesce((pmax(below, above) - 1L) * length(columns) + pmin(below, above), 0L)
   together <- matrix(gains_by(cell, forest$gain[splits] * rep(c(1, 0.5), each = length(splits)), length(columns)^2),
                      length(columns))
-  list(columns = columns, gains = gains[columns], pairs = best_pairs(together))
+  list(columns = columns, gains = gains[columns], together = together)
 }
 
-# The places of the positive scores above a matrix's diagonal, the highest first.
-best_pairs <- function(scores) {
+# The places of up to `count` positive scores above a matrix's diagonal, the highest first.
+best_pairs <- function(scores, count) {
   cells <- which(upper.tri(scores) & scores > 0)
-  places <- arrayInd(cells[order(-scores[cells])], dim(scores))
+  places <- arrayInd(utils::head(cells[order(-scores[cells])], count), dim(scores))
   unname(split(places, row(places)))
 }
 
@@ -149,15 +168,12 @@ best_triples <- function(places, gains, count) {
 }
 
 # Two columns that nearly agree look the same to a tree, which then cannot see the little that tells them apart.
-correlated_pairs <- function(values, places, gains, count) {
+correlated_pairs <- function(facts, places, gains, count) {
   if (length(places) < 2) return(list())
-  ranks <- vapply(values[places], function(x) {
-    ranks <- data.table::frank(utils::head(x, 2000), na.last = "keep")
-    replace(ranks, is.na(ranks), (sum(!is.na(ranks)) + 1) / 2)
-  }, numeric(min(length(values[[1]]), 2000)))
+  ranks <- do.call(cbind, lapply(facts[places], `[[`, "ranks"))
   likeness <- round(abs(suppressWarnings(stats::cor(ranks))), 9) # a column may be constant in those rows
   scores <- (likeness > 0.5 & likeness < 1) * sqrt(outer(gains[places], gains[places], "+")) / (1.02 - likeness)
-  lapply(utils::head(best_pairs(scores), count), function(pair) places[pair])
+  lapply(best_pairs(scores, count), function(pair) places[pair])
 }
 
 spread_of <- function(x) {

@@ -169,7 +169,8 @@ report_follower <- function(model) {
 }
 
 join_forests <- function(forests, weights) {
-  forest <- do.call(Map, c(list(c), forests))
+  filled <- Filter(function(forest) length(forest$size) > 0, forests)
+  forest <- if (length(filled) == 1) filled[[1]] else do.call(Map, c(list(c), forests))
   if (length(weights) > 0) forest$weight <- weights
   forest
 }

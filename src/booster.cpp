@@ -99,7 +99,9 @@ Rcpp::List report_models(Run& run, bool with_weights) {
     if (model.is_linear()) {
       report["coefficients"] = glue::write_matrix(model.coefficients, model.schema.size() + 1, model.outputs());
     } else {
-      report["trees"] = glue::write_forest(model.forest.size() > 0 ? model.forest.slice(new_trees) : model.forest);
+      const bool is_all_new = run.reported_trees == 0 || model.forest.size() == 0;
+      report["trees"] =
+          is_all_new ? glue::write_forest(model.forest) : glue::write_forest(model.forest.slice(new_trees));
     }
     reports[fold] = report;
   }

@@ -31,7 +31,7 @@ with_changed <- function(name, change) {
 with_normal <- function(...) with_changed("efforts", function(efforts) modifyList(efforts, list(normal = list(...))))
 without_kinds <- function(kinds) {
   with_changed("propose_features", function(propose) {
-    function(matrix, ...) Filter(function(feature) !feature$kind %in% kinds, propose(matrix, ...))
+    function(...) Filter(function(feature) !feature$kind %in% kinds, propose(...))
   })
 }
 

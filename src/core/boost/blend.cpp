@@ -28,41 +28,65 @@ Tree empty_tree(size_t output) {
   return tree;
 }
 
+// For each of a part's derived features that its trees use, its number in the blend. They join `all` in order of use.
+std::vector<int32_t> renumber_derived(std::vector<DerivedFeature>& all, const BlendPart& part, size_t width) {
+  const Forest::Arrays& at = part.model.forest.arrays();
+  std::vector<int32_t> numbers(part.model.schema.derived.size(), -1);
+  for (size_t node = 0, end = part.model.forest.first_node(part.rounds * part.model.outputs()); node < end; ++node) {
+    const size_t own = at.feature[node] - width;
+    if (at.left[node] < 0 || own >= numbers.size() || numbers[own] >= 0) continue;
+    numbers[own] = static_cast<int32_t>(width + place_among(all, part, own));
+  }
+  return numbers;
+}
+
+struct PartTree {
+  size_t part;
+  size_t tree;
+};
+
 }  // namespace
 
 Blend blend_forests(Span<const BlendPart> parts, size_t width, size_t outputs) {
   Blend blend;
-  std::vector<std::multimap<double, Tree>> by_output(outputs);  // by how far through its part each tree is
+  std::vector<std::vector<int32_t>> numbers;
+  std::vector<std::multimap<double, PartTree>> by_output(outputs);  // by how far through its part each tree is
+  size_t nodes = 0;
   for (const BlendPart& part : parts) {
+    const Forest& forest = part.model.forest;
     const size_t per_round = part.model.outputs();
-    if (part.rounds * per_round > part.model.forest.size() || part.first_output + per_round > outputs) {
+    if (part.rounds * per_round > forest.size() || part.first_output + per_round > outputs) {
       fail("A part of a blend lacks trees.");
     }
-    std::map<size_t, size_t> places;
     for (size_t t = 0; t < part.rounds * per_round; ++t) {
-      Tree tree = part.model.forest[t];
-      tree.output += static_cast<int32_t>(part.first_output);
-      for (double& value : tree.values) value *= part.weight;
-      for (Node& node : tree.nodes) {
-        if (node.is_leaf() || static_cast<size_t>(node.feature) < width) continue;
-        const auto [place, is_new] = places.try_emplace(node.feature);
-        if (is_new) place->second = width + place_among(blend.derived, part, node.feature - width);
-        node.feature = static_cast<int32_t>(place->second);
-      }
       const size_t round = t / per_round;
-      auto& trees = by_output[tree.output];
-      trees.emplace((static_cast<double>(round) + 0.5) / static_cast<double>(part.rounds), std::move(tree));
+      auto& trees = by_output[part.first_output + t % per_round];
+      trees.emplace((static_cast<double>(round) + 0.5) / static_cast<double>(part.rounds), PartTree{numbers.size(), t});
       blend.rounds = std::max(blend.rounds, trees.size());
     }
+    numbers.push_back(renumber_derived(blend.derived, part, width));
+    nodes += forest.first_node(part.rounds * per_round);
   }
 
   blend.forest = Forest(width + blend.derived.size(), outputs);
+  blend.forest.reserve(nodes + blend.rounds * outputs);
+  const auto take = [&](PartTree from) {
+    const BlendPart& part = parts[from.part];
+    Tree tree = part.model.forest[from.tree];
+    tree.output += static_cast<int32_t>(part.first_output);
+    for (double& value : tree.values) value *= part.weight;
+    for (Node& node : tree.nodes) {
+      const auto feature = static_cast<size_t>(node.feature);
+      if (!node.is_leaf() && feature >= width) node.feature = numbers[from.part].at(feature - width);
+    }
+    return tree;
+  };
   std::vector<size_t> taken(outputs);
   for (size_t round = 0; round < blend.rounds; ++round) {
     for (size_t k = 0; k < outputs; ++k) {
       auto& trees = by_output[k];
       const bool is_due = taken[k] * blend.rounds < (round + 1) * (taken[k] + trees.size());
-      blend.forest.append(is_due ? trees.extract(trees.begin()).mapped() : empty_tree(k));
+      blend.forest.append(is_due ? take(trees.extract(trees.begin()).mapped()) : empty_tree(k));
       taken[k] += is_due ? 1 : 0;
     }
   }

@@ -61,7 +61,7 @@ void copy_feature(const Window& window, size_t feature, double* out) {
 const Batch& DerivedBlock::fill(Context& context, const Window& window, bool looks_up, bool with_plain) {
   const size_t rows = window.rows();
   const size_t width = schema_.size_with_derived();
-  cells_.resize(rows * width);
+  if (cells_.size() < rows * width) cells_ = Buffer<double>(rows * width);
   std::vector<DenseColumn> columns;
   batch_.features.clear();
   for (size_t f = 0; f < width; ++f) {

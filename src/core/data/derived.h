@@ -2,6 +2,7 @@
 
 // Batches with a schema's derived features added as further columns.
 
+#include "core/base/buffer.h"
 #include "core/data/batch.h"
 #include "core/data/cuts.h"
 
@@ -45,7 +46,7 @@ class DerivedBlock {
 
  private:
   const Schema& schema_;
-  std::vector<double> cells_;
+  Buffer<double> cells_;  // of which only the wanted columns are ever touched
   Batch batch_;
 };
 

@@ -128,6 +128,15 @@ __device__ inline void await_previous_kernel() {
 #endif
 }
 
+// Tells the compiler that a pointer is to the device's own memory, and so lets it use quicker instructions.
+template <class T>
+__device__ T* in_device_memory(T* pointer) {
+#ifdef __CUDA_ARCH__
+  __builtin_assume(__isGlobal(pointer));
+#endif
+  return pointer;
+}
+
 // In both toolkits, the functions in `algorithms` are as Stream describes them. Those outside it are collectives, which
 // every thread of the warp or block must call, and may call again at once:
 //

@@ -100,8 +100,19 @@ void Forest::for_each(size_t first, size_t end, const std::function<void(Tree&)>
 
 Forest Forest::slice(Span<const int32_t> trees) const {
   Forest part(features_, outputs_);
-  for (const int32_t index : trees) part.append((*this)[index]);
+  Tree tree;
+  for (const int32_t index : trees) {
+    read(index, tree);
+    part.append(tree);
+  }
   return part;
+}
+
+void Forest::reserve(size_t nodes) {
+  const auto reserve_each = [nodes](auto&... arrays) { (arrays.edit().reserve(nodes), ...); };
+  Arrays& at = arrays_;
+  reserve_each(at.left, at.right, at.feature, at.missing_left, at.threshold, at.value, at.gain, at.cover,
+               at.category_count);
 }
 
 void Forest::append(const Tree& tree) {
@@ -114,17 +125,23 @@ void Forest::append(const Tree& tree) {
   };
   extend(at.value, tree.values);
   at.categories.edit().resize(starts_.back().category);
-  for (const Node& node : tree.nodes) {
-    at.left.edit().push_back(node.left);
-    at.right.edit().push_back(node.right);
-    at.feature.edit().push_back(node.feature);
-    at.missing_left.edit().push_back(node.missing_left);
-    at.threshold.edit().push_back(node.threshold);
-    at.gain.edit().push_back(node.gain);
-    at.cover.edit().push_back(node.cover);
-    at.category_count.edit().push_back(node.categorical ? static_cast<int32_t>(node.categories.size()) : -1);
+  const auto extend_with = [&](auto& array, const auto& field) {
+    auto& values = array.edit();
+    values.resize(values.size() + tree.nodes.size());
+    std::transform(tree.nodes.begin(), tree.nodes.end(), values.end() - static_cast<ptrdiff_t>(tree.nodes.size()),
+                   field);
+  };
+  extend_with(at.left, std::mem_fn(&Node::left));
+  extend_with(at.right, std::mem_fn(&Node::right));
+  extend_with(at.feature, std::mem_fn(&Node::feature));
+  extend_with(at.missing_left, std::mem_fn(&Node::missing_left));
+  extend_with(at.threshold, std::mem_fn(&Node::threshold));
+  extend_with(at.gain, std::mem_fn(&Node::gain));
+  extend_with(at.cover, std::mem_fn(&Node::cover));
+  extend_with(at.category_count, [&](const Node& node) {
     if (node.categorical) extend(at.categories, node.categories);
-  }
+    return node.categorical ? static_cast<int32_t>(node.categories.size()) : -1;
+  });
   starts_.push_back({at.left.size(), at.categories.size()});
 }
 

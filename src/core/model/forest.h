@@ -59,6 +59,7 @@ class Forest {
   void for_each(size_t first, size_t end, const std::function<void(Tree&)>& visit) const;
   Forest slice(Span<const int32_t> trees) const;
 
+  void reserve(size_t nodes);
   void append(const Tree& tree);
   void set_weight(size_t index, double weight) { arrays_.weight.edit()[index] = weight; }
 

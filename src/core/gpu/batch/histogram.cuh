@@ -25,7 +25,7 @@ struct LaneBins {
   __device__ FixedPair units(uint32_t bin) const {
     const uint32_t at = 2 * bin * lanes + lane;
     const FixedPair counted{tile_counts()[at], tile_counts()[at + lanes]};
-    return spilled == nullptr ? counted : counted + FixedPair{spilled[at], spilled[at + lanes]};
+    return spilled == nullptr ? counted : counted + FixedPair{in_device_memory(spilled)[at], spilled[at + lanes]};
   }
   __device__ GradientSum operator[](uint32_t bin) const { return to_sums(units(bin)); }
 };
@@ -130,13 +130,21 @@ struct TileHistogram {
 #pragma unroll 8
     for (uint32_t i = threadIdx.x; least > 1 && i < self.size(); i += kThreads) most |= abs(counts[i]);
     const uint32_t lane = threadIdx.x % self.copy_lanes();
-    int64_t* sums = (self.searched >> lane & 1) != 0 ? self.wide + lane - threadIdx.x % self.tile.lanes() : nullptr;
-    if (most >= least && sums != nullptr) has_any = true;
-#pragma unroll 8
-    for (uint32_t i = threadIdx.x; most >= least && i < self.size(); i += kThreads) {
-      const int32_t count = abs(counts[i]) >= least ? counts[i] : 0;
-      counts[i] -= count;
-      if (count != 0 && sums != nullptr) atomic_add(&sums[i], FixedPoint::worth(count, plane));
+    const bool is_searched = (self.searched >> lane & 1) != 0;
+    int64_t* sums = in_device_memory(self.wide) + lane - threadIdx.x % self.tile.lanes();
+    if (most >= least && is_searched) has_any = true;
+    constexpr uint32_t kTogether = 8;
+    for (uint32_t first = threadIdx.x; most >= least && first < self.size(); first += kTogether * kThreads) {
+      int32_t own[kTogether];
+#pragma unroll
+      for (uint32_t k = 0; k < kTogether; ++k)
+        own[k] = first + k * kThreads < self.size() ? counts[first + k * kThreads] : 0;
+#pragma unroll
+      for (uint32_t k = 0; k < kTogether; ++k) {
+        if (abs(own[k]) >= least) counts[first + k * kThreads] = 0;
+        if (abs(own[k]) >= least && is_searched)
+          atomic_add(&sums[first + k * kThreads], FixedPoint::worth(own[k], plane));
+      }
     }
     __syncthreads();
     const bool result = has_any;
@@ -149,12 +157,18 @@ struct TileHistogram {
     __syncthreads();
     const uint32_t width = copy_lanes();
     const uint32_t copies = kTileColumns / width;
+    const uint32_t shift = 3 + tile.row_shift();
+#pragma unroll 4
     for (uint32_t i = threadIdx.x; i < size() / copies; i += kThreads) {
-      int32_t* first = tile_counts() + i / width * kTileColumns + i % width;
-      for (uint32_t copy = 1; copy < copies; ++copy) {
-        *first += first[copy * width];
-        first[copy * width] = 0;
+      // Neighbouring rows of counters begin with different copies, which keeps a warp's threads in different banks.
+      int32_t* row = tile_counts() + (i >> shift) * kTileColumns;
+      int32_t sum = 0;
+      for (uint32_t copy = 0; copy < copies; ++copy) {
+        int32_t& counter = row[(i + copy * width) % kTileColumns];
+        sum += counter;
+        counter = 0;
       }
+      row[i & (width - 1)] = sum;
     }
   }
 };

@@ -7,14 +7,14 @@
 
 namespace histboost::gpu::batch {
 
-// For one thread, once each tile has left its result. If the best gains enough, the node gets its children.
+// For one thread, once each piece has left its result. If the best gains enough, the node gets its children.
 __device__ inline void split_node(const Wave& wave, Task task, uint32_t depth, size_t first_result) {
   const TreeState& tree = wave.states[task.tree];
   const ModelView& model = *tree.model;
   NodeState& node = wave.nodes[task.node];
   size_t winner = first_result;
   Candidate best = wave.results[winner];
-  for (size_t i = first_result + 1; i < first_result + model.table.tiles.size(); ++i) {
+  for (size_t i = first_result + 1; i < first_result + model.table.tiles.size() * wave.pieces(depth); ++i) {
     if (wave.results[i].beats(best)) best = wave.results[winner = i];
   }
   const GradientSum total = node.total;
@@ -50,12 +50,13 @@ __device__ inline void split_node(const Wave& wave, Task task, uint32_t depth, s
   Wave::list_tasks(wave.divisions, wave.tally->levels[depth].divisions, task);
 }
 
-// Adds a task's rows to the histogram of one tile, and searches that if no other block has rows left to add. Returns
+// Adds a task's rows to the histogram of one piece, and searches that if no other block has rows left to add. Returns
 // whether it did.
 __device__ inline bool search_tile(const Wave& wave, const Task& task, uint32_t depth, uint32_t number, size_t result) {
   const TreeState& tree = wave.states[task.tree];
   const TableView& table = tree.model->table;
-  const Tile tile = table.tiles[number];
+  const uint32_t pieces = wave.pieces(depth);
+  const Tile tile = table.tiles[number / pieces].piece(number % pieces, pieces);
   const uint32_t lane = threadIdx.x % kTileColumns;
   const int32_t feature = lane < tile.columns ? table.column(tile.first_place + lane).feature : -1;
   const uint32_t searched = searched_lanes(wave, task, depth, tile, feature);
@@ -64,7 +65,7 @@ __device__ inline bool search_tile(const Wave& wave, const Task& task, uint32_t 
     return task.chunk == 0;
   }
 
-  const uint32_t shared_sums = task.sums * wave.tiles + number;
+  const uint32_t shared_sums = task.sums * wave.tiles * pieces + number;
   int64_t* wide = wave.sums + size_t{task.chunks > 1 ? gridDim.x + shared_sums : blockIdx.x} * kTileCounters;
   TileHistogram histogram{tile, searched, wide};
   const auto row_at = [&](uint32_t chunk) {
@@ -89,13 +90,15 @@ constexpr int kSearchBytes = 74 << 10;
 __global__ void __launch_bounds__(kThreads, kSearchBlocks) search_nodes(Wave wave, uint32_t depth) {
   await_previous_kernel();
   TaskCounts& counts = wave.tally->levels[depth].searches;
-  for_each_claimed(counts.listed * wave.tiles, &counts.claimed, [&](uint32_t item) {
-    const Task task = wave.searches[item / wave.tiles];
-    const auto tiles = static_cast<uint32_t>(wave.states[task.tree].model->table.tiles.size());
-    const uint32_t tile = item % wave.tiles;
-    const size_t first_result = size_t{item / wave.tiles - task.chunk} * wave.tiles;
-    if (tile >= tiles || !search_tile(wave, task, depth, tile, first_result + tile)) return;
-    if (!is_last_block(&wave.nodes[task.node].arrived, tiles)) return;
+  const uint32_t pieces = wave.pieces(depth);
+  const uint32_t items = wave.tiles * pieces;  // for each task
+  for_each_claimed(counts.listed * items, &counts.claimed, [&](uint32_t item) {
+    const Task task = wave.searches[item / items];
+    const auto own = static_cast<uint32_t>(wave.states[task.tree].model->table.tiles.size()) * pieces;
+    const uint32_t piece = item % items;
+    const size_t first_result = size_t{item / items - task.chunk} * items;
+    if (piece >= own || !search_tile(wave, task, depth, piece, first_result + piece)) return;
+    if (!is_last_block(&wave.nodes[task.node].arrived, own)) return;
     if (threadIdx.x == 0) split_node(wave, task, depth, first_result);
   });
 }

@@ -19,7 +19,7 @@ struct TableLimits {
 
   // Every leaf has a row.
   size_t most_leaves(int depth) const { return smaller<size_t>(size_t{1} << depth, rows); }
-  size_t most_tasks(int depth) const { return most_leaves(depth - 1) + rows / kSafeRun; }
+  size_t most_tasks(int depth) const { return most_leaves(depth - 1) + rows / 512; }
 
   // What a finished tree may take, and what it takes while it grows.
   size_t tree_bytes(int depth) const { return most_leaves(depth) * (2 * sizeof(NodeState) + 4 * set_words()); }
@@ -37,7 +37,7 @@ class Scratch {
         blocks_(search_blocks(stream)),
         tally_(1),
         sums_(sums_size(stream)),
-        sums_arrived_(kTasksABlock * blocks_ + limits.tiles),
+        sums_arrived_(kItemsABlock * blocks_ + 4 * limits.tiles),
         keys_(size_t{blocks_} * limits.categories) {
     Stream::allow_shared_bytes(search_nodes, kSearchScratchBytes);
     stream.clear(sums_.data(), sums_.size());
@@ -55,6 +55,9 @@ class Scratch {
     wave.mask_words = bit_words(limits_.features);
     wave.set_words = limits_.set_words();
     wave.tiles = limits_.tiles;
+    wave.blocks = blocks_;
+    wave.least_chunk = tunable("HB_CHUNK", kSafeRun);
+    wave.piece_load = tunable("HB_LOAD", 5);
     wave.most_categories = limits_.categories;
     wave.kept_room = {static_cast<uint32_t>(2 * kept_leaves), static_cast<uint32_t>(kept_leaves * wave.set_words)};
     wave.states = states_.reserve(trees);
@@ -64,8 +67,9 @@ class Scratch {
     wave.sets = sets_.reserve(leaves * wave.set_words);
     wave.searches = tasks_.reserve(2 * tasks);
     wave.divisions = wave.searches + tasks;
-    wave.results = results_.reserve(tasks * wave.tiles);
-    wave.result_sets = result_sets_.reserve(tasks * wave.tiles * wave.set_words);
+    const size_t results = tasks * wave.tiles + (4 + kItemsABlock) * blocks_;  // with those of pieces
+    wave.results = results_.reserve(results);
+    wave.result_sets = result_sets_.reserve(results * wave.set_words);
     wave.tally = tally_.data();
     wave.sums = sums_.data();
     wave.sums_arrived = sums_arrived_.data();
@@ -75,20 +79,16 @@ class Scratch {
 
   // Queues a wave whose trees have up to this `depth`.
   void grow(Wave wave, int depth) const {
-    // A node is shared among blocks only if they would otherwise be idle. That also limits the histograms they share.
-    const size_t work = size_t{wave.trees} * wave.rows * wave.tiles;
-    wave.chunk_rows = smaller<size_t>(
-        larger<size_t>(tunable("HB_CHUNK", kSafeRun), divide_up(work, tunable("HB_TASKS", 2) * blocks_)), wave.rows);
     const auto for_trees = [&](size_t rows_a_block) { return dim3(divide_up(wave.rows, rows_a_block), wave.trees); };
     stream_.launch_early(start_trees, {dim3(wave.trees), kThreads}, wave);
     stream_.launch_early(draw_rows, {for_trees(kCompactRows), kThreads}, wave);
     for (int plane = 0; plane < kMaxPlanes; ++plane) {
-      stream_.launch_early(round_rows, {for_trees(larger<size_t>(kSafeRun, wave.chunk_rows / wave.tiles)), kThreads},
+      stream_.launch_early(round_rows, {for_trees(wave.chunk_rows(kMostDepth - 1) / smaller(wave.tiles, 2U)), kThreads},
                            wave);
     }
     for (int level = 0; level < depth; ++level) {
       const size_t tasks = wave.trees * limits_.most_tasks(level + 1);
-      const dim3 searchers(smaller<size_t>(tasks * wave.tiles, blocks_));
+      const dim3 searchers(smaller<size_t>(tasks * wave.tiles * wave.pieces(level), blocks_));
       stream_.launch_early(search_nodes, {searchers, kThreads, kSearchScratchBytes}, wave, uint32_t(level));
       const dim3 dividers(level + 1 < depth ? smaller<size_t>(tasks, 3 * stream_.processors()) : 0);
       stream_.launch_early(divide_rows, {dividers, kThreads}, wave, uint32_t(level));
@@ -101,12 +101,10 @@ class Scratch {
   static size_t tunable(const char* name, size_t usual) { return getenv(name) ? atol(getenv(name)) : usual; }
 
  private:
-  static constexpr size_t kTasksABlock = 4;
-
   static uint32_t search_blocks(const Stream& stream) {
     return stream.processors() * smaller(stream.shared_bytes() / kSearchBytes, kSearchBlocks);
   }
-  static size_t sums_size(const Stream& stream) { return (1 + kTasksABlock) * search_blocks(stream) * kTileCounters; }
+  static size_t sums_size(const Stream& stream) { return (1 + kItemsABlock) * search_blocks(stream) * kTileCounters; }
 
   const Stream& stream_;
   TableLimits limits_;

@@ -22,6 +22,11 @@ struct Tile {
   HB_HD uint32_t row_shift() const {
     return columns > 2 * kThreadBins || is_wide() ? 2 : (columns > kThreadBins ? 1 : 0);
   }
+  // One of some `pieces`, which may have no columns.
+  HB_HD Tile piece(uint32_t number, uint32_t pieces) const {
+    const uint32_t first = smaller(number * kTileColumns / pieces, columns);
+    return {first_place + first, smaller(kTileColumns / pieces, columns - first), slots};
+  }
   // The columns that its counters have room for.
   HB_HD uint32_t lanes() const { return is_wide() ? 1 : kTileColumns; }
 };

@@ -21,6 +21,7 @@ namespace histboost::gpu::batch {
 
 constexpr int kThreads = kCompactThreads;
 constexpr int kMostDepth = 32;
+constexpr uint32_t kItemsABlock = 2;
 
 // A model, during one call.
 struct ModelView {
@@ -68,7 +69,7 @@ struct NodeState {
   DevicePartition rows;
 };
 
-// A block's work for a node. Searching takes a block for each task and tile.
+// A block's work for a node. Searching takes a block for each task and piece of a tile.
 struct Task {
   int32_t node;
   uint32_t tree;
@@ -127,14 +128,26 @@ struct Wave {
 
   Task* searches;
   Task* divisions;
-  uint32_t tiles;       // the most that a table has
-  uint32_t chunk_rows;  // the most for one block to search
-  Candidate* results;   // by a node's first task, and then by tile
+  uint32_t tiles;   // the most that a table has
+  uint32_t blocks;  // that search at once
+  uint32_t least_chunk, piece_load;
+  Candidate* results;  // by a node's first task, and then by piece
   uint32_t* result_sets;
   int64_t* sums;           // wide counters, which are left at zero: a tile's for each block, and then those of tasks
   uint32_t* sums_arrived;  // for each of the second kind
   SortedCategory* keys;    // room for each block to sort the most categories
   uint32_t most_categories;
+
+  // A level with too few nodes to fill the device has each tile cut into two or four pieces, for a block each.
+  HB_HD uint32_t pieces(uint32_t depth) const {
+    const uint64_t whole = uint64_t{trees} * tiles << depth;
+    return 4 * whole * 4 <= piece_load * blocks ? 4 : (2 * whole * 4 <= piece_load * blocks ? 2 : 1);
+  }
+  // The most rows for one block to add up. Blocks share a node only if they would otherwise be idle, which also limits
+  // the histograms that they share to kItemsABlock for each.
+  HB_HD size_t chunk_rows(uint32_t depth) const {
+    return pieces(depth) * larger<size_t>(least_chunk, divide_up(size_t{trees} * rows * tiles, kItemsABlock * blocks));
+  }
 
   __device__ uint32_t* list(uint32_t tree, uint32_t which) const { return lists + (size_t{2} * tree + which) * rows; }
   __device__ uint32_t* mask(uint32_t tree, uint32_t layer) const {
@@ -154,7 +167,7 @@ struct Wave {
   }
 
   __device__ void list_search(int32_t node, uint32_t tree, uint32_t depth, Segment own_rows) const {
-    const auto chunks = static_cast<uint32_t>(divide_up(own_rows.size(), chunk_rows));
+    const auto chunks = static_cast<uint32_t>(divide_up(own_rows.size(), chunk_rows(depth)));
     Tally::Level& level = tally->levels[depth];
     list_tasks(searches, level.searches,
                {node, tree, 0, chunks, chunks > 1 ? atomicAdd(&level.sums, 1U) : 0, own_rows});
