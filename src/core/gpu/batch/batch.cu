@@ -367,11 +367,11 @@ std::unique_ptr<BatchLearner> make_batch(Context& context, Span<const BatchModel
     limits.categories = larger(limits.categories, tiling.most_categories);
   }
 
-  // One tree of a large table keeps the device busy by itself, and then subtracting histograms halves its work.
+  // A tree that is grown by itself costs about as much in launches and waits as this many rows of a tile cost here.
+  // But there, subtracting histograms halves the cost of each row, so large tables are quicker that way.
+  constexpr size_t kRowsOfWaiting = size_t{1} << 21;
   const size_t trees = models.size() * models[0].start.size() / limits.rows * models[0].params->num_parallel_tree;
-  if (trees < batch::Scratch::tunable("HB_LEAST", 2) ||
-      size_t{limits.rows} * limits.tiles > batch::Scratch::tunable("HB_MOST", 1 << 21))
-    return nullptr;
+  if (trees == 1 || size_t{limits.rows} * limits.tiles > kRowsOfWaiting / trees * (trees - 1)) return nullptr;
   auto learner = std::make_unique<GpuBatch>(context, models);
   return learner->start(tilings, limits) ? std::move(learner) : nullptr;
 }

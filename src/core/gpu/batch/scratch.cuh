@@ -19,7 +19,7 @@ struct TableLimits {
 
   // Every leaf has a row.
   size_t most_leaves(int depth) const { return smaller<size_t>(size_t{1} << depth, rows); }
-  size_t most_tasks(int depth) const { return most_leaves(depth - 1) + rows / 512; }
+  size_t most_tasks(int depth) const { return most_leaves(depth - 1) + rows / kSafeRun; }
 
   // What a finished tree may take, and what it takes while it grows.
   size_t tree_bytes(int depth) const { return most_leaves(depth) * (2 * sizeof(NodeState) + 4 * set_words()); }
@@ -56,8 +56,6 @@ class Scratch {
     wave.set_words = limits_.set_words();
     wave.tiles = limits_.tiles;
     wave.blocks = blocks_;
-    wave.least_chunk = tunable("HB_CHUNK", kSafeRun);
-    wave.piece_load = tunable("HB_LOAD", 5);
     wave.most_categories = limits_.categories;
     wave.kept_room = {static_cast<uint32_t>(2 * kept_leaves), static_cast<uint32_t>(kept_leaves * wave.set_words)};
     wave.states = states_.reserve(trees);
@@ -67,7 +65,7 @@ class Scratch {
     wave.sets = sets_.reserve(leaves * wave.set_words);
     wave.searches = tasks_.reserve(2 * tasks);
     wave.divisions = wave.searches + tasks;
-    const size_t results = tasks * wave.tiles + (4 + kItemsABlock) * blocks_;  // with those of pieces
+    const size_t results = tasks * wave.tiles + (1 + kItemsABlock) * blocks_;  // with those of pieces
     wave.results = results_.reserve(results);
     wave.result_sets = result_sets_.reserve(results * wave.set_words);
     wave.tally = tally_.data();
@@ -97,8 +95,6 @@ class Scratch {
         (wave.first_tree + wave.trees - 1) / wave.trees_an_output - wave.first_tree / wave.trees_an_output + 1;
     stream_.launch_early(add_trees, {dim3(divide_up(wave.rows, kThreads), outputs), kThreads}, wave);
   }
-
-  static size_t tunable(const char* name, size_t usual) { return getenv(name) ? atol(getenv(name)) : usual; }
 
  private:
   static uint32_t search_blocks(const Stream& stream) {

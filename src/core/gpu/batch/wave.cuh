@@ -130,7 +130,6 @@ struct Wave {
   Task* divisions;
   uint32_t tiles;   // the most that a table has
   uint32_t blocks;  // that search at once
-  uint32_t least_chunk, piece_load;
   Candidate* results;  // by a node's first task, and then by piece
   uint32_t* result_sets;
   int64_t* sums;           // wide counters, which are left at zero: a tile's for each block, and then those of tasks
@@ -141,12 +140,12 @@ struct Wave {
   // A level with too few nodes to fill the device has each tile cut into two or four pieces, for a block each.
   HB_HD uint32_t pieces(uint32_t depth) const {
     const uint64_t whole = uint64_t{trees} * tiles << depth;
-    return 4 * whole * 4 <= piece_load * blocks ? 4 : (2 * whole * 4 <= piece_load * blocks ? 2 : 1);
+    return 4 * whole <= blocks ? 4 : (2 * whole <= blocks ? 2 : 1);
   }
   // The most rows for one block to add up. Blocks share a node only if they would otherwise be idle, which also limits
   // the histograms that they share to kItemsABlock for each.
   HB_HD size_t chunk_rows(uint32_t depth) const {
-    return pieces(depth) * larger<size_t>(least_chunk, divide_up(size_t{trees} * rows * tiles, kItemsABlock * blocks));
+    return pieces(depth) * larger<size_t>(kSafeRun, divide_up(size_t{trees} * rows * tiles, kItemsABlock * blocks));
   }
 
   __device__ uint32_t* list(uint32_t tree, uint32_t which) const { return lists + (size_t{2} * tree + which) * rows; }
