@@ -26,7 +26,8 @@ histboost_cv <- function(formula, data = NULL, folds = 5L, nrounds = 100L, early
                          weights = NULL, family = NULL, offset = NULL, subset = NULL,
                          na.action = NULL, nthreads = NULL, seed = 0L, ...) { # nolint: object_name_linter.
   extras <- rlang::enquos(weights = weights, folds = folds, offset = offset, subset = subset)
-  params <- c(named_dots(...), list(nthread = nthreads, seed = seed %||% draw_seed()))
+  dots <- named_dots(...)
+  params <- c(dots, list(nthread = nthreads, seed = meant_seed(seed, missing(seed), dots) %||% draw_seed()))
   task <- ready_for_folds(fold_task(formula, data, extras, na.action, params, family))
   parts <- task$parts
   keep_models <- xgb.Callback("models", f_after_training = function(env, model, ...) boosters_of(model))

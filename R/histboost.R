@@ -135,6 +135,7 @@ histboost <- function(x, y, objective = NULL, nrounds = 100L, max_depth = NULL, 
   from_old_call <- fit_old_call(sys.function(), given, extras, call)
   if (!is.null(from_old_call)) return(from_old_call)
   more <- further_front_arguments(dots)
+  seed <- meant_seed(seed, missing(seed), dots)
   rows <- read_rows(if (has_formula(given)) given else list(x = x, y = y), extras, na.action)
 
   params <- c(mget(intersect(names(formals(histboost)), names(parameter_names))), list(nthread = nthreads), more$params)

@@ -32,6 +32,12 @@ resolve_params <- function(params, before = NULL) {
   resolved
 }
 
+# A function's default `seed` gives way to one that its `dots` have under another name.
+meant_seed <- function(seed, is_default, dots) {
+  others <- drop_nulls(dots[names(dots) %in% c("random_state", lightgbm_names_for("seed"))])
+  if (is_default && length(others) > 0) others[[length(others)]] else seed
+}
+
 # The parameters whose defaults depend on others. They are NULL until complete_params() has filled them in.
 dependent_parameters <- function() c(names(Filter(function(spec) nzchar(spec$except_with), parameters)), "eval_metric")
 

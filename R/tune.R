@@ -67,8 +67,9 @@ histboost_tune <- function(formula, data = NULL, grid = 20L, folds = 5L, nrounds
   # After a pipe the data comes first, and update() goes by these names.
   if (is_formula(data)) names(call)[match(c("formula", "data"), names(call))] <- c("data", "formula")
   extras <- rlang::enquos(weights = weights, folds = folds, offset = offset, subset = subset)
-  seed <- seed %||% gather("drawing a seed", draw_seed())[[1]]
-  params <- c(named_dots(...), list(nthread = nthreads, seed = seed))
+  dots <- named_dots(...)
+  seed <- meant_seed(seed, missing(seed), dots) %||% gather("drawing a seed", draw_seed())[[1]]
+  params <- c(dots, list(nthread = nthreads, seed = seed))
   limits <- list(nrounds = nrounds, early_stopping_rounds = early_stopping_rounds)
   without_repeated_warnings({
     task <- on_this_rank(fold_task(formula, data, extras, na.action, params, family))
@@ -105,6 +106,7 @@ run_search <- function(plan, call) {
     summarise <- new_summariser(task, plan$settings[[numbers[[1]]]])
     finished <- function(i, result) {
       row <- summarise(result)
+      if (is.finite(plan$patience[[numbers[[i]]]])) check_followed(result, row[["score"]], plan$settings[[1]])
       rival <- c(list(number = numbers[[i]], loss = direction * row[["score"]]), result[c("margins", "starts")])
       results <- found$results
       results[numbers[[i]], ] <- row
@@ -139,6 +141,16 @@ new_summariser <- function(task, params) {
       list(score = score(result$margins), error = standard_error(result$fold_scores))
     }
     c(rounds = result$rounds, score = held$score, std_error = held$error)
+  }
+}
+
+# The rows of all the folds may have a `score` together though no fold has one, and then the best round means nothing.
+check_followed <- function(result, score, params) {
+  if (all(is.na(result$fold_scores)) && !is.na(score)) {
+    fail(
+      "Early stopping cannot follow {.val {utils::tail(params$eval_metric, 1)}}, which is not defined in any one fold.",
+      i = "Give other {.arg folds} or another {.arg eval_metric}, or set {.code early_stopping_rounds = NULL}."
+    )
   }
 }
 

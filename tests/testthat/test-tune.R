@@ -129,6 +129,28 @@ test_that("a drawn grid fills its ranges, follows only the seed, and leaves give
   expect_identical(drawn(), drawn())
 })
 
+test_that("a seed counts under its other names", {
+  for (fit in list(histboost, histboost_cv, function(...) histboost_tune(..., grid = 2))) {
+    predictions <- function(...) {
+      model <- fit(y ~ a + b, d, nrounds = 3, subsample = 0.5, nthreads = 1, ...)
+      if (inherits(model, "histboost_folds")) fitted(model) else predict(model, d)
+    }
+    expected <- predictions(seed = 3)
+    expect_false(identical(predictions(), expected))
+    expect_identical(expect_silent(predictions(random_seed = 3)), expected)
+    expect_identical(suppressWarnings(predictions(random_state = 3)), expected)
+  }
+})
+
+test_that("early stopping refuses a metric that no fold has", {
+  search <- function(...) {
+    folds <- unname(split(1:240, list(d$count > 1, d$b > 3)))
+    histboost_tune(count > 1 ~ a, d, data.frame(max_depth = 1), folds, 3, eval_metric = "auc", nthreads = 1, ...)
+  }
+  expect_error(search(), loosely("not defined in any one fold"))
+  expect_identical(results_of(search(early_stopping_rounds = NULL))$rounds, 3L)
+})
+
 test_that("the result is an ordinary model, which keeps its search only while that is true of it", {
   tuned <- tune(count ~ a + offset(log(years)), data.frame(max_depth = 1:2), family = poisson)
   best <- results_of(tuned)[tuned$state$tuning$best, ]
