@@ -34,12 +34,13 @@ with_group <- function(training, machine, work) {
 }
 
 # The numbers of the settings that make each of the core's groups. They may differ only in what can change from round to
-# round, and not in what target statistics depend on. A group's margins take about a gigabyte at most.
+# round, and not in what target statistics depend on. Those that a GPU's batch cannot take are kept apart, so that they
+# do not hold up the others. A group's margins take about a gigabyte at most.
 settings_waves <- function(settings, rows) {
-  free <- parameters_that_change("each_round")
+  free <- setdiff(parameters_that_change("each_round"), c("grow_policy", "sampling_method", "balance_totals"))
   shared_part <- function(params) {
     own <- if (isTRUE(params$target_statistics)) setdiff(free, c("seed", "max_cat_to_onehot")) else free
-    params[!names(params) %in% own]
+    c(params[!names(params) %in% own], params$max_leaves == 0 && params$max_depth > 0)
   }
   shared <- lapply(settings, shared_part)
   first <- settings[[1]]

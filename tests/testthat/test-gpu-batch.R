@@ -27,7 +27,7 @@ batched_cases <- c(
   "defaults", "logistic", "classes", "sampling", "penalties", "clipped", "deep", "huge_labels", "huge_weights",
   "forest", "constraints", "positives", "hinge", "encoded", "random_thresholds", "huber", "log_error", "poisson",
   "gamma", "tweedie", "log_link_error", "expectiles", "aft_normal", "aft_standard", "two_targets",
-  "balanced", "absolute", "quantiles", "ndcg", "map", "pairwise", "cox"
+  "balanced", "by_gradient", "absolute", "quantiles", "ndcg", "map", "pairwise", "cox"
 )
 
 expect_batched_cases <- function(x, names, feature_types = NULL) {
@@ -50,7 +50,9 @@ test_that("so they do where the host works out gradients, or refits leaves", {
   skip_without_gpu()
   withr::local_seed(7)
   x <- mixed_frame(260)[1:7]
-  expect_batched_cases(x, c("balanced", "absolute", "quantiles", "cox"))
+  expect_batched_cases(x, c("balanced", "by_gradient", "absolute", "quantiles", "cox"))
+  medians <- list(objective = "reg:absoluteerror", sampling_method = "gradient_based", subsample = 0.5, seed = 1)
+  expect_batch(xgb.DMatrix(x, label = rnorm(260)), c(medians, max_depth = 2))
   pull <- function(margins, data) list(grad = tanh(margins - getinfo(data, "label")), hess = 1 + margins^2)
   expect_batch(xgb.DMatrix(x, label = rnorm(260)), list(max_depth = 2, seed = 1), objective = pull)
 })

@@ -16,7 +16,8 @@ namespace histboost {
 struct BatchModel {
   const BinnedMatrix* bins;
   // A pointwise one, whose leaves need no refit. If it is null, the batch is *assisted*: the host keeps the margins and
-  // gives it the gradients for one round at a time, and it gives back the trees and each row's leaves.
+  // gives it the gradients for one round at a time, and it gives back the trees and each row's leaves. Any
+  // sampling by gradient has then been done, and has left the other rows with zeros.
   const Objective* objective;
   const RowInfo* info;
   const TreeParams* params;  // which may change between calls

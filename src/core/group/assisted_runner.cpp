@@ -1,5 +1,6 @@
-// Runs a group's models a round at a time, for objectives whose gradients or leaves need the host. The host's threads
-// work out the gradients of all the models, a batch grows all their trees, and the threads then finish the round.
+// Runs a group's models a round at a time, for objectives whose gradients, sampling or leaves need the host. The host's
+// threads work out the gradients of all the models, a batch grows all their trees, and the threads then finish the
+// round.
 
 #include "core/boost/refit.h"
 #include "core/group/batching.h"
@@ -52,8 +53,14 @@ class AssistedRunner final : public HostRunner {
   void find_gradients(Span<const BatchTurn> batch) {
     const auto find = [&](Context& team, size_t i) {
       const size_t model = batch[i].model;
-      cohorts_[cohorts_.cohort_of(model)].find_gradients(team, cohorts_.place_of(model), margins(0, model),
-                                                         learner_->gradients(model));
+      const Span<Gradient> gradients = learner_->gradients(model);
+      cohorts_[cohorts_.cohort_of(model)].find_gradients(team, cohorts_.place_of(model), margins(0, model), gradients);
+      const Trainee& own = cohorts_.trainee(model);
+      for (size_t k = 0; own.tree_params.samples_by_gradient && k < own.model.outputs(); ++k) {
+        const Span<Gradient> of_tree = gradients.subspan(k * own.info.rows, own.info.rows);
+        sample_by_gradient(team, of_tree, own.info, own.tree_params.subsample, round_random(own.model).fork(k),
+                           of_tree);
+      }
     };
     if (!cohorts_.front().custom_objective) return context_.for_each_job(batch.size(), find);
     for (size_t i = 0; i < batch.size(); ++i) find(context_, i);
@@ -68,7 +75,7 @@ class AssistedRunner final : public HostRunner {
     for (size_t output = 0; output < cohort.outputs(); ++output) {
       RestatedTree found = restate(*learner_, cohort, learner_->root(model, output), output);
       renumber(found.ids, learner_->leaves(model).subspan(output * rows, rows), leaves);
-      revise_leaves(team, trainee, all_margins, leaves, found.tree);
+      revise_leaves(team, model, leaves, found.tree);
       double* own = &all_margins[output * rows];
       for (size_t row = 0; row < rows; ++row) own[row] += found.tree.values[leaves[row]];
       if (trainee.keeps_trees) trainee.model.forest.append(found.tree);
@@ -84,13 +91,19 @@ class AssistedRunner final : public HostRunner {
     for (size_t row = 0; row < to.size(); ++row) to[row] = places[from[row] - *lowest];
   }
 
-  static void revise_leaves(Context& team, const Trainee& trainee, Span<const double> before,
-                            Span<const int32_t> leaves, Tree& tree) {
+  void revise_leaves(Context& team, size_t model, Span<const int32_t> leaves, Tree& tree) {
+    const Trainee& trainee = cohorts_.trainee(model);
+    const Span<const double> before = margins(0, model);
     const TreeParams& params = trainee.tree_params;
     if (leaf_quantile(trainee.objective, 0)) {
       const RowSample sample(round_random(trainee.model).fork(tree.output), params.subsample, false);
       const Buffer<int32_t> sampled(leaves.size());
-      for (size_t row = 0; row < leaves.size(); ++row) sampled[row] = sample.draws(row) ? leaves[row] : -1;
+      const Gradient* gradients = &learner_->gradients(model)[tree.output * leaves.size()];
+      for (size_t row = 0; row < leaves.size(); ++row) {
+        const bool is_in =
+            params.samples_by_gradient ? !MaxGradient::of(gradients + row, 0, 1).is_zero() : sample.draws(row);
+        sampled[row] = is_in ? leaves[row] : -1;
+      }
       refit_leaves(team, trainee.objective, trainee.info, before, sampled, params.eta, tree);
       enforce_monotone(tree, params.monotone_constraints);
     }

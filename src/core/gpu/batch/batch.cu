@@ -22,9 +22,10 @@ class Uploads {
   std::map<std::pair<const T*, size_t>, DeviceArray<T>> arrays_;
 };
 
-bool is_batchable(const TreeScalars& params) {
+bool is_batchable(const BatchModel& model) {
+  const TreeScalars& params = *model.params;
   return params.max_depth > 0 && params.max_depth < kMostDepth && params.max_leaves == 0 && !params.loss_guided &&
-         !params.samples_by_gradient;
+         (!params.samples_by_gradient || model.objective == nullptr);
 }
 
 class GpuBatch final : public BatchLearner {
@@ -71,7 +72,7 @@ class GpuBatch final : public BatchLearner {
   size_t most_rounds() const override {
     size_t kept_bytes = 1;
     for (const BatchModel& model : models_) {
-      if (!is_batchable(*model.params) || limits_.growing_bytes(model.params->max_depth) > room_) return 0;
+      if (!is_batchable(model) || limits_.growing_bytes(model.params->max_depth) > room_) return 0;
       if (model.keeps_trees) kept_bytes += trees_a_round_ * limits_.tree_bytes(model.params->max_depth);
     }
     return kept_bytes > room_ ? 0 : std::clamp<size_t>(room_ / 16 / kept_bytes, 1, slots_ - 1);
@@ -220,7 +221,8 @@ class GpuBatch final : public BatchLearner {
       view.params = *model.params;
       view.random = turns[i].random;
       view.first_round = turns[i].first_round;
-      view.has_idle_rows = model.has_idle_rows;
+      view.has_idle_rows = model.has_idle_rows || view.params.samples_by_gradient;
+      if (view.params.samples_by_gradient) view.params.subsample = 1;
       view.roots = model.keeps_trees ? device_roots_.data() + first_roots_[number] : nullptr;
       view.gradients = gradients_.data() + number * cells_;
       view.leaves = is_assisted() ? leaves_.data() + number * cells_ : nullptr;
@@ -354,7 +356,7 @@ std::unique_ptr<BatchLearner> make_batch(Context& context, Span<const BatchModel
   std::map<const BinnedMatrix*, Tiling> tilings;
   TableLimits limits{static_cast<uint32_t>(models[0].info->rows)};
   for (const BatchModel& model : models) {
-    if (!is_batchable(*model.params)) return nullptr;
+    if (!is_batchable(model)) return nullptr;
     const Layout& layout = model.bins->layout();
     const Tiling& tiling = tilings.try_emplace(model.bins, layout).first->second;
     if (tiling.tiles.empty() || tiling.places.size() > kMostFeatures) return nullptr;
@@ -367,11 +369,11 @@ std::unique_ptr<BatchLearner> make_batch(Context& context, Span<const BatchModel
     limits.categories = larger(limits.categories, tiling.most_categories);
   }
 
-  // A tree that is grown by itself costs about as much in launches and waits as this many rows of a tile cost here.
-  // But there, subtracting histograms halves the cost of each row, so large tables are quicker that way.
-  constexpr size_t kRowsOfWaiting = size_t{1} << 21;
-  const size_t trees = models.size() * models[0].start.size() / limits.rows * models[0].params->num_parallel_tree;
-  if (trees == 1 || size_t{limits.rows} * limits.tiles > kRowsOfWaiting / trees * (trees - 1)) return nullptr;
+  // Growing one tree at a time costs launches and waits, but subtracts histograms, which halves the cost of each row.
+  // So that is quicker for one model of a large table. Folds would have to be scored on the host, which costs far more.
+  constexpr size_t kBreakEven = size_t{1} << 21;
+  const size_t trees = models[0].start.size() / limits.rows * models[0].params->num_parallel_tree;
+  if (models.size() == 1 && size_t{limits.rows} * (limits.tiles + 2) > kBreakEven / trees * (trees - 1)) return nullptr;
   auto learner = std::make_unique<GpuBatch>(context, models);
   return learner->start(tilings, limits) ? std::move(learner) : nullptr;
 }
