@@ -24,7 +24,6 @@ split_custom <- function(params, objective, custom_metric) {
   list(params = params, objective = objective, metrics = functions)
 }
 
-# Such functions are called in each round.
 is_custom <- function(custom) !is.null(custom$objective) || length(custom$metrics) > 0
 
 with_metrics <- function(params, metrics) c(params, rlang::rep_named(rep("eval_metric", length(metrics)), metrics))

@@ -91,14 +91,14 @@ cv_job <- function(run, data, parts, matrices, custom) {
     matrix_of = function(set, fold) folds[[fold]]$evals[[set]]
   )
   round <- function(most) {
-    scores <- boost_round(run, if (is_custom(custom)) 1L else most)
+    scores <- boost_round(run, most)
     if (length(custom$metrics) > 0) {
       return(list(do.call(cbind, lapply(seq_along(folds), function(fold) scores_of(scores[, fold, 1], fold)))))
     }
     labels <- list(names(scores_of(scores[, 1, 1], 1L)), NULL)
     lapply(seq_len(dim(scores)[[3]]), function(i) if (nrow(scores) > 0) array(scores[, , i], dim(scores)[1:2], labels))
   }
-  list(model = folds, data = data, round = round)
+  list(model = folds, data = data, round = round, is_custom = is_custom(custom))
 }
 
 # The user's function sees only the fold's training rows, and the run wants gradients for all the rows.

@@ -1,6 +1,7 @@
 # The loop over rounds that xgb.train() and xgb.cv() share. They describe their work as a `job`, a list of:
 #   model, data, evals      what callbacks are given
 #   previous                what callbacks left on the model that the run goes on from, by name
+#   is_custom               whether each round calls the user's objective or metric
 #   round(most)             adds from one to `most` rounds to each of the run's models, and lists each one's scores
 #   result(left, round)     what the caller returns, given what the callbacks left and the last round done
 
@@ -22,10 +23,12 @@ run_rounds <- function(run, job, nrounds, callbacks) {
   undo_on_error(undo = keep_unfinished(run, function() finish(callbacks[names(callbacks) == "evaluation_log"])), {
     stops <- FALSE
     while (!stops && done < last && !before_round(done + 1L)) {
-      for (scores in job$round(min(last - done, rounds_ahead(callbacks, job$model, done)))) {
+      most <- min(last - done, rounds_ahead(callbacks, job, done))
+      # The models must not get ahead of the log. The core can still be interrupted, and then reports no round.
+      (if (most > 1) suspendInterrupts else identity)(for (scores in job$round(most)) {
         done <- done + 1L
         stops <- after_round(done, scores)
-      }
+      })
       if (!is.null(bar)) cli::cli_progress_update(set = done - first, id = bar)
     }
     if (done > first) check_learnt(run$models[[1]]$state, job$data$state)
@@ -35,11 +38,12 @@ run_rounds <- function(run, job, nrounds, callbacks) {
 
 # Coming back to R can take longer than a round. So the core does as many rounds as it may before any callback needs to
 # see the models or could stop them, and the callbacks are then told of each.
-rounds_ahead <- function(callbacks, model, done) {
+rounds_ahead <- function(callbacks, job, done) {
+  if (job$is_custom || mpi_size() > 1) return(1)
   allowed_by <- function(callback) {
     if (is.null(callback$f_before_iter %||% callback$f_after_iter)) return(Inf)
     allow <- attr(callback$f_after_iter, "rounds_ahead")
-    if (is.null(allow) || !is.null(callback$f_before_iter)) 1 else allow(callback$env, model, done)
+    if (is.null(allow) || !is.null(callback$f_before_iter)) 1 else allow(callback$env, job$model, done)
   }
   min(vapply(callbacks, allowed_by, 0), Inf)
 }
@@ -97,7 +101,8 @@ refuse_fixed <- function(names) {
 #' Get back the work of a run that did not finish
 #'
 #' When [xgb.train()] or [xgb.cv()] ends in an interrupt or an error, the rounds that it had completed are kept until
-#' the next run starts. So are the settings that [histboost_tune()] had completed. The best of those is fitted to all
+#' the next run starts. Quick rounds are done several at a time, so those of the last tenth of a second may be absent.
+#' So are the settings that [histboost_tune()] had completed. The best of those is fitted to all
 #' the rows when you first ask for it.
 #'
 #' @return `NULL` if the last run finished. Otherwise what it would have returned had it been asked for only those

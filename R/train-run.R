@@ -139,7 +139,8 @@ boost_round <- function(run, most_rounds = 1L) {
   # Ranks must keep in step, and so cannot each do as many rounds as suits its own speed.
   if (mpi_size() > 1) most_rounds <- 1L
   before <- .subset2(run$models[[1]], "state")$rounds
-  round <- from_core(core_boost(run$pointer, changed, reweighs_trees, most_rounds))
+  interruptibly <- if (most_rounds > 1) allowInterrupts else identity # see run_rounds()
+  round <- interruptibly(from_core(core_boost(run$pointer, changed, reweighs_trees, most_rounds)))
   follow_reports(run, round$models)
   shape <- c(length(changed), round$models[[1]]$rounds - before)
   array(round$scores, c(length(round$scores) / prod(shape), shape))

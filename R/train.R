@@ -119,10 +119,10 @@ training_job <- function(run, data, evals, custom) {
     margins_of = function(set, fold) run_margins(run, set), matrix_of = function(set, fold) evals[[set]]
   )
   round <- function(most) {
-    scores <- boost_round(run, if (is_custom(custom)) 1L else most)
+    scores <- boost_round(run, most)
     lapply(seq_len(dim(scores)[[3]]), function(i) scores_of(scores[, 1, i], 1L))
   }
-  list(model = run$models[[1]], data = data, evals = evals, round = round)
+  list(model = run$models[[1]], data = data, evals = evals, round = round, is_custom = is_custom(custom))
 }
 
 # With the seed, so that the same model can be trained again.

@@ -80,3 +80,6 @@ plot(fitted(folds), mtcars$mpg)
 # Chicks that training has never seen
 histboost_cv(weight ~ Time + Diet, ChickWeight, folds = Chick, nrounds = 10)
 }
+\seealso{
+\code{\link[=histboost_tune]{histboost_tune()}}, for many settings at once.
+}

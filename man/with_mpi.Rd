@@ -63,6 +63,12 @@ Refused are \code{gblinear}, \code{tree_method = "exact"}, the \code{refresh} up
 or an \code{eval_set}.
 }
 
+\section{Tuning}{
+
+Each rank gives \code{\link[=histboost_tune]{histboost_tune()}} the whole table, and cross-validates a share of the settings. Nothing above is
+then refused.
+}
+
 \section{Faults}{
 
 If \code{code} fails on any rank, or the ranks disagree on columns or parameters, or make different calls, then

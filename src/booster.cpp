@@ -164,8 +164,9 @@ Rcpp::List core_boost(SEXP pointer, const Rcpp::List& params, bool with_weights,
   const auto start = std::chrono::steady_clock::now();
   const std::vector<double> scores = run.group->update(rounds, Scoring::each);
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+  // An error loses the rounds of its call, so the calls grow no faster than the model does.
   constexpr double kMoment = 0.1;  // seconds
-  run.rounds_a_call = static_cast<size_t>(static_cast<double>(rounds) * std::min(kMoment / taken.count(), 16.0)) + 1;
+  run.rounds_a_call = static_cast<size_t>(static_cast<double>(rounds) * std::min(kMoment / taken.count(), 1.5)) + 1;
   return Rcpp::List::create(Named("models") = report_models(run, with_weights), Named("scores") = scores);
 }
 

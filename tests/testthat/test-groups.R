@@ -55,3 +55,37 @@ test_that("histboost_cv() gains from target statistics where levels are many", {
   score <- function(...) histboost_cv(y ~ ., d, nrounds = 15, ...)$state$held_out$score
   expect_lt(score(target_statistics = TRUE), score())
 })
+
+test_that("a round's trees have the same bits however many are grown side by side", {
+  classes <- list(objective = "multi:softprob", num_class = 3)
+  cases <- list(
+    classes, c(classes, tree_method = "exact"), c(classes, booster = "dart", one_drop = TRUE),
+    list(num_parallel_tree = 5, subsample = 0.5), list(num_parallel_tree = 2, tree_method = "exact"),
+    list(objective = "reg:quantileerror", quantile_alpha = 1:3 / 4, num_parallel_tree = 2, subsample = 0.7)
+  )
+  numbers <- xgb.DMatrix(mostly_zero_matrix(1500)[, 1:20], label = findInterval(y, stats::quantile(y, 1:2 / 3)))
+  for (case in cases) {
+    on <- function(threads) forest_of(xgb.train(c(case, seed = 1, nthread = threads), numbers, 3))
+    for (threads in c(2, 7)) expect_identical(on(threads), on(1))
+  }
+})
+
+test_that("rounds that are done together are logged and stop as they do one by one", {
+  each_round <- xgb.Callback("each_round")
+  evals <- list(other = xgb.DMatrix(x[1:200, ], label = y[1:200] + rnorm(200, sd = 3)))
+  outcome <- function(callbacks) {
+    params <- list(seed = 1, max_depth = 2, subsample = 0.5, eta = 0.9)
+    cv <- xgb.cv(params, data, 200, folds = tests, early_stopping_rounds = 7, verbose = FALSE, callbacks = callbacks)
+    model <- xgb.train(params, data, 200, evals, early_stopping_rounds = 7, verbose = 0, callbacks = callbacks)
+    list(cv[c("niter", "early_stop")], as.list(cv$evaluation_log), forest_of(model), attr(model, "early_stop"))
+  }
+  expect_identical(outcome(list()), outcome(list(each_round)))
+  expect_lt(outcome(list())[[1]]$niter, 200)
+})
+
+test_that("tuning stops on the other folds where one has no score", {
+  d <- data.frame(a = runif(600), b = runif(600), site = rep(1:4, 150))
+  d$late <- factor(d$site > 1 & d$a + d$b + rnorm(600, sd = 0.2) > 1)
+  tuned <- histboost_tune(late ~ a + b, d, data.frame(max_depth = 1), folds = site, eval_metric = "auc")
+  expect_gt(tuned$state$tuning$results[, "rounds"], 3)
+})

@@ -78,8 +78,8 @@ bool TreeBooster::has_crew_for(size_t trees) {
   if (trees == 1 || trainee.tree_params.samples_by_gradient || trainee.model.params.flag("balance_totals"))
     return false;
   if (!crew_) {
-    const Workload round{trees, 1, 1, tree_cells(cohort_)};
-    const Teams teams = can_fork() ? round.best_teams(context_.threads()) : Teams();
+    const Teams teams =
+        can_fork() ? Workload{trees, 1, 1, tree_cells(cohort_)}.best_teams(context_.threads()) : Teams();
     crew_.emplace();
     while (teams.count > 1 && crew_->size() < teams.count) crew_->emplace_back(context_, teams.size, *this);
   }

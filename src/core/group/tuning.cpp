@@ -36,8 +36,11 @@ struct Trial {
     return fit.rounds != before;
   }
 
-  // As R's rowMeans() works it out for xgb.cv(), so that the two break ties alike.
-  static double mean_over_folds(const std::vector<double>& scores) {
+  // In long doubles, as R's rowMeans() works it out for xgb.cv(), so that the two break ties alike. A fold whose score
+  // is undefined, as an AUC is with one class, is left out.
+  static double mean_over_folds(std::vector<double> scores) {
+    scores.erase(std::remove_if(scores.begin(), scores.end(), [](double score) { return std::isnan(score); }),
+                 scores.end());
     return static_cast<double>(std::accumulate(scores.begin(), scores.end(), 0.0L) / scores.size());
   }
 };
