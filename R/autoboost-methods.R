@@ -81,7 +81,8 @@ describe_blend <- function(state) {
 
 #' @rdname print.autoboost
 #' @export
-fitted.autoboost <- function(object, held_out = TRUE, type = "response", ...) {
+fitted.histboost <- function(object, held_out = TRUE, type = "response", ...) {
+  if (is.null(object$state[["held_out"]][["margins"]])) return(NextMethod())
   refuse_dots(...)
   if (!check_flag(held_out, "held_out")) return(NextMethod())
   held_out_predictions(check_format(object, "object")$state, type)

@@ -1,10 +1,11 @@
 #' Cross-validate from a formula
 #'
-#' `histboost_cv()` fits what [histboost()] would on each of some folds, and scores the rows that each leaves out.
-#' `fitted()` gives those held-out predictions, and `plot()` the learning curves.
+#' `histboost_cv()` fits what [histboost()] would with the same `nrounds` on each of some folds, and scores the rows
+#' that each leaves out. `fitted()` gives those held-out predictions, and `plot()` the learning curves.
 #'
 #' @param formula,data As for [histboost()]; or a table and its response.
 #' @param folds The number of folds, or groups, times or a list as for [autoboost()].
+#' @param nrounds The most rounds.
 #' @param early_stopping_rounds Stop once the folds' mean score has gone this many rounds without improving. The score
 #'   at the best round is then a little too good, since the round was chosen by it.
 #' @param seed The seed for folds and sampling, or `NULL` to draw one from R's generator.
@@ -53,11 +54,15 @@ draw_seed <- function() sample.int(.Machine$integer.max, 1)
 fold_task <- function(formula, data, extras, na_action, params, family) {
   rows <- read_rows(drop_nulls(list(x = formula, y = data)), extras, na_action)
   task <- new_task(rows, drop_nulls(params), NULL, NA, family)
+  task$parts <- draw_parts(task)
+  task
+}
+
+draw_parts <- function(task, parts = 5, count = parts, copies = find_copies(task$matrix$state)) {
   state <- task$matrix$state
   seed <- check_parameter(task$params$seed, "seed")
   strata <- fold_strata(state, task$response)
-  task$parts <- make_folds(task$rows$folds, state$rows, 5, 5, seed, strata, find_copies(state)$unit)
-  task
+  make_folds(task$rows$folds, state$rows, parts, count, seed, strata, copies$unit)
 }
 
 # Does to the parameters and to a copy of the matrix what histboost() does before it trains.

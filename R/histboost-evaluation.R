@@ -79,9 +79,11 @@ refuse_early_stopping <- function(rounds) {
 }
 
 # Gives the scores if none have been printed, and says if they were still improving.
-report_fit <- function(model, shows_scores, maximize) {
+report_fit <- function(model, matrices, shows_scores, maximize) {
+  if (!is_first_rank() || global_config$verbosity == 0) return(invisible())
+  if (!is.null(model$state[["held_out"]])) writeLines(describe_score(model$state$held_out))
   log <- attr(model, "evaluation_log")
-  if (min(NROW(log), NCOL(log)) < 2 || !is_first_rank() || global_config$verbosity == 0) return(invisible())
+  if (is.null(matrices$eval) || min(NROW(log), NCOL(log)) < 2) return(invisible())
   round <- model$state$best_round %||% model$state$rounds
   if (shows_scores) writeLines(format_scores(round, unlist(log[match(round, log$iter), ])[-1]))
   is_rising <- maximize %||% (loss_direction(model$state$params) < 0)

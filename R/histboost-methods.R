@@ -1,7 +1,7 @@
 #' Look at a model
 #'
-#' `print()` says what a model from [histboost()] is. For any model, `summary()` adds its size, scores and most
-#' important features. To draw it, see [plot()][plot.histboost_booster].
+#' `print()` says what a model from [histboost()] is, with its held-out score if folds chose its rounds. For any model,
+#' `summary()` adds its size, scores and most important features. To draw it, see [plot()][plot.histboost_booster].
 #'
 #' @param x,object A model.
 #' @param newdata Labelled rows to score the model on: a data frame for a model from a formula; `list(x = , y = )`, with
@@ -27,6 +27,7 @@ print.histboost <- function(x, ...) {
     describe_fit(x),
     paste("Number of iterations:", state$rounds),
     sprintf("Best iteration: %d", state$best_round),
+    if (!is.null(state[["held_out"]])) describe_score(state$held_out),
     paste("Number of features:", state$schema$width),
     describe_outputs(state)
   ))
@@ -67,6 +68,7 @@ summary.histboost_booster <- function(object, newdata = NULL, ...) {
     importance = xgb.importance(object)
   )
   if (!is.null(state$blend)) summary[c("scores", "blend")] <- list(NULL, describe_blend(state))
+  if (is.null(state$blend) && !is.null(state[["held_out"]])) summary$held_out <- describe_score(state$held_out)
   summary$newdata_scores <- if (!is.null(newdata)) {
     tryCatch(score_model(object, newdata), histboost_error = function(fault) {
       caution("{.arg newdata} is not scored.", x = "{conditionMessage(fault)}")
@@ -83,7 +85,7 @@ print.histboost_summary <- function(x, ...) {
     if (!is.null(x$classes)) paste("Classes:", toString(x$classes, width = 70)),
     paste0("Rounds: ", x$rounds, sprintf(", of which the first %d predict", x$best_round)),
     if (x$trees > 0) sprintf("Trees: %d, with %.1f leaves on average", x$trees, x$leaves / x$trees),
-    x$blend
+    x$blend, x$held_out
   ))
   if (!is.null(x$scores)) {
     cat("\nScores at round ", x$best_round %||% x$rounds, ":\n", sep = "")
@@ -115,7 +117,8 @@ logged_scores <- function(log, round) {
 #'
 #' Data that was given by value, as by [do.call()], is not saved with a model. After [readRDS()], give it again.
 #'
-#' A model does not keep its training rows, so `fitted()` and `residuals()` are errors. Use [predict()] on the data.
+#' A model does not keep its training rows, so `residuals()` is an error. Use [predict()] on the data. So is `fitted()`,
+#' unless folds chose the model's rounds. It then gives their [held-out predictions][print.autoboost].
 #'
 #' @param object A model from [histboost()] or [xgb.train()]. One from [xgb.load()] has no call to repeat.
 #' @param formula. Changes to the model's formula, as for [update.formula()].

@@ -1,9 +1,9 @@
 #' Fit a model to a table and a response
 #'
 #' The usual way to train. The response picks the objective, and the model remembers its classes, so that
-#' [predict()][predict.histboost] answers in the same terms. `xgboost()` is the same, but with all of XGBoost's
-#' defaults. For the best model without tuning, use [autoboost()]; and for ranking, custom objectives, callbacks and
-#' data in batches, [xgb.train()].
+#' [predict()][predict.histboost] answers in the same terms. Unless it is given `nrounds` or an `eval_set`, it chooses
+#' its rounds by cross-validation. `xgboost()` is the same, but with all of XGBoost's defaults. For the best model
+#' without tuning, use [autoboost()]; and for ranking, custom objectives, callbacks and data in batches, [xgb.train()].
 #'
 #' @section The response:
 #' | `y` | Default objective | Others |
@@ -14,9 +14,43 @@
 #' | Numeric columns | `reg:squarederror` | `reg:squaredlogerror`, `reg:rmsle`, `reg:pseudohubererror`, `reg:gamma` |
 #' | `Surv`, censored on the right, on the left or in intervals | `survival:aft` | `survival:cox`, for the right only |
 #'
-#' @section Where xgboost() differs:
-#' `histboost()` departs from XGBoost in three ways, where its defaults would give wrong answers.
+#' @section Rounds chosen by folds:
+#' With neither `nrounds` nor an `eval_set`, `histboost()` boosts on five folds until their mean held-out score stops
+#' improving, and then fits that many rounds to all the rows. The model has that score, the held-out predictions as
+#' `fitted()`, prediction intervals, and survival curves that rest on held-out rows. Its quantiles and survival times
+#' are shifted by what the held-out ones needed. If nothing beats a constant, the model is that constant, with no rounds
+#' and a warning.
 #'
+#' The parameters that you do not give then have these defaults, and `attr(model, "params")` has those that were used:
+#'
+#' | Parameter | Default |
+#' |---|---|
+#' | `learning_rate` | 0.06, rising from 20,000 rows to at most 0.24; and twice that for more than two classes |
+#' | `subsample` | 0.8 |
+#' | `colsample_bynode` | Half of the columns, and at least four; or all, if you give another share of them |
+#' | `max_depth` | 4 below 2,000 rows, unless you give `max_leaves`; and otherwise 6 |
+#' | `min_child_weight` | 0.1 for more than two classes; for a quantile, enough to have two rows beyond it |
+#' | `max_cat_to_onehot`, `max_cat_threshold` | 100 and 8 |
+#' | `balance_totals` | `TRUE` for counts too |
+#'
+#' A level with one row counts as missing, so an identifier does no harm. `dart`, `gblinear` and parallel trees keep
+#' XGBoost's defaults, and the folds choose only their rounds. There are at most 60 / `learning_rate` rounds, within 100
+#' to 10,000; and for `dart`, 100.
+#'
+#' The last `eval_metric` that is not an R function chooses the round. The objective's own loss does if that one is
+#' undefined in a fold, or no better than for a constant. `scale_pos_weight` counts in the score as a weight.
+#'
+#' The folds are drawn by `seed`, with each class spread evenly and copies of a row together. Above 20,000 rows only
+#' some are held out, and above 100,000 one tenth is. If rows come in groups or in time order, random folds flatter the
+#' model and choose too many rounds: give an `eval_set`, or `folds` to [histboost_tune()] or [autoboost()].
+#'
+#' Folds make no sense in three cases, which get 100 rounds with XGBoost's defaults: fewer than ten rows; a contingency
+#' table, with a row for each class of each cell and counts as `weights`; and inside [with_mpi()].
+#'
+#' @section Where xgboost() differs:
+#' `histboost()` departs from XGBoost in four ways, where its defaults would give poor or wrong answers.
+#'
+#' * It chooses its rounds by folds, as above. Given `nrounds` or an `eval_set`, it has XGBoost's rate and sampling.
 #' * The scale of `survival:aft` is estimated, unless you give `aft_loss_distribution_scale`. That takes a few quick
 #'   fits to up to 12,000 rows. A scale of 1 puts censored times too early or too late.
 #' * `reg:gamma` and `reg:tweedie` have `balance_totals = TRUE`, so predictions add up to the training labels.
@@ -56,7 +90,7 @@
 #' @param y The response, which must have no missing values; or after a formula, the data frame, which can also be
 #'   given as `data`.
 #' @param objective The loss to minimise. It must suit the response.
-#' @param nrounds The most rounds.
+#' @param nrounds The most rounds. `histboost()` uses the default only with an `eval_set`, and otherwise chooses them.
 #' @param learning_rate,min_split_loss,reg_lambda,reg_alpha As in [xgb.params()].
 #' @param weights A weight for each row.
 #' @param verbosity From 1 up, scores are printed, with a note if the last round's is the best. In an interactive
@@ -68,9 +102,10 @@
 #'   leaves any out; or other data. That is a data frame after a formula, and otherwise `list(x = , y = )`, with any
 #'   `weights` and `base_margin`.
 #' @param early_stopping_rounds Stop once the last metric on `eval_set` has gone this many rounds without improving.
-#'   Predictions then use the rounds up to the best one.
+#'   Predictions then use the rounds up to the best one. Where folds choose the rounds, it is how long they wait, and by
+#'   default 2 / `learning_rate`, within 10 to 200.
 #' @param nthreads The number of threads. See [histboost_info()] for the default.
-#' @param seed The seed for sampling in trees, or `NULL` to draw one from R's generator.
+#' @param seed The seed for folds and sampling, or `NULL` to draw one from R's generator.
 #' @param base_margin The margin that each row starts from: a vector, or a column for each class, target or quantile.
 #' @param interaction_constraints The sets of columns that may be split on together on one path through a tree: a list
 #'   of vectors of names, or of numbers that count from 1.
@@ -98,7 +133,8 @@
 #' Barnwal, Cho and Hocking (2022). Survival regression with accelerated failure time model in XGBoost. *Journal of
 #' Computational and Graphical Statistics* 31.
 #' @examples
-#' model <- histboost(iris[1:4], iris$Species, nrounds = 10)
+#' model <- histboost(iris[1:4], iris$Species)
+#' model
 #' predict(model, iris[c(1, 51, 101), ], type = "class")
 #'
 #' flights <- readRDS(system.file("extdata", "flights.rds", package = "histboost"))
@@ -143,7 +179,9 @@ histboost <- function(x, y, objective = NULL, nrounds = 100L, max_depth = NULL, 
   task <- new_task(rows, drop_nulls(params), feature_weights, more$missing, family)
   check_task_shared(task, eval_set)
   matrices <- split_for_evaluation(task, eval_set, keeps_copies = has_own_defaults)
-  if (is.null(matrices$eval)) refuse_early_stopping(early_stopping_rounds)
+  uses_folds <- chooses_rounds(task, is_left_open = all(has_own_defaults, missing(nrounds), is.null(eval_set)))
+  if (uses_folds) task$params <- with_plain_params(task)
+  if (all(is.null(matrices$eval), !uses_folds)) refuse_early_stopping(early_stopping_rounds)
   if (has_own_defaults) {
     forget_copied_levels(matrices$train$state, task$params)
     task$params <- with_own_defaults(task$params, matrices$train)
@@ -151,14 +189,21 @@ histboost <- function(x, y, objective = NULL, nrounds = 100L, max_depth = NULL, 
   if (isTRUE(rows$fits_intercept)) task$intercept <- start_at_intercept(matrices, task$params)
   # Someone who is watching gets a progress bar, unless they have asked for a line a round.
   has_bar <- all(rlang::is_interactive(), missing(verbosity), missing(print_every_n))
-  model <- xgb.train(
-    replace(task$params, "verbosity", if (is_hushed) 0 else max(verbosity, 1)), matrices$train, nrounds,
-    evals = if (check_flag(monitor_training, "monitor_training")) matrices else matrices[-1],
-    verbose = verbosity > 0 && !has_bar, print_every_n = print_every_n, early_stopping_rounds = early_stopping_rounds,
-    maximize = more$maximize, callbacks = list(remember_task(task))
-  )
-  if (verbosity > 0 && !is.null(matrices$eval)) report_fit(model, has_bar, more$maximize)
-  calibrate_on_eval_set(model, matrices)
+  task$params$verbosity <- if (is_hushed) 0 else max(verbosity, 1)
+  evals <- if (check_flag(monitor_training, "monitor_training")) matrices else matrices[-1]
+  fit_for <- function(nrounds, early_stopping_rounds = NULL) {
+    xgb.train(
+      task$params, matrices$train, nrounds, evals, verbose = verbosity > 0 && !has_bar, print_every_n = print_every_n,
+      early_stopping_rounds = early_stopping_rounds, maximize = more$maximize, callbacks = list(remember_task(task))
+    )
+  }
+  if (uses_folds) {
+    model <- fit_by_folds(task, early_stopping_rounds, fit_for)
+  } else {
+    model <- fit_for(nrounds, early_stopping_rounds)
+    calibrate_on_eval_set(model, matrices)
+  }
+  if (verbosity > 0) report_fit(model, matrices, has_bar, more$maximize)
   attr(model, "params")$verbosity <- verbosity
   as_histboost(model, call)
 }

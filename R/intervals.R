@@ -118,6 +118,6 @@ check_spread <- function(state) {
   }
   state[["spread"]] %||% fail(
     "A prediction interval needs ten or more rows that were held out in training.",
-    i = "Fit with {.fn autoboost}, or give {.fn histboost} an {.arg eval_set}, such as 0.2."
+    i = "Fit with {.fn autoboost}, or with {.fn histboost} and either an {.arg eval_set} or no {.arg nrounds}."
   )
 }

@@ -32,7 +32,7 @@
 #' any rank stops them all.
 #'
 #' Refused are `gblinear`, `tree_method = "exact"`, the `refresh` updater and [xgb.cv()], and in [histboost()] a formula
-#' or an `eval_set`.
+#' or an `eval_set`. Without `nrounds`, `histboost()` fits 100 rounds and draws no folds.
 #' @section Tuning:
 #' Each rank gives [histboost_tune()] the whole table, and cross-validates a share of the settings. Nothing above is
 #' then refused.

@@ -29,10 +29,10 @@
 #' @param level That chance.
 #' @param times For `type = "survival"`.
 #' @section Intervals:
-#' They need a model of one number from [autoboost()], or from [histboost()] with an `eval_set`. Any other gives plain
-#' predictions, with a warning. A small second model learns from up to 6,000 held-out rows how large the errors are in
-#' each region, and the interval is the quantiles of the errors over those sizes. So it is wider where the data are
-#' noisier, and lopsided if the errors are.
+#' They need a model of one number from [autoboost()], or from [histboost()] with an `eval_set` or with no `nrounds`.
+#' Any other gives plain predictions, with a warning. A small second model learns from up to 6,000 held-out rows how
+#' large the errors are in each region, and the interval is the quantiles of the errors over those sizes. So it is wider
+#' where the data are noisier, and lopsided if the errors are.
 #'
 #' Errors of counts and costs are measured against a negative binomial or a gamma distribution, with a chance of zero
 #' that follows the prediction. So an interval starts at zero wherever that is likely. For whole numbers it covers more
@@ -51,8 +51,8 @@
 #' the curves of a model that has overfitted differ less than its hazard ratios say.
 #'
 #' An AFT model has the shift and scale of its noise that are likeliest for the held-out rows, so its median can differ
-#' from `type = "response"`. From [histboost()] with no `eval_set`, both kinds of curve rest on the training rows, which
-#' makes them too sure of themselves if the trees have overfitted.
+#' from `type = "response"`. From [histboost()] with `nrounds` and no `eval_set`, both kinds of curve rest on the
+#' training rows, which makes them too sure of themselves if the trees have overfitted.
 #' @return A factor for `"class"`, and otherwise numbers with the dimensions below. An output is a class, a target or a
 #'   quantile, and is named for it. Those in brackets are left out if their length is one.
 #'

@@ -9,16 +9,14 @@
 #' [xgb.save()] has only the best score, and a slice or a model that is trained further has none.
 #'
 #' @param x,object A model from [histboost_tune()].
-#' @param type For `plot()`, `"tuning"` or a type of [plot.histboost_booster()]. For `fitted()`, `"response"`, `"raw"`,
-#'   `"class"` or `"prob"`, as in [predict()][predict.histboost].
+#' @param type For `plot()`, `"tuning"` or a type of [plot.histboost_booster()].
 #' @param ... For `plot()`, graphical parameters or the arguments of another `type`. Otherwise not used.
-#' @inheritParams print.autoboost
 #' @return
 #' * `tidy()` gives a row for each setting, in the grid's order: the grid's columns, the `rounds` that it was scored at,
 #'   the held-out `score`, and the `std_error` of that over the folds. For importance, use [xgb.importance()].
 #' * `plot()` draws the scores against each column that varies. It marks the best setting, shades one standard error on
 #'   each side of its score, and invisibly gives what `tidy()` does.
-#' * `fitted()` gives the best setting's held-out predictions.
+#' * [fitted()][print.autoboost] gives the best setting's held-out predictions.
 #' @examples
 #' tuned <- histboost_tune(mpg ~ ., mtcars, expand.grid(max_depth = 1:3, subsample = c(0.5, 1)))
 #' tuned
@@ -52,10 +50,6 @@ tidy.histboost_tuned <- function(x, ...) { # nolint: object_name_linter.
   results <- as.data.frame(tuning$results)
   as_tidy(c(tuning$grid, list(rounds = as.integer(results$rounds)), results[-1]))
 }
-
-#' @rdname print.histboost_tuned
-#' @export
-fitted.histboost_tuned <- fitted.autoboost
 
 #' @rdname print.histboost_tuned
 #' @export

@@ -155,9 +155,10 @@ check_followed <- function(result, score, params) {
 }
 
 held_out_of_result <- function(task, result, params) {
-  states <- lapply(seq_along(task$parts), function(fold) list(start = result$starts[fold, ]))
-  held_out_of_task(task, result$margins, states, params)
+  held_out_of_task(task, result$margins, states_of_starts(result), params)
 }
+
+states_of_starts <- function(result) apply(result$starts, 1, function(start) list(start = start), simplify = FALSE)
 
 # A tie goes to the earlier setting, so the order in which they finish does not matter. A loss of NaN comes last.
 best_of_settings <- function(rivals) {

@@ -10,6 +10,8 @@ fit_for_framework <- function(x, y, weights, arguments, event_level = "first", o
   if (is_reversed && is.numeric(arguments[["offset"]])) arguments$offset <- -arguments$offset
   is_short <- names(arguments) %in% names(framework_spellings)
   names(arguments)[is_short] <- framework_spellings[names(arguments)[is_short]]
+  # The frameworks resample and tune by themselves, so histboost() is not to choose the rounds with folds of its own.
+  if (engine == "histboost") arguments$nrounds <- arguments[["nrounds"]] %||% formals(histboost)$nrounds
   if (is.null(arguments[["seed"]])) arguments$seed <- sample.int(.Machine$integer.max, 1)
   # The data go in by name, so that the model's call does not hold them.
   is_data <- names(arguments) == "offset" | names(arguments) %in% c("eval_set", "folds") & lengths(arguments) > 1

@@ -3,9 +3,10 @@
 #' `lrn("classif.histboost")` and `lrn("regr.histboost")` exist once histboost is loaded. They take factors, text,
 #' dates, missing values and weights as they are, and have `$importance()`, which is each feature's share of the gain.
 #'
-#' Their parameters are the arguments of [histboost()], apart from the data. To stop early, set `early_stopping_rounds`
-#' and the learner's `validate`; a tuner can then find `nrounds` that way. As is usual in mlr3, `nthreads` starts at 1
-#' and follows `set_threads()`, the seed comes from R's generator, and the task's positive class is the event.
+#' Their parameters are the arguments of [histboost()], apart from the data. `nrounds` is 100 unless it is set, and is
+#' not chosen by folds. To stop early, set `early_stopping_rounds` and the learner's `validate`; a tuner can then find
+#' `nrounds` that way. As is usual in mlr3, `nthreads` starts at 1 and follows `set_threads()`, the seed comes from R's
+#' generator, and the task's positive class is the event.
 #'
 #' A task's offset is used, and with two classes adds to the log-odds of the positive one. Its weights count in training
 #' and in validation. Each of its groups is held out whole, by an `eval_set` that is a share and by [autoboost()].

@@ -93,7 +93,7 @@ test_that("predicted costs add up to the real ones", {
   )
   for (objective in names(costs)) {
     y <- costs[[objective]]
-    fit <- function(fit) fit(x, y, objective = objective, max_depth = 3, learning_rate = 0.05)
+    fit <- function(fit) fit(x, y, objective = objective, nrounds = 100, max_depth = 3, learning_rate = 0.05)
     expect_equal(mean(predict(quick(x, y, objective = objective), new)), mean(y), tolerance = 0.02)
     expect_equal(mean(predict(quick(x, y, objective = objective, folds = "time"), new)), mean(y), tolerance = 0.03)
     expect_equal(mean(predict(fit(histboost), new)), mean(y), tolerance = 0.02)

@@ -15,7 +15,7 @@ model <- autoboost(y ~ ., train, nthreads = 2)
 
 test_that("it beats the plain fit, and its held-out score is honest", {
   error <- rmse(predict(model, new), new$y)
-  expect_lt(error, 0.9 * rmse(predict(histboost(y ~ ., train), new), new$y))
+  expect_lt(error, 0.9 * rmse(predict(histboost(y ~ ., train, nrounds = 100), new), new$y))
   held_out <- model$state$held_out
   expect_equal(held_out$score, rmse(fitted(model, held_out = TRUE), train$y))
   expect_lt(abs(held_out$score - error), 4 * held_out$error)

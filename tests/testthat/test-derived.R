@@ -62,8 +62,8 @@ test_that("no row's own label is in its statistics", {
   allow_constant_models()
   ids <- data.frame(id = factor(1:2000))
   noise <- rnorm(2000)
-  expect_identical(unique(histboost(ids, noise, target_statistics = TRUE)$state$forest$size), 1L)
-  expect_gt(cor(predict(histboost(ids, noise), ids), noise), 0.5)
+  expect_identical(unique(histboost(ids, noise, nrounds = 3, target_statistics = TRUE)$state$forest$size), 1L)
+  expect_gt(cor(predict(histboost(ids, noise, nrounds = 100), ids), noise), 0.5)
 })
 
 test_that("a file holds derived features, and XGBoost is given sets or nothing", {

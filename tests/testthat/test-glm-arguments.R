@@ -16,7 +16,7 @@ test_that("offset, subset and family mean what they do to glm()", {
   expect_identical(predict(from_table, claims, base_margin = log(claims$years)), expected)
   automatic <- autoboost(count ~ x, claims, offset = log(years), subset = -(1:100), family = poisson, effort = "quick")
   expect_equal(sum(fitted(automatic)), sum(claims$count[-(1:100)]), tolerance = 0.03)
-  expect_identical(histboost(Species ~ ., iris, subset = 51:150)$state$response$levels, c("versicolor", "virginica"))
+  expect_identical(few(Species ~ ., iris, subset = 51:150)$state$response$levels, c("versicolor", "virginica"))
   expect_refusal(histboost(count ~ x, claims, subset = c(TRUE, FALSE)), "`subset`")
 })
 

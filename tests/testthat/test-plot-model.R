@@ -62,7 +62,7 @@ test_that("permutation finds what matters on held-out rows, and leaves R's gener
 
 test_that("long labels are shortened in the middle, and a line's type still goes to the learning curves", {
   expect_identical(shorten(c("short", "abcdefghijklmnop"), 9), c("short", "abc...nop"))
-  expect_silent(plot(histboost(mpg ~ ., mtcars, monitor_training = TRUE), type = "b"))
+  expect_silent(plot(histboost(mpg ~ ., mtcars, nrounds = 5, monitor_training = TRUE), type = "b"))
 })
 
 # The "Mean" that a waterfall starts from, and the steps after it.

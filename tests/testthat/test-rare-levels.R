@@ -55,7 +55,7 @@ test_that("identifiers of any number are no obstacle", {
     expect_silent(predictions <- predict(model, data.frame(id = c("new", "C000001"), x = 0.5)))
     expect_equal(unname(predictions), c(0.5, 0.5), tolerance = 0.05)
   }
-  expect_refusal(histboost(y ~ ., d), "`id` has 66000 levels")
+  expect_refusal(histboost(y ~ ., d, nrounds = 1), "`id` has 66000 levels")
 })
 
 test_that("XGBoost, which knows levels by their places in the training data, predicts the same", {

@@ -120,7 +120,7 @@ test_that("autoboost()'s curves average to Kaplan and Meier's, and are kept in i
     expect_identical(predict(restored, cancer, type = "survival", times = times), curves)
   }
   expect_refusal(predict(model, cancer, type = "survival"), "`times`")
-  expect_refusal(predict(histboost(mpg ~ ., mtcars), mtcars, type = "survival", times = 1), "Surv")
+  expect_refusal(predict(histboost(mpg ~ ., mtcars, nrounds = 1), mtcars, type = "survival", times = 1), "Surv")
 })
 
 test_that("concordance is the survival package's, with ties, weights and strata", {
