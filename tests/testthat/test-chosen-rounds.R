@@ -8,10 +8,10 @@ new <- draw_table(4000)
 x <- train[1:4]
 plain <- function(...) histboost(..., nthreads = 1)
 error_of <- function(model) sqrt(mean((predict(model, new) - new$y)^2))
-model <- plain(y ~ ., train)
+model <- histboost(y ~ ., train, nthreads = 1)
 
 test_that("the rounds and the score are those of cross-validation, and one forest is fitted to all the rows", {
-  params <- attr(model, "params")[c("eta", "subsample", "max_depth", "max_cat_to_onehot")]
+  params <- attr(model, "params")[c("eta", "subsample", "max_depth", "max_cat_to_onehot", "seed")]
   folds <- rlang::inject(histboost_cv(y ~ ., train, nrounds = 1000, early_stopping_rounds = 33, !!!params))
   expect_equal(model$niter, folds$best_iteration)
   expect_equal(fitted(model), fitted(folds))
