@@ -114,5 +114,5 @@ follow_metric <- function(task, settings, patience, tick) {
   with_verbosity(0, score_settings(list(settings), task$matrix, task$parts, most, patience, keep, tick))
   held_out <- held_out_of_result(task, found, settings)
   gain <- loss_direction(settings) * (held_out$constant - held_out$score)
-  c(found, beats_constant = isTRUE(gain > 0) && !anyNA(found$fold_scores))
+  c(found, beats_constant = isTRUE(gain > 0) && !all(is.na(found$fold_scores)))
 }

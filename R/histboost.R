@@ -38,7 +38,7 @@
 #' to 10,000; and for `dart`, 100.
 #'
 #' The last `eval_metric` that is not an R function chooses the round. The objective's own loss does if that one is
-#' undefined in a fold, or no better than for a constant. `scale_pos_weight` counts in the score as a weight.
+#' undefined, or no better than for a constant. `scale_pos_weight` counts in the score as a weight.
 #'
 #' The folds are drawn by `seed`, with each class spread evenly and copies of a row together. Above 20,000 rows only
 #' some are held out, and above 100,000 one tenth is. If rows come in groups or in time order, random folds flatter the

@@ -76,8 +76,8 @@ test_that("where nothing beats a constant the model is one, and the warning give
 })
 
 test_that("the objective's loss chooses where the metric cannot, and scale_pos_weight is a weight", {
-  is_rare <- rank(-train$y) <= 4
-  expect_gt(plain(x, is_rare, eval_metric = "auc", min_child_weight = 0)$niter, 10)
+  with_zero <- replace(train$y, 1, 0)
+  expect_identical(plain(x, with_zero, eval_metric = "mape")$niter, plain(x, with_zero)$niter)
   custom <- plain(y ~ ., train, eval_metric = function(margins, data) list(metric = "none", value = 0))
   expect_identical(custom$niter, model$niter)
   is_high <- train$y > 8
