@@ -1,6 +1,5 @@
 #include "core/boost/cohort.h"
 
-#include "core/boost/booster.h"
 #include "core/boost/margins.h"
 
 namespace histboost {
@@ -68,7 +67,6 @@ Cohort::Cohort(Context& context, Training training)
   });
   for (size_t i = folds; i < trainees.size(); ++i) trainees[i].model.start = trainees[i % folds].model.start;
   for (const Dataset& set : sets) margins.emplace_back(set.info.rows * outputs * trainees.size());
-  booster_spec(model.params).prepare(context, *this);
 }
 
 // Returns the number of outputs that the labels call for.

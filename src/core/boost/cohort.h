@@ -60,7 +60,8 @@ struct Trainee {
 // do. Margins are rows x outputs.
 class Cohort {
  public:
-  // The trainees are each setting's folds in turn. With derived features there can be only one fold.
+  // The trainees are each setting's folds in turn. With derived features there can be only one fold. It is not ready
+  // for rounds until its kind of booster has prepared it.
   Cohort(Context& context, Training training);
   Cohort(const Cohort&) = delete;
 

@@ -1,6 +1,36 @@
 #include "core/group/group.h"
 
+#include "core/boost/booster.h"
+#include "core/data/device_table.h"
+
 namespace histboost {
+namespace {
+
+// Reads another source's only batch, and so can be used by any thread.
+class BatchReader final : public BatchSource {
+ public:
+  BatchReader(const Batch& batch, const Schema& schema) : batch_(batch), schema_(schema) {}
+
+  void reset() override { is_read_ = false; }
+  const Batch* next() override { return std::exchange(is_read_, true) ? nullptr : &batch_; }
+  bool exhausted() const override { return true; }
+  const Schema& schema() const override { return schema_; }
+
+ private:
+  const Batch& batch_;
+  const Schema& schema_;
+  bool is_read_ = false;
+};
+
+// Null unless the dataset's values are one batch in the host's memory.
+const Batch* only_batch(const Dataset& data) {
+  if (data.values == nullptr || !data.cache_folder.empty()) return nullptr;
+  data.values->reset();
+  const Batch* batch = data.values->next();
+  return batch != nullptr && data.values->exhausted() && device_table(*batch) == nullptr ? batch : nullptr;
+}
+
+}  // namespace
 
 Group::Group(const Resources& resources, Training training, std::vector<Model> own_models) : context_(resources) {
   const std::vector<Fold> folds = training.folds;
@@ -14,9 +44,31 @@ Group::Group(const Resources& resources, Training training, std::vector<Model> o
     own.kept_models = fold < training.kept_models ? (training.kept_models - fold - 1) / folds.size() + 1 : 0;
     cohorts_.emplace_back(context_, std::move(own));
   }
+  prepare_cohorts();
   runner_ = make_batch_runner(context_, cohorts_);
   if (!runner_) runner_ = make_assisted_runner(context_, cohorts_);
   if (!runner_) runner_ = make_booster_runner(context_, cohorts_);
+}
+
+// Deriving and binning a cohort's columns takes several steps that cannot keep many threads busy.
+void Group::prepare_cohorts() {
+  const auto prepare = booster_spec(model().params).prepare;
+  const bool may_share = cohorts_.size() > 1 && context_.threads() > 1 && context_.across_rows().is_alone() &&
+                         cohorts_.front().sets.size() == 1 && !cohorts_.front().uses_method("approx");
+  const Batch* batch = may_share ? only_batch(cohorts_.front().sets[0]) : nullptr;
+  if (batch == nullptr) {
+    for (Cohort& cohort : cohorts_) prepare(context_, cohort);
+    return;
+  }
+  for (Cohort& cohort : cohorts_) {
+    BatchSource*& values = cohort.sets[0].values;
+    values = readers_.emplace_back(std::make_unique<BatchReader>(*batch, values->schema())).get();
+    teams_.emplace_back(context_, larger<size_t>(context_.threads() / cohorts_.size(), 1));
+  }
+  context_.parallel_for(cohorts_.size(), [&](size_t i, int) {
+    prepare(teams_[i], cohorts_[i]);
+    teams_[i].shrink(1);
+  });
 }
 
 void Group::set_params(size_t i, Params params) {

@@ -43,7 +43,12 @@ class Group {
   Runner& runner();
 
  private:
+  void prepare_cohorts();
+
   Context context_;
+  // What the cohorts were prepared with, if that was done side by side. Their derived features borrow both.
+  std::deque<Context> teams_;
+  std::vector<std::unique_ptr<BatchSource>> readers_;
   Cohorts cohorts_;
   std::unique_ptr<Runner> runner_;
 };
