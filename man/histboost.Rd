@@ -143,7 +143,7 @@ given as \code{data}.}
 
 \item{objective}{The loss to minimise. It must suit the response.}
 
-\item{nrounds}{The most rounds.}
+\item{nrounds}{The most rounds. \code{histboost()} uses the default only with an \code{eval_set}, and otherwise chooses them.}
 
 \item{max_depth}{The most splits from root to leaf; 0 for no limit. It takes a whole number, 0 or more. The default is \code{6}.}
 
@@ -165,7 +165,8 @@ leaves any out; or other data. That is a data frame after a formula, and otherwi
 \code{weights} and \code{base_margin}.}
 
 \item{early_stopping_rounds}{Stop once the last metric on \code{eval_set} has gone this many rounds without improving.
-Predictions then use the rounds up to the best one.}
+Predictions then use the rounds up to the best one. Where folds choose the rounds, it is how long they wait, and by
+default 2 / \code{learning_rate}, within 10 to 200.}
 
 \item{print_every_n}{The rounds from one printed line to the next. The first and last are always printed.}
 
@@ -173,7 +174,7 @@ Predictions then use the rounds up to the best one.}
 
 \item{nthreads}{The number of threads. See \code{\link[=histboost_info]{histboost_info()}} for the default.}
 
-\item{seed}{The seed for sampling in trees, or \code{NULL} to draw one from R's generator.}
+\item{seed}{The seed for folds and sampling, or \code{NULL} to draw one from R's generator.}
 
 \item{base_margin}{The margin that each row starts from: a vector, or a column for each class, target or quantile.}
 
@@ -276,9 +277,9 @@ has the number of outputs as \code{n_targets}, and any \code{y_levels} or \code{
 }
 \description{
 The usual way to train. The response picks the objective, and the model remembers its classes, so that
-\link[=predict.histboost]{predict()} answers in the same terms. \code{xgboost()} is the same, but with all of XGBoost's
-defaults. For the best model without tuning, use \code{\link[=autoboost]{autoboost()}}; and for ranking, custom objectives, callbacks and
-data in batches, \code{\link[=xgb.train]{xgb.train()}}.
+\link[=predict.histboost]{predict()} answers in the same terms. Unless it is given \code{nrounds} or an \code{eval_set}, it chooses
+its rounds by cross-validation. \code{xgboost()} is the same, but with all of XGBoost's defaults. For the best model
+without tuning, use \code{\link[=autoboost]{autoboost()}}; and for ranking, custom objectives, callbacks and data in batches, \code{\link[=xgb.train]{xgb.train()}}.
 }
 \section{The response}{
 \tabular{lll}{
@@ -291,10 +292,46 @@ data in batches, \code{\link[=xgb.train]{xgb.train()}}.
 }
 }
 
+\section{Rounds chosen by folds}{
+
+With neither \code{nrounds} nor an \code{eval_set}, \code{histboost()} boosts on five folds until their mean held-out score stops
+improving, and then fits that many rounds to all the rows. The model has that score, the held-out predictions as
+\code{fitted()}, prediction intervals, and survival curves that rest on held-out rows. Its quantiles and survival times
+are shifted by what the held-out ones needed. If nothing beats a constant, the model is that constant, with no rounds
+and a warning.
+
+The parameters that you do not give then have these defaults, and \code{attr(model, "params")} has those that were used:\tabular{ll}{
+   Parameter \tab Default \cr
+   \code{learning_rate} \tab 0.06, rising from 20,000 rows to at most 0.24; and twice that for more than two classes \cr
+   \code{subsample} \tab 0.8 \cr
+   \code{colsample_bynode} \tab Half of the columns, and at least four; or all, if you give another share of them \cr
+   \code{max_depth} \tab 4 below 2,000 rows, unless you give \code{max_leaves}; and otherwise 6 \cr
+   \code{min_child_weight} \tab 0.1 for more than two classes; for a quantile, enough to have two rows beyond it \cr
+   \code{max_cat_to_onehot}, \code{max_cat_threshold} \tab 100 and 8 \cr
+   \code{balance_totals} \tab \code{TRUE} for counts too \cr
+}
+
+
+A level with one row counts as missing, so an identifier does no harm. \code{dart}, \code{gblinear} and parallel trees keep
+XGBoost's defaults, and the folds choose only their rounds. There are at most 60 / \code{learning_rate} rounds, within 100
+to 10,000; and for \code{dart}, 100.
+
+The last \code{eval_metric} that is not an R function chooses the round. The objective's own loss does if that one is
+undefined, or no better than for a constant. \code{scale_pos_weight} counts in the score as a weight.
+
+The folds are drawn by \code{seed}, with each class spread evenly and copies of a row together. Above 20,000 rows only
+some are held out, and above 100,000 one tenth is. If rows come in groups or in time order, random folds flatter the
+model and choose too many rounds: give an \code{eval_set}, or \code{folds} to \code{\link[=histboost_tune]{histboost_tune()}} or \code{\link[=autoboost]{autoboost()}}.
+
+Folds make no sense in three cases, which get 100 rounds with XGBoost's defaults: fewer than ten rows; a contingency
+table, with a row for each class of each cell and counts as \code{weights}; and inside \code{\link[=with_mpi]{with_mpi()}}.
+}
+
 \section{Where xgboost() differs}{
 
-\code{histboost()} departs from XGBoost in three ways, where its defaults would give wrong answers.
+\code{histboost()} departs from XGBoost in four ways, where its defaults would give poor or wrong answers.
 \itemize{
+\item It chooses its rounds by folds, as above. Given \code{nrounds} or an \code{eval_set}, it has XGBoost's rate and sampling.
 \item The scale of \code{survival:aft} is estimated, unless you give \code{aft_loss_distribution_scale}. That takes a few quick
 fits to up to 12,000 rows. A scale of 1 puts censored times too early or too late.
 \item \code{reg:gamma} and \code{reg:tweedie} have \code{balance_totals = TRUE}, so predictions add up to the training labels.
@@ -335,7 +372,8 @@ transformations of base R, such as \code{log()}, \code{cut()}, \code{scale()} an
 }
 
 \examples{
-model <- histboost(iris[1:4], iris$Species, nrounds = 10)
+model <- histboost(iris[1:4], iris$Species)
+model
 predict(model, iris[c(1, 51, 101), ], type = "class")
 
 flights <- readRDS(system.file("extdata", "flights.rds", package = "histboost"))

@@ -69,8 +69,8 @@ are kept, since trees learn where to send them, and a missing response, weight o
 A result of \code{\link[=xgb.cv]{xgb.cv()}}, with the further class \code{histboost_folds}.
 }
 \description{
-\code{histboost_cv()} fits what \code{\link[=histboost]{histboost()}} would on each of some folds, and scores the rows that each leaves out.
-\code{fitted()} gives those held-out predictions, and \code{plot()} the learning curves.
+\code{histboost_cv()} fits what \code{\link[=histboost]{histboost()}} would with the same \code{nrounds} on each of some folds, and scores the rows
+that each leaves out. \code{fitted()} gives those held-out predictions, and \code{plot()} the learning curves.
 }
 \examples{
 folds <- histboost_cv(mpg ~ ., mtcars, nrounds = 50, max_depth = 2, early_stopping_rounds = 5)

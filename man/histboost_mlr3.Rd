@@ -12,9 +12,10 @@
 dates, missing values and weights as they are, and have \verb{$importance()}, which is each feature's share of the gain.
 }
 \details{
-Their parameters are the arguments of \code{\link[=histboost]{histboost()}}, apart from the data. To stop early, set \code{early_stopping_rounds}
-and the learner's \code{validate}; a tuner can then find \code{nrounds} that way. As is usual in mlr3, \code{nthreads} starts at 1
-and follows \code{set_threads()}, the seed comes from R's generator, and the task's positive class is the event.
+Their parameters are the arguments of \code{\link[=histboost]{histboost()}}, apart from the data. \code{nrounds} is 100 unless it is set, and is
+not chosen by folds. To stop early, set \code{early_stopping_rounds} and the learner's \code{validate}; a tuner can then find
+\code{nrounds} that way. As is usual in mlr3, \code{nthreads} starts at 1 and follows \code{set_threads()}, the seed comes from R's
+generator, and the task's positive class is the event.
 
 A task's offset is used, and with two classes adds to the log-odds of the positive one. Its weights count in training
 and in validation. Each of its groups is held out whole, by an \code{eval_set} that is a share and by \code{\link[=autoboost]{autoboost()}}.

@@ -74,10 +74,10 @@ which is part of the intercept's column.
 }
 \section{Intervals}{
 
-They need a model of one number from \code{\link[=autoboost]{autoboost()}}, or from \code{\link[=histboost]{histboost()}} with an \code{eval_set}. Any other gives plain
-predictions, with a warning. A small second model learns from up to 6,000 held-out rows how large the errors are in
-each region, and the interval is the quantiles of the errors over those sizes. So it is wider where the data are
-noisier, and lopsided if the errors are.
+They need a model of one number from \code{\link[=autoboost]{autoboost()}}, or from \code{\link[=histboost]{histboost()}} with an \code{eval_set} or with no \code{nrounds}.
+Any other gives plain predictions, with a warning. A small second model learns from up to 6,000 held-out rows how
+large the errors are in each region, and the interval is the quantiles of the errors over those sizes. So it is wider
+where the data are noisier, and lopsided if the errors are.
 
 Errors of counts and costs are measured against a negative binomial or a gamma distribution, with a chance of zero
 that follows the prediction. So an interval starts at zero wherever that is likely. For whole numbers it covers more
@@ -98,8 +98,8 @@ held-out predictions. With an \code{eval_set}, the margins are first multiplied 
 the curves of a model that has overfitted differ less than its hazard ratios say.
 
 An AFT model has the shift and scale of its noise that are likeliest for the held-out rows, so its median can differ
-from \code{type = "response"}. From \code{\link[=histboost]{histboost()}} with no \code{eval_set}, both kinds of curve rest on the training rows, which
-makes them too sure of themselves if the trees have overfitted.
+from \code{type = "response"}. From \code{\link[=histboost]{histboost()}} with \code{nrounds} and no \code{eval_set}, both kinds of curve rest on the
+training rows, which makes them too sure of themselves if the trees have overfitted.
 }
 
 \examples{

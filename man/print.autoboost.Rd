@@ -2,12 +2,12 @@
 % Please edit documentation in R/autoboost-methods.R
 \name{print.autoboost}
 \alias{print.autoboost}
-\alias{fitted.autoboost}
+\alias{fitted.histboost}
 \title{Look at a model from autoboost()}
 \usage{
 \method{print}{autoboost}(x, ...)
 
-\method{fitted}{autoboost}(object, held_out = TRUE, type = "response", ...)
+\method{fitted}{histboost}(object, held_out = TRUE, type = "response", ...)
 }
 \arguments{
 \item{x, object}{A model from \code{\link[=autoboost]{autoboost()}}.}

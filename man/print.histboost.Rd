@@ -26,8 +26,8 @@ read as an \code{eval_set} is, so its columns give the \code{weights} that they 
 metrics) and \code{importance}. \code{print()} returns \code{x} invisibly.
 }
 \description{
-\code{print()} says what a model from \code{\link[=histboost]{histboost()}} is. For any model, \code{summary()} adds its size, scores and most
-important features. To draw it, see \link[=plot.histboost_booster]{plot()}.
+\code{print()} says what a model from \code{\link[=histboost]{histboost()}} is, with its held-out score if folds chose its rounds. For any model,
+\code{summary()} adds its size, scores and most important features. To draw it, see \link[=plot.histboost_booster]{plot()}.
 }
 \examples{
 model <- histboost(Species ~ ., iris, eval_set = 0.3, early_stopping_rounds = 5, print_every_n = 10)

@@ -3,15 +3,12 @@
 \name{print.histboost_tuned}
 \alias{print.histboost_tuned}
 \alias{tidy.histboost_tuned}
-\alias{fitted.histboost_tuned}
 \alias{plot.histboost_tuned}
 \title{Look at a tuned model}
 \usage{
 \method{print}{histboost_tuned}(x, ...)
 
 tidy.histboost_tuned(x, ...)
-
-\method{fitted}{histboost_tuned}(object, held_out = TRUE, type = "response", ...)
 
 \method{plot}{histboost_tuned}(x, type = "tuning", ...)
 }
@@ -20,10 +17,7 @@ tidy.histboost_tuned(x, ...)
 
 \item{...}{For \code{plot()}, graphical parameters or the arguments of another \code{type}. Otherwise not used.}
 
-\item{held_out}{Must be \code{TRUE}, since a model does not keep its training rows to predict them again.}
-
-\item{type}{For \code{plot()}, \code{"tuning"} or a type of \code{\link[=plot.histboost_booster]{plot.histboost_booster()}}. For \code{fitted()}, \code{"response"}, \code{"raw"},
-\code{"class"} or \code{"prob"}, as in \link[=predict.histboost]{predict()}.}
+\item{type}{For \code{plot()}, \code{"tuning"} or a type of \code{\link[=plot.histboost_booster]{plot.histboost_booster()}}.}
 }
 \value{
 \itemize{
@@ -31,7 +25,7 @@ tidy.histboost_tuned(x, ...)
 the held-out \code{score}, and the \code{std_error} of that over the folds. For importance, use \code{\link[=xgb.importance]{xgb.importance()}}.
 \item \code{plot()} draws the scores against each column that varies. It marks the best setting, shades one standard error on
 each side of its score, and invisibly gives what \code{tidy()} does.
-\item \code{fitted()} gives the best setting's held-out predictions.
+\item \link[=print.autoboost]{fitted()} gives the best setting's held-out predictions.
 }
 }
 \description{

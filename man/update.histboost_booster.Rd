@@ -31,7 +31,8 @@ rounds to a model, give it to \code{\link[=xgb.train]{xgb.train()}} as \code{xgb
 \details{
 Data that was given by value, as by \code{\link[=do.call]{do.call()}}, is not saved with a model. After \code{\link[=readRDS]{readRDS()}}, give it again.
 
-A model does not keep its training rows, so \code{fitted()} and \code{residuals()} are errors. Use \code{\link[=predict]{predict()}} on the data.
+A model does not keep its training rows, so \code{residuals()} is an error. Use \code{\link[=predict]{predict()}} on the data. So is \code{fitted()},
+unless folds chose the model's rounds. It then gives their \link[=print.autoboost]{held-out predictions}.
 }
 \examples{
 model <- histboost(mpg ~ ., mtcars, nrounds = 5)

@@ -60,7 +60,7 @@ Without a \code{seed}, rank 0 draws it. Only rank 0 prints scores and writes che
 any rank stops them all.
 
 Refused are \code{gblinear}, \code{tree_method = "exact"}, the \code{refresh} updater and \code{\link[=xgb.cv]{xgb.cv()}}, and in \code{\link[=histboost]{histboost()}} a formula
-or an \code{eval_set}.
+or an \code{eval_set}. Without \code{nrounds}, \code{histboost()} fits 100 rounds and draws no folds.
 }
 
 \section{Tuning}{
