@@ -8,7 +8,7 @@
 #' A model from [histboost_tune()] keeps the score of every setting. [saveRDS()] keeps them too. A file from
 #' [xgb.save()] has only the best score, and a slice or a model that is trained further has none.
 #'
-#' @param x,object A model from [histboost_tune()].
+#' @param x A model from [histboost_tune()].
 #' @param type For `plot()`, `"tuning"` or a type of [plot.histboost_booster()].
 #' @param ... For `plot()`, graphical parameters or the arguments of another `type`. Otherwise not used.
 #' @return

@@ -13,7 +13,7 @@ tidy.histboost_tuned(x, ...)
 \method{plot}{histboost_tuned}(x, type = "tuning", ...)
 }
 \arguments{
-\item{x, object}{A model from \code{\link[=histboost_tune]{histboost_tune()}}.}
+\item{x}{A model from \code{\link[=histboost_tune]{histboost_tune()}}.}
 
 \item{...}{For \code{plot()}, graphical parameters or the arguments of another \code{type}. Otherwise not used.}
 

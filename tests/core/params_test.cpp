@@ -92,8 +92,7 @@ TEST(Tables, EveryObjectiveIsScoredByItsDefaultMetric) {
     if (kind.margins == "softmax") params.set("num_class", 2);
     Dataset data = rows.dataset();
     data.info = {rows.size(), kind.link == "log" ? times : binary, {}, groups, times, times};
-    Context context;
-    const Numbers scores = boost(context, {{params, rows.source.schema()}, {data}, {0}}, 2)->evaluate();
+    const Numbers scores = Group({}, {{params, rows.source.schema()}, {data}, {0}}).update(2);
     ASSERT_EQ(scores.size(), 1U);
     EXPECT_TRUE(std::isfinite(scores[0]));
   }

@@ -72,8 +72,7 @@ Tree grow_stump(Params params, Rows& rows, const std::vector<Gradient>& gradient
   training.objective = [&](size_t, Span<const double>, Span<Gradient> out) {
     std::copy(gradients.begin(), gradients.end(), out.begin());
   };
-  Context context;
-  return boost(context, training, 1)->model().forest[0];
+  return boost({}, training, 1)->model().forest[0];
 }
 
 class RootSplit : public testing::TestWithParam<Case> {};

@@ -128,8 +128,8 @@ struct Wave {
 
   Task* searches;
   Task* divisions;
-  uint32_t tiles;   // the most that a table has
-  uint32_t blocks;  // that search at once
+  uint32_t tiles;      // the most that a table has
+  uint32_t blocks;     // that search at once
   Candidate* results;  // by a node's first task, and then by piece
   uint32_t* result_sets;
   int64_t* sums;           // wide counters, which are left at zero: a tile's for each block, and then those of tasks
