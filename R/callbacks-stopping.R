@@ -45,13 +45,12 @@ start_stopping <- function(env, model, data, evals, begin_iteration, end_iterati
     fail("For early stopping, as by {.arg early_stopping_rounds}, {.arg evals} must have at least one matrix.")
   }
   if (env$save_best && is_folds(model)) fail("{.arg save_best} must be FALSE in {.fn xgb.cv}.")
-  env$states <- lapply(boosters_of(model), `[[`, "state")
   env$best_iteration <- NULL
   env$stopped_by_max_rounds <- FALSE
 }
 
 # The fewest rounds after which training could stop. A model that later rounds overwrite is seen after each.
-rounds_until_stop <- function(env, model, done) {
+rounds_until_stop <- function(env, done) {
   if (is.null(env$best_iteration) || length(env$best_parts[[1]]) > 0) return(1)
   env$best_iteration + env$stopping_rounds - done
 }
@@ -66,7 +65,7 @@ follow_score <- function(env, model, data, evals, iteration, iter_feval) {
   }
   rule <- list(patience = env$stopping_rounds, patience_share = 0, least_shares = 0)
   env$record <- core_record_loss(if (!is_first) env$record, rule, iteration, -env$direction * score)
-  if (env$record$round == iteration) note_best(env, iteration, score, iter_feval)
+  if (env$record$round == iteration) note_best(env, boosters_of(model), iteration, score, iter_feval)
   env$stopped_by_max_rounds <- env$record$is_over
   if (env$stopped_by_max_rounds && env$verbose && is_first_rank()) {
     cat("Stopping. Best iteration:\n", format_scores(env$best_iteration, env$best_scores), "\n\n", sep = "")
@@ -74,12 +73,12 @@ follow_score <- function(env, model, data, evals, iteration, iter_feval) {
   env$stopped_by_max_rounds
 }
 
-note_best <- function(env, round, score, all_scores) {
+note_best <- function(env, boosters, round, score, all_scores) {
   if (is.null(env$best_iteration) || length(env$best_parts[[1]]) > 0) {
-    env$best_parts <- lapply(env$states, changing_parts)
+    env$best_parts <- lapply(boosters, function(booster) changing_parts(booster$state))
   }
   list2env(list(best_iteration = round, best_score = score, best_scores = all_scores), env)
-  for (state in env$states) mark_best(state, round, score[[1]])
+  for (booster in boosters) mark_best(booster$state, round, score[[1]])
 }
 
 # A custom metric tells its name only with its first value, so this waits for the first round.
@@ -109,10 +108,8 @@ mark_best <- function(state, round, score) {
 }
 
 finish_stopping <- function(env, model, data, evals, iteration, final_feval, prev_cb_res) {
-  states <- env$states
-  env$states <- NULL # or the callback would keep the models alive
   if (is.null(env$best_iteration)) return(NULL)
-  Map(list2env, env$best_parts, states)
+  Map(function(booster, parts) list2env(parts, booster$state), boosters_of(model), env$best_parts)
   if (env$save_best) keep_rounds(model$state, seq_len(env$best_iteration))
   mget(c("best_iteration", "best_score", "stopped_by_max_rounds"), env)
 }

@@ -43,12 +43,12 @@ rounds_ahead <- function(callbacks, job, done) {
   allowed_by <- function(callback) {
     if (is.null(callback$f_before_iter %||% callback$f_after_iter)) return(Inf)
     allow <- attr(callback$f_after_iter, "rounds_ahead")
-    if (is.null(allow) || !is.null(callback$f_before_iter)) 1 else allow(callback$env, job$model, done)
+    if (is.null(allow) || !is.null(callback$f_before_iter)) 1 else allow(callback$env, done)
   }
   min(vapply(callbacks, allowed_by, 0), Inf)
 }
 
-# Marks an `f_after_iter` that reads only scores. allow(env, model, done) says how many rounds may pass unseen.
+# Marks an `f_after_iter` that reads only scores. allow(env, done) says how many rounds may pass unseen.
 reads_only_scores <- function(hook, allow = function(...) Inf) `attr<-`(hook, "rounds_ahead", allow)
 
 shows_progress <- function(run, callbacks) {
@@ -102,8 +102,9 @@ refuse_fixed <- function(names) {
 #'
 #' When [xgb.train()] or [xgb.cv()] ends in an interrupt or an error, the rounds that it had completed are kept until
 #' the next run starts. Quick rounds are done several at a time, so those of the last tenth of a second may be absent.
-#' So are the settings that [histboost_tune()] had completed. The best of those is fitted to all
-#' the rows when you first ask for it.
+#'
+#' The settings that [histboost_tune()] had completed are kept too. The best of them is fitted to all the rows when you
+#' first ask for it.
 #'
 #' @return `NULL` if the last run finished. Otherwise what it would have returned had it been asked for only those
 #'   rounds, with the evaluation log but no other callback's result. A model can be used as it is, or trained further as

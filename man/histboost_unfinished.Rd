@@ -14,8 +14,10 @@ rounds, with the evaluation log but no other callback's result. A model can be u
 \description{
 When \code{\link[=xgb.train]{xgb.train()}} or \code{\link[=xgb.cv]{xgb.cv()}} ends in an interrupt or an error, the rounds that it had completed are kept until
 the next run starts. Quick rounds are done several at a time, so those of the last tenth of a second may be absent.
-So are the settings that \code{\link[=histboost_tune]{histboost_tune()}} had completed. The best of those is fitted to all
-the rows when you first ask for it.
+}
+\details{
+The settings that \code{\link[=histboost_tune]{histboost_tune()}} had completed are kept too. The best of them is fitted to all the rows when you
+first ask for it.
 }
 \examples{
 data <- xgb.DMatrix(mtcars[-1], label = mtcars$mpg)

@@ -52,7 +52,7 @@ Cohort::Cohort(Context& context, Training training)
     const auto evaluator = [&](size_t set, Span<const int32_t> rows = {}) {
       return Evaluator(params, objective_for_metrics(params), outputs, set, info(set), rows);
     };
-    evaluator(0);  // checks the metrics' names, though nothing may be watched
+    if (i == 0) evaluator(0);  // checks the metrics' names, though nothing may be watched
     if (!training.folds.empty()) {
       const Fold& fold = training.folds[i % folds];
       if (fold.scores_train) trainee.evaluators.push_back(evaluator(0, fold.train));

@@ -73,12 +73,14 @@ class BatchSource {
   }
 };
 
-// A table in memory whose columns are the features, in order.
+// One batch in memory. Made from a table, it has that table's columns as its features, in order.
 class TableSource final : public BatchSource {
  public:
   TableSource(Table table, Schema schema) : batch_{std::move(table), {}}, schema_(std::move(schema)) {
     for (size_t j = 0; j < batch_.table.columns; ++j) batch_.features.push_back({static_cast<int32_t>(j), false, {}});
   }
+  // A copy of another source's only batch, which a thread can then read without the others.
+  TableSource(Batch batch, const BatchSource& origin) : batch_(std::move(batch)), schema_(origin.schema()) {}
 
   void reset() override { is_read_ = false; }
   const Batch* next() override { return std::exchange(is_read_, true) ? nullptr : &batch_; }

@@ -6,22 +6,6 @@
 namespace histboost {
 namespace {
 
-// Reads another source's only batch, and so can be used by any thread.
-class BatchReader final : public BatchSource {
- public:
-  BatchReader(const Batch& batch, const Schema& schema) : batch_(batch), schema_(schema) {}
-
-  void reset() override { is_read_ = false; }
-  const Batch* next() override { return std::exchange(is_read_, true) ? nullptr : &batch_; }
-  bool exhausted() const override { return true; }
-  const Schema& schema() const override { return schema_; }
-
- private:
-  const Batch& batch_;
-  const Schema& schema_;
-  bool is_read_ = false;
-};
-
 // Null unless the dataset's values are one batch in the host's memory.
 const Batch* only_batch(const Dataset& data) {
   if (data.values == nullptr || !data.cache_folder.empty()) return nullptr;
@@ -62,7 +46,7 @@ void Group::prepare_cohorts() {
   }
   for (Cohort& cohort : cohorts_) {
     BatchSource*& values = cohort.sets[0].values;
-    values = readers_.emplace_back(std::make_unique<BatchReader>(*batch, values->schema())).get();
+    values = &readers_.emplace_back(*batch, *values);
     teams_.emplace_back(context_, larger<size_t>(context_.threads() / cohorts_.size(), 1));
   }
   context_.parallel_for(cohorts_.size(), [&](size_t i, int) {

@@ -48,7 +48,7 @@ class Group {
   Context context_;
   // What the cohorts were prepared with, if that was done side by side. Their derived features borrow both.
   std::deque<Context> teams_;
-  std::vector<std::unique_ptr<BatchSource>> readers_;
+  std::deque<TableSource> readers_;
   Cohorts cohorts_;
   std::unique_ptr<Runner> runner_;
 };
