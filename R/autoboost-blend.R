@@ -20,7 +20,7 @@ fit_on_folds <- function(task, folds, tick) {
   settings <- Map(settings_for, recipe$members, seq_along(recipe$members))
   with_features <- function(folds) {
     if (!recipe$derives) return(folds)
-    Map(function(fold, derived) c(fold, list(derived = derived)), folds,
+    Map(function(fold, derived) c(fold, list(derived = c(derived, recipe$standing))), folds,
         choose_features(all, folds, settings_for(recipe$scout, 0), recipe))
   }
 

@@ -15,14 +15,16 @@ choose_features <- function(data, folds, params, recipe) {
   folds <- lapply(folds, function(fold) list(train = which(rows %in% fold$train)))
   if (min(lengths(lapply(folds, `[[`, "train"))) == 0) return(vector("list", length(folds)))
 
-  first_scouts <- fit_rounds(sample, folds, params, recipe$scout_rounds)
+  with_standing <- function(fold) replace(fold, "derived", list(c(fold[["derived"]], recipe$standing)))
+  scout <- function(folds) fit_rounds(sample, lapply(folds, with_standing), params, recipe$scout_rounds)
+  first_scouts <- scout(folds)
   facts_of <- column_facts(sample$state)
   propose <- function(fold, scout) {
     candidates <- propose_features(facts_of, scout, recipe$outputs, recipe$features)
     c(fold, list(derived = Filter(function(feature) is_allowed(feature$inputs, constraints), candidates)))
   }
   folds <- Map(propose, folds, first_scouts)
-  Map(keep_best, folds, first_scouts, fit_rounds(sample, folds, params, recipe$scout_rounds), recipe$features)
+  Map(keep_best, folds, first_scouts, scout(folds), recipe$features)
 }
 
 # Up to `most` of a fold's candidates, given the scouts that were fitted `without` and `with` them.

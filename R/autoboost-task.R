@@ -15,6 +15,8 @@ ready_task <- function(task, effort, for_xgboost) {
   task$recipe <- choose_recipe(effort, dataset$rows, dataset$schema$width, outputs, task$response$kind == "classes")
   task$recipe$derives <- !for_xgboost && !is_sparse(dataset$table)
   task <- with_folds(task)
+  # Every model gets these derived features, the scouts too.
+  task$recipe$standing <- if (task$recipe$derives) calendar_features(dataset, settings)
   task$params$objective <- best_form_of(settings$objective, dataset)
   without_wild_labels(task, settings)
 }

@@ -1,14 +1,17 @@
 # A model's derived features are in its schema's `derived`, and its trees number them after the data's own. Each is a
 # list of:
-#   kind           "statistic", "count", "sum", "product" or "ratio"
+#   kind           "statistic", "count", "sum", "product", "ratio", or one of the `calendar_parts`
 #   inputs         the features that it is made from
 #   output         the one that a statistic is for
-#   keys, values   the table of a statistic or a count, which the core fills in; a sum has its weights as `values`
+#   keys, values   the table of a statistic or a count, which the core fills in; a sum has its weights as `values`;
+#                  and a part of a time has its zone_offsets()
 #   references     for one of several inputs, made-up rows of them, by which the core divides its credit
 
 new_derived <- function(kind, inputs, output = 1L, values = numeric()) {
   list(kind = kind, inputs = as.integer(inputs), output = output, keys = numeric(), values = values)
 }
+
+calendar_parts <- c("weekday", "month", "day_of_month", "day_of_year", "hour", "minute_of_day")
 
 has_derived <- function(schema) length(schema[["derived"]]) > 0
 
@@ -31,7 +34,7 @@ schema_of_trees <- function(schema) {
   )
 }
 
-# Such as "price/income", "a-b" or "statistic(buyer,item)".
+# Such as "price/income", "a-b", "weekday(sold)" or "statistic(buyer,item)".
 derived_name <- function(feature, inputs, has_outputs) {
   if (feature$kind == "sum") {
     factors <- ifelse(abs(feature$values) == 1, "", sprintf("%.3g*", abs(feature$values)))

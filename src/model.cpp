@@ -174,6 +174,7 @@ Model glue::read_model(SEXP state, bool with_schema) {
   model.rounds = count(field(state, "rounds"));
   model.forest = read_forest(field(state, "forest"), model.schema.size_with_derived(), model.outputs());
   model.coefficients = copy("coefficients");
+  model.centres = copy("centres");
   const std::vector<double> bias = copy("position_bias");
   for (size_t i = 0, size = bias.size() / 2; i < size; ++i) model.position_bias.push_back({bias[i], bias[size + i]});
   return model;

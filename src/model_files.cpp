@@ -126,6 +126,7 @@ Rcpp::List write_model(const Model& model) {
   if (model.has_coefficients()) {
     to["coefficients"] = glue::write_matrix(model.coefficients, model.schema.size() + 1, model.outputs());
   }
+  if (!model.centres.empty()) to["centres"] = model.centres;
   if (model.has_trees()) to["forest"] = glue::write_forest(model.forest);
   if (model.best_round) to["best_round"] = static_cast<int>(*model.best_round);
   if (model.sorts_quantiles && model.schema.imported) to["sorts_quantiles"] = true;

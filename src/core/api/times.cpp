@@ -5,11 +5,10 @@
 #include "core/api/r_code.h"
 #include "core/base/error.h"
 #include "core/base/math.h"
+#include "core/data/calendar.h"
 
 namespace histboost::api {
 namespace {
-
-constexpr double kSecondsInDay = 24 * 60 * 60;
 
 // Reads text from left to right. A part that is not as it should be gives NaN, which passes on to the result.
 class TimeReader {

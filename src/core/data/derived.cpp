@@ -3,15 +3,31 @@
 #include <cmath>
 
 #include "core/base/error.h"
+#include "core/data/calendar.h"
 
 namespace histboost {
+namespace {
 
-double look_up(const DerivedFeature& feature, double key) {
-  if (feature.keys.empty()) return 0;
+// The place of the last key that is not above this one, or else of the first.
+size_t find_key(const DerivedFeature& feature, double key) {
   size_t found = 0;  // a binary search with no branch to mispredict
   for (size_t left = feature.keys.size(); left > 1; left -= left / 2) {
     found += feature.keys[found + left / 2] <= key ? left / 2 : 0;
   }
+  return found;
+}
+
+// The whole seconds since 1970 that a clock in the feature's zone shows for a date or a time.
+double wall_clock(const DerivedFeature& feature, double value) {
+  const double whole = std::floor(value);
+  return feature.keys.empty() ? whole * kSecondsInDay : whole + feature.values[find_key(feature, whole)];
+}
+
+}  // namespace
+
+double look_up(const DerivedFeature& feature, double key) {
+  if (feature.keys.empty()) return 0;
+  const size_t found = find_key(feature, key);
   return feature.keys[found] == key ? feature.values[found] : 0;
 }
 
@@ -24,6 +40,8 @@ void derive(const DerivedFeature& feature, Span<const double* const> inputs, Spa
   for (size_t i = 0; i < feature.inputs.size(); ++i) {
     if (feature.has_table()) {
       combine(i, level_key);
+    } else if (feature.is_calendar()) {
+      combine(i, [&](double /*zero*/, double x) { return calendar_part(feature.kind, wall_clock(feature, x)); });
     } else if (feature.kind == Derivation::sum) {
       combine(i, [weight = feature.values[i]](double sum, double value) { return sum + weight * value; });
     } else if (feature.kind == Derivation::ratio && i == 1) {
@@ -42,6 +60,7 @@ void check_derived(const Schema& schema) {
     const size_t values = feature.values.size();
     bool is_whole = inputs.size() == 2;
     if (feature.has_table()) is_whole = values == feature.keys.size();
+    if (feature.is_calendar()) is_whole = values == feature.keys.size() && inputs.size() == 1;
     if (feature.kind == Derivation::sum) is_whole = values == inputs.size();
     if (static_cast<size_t>(feature.kind) >= kDerivationNames.size() || !is_whole || inputs.empty() ||
         inputs.size() > kMostInputs || feature.references.size() % inputs.size() != 0 ||

@@ -19,22 +19,41 @@ constexpr std::array<const char*, 7> kFeatureKindNames{"number", "factor", "orde
                                                        "date",   "time",   "duration"};
 
 // Model files hold these by number too.
-enum class Derivation : uint8_t { statistic, count, sum, product, ratio };
-constexpr std::array<const char*, 5> kDerivationNames{"statistic", "count", "sum", "product", "ratio"};
+enum class Derivation : uint8_t {
+  statistic,
+  count,
+  sum,
+  product,
+  ratio,
+  weekday,
+  month,
+  day_of_month,
+  day_of_year,
+  hour,
+  minute_of_day
+};
+constexpr std::array<const char*, 11> kDerivationNames{"statistic",   "count",   "sum",          "product",
+                                                       "ratio",       "weekday", "month",        "day_of_month",
+                                                       "day_of_year", "hour",    "minute_of_day"};
 
 // A number that a model works out from a row's own features, and splits as it would a column. A product or a ratio has
 // two inputs, and a sum has a weight for each of its own. A target statistic or a count takes up to three factors, and
 // looks up their levels in a table that training has made (boost/target_statistics.h).
+//
+// A part of the calendar (data/calendar.h) takes one date or time. For a time, its `values` are the zone's offsets from
+// UTC in seconds, and its `keys` are the instants from which they hold. The first also holds before its key. A date has
+// no offsets.
 struct DerivedFeature {
   Derivation kind = Derivation::statistic;
   std::vector<int32_t> inputs{};
   int32_t output = 0;            // the one that a statistic is for
-  std::vector<double> keys{};    // ascending; see level_key()
+  std::vector<double> keys{};    // ascending; for a table, see level_key()
   std::vector<double> values{};  // by key, or a sum's weights
   // Made-up rows of its inputs (rows x inputs), by which its credit is divided among them. See predict/credit.h.
   std::vector<double> references{};
 
   bool has_table() const { return kind == Derivation::statistic || kind == Derivation::count; }
+  bool is_calendar() const { return kind >= Derivation::weekday && kind <= Derivation::minute_of_day; }
 };
 
 // What the features of some data, or of a model, are. Each vector but `kinds` is empty if no feature has an entry, so

@@ -25,7 +25,7 @@ void for_each_field(Struct& x, const Visit& field) {
     field("coefficients", x.coefficients), field("position_bias", x.position_bias), field("attributes", x.attributes);
     field("best_round", x.best_round), field("best_score", x.best_score), field("sorts_quantiles", x.sorts_quantiles);
     field("intercept", x.intercept), field("averaged_rounds", x.averaged_rounds), field("missing", x.missing);
-    field("lightgbm", x.lightgbm);
+    field("lightgbm", x.lightgbm), field("centres", x.centres);
   } else if constexpr (std::is_same_v<T, LightGbmRules>) {
     field("zero_is_missing", x.zero_is_missing), field("has_number_labels", x.has_number_labels);
     field("has_large_codes", x.has_large_codes);
