@@ -1,10 +1,12 @@
 # A member of autoboost()'s blend is a bag of models: one for each fold, with the same parameters and rounds. The core
 # runs them as one group, on the bins of the whole matrix. Each of the `folds` has the rows to `train` on, any to `test`
-# on, and any features that are `derived` for it.
+# on, any `trend`, and any features that are `derived` for it.
 
 # Starts the bag, and returns work(run).
 with_bag <- function(data, folds, params, work) {
-  own <- lapply(seq_along(folds), function(k) list(seed = params$seed + k, derived = folds[[k]][["derived"]]))
+  own <- lapply(seq_along(folds), function(k) {
+    list(seed = params$seed + k, derived = folds[[k]][["derived"]], trend = folds[[k]][["trend"]])
+  })
   rows <- lapply(folds, function(fold) list(train = fold$train, test = fold[["test"]]))
   run <- start_run(params, data, list(), folds = rows, own = own)
   on.exit(end_run(run))

@@ -24,15 +24,17 @@ fit_on_folds <- function(task, folds, tick) {
         choose_features(all, folds, settings_for(recipe$scout, 0), recipe))
   }
 
-  folds <- with_features(folds)
+  trends <- choose_trends(all, folds, settings_for(recipe$scout, 0), recipe)
+  folds <- with_features(with_trends(folds, trends))
   fit_one <- function(params, j) fit_member(all, folds, params, recipe$rounds, function(share) tick(j - 1 + share))
   members <- Map(fit_one, settings, seq_along(settings))
   starts <- held_out_starts(all$state, folds, members[[1]]$states)
   held <- held_rows(folds)
-  weights <- choose_weights(starts, members, all$state, held, settings[[1]])
-  margins <- blend_margins(starts, members, weights)
+  trended <- starts + held_out_trends(all$state, folds)
+  weights <- choose_weights(trended, members, all$state, held, settings[[1]])
+  margins <- blend_margins(trended, members, weights)
   if (task$refits_to_all) {
-    whole <- with_features(list(list(train = seq_len(nrow(all)))))
+    whole <- with_features(list(list(train = seq_len(nrow(all)), trend = trends[[length(folds) + 1]])))
     for (j in seq_along(members)) members[[j]]$states <- fit_rounds(all, whole, settings[[j]], members[[j]]$rounds)
   }
 

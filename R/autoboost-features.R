@@ -12,7 +12,7 @@ choose_features <- function(data, folds, params, recipe) {
   least_share <- min(vapply(folds, function(fold) length(fold$train), 0)) / nrow(data)
   rows <- draw_rows(rows_with_weight(data$state), ceiling(recipe$scout_rows / max(min(least_share, 1), 0.1)))
   sample <- with_decoys(data[rows, ])
-  folds <- lapply(folds, function(fold) list(train = which(rows %in% fold$train)))
+  folds <- lapply(folds, function(fold) list(train = which(rows %in% fold$train), trend = fold[["trend"]]))
   if (min(lengths(lapply(folds, `[[`, "train"))) == 0) return(vector("list", length(folds)))
 
   with_standing <- function(fold) replace(fold, "derived", list(c(fold[["derived"]], recipe$standing)))

@@ -21,7 +21,8 @@ merge_members <- function(members, weights, all) {
 # One model with an output for each of these.
 merge_targets <- function(models) {
   as_part <- function(model, k) list(model = model, rounds = model$rounds, weight = 1, first_output = k - 1)
-  with_parts(models[[1]], vapply(models, `[[`, 0, "start"), Map(as_part, models, seq_along(models)))
+  first <- with_trend(models[[1]], merge_trends(models))
+  with_parts(first, vapply(models, `[[`, 0, "start"), Map(as_part, models, seq_along(models)))
 }
 
 with_parts <- function(fields, start, parts) {

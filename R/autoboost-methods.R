@@ -75,7 +75,8 @@ describe_blend <- function(state) {
   c(
     describe_score(state$held_out),
     paste(cli::format_inline("Blend, over {state$held_out$folds} fold{?s}:"), if (any(kept)) members else "no trees"),
-    sprintf("Features: %d, and %d derived from them", state$schema$width, length(state$schema[["derived"]]))
+    sprintf("Features: %d, and %d derived from them", state$schema$width, length(state$schema[["derived"]])),
+    describe_trend(state)
   )
 }
 

@@ -134,7 +134,8 @@ fit_autoboost <- function(task) {
   state$held_out$omitted <- task$rows$omitted
   caution_of_undefined(state$held_out, state$params)
   calibrate_on_folds(model, all, held_rows(task$folds), margins, task$refits_to_all)
-  if (all(weights == 0)) caution_of_constant(members[[1]]$states[[1]], all$state)
+  keep_trend_share(model, all)
+  if (all(weights == 0) && !has_trend(state)) caution_of_constant(members[[1]]$states[[1]], all$state)
   structure(model, params = task$params, evaluation_log = member_log(members, state$params))
 }
 

@@ -15,6 +15,9 @@
 #' digits. Coefficients have six. The leaves of a dart model are shown before their trees' weights are applied. Only
 #' JSON has the whole of a leaf with more than three values.
 #'
+#' In text and JSON, a trend from [autoboost()] follows the trees. It adds `bias + slope * (x - centre)` to the margin,
+#' where `x` is in days or seconds since 1970.
+#'
 #' @param model A model from [xgb.train()].
 #' @param fname A file to write the dump to, in UTF-8.
 #' @param fmap A file that names the features, with a line for each: its number from 0, its name and its type, with tabs
@@ -42,6 +45,7 @@ xgb.dump <- function(model, fname = NULL, fmap = "", with_stats = FALSE, dump_fo
     dump <- switch(format, text = dump_text, json = dump_json, dot = dump_dot)
     dump(dumped_nodes(tree_nodes(state), schema), with_stats)
   }
+  text <- with_dumped_trend(text, trend_of(state), shown_names(schema), format)
   if (is.null(fname)) {
     return(switch(format, text = sub("^\t+", "", text), json = paste(text, collapse = "\n"), dot = text))
   }
@@ -58,6 +62,17 @@ dump_linear <- function(coefficients, format) {
   if (format == "text") return(c("booster[0]", "bias:", bias, "weight:", weights))
   items <- function(x) paste0("      ", without_infinity(x), collapse = ",\n")
   c("[", '  { "bias": [', items(bias), "    ],", '    "weight": [', items(weights), "    ]", "  }", "]")
+}
+
+# A dump's lines, with the trend after the trees.
+with_dumped_trend <- function(lines, trend, names, format) {
+  if (is.null(trend) || format == "dot") return(lines)
+  numbers <- vapply(trend[c("centre", "slopes", "biases")], function(x) leaf_text(rbind(x), number = "%.12g"), "")
+  write <- function(layout, name) sprintf(layout, escape_controls(name), numbers[[1]], numbers[[2]], numbers[[3]])
+  name <- names[[trend$column]]
+  if (format == "text") return(c(lines, write("trend:[%s] centre=%s,slope=%s,bias=%s", name)))
+  item <- write('{ "trend": "%s", "centre": %s, "slope": %s, "bias": %s }', escape_quotes(name))
+  c(utils::head(lines, -1), paste(if (length(lines) > 2) " ," else " ", item), "]")
 }
 
 # The schema with the names and types of a feature map, if there is one.

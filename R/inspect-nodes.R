@@ -176,7 +176,8 @@ listed_trees <- function(trees, count) {
 #'   [predict()] uses: all of them, or after early stopping those up to the best round. A linear model has none.
 #' @return A `data.table`. For trees it has a row for each `Feature` that is split on, with its shares of the splits'
 #'   total `Gain`, of their total `Cover` (the sum of the hessians of the rows that reach them) and of their number
-#'   (`Frequency`), by falling gain.
+#'   (`Frequency`), by falling gain. Unless `trees` are given, a trend from [autoboost()] adds to its column's `Gain`,
+#'   by its share of the variance that it and the trees give to the training rows' margins.
 #'
 #'   For a linear model it has each `Feature` and its `Weight`, by falling size. With several classes or targets it has
 #'   those for each `Class` in turn: a factor of the labels that [histboost()] was given, or else a number from 0.
@@ -198,15 +199,17 @@ xgb.importance <- function(model = NULL, feature_names = NULL, trees = NULL) {
 # The columns of xgb.importance(), with features as their numbers.
 feature_scores <- function(state, trees) {
   if (is_linear(state)) return(linear_scores(state$coefficients, state$response$levels))
-  if (length(trees) == 0) trees <- trees_in_use(state)
+  is_whole <- length(trees) == 0
+  if (is_whole) trees <- trees_in_use(state)
   count <- length(state$forest$size)
   check_argument(trees, "trees", is.numeric(trees) && all(trees %in% seq_len(count)), "whole numbers from 1 to {count}")
   forest <- take_trees(state, trees)
   splits <- forest$left >= 0L
   amounts <- cbind(forest$gain, forest$cover, rep(1, length(splits)))[splits, , drop = FALSE]
   totals <- totals_by_column(amounts, forest$feature[splits] + 1L, state)
+  if (is_whole) totals <- with_trend_gain(totals, state)
   ranks <- order(-totals[, 1])
-  share <- function(j) as.vector(totals[ranks, j]) / sum(totals[, j])
+  share <- function(j) as.vector(totals[ranks, j]) / if (any(splits)) sum(totals[, j]) else 1
   list(Feature = as.integer(rownames(totals))[ranks], Gain = share(1), Cover = share(2), Frequency = share(3))
 }
 

@@ -12,6 +12,8 @@ model_fields <- utils::read.table(header = TRUE, text = '
   averaged_rounds        TRUE     TRUE      TRUE    "how many of those are a random forest"
   forest                 TRUE     TRUE      TRUE    "the trees"
   coefficients           TRUE     TRUE      TRUE    "the linear terms"
+  centres                TRUE     TRUE      TRUE    "what the linear term of a trend is measured from"
+  trend_share            TRUE     TRUE      TRUE    "the importance of a trend"
   position_bias          TRUE     TRUE      TRUE    "what unbiased ranking has learnt"
   sorts_quantiles        TRUE     TRUE      TRUE    "whether a model from XGBoost sorts its quantiles"
   missing                TRUE     TRUE      TRUE    "the number that stood for a missing value"

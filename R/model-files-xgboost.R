@@ -18,9 +18,10 @@ for_xgboost <- function(fields) {
 }
 
 warn_of_differences <- function(state) {
-  if (!suits_xgboost(state$schema)) {
+  beyond <- c("derived features", "trend")[c(!suits_xgboost(state$schema), has_trend(state))]
+  if (length(beyond) > 0) {
     return(caution(
-      "XGBoost cannot compute this model's derived features, so it will refuse the file. histboost reads it back.",
+      "XGBoost cannot compute this model's {beyond}, so it will refuse the file. histboost reads it back.",
       i = "For a model that XGBoost can read, give {.fn autoboost} {.code for_xgboost = TRUE}."
     ))
   }

@@ -167,7 +167,7 @@ new_prediction <- function(state, range, request) {
 
 predictor_fields <- c(
   "params", "schema", "start", "intercept", "rounds", "averaged_rounds", "forest", "coefficients", "response",
-  "sorts_quantiles"
+  "sorts_quantiles", "centres"
 )
 
 # The core's predictor for a model, which is kept until the model changes.
@@ -243,7 +243,7 @@ predict_table <- function(table, missing, base_margin, prediction, original = NU
     if (!is_linear(state)) caution("{.arg newdata} is on a GPU, but the model is for the CPU, so it is copied back.")
     table <- host_table(table)
   }
-  if (has_derived(state$schema)) table <- host_table(table)
+  if (has_derived(state$schema) || has_trend(state)) table <- host_table(table)
   prediction$request$missing <- missing
   request <- c(prediction$request, list(base_margin = base_margin))
   batch <- as_batch(table, state$schema, missing, "newdata")

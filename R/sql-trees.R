@@ -4,6 +4,7 @@
 sql_margins <- function(query, state) {
   outputs <- seq_along(state$start)
   terms <- if (is_linear(state)) sql_linear_terms(query, state) else sql_tree_terms(query, state)
+  if (has_trend(state)) terms <- Map(c, terms, sql_trend_terms(query, state))
   offset <- sql_offset(query, state)
   starts <- if (is.null(offset)) state$start else rep_len(state$intercept %||% 0, length(outputs))
   takes_offset <- rep_len(spread_offset(1, length(outputs), state$params$objective) == 1, length(outputs))
@@ -21,6 +22,13 @@ sql_linear_terms <- function(query, state) {
     weights <- sql_operand(query, sql_number(query, state$coefficients[, k]))
     paste0(weights, c(sprintf(" * COALESCE(%s, 0)", features), ""))
   })
+}
+
+sql_trend_terms <- function(query, state) {
+  trend <- trend_of(state)
+  distance <- sql_compute(query, "CASE WHEN ABS(%1$s) < INF THEN %1$s - %2$s ELSE 0 END",
+                          sql_features(query, state, trend$column)[[trend$column]], sql_number(query, trend$centre))
+  Map(c, paste(sql_number(query, trend$slopes), "*", distance), sql_number(query, trend$biases))
 }
 
 sql_tree_terms <- function(query, state) {

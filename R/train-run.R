@@ -7,7 +7,7 @@
 #
 # `earlier` is the state of a model to go on from. A custom `objective` is given a fold's number and the margins of all
 # the rows of `data`, and returns a list of their `grad` and `hess`, as doubles of the same shape. For a bag, `own` has
-# each fold's `seed` and any features that are `derived` for it, from new_derived(). Only its test rows are scored, and
+# each fold's `seed`, any `trend`, and any features that are `derived` for it. Only its test rows are scored, and
 # it keeps the levels that `data` has. With `kept_models`, only that many of the first models get their trees.
 start_run <- function(settings, data, evals, earlier = NULL, folds = NULL, objective = NULL, own = NULL,
                       kept_models = NULL) {
@@ -17,7 +17,8 @@ start_run <- function(settings, data, evals, earlier = NULL, folds = NULL, objec
   booster <- from_core(core_start_booster(training, plan$machine))
   # A model that is to be updated gets its trees back a round at a time.
   if (booster$models[[1]]$rounds == 0) fields[c("forest", "averaged_rounds")] <- NULL
-  models <- lapply(booster$derived, function(derived) new_booster(with_own(list(derived = derived), fields)))
+  model_of <- function(derived, k) new_booster(with_own(list(derived = derived, trend = own[[k]]$trend), fields))
+  models <- Map(model_of, booster$derived, seq_along(booster$derived))
   run <- rlang::env(
     settings = settings, pointer = booster$pointer, models = models, watched = training$watched,
     first_rounds = booster$models[[1]]$rounds, last_params = rep(list(settings), length(models)),
@@ -56,7 +57,7 @@ plan_training <- function(settings, data, evals = list(), earlier = NULL, folds 
 with_own <- function(own, fields) {
   if (!is.null(own$seed)) fields$params$seed <- own$seed
   if (length(own$derived) > 0) fields$schema$derived <- own$derived
-  fields
+  with_trend(fields, own$trend)
 }
 
 # Data that names no missing value of its own is read with the model's.
@@ -110,7 +111,7 @@ dataset_features <- function(state, arg, model, machine, has_folds) {
   params <- model$params
   uses_bins <- !is_linear(model) && params$tree_method != "exact"
   # The core bins derived features itself, on the host; and the plain ones with them, unless folds are to share those.
-  is_binned_here <- uses_bins && !any(params$target_statistics, has_derived(model$schema))
+  is_binned_here <- uses_bins && !any(params$target_statistics, has_derived(model$schema), has_trend(model))
   has_own_bins <- arg == "data" && any(is_binned_here, uses_bins && has_folds)
   binned <- if (has_own_bins) own_bins(state, params$max_bin, machine, arg)
   if (!has_raw_values(state)) return(if (uses_bins) list(binned = state$binned))

@@ -96,7 +96,8 @@ test_that("the calendar survives saving, and is left out for XGBoost", {
     expect_warning(saved <- xgb.save.raw(model, format), "refuse the file")
     expect_identical(predict(xgb.load.raw(saved), later), predict(model, later))
   }
-  expect_null(autoboost(y ~ ., transform(trips, y = noise), effort = "quick", for_xgboost = TRUE)$state$schema[["derived"]])
+  plain <- autoboost(y ~ ., transform(trips, y = noise), effort = "quick", for_xgboost = TRUE)
+  expect_false(has_derived(plain$state$schema))
   damaged <- model_of_part("hour", "Europe/Zurich")
   damaged$state$schema$derived[[1]]$values <- 0
   expect_refusal(predict(damaged, later), "damaged")
@@ -106,15 +107,14 @@ for (name in names(databases)) {
   test_that(paste("a query has the calendar in", name), {
     con <- databases[[name]](environment())
     times <- .POSIXct(round(c(as.double(draw_times(100)), utils::tail(near_changes(zones[[3]]), 300), NA)), "UTC")
-    new <- list(time = times, date = as.Date(times))
-    cells <- list(time = quoted(format(times, "%F %T+00")), date = quoted(format(new$date)))
-    for (kind in names(new)) {
-      declare_table(con, c(at = if (name == "SQLite") "TEXT" else c(time = "TIMESTAMPTZ", date = "DATE")[[kind]]),
-                    cells[kind])
-      for (part in if (kind == "time") calendar_parts else c("weekday", "day_of_month")) {
-        own <- model_of_part(part, if (kind == "time") zones[[3]])
-        expect_equal(predict_in_sql(own, con), unname(predict(own, data.frame(at = new[[kind]]))), label = part)
+    expect_parts <- function(parts, zone, at, type, format) {
+      declare_table(con, c(at = type), list(quoted(format(at, format))))
+      for (part in parts) {
+        own <- model_of_part(part, zone)
+        expect_equal(predict_in_sql(own, con), unname(predict(own, data.frame(at))), label = part)
       }
     }
+    expect_parts(calendar_parts, zones[[3]], times, "TIMESTAMPTZ", "%F %T+00")
+    expect_parts(c("weekday", "day_of_month"), NULL, as.Date(times), "DATE", "%F")
   })
 }

@@ -203,7 +203,7 @@ test_that("fields that the core does not know come back, and constraints as they
 })
 
 test_that("a later format is refused, and a parameter that is newer than the file takes its default", {
-  later <- edit_json(xgb.save.raw(model, "json"), '"histboost_state":"2:', '"histboost_state":"3:')
+  later <- edit_json(xgb.save.raw(model, "json"), '"histboost_state":"2:', '"histboost_state":"4:')
   expect_refusal(xgb.load.raw(later), "later version")
   older <- xgb.copy.Booster(model)
   older$state$params$max_cat_threshold <- NULL

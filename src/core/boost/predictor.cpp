@@ -158,7 +158,9 @@ void Predictor::predict_trees(Context& context, const PredictRequest& request, c
 
 void Predictor::predict(Context& context, const PredictRequest& request, const BinnedMatrix& matrix,
                         Span<const FeatureMatch> matches, Span<double> result) {
-  if (model_.has_coefficients()) fail_for_lack_of_values("A linear model", "`newdata`");
+  if (model_.has_coefficients()) {
+    fail_for_lack_of_values(model_.has_trees() ? "A model with a trend" : "A linear model", "`newdata`");
+  }
   if (!model_.schema.derived.empty()) fail_for_lack_of_values("A model with derived features", "`newdata`");
   bool is_exact = true;
   complete(context, request, matrix.rows(), result, [&](const PredictRequest& sums, Span<double> to) {
@@ -296,12 +298,12 @@ void Predictor::explain(Context& context, const PredictRequest& request, const S
 // Linear terms have no interactions with each other, so they go on the diagonal.
 void Predictor::add_linear_terms(Context& context, const PredictRequest& request, const Batch& batch,
                                  Span<double> result) const {
-  if (!explains(request)) return linear::add_terms(context, batch, model_.coefficients, result);
+  if (!explains(request)) return linear::add_terms(context, batch, model_.coefficients, result, model_.centres);
   const size_t cells = batch.table.rows * model_.outputs();
   const size_t features = model_.schema.size();
   const Span<double> intercepts = result.subspan(result.size() - cells, cells);
   std::vector<double> terms(cells * (features + 1));
-  linear::list_terms(context, batch, model_.coefficients, intercepts, terms);
+  linear::list_terms(context, batch, model_.coefficients, intercepts, terms, model_.centres);
   const size_t stride = request.kind == Kind::interactions ? features + 2 : 1;
   for (size_t f = 0; f < features; ++f) {
     for (size_t i = 0; i < cells; ++i) result[f * stride * cells + i] += terms[f * cells + i];

@@ -5,6 +5,7 @@
 #include "core/base/sort.h"
 #include "core/boost/cohort.h"
 #include "core/boost/margins.h"
+#include "core/boost/trend.h"
 
 namespace histboost {
 namespace {
@@ -148,6 +149,7 @@ TrainingValues fit_tables(Context& context, const Dataset& data, const RowInfo& 
   const Buffer<double> margins(info.rows * model.outputs());
   const Buffer<Gradient> gradients(margins.size());
   start_margins(context, model.start, info.base_margins, margins);
+  add_trend(context, model, data, margins);
   Objective objective = make_objective(model.params);
   compute_gradients(context, objective, info, margins, random.fork(0), gradients.data());
 

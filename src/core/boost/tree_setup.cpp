@@ -1,6 +1,7 @@
 #include "core/boost/tree_setup.h"
 
 #include "core/boost/margins.h"
+#include "core/boost/trend.h"
 #include "core/data/bin_rows.h"
 #include "core/data/find_cuts.h"
 
@@ -41,6 +42,16 @@ void check_method(const Context& context, const Cohort& cohort) {
   if (!factors.empty()) fail(method, " cannot split ", factors, ", with levels in no order", hint);
 }
 
+// A dataset's source serves one reader at a time, so trends are added in turn.
+void start_all_margins(Context& context, Cohort& cohort) {
+  for (size_t set = 0; set < cohort.sets.size(); ++set) {
+    context.for_each_job(cohort.trainees.size(), [&](Context& team, size_t i) { cohort.reset_margins(team, set, i); });
+    for (size_t i = 0; i < cohort.trainees.size(); ++i) {
+      add_trend(context, cohort.model(i), cohort.sets[set], cohort.margins_of(set, i));
+    }
+  }
+}
+
 void read_tree_params(Cohort& cohort) {
   cohort.columns = ColumnMap(cohort.sets[0].matches);
   for (size_t i = 0; i < cohort.trainees.size(); ++i) cohort.set_params(i, std::move(cohort.trainees[i].model.params));
@@ -50,6 +61,7 @@ void read_tree_params(Cohort& cohort) {
 
 void prepare_trees(Context& context, Cohort& cohort) {
   check_method(context, cohort);
+  start_all_margins(context, cohort);
   derive_features(context, cohort);
   if (Model& model = cohort.trainees[0].model; model.params.text("process_type") == "update") {
     if (cohort.is_new) fail("`process_type = \"update\"` needs the model to update, as `xgb_model`.");
@@ -58,9 +70,7 @@ void prepare_trees(Context& context, Cohort& cohort) {
     model.rounds = 0;
   }
 
-  context.for_each_job(cohort.trainees.size(), [&](Context& team, size_t i) {
-    for (size_t set = 0; set < cohort.sets.size(); ++set) cohort.reset_margins(team, set, i);
-    if (i >= cohort.folds) return;
+  context.for_each_job(cohort.folds, [&](Context& team, size_t i) {
     const Trainee& trainee = cohort.trainees[i];
     const Span<const double> weights = trainee.info.weights;
     const bool has_own = std::find(weights.begin(), weights.end(), 0) != weights.end();

@@ -49,12 +49,13 @@ void descend(Context& context, const Columns& columns, const Params& params, dou
              Gradient* gradients, Span<double> coefficients);
 
 // Adds the bias to each margin, and then each feature's term in order. Both give the same bits, so a model's training
-// margins are its predictions, however many runs its rounds were spread over.
-void add_terms(Context& context, const Batch& batch, Span<const double> coefficients, Span<double> margins);
+// margins are its predictions, however many runs its rounds were spread over. Any `centres` are a Model's.
+void add_terms(Context& context, const Batch& batch, Span<const double> coefficients, Span<double> margins,
+               Span<const double> centres = {});
 void add_terms(Context& context, const Columns& columns, Span<const double> coefficients, Span<double> margins);
 
 // Fills `terms`, which is rows x outputs x (features + 1), with each feature's term, and last the margin plus the bias.
 void list_terms(Context& context, const Batch& batch, Span<const double> coefficients, Span<const double> margins,
-                Span<double> terms);
+                Span<double> terms, Span<const double> centres);
 
 }  // namespace histboost::linear

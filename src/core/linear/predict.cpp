@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "core/linear/linear.h"
 
 namespace histboost::linear {
@@ -11,6 +13,7 @@ struct Adder {
   size_t features;
   double* out;
   size_t stride;
+  Span<const double> centres{};
   size_t outputs = coefficients.size() / (features + 1);
 
   double coefficient(size_t feature, size_t k) const { return coefficients[k * (features + 1) + feature]; }
@@ -30,10 +33,16 @@ struct Adder {
   }
 
   void add(size_t feature, const Cells& cells) const {
+    if (centres.empty()) return add(feature, cells, [](double x) { return x; });
+    add(feature, cells, [centre = centres[feature]](double x) { return std::isfinite(x) ? x - centre : 0; });
+  }
+
+  template <class Measure>
+  void add(size_t feature, const Cells& cells, const Measure& measure) const {
     for (size_t k = 0; k < outputs; ++k) {
       const double weight = coefficient(feature, k);
       if (weight == 0) continue;  // even for an infinite value
-      const auto term = [weight, x = cells.values](size_t i) { return x[i] == x[i] ? x[i] * weight : 0; };
+      const auto term = [=, x = cells.values](size_t i) { return x[i] == x[i] ? measure(x[i]) * weight : 0; };
       double* sums = place(feature, k);
       if (cells.rows == nullptr) {
         for_each_lane(simd, cells.count, [term, at = sums + cells.first_row](size_t i) { at[i] += term(i); });
@@ -77,8 +86,10 @@ Cells in_rows(const Cells& cells, size_t begin, size_t end, size_t rows) {
 
 }  // namespace
 
-void add_terms(Context& context, const Batch& batch, Span<const double> coefficients, Span<double> margins) {
-  add_all(context, batch, {context.simd(), coefficients, batch.table.rows, batch.features.size(), margins.data(), 0});
+void add_terms(Context& context, const Batch& batch, Span<const double> coefficients, Span<double> margins,
+               Span<const double> centres) {
+  add_all(context, batch,
+          {context.simd(), coefficients, batch.table.rows, batch.features.size(), margins.data(), 0, centres});
 }
 
 void add_terms(Context& context, const Columns& columns, Span<const double> coefficients, Span<double> margins) {
@@ -93,12 +104,13 @@ void add_terms(Context& context, const Columns& columns, Span<const double> coef
 }
 
 void list_terms(Context& context, const Batch& batch, Span<const double> coefficients, Span<const double> margins,
-                Span<double> terms) {
+                Span<double> terms, Span<const double> centres) {
   double* last = terms.end() - margins.size();
   std::fill(terms.begin(), last, 0);
   std::copy(margins.begin(), margins.end(), last);
-  add_all(context, batch,
-          {context.simd(), coefficients, batch.table.rows, batch.features.size(), terms.data(), margins.size()});
+  add_all(
+      context, batch,
+      {context.simd(), coefficients, batch.table.rows, batch.features.size(), terms.data(), margins.size(), centres});
 }
 
 }  // namespace histboost::linear

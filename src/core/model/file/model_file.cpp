@@ -54,6 +54,13 @@ bool has_other_attributes(const Field& attributes, const Model& model) {
   return attributes.items().size() != keys.size() + 2;
 }
 
+// Format 3 has the same layout. Its number stops a reader that would pass over a trend's centres, or take a later kind
+// of derived feature for damage.
+bool fits_format_2(const Model& model) {
+  const auto is_early = [](const DerivedFeature& feature) { return feature.kind <= Derivation::ratio; };
+  return model.centres.empty() && std::all_of(model.schema.derived.begin(), model.schema.derived.end(), is_early);
+}
+
 ModelFile read_unchecked(const Field& top) {
   if (!top["learner"].exists()) fail("It holds no model: it has no learner.");
   const Field learner = top.object("learner");
@@ -61,9 +68,9 @@ ModelFile read_unchecked(const Field& top) {
   if (const auto* state = attributes[kStateKey].get<std::string>()) {
     // Before the checksum, which a later format may take otherwise.
     const auto number = parse_number(state->substr(0, std::min(state->find(':'), size_t{9}))).value_or(0);
-    if (number > 2) fail("It was saved by a later version of histboost. Please upgrade.");
+    if (number > 3) fail("It was saved by a later version of histboost. Please upgrade.");
     const auto* sum = attributes[kChecksumKey].get<std::string>();
-    if (number == 2 && sum != nullptr && *sum == checksum_of(learner, *state)) {
+    if (number >= 2 && sum != nullptr && *sum == checksum_of(learner, *state)) {
       ModelFile file = read_native(std::string_view(*state).substr(2));
       if (has_other_attributes(attributes, file.model)) import_attributes(attributes, file.model);
       return file;
@@ -83,7 +90,7 @@ Document write_document(const Model& model, Document host, const ForXgboost& res
   const bool is_barred = restated.is_barred || (seen.has_trees() && seen.has_coefficients());
   Document document =
       seen.intercept.empty() ? export_model(seen, is_barred) : export_model(fold_intercept(seen), is_barred);
-  std::string state = "2:" + write_native(model, std::move(host));
+  std::string state = (fits_format_2(model) ? "2:" : "3:") + write_native(model, std::move(host));
   std::string sum = checksum_of(Field(&document)["learner"], state);
   document["learner"]["attributes"][kChecksumKey] = std::move(sum);
   document["learner"]["attributes"][kStateKey] = std::move(state);
