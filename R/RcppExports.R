@@ -237,6 +237,10 @@ core_download <- function(pointer, column) {
     .Call(`_histboost_core_download`, pointer, column)
 }
 
+core_learn_vocabulary <- function(alphabet, texts, most, machine) {
+    .Call(`_histboost_core_learn_vocabulary`, alphabet, texts, most, machine)
+}
+
 core_count_present <- function(cells, machine) {
     .Call(`_histboost_core_count_present`, cells, machine)
 }

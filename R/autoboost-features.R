@@ -54,6 +54,7 @@ with_decoys <- function(matrix) {
   kinds <- c(schema$kinds, rep("number", decoy_count))
   state$schema <- list(width = width, kinds = kinds, levels = schema$levels[seq_len(width)])
   state$schema$data_codes <- schema[["data_codes"]]
+  state$schema$vocabularies <- schema[["vocabularies"]][seq_len(width)]
   state$schema$units <- schema[["units"]][seq_len(width)]
   state$binned <- NULL
   matrix

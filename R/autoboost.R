@@ -42,6 +42,15 @@
 #' Constraints hold. No feature is derived from a column with a monotone constraint, or from columns that may not
 #' interact.
 #'
+#' @section Free text:
+#' A character column is read as free text if it has many different values, of several words each, and its words recur.
+#' Labels, names, addresses and codes are not. A message names such columns, and `text` overrules the choice.
+#'
+#' The trees are given a text's lengths in words and in characters, flags for the words and pairs of words that tell
+#' most, and a target statistic that is learnt from all of them. Any script is read, without regard to case. In those
+#' that have no spaces, each character counts as a word. The model keeps no whole text, and no word or pair that only
+#' one row has. [histboost_sql()] cannot read text.
+#'
 #' @section The response:
 #' * Each of several targets is fitted by itself, with its own features, rounds and blend.
 #' * `scale_pos_weight` is a weight on the events in stopping and in the score too.
@@ -57,8 +66,10 @@
 #' @param folds How rows are held out; see below. With a formula, it is looked for in `data` first.
 #' @param for_xgboost Whether to derive only what XGBoost can compute, so that it can read the file from [xgb.save()].
 #'   Otherwise saving warns, and XGBoost refuses the file.
+#' @param text The names of all the columns to read as free text, which may be factors; `FALSE` for none; or `NULL` to
+#'   have them found. With `for_xgboost` there are none.
 #' @param seed The seed for folds and sampling, or `NULL` to draw one from R's generator.
-#' @param verbosity 0 silences warnings and the progress bar.
+#' @param verbosity 0 silences messages, warnings and the progress bar.
 #' @param ... `formula` and `data`; `missing`, as in [xgb.DMatrix()]; and parameters of [xgb.params()], such as an
 #'   objective's own. One that the recipe sets is overruled for every member. Unless it is given, `huber_slope` is a
 #'   tenth of the distance between the labels' first and last deciles.
@@ -82,7 +93,7 @@
 autoboost <- function(x, y, effort = c("normal", "quick", "thorough"), objective = NULL, eval_metric = NULL,
                       weights = NULL, base_margin = NULL, folds = NULL, monotone_constraints = NULL,
                       interaction_constraints = NULL, for_xgboost = FALSE, nthreads = NULL, device = NULL, seed = 0L,
-                      verbosity = 1L, ..., family = NULL, offset = NULL, subset = NULL,
+                      verbosity = 1L, ..., text = NULL, family = NULL, offset = NULL, subset = NULL,
                       na.action = NULL) { # nolint: object_name_linter.
   call <- lasting_call(match.call(), "autoboost")
   effort <- check_option(effort, "effort", names(efforts))
@@ -97,7 +108,8 @@ autoboost <- function(x, y, effort = c("normal", "quick", "thorough"), objective
   )
   model <- with_verbosity(check_parameter(verbosity, "verbosity"), {
     task <- new_task(rows, drop_nulls(params), NULL, dots[["missing"]] %||% NA, family)
-    fit_autoboost(ready_task(task, effort, check_flag(for_xgboost, "for_xgboost")))
+    for_xgboost <- check_flag(for_xgboost, "for_xgboost")
+    fit_autoboost(ready_task(with_text(task, text, for_xgboost), effort, for_xgboost))
   })
   as_histboost(model, call, "autoboost")
 }

@@ -1,6 +1,7 @@
 # A model's derived features are in its schema's `derived`, and its trees number them after the data's own. Each is a
 # list of:
-#   kind           "statistic", "count", "sum", "product", "ratio", or one of the `calendar_parts`
+#   kind           "statistic", "count", "sum", "product", "ratio", one of the `calendar_parts`, or for free text
+#                  "words", "characters" or "has"
 #   inputs         the features that it is made from
 #   output         the one that a statistic is for
 #   keys, values   the table of a statistic or a count, which the core fills in; a sum has its weights as `values`;
@@ -26,7 +27,11 @@ schema_of_trees <- function(schema) {
   count <- length(schema$derived)
   names <- shown_names(schema)
   has_outputs <- any(vapply(schema$derived, `[[`, 0L, "output") > 1)
-  own_names <- vapply(schema$derived, function(feature) derived_name(feature, names[feature$inputs], has_outputs), "")
+  name_of <- function(feature) {
+    term <- if (feature$kind == "has") term_text(schema$vocabularies[[feature$inputs]], feature$keys)
+    derived_name(feature, c(names[feature$inputs], term), has_outputs)
+  }
+  own_names <- vapply(schema$derived, name_of, "")
   list(
     width = schema$width + count, names = c(names, own_names), kinds = c(schema$kinds, rep("number", count)),
     levels = if (length(schema$levels) > 0) c(schema$levels, vector("list", count)),
@@ -34,7 +39,7 @@ schema_of_trees <- function(schema) {
   )
 }
 
-# Such as "price/income", "a-b", "weekday(sold)" or "statistic(buyer,item)".
+# Such as "price/income", "a-b", "weekday(sold)", "has(review,not good)" or "statistic(buyer,item)".
 derived_name <- function(feature, inputs, has_outputs) {
   if (feature$kind == "sum") {
     factors <- ifelse(abs(feature$values) == 1, "", sprintf("%.3g*", abs(feature$values)))

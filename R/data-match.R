@@ -6,8 +6,9 @@
 as_batch <- function(table, schema, missing, arg, quiet = FALSE, index = NULL, is_training = FALSE) {
   if (isTRUE(table$is_open)) table$width <- max(table$width, schema$width)
   columns <- match_columns(table, schema, arg)
+  cells <- if (is_frame(table)) table$cells[columns]
   if (is_frame(table)) {
-    if (!quiet) warn_of_doubtful_codes(table$cells[columns], schema, arg)
+    if (!quiet) warn_of_doubtful_codes(cells, schema, arg)
     table <- conform_columns(take_columns(table, columns), schema, quiet)
     columns <- seq_along(columns)
     schema <- place_labels(schema, vapply(table$cells, is.factor, NA), arg)
@@ -25,7 +26,7 @@ as_batch <- function(table, schema, missing, arg, quiet = FALSE, index = NULL, i
   list(
     cells = table$device$pointer %||% table$cells, rows = table$rows, width = table$width, missing = missing,
     columns = table$device$columns[columns] %||% columns, codes = match_levels(own, columns, schema, is_used, index),
-    is_recoded = isTRUE(table$is_recoded)
+    is_recoded = isTRUE(table$is_recoded), texts = texts_for_core(cells, schema)
   )
 }
 
@@ -85,6 +86,7 @@ times_from_text <- function(column, kind, zone, name, quiet) {
 # Whether any later columns of the same types, classes and levels can be read as these are, with no conversion.
 is_matched_by_form <- function(columns, schema) {
   kinds <- vapply(columns, function(column) if (is.character(column)) "factor" else kind_of(column), "")
+  kinds[schema$kinds == "text" & vapply(columns, is.character, NA)] <- "text"
   is_converted <- function(column) inherits(column, names(column_converters)) || !is.null(attr(column, "units"))
   # A column of another kind may have been let through for having no values, or have been text that was parsed.
   is_unsure <- function(j) is_all_missing(columns[[j]]) || has_labels(kinds[[j]]) && !is_imported(schema)
@@ -150,7 +152,8 @@ places_of_features <- function(schema, data, arg) {
 # Whether a column of the kind that is `given` may serve where the schema has the kind that is `wanted`.
 can_stand_for <- function(given, wanted, schema) {
   if (is_imported(schema) && wanted != "factor") return(TRUE) # its file does not say what the numbers stood for
-  given %in% c(wanted, switch(wanted, factor = c("ordered", "code"), ordered = "factor", code = "number"))
+  others <- list(factor = c("ordered", "code"), ordered = "factor", code = "number", text = c("factor", "ordered"))
+  given %in% c(wanted, others[[wanted]])
 }
 
 check_kinds <- function(own, columns, schema, arg, excused, quiet = FALSE) {
@@ -187,7 +190,8 @@ report_units <- function(units, column, arg, quiet) {
 match_levels <- function(own, columns, schema, is_used, index = NULL) {
   if (length(own$levels) == 0) return(list())
   codes <- vector("list", schema$width)
-  for (f in which(has_labels(own$kinds[columns]))) {
+  codes[text_features(schema)] <- list(integer()) # so that its cells are missing, and only its texts are read
+  for (f in which(has_labels(own$kinds[columns]) & schema$kinds != "text")) {
     labels <- own$levels[[columns[[f]]]]
     is_by_place <- is_imported(schema) && !has_labels(schema$kinds[[f]])
     codes[[f]] <- if (is_by_place) codes_by_place(labels, schema, f) else match_labels(labels, schema, f, index)

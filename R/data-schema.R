@@ -4,10 +4,11 @@
 #   levels         for each feature its labels in UTF-8, or NULL; an empty list if no feature has any
 #   types          XGBoost's name for each feature's type, if the data told; they are only for show
 #   units          for each feature its numbers' unit, its date-times' zone, or NA; absent if all are NA
+#   vocabularies   for each feature that autoboost() reads as free text, its words, or NULL; absent if there is none
 
 kind_nouns <- c(
   number = "a number", factor = "a factor or text", ordered = "an ordered factor", code = "a category code",
-  date = "a date", time = "a date-time", duration = "a time difference"
+  date = "a date", time = "a date-time", duration = "a time difference", text = "free text"
 )
 
 # The table must have been through ready_table() or take_columns().

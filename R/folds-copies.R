@@ -46,7 +46,10 @@ telling_columns <- function(dataset) {
   of_vector <- function(values) function(rows) values[rows]
   of_matrix <- function(values) lapply(seq_len(NCOL(values)), function(j) function(rows) values[rows, j])
   columns <- if (is_frame(table)) {
-    lapply(ready_table(table)$cells, of_vector)
+    cells <- ready_table(table)$cells
+    # Free text is like a measurement: it is no identifier though every row has its own, and it seldom recurs by chance.
+    for (f in text_features(dataset$schema)) cells[[f]] <- as.integer(cells[[f]]) + 0.5
+    lapply(cells, of_vector)
   } else if (is_sparse(table)) {
     cells <- sparse_matrix(table)
     cells@x[!is.finite(cells@x)] <- -pi

@@ -42,7 +42,7 @@ resolve_directions <- function(given, schema) {
     fail("{.arg monotone_constraints} names {.var {names(given)[duplicated(features)]}} twice.")
   }
   directions <- replace(integer(schema$width), features, as.integer(given))
-  unordered <- which(directions != 0 & is_categorical(schema$kinds))
+  unordered <- which(directions != 0 & (is_categorical(schema$kinds) | schema$kinds == "text"))
   if (length(unordered) > 0) {
     fail(
       "{.arg monotone_constraints} cannot apply to {.var {column_labels(schema, unordered)}}, with levels in no order.",

@@ -1,7 +1,7 @@
 #' Plot SHAP values against the values of features
 #'
 #' Each feature gets a panel, with a point for each row: its value of the feature, and what that adds to its margin. A
-#' factor's levels are set side by side.
+#' factor's levels are set side by side, and free text is placed by its length.
 #'
 #' @param data A matrix, sparse matrix or data frame. It is matched to the model as in [predict()].
 #' @param shap_contrib What `predict(model, data, predcontrib = TRUE)` gives. By default it is computed.
@@ -61,10 +61,18 @@ xgb.plot.shap <- function(data, shap_contrib = NULL, features = NULL, top_n = 1,
     # A single panel leaves the device's own layout alone.
     if (length(names) > 1) layout$mfrow <- c(ceiling(length(names) / n_col), min(n_col, length(names)))
     with_par(layout, for (j in seq_along(names)) {
-      draw_dependence(plotted_column(shown$data, j), shown$shap_contrib[, j], names[[j]], style)
+      along <- dependence_column(shown$data, j, model$state$schema)
+      draw_dependence(along$values, shown$shap_contrib[, j], along$name, style)
     })
   }
   invisible(shown)
+}
+
+# Free text has too many values to set side by side, so it is placed by its length.
+dependence_column <- function(data, j, schema) {
+  name <- colnames(data)[[j]]
+  if (!name %in% schema$names[text_features(schema)]) return(list(values = plotted_column(data, j), name = name))
+  list(values = nchar(utf8_texts(data[[j]]), allowNA = TRUE), name = sprintf("characters(%s)", name))
 }
 
 draw_dependence <- function(values, shap, name, style) {

@@ -68,7 +68,7 @@ schema_features <- function(names, is_feature, schema) {
 
 # A model from XGBoost does not say what its numbers stood for.
 kinds_to_read <- function(schema) {
-  kinds <- replace(schema$kinds, schema$kinds == "ordered", "factor")
+  kinds <- replace(schema$kinds, schema$kinds %in% c("ordered", "text"), "factor")
   kinds[schema[["lightgbm"]]$unplaced$features] <- "code" # which may be labels or numbers
   replace(kinds, kinds == "code" | is_imported(schema) & kinds != "factor", NA)
 }

@@ -31,6 +31,12 @@ sql_feature_value <- function(query, state, f) {
 }
 
 sql_feature <- function(f, query, state, schema) {
+  if (schema$kinds[[f]] == "text") {
+    fail(
+      "{.var {schema$names[[f]]}} is read as free text, which SQL cannot split into words as the model does.",
+      i = "Score the rows with {.fn predict} or the C library, or give {.fn autoboost} {.code text = FALSE}."
+    )
+  }
   value <- sql_feature_value(query, state, f)
   if (is_from_lightgbm(schema)) return(sql_lightgbm_feature(query, value, schema, f))
   if (is_imported(schema) && any(grepl("\ufffd$", schema$levels[f][[1]]))) {
@@ -93,7 +99,7 @@ check_sql_kind <- function(value, schema, f) {
   found <- if (value$kind == "integer") "number" else value$kind
   is_open <- any(found == "logical", isTRUE(value$is_blank), found == "number" & may_be_dated(value))
   if (!is_open && (found == "text" || !can_stand_for(found, wanted, schema))) {
-    fail("Column {.var {schema$names[[f]]}} of {.arg table} is {c(kind_nouns, text = 'text')[[found]]}, but in the
+    fail("Column {.var {schema$names[[f]]}} of {.arg table} is {c(text = 'text', kind_nouns)[[found]]}, but in the
           training data it is {kind_nouns[[wanted]]}.")
   }
   if (wanted == "duration" && may_be_dated(value)) {

@@ -14,6 +14,8 @@
 #' | A date or a date-time | The database's own type, or text in ISO 8601. In SQLite, also days or seconds since 1970 |
 #' | A time difference | An interval or a time of day. In SQLite, seconds |
 #'
+#' A model that reads a column as free text, as [autoboost()] can, is an error that names the column.
+#'
 #' Text is compared exactly, whatever its collation. The padding of PostgreSQL's `CHAR(n)` is ignored in matching
 #' levels, and a term that padding would change is refused.
 #'

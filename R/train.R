@@ -177,7 +177,7 @@ extend_schema <- function(schema, own) {
   if (own$width > schema$width) {
     fail("{.arg data} has the column{?s} {.var {own$names[-columns]}}, which {.arg xgb_model} was not trained with.")
   }
-  changed <- which(own$kinds[columns] != schema$kinds)
+  changed <- setdiff(which(own$kinds[columns] != schema$kinds), text_features(schema))
   if (is_imported(schema)) changed <- setdiff(changed, read_alike(own$kinds[columns], schema$kinds))
   for (f in setdiff(which(has_labels(schema$kinds)), changed)) {
     if (has_lost_levels(schema, f)) next # which must not come back

@@ -671,6 +671,19 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_learn_vocabulary
+Rcpp::List core_learn_vocabulary(SEXP alphabet, SEXP texts, SEXP most, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_learn_vocabulary(SEXP alphabetSEXP, SEXP textsSEXP, SEXP mostSEXP, SEXP machineSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type alphabet(alphabetSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type texts(textsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type most(mostSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_learn_vocabulary(alphabet, texts, most, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_count_present
 double core_count_present(const Rcpp::List& cells, const Rcpp::List& machine);
 RcppExport SEXP _histboost_core_count_present(SEXP cellsSEXP, SEXP machineSEXP) {
@@ -778,6 +791,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_predict_again", (DL_FUNC) &_histboost_core_predict_again, 3},
     {"_histboost_core_upload", (DL_FUNC) &_histboost_core_upload, 2},
     {"_histboost_core_download", (DL_FUNC) &_histboost_core_download, 2},
+    {"_histboost_core_learn_vocabulary", (DL_FUNC) &_histboost_core_learn_vocabulary, 4},
     {"_histboost_core_count_present", (DL_FUNC) &_histboost_core_count_present, 2},
     {"_histboost_core_values", (DL_FUNC) &_histboost_core_values, 5},
     {"_histboost_core_checksum", (DL_FUNC) &_histboost_core_checksum, 1},

@@ -40,7 +40,7 @@ BinnedMatrix read_binned(Context& context, const Rcpp::List& binned);
 std::vector<FeatureMatch> read_matches(SEXP matches, size_t features, const Cuts& cuts);
 
 // model.cpp. See docs/formats.md.
-Schema read_schema(SEXP schema);  // without its derived features, which only a model has
+Schema read_schema(SEXP schema);  // without its derived features and lexicons, which only a model has
 std::optional<LightGbmRules> read_lightgbm_rules(SEXP schema);
 // A model from histboost() sorts them, which is told by its outputs' names, and so does one from XGBoost 3.4.
 bool sorts_quantiles(SEXP state);

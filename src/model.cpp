@@ -2,7 +2,7 @@
 
 #include "core/boost/booster.h"
 #include "core/metric/metric.h"
-#include "glue.h"
+#include "text.h"
 
 using namespace histboost;
 using Rcpp::Named;
@@ -162,6 +162,7 @@ Model glue::read_model(SEXP state, bool with_schema) {
   if (with_schema) model.schema = read_schema(schema);
   if (!with_schema) model.schema.kinds.resize(Rf_xlength(field(schema, "kinds")));
   model.schema.derived = read_derived(field(schema, "derived"));
+  model.schema.lexicons = read_lexicons(field(schema, "vocabularies"));
   const auto copy = [&](const char* name) {
     const Span<const double> values = doubles(field(state, name));
     return std::vector<double>(values.begin(), values.end());

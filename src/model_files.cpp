@@ -6,7 +6,7 @@
 #include "core/format/ubjson.h"
 #include "core/model/file/lightgbm.h"
 #include "core/model/file/model_file.h"
-#include "glue.h"
+#include "text.h"
 
 using namespace histboost;
 using namespace histboost::format;
@@ -100,6 +100,7 @@ Rcpp::List write_schema(const Schema& schema) {
                                      Named("names") = unless_empty(schema.names), Named("kinds") = to_r(kinds),
                                      Named("levels") = levels, Named("types") = unless_empty(schema.types));
   if (!schema.units.empty()) to["units"] = unless_empty(schema.units);
+  if (!schema.lexicons.empty()) to["vocabularies"] = glue::write_vocabularies(schema.lexicons);
   if (!schema.data_codes.empty()) to["data_codes"] = schema.data_codes;
   if (!schema.derived.empty()) to["derived"] = glue::write_derived(schema.derived);
   if (schema.imported) to["imported"] = true;

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/predict/row_walker.h"
+#include "text.h"
 
 using namespace histboost;
 
@@ -62,6 +63,11 @@ bool are_same_strings(SEXP strings, SEXP kept) {
   return Rf_xlength(strings) == Rf_xlength(kept) && std::equal(own, own + Rf_xlength(kept), STRING_PTR_RO(kept));
 }
 
+bool is_utf8(SEXP text) {
+  const auto is_ascii = [](char byte) { return (byte & 0x80) == 0; };
+  return Rf_getCharCE(text) == CE_UTF8 || std::all_of(CHAR(text), CHAR(text) + Rf_length(text), is_ascii);
+}
+
 // A user's table's size and column names. Anything but a data frame or a matrix has no rows.
 struct Shape {
   size_t rows = 0;
@@ -86,6 +92,9 @@ Shape shape_of(SEXP table) {
 
 Batch glue::read_batch(const Rcpp::List& from, size_t features) {
   Batch batch{view_table(from["cells"], count(from["rows"]), count(from["width"])), {}, from["missing"]};
+  for (SEXP texts : Rcpp::List(field(from, "texts"))) {
+    batch.table.texts.push_back(Rf_isNull(texts) ? nullptr : view_text_column(texts, batch.table.rows));
+  }
   const Rcpp::List codes = from["codes"];
   for (const int32_t column : integers(from["columns"])) {
     if (static_cast<size_t>(column) - 1 >= batch.table.columns) fail("The table is damaged: columns are absent.");
@@ -111,7 +120,13 @@ const Batch* glue::RSource::next() {
   update_schema(held_batch_.isNULL() ? last_schema_() : field(held_batch_, "schema"));
   if (held_batch_.isNULL()) return nullptr;
   exhausted_ = Rcpp::as<bool>(field(held_batch_, "last"));
-  return &recoder_->read(read_batch(SEXP(held_batch_), schema_.size()));
+  Batch batch = read_batch(SEXP(held_batch_), schema_.size());
+  if (SEXP texts = field(held_batch_, "texts"); !R_compute_identical(texts, held_texts_, IDENT_USE_CLOENV)) {
+    held_texts_ = texts;
+    text_columns_ = batch.table.texts;
+  }
+  batch.table.texts = text_columns_;
+  return &recoder_->read(std::move(batch));
 }
 
 void glue::RSource::update_schema(SEXP schema) {
@@ -136,6 +151,7 @@ glue::KeptMatch::KeptMatch(SEXP table, const Rcpp::List& batch, SEXP columns, co
     form.levels = keep_strings(column, R_LevelsSymbol);
     SEXP labels = f < levels.size() ? levels[f] : R_NilValue;
     for (R_xlen_t i = 0; i < Rf_xlength(labels); ++i) form.has_na_level |= STRING_ELT(labels, i) == NA_STRING;
+    form.is_free_text = !batch_.table.texts.empty() && batch_.table.texts[f] != nullptr;
     if (form.type != STRSXP) continue;
     // Text is read as a factor with the schema's own levels.
     form.levels = labels;
@@ -158,24 +174,32 @@ std::optional<Table> glue::KeptMatch::view(SEXP table) {
     }
     if (TYPEOF(table) != VECSXP) return view_table(table, rows, width);
     std::vector<DenseColumn> views(columns_.size());
+    TextColumns texts(batch_.table.texts.size());
     for (size_t f = 0; f < views.size(); ++f) {
-      const auto view = view_column(columns_[f], batch_.features[f], VECTOR_ELT(table, columns_[f].place), rows);
+      SEXP column = VECTOR_ELT(table, columns_[f].place);
+      const auto view = view_column(columns_[f], batch_.features[f], column, rows);
       if (!view) return std::nullopt;
       views[f] = *view;
+      if (columns_[f].is_free_text) texts[f] = view_text_column(column, rows);
     }
-    return Table{rows, views.size(), std::move(views)};
+    return Table{rows, views.size(), std::move(views), std::move(texts)};
   } catch (const Error&) {
     return std::nullopt;
   }
 }
 
 // A level that is new to the model is declined, since it calls for a warning. So is a factor's missing value, if
-// the model has NA as a level.
+// the model has NA as a level, and free text that R would have to convert.
 std::optional<DenseColumn> glue::KeptMatch::view_column(Column& form, const FeatureSource& source, SEXP column,
                                                         size_t rows) {
   const bool is_alike = TYPEOF(column) == form.type && static_cast<size_t>(Rf_xlength(column)) == rows &&
                         are_same_strings(Rf_getAttrib(column, R_ClassSymbol), form.classes);
   if (!is_alike) return std::nullopt;
+  if (form.is_free_text) {
+    if (!std::all_of(STRING_PTR_RO(column), STRING_PTR_RO(column) + rows, is_utf8)) return std::nullopt;
+    form.numbers.assign(rows, NA_INTEGER);
+    return form.numbers.data();
+  }
   if (form.type == STRSXP) {
     form.numbers.clear();
     for (SEXP text : Span(STRING_PTR_RO(column), rows)) {

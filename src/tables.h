@@ -32,6 +32,8 @@ class RSource final : public BatchSource {
   Rcpp::RObject known_rows_;
   Rcpp::RObject held_batch_;
   Rcpp::RObject held_schema_;
+  Rcpp::RObject held_texts_;
+  TextColumns text_columns_;  // of those, so that the next pass need not split them into words again
   Schema schema_;
   std::optional<Recoder> recoder_;  // for a model from another program that is being trained further
   bool exhausted_ = false;
@@ -59,6 +61,7 @@ class KeptMatch {
     int type;
     Rcpp::RObject classes;
     Rcpp::RObject levels;
+    bool is_free_text = false;
     bool has_na_level = false;                          // in the schema
     std::unordered_map<SEXP, int32_t> level_of_text{};  // R keeps one copy of each string, and `levels` holds these
     std::vector<int32_t> numbers{};                     // the levels of text, in the table that is being viewed

@@ -158,6 +158,21 @@ write_others <- function(rows) {
   write_case("no names", model, numbers(new))
 }
 
+# In several scripts, with capitals and words that training has not seen.
+write_text <- function(rows) {
+  words <- c(
+    "good", "not", "bad!", "caf\u00e9,", "stra\u00dfe", "\u0436\u0443\u043a", "\u597d\u5403", "\u0e14\u0e35",
+    "\U0001f600"
+  )
+  write <- function(count, words) replicate(count, paste(sample(words, sample(0:6, 1), TRUE), collapse = " "))
+  d <- data.frame(a = stats::rnorm(200), note = c(write(190, words), rep(NA, 10)))
+  d$y <- d$a * grepl("not", d$note) + 3 * grepl("good|\u0436", d$note) + stats::rnorm(200, 0, 0.3)
+  model <- quietly(autoboost(y ~ ., d, text = "note", max_depth = 2, learning_rate = 0.8, folds = 2, nthreads = 1))
+  others <- c("GOOD", "CAF\u00c9\u2014", "STRASSE", "\u0416\u0423\u041a", "unseen")
+  notes <- c(NA, "", write(rows - 2, c(words, others)))
+  write_case("free text", model, data.frame(a = stats::rnorm(rows), note = notes))
+}
+
 write_released <- function() {
   cases <- fixture("format-1")
   files <- fixture("format-2")
@@ -210,6 +225,7 @@ write_others(rows)
 write_released()
 invisible(lapply(fixture("xgboost-models"), write_xgboost))
 if (requireNamespace("lightgbm", quietly = TRUE)) for (i in seq_len(count)) write_lightgbm(i, rows)
+write_text(rows)
 if (is_recording) {
   write_example()
   archive <- file.path(getwd(), "tests/c-library/recorded.tar.xz")

@@ -47,7 +47,7 @@ HISTBOOST_API const char* histboost_name(const histboost_model* model, int list,
 /* Exactly one of `numbers` and `labels` has a value for each row, and the other is NULL.
  * A number that is NaN is missing, and so is a label that is NULL. TRUE is 1 and FALSE is 0.
  * Dates are days since 1970, and times and durations are seconds. They may also be labels, such as "2024-01-31",
- * "2024-01-31T09:30:00Z" and "1:30:00". */
+ * "2024-01-31T09:30:00Z" and "1:30:00". Free text is given as labels. */
 typedef struct histboost_column {
   const char* name;
   const double* numbers;

@@ -5,6 +5,7 @@
 #include "core/api/host_texts.h"
 #include "core/api/times.h"
 #include "core/data/cuts.h"
+#include "core/data/lexicon.h"
 #include "core/objective/objective.h"
 
 namespace histboost::api {
@@ -114,8 +115,22 @@ Table TableReader::read(const histboost_table& table, size_t first, size_t rows,
   to.levels.resize(rows * levels_.size());
   std::vector<DenseColumn> columns(width);
   for (size_t f = 0; f < width; ++f) columns[f] = read_feature(f, first, rows, to);
+  TextColumns texts(model_.schema.lexicons.size());
+  for (size_t f = 0; f < texts.size(); ++f) {
+    if (model_.schema.is_text(f)) texts[f] = read_texts(f, first, rows, to);
+  }
   read_offsets(table, first, rows, to);
-  return {rows, width, std::move(columns)};
+  return {rows, width, std::move(columns), std::move(texts)};
+}
+
+std::shared_ptr<const TextColumn> TableReader::read_texts(size_t f, size_t first, size_t rows,
+                                                          const ReadRows& read) const {
+  std::vector<const char*> texts(rows);
+  for_each_cell(sources_.features()[f], read.columns, first, rows, [&](size_t i, Cell cell) {
+    if (!std::isnan(cell.number) && cell.label == nullptr) fail("it has numbers, but must be text");
+    texts[i] = cell.label;
+  });
+  return std::make_shared<TextColumn>(std::move(texts));
 }
 
 DenseColumn TableReader::read_feature(size_t f, size_t first, size_t rows, ReadRows& to) const {
@@ -136,6 +151,7 @@ DenseColumn TableReader::read_feature(size_t f, size_t first, size_t rows, ReadR
 
 double TableReader::number_of(size_t f, Cell cell, const ReadRows& read) const {
   if (cell.label == nullptr) return cell.number;
+  if (model_.schema.is_text(f)) return kNaN;
   if (const LevelIndex* index = read.placed.empty() ? nullptr : read.placed[f]) {
     const int32_t exact = index->find(cell);
     const int32_t code = exact >= 0 ? exact : index->find_by_value(cell.label);

@@ -42,6 +42,7 @@ class TableReader {
   void read_unplaced(const format::Field& from);
   void place_labels(ReadRows& to) const;
   DenseColumn read_feature(size_t f, size_t first, size_t rows, ReadRows& to) const;
+  std::shared_ptr<const TextColumn> read_texts(size_t f, size_t first, size_t rows, const ReadRows& read) const;
   double number_of(size_t f, Cell cell, const ReadRows& read) const;
   int32_t code_of_label(size_t f, const char* label) const;
   int32_t code_of_number(size_t f, double number) const;

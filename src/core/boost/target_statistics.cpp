@@ -5,6 +5,7 @@
 #include "core/base/sort.h"
 #include "core/boost/cohort.h"
 #include "core/boost/margins.h"
+#include "core/boost/text_features.h"
 #include "core/boost/trend.h"
 
 namespace histboost {
@@ -13,13 +14,43 @@ namespace {
 // All the ranks' rows.
 struct Rows {
   std::map<int32_t, std::vector<uint16_t>> digits;     // by feature: each row's level_key()
+  std::map<int32_t, TrainingTexts> texts;              // by feature
   std::map<int32_t, std::vector<Gradient>> gradients;  // by output
   std::vector<uint8_t> has_weight;
   std::vector<uint32_t> shuffled;
   Span<const double> units;
 
   bool share_unit(uint32_t row, uint32_t other) const { return !units.empty() && units[row] == units[other]; }
+
+  // Goes through the shuffled rows a unit at a time, and reads all the rows of each before it learns from any.
+  template <class Read, class Learn>
+  void read_then_learn(const Read& read, const Learn& learn) const {
+    for (auto first = shuffled.begin(), end = first; first != shuffled.end(); first = end) {
+      end = std::find_if(first + 1, shuffled.end(), [&](uint32_t row) { return !share_unit(row, *first); });
+      std::for_each(first, end, read);
+      std::for_each(first, end, learn);
+    }
+  }
+
+  // The total hessian of so many usual rows.
+  double hessian_of(double count, int32_t output) const {
+    double hessians = 0;
+    for (const Gradient& gradient : gradients.at(output)) hessians += gradient.h;
+    const auto all = static_cast<double>(std::count(has_weight.begin(), has_weight.end(), 1));
+    return larger(count * hessians / all, kLeastHessian);
+  }
 };
+
+Buffer<Gradient> starting_gradients(Context& context, const Dataset& data, const RowInfo& info, const Model& model) {
+  const Buffer<double> margins(info.rows * model.outputs());
+  Buffer<Gradient> gradients(margins.size());
+  start_margins(context, model.start, info.base_margins, margins);
+  add_trend(context, model, data, margins);
+  Objective objective = make_objective(model.params);
+  compute_gradients(context, objective, info, margins, model_random(model).fork(kStatisticDraws).fork(0),
+                    gradients.data());
+  return gradients;
+}
 
 void read_digits(BatchSource& source, Rows& rows) {
   std::vector<double> codes;
@@ -34,13 +65,17 @@ void read_digits(BatchSource& source, Rows& rows) {
   }
 }
 
-Rows gather_rows(Communicator ranks, BatchSource& source, const RowInfo& info, Span<const Gradient> gradients,
+Rows gather_rows(Context& context, BatchSource& source, const RowInfo& info, Span<const Gradient> gradients,
                  const Schema& schema) {
   constexpr const char* kTask = "finding target statistics";
+  const Communicator ranks = context.across_rows();
   Rows rows;
   for (const DerivedFeature& feature : schema.derived) {
     if (!feature.has_table()) continue;
-    for (const int32_t input : feature.inputs) rows.digits.try_emplace(input);
+    for (const int32_t input : feature.inputs) {
+      if (schema.is_text(input)) rows.texts.try_emplace(input, context, source, schema, input, info.rows);
+      if (!schema.is_text(input)) rows.digits.try_emplace(input);
+    }
     rows.gradients.try_emplace(feature.output);
   }
   if (!rows.digits.empty()) read_digits(source, rows);
@@ -120,40 +155,65 @@ std::vector<float> fit_count(const Rows& rows, const std::vector<uint32_t>& plac
 std::vector<float> fit_statistic(const Rows& rows, const std::vector<uint32_t>& places, DerivedFeature& feature) {
   constexpr double kPriorRows = 2;
   const std::vector<Gradient>& gradients = rows.gradients.at(feature.output);
-  double hessians = 0;
-  for (const Gradient& gradient : gradients) hessians += gradient.h;
-  const auto count = static_cast<double>(std::count(rows.has_weight.begin(), rows.has_weight.end(), 1));
-  const Derivatives prior{0, larger(kPriorRows * hessians / count, kLeastHessian)};
+  const Derivatives prior{0, rows.hessian_of(kPriorRows, feature.output)};
 
   const auto statistic = [](Derivatives sums) { return static_cast<float>(0 - sums.g / sums.h); };
   std::vector<Derivatives> sums(feature.keys.size(), prior);
   std::vector<float> own(places.size());
-  for (auto first = rows.shuffled.begin(), end = first; first != rows.shuffled.end(); first = end) {
-    end = std::find_if(first + 1, rows.shuffled.end(), [&](uint32_t row) { return !rows.share_unit(row, *first); });
-    for (auto row = first; row != end; ++row) own[*row] = statistic(sums[places[*row]]);
-    for (auto row = first; row != end; ++row) {
-      Derivatives& so_far = sums[places[*row]];
-      so_far = {so_far.g + gradients[*row].g, so_far.h + gradients[*row].h};
-    }
-  }
+  const auto learn = [&](uint32_t row) {
+    Derivatives& so_far = sums[places[row]];
+    so_far = {so_far.g + gradients[row].g, so_far.h + gradients[row].h};
+  };
+  rows.read_then_learn([&](uint32_t row) { own[row] = statistic(sums[places[row]]); }, learn);
   feature.values.resize(sums.size());
   std::transform(sums.begin(), sums.end(), feature.values.begin(), statistic);
   return own;
 }
 
+std::vector<float> fit_text_statistic(const Rows& rows, DerivedFeature& feature) {
+  const TrainingTexts& texts = rows.texts.at(feature.inputs[0]);
+  const std::vector<Gradient>& gradients = rows.gradients.at(feature.output);
+  TermRegression regression(texts.lexicon(), rows.hessian_of(1, feature.output));
+  std::vector<float> own(gradients.size());
+  const auto read = [&](uint32_t row) {
+    if (rows.has_weight[row] != 0) own[row] = texts[row].score(regression.values());
+  };
+  rows.read_then_learn(read, [&](uint32_t row) {
+    if (rows.has_weight[row] != 0) regression.learn(texts[row], gradients[row]);
+  });
+  feature.values = regression.values();
+  // A row with no weight is read as a new one, as a fold's held-out rows must be.
+  for (size_t row = 0; row < own.size(); ++row) {
+    if (rows.has_weight[row] == 0) own[row] = texts[row].score(feature.values);
+  }
+  return own;
+}
+
 }  // namespace
+
+void add_text_features(Context& context, const Dataset& data, const RowInfo& info, Model& model) {
+  Schema& schema = model.schema;
+  for (int32_t f = 0; static_cast<size_t>(f) < schema.size(); ++f) {
+    if (!schema.is_text(f)) continue;
+    const TrainingTexts texts(context, *data.values, schema, f, info.rows);
+    const std::vector<double> zeros(texts.lexicon().size());
+    for (int32_t k = 0; static_cast<size_t>(k) < model.outputs(); ++k) {
+      schema.derived.push_back({Derivation::statistic, {f}, k, {}, zeros});
+    }
+    schema.derived.push_back({Derivation::words, {f}});
+    schema.derived.push_back({Derivation::characters, {f}});
+    const Buffer<Gradient> gradients = starting_gradients(context, data, info, model);
+    for (const int32_t term : terms_to_flag(texts, info, gradients)) {
+      schema.derived.push_back({Derivation::has, {f}, 0, {static_cast<double>(term)}});
+    }
+  }
+}
 
 TrainingValues fit_tables(Context& context, const Dataset& data, const RowInfo& info, Model& model) {
   Schema& schema = model.schema;
   const Random random = model_random(model).fork(kStatisticDraws);
-  const Buffer<double> margins(info.rows * model.outputs());
-  const Buffer<Gradient> gradients(margins.size());
-  start_margins(context, model.start, info.base_margins, margins);
-  add_trend(context, model, data, margins);
-  Objective objective = make_objective(model.params);
-  compute_gradients(context, objective, info, margins, random.fork(0), gradients.data());
-
-  Rows rows = gather_rows(context.across_rows(), *data.values, info, gradients, schema);
+  const Buffer<Gradient> gradients = starting_gradients(context, data, info, model);
+  Rows rows = gather_rows(context, *data.values, info, gradients, schema);
   rows.shuffled = shuffle(rows.has_weight.size(), random.fork(1));
   rows.units = data.units;
   if (!rows.units.empty() && rows.units.size() != rows.shuffled.size())
@@ -163,6 +223,10 @@ TrainingValues fit_tables(Context& context, const Dataset& data, const RowInfo& 
   context.parallel_for(own.size(), [&](size_t d, int) {
     DerivedFeature& feature = schema.derived[d];
     if (!feature.has_table()) return;
+    if (schema.is_text(feature.inputs[0])) {
+      own[d] = fit_text_statistic(rows, feature);
+      return;
+    }
     const std::vector<uint32_t> places = index_levels(rows, feature);
     const auto fit = feature.kind == Derivation::count ? fit_count : fit_statistic;
     std::vector<float> all = fit(rows, places, feature);

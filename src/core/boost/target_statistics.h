@@ -18,6 +18,8 @@
 //
 // A level's count is one less than its rows, so a level with one row looks like one that training has not seen.
 //
+// A column of free text has a statistic too, which is learnt in the same order: see boost/text_features.h.
+//
 // The statistic of a single row would give its label away. So a table has no entry for levels that only one row has.
 
 #include "core/boost/dataset.h"
@@ -30,5 +32,9 @@ namespace histboost {
 // values. `info` is the dataset's, or a fold's with its weights. If ranks split the rows, each is sent the factors and
 // gradients of all.
 TrainingValues fit_tables(Context& context, const Dataset& data, const RowInfo& info, Model& model);
+
+// Gives a new model the features of each of its columns of text: lengths, flags for the terms that these rows call for,
+// and statistics that fit_tables() is to fill in.
+void add_text_features(Context& context, const Dataset& data, const RowInfo& info, Model& model);
 
 }  // namespace histboost

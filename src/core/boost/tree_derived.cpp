@@ -24,6 +24,7 @@ std::vector<int32_t> factors_to_encode(const Model& model) {
 bool agrees_with(const Schema& found, const Schema& kept) {
   const auto agrees = [](const DerivedFeature& own, const DerivedFeature& other) {
     const auto has_value = [&](double key, double value) { return look_up(other, key) == value; };
+    if (own.keys.size() != own.values.size()) return own.values == other.values;
     return own.kind == Derivation::count || std::equal(own.keys.begin(), own.keys.end(), own.values.begin(), has_value);
   };
   return std::equal(found.derived.begin(), found.derived.end(), kept.derived.begin(), agrees);
@@ -61,8 +62,9 @@ void derive_features(Context& context, Cohort& cohort) {
     }
     model.schema.derived.push_back({Derivation::count, {encoded[i]}});
   }
-  if (model.schema.derived.empty()) return;
+  if (model.schema.derived.empty() && model.schema.lexicons.empty()) return;
   check_can_derive(context, cohort);
+  if (cohort.is_new) add_text_features(context, cohort.sets[0], cohort.trainees[0].info, model);
   if (cohort.is_new) model.forest = Forest(model.schema.size_with_derived(), model.outputs());
 
   const Schema before = model.schema;

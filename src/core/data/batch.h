@@ -21,11 +21,16 @@ struct SparseLines {
 };
 
 class DeviceTable;
+class TextColumn;
+
+using TextColumns = std::vector<std::shared_ptr<const TextColumn>>;
 
 struct Table {
   size_t rows = 0;
   size_t columns = 0;
   std::variant<std::vector<DenseColumn>, SparseLines, const DeviceTable*> cells;
+  // By column, or empty. A column of free text has its texts here, and cells that are all missing.
+  TextColumns texts{};
 };
 
 // Throws unless a sparse table's arrays agree with each other and with its shape.

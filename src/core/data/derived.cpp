@@ -4,6 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/data/calendar.h"
+#include "core/data/lexicon.h"
 
 namespace histboost {
 namespace {
@@ -21,6 +22,13 @@ size_t find_key(const DerivedFeature& feature, double key) {
 double wall_clock(const DerivedFeature& feature, double value) {
   const double whole = std::floor(value);
   return feature.keys.empty() ? whole * kSecondsInDay : whole + feature.values[find_key(feature, whole)];
+}
+
+bool suits_text(const DerivedFeature& feature, const Lexicon& lexicon) {
+  if (feature.inputs.size() != 1 || !feature.references.empty()) return false;
+  if (feature.kind == Derivation::statistic) return feature.values.size() == lexicon.size();
+  if (feature.kind == Derivation::has) return feature.keys.size() == 1;
+  return feature.kind == Derivation::words || feature.kind == Derivation::characters;
 }
 
 }  // namespace
@@ -54,16 +62,21 @@ void derive(const DerivedFeature& feature, Span<const double* const> inputs, Spa
 }
 
 void check_derived(const Schema& schema) {
+  if (!schema.lexicons.empty() && schema.lexicons.size() != schema.size()) {
+    fail("The model is damaged: its vocabularies do not match its columns.");
+  }
   for (const DerivedFeature& feature : schema.derived) {
     const std::vector<int32_t>& inputs = feature.inputs;
     const auto is_feature = [&](size_t input) { return input < schema.size(); };
     const size_t values = feature.values.size();
-    bool is_whole = inputs.size() == 2;
+    bool is_whole = inputs.size() == 2 && (feature.kind == Derivation::product || feature.kind == Derivation::ratio);
     if (feature.has_table()) is_whole = values == feature.keys.size();
     if (feature.is_calendar()) is_whole = values == feature.keys.size() && inputs.size() == 1;
     if (feature.kind == Derivation::sum) is_whole = values == inputs.size();
-    if (static_cast<size_t>(feature.kind) >= kDerivationNames.size() || !is_whole || inputs.empty() ||
-        inputs.size() > kMostInputs || feature.references.size() % inputs.size() != 0 ||
+    for (const int32_t input : inputs) {
+      if (schema.is_text(input)) is_whole = suits_text(feature, *schema.lexicons[input]);
+    }
+    if (!is_whole || inputs.empty() || inputs.size() > kMostInputs || feature.references.size() % inputs.size() != 0 ||
         !std::all_of(inputs.begin(), inputs.end(), is_feature)) {
       fail("The model is damaged: a derived feature does not match its columns.");
     }
@@ -75,6 +88,13 @@ void copy_feature(const Window& window, size_t feature, double* out) {
   for (CellReader cells(window, feature); cells.next();) {
     for (size_t i = 0; i < cells.count; ++i) out[cells.row(i) - window.begin()] = cells.values[i];
   }
+}
+
+const std::shared_ptr<const TextColumn>& text_column(const Batch& batch, size_t feature) {
+  const TextColumns& texts = batch.table.texts;
+  const size_t column = batch.features[feature].column;
+  if (column >= texts.size() || !texts[column]) fail("The model is damaged: a vocabulary is for a column of no text.");
+  return texts[column];
 }
 
 const Batch& DerivedBlock::fill(Context& context, const Window& window, bool looks_up, bool with_plain) {
@@ -96,14 +116,30 @@ const Batch& DerivedBlock::fill(Context& context, const Window& window, bool loo
   for_each_feature(context, schema_.size(), rows, [&](size_t f) {
     if (is_wanted[f] != 0) copy_feature(window, f, column(f).data());
   });
+  for (size_t f = 0; f < schema_.lexicons.size(); ++f) {
+    if (schema_.is_text(f) && is_wanted[f] != 0) fill_from_text(context, window, f, looks_up);
+  }
   for_each_feature(context, schema_.derived.size(), rows, [&](size_t d) {
     const DerivedFeature& feature = schema_.derived[d];
-    if (!looks_up && feature.has_table()) return;
+    if ((!looks_up && feature.has_table()) || schema_.is_text(feature.inputs[0])) return;
     std::array<const double*, kMostInputs> inputs{};
     for (size_t i = 0; i < feature.inputs.size(); ++i) inputs[i] = column(feature.inputs[i]).data();
     derive(feature, {inputs.data(), inputs.size()}, column(schema_.size() + d));
   });
   return batch_;
+}
+
+// A few rows at a time, so that their terms stay in the cache for all the features.
+void DerivedBlock::fill_from_text(Context& context, const Window& window, size_t text, bool looks_up) {
+  const TermBag* bags = &text_column(window.batch(), text)->bags(context, *schema_.lexicons[text])[window.begin()];
+  context.parallel_blocks(window.rows(), 64, [&](size_t begin, size_t end, int) {
+    for (size_t d = 0; d < schema_.derived.size(); ++d) {
+      const DerivedFeature& feature = schema_.derived[d];
+      if (static_cast<size_t>(feature.inputs[0]) != text || (!looks_up && feature.has_table())) continue;
+      std::transform(bags + begin, bags + end, &column(schema_.size() + d)[begin],
+                     [&](const TermBag& bag) { return derive_from_text(feature, bag); });
+    }
+  });
 }
 
 DerivedSource::DerivedSource(Context& context, BatchSource& source, const Schema& schema, std::vector<int32_t> hidden,

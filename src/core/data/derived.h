@@ -20,7 +20,7 @@ double look_up(const DerivedFeature& feature, double key);
 
 constexpr size_t kMostInputs = 3;
 
-// A derived feature's values for some rows, given a column of each of its inputs.
+// A derived feature's values for some rows, given a column of each of its inputs, which are not text.
 void derive(const DerivedFeature& feature, Span<const double* const> inputs, Span<double> out);
 
 // Throws unless the derived features fit the schema, as those of a saved or edited model may not.
@@ -28,6 +28,9 @@ void check_derived(const Schema& schema);
 
 // Writes one feature of a window as doubles, whatever holds it.
 void copy_feature(const Window& window, size_t feature, double* out);
+
+// The texts of a feature that is free text.
+const std::shared_ptr<const TextColumn>& text_column(const Batch& batch, size_t feature);
 
 // Some rows as a dense table of their features, and then of the derived ones. It borrows the schema.
 class DerivedBlock {
@@ -45,6 +48,8 @@ class DerivedBlock {
   static size_t rows_for(size_t numbers) { return std::clamp<size_t>((size_t{1} << 22) / numbers, 1, 65536); }
 
  private:
+  void fill_from_text(Context& context, const Window& window, size_t text, bool looks_up);
+
   const Schema& schema_;
   Buffer<double> cells_;  // of which only the wanted columns are ever touched
   Batch batch_;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,11 +13,12 @@ namespace histboost {
 using Label = std::optional<std::string>;
 
 // What a feature's numbers stand for. A factor's are the places of its labels, from 0; a code is a category without a
-// label. Splits of those two are sets. All the others are split at thresholds, an ordered factor too.
+// label. Splits of those two are sets. All the others are split at thresholds, an ordered factor too, but for
+// free text, of which only derived features are split.
 // Model files hold these by number, so a new one goes last.
-enum class FeatureKind : uint8_t { number, factor, ordered, code, date, time, duration };
-constexpr std::array<const char*, 7> kFeatureKindNames{"number", "factor", "ordered", "code",
-                                                       "date",   "time",   "duration"};
+enum class FeatureKind : uint8_t { number, factor, ordered, code, date, time, duration, text };
+constexpr std::array<const char*, 8> kFeatureKindNames{"number", "factor", "ordered",  "code",
+                                                       "date",   "time",   "duration", "text"};
 
 // Model files hold these by number too.
 enum class Derivation : uint8_t {
@@ -30,11 +32,14 @@ enum class Derivation : uint8_t {
   day_of_month,
   day_of_year,
   hour,
-  minute_of_day
+  minute_of_day,
+  words,
+  characters,
+  has
 };
-constexpr std::array<const char*, 11> kDerivationNames{"statistic",   "count",   "sum",          "product",
-                                                       "ratio",       "weekday", "month",        "day_of_month",
-                                                       "day_of_year", "hour",    "minute_of_day"};
+constexpr std::array<const char*, 14> kDerivationNames{"statistic",     "count", "sum",          "product",     "ratio",
+                                                       "weekday",       "month", "day_of_month", "day_of_year", "hour",
+                                                       "minute_of_day", "words", "characters",   "has"};
 
 // A number that a model works out from a row's own features, and splits as it would a column. A product or a ratio has
 // two inputs, and a sum has a weight for each of its own. A target statistic or a count takes up to three factors, and
@@ -43,6 +48,9 @@ constexpr std::array<const char*, 11> kDerivationNames{"statistic",   "count",  
 // A part of the calendar (data/calendar.h) takes one date or time. For a time, its `values` are the zone's offsets from
 // UTC in seconds, and its `keys` are the instants from which they hold. The first also holds before its key. A date has
 // no offsets.
+//
+// One of free text (data/lexicon.h) is its number of words or of characters; whether it has the term that is its only
+// key; or a statistic, which has no keys, and a value for each term.
 struct DerivedFeature {
   Derivation kind = Derivation::statistic;
   std::vector<int32_t> inputs{};
@@ -55,6 +63,9 @@ struct DerivedFeature {
   bool has_table() const { return kind == Derivation::statistic || kind == Derivation::count; }
   bool is_calendar() const { return kind >= Derivation::weekday && kind <= Derivation::minute_of_day; }
 };
+
+class Lexicon;
+using Lexicons = std::vector<std::shared_ptr<const Lexicon>>;
 
 // What the features of some data, or of a model, are. Each vector but `kinds` is empty if no feature has an entry, so
 // that a million plain columns cost little.
@@ -79,10 +90,14 @@ struct Schema {
   // A model's trees number these after the features of the data.
   std::vector<DerivedFeature> derived{};
 
+  // What each feature that is free text is read by. The others have null.
+  Lexicons lexicons{};
+
   size_t size() const { return kinds.size(); }
   size_t size_with_derived() const { return size() + derived.size(); }
   bool is_categorical(size_t f) const { return kinds[f] == FeatureKind::factor || kinds[f] == FeatureKind::code; }
   bool has_labels(size_t f) const { return kinds[f] == FeatureKind::factor || kinds[f] == FeatureKind::ordered; }
+  bool is_text(size_t f) const { return f < lexicons.size() && lexicons[f] != nullptr; }
   size_t count_levels(size_t f) const { return levels.empty() ? 0 : levels[f].size(); }
   bool has_data_codes(size_t f) const { return f < data_codes.size() && !data_codes[f].empty(); }
   // For messages.

@@ -1,6 +1,7 @@
 // The exact state: a whole Model as UBJSON in base64. Each struct is an object of its fields, less the empty ones. A
 // reader leaves an absent field at its default and passes over an unknown one, so adding a field takes one line here.
 
+#include "core/data/lexicon.h"
 #include "core/format/base64.h"
 #include "core/format/ubjson.h"
 #include "core/model/file/parts.h"
@@ -32,7 +33,12 @@ void for_each_field(Struct& x, const Visit& field) {
   } else if constexpr (std::is_same_v<T, Schema>) {
     field("kinds", x.kinds), field("names", x.names), field("levels", x.levels), field("types", x.types);
     field("imported", x.imported), field("last_codes", x.last_codes), field("units", x.units);
-    field("data_codes", x.data_codes), field("derived", x.derived);
+    field("data_codes", x.data_codes), field("derived", x.derived), field("vocabularies", x.lexicons);
+  } else if constexpr (std::is_same_v<T, Vocabulary>) {
+    field("alphabet", x.alphabet), field("words", x.words), field("firsts", x.firsts), field("seconds", x.seconds);
+    field("counts", x.counts), field("texts", x.texts);
+  } else if constexpr (std::is_same_v<T, Alphabet>) {
+    field("starts", x.starts), field("roles", x.roles), field("capitals", x.capitals), field("spellings", x.spellings);
   } else if constexpr (std::is_same_v<T, DerivedFeature>) {
     field("kind", x.kind), field("inputs", x.inputs), field("output", x.output), field("keys", x.keys);
     field("values", x.values), field("references", x.references);
@@ -71,6 +77,8 @@ Document encode(const T& x) {
     out = x;
   } else if constexpr (kIsA<T, std::optional>) {
     if (x) out = encode(*x);
+  } else if constexpr (std::is_same_v<T, Lexicons::value_type>) {
+    if (x) out = encode(x->vocabulary());
   } else if constexpr (kIsA<T, CowArray>) {
     out = encode_numbers(x.view());
   } else if constexpr (std::is_same_v<T, Params>) {
@@ -109,6 +117,10 @@ void decode(const Field& from, T& x) {
     x = from.text();
   } else if constexpr (kIsA<T, std::optional>) {
     decode(from, x.emplace());
+  } else if constexpr (std::is_same_v<T, Lexicons::value_type>) {
+    Vocabulary vocabulary;
+    decode(from, vocabulary);
+    x = std::make_shared<Lexicon>(std::move(vocabulary));
   } else if constexpr (kIsA<T, CowArray>) {
     decode(from, x.edit());
   } else if constexpr (std::is_same_v<T, Params>) {
