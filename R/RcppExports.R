@@ -33,12 +33,8 @@ core_boost <- function(pointer, params, with_weights, most_rounds) {
     .Call(`_histboost_core_boost`, pointer, params, with_weights, most_rounds)
 }
 
-core_fit_bag <- function(pointer, directions, rule, most_rounds, report) {
-    .Call(`_histboost_core_fit_bag`, pointer, directions, rule, most_rounds, report)
-}
-
-core_score_settings <- function(pointer, most_rounds, patience, direction, finished, report) {
-    invisible(.Call(`_histboost_core_score_settings`, pointer, most_rounds, patience, direction, finished, report))
+core_run_trials <- function(pointer, from, finished, report) {
+    invisible(.Call(`_histboost_core_run_trials`, pointer, from, finished, report))
 }
 
 core_record_loss <- function(record, rule, round, loss) {
@@ -47,10 +43,6 @@ core_record_loss <- function(record, rule, round, loss) {
 
 core_margins <- function(pointer, set, fold) {
     .Call(`_histboost_core_margins`, pointer, set, fold)
-}
-
-core_fit_tables <- function(state, dataset, machine) {
-    .Call(`_histboost_core_fit_tables`, state, dataset, machine)
 }
 
 core_is_batch <- function(pointer) {

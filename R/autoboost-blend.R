@@ -1,46 +1,98 @@
 # Fits autoboost()'s members to one target, and blends them by their held-out predictions.
 
-# Returns the `fields` of the blended model, its `members` and their `weights`, and the `margins` of the held-out rows,
-# with the `starts` that they had before any tree.
+# The folds only choose the members, with their rounds and weights. The model is made of those members, fitted again to
+# all the rows. That is more accurate than keeping the folds' models, and has fewer trees.
+#
+# Returns the `fields` of the model, its `members` and their `weights`, the learning `curves` of all that were tried,
+# and the `margins` of the held-out rows, with the `starts` that they had before any tree.
 fit_blend <- function(task, tick) {
-  blend <- fit_on_folds(task, task$evened_folds %||% task$folds, tick)
-  if (is.null(task$evened_folds)) return(blend)
-  # Those folds have a group on both sides, so the score must come from the user's own.
-  replace(blend, c("margins", "starts"), fit_on_folds(task, task$folds, invisible)[c("margins", "starts")])
+  all <- task$matrix
+  blend <- choose_blend(task, task$evened_folds %||% task$folds, tick_between(tick, 0, 0.7))
+  # Each copy of a member has the features of another fold, and its own order for the target statistics.
+  whole <- function(fold) c(list(train = seq_len(nrow(all)), trend = blend$trend), fold[c("features", "derived")])
+  copies <- lapply(rep_len(rev(blend$folds), task$recipe$copies), whole)
+  blend$members <- refit_members(
+    blend$members, blend$weights, blend$folds, copies, task$recipe$fine_rounds, tick_between(tick, 0.7, 1)
+  )
+  fields <- merge_members(blend$members, blend$weights, all)
+  model <- new_booster(replace(fields, "params", list(blend$members[[1]]$params)))
+  shifts <- if (any(blend$weights > 0)) centre_blend(model, all, blend, task$skips_rows) else 0
+  # Evened folds have a group on both sides, so the score must come from the user's own.
+  scored <- if (is.null(task$evened_folds)) blend else choose_blend(task, task$folds, function(share) tick(1))
+  c(
+    list(fields = as.list(model$state), margins = add_intercept(scored$margins, shifts), starts = scored$starts),
+    blend[c("members", "weights", "curves")]
+  )
 }
 
-fit_on_folds <- function(task, folds, tick) {
+# All the members are tried on the last few folds, which hold out enough rows to tell them apart. Only those that earn
+# a weight go on to the other folds.
+choose_blend <- function(task, folds, tick) {
   all <- task$matrix
   recipe <- task$recipe
-  needs <- objective_needs(suppressWarnings(resolve_params(task$params)), all$state$info)
-  settings_for <- function(own, number) {
-    params <- Reduce(utils::modifyList, list(own, needs, list(target_statistics = TRUE), task$params))
-    suppressWarnings(resolve_params(replace(params, "seed", task$params$seed %% 2^31 + 1000 * number)))
-  }
-  settings <- Map(settings_for, recipe$members, seq_along(recipe$members))
-  with_features <- function(folds) {
-    if (!recipe$derives) return(folds)
-    Map(function(fold, derived) c(fold, list(derived = c(derived, recipe$standing))), folds,
-        choose_features(all, folds, settings_for(recipe$scout, 0), recipe))
-  }
-
-  trends <- choose_trends(all, folds, settings_for(recipe$scout, 0), recipe)
-  folds <- with_features(with_trends(folds, trends))
-  fit_one <- function(params, j) fit_member(all, folds, params, recipe$rounds, function(share) tick(j - 1 + share))
-  members <- Map(fit_one, settings, seq_along(settings))
-  starts <- held_out_starts(all$state, folds, members[[1]]$states)
-  held <- held_rows(folds)
-  trended <- starts + held_out_trends(all$state, folds)
-  weights <- choose_weights(trended, members, all$state, held, settings[[1]])
-  margins <- blend_margins(trended, members, weights)
-  if (task$refits_to_all) {
-    whole <- with_features(list(list(train = seq_len(nrow(all)), trend = trends[[length(folds) + 1]])))
-    for (j in seq_along(members)) members[[j]]$states <- fit_rounds(all, whole, settings[[j]], members[[j]]$rounds)
+  scout <- member_settings(task, recipe$scout, 0)
+  trends <- choose_trends(all, folds, scout, recipe)
+  folds <- with_features(all, with_trends(folds, trends), scout, recipe, tick_between(tick, 0, 0.15))
+  starts_of <- function(members, folds) held_out_starts(all$state, folds, members[[1]]$starts)
+  weigh <- function(members, folds) {
+    starts <- starts_of(members, folds) + held_out_trends(all$state, folds)
+    weights <- choose_weights(starts, members, all$state, held_rows(folds))
+    is_kept <- if (any(weights > 0)) weights > 0 else seq_along(members) == 1
+    list(members = members[is_kept], weights = weights[is_kept], margins = blend_margins(starts, members, weights))
   }
 
-  model <- new_booster(replace(merge_members(members, weights, all), "params", settings[1]))
-  if (any(weights > 0)) margins <- add_intercept(margins, centre_blend(model, all, held, margins, task$refits_to_all))
-  list(fields = as.list(model$state), members = members, weights = weights, margins = margins, starts = starts)
+  held_later <- rev(cumsum(rev(lengths(lapply(folds, `[[`, "test")))))
+  is_trial <- c(held_later[-1], 0) < recipe$trial_rows
+  tried <- search_members(task, folds[is_trial], weigh, tick_between(tick, 0.15, 0.7))
+  blend <- tried$blend
+  if (!all(is_trial)) {
+    others <- fit_members(blend$members, folds[!is_trial], tick_between(tick, 0.7, 1))
+    parts <- c("margins", "starts")
+    join <- function(other, member) replace(member, parts, Map(rbind, other[parts], member[parts]))
+    blend <- weigh(Map(join, others, blend$members), folds)
+  }
+  c(blend, list(
+    starts = starts_of(blend$members, folds), folds = folds, trend = trends[[length(folds) + 1]],
+    curves = lapply(tried$members, `[[`, "curve")
+  ))
+}
+
+# Tries the recipe's members, and then waves of variations on the best, for as long as they improve the blend.
+search_members <- function(task, folds, weigh, tick) {
+  recipe <- task$recipe
+  entries <- recipe$members
+  members <- list()
+  for (wave in 0:recipe$waves) {
+    part <- tick_between(tick, wave / (recipe$waves + 1), (wave + 1) / (recipe$waves + 1))
+    members <- c(members, try_members(new_members(entries, task, length(members) + 1), folds, recipe$rounds, part))
+    before <- if (wave > 0) blend
+    blend <- weigh(members, folds)
+    if (wave == recipe$waves || wave > 0 && !has_gained(blend, before, task$matrix$state, folds)) break
+    entries <- vary_entries(lapply(blend$members, `[[`, "entry"), blend$weights, wave + 1)
+  }
+  list(members = members, blend = blend)
+}
+
+# Whether the held-out loss has fallen by a thousandth of itself, or of all that the trees gain if that is less.
+has_gained <- function(blend, before, dataset, folds) {
+  member <- blend$members[[1]]
+  score <- new_scorer(dataset, held_rows(folds), member$params)
+  margins <- list(blend$margins, before$margins, held_out_starts(dataset, folds, member$starts))
+  losses <- loss_direction(member$params) * vapply(margins, score, 0)
+  isTRUE(losses[[2]] - losses[[1]] > 1e-3 * min(abs(losses[[1]]), abs(losses[[3]] - losses[[1]])))
+}
+
+# Fits the members again, to the `copies` of all the rows. More rows bear more rounds than the `folds` had. Smaller steps
+# are more accurate, so a member that needs few rounds takes up to three times as many smaller ones. The more weight it
+# has, the nearer it comes to `fine_rounds`. A rate that the user gave is kept, since `fine_rounds` is then 0.
+refit_members <- function(members, weights, folds, copies, fine_rounds, tick = invisible) {
+  growth <- min(sqrt(length(copies[[1]]$train) / mean(lengths(lapply(folds, `[[`, "train")))), 1.5)
+  slow_down <- function(member, weight) {
+    factor <- min(max(fine_rounds * sqrt(weight) / member$rounds, 1), 3)
+    member$params$eta <- member$params$eta / factor
+    replace(member, "rounds", if (weight > 0) ceiling(member$rounds * growth * factor) else 1)
+  }
+  fit_members(Map(slow_down, members, weights), copies, tick)
 }
 
 # Returns a function that scores margins for some rows of a matrix, by default by the last of the metrics.
@@ -52,47 +104,62 @@ new_scorer <- function(state, rows, params, metrics = utils::tail(params$eval_me
   function(margins) from_core(core_score(params, labelled, margins, machine))
 }
 
-# The margins that the held-out rows had before any tree.
-held_out_starts <- function(data, folds, states) {
-  if (has_offset(data)) return(matrix(data$info$base_margin, data$rows)[held_rows(folds), , drop = FALSE])
-  starts <- do.call(rbind, lapply(states, `[[`, "start"))
-  starts[rep(seq_along(folds), lengths(lapply(folds, `[[`, "test"))), , drop = FALSE]
-}
-
 blend_margins <- function(starts, members, weights) {
   Reduce(`+`, Map(function(member, weight) weight * (member$margins - starts), members, weights), starts)
 }
 
-# The members' weights. Their shares are chosen by the user's metric: ten times over, the member that helps most is
-# added (Caruana et al., 2004). Their total is chosen by the objective's own loss, since a metric such as AUC would not
-# notice it. A total of zero gives the constant, so on the held-out rows no blend is worse than that.
-choose_weights <- function(starts, members, state, rows, params) {
-  best_of <- function(options, metrics) {
-    score <- new_scorer(state, rows, params, metrics)
-    losses <- lapply(options, function(w) metric_directions(metrics) * score(blend_margins(starts, members, w)))
-    options[[do.call(order, data.table::transpose(losses))[[1]]]]
+# The members' weights. Their shares are chosen by the user's metric: five times over, the member that helps most is
+# added (Caruana et al., 2004). That would fit the noise of the held-out rows, so it is done on four random halves of
+# them, and a member that is picked only once is dropped. The total is chosen by the objective's own loss, since a
+# metric such as AUC would not notice it. A total of zero gives the constant, so no blend is worse than that.
+choose_weights <- function(starts, members, dataset, rows) {
+  params <- members[[1]]$params
+  best_of <- function(options, score, metrics) {
+    losses <- lapply(options, function(margins) metric_directions(metrics) * score(margins))
+    do.call(order, data.table::transpose(losses))[[1]]
   }
-  shares <- as.double(seq_along(members) == 1)
-  for (count in seq_len(if (length(members) > 1) 10 else 0)) {
-    with_one_more <- function(j) (shares * (count - 1) + (seq_along(members) == j)) / count
-    shares <- best_of(lapply(seq_along(members), with_one_more), deciding_metrics(params))
+  pick_in <- function(at) {
+    metrics <- deciding_metrics(params)
+    score <- new_scorer(dataset, rows[at], params, metrics)
+    margins <- lapply(members, function(member) member$margins[at, , drop = FALSE])
+    picks <- integer()
+    total <- 0
+    for (count in 1:5) {
+      picks[[count]] <- best_of(lapply(margins, function(own) (total + own) / count), score, metrics)
+      total <- total + margins[[picks[[count]]]]
+    }
+    picks
   }
+  picks <- if (length(members) > 1) unlist(lapply(random_halves(dataset, rows), pick_in)) else c(1, 1)
+  counts <- tabulate(picks, length(members))
+  shares <- prop.table(counts * (counts >= min(2, max(counts))))
+
+  steps <- blend_margins(starts, members, shares) - starts
   totals <- c(0, 1, 0.95, 1.05, 0.9, 1.1, 0.8, 1.2, 0.6, 0.4, 0.2) # the first wins a tie
-  best_of(lapply(totals, `*`, shares), own_metric(params))
+  score <- new_scorer(dataset, rows, params, own_metric(params))
+  shares * totals[[best_of(totals, function(total) score(starts + total * steps), own_metric(params))]]
 }
 
-# Shifts a blend's margins by what the held-out ones need, and returns the shifts for those. A refitted blend is not
-# made of the folds' models, whose errors may be those of their own periods, so its totals are balanced on all the rows.
-centre_blend <- function(model, all, held, margins, is_refitted) {
+# Two ways of halving the places of those `rows` that have weight; or all of the places, if they are few.
+random_halves <- function(dataset, rows) {
+  places <- which(rows %in% rows_with_weight(dataset))
+  if (length(places) < 40) return(list(places))
+  halve <- function(seed) split(places, order(core_uniforms(length(places), seed)) %% 2)
+  c(halve(1), halve(2))
+}
+
+# Shifts a model's margins by what the blend's held-out ones need, and returns the shifts for those. If the folds skip
+# rows, as those in time do, their errors may be those of their own periods. Totals are then balanced on all the rows.
+centre_blend <- function(model, all, blend, skips_rows) {
   params <- model$state$params
-  if (is_refitted && !has_amounts(params$objective)) return(0)
-  shifts <- if (is_refitted) {
+  if (skips_rows && !has_amounts(params$objective)) return(0)
+  shifts <- if (skips_rows) {
     find_shifts(all$state, seq_len(nrow(all)), margins_of(model, all), params)
   } else {
-    find_shifts(all$state, held, margins, params)
+    find_shifts(all$state, held_rows(blend$folds), blend$margins, params)
   }
-  shift_margins(model$state, rep_len(shifts, ncol(margins)))
-  if (is_refitted) 0 else shifts
+  shift_margins(model$state, rep_len(shifts, ncol(blend$margins)))
+  if (skips_rows) 0 else shifts
 }
 
 # Trees leave some objectives' margins off centre. This finds the constant to add to each output:

@@ -5,7 +5,14 @@
 # as the useful one. So both fits are given *decoys*, which are columns of random numbers, and a candidate must gain
 # more than those. If one of its inputs did no better than a decoy, it must also gain more than each of its inputs.
 
-choose_features <- function(data, folds, params, recipe) {
+# The folds, each with its ranked `features`, and with those that are `derived` for every model.
+with_features <- function(data, folds, params, recipe, tick) {
+  is_wanted <- recipe$derives && recipe$features > 0
+  chosen <- if (is_wanted) choose_features(data, folds, params, recipe, tick) else list(NULL)
+  Map(function(fold, features) c(fold, list(features = features, derived = recipe$standing)), folds, chosen)
+}
+
+choose_features <- function(data, folds, params, recipe, tick = invisible) {
   constraints <- resolve_constraints(params, data$state$schema)
   params[c("monotone_constraints", "interaction_constraints")] <- list(NULL)
   # One sample serves all the folds. It is large enough for each to find `scout_rows` of its own training rows in it.
@@ -16,15 +23,17 @@ choose_features <- function(data, folds, params, recipe) {
   if (min(lengths(lapply(folds, `[[`, "train"))) == 0) return(vector("list", length(folds)))
 
   with_standing <- function(fold) replace(fold, "derived", list(c(fold[["derived"]], recipe$standing)))
-  scout <- function(folds) fit_rounds(sample, lapply(folds, with_standing), params, recipe$scout_rounds)
-  first_scouts <- scout(folds)
+  scout <- function(folds, from, to) {
+    fit_rounds(sample, lapply(folds, with_standing), params, recipe$scout_rounds, tick_between(tick, from, to))
+  }
+  first_scouts <- scout(folds, 0, 0.3)
   facts_of <- column_facts(sample$state)
   propose <- function(fold, scout) {
     candidates <- propose_features(facts_of, scout, recipe$outputs, recipe$features)
     c(fold, list(derived = Filter(function(feature) is_allowed(feature$inputs, constraints), candidates)))
   }
   folds <- Map(propose, folds, first_scouts)
-  Map(keep_best, folds, first_scouts, scout(folds), recipe$features)
+  Map(keep_best, folds, first_scouts, scout(folds, 0.3, 1), recipe$features)
 }
 
 # Up to `most` of a fold's candidates, given the scouts that were fitted `without` and `with` them.

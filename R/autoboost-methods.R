@@ -30,11 +30,10 @@ standard_error <- function(scores) stats::sd(scores, na.rm = TRUE) / sqrt(sum(!i
 mean_by_row <- function(margins, rows) rowsum(margins, rows) / c(rowsum(rep(1, length(rows)), rows))
 
 # The members' learning curves, laid out as an evaluation log. All are scored after the same rounds, until they stop.
-member_log <- function(members, params) {
-  curves <- lapply(members, `[[`, "curve")
+member_log <- function(curves, params) {
   rounds <- curves[[which.max(lengths(curves))]][, 1]
   scores <- lapply(curves, function(curve) curve[, 2][seq_along(rounds)])
-  names(scores) <- column_name(paste0(names(members), "-", utils::tail(params$eval_metric, 1)))
+  names(scores) <- column_name(paste0(names(curves), "-", utils::tail(params$eval_metric, 1)))
   data.table::as.data.table(c(list(iter = rounds), scores))
 }
 

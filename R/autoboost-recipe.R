@@ -1,59 +1,120 @@
 # What autoboost() fits. Its rules look only at the effort, the table's size, the objective and the labels' scale.
 
-# `folds` is how many models of each member are bagged, `pace` multiplies the learning rates, `rounds` is the most for
-# one model, and `features` is how many derived features a fold keeps.
+# Of an effort:
+#   folds         how many there are
+#   trial_rows    all the members are tried on as many folds as hold out this many rows
+#   pace          multiplies the learning rates
+#   rounds        the most for a member on the folds
+#   features      the most derived features for a member
+#   waves         the most times that variations on the best members are tried
+#   copies        how many models of each member are fitted to all the rows
+#   fine_rounds   see refit_members()
 efforts <- list(
-  normal = list(folds = 6, pace = 1, rounds = 500, features = 24, members = c("greedy", "random")),
-  quick = list(folds = 4, pace = 1.6, rounds = 300, features = 10, members = "middling"),
-  thorough = list(folds = 10, pace = 0.6, rounds = 1500, features = 32, members = c("greedy", "random", "shallow"))
-)
-
-# The members make unlike errors, which is why their blend beats each. Greedy trees find sharp edges; deep ones with
-# random thresholds follow smooth surfaces; and shallow ones suit tables that are mostly noise. A bag's models share
-# their bins, so averaging them cannot mend a coarse one, and each effort has a member with fine bins.
-member_params <- list(
-  greedy = list(
-    eta = 0.08, max_depth = 6, max_bin = 256, subsample = 0.8, colsample_bytree = 0.5, max_cat_to_onehot = 10
+  normal = list(
+    folds = 5, trial_rows = 2500, pace = 1.2, rounds = 800, features = 100, waves = 0, copies = 2, fine_rounds = 300,
+    members = c("rich", "smooth", "greedy", "random", "shallow", "additive")
   ),
-  random = list(
-    eta = 0.1, max_depth = 8, max_bin = 128, max_thresholds = 1, lambda = 3, colsample_bytree = 0.6,
-    max_cat_to_onehot = 32
+  quick = list(
+    folds = 3, trial_rows = 1000, pace = 2.5, rounds = 250, features = 16, waves = 0, copies = 1, fine_rounds = 200,
+    members = c("random", "shallow")
   ),
-  shallow = list(eta = 0.12, max_depth = 4, subsample = 0.7, colsample_bynode = 0.4, max_cat_to_onehot = 10),
-  middling = list(
-    eta = 0.08, max_depth = 6, max_bin = 256, max_thresholds = 6, lambda = 2, colsample_bytree = 0.5,
-    max_cat_to_onehot = 10
+  thorough = list(
+    folds = 8, trial_rows = 10000, pace = 0.8, rounds = 2000, features = 100, waves = 3, copies = 4, fine_rounds = 600,
+    members = c("rich", "smooth", "greedy", "random", "shallow", "additive", "encoded", "deep", "plain", "damped")
   )
 )
+
+# One member on one fold, with steps large enough for so few `rounds`.
+draft_effort <- function(rounds) {
+  list(
+    folds = 1, trial_rows = 1, pace = min(max(150 / rounds, 1), 7), rounds = rounds, features = 0, waves = 0,
+    copies = 1, fine_rounds = 0, members = "greedy"
+  )
+}
+
+# The members make unlike errors, which is why their blend beats each. They see the table in three ways, and those that
+# see it alike are trained together: with many derived features in coarse bins, with a few in fine bins, or as it is.
+member_entries <- local({
+  with_many <- function(...) list(features = 100, max_bin = 64, max_cat_to_onehot = 18, max_thresholds = 1, ...)
+  with_few <- function(...) list(features = 24, max_bin = 256, max_cat_to_onehot = 10, ...)
+  as_it_is <- function(...) list(features = 0, max_bin = 256, target_statistics = FALSE, ...)
+  list(
+    rich = with_many(eta = 0.06, max_depth = 6, min_child_weight = 3, colsample_bytree = 0.4),
+    smooth = with_many(eta = 0.1, max_depth = 3, lambda = 5, colsample_bytree = 0.3),
+    greedy = with_few(eta = 0.07, max_depth = 6, subsample = 0.8, colsample_bytree = 0.5),
+    random = with_few(eta = 0.08, max_depth = 8, max_thresholds = 1, lambda = 3, colsample_bytree = 0.6),
+    shallow = as_it_is(eta = 0.06, max_depth = 4, min_child_weight = 3, subsample = 0.8, colsample_bytree = 0.6),
+    additive = as_it_is(eta = 0.2, max_depth = 1, max_thresholds = 1, colsample_bytree = 0.5, max_cat_to_onehot = 100),
+    deep = as_it_is(eta = 0.07, max_depth = 12, max_thresholds = 1, colsample_bynode = 0.3, max_cat_to_onehot = 100),
+    plain = as_it_is(eta = 0.06, max_depth = 7, subsample = 0.8, colsample_bynode = 0.25, max_cat_to_onehot = 100),
+    damped = as_it_is(
+      eta = 0.1, max_depth = 6, max_thresholds = 2, lambda = 30, subsample = 0.6, colsample_bytree = 0.7,
+      max_cat_to_onehot = 32
+    ),
+    # Every factor is replaced by its target statistics.
+    encoded = list(
+      features = 0, max_bin = 256, max_cat_to_onehot = 3, eta = 0.06, max_depth = 6, max_thresholds = 4,
+      colsample_bynode = 0.5
+    )
+  )
+})
 
 # The quick, coarse trees that choose the derived features.
 scout_params <- list(eta = 0.25, max_depth = 4, max_bin = 32, colsample_bytree = 0.5, max_cat_to_onehot = 10)
 
-choose_recipe <- function(effort, rows, columns, outputs, has_classes) {
-  recipe <- c(efforts[[effort]], list(effort = effort, outputs = outputs, scout = for_columns(scout_params, columns)))
+choose_recipe <- function(effort, rows, schema, outputs, has_classes) {
+  columns <- schema$width
+  recipe <- if (is.numeric(effort)) draft_effort(effort) else efforts[[effort]]
+  recipe <- c(recipe, list(effort = effort, outputs = outputs, scout = for_columns(scout_params, columns)))
   recipe$scout_rows <- min(max(6000, rows / 40), 50000)
-  recipe$scout_rounds <- ceiling((if (effort == "quick") 10 else 20) / sqrt(outputs))
+  recipe$scout_rounds <- ceiling((if (recipe$features < 100) 10 else 20) / sqrt(outputs))
 
-  # With one or two columns, a second member costs little, and a response that jumps at every value needs greedy trees.
-  if (columns <= 2) recipe$members <- union(c("greedy", "random"), setdiff(recipe$members, "middling"))
+  # With one or two columns a member costs little, and a response that jumps at every value needs greedy trees.
+  if (columns <= 2) recipe$members <- union(recipe$members, "greedy")
 
-  # Bagging and blending gain less as rows grow. So a large table holds out tenths, and fewer of them.
+  # Blending gains less as rows grow. So a large table holds out tenths, and fewer of them.
   size <- rows * max(1, outputs / 4) / 1e5
-  recipe$parts <- if (size > 1) 10 else recipe$folds
-  recipe$folds <- max(1, floor(recipe$folds / max(size, 1)))
-  if (size > 5) recipe$members <- utils::head(recipe$members, if (effort == "thorough") 2 else 1)
+  recipe$parts <- if (size > 1) 10 else if (recipe$folds == 1) 5 else recipe$folds
+  recipe[c("folds", "copies")] <- pmax(1, floor(c(recipe$folds, recipe$copies) / max(size, 1)))
+  if (size > 5) recipe$members <- c("greedy", "random", "rich")[seq_len(ceiling(length(recipe$members) / 4))]
 
-  recipe$members <- lapply(member_params[recipe$members], function(params) {
-    params$eta <- params$eta * recipe$pace
-    if (rows > 1e5) params[c("max_depth", "max_bin")] <- list(params$max_depth + 2, 256)
-    if (!has_classes) return(for_columns(params, columns))
-    # The softmax takes half steps, and each class's trees have less to learn and less weight to learn it from.
-    changes <- list(eta = 2 * params$eta, max_depth = params$max_depth - 1, min_child_weight = 0.1)
-    if (identical(params$max_thresholds, 1)) changes$max_bin <- 64
-    for_columns(utils::modifyList(params, c(changes, lambda = 1)), columns)
+  most_levels <- max(0, lengths(schema$levels))
+  recipe$members <- lapply(member_entries[recipe$members], function(entry) {
+    entry[c("eta", "features")] <- list(entry$eta * recipe$pace, min(entry$features, recipe$features))
+    if (rows > 1e5) entry$max_depth <- entry$max_depth + 2
+    # Sets of very many levels are slow to find, and fill the model.
+    if (most_levels > 500 && isFALSE(entry$target_statistics)) {
+      entry[c("target_statistics", "max_cat_to_onehot")] <- list(TRUE, 100)
+    }
+    for_columns(if (has_classes) for_classes(entry) else entry, columns)
   })
-  if (has_classes) recipe$rounds <- recipe$rounds / 2
+  recipe$features <- max(vapply(recipe$members, `[[`, 0, "features"))
+  if (has_classes) recipe[c("rounds", "fine_rounds")] <- list(ceiling(recipe$rounds / 2), recipe$fine_rounds / 2)
   recipe
+}
+
+# The softmax takes half steps, and each class's trees have less to learn and less weight to learn it from.
+for_classes <- function(entry) {
+  utils::modifyList(entry, list(
+    eta = min(2 * entry$eta, 0.7), max_depth = max(entry$max_depth - 1, 2),
+    min_child_weight = 0.1 * (entry$min_child_weight %||% 1), lambda = max((entry$lambda %||% 1) / 3, 1)
+  ))
+}
+
+# Four variations on the entries with the most weight. Each has trees of another depth, and other limits on its leaves.
+vary_entries <- function(entries, weights, wave) {
+  best <- rep_len(utils::head(order(-weights), 3), 4)
+  varied <- lapply(seq_along(best), function(k) {
+    entry <- entries[[best[[k]]]]
+    draws <- core_uniforms(4, 10 * wave + k)
+    one_of <- function(options, draw) options[[1 + floor(draws[[draw]] * length(options))]]
+    utils::modifyList(entry, list(
+      max_depth = min(max(entry$max_depth + one_of(c(-2, -1, 1, 2, 3), 1), 2), 12),
+      min_child_weight = (entry$min_child_weight %||% 1) * one_of(c(0.1, 1, 4), 2),
+      lambda = (entry$lambda %||% 1) * one_of(c(0.2, 1, 5), 3), max_thresholds = one_of(c(0, 1, 1, 4), 4)
+    ))
+  })
+  stats::setNames(varied, paste0(sub("[0-9]+$", "", names(entries)[best]), 4 * (wave - 1) + seq_along(best)))
 }
 
 # A tree can join only the columns that it is given, so it gets at least four. With so few, each matters in finer
@@ -61,7 +122,7 @@ choose_recipe <- function(effort, rows, columns, outputs, has_classes) {
 for_columns <- function(params, columns) {
   shares <- intersect(names(params), c("colsample_bytree", "colsample_bynode"))
   params[shares] <- lapply(params[shares], max, min(1, 4 / columns))
-  if (columns <= 4 && params$max_depth > 4) params$max_bin <- 256
+  if (columns <= 4 && params$max_bin > 32) params$max_bin <- 256
   params
 }
 

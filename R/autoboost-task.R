@@ -3,16 +3,16 @@
 
 ready_task <- function(task, effort, for_xgboost) {
   if (mpi_size() > 1) fail("{.fn autoboost} runs in one process, not within {.fn with_mpi}.")
-  dataset <- task$matrix$state
+  task$matrix$state <- dataset <- rlang::env_clone(task$matrix$state)
   if (dataset$rows < 4) fail("{.arg x} has {dataset$rows} row{?s}, and at least 4 are needed to hold some out.")
   if (length(rows_with_weight(dataset)) < 2) fail("{.arg weights} must be above zero in at least two rows.")
   dataset$table <- ready_table(host_table(dataset$table))
   settings <- resolve_params(task$params)
-  task$params$seed <- settings$seed
   if (find_device(task$params$device %||% "cpu") < 0) task$params$device <- NULL # which has had its warning
 
   outputs <- if (task$response$kind == "targets") 1 else max(1, length(task$response$names))
-  task$recipe <- choose_recipe(effort, dataset$rows, dataset$schema$width, outputs, task$response$kind == "classes")
+  task$recipe <- choose_recipe(effort, dataset$rows, dataset$schema, outputs, task$response$kind == "classes")
+  if (!is.null(task$params[["eta"]])) task$recipe$fine_rounds <- 0
   task$recipe$derives <- !for_xgboost && !is_sparse(dataset$table)
   task <- with_folds(task)
   # Every model gets these derived features, the scouts too.
@@ -29,8 +29,8 @@ with_folds <- function(task) {
   strata <- fold_strata(dataset, task$response)
   recipe <- task$recipe
   task$folds <- make_folds(given, dataset$rows, recipe$parts, recipe$folds, task$params$seed, strata, copies$unit)
-  task$refits_to_all <- !are_complete(task$folds, dataset$rows)
-  if (!task$refits_to_all && length(given) > 1) task$evened_folds <- evened_folds(task$folds, dataset, task$response)
+  task$skips_rows <- !are_complete(task$folds, dataset$rows)
+  if (!task$skips_rows && length(given) > 1) task$evened_folds <- evened_folds(task$folds, dataset, task$response)
 
   dataset$info$units <- statistic_units(given)
   dataset$schema <- without_rare_levels(dataset$schema, dataset, are_originals(dataset, copies))
@@ -110,7 +110,7 @@ are_wild <- function(values) {
 }
 
 # A task for each of the response's targets, since each needs its own rounds, features and blend. Each has a matrix of
-# its own, with weights whose mean is 1 and any intercept.
+# its own, with weights whose mean is 1 and any intercept. Each also has what its objective `needs`.
 tasks_by_target <- function(task) {
   dataset <- task$matrix$state
   count <- if (task$response$kind == "targets") ncol(dataset$info$label) else 1
@@ -126,6 +126,7 @@ tasks_by_target <- function(task) {
     if (any(weights > 0)) own$info$weight <- weights / mean(weights[weights > 0])
     task$params <- with_aft_scale(task$params, task$matrix, task$rows$folds)
     if (isTRUE(task$rows$fits_intercept)) task$intercept <- start_at_intercept(list(train = task$matrix), task$params)
+    task$needs <- objective_needs(suppressWarnings(resolve_params(task$params)), own$info)
     task
   })
 }

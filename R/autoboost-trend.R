@@ -64,7 +64,7 @@ trend_fitter <- function(data, column, params, recipe) {
       if (pass > 1) {
         fold <- list(train = rows, derived = standing, trend = trend)
         scout <- fit_rounds(blind, list(fold), params, recipe$scout_rounds)[[1]]
-        margins <- margins_of(new_booster(as.list(scout)), data)
+        margins <- margins_of(new_booster(scout), data)
       }
       levels <- period_levels(periods, margins, level_of, params$objective) + outer(middles - centre, slopes)
       slopes <- apply(levels, 2, median_slope, middles)
@@ -135,7 +135,7 @@ do_trends_help <- function(data, folds, trends, params, recipe) {
   rows <- held_rows(folds)
   parts <- c(list(seq_along(rows)), split(seq_along(rows), folds_of_held_rows(folds)))
   losses_of <- function(folds) {
-    margins <- fit_member(data, folds, params, 3 * recipe$scout_rounds)$margins
+    margins <- try_params(data, folds, params, 3 * recipe$scout_rounds)$margins
     loss_of <- function(at) new_scorer(data$state, rows[at], params)(margins[at, , drop = FALSE])
     loss_direction(params) * vapply(parts, loss_of, 0)
   }

@@ -93,10 +93,13 @@
 autoboost <- function(x, y, effort = c("normal", "quick", "thorough"), objective = NULL, eval_metric = NULL,
                       weights = NULL, base_margin = NULL, folds = NULL, monotone_constraints = NULL,
                       interaction_constraints = NULL, for_xgboost = FALSE, nthreads = NULL, device = NULL, seed = 0L,
-                      verbosity = 1L, ..., text = NULL, family = NULL, offset = NULL, subset = NULL,
+                      verbosity = 1L, ..., text = NULL, time_limit = NULL, family = NULL, offset = NULL, subset = NULL,
                       na.action = NULL) { # nolint: object_name_linter.
+  started <- seconds_now()
   call <- lasting_call(match.call(), "autoboost")
-  effort <- check_option(effort, "effort", names(efforts))
+  effort <- check_effort(effort)
+  if (!is.null(time_limit)) check_number(time_limit, "time_limit", from = 0)
+  for_xgboost <- check_flag(for_xgboost, "for_xgboost")
   extras <- rlang::enquos(weights = weights, base_margin = base_margin, folds = folds, offset = offset, subset = subset)
   dots <- named_dots(...)
   given <- c(mget(intersect(names(call), c("x", "y"))), dots)
@@ -108,10 +111,20 @@ autoboost <- function(x, y, effort = c("normal", "quick", "thorough"), objective
   )
   model <- with_verbosity(check_parameter(verbosity, "verbosity"), {
     task <- new_task(rows, drop_nulls(params), NULL, dots[["missing"]] %||% NA, family)
-    for_xgboost <- check_flag(for_xgboost, "for_xgboost")
-    fit_autoboost(ready_task(with_text(task, text, for_xgboost), effort, for_xgboost))
+    task <- with_text(task, text, for_xgboost)
+    tick <- new_share_bar(task$params$verbosity)
+    task$params$seed <- suppressWarnings(resolve_params(task$params))$seed
+    fit <- function(effort, tick) fit_autoboost(ready_task(task, effort, for_xgboost), tick)
+    if (is.null(time_limit)) fit(effort, tick) else fit_in_time(fit, effort, started, time_limit, tick)
   })
+  # The call that is kept makes this model again, on a machine of any speed.
+  if (!is.null(time_limit)) call <- rlang::call_modify(call, effort = model$state$blend$effort, time_limit = rlang::zap())
   as_histboost(model, call, "autoboost")
+}
+
+check_effort <- function(effort) {
+  if (!is.numeric(effort)) return(check_option(effort, "effort", names(efforts)))
+  check_number(effort, "effort", from = 1, whole = TRUE)
 }
 
 check_recipe_params <- function(params) {
@@ -124,15 +137,14 @@ check_recipe_params <- function(params) {
   stats::setNames(params, canonical_names(names(params)))
 }
 
-fit_autoboost <- function(task) {
+fit_autoboost <- function(task, tick) {
   tasks <- tasks_by_target(task)
-  count <- length(task$recipe$members)
-  tick <- new_member_bar(length(tasks) * count, task$params$verbosity)
-  blends <- lapply(seq_along(tasks), function(k) fit_blend(tasks[[k]], function(done) tick((k - 1) * count + done)))
+  count <- length(tasks)
+  blends <- lapply(seq_len(count), function(k) fit_blend(tasks[[k]], tick_between(tick, (k - 1) / count, k / count)))
   if (length(tasks) > 1) names(blends) <- task$response$names %||% seq_along(tasks)
   part <- function(name) unname(lapply(blends, `[[`, name))
   members <- do.call(c, lapply(blends, `[[`, "members"))
-  weights <- unlist(part("weights"))
+  weights <- stats::setNames(unlist(part("weights")), names(members))
   margins <- do.call(cbind, part("margins"))
   all <- if (length(tasks) > 1) task$matrix else tasks[[1]]$matrix
 
@@ -145,10 +157,10 @@ fit_autoboost <- function(task) {
   state$held_out <- held_out_record(all$state, task$folds, margins, do.call(cbind, part("starts")), state$params)
   state$held_out$omitted <- task$rows$omitted
   caution_of_undefined(state$held_out, state$params)
-  calibrate_on_folds(model, all, held_rows(task$folds), margins, task$refits_to_all)
+  calibrate_on_folds(model, all, held_rows(task$folds), margins, task$skips_rows)
   keep_trend_share(model, all)
   if (all(weights == 0) && !has_trend(state)) caution_of_constant(members[[1]]$states[[1]], all$state)
-  structure(model, params = task$params, evaluation_log = member_log(members, state$params))
+  structure(model, params = task$params, evaluation_log = member_log(do.call(c, lapply(blends, `[[`, "curves")), state$params))
 }
 
 caution_of_undefined <- function(held_out, params) {
@@ -162,8 +174,8 @@ caution_of_constant <- function(state, dataset) {
   caution("No trees beat a constant on the held-out rows, so the model is that constant.", i = cause)
 }
 
-# Returns a function that is told how many members are done. The bar ends with `env`.
-new_member_bar <- function(members, verbosity, env = parent.frame()) {
-  advance <- if (min(verbosity, global_config$verbosity) > 0) new_progress_bar("Boosting", 100 * members, env)
-  function(done) if (!is.null(advance)) advance(set = round(100 * done))
+# Returns a function that is told the share of the work that is done. The bar ends with `env`.
+new_share_bar <- function(verbosity, env = parent.frame()) {
+  advance <- if (min(verbosity, global_config$verbosity) > 0) new_progress_bar("Boosting", 100, env)
+  function(share) if (!is.null(advance)) advance(set = round(100 * share))
 }

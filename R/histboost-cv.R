@@ -38,11 +38,12 @@ histboost_cv <- function(formula, data = NULL, folds = 5L, nrounds = 100L, early
   )
   states <- lapply(result$models, `[[`, "state")
   margins <- Map(function(model, part) margins_of(model, task$matrix)[part$test, , drop = FALSE], result$models, parts)
+  held <- list(margins = do.call(rbind, margins), starts = do.call(rbind, lapply(states, `[[`, "start")))
   result$models <- NULL
   result$call <- lasting_call(match.call(), "histboost_cv")
   result$state <- list(
     params = states[[1]]$params, response = task$response,
-    held_out = held_out_of_task(task, do.call(rbind, margins), states, states[[1]]$params),
+    held_out = held_out_of_result(task, held, states[[1]]$params),
     formula = task$rows[["formula"]], formula_env = task$rows$formula_env
   )
   `class<-`(result, c("histboost_folds", class(result)))
@@ -75,10 +76,10 @@ ready_for_folds <- function(task) {
   task
 }
 
-# `margins` are those of the folds' test rows in turn, and each of the `states` has the `start` of a fold's model.
-held_out_of_task <- function(task, margins, states, params) {
-  starts <- held_out_starts(task$matrix$state, task$parts, states)
-  held_out <- held_out_record(task$matrix$state, task$parts, margins, starts, params)
+# A `result` has the `margins` and `starts` that run_trials() gives.
+held_out_of_result <- function(task, result, params) {
+  starts <- held_out_starts(task$matrix$state, task$parts, result$starts)
+  held_out <- held_out_record(task$matrix$state, task$parts, result$margins, starts, params)
   held_out$omitted <- task$rows$omitted
   held_out
 }

@@ -87,7 +87,7 @@ rounds_by_folds <- function(task, patience) {
   }
   settings <- quiet_settings(task$params)
   metrics <- deciding_metrics(settings)
-  tick <- new_member_bar(1, settings$verbosity)
+  tick <- new_share_bar(settings$verbosity)
   for (metric in metrics) {
     found <- follow_metric(task, replace(settings, "eval_metric", metric), patience, tick)
     if (found$beats_constant) break
@@ -95,7 +95,7 @@ rounds_by_folds <- function(task, patience) {
   held <- held_rows(task$parts)
   if (!found$beats_constant) {
     found$rounds <- 0
-    found$margins <- held_out_starts(task$matrix$state, task$parts, states_of_starts(found))
+    found$margins <- held_out_starts(task$matrix$state, task$parts, found$starts)
   } else if (has_trees(settings) && predicts(settings$objective, "quantile", "time")) {
     found$shifts <- find_shifts(task$matrix$state, held, found$margins, settings)
     found$margins <- add_intercept(found$margins, found$shifts)

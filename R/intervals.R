@@ -36,12 +36,13 @@ fit_error_sizes <- function(data, errors, nthread) {
   folds <- make_folds(NULL, nrow(data), 3, 3, 0)
   params <- resolve_params(c(spread_params, nthread = nthread))
   suppressWarnings({ # about the data, which the model's own training has had
-    members <- list(fit_member(data, folds, params, 120))
-    starts <- held_out_starts(data$state, folds, members[[1]]$states)
-    weights <- choose_weights(starts, members, data$state, held_rows(folds), params)
-    fields <- replace(merge_members(members, weights, data), "params", list(replace(params, "nthread", 0)))
+    member <- try_params(data, folds, params, 120)
+    starts <- held_out_starts(data$state, folds, member$starts)
+    weight <- choose_weights(starts, list(member), data$state, held_rows(folds))
+    final <- refit_members(list(member), weight, folds, list(list(train = seq_len(nrow(data)))), 0)
+    fields <- replace(merge_members(final, weight, data), "params", list(replace(params, "nthread", 0)))
   })
-  held_out <- exp(blend_margins(starts, members, weights))[order(held_rows(folds))]
+  held_out <- exp(blend_margins(starts, list(member), weight))[order(held_rows(folds))]
   list(model = fields[sort(names(fields), method = "radix")], held_out = held_out)
 }
 

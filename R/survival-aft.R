@@ -68,7 +68,7 @@ estimate_aft_scale <- function(params, data, groups) {
   folds <- make_folds(groups, dataset$rows, 4, count, 0, strata, find_copies(dataset)$unit)
   for (attempt in 1:4) {
     params$aft_loss_distribution_scale <- scale
-    scale <- scale_for(held_rows(folds), fit_member(data, folds, params, 200)$margins)
+    scale <- scale_for(held_rows(folds), try_params(data, folds, params, 200)$margins)
     if (abs(log(scale / params$aft_loss_distribution_scale)) < 0.25) break
   }
   scale

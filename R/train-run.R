@@ -6,19 +6,16 @@
 #   watched    for each of `evals`, the number of its dataset in the core, where the training data is 0
 #
 # `earlier` is the state of a model to go on from. A custom `objective` is given a fold's number and the margins of all
-# the rows of `data`, and returns a list of their `grad` and `hess`, as doubles of the same shape. For a bag, `own` has
-# each fold's `seed`, any `trend`, and any features that are `derived` for it. Only its test rows are scored, and
-# it keeps the levels that `data` has. With `kept_models`, only that many of the first models get their trees.
-start_run <- function(settings, data, evals, earlier = NULL, folds = NULL, objective = NULL, own = NULL,
-                      kept_models = NULL) {
-  plan <- plan_training(settings, data, evals, earlier, folds, own)
+# the rows of `data`, and returns a list of their `grad` and `hess`, as doubles of the same shape. With `kept_models`,
+# only that many of the first models get their trees.
+start_run <- function(settings, data, evals, earlier = NULL, folds = NULL, objective = NULL, kept_models = NULL) {
+  plan <- plan_training(settings, data, evals, earlier, folds)
   fields <- plan$fields
   training <- c(plan$training, list(objective = objective, kept_models = kept_models))
   booster <- from_core(core_start_booster(training, plan$machine))
   # A model that is to be updated gets its trees back a round at a time.
   if (booster$models[[1]]$rounds == 0) fields[c("forest", "averaged_rounds")] <- NULL
-  model_of <- function(derived, k) new_booster(with_own(list(derived = derived, trend = own[[k]]$trend), fields))
-  models <- Map(model_of, booster$derived, seq_along(booster$derived))
+  models <- lapply(booster$derived, function(derived) new_booster(with_own(list(derived = derived), fields)))
   run <- rlang::env(
     settings = settings, pointer = booster$pointer, models = models, watched = training$watched,
     first_rounds = booster$models[[1]]$rounds, last_params = rep(list(settings), length(models)),
@@ -28,7 +25,8 @@ start_run <- function(settings, data, evals, earlier = NULL, folds = NULL, objec
   run
 }
 
-# Returns the core's `training`, the `machine` for it, and the `fields` that each model starts with.
+# Returns the core's `training`, the `machine` for it, and the `fields` that each model starts with. `own` has any
+# `trend` of each fold, and any features that are `derived` for it. The models then keep the levels that `data` has.
 plan_training <- function(settings, data, evals = list(), earlier = NULL, folds = NULL, own = NULL) {
   others <- Filter(function(set) !identical(set, data$state), lapply(evals, `[[`, "state"))
   sets <- c(list(data = data$state), stats::setNames(others, sprintf("evals$%s", names(others))))
@@ -55,7 +53,6 @@ plan_training <- function(settings, data, evals = list(), earlier = NULL, folds 
 }
 
 with_own <- function(own, fields) {
-  if (!is.null(own$seed)) fields$params$seed <- own$seed
   if (length(own$derived) > 0) fields$schema$derived <- own$derived
   with_trend(fields, own$trend)
 }

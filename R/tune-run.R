@@ -2,35 +2,15 @@
 # fold's `train` and `test` rows. `nrounds` and `patience` have a number for each setting. Early stopping follows the
 # folds' mean of the last metric, as in xgb.cv(), and a patience of Inf turns it off.
 #
-# It calls tick(share) with the share of all the work that is done, and finished(i, result) once for each setting, in
-# any order, as soon as it is done. A result has:
-#   rounds        the best round, or the last without early stopping
-#   fold_scores   each fold's last metric on its test rows at that round
-#   margins       the held-out margins then: the folds' test rows in turn x outputs
-#   starts        folds x outputs: the `start` of each fold's model
+# `finished` and `tick` are as for run_trials().
 score_settings <- function(settings, data, parts, nrounds, patience, finished, tick) {
   done <- 0
   for (wave in settings_waves(settings, nrow(data) * length(parts))) {
-    first <- settings[[wave[[1]]]]
-    plan <- plan_training(first, data, folds = parts)
-    for_core <- lapply(settings[wave], core_params, plan$fields$schema)
-    training <- c(plan$training, list(settings = for_core, kept_models = 0L))
-    pass_on <- function(i, fit) {
-      fit[c("margins", "starts")] <- lapply(fit[c("margins", "starts")], do.call, what = rbind)
-      finished(wave[[i]], fit)
-    }
-    report <- function(share) tick((done + share * length(wave)) / length(settings))
-    with_group(training, plan$machine, function(pointer) {
-      core_score_settings(pointer, nrounds[wave], patience[wave], loss_direction(first), pass_on, report)
-    })
+    limits <- Map(stopping_limits, nrounds[wave], patience[wave])
+    report <- tick_between(tick, done / length(settings), (done + length(wave)) / length(settings))
+    run_trials(settings[wave], data, parts, limits, function(i, fit) finished(wave[[i]], fit), report, is_as_cv = TRUE)
     done <- done + length(wave)
   }
-}
-
-with_group <- function(training, machine, work) {
-  pointer <- from_core(core_start_booster(training, machine))$pointer
-  on.exit(core_end_booster(pointer))
-  from_core(work(pointer))
 }
 
 # The numbers of the settings that make each of the core's groups. They may differ only in what can change from round to

@@ -97,7 +97,7 @@ run_search <- function(plan, call) {
   columns <- c("rounds", "score", "std_error")
   found <- list(results = matrix(NA_real_, count, length(columns), dimnames = list(NULL, columns)))
   own <- settings_of_rank(plan)
-  show_done <- new_member_bar(length(own), plan$settings[[1]]$verbosity)
+  show_share <- new_share_bar(plan$settings[[1]]$verbosity)
   direction <- loss_direction(plan$settings[[1]])
   finish <- function() on_this_rank(fit_best(plan, found, call))
 
@@ -114,7 +114,7 @@ run_search <- function(plan, call) {
     }
     score_settings(
       plan$settings[numbers], task$matrix, task$parts, plan$nrounds[numbers], plan$patience[numbers], finished,
-      tick = function(share) show_done(done + share * length(numbers))
+      tick = function(share) show_share((done + share * length(numbers)) / length(own))
     )
     # Otherwise every batch would hold its bins to the end.
     if (length(plan$tasks) > 1) task$matrix$state$binned <- NULL
@@ -153,12 +153,6 @@ check_followed <- function(result, score, params) {
     )
   }
 }
-
-held_out_of_result <- function(task, result, params) {
-  held_out_of_task(task, result$margins, states_of_starts(result), params)
-}
-
-states_of_starts <- function(result) apply(result$starts, 1, function(start) list(start = start), simplify = FALSE)
 
 # A tie goes to the earlier setting, so the order in which they finish does not matter. A loss of NaN comes last.
 best_of_settings <- function(rivals) {

@@ -106,31 +106,15 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_fit_bag
-Rcpp::List core_fit_bag(SEXP pointer, SEXP directions, SEXP rule, int most_rounds, const Rcpp::Function& report);
-RcppExport SEXP _histboost_core_fit_bag(SEXP pointerSEXP, SEXP directionsSEXP, SEXP ruleSEXP, SEXP most_roundsSEXP, SEXP reportSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type directions(directionsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type rule(ruleSEXP);
-    Rcpp::traits::input_parameter< int >::type most_rounds(most_roundsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::Function& >::type report(reportSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_fit_bag(pointer, directions, rule, most_rounds, report));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_score_settings
-void core_score_settings(SEXP pointer, const std::vector<size_t>& most_rounds, const std::vector<double>& patience, double direction, const Rcpp::Function& finished, const Rcpp::Function& report);
-RcppExport SEXP _histboost_core_score_settings(SEXP pointerSEXP, SEXP most_roundsSEXP, SEXP patienceSEXP, SEXP directionSEXP, SEXP finishedSEXP, SEXP reportSEXP) {
+// core_run_trials
+void core_run_trials(SEXP pointer, const Rcpp::List& from, const Rcpp::Function& finished, const Rcpp::Function& report);
+RcppExport SEXP _histboost_core_run_trials(SEXP pointerSEXP, SEXP fromSEXP, SEXP finishedSEXP, SEXP reportSEXP) {
 BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    Rcpp::traits::input_parameter< const std::vector<size_t>& >::type most_rounds(most_roundsSEXP);
-    Rcpp::traits::input_parameter< const std::vector<double>& >::type patience(patienceSEXP);
-    Rcpp::traits::input_parameter< double >::type direction(directionSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type from(fromSEXP);
     Rcpp::traits::input_parameter< const Rcpp::Function& >::type finished(finishedSEXP);
     Rcpp::traits::input_parameter< const Rcpp::Function& >::type report(reportSEXP);
-    core_score_settings(pointer, most_rounds, patience, direction, finished, report);
+    core_run_trials(pointer, from, finished, report);
     return R_NilValue;
 END_RCPP
 }
@@ -156,18 +140,6 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< int >::type set(setSEXP);
     Rcpp::traits::input_parameter< int >::type fold(foldSEXP);
     rcpp_result_gen = Rcpp::wrap(core_margins(pointer, set, fold));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_fit_tables
-Rcpp::List core_fit_tables(SEXP state, const Rcpp::List& dataset, const Rcpp::List& machine);
-RcppExport SEXP _histboost_core_fit_tables(SEXP stateSEXP, SEXP datasetSEXP, SEXP machineSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type state(stateSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type dataset(datasetSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_fit_tables(state, dataset, machine));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -740,11 +712,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_blend_forests", (DL_FUNC) &_histboost_core_blend_forests, 3},
     {"_histboost_core_start_booster", (DL_FUNC) &_histboost_core_start_booster, 2},
     {"_histboost_core_boost", (DL_FUNC) &_histboost_core_boost, 4},
-    {"_histboost_core_fit_bag", (DL_FUNC) &_histboost_core_fit_bag, 5},
-    {"_histboost_core_score_settings", (DL_FUNC) &_histboost_core_score_settings, 6},
+    {"_histboost_core_run_trials", (DL_FUNC) &_histboost_core_run_trials, 4},
     {"_histboost_core_record_loss", (DL_FUNC) &_histboost_core_record_loss, 4},
     {"_histboost_core_margins", (DL_FUNC) &_histboost_core_margins, 3},
-    {"_histboost_core_fit_tables", (DL_FUNC) &_histboost_core_fit_tables, 3},
     {"_histboost_core_is_batch", (DL_FUNC) &_histboost_core_is_batch, 1},
     {"_histboost_core_end_booster", (DL_FUNC) &_histboost_core_end_booster, 1},
     {"_histboost_core_intercept", (DL_FUNC) &_histboost_core_intercept, 3},

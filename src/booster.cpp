@@ -3,9 +3,7 @@
 
 #include <deque>
 
-#include "core/boost/target_statistics.h"
-#include "core/group/bagging.h"
-#include "core/group/tuning.h"
+#include "core/group/trials.h"
 #include "core/objective/intercept.h"
 #include "tables.h"
 
@@ -21,6 +19,7 @@ struct Run {
   std::deque<glue::RSource> sources{};
   std::vector<Fold> folds{};
   std::optional<Group> group{};
+  bool keeps_trees = true;
   size_t reported_trees = 0;  // of each model that keeps them
   size_t rounds_a_call = 1;   // that take a moment
 };
@@ -118,8 +117,9 @@ StoppingRule read_rule(SEXP from) {
 
 }  // namespace
 
-// `from` is a list like a Training, with any `own_models` of its folds. Returns a `pointer` to the group, a first
-// report of its `models`, and each one's `derived` features. A group with `settings` is not reported.
+// `from` is a list like a Training, with any `own_models` of its folds. Returns a `pointer` to the group, the `derived`
+// features of each fold, and a first report of its `models`. A group with `settings` is not reported, and gives its
+// features only if it keeps trees.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_start_booster(const Rcpp::List& from, const Rcpp::List& machine) {
   std::unique_ptr<Run> run(new Run{from});
@@ -135,18 +135,17 @@ Rcpp::List core_start_booster(const Rcpp::List& from, const Rcpp::List& machine)
   std::vector<Model> own_models;
   for (SEXP model : Rcpp::List(field(from, "own_models"))) own_models.push_back(glue::read_model(model));
   for (SEXP fold : Rcpp::List(from["folds"])) {
-    const bool scores_train = own_models.empty() && !has_settings;
-    run->folds.push_back({glue::integers(field(fold, "train")), glue::integers(field(fold, "test")), scores_train});
+    run->folds.push_back({glue::integers(field(fold, "train")), glue::integers(field(fold, "test")), !has_settings});
   }
   training.folds = run->folds;
   if (SEXP objective = field(from, "objective"); !Rf_isNull(objective)) {
     training.objective = [&run = *run, objective](auto... round) { call_objective(run, objective, round...); };
   }
+  run->keeps_trees = training.kept_models > 0;
   const Group& group = run->group.emplace(resources, std::move(training), std::move(own_models));
-  if (has_settings) return Rcpp::List::create(Named("pointer") = Rcpp::XPtr<Run>(run.release()));
   run->reported_trees = group.model().forest.size();
-  const Rcpp::List models = report_models(*run, false);
-  Rcpp::List derived(group.size());
+  const Rcpp::List models = has_settings ? Rcpp::List() : report_models(*run, false);
+  Rcpp::List derived(run->keeps_trees || !has_settings ? std::max<size_t>(run->folds.size(), 1) : 0);
   for (R_xlen_t i = 0; i < derived.size(); ++i) derived[i] = glue::write_derived(group.model(i).schema.derived);
   return Rcpp::List::create(Named("pointer") = Rcpp::XPtr<Run>(run.release()), Named("models") = models,
                             Named("derived") = derived);
@@ -170,39 +169,32 @@ Rcpp::List core_boost(SEXP pointer, const Rcpp::List& params, bool with_weights,
   return Rcpp::List::create(Named("models") = report_models(run, with_weights), Named("scores") = scores);
 }
 
-// Boosts a bag until it stops. Returns the fields of a BagFit, and a report of its `models`.
+// Trains each of a group's settings on its folds, by a list like a TrialPlan. finished() is given each one's number and
+// a list like a SettingFit, with its folds' `starts`, and their `forests` if the group keeps trees.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List core_fit_bag(SEXP pointer, SEXP directions, SEXP rule, int most_rounds, const Rcpp::Function& report) {
+void core_run_trials(SEXP pointer, const Rcpp::List& from, const Rcpp::Function& finished,
+                     const Rcpp::Function& report) {
   Run& run = run_of(pointer);
-  const BagFit fit = fit_bag(*run.group, run.folds, glue::doubles(directions), read_rule(rule), most_rounds,
-                             [&](double share) { report(share); });
+  TrialPlan plan{{}, from["directions"], from["fold_weights"], from["scores_each_round"]};
+  for (SEXP own : Rcpp::List(from["limits"]))
+    plan.limits.push_back({glue::count(field(own, "rounds")), read_rule(own)});
   const size_t outputs = run.group->model().outputs();
-  return Rcpp::List::create(Named("rounds") = static_cast<double>(fit.rounds),
-                            Named("margins") = glue::write_matrix(fit.margins, fit.margins.size() / outputs, outputs),
-                            Named("curve_rounds") = fit.curve_rounds, Named("curve_scores") = fit.curve_scores,
-                            Named("models") = report_models(run, false));
-}
-
-// Cross-validates each of a group's settings. finished() is given each one's number and a list like a SettingFit, with
-// its folds' `starts`.
-// [[Rcpp::export(rng = false)]]
-void core_score_settings(SEXP pointer, const std::vector<size_t>& most_rounds, const std::vector<double>& patience,
-                         double direction, const Rcpp::Function& finished, const Rcpp::Function& report) {
-  Group& group = *run_of(pointer).group;
-  std::vector<SettingLimits> limits;
-  for (size_t i = 0; i < most_rounds.size(); ++i) limits.push_back({most_rounds[i], patience.at(i)});
-  const size_t outputs = group.model().outputs();
   const auto pass_on = [&](size_t setting, const SettingFit& fit) {
-    Rcpp::List margins, starts;
-    for (size_t fold = 0; fold < fit.margins.size(); ++fold) {
-      margins.push_back(glue::write_matrix(fit.margins[fold], fit.margins[fold].size() / outputs, outputs));
-      starts.push_back(group.model(setting * fit.margins.size() + fold).start);
+    Rcpp::List margins, starts, forests;
+    for (const std::vector<double>& own : fit.margins)
+      margins.push_back(glue::write_matrix(own, own.size() / outputs, outputs));
+    for (size_t fold = 0; fold < run.folds.size(); ++fold) {
+      const Model& model = run.group->model(setting * run.folds.size() + fold);
+      starts.push_back(model.start);
+      if (run.keeps_trees) forests.push_back(glue::write_forest(model.forest));
     }
     finished(static_cast<int>(setting) + 1,
              Rcpp::List::create(Named("rounds") = static_cast<int>(fit.rounds), Named("fold_scores") = fit.fold_scores,
-                                Named("margins") = margins, Named("starts") = starts));
+                                Named("margins") = margins, Named("curve_rounds") = fit.curve_rounds,
+                                Named("curve_scores") = fit.curve_scores, Named("starts") = starts,
+                                Named("forests") = forests));
   };
-  score_settings(group, limits, direction, {pass_on, [&](double share) { report(share); }});
+  run_trials(*run.group, plan, {pass_on, [&](double share) { report(share); }});
 }
 
 // Adds a round's loss to a `record`, which is NULL at first. The result also says whether training `is_over`.
@@ -221,18 +213,6 @@ Rcpp::List core_record_loss(SEXP record, SEXP rule, int round, double loss) {
 Rcpp::NumericVector core_margins(SEXP pointer, int set, int fold) {
   Group& group = *run_of(pointer).group;
   return glue::write_matrix(group.margins(set, fold), group.info(set).rows, group.model().outputs());
-}
-
-// A model's derived features, with their tables fitted to a dataset.
-// [[Rcpp::export(rng = false)]]
-Rcpp::List core_fit_tables(SEXP state, const Rcpp::List& dataset, const Rcpp::List& machine) {
-  Context context(glue::read_resources(machine));
-  Run run{dataset};
-  Model model = glue::read_model(state);
-  Dataset data = read_dataset(context, run, dataset, model.schema.size());
-  data.info.settle(context.across_rows());
-  fit_tables(context, data, data.info, model);
-  return glue::write_derived(model.schema.derived);
 }
 
 // Whether the models are being trained as one batch on a GPU.

@@ -23,7 +23,10 @@ Group::Group(const Resources& resources, Training training, std::vector<Model> o
   if (!has_own_columns || folds.empty()) cohorts_.emplace_back(context_, std::exchange(training, {}));
   for (size_t fold = 0; has_own_columns && fold < folds.size(); ++fold) {
     Training own = training;
-    if (!own_models.empty()) own.model = std::move(own_models[fold]);
+    if (!own_models.empty()) {
+      own.model = std::move(own_models[fold]);
+      for (Params& params : own.settings) params.set("seed", params.number("seed") + static_cast<double>(fold));
+    }
     own.folds = {folds[fold]};
     own.kept_models = fold < training.kept_models ? (training.kept_models - fold - 1) / folds.size() + 1 : 0;
     cohorts_.emplace_back(context_, std::move(own));

@@ -25,7 +25,8 @@ namespace histboost {
 class Group {
  public:
   // The models are each setting's folds in turn. `own_models` is empty, or has an untrained model for each fold, in
-  // place of the training's. The group borrows all that the datasets and folds do.
+  // place of the training's. The folds then differ in their draws too, since each adds its number to the settings'
+  // seeds. The group borrows all that the datasets and folds do.
   Group(const Resources& resources, Training training, std::vector<Model> own_models = {});
 
   size_t size() const { return cohorts_.models(); }

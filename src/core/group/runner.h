@@ -50,7 +50,7 @@ class Runner {
   // Brings them up to date in the cohort.
   virtual Span<const double> margins(size_t set, size_t model) = 0;
 
-  // Keeps the margins of some models' held-out rows, from a round of the last call, which was `remembered`.
+  // Keeps the margins of some models' held-out rows: the latest, or any from the last call if that was `remembered`.
   virtual void keep_held_out(Span<const Moment> moments) = 0;
   // Gives up those that were last kept: held-out rows x outputs.
   virtual std::vector<double> take_held_out(size_t model) = 0;
@@ -68,6 +68,7 @@ class HostRunner : public Runner {
 
   void keep_held_out(Span<const Moment> moments) override {
     for (const auto [model, rounds_ago] : moments) {
+      if (history_[model].empty()) remember_round(model, margins(0, model));
       kept_[model] = std::move(history_[model].at(history_[model].size() - 1 - rounds_ago));
     }
   }

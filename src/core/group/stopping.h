@@ -41,9 +41,11 @@ struct LossRecord {
     if (deciding < losses.size() && beats(deciding, best[deciding])) best = losses, best_round = round;
   }
 
-  bool is_over(const StoppingRule& rule, size_t round) const {
-    return static_cast<double>(round) >= (1 + rule.patience_share) * static_cast<double>(last_gain) + rule.patience;
+  // That at which training ends, unless there is another gain.
+  double last_round(const StoppingRule& rule) const {
+    return std::ceil((1 + rule.patience_share) * static_cast<double>(last_gain) + rule.patience);
   }
+  bool is_over(const StoppingRule& rule, size_t round) const { return static_cast<double>(round) >= last_round(rule); }
 };
 
 }  // namespace histboost
