@@ -31,6 +31,7 @@ choose_blend <- function(task, folds, tick) {
   all <- task$matrix
   recipe <- task$recipe
   scout <- member_settings(task, recipe$scout, 0)
+  hide_idle_times(all, scout, recipe)
   trends <- choose_trends(all, folds, scout, recipe)
   folds <- with_features(all, with_trends(folds, trends), scout, recipe, tick_between(tick, 0, 0.15))
   starts_of <- function(members, folds) held_out_starts(all$state, folds, members[[1]]$starts)

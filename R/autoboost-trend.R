@@ -44,10 +44,8 @@ trend_fitter <- function(data, column, params, recipe) {
   dataset <- data$state
   times <- column_values(dataset, column)[[1]]
   direction <- resolve_directions(params$monotone_constraints, dataset$schema)[column]
-  blind <- blind_to_time(data, times, params)
-  # With less than two years, the time of year would tell the scouts the time itself.
-  years <- diff(range(times, na.rm = TRUE)) / units_in_year(dataset$schema, column)
-  standing <- Filter(function(feature) years > 1.9 || !feature$kind %in% c("month", "day_of_year"), recipe$standing)
+  blind <- blind_to_time(data, times)
+  standing <- timeless_features(recipe$standing, dataset)
   offsets <- matrix(dataset$info[["base_margin"]] %||% 0, dataset$rows, recipe$outputs)
   level_of <- level_finder(dataset, params)
 
@@ -74,24 +72,6 @@ trend_fitter <- function(data, column, params, recipe) {
     }
     list(trend = trend, is_steady = any(slopes != 0 & apply(levels, 2, is_steady, middles)))
   }
-}
-
-# A copy of a matrix in which trees cannot split the `times`, or a column that nearly follows them, such as a year or a
-# serial number. Those are left out of its bins, and are still there to derive features from.
-blind_to_time <- function(data, times, params) {
-  dataset <- data$state
-  rows <- draw_rows(seq_len(dataset$rows), 2000)
-  follows_time <- function(values) {
-    pairs <- stats::na.omit(cbind(values[rows], times[rows]))
-    isTRUE(abs(suppressWarnings(stats::cor(rank(pairs[, 1]), rank(pairs[, 2])))) > 0.9) # it may be constant
-  }
-  columns <- which(!is_categorical(dataset$schema$kinds))
-  hidden <- columns[vapply(column_values(dataset, columns), follows_time, NA)]
-  blank <- rlang::env_clone(dataset)
-  blank$table$cells[hidden] <- list(rep(NA, dataset$rows))
-  data$state <- rlang::env_clone(dataset)
-  data$state$binned <- bin_raw(blank, params$max_bin %||% default_max_bin, machine_for(params$nthread), "x")
-  data
 }
 
 # Returns a function that gives the best constant to add to each output's margins, in some rows.

@@ -42,6 +42,14 @@
 #' Constraints hold. No feature is derived from a column with a monotone constraint, or from columns that may not
 #' interact.
 #'
+#' @section Dates and times:
+#' The trees are given a date's weekday, month, and day of the month and of the year, and a time's hour and minute of
+#' the day too. Times are read by the clock of the training column's zone, whatever zone later data is in.
+#'
+#' With folds in time, the model may also have a trend: a straight line in the date, on the margin's scale, which goes
+#' on past the last date. It is kept only if the response moves too steadily for a random walk, and the folds are
+#' predicted better with it. `print()` shows its slope. With `for_xgboost` there is no calendar and no trend.
+#'
 #' @section Free text:
 #' A character column is read as free text if it has many different values, of several words each, and its words recur.
 #' Labels, names, addresses and codes are not. A message names such columns, and `text` overrules the choice.

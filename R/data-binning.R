@@ -40,6 +40,10 @@ write_pages <- function(cache, write) {
 
 bin_raw <- function(dataset, max_bin, machine, arg) {
   check_level_counts(dataset$schema)
+  if (length(dataset$hidden) > 0) { # see hide_columns()
+    dataset <- rlang::env_clone(dataset)
+    dataset$table$cells[dataset$hidden] <- list(rep(NA, dataset$rows))
+  }
   source <- new_source(raw_feed(dataset, machine), dataset$schema, dataset$missing, arg)
   bin_source(source, machine, arg, max_bin, rows = dataset$rows, cache = dataset$cache)
 }

@@ -23,6 +23,8 @@
 #' `TIMESTAMP` is in the zone that the connection's driver gives it, which for RPostgreSQL is R's own. The query has
 #' that zone's rules from 1900 to 2100.
 #'
+#' The calendar and the trend of [autoboost()] are computed by the query itself, with the zone that the model keeps.
+#'
 #' Writing a query reads the table once in SQLite, whose columns have no fixed types, and once for each column of dates
 #' or times that is text.
 #'

@@ -74,6 +74,13 @@ test_that("autoboost() learns the training zone's clock, and reads later times b
   expect_identical(predict(model, later[7, ]), expected[7])
 })
 
+test_that("a time is split only if the response changes with it", {
+  expect_false("at" %in% xgb.model.dt.tree(model)$Feature)
+  is_recent <- at > stats::quantile(at, 0.97)
+  shifted <- autoboost(y ~ ., transform(trips, y = y + 2 * is_recent), effort = "quick")
+  expect_gt(mean(predict(shifted, later) - rush(later$at)), 1.5)
+})
+
 test_that("times with no zone are in that of the session that trained", {
   local <- transform(trips, at = .POSIXct(as.double(at)))
   own <- withr::with_timezone("America/New_York", autoboost(y ~ ., local, effort = "quick"))

@@ -64,7 +64,7 @@ test_that("a slope is on the margin's scale, and heeds weights and offsets", {
   expect_equal(trends_for(events, objective = "binary:logistic")[[5]]$slopes * 2000, 1, tolerance = 0.15)
 })
 
-test_that("each target or quantile has its own slope", {
+test_that("each target, quantile or class has its own slope", {
   both <- fit_in_time(transform(sales, z = 5 * price + rnorm(600)), formula = cbind(z, y) ~ price + day)
   expect_identical(slopes_of(both), c(0, slopes_of(model)))
   expect_equal(unname(predict(both, later)[, 2]), unname(predict(model, later)))
@@ -72,6 +72,10 @@ test_that("each target or quantile has its own slope", {
   fan <- data.frame(day = on_days(1:2000), y = (1:2000) * runif(2000, 1, 2))
   quantiles <- fit_in_time(fan, objective = "reg:quantileerror", quantile_alpha = c(0.2, 0.8))
   expect_equal(slopes_of(quantiles), c(1.2, 1.8), tolerance = 0.05)
+
+  utilities <- outer(seq(-2, 2, length.out = 6000), -1:1) - log(rexp(18000))
+  classes <- fit_in_time(data.frame(day = on_days(1:6000), y = factor(max.col(utilities, "first"))))
+  expect_equal(diff(slopes_of(classes)) * 1500, c(1, 1), tolerance = 0.2)
 })
 
 test_that("a trend keeps to a monotone constraint", {

@@ -173,6 +173,15 @@ write_text <- function(rows) {
   write_case("free text", model, data.frame(a = stats::rnorm(rows), note = notes))
 }
 
+write_calendar <- function(rows) {
+  d <- transform(draw_table(400, 0), at = .POSIXct(sort(stats::runif(400, 1.6e9, 1.7e9)), "Europe/London"))
+  clock <- as.POSIXlt(d$at)
+  d$y <- d$a + (clock$hour > 11) + (clock$wday > 4) + (clock$mon > 5) + as.double(d$at) / 5e6 + as.double(d$day) %% 7
+  model <- autoboost(y ~ a + day + at, d, folds = d$at, effort = "quick", learning_rate = 0.5, nthreads = 1)
+  stopifnot(!is.null(model$state$centres))
+  write_case("calendar and trend", model[1:8], draw_new(rows))
+}
+
 write_released <- function() {
   cases <- fixture("format-1")
   files <- fixture("format-2")
@@ -226,6 +235,7 @@ write_released()
 invisible(lapply(fixture("xgboost-models"), write_xgboost))
 if (requireNamespace("lightgbm", quietly = TRUE)) for (i in seq_len(count)) write_lightgbm(i, rows)
 write_text(rows)
+write_calendar(rows)
 if (is_recording) {
   write_example()
   archive <- file.path(getwd(), "tests/c-library/recorded.tar.xz")
