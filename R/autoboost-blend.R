@@ -12,7 +12,8 @@ fit_blend <- function(task, tick) {
   whole <- function(fold) c(list(train = seq_len(nrow(all)), trend = blend$trend), fold[c("features", "derived")])
   copies <- lapply(rep_len(rev(blend$folds), task$recipe$copies), whole)
   blend$members <- refit_members(
-    blend$members, blend$weights, blend$folds, copies, task$recipe$fine_rounds, tick_between(tick, 0.7, 1)
+    blend$members, blend$weights, blend$folds, copies, task$recipe$fine_rounds, tick_between(tick, 0.7, 1),
+    task$recipe$max_trees
   )
   fields <- merge_members(blend$members, blend$weights, all)
   model <- new_booster(replace(fields, "params", list(blend$members[[1]]$params)))
@@ -52,6 +53,7 @@ choose_blend <- function(task, folds, tick) {
     join <- function(other, member) replace(member, parts, Map(rbind, other[parts], member[parts]))
     blend <- weigh(Map(join, others, blend$members), folds)
   }
+  blend <- shrink_blend(blend, task, folds, weigh, function(share) tick(1))
   c(blend, list(
     starts = starts_of(blend$members, folds), folds = folds, trend = trends[[length(folds) + 1]],
     curves = lapply(tried$members, `[[`, "curve")
@@ -86,14 +88,14 @@ has_gained <- function(blend, before, dataset, folds) {
 # Fits the members again, to the `copies` of all the rows. More rows bear more rounds than the `folds` had. Smaller steps
 # are more accurate, so a member that needs few rounds takes up to three times as many smaller ones. The more weight it
 # has, the nearer it comes to `fine_rounds`. A rate that the user gave is kept, since `fine_rounds` is then 0.
-refit_members <- function(members, weights, folds, copies, fine_rounds, tick = invisible) {
+refit_members <- function(members, weights, folds, copies, fine_rounds, tick = invisible, max_trees = Inf) {
   growth <- min(sqrt(length(copies[[1]]$train) / mean(lengths(lapply(folds, `[[`, "train")))), 1.5)
   slow_down <- function(member, weight) {
     factor <- min(max(fine_rounds * sqrt(weight) / member$rounds, 1), 3)
     member$params$eta <- member$params$eta / factor
     replace(member, "rounds", if (weight > 0) ceiling(member$rounds * growth * factor) else 1)
   }
-  fit_members(Map(slow_down, members, weights), copies, tick)
+  fit_in_budget(Map(slow_down, members, weights), members, copies, max_trees, tick)
 }
 
 # Returns a function that scores margins for some rows of a matrix, by default by the last of the metrics.
@@ -115,10 +117,6 @@ blend_margins <- function(starts, members, weights) {
 # metric such as AUC would not notice it. A total of zero gives the constant, so no blend is worse than that.
 choose_weights <- function(starts, members, dataset, rows) {
   params <- members[[1]]$params
-  best_of <- function(options, score, metrics) {
-    losses <- lapply(options, function(margins) metric_directions(metrics) * score(margins))
-    do.call(order, data.table::transpose(losses))[[1]]
-  }
   pick_in <- function(at) {
     metrics <- deciding_metrics(params)
     score <- new_scorer(dataset, rows[at], params, metrics)
@@ -139,6 +137,12 @@ choose_weights <- function(starts, members, dataset, rows) {
   totals <- c(0, 1, 0.95, 1.05, 0.9, 1.1, 0.8, 1.2, 0.6, 0.4, 0.2) # the first wins a tie
   score <- new_scorer(dataset, rows, params, own_metric(params))
   shares * totals[[best_of(totals, function(total) score(starts + total * steps), own_metric(params))]]
+}
+
+# The place of the option whose `score` is best by the first of the `metrics`. The others break ties.
+best_of <- function(options, score, metrics) {
+  losses <- lapply(options, function(margins) metric_directions(metrics) * score(margins))
+  do.call(order, data.table::transpose(losses))[[1]]
 }
 
 # Two ways of halving the places of those `rows` that have weight; or all of the places, if they are few.

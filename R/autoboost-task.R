@@ -1,7 +1,7 @@
 # What autoboost() does to its task before any tree: it checks the parameters once and for all, draws the folds, and
 # gives the matrix levels, weights, labels and an intercept that suit the recipe.
 
-ready_task <- function(task, effort, for_xgboost) {
+ready_task <- function(task, effort, for_xgboost, max_trees) {
   if (mpi_size() > 1) fail("{.fn autoboost} runs in one process, not within {.fn with_mpi}.")
   task$matrix$state <- dataset <- rlang::env_clone(task$matrix$state)
   if (dataset$rows < 4) fail("{.arg x} has {dataset$rows} row{?s}, and at least 4 are needed to hold some out.")
@@ -14,7 +14,7 @@ ready_task <- function(task, effort, for_xgboost) {
   task$recipe <- choose_recipe(effort, dataset$rows, dataset$schema, outputs, task$response$kind == "classes")
   if (!is.null(task$params[["eta"]])) task$recipe$fine_rounds <- 0
   task$recipe$derives <- !for_xgboost && !is_sparse(dataset$table)
-  task <- with_folds(task)
+  task <- with_folds(with_budget(task, max_trees, for_xgboost))
   # Every model gets these derived features, the scouts too.
   task$recipe$standing <- if (task$recipe$derives) calendar_features(dataset, settings)
   task$params$objective <- best_form_of(settings$objective, dataset)

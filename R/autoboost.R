@@ -76,6 +76,9 @@
 #'   Otherwise saving warns, and XGBoost refuses the file.
 #' @param text The names of all the columns to read as free text, which may be factors; `FALSE` for none; or `NULL` to
 #'   have them found. With `for_xgboost` there are none.
+#' @param max_trees The most trees that the model may have, counting those of every class, target and quantile. A blend
+#'   with more is fitted in fewer and larger steps, and its held-out score and intervals are those of the smaller model.
+#'   This limits the number of trees and not their depth. `NULL` sets no limit.
 #' @param seed The seed for folds and sampling, or `NULL` to draw one from R's generator.
 #' @param verbosity 0 silences messages, warnings and the progress bar.
 #' @param ... `formula` and `data`; `missing`, as in [xgb.DMatrix()]; and parameters of [xgb.params()], such as an
@@ -101,8 +104,8 @@
 autoboost <- function(x, y, effort = c("normal", "quick", "thorough"), objective = NULL, eval_metric = NULL,
                       weights = NULL, base_margin = NULL, folds = NULL, monotone_constraints = NULL,
                       interaction_constraints = NULL, for_xgboost = FALSE, nthreads = NULL, device = NULL, seed = 0L,
-                      verbosity = 1L, ..., text = NULL, time_limit = NULL, family = NULL, offset = NULL, subset = NULL,
-                      na.action = NULL) { # nolint: object_name_linter.
+                      verbosity = 1L, ..., text = NULL, time_limit = NULL, max_trees = NULL, family = NULL,
+                      offset = NULL, subset = NULL, na.action = NULL) { # nolint: object_name_linter.
   started <- seconds_now()
   call <- lasting_call(match.call(), "autoboost")
   effort <- check_effort(effort)
@@ -122,7 +125,7 @@ autoboost <- function(x, y, effort = c("normal", "quick", "thorough"), objective
     task <- with_text(task, text, for_xgboost)
     tick <- new_share_bar(task$params$verbosity)
     task$params$seed <- suppressWarnings(resolve_params(task$params))$seed
-    fit <- function(effort, tick) fit_autoboost(ready_task(task, effort, for_xgboost), tick)
+    fit <- function(effort, tick) fit_autoboost(ready_task(task, effort, for_xgboost, max_trees), tick)
     if (is.null(time_limit)) fit(effort, tick) else fit_in_time(fit, effort, started, time_limit, tick)
   })
   # The call that is kept makes this model again, on a machine of any speed.

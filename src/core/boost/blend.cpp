@@ -32,7 +32,8 @@ Tree empty_tree(size_t output) {
 std::vector<int32_t> renumber_derived(std::vector<DerivedFeature>& all, const BlendPart& part, size_t width) {
   const Forest::Arrays& at = part.model.forest.arrays();
   std::vector<int32_t> numbers(part.model.schema.derived.size(), -1);
-  for (size_t node = 0, end = part.model.forest.first_node(part.rounds * part.model.outputs()); node < end; ++node) {
+  for (size_t node = 0, end = part.model.forest.first_node(part.rounds * part.model.trees_per_round()); node < end;
+       ++node) {
     const size_t own = at.feature[node] - width;
     if (at.left[node] < 0 || own >= numbers.size() || numbers[own] >= 0) continue;
     numbers[own] = static_cast<int32_t>(width + place_among(all, part, own));
@@ -50,12 +51,13 @@ struct PartTree {
 Blend blend_forests(Span<const BlendPart> parts, size_t width, size_t outputs) {
   Blend blend;
   std::vector<std::vector<int32_t>> numbers;
-  std::vector<std::multimap<double, PartTree>> by_output(outputs);  // by how far through its part each tree is
+  const size_t in_round = parts.empty() ? outputs : outputs / parts[0].model.leaf_size();
+  std::vector<std::multimap<double, PartTree>> by_output(in_round);  // by how far through its part each tree is
   size_t nodes = 0;
   for (const BlendPart& part : parts) {
     const Forest& forest = part.model.forest;
-    const size_t per_round = part.model.outputs();
-    if (part.rounds * per_round > forest.size() || part.first_output + per_round > outputs) {
+    const size_t per_round = part.model.trees_per_round();
+    if (part.rounds * per_round > forest.size() || part.first_output + per_round > in_round) {
       fail("A part of a blend lacks trees.");
     }
     for (size_t t = 0; t < part.rounds * per_round; ++t) {
@@ -69,7 +71,7 @@ Blend blend_forests(Span<const BlendPart> parts, size_t width, size_t outputs) {
   }
 
   blend.forest = Forest(width + blend.derived.size(), outputs);
-  blend.forest.reserve(nodes + blend.rounds * outputs);
+  blend.forest.reserve(nodes + blend.rounds * in_round);
   const auto take = [&](PartTree from) {
     const BlendPart& part = parts[from.part];
     Tree tree = part.model.forest[from.tree];
@@ -81,9 +83,9 @@ Blend blend_forests(Span<const BlendPart> parts, size_t width, size_t outputs) {
     }
     return tree;
   };
-  std::vector<size_t> taken(outputs);
+  std::vector<size_t> taken(in_round);
   for (size_t round = 0; round < blend.rounds; ++round) {
-    for (size_t k = 0; k < outputs; ++k) {
+    for (size_t k = 0; k < in_round; ++k) {
       auto& trees = by_output[k];
       const bool is_due = taken[k] * blend.rounds < (round + 1) * (taken[k] + trees.size());
       blend.forest.append(is_due ? take(trees.extract(trees.begin()).mapped()) : empty_tree(k));

@@ -20,7 +20,8 @@ struct Blend {
   std::vector<DerivedFeature> derived;  // those that its trees use, once each
 };
 
-// The parts have the same `width` of plain features, and one tree for each output in a round.
+// The parts have the same `width` of plain features, and one tree for each output in a round. Or else they all have
+// vector leaves, and a round is one tree for all the outputs.
 //
 // They all advance at the same pace, so the blend's first rounds have the same share of each part's trees, and are a
 // smaller model. An output with fewer trees than another is made up with empty ones, spread among them.

@@ -1,0 +1,101 @@
+# Keeps autoboost()'s model within `max_trees`. What is worth least is given up first:
+#   1. The further copies of each member.
+#   2. The smaller steps that the members take on all the rows.
+#   3. The members as the folds chose them. Smaller ones take their place, and are tried on the folds in their turn.
+# So the held-out margins always come from members like the model's own, and with them its score, shifts and intervals.
+
+# Gives the recipe the `max_trees` of each target. The targets get equal shares, since one with fewer trees than another
+# is made up with empty ones.
+with_budget <- function(task, max_trees, for_xgboost) {
+  targets <- if (task$response$kind == "targets") ncol(task$matrix$state$info$label) else 1
+  outputs <- targets * task$recipe$outputs
+  if (!is.null(max_trees) && check_number(max_trees, "max_trees", from = 1, whole = TRUE) < outputs) {
+    fail("{.arg max_trees} must be at least {outputs}, which is one tree for each of the model's outputs.")
+  }
+  task$recipe$max_trees <- floor((max_trees %||% Inf) / targets)
+  task$recipe$for_xgboost <- for_xgboost
+  task
+}
+
+rounds_of <- function(members) vapply(members, `[[`, 0, "rounds")
+
+# How many rounds of such members make up `max_trees`.
+affordable_rounds <- function(members, max_trees) {
+  member <- members[[1]]
+  floor(max_trees / if (member$params$multi_strategy == "multi_output_tree") 1 else ncol(member$starts))
+}
+
+# Fits the `wanted` members to as many `copies` of the rows as the budget allows. If it does not allow one, they go back
+# towards the rounds and rates that they were `chosen` with, which are within it.
+fit_in_budget <- function(wanted, chosen, copies, max_trees, tick) {
+  most <- affordable_rounds(chosen, max_trees)
+  total <- sum(rounds_of(wanted))
+  if (total <= most) return(fit_members(wanted, copies[seq_along(copies) * total <= most], tick))
+  least <- pmin(rounds_of(chosen), rounds_of(wanted))
+  hasten <- function(member, rounds, before) {
+    member$params$eta <- min(member$params$eta * member$rounds / rounds, before$params$eta)
+    replace(member, "rounds", rounds)
+  }
+  rounds <- least + share_out(most - sum(least), rounds_of(wanted) - least)
+  fit_members(Map(hasten, wanted, rounds, chosen), copies[1], tick)
+}
+
+# Whole numbers that add up to `total`, in proportion to `sizes`.
+share_out <- function(total, sizes) diff(c(0, round(total * cumsum(sizes) / sum(sizes))))
+
+# The blend itself, if one copy of its members is within the budget. Otherwise the best of a few blends of smaller
+# members, each of which weigh(members, folds) has weighted.
+shrink_blend <- function(blend, task, folds, weigh, tick) {
+  max_trees <- task$recipe$max_trees
+  most <- affordable_rounds(blend$members, max_trees)
+  if (all(blend$weights == 0) || sum(rounds_of(blend$members)) <= most) return(blend)
+  ways <- list(
+    smaller_members(blend, task, most, function(entry, factor) entry), smaller_members(blend, task, most, deepened),
+    if (may_share_trees(blend, task, most)) smaller_members(blend, task, max_trees, for_all_outputs)
+  )
+  blends <- lapply(drop_nulls(ways), function(members) weigh(fit_members(members, folds, tick), folds))
+  params <- blend$members[[1]]$params
+  metrics <- deciding_metrics(params)
+  score <- new_scorer(task$matrix$state, held_rows(folds), params, metrics)
+  blends[[best_of(lapply(blends, `[[`, "margins"), score, metrics)]]
+}
+
+# The members with most weight, cut down to `most` rounds in all. reshape(entry, factor) changes the trees of one whose
+# rounds are fewer by that factor. Its steps grow by only the root of the factor, since larger ones learn the noise.
+smaller_members <- function(blend, task, most, reshape) {
+  kept <- members_to_keep(blend, most, has_fixed_rate = !is.null(task$params[["eta"]]))
+  needed <- rounds_of(blend$members[kept])
+  rounds <- pmin(1 + share_out(most - length(kept), sqrt(needed * blend$weights[kept])), needed)
+  Map(function(member, rounds, number) {
+    factor <- member$rounds / rounds
+    entry <- reshape(member$entry, factor)
+    entry$eta <- max(entry$eta, min(entry$eta * sqrt(factor), max(0.5, 1 / rounds)))
+    replace(member, c("params", "rounds"), list(member_settings(task, entry, number), rounds))
+  }, blend$members[kept], rounds, kept)
+}
+
+# Their places. There are three, unless more fit as they are. But a member needs about 25 rounds to be worth having, and
+# all its rounds if it may not take larger steps.
+members_to_keep <- function(blend, most, has_fixed_rate) {
+  ranked <- order(-blend$weights)
+  fitting <- sum(cumsum(rounds_of(blend$members)[ranked]) <= most)
+  utils::head(ranked, max(1, fitting, if (!has_fixed_rate) min(3, most %/% 25)))
+}
+
+# Half as many trees have as many leaves if they are a level deeper. Fewer thresholds keep those leaves from the noise.
+deepened <- function(entry, factor) {
+  entry$max_depth <- max(entry$max_depth, min(entry$max_depth + round(log2(factor)), 12))
+  if (!isTRUE(entry$max_thresholds > 0)) entry$max_thresholds <- 4
+  entry
+}
+
+for_all_outputs <- function(entry, factor) {
+  utils::modifyList(entry, list(multi_strategy = "multi_output_tree", max_depth = entry$max_depth + 2))
+}
+
+# A tree with vector leaves serves every output. It is slow to grow, and so is tried only if each output would have far
+# too few trees of its own. It cannot keep a monotone constraint, and XGBoost has none that splits a factor.
+may_share_trees <- function(blend, task, most) {
+  is_allowed <- !task$recipe$for_xgboost && all(blend$members[[1]]$params$monotone_constraints == 0)
+  is_allowed && task$recipe$outputs > 1 && stats::weighted.mean(rounds_of(blend$members), blend$weights) > 2 * most
+}

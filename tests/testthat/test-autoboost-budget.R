@@ -1,0 +1,146 @@
+quick <- function(...) autoboost(..., effort = "quick", nthreads = 1)
+count_trees <- function(model) length(unique(xgb.model.dt.tree(model)$Tree))
+rmse <- function(a, b) sqrt(mean((a - b)^2))
+columns <- function(n) data.frame(a = runif(n), b = runif(n), c = runif(n))
+signal <- function(x) 4 * sin(4 * x$a * x$b) + 3 * x$c
+
+set.seed(1)
+x <- columns(600)
+y <- signal(x) + rnorm(600, 0, 0.5)
+new <- columns(4000)
+new_y <- signal(new) + rnorm(4000, 0, 0.5)
+classes <- factor(ceiling(8 * rank(y) / 600))
+
+test_that("a blend within its budget is left alone, and any smaller budget is kept", {
+  whole <- autoboost(x, y, nthreads = 1)
+  trees <- count_trees(whole)
+  expect_same_model(autoboost(x, y, max_trees = trees, nthreads = 1), whole)
+  for (budget in c(trees - 1, trees %/% 2 - 1, 200)) {
+    small <- autoboost(x, y, max_trees = budget, nthreads = 1)
+    expect_lte(count_trees(small), budget)
+    expect_lt(rmse(predict(small, new), new_y), 1.05 * rmse(predict(whole, new), new_y))
+  }
+})
+
+test_that("the held-out score and the intervals are those of the smaller model", {
+  for (budget in c(1, 3, 20)) {
+    model <- quick(x, y, max_trees = budget)
+    expect_lte(count_trees(model), budget)
+    error <- rmse(predict(model, new), new_y)
+    expect_lt(error, 0.7 * sd(new_y))
+    expect_equal(rmse(fitted(model), y), error, tolerance = 0.2)
+    band <- predict(model, new, interval = "prediction", level = 0.8)
+    expect_equal(mean(new_y >= band[, "lwr"] & new_y <= band[, "upr"]), 0.8, tolerance = 0.12)
+  }
+})
+
+test_that("the trees of every target count, and those that make up for a short one", {
+  targets <- cbind(hard = y, easy = x$a > 0.5, idle = rnorm(600))
+  model <- quick(x, targets, max_trees = 100)
+  expect_lte(count_trees(model), 100)
+  expect_lt(rmse(predict(model, new)[, "hard"], new_y), 0.7)
+})
+
+test_that("a budget is refused if it is no count, or below one tree for each output", {
+  for (budget in list(0, 2.5, NA, "9", c(5, 6))) expect_refusal(quick(x, y, max_trees = budget), "`max_trees` must be")
+  expect_refusal(quick(x, classes, max_trees = 7), "`max_trees` must be at least 8")
+  expect_refusal(quick(x, cbind(y, y), max_trees = 1), "`max_trees` must be at least 2")
+  expect_refusal(quick(x, y, objective = "reg:quantileerror", quantile_alpha = 1:3 / 4, max_trees = 2), "at least 3")
+})
+
+test_that("many classes may share their trees, and the model is still an ordinary one", {
+  set.seed(4)
+  x$side <- factor(sample(letters, 600, TRUE))
+  model <- quick(x, classes, max_trees = 16)
+  expect_identical(model$state$params$multi_strategy, "multi_output_tree")
+  expect_lte(count_trees(model), 16)
+  expect_gt(cor(as.integer(predict(model, cbind(new, side = "a"), type = "class")), signal(new)), 0.85)
+  expect_same_model(autoboost(x, classes, effort = "quick", max_trees = 16, nthreads = 2), model)
+
+  margins <- predict(model, x, type = "raw")
+  expect_equal(apply(predict(model, x, type = "contrib"), 1:2, sum), margins, ignore_attr = TRUE, tolerance = 1e-6)
+  expect_identical(predict(xgb.load.raw(suppressWarnings(xgb.save.raw(model))), x, type = "raw"), margins)
+
+  for (own in list(list(for_xgboost = TRUE), list(monotone_constraints = c(c = 1)))) {
+    model <- rlang::exec(quick, x, classes, max_trees = 16, !!!own)
+    expect_identical(model$state$params$multi_strategy, "one_output_per_tree")
+    expect_lte(count_trees(model), 16)
+  }
+})
+
+test_that("SQL restates a small model of many classes", {
+  con <- databases$SQLite(environment())
+  model <- quick(x, classes, max_trees = 16)
+  DBI::dbWriteTable(con, "t", cbind(id = 1:600, x))
+  expect_equal(predict_in_sql(model, con), predict(model, x), ignore_attr = TRUE, tolerance = 1e-6)
+})
+
+test_that("constraints and the user's own parameters hold", {
+  model <- quick(
+    x, y, max_trees = 30, monotone_constraints = c(a = 1), interaction_constraints = list(c("a", "b"), "c"),
+    eta = 0.2, max_depth = 3
+  )
+  expect_lte(count_trees(model), 30)
+  expect_identical(model$state$params[c("eta", "max_depth")], list(eta = 0.2, max_depth = 3), ignore_attr = TRUE)
+  expect_gte(min(predict(model, transform(new, a = a + 0.1)) - predict(model, new)), 0)
+  effect_of_c <- predict(model, transform(new, c = 0.9)) - predict(model, transform(new, c = 0.1))
+  expect_lt(sd(effect_of_c), 1e-6)
+  expect_gt(mean(effect_of_c), 1.5)
+})
+
+test_that("quantiles still cover, and weighted counts with an offset still add up", {
+  levels <- c(0.1, 0.5, 0.9)
+  for (budget in c(6, 90)) {
+    model <- quick(x, y, objective = "reg:quantileerror", quantile_alpha = levels, max_trees = budget)
+    expect_lte(count_trees(model), budget)
+    expect_lt(max(abs(colMeans(new_y < predict(model, new)) - levels)), 0.06)
+  }
+  set.seed(2)
+  d <- transform(x, years = runif(600, 1, 5), w = runif(600))
+  d$claims <- rpois(600, d$years * exp(signal(x) / 2))
+  model <- quick(claims ~ a + b + c + offset(log(years)), d, weights = w, objective = "count:poisson", max_trees = 4)
+  expect_lte(count_trees(model), 4)
+  expect_equal(sum(d$w * predict(model, d)), sum(d$w * d$claims), tolerance = 0.04)
+})
+
+test_that("a small model keeps its trend and calendar", {
+  set.seed(3)
+  days <- data.frame(day = as.Date("2021-01-04") + 0:1099)
+  units <- 0:1099 / 10 + 20 * (0:1099 %% 7 > 4)
+  past <- days[1:1000, , drop = FALSE]
+  model <- quick(past, units[1:1000] + rnorm(1000), folds = past$day, max_trees = 8)
+  expect_lte(count_trees(model), 8)
+  expect_lt(rmse(predict(model, days)[-(1:1000)], units[-(1:1000)]), 1)
+})
+
+test_that("a small model still reads text", {
+  set.seed(5)
+  phrase <- function(word) paste(sample(c(word, sample(tolower(month.name), 7))), collapse = " ")
+  write <- function(is_good) data.frame(review = vapply(ifelse(is_good, "fine", "poor"), phrase, ""))
+  is_good <- runif(300) < 0.5
+  model <- quick(write(is_good), is_good + rnorm(300, 0, 0.1), text = "review", max_trees = 5, verbosity = 0)
+  expect_lte(count_trees(model), 5)
+  expect_lt(rmse(predict(model, write(is_good)), is_good), 0.1)
+})
+
+test_that("a small model's survival curves are right on average", {
+  skip_if_not_installed("survival")
+  set.seed(6)
+  rate <- function(x) exp(signal(x) / 2 - 2)
+  times <- rexp(600, rate(x))
+  for (objective in c("survival:cox", "survival:aft")) {
+    model <- quick(x, survival::Surv(pmin(times, 3), times < 3), objective = objective, max_trees = 6)
+    expect_lte(count_trees(model), 6)
+    errors <- predict(model, new, type = "survival", times = 1) - exp(-rate(new))
+    expect_lt(abs(mean(errors)), 0.05)
+    expect_lt(rmse(errors, 0), 0.15)
+  }
+})
+
+test_that("a budget holds under a time limit, and in the call that is kept", {
+  for (seconds in c(0, 100)) {
+    model <- autoboost(x, y, effort = "quick", max_trees = 3, time_limit = seconds, nthreads = 1)
+    expect_lte(count_trees(model), 3)
+    expect_same_model(update(model), model)
+  }
+})
