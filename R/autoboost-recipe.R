@@ -81,6 +81,8 @@ choose_recipe <- function(effort, rows, schema, outputs, has_classes) {
   most_levels <- max(0, lengths(schema$levels))
   recipe$members <- lapply(member_entries[recipe$members], function(entry) {
     entry[c("eta", "features")] <- list(entry$eta * recipe$pace, min(entry$features, recipe$features))
+    # Most of a small table's time would go on bins that are empty.
+    entry$max_bin <- min(entry$max_bin, max(2^round(log2(rows / 10)), 64))
     if (rows > 1e5) entry$max_depth <- entry$max_depth + 2
     # Sets of very many levels are slow to find, and fill the model.
     if (most_levels > 500 && isFALSE(entry$target_statistics)) {

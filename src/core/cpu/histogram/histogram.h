@@ -23,6 +23,11 @@ struct HistogramView {
 
   HistogramView from(size_t slot) const { return {g + slot, h + slot, is_packed}; }
   GradientSum operator[](size_t slot) const { return {g[slot], h[slot]}; }
+  // The same, whether or not it is packed.
+  GradientSum unpack(size_t slot) const {
+    if (!is_packed) return (*this)[slot];
+    return to_sums({gradient_digits(words()[slot]), hessian_digits(words()[slot])});
+  }
   void set(size_t slot, GradientSum sums) const {
     g[slot] = sums.g;
     h[slot] = sums.h;

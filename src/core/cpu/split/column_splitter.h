@@ -1,6 +1,6 @@
 #pragma once
 
-// Finds one column's best split in a histogram that is not packed. Each thread has its own.
+// Finds one column's best split in a histogram. Each thread has its own.
 
 #include "core/base/vectors.h"
 #include "core/cpu/split/category_order.h"
@@ -20,6 +20,11 @@ inline void keep_best(std::array<Split, 2>& found, SiblingPair& pair) {
   }
 }
 
+// Whether a node tries only some of a column's thresholds.
+inline bool tries_few(const SplitParams& params, const Column& column) {
+  return !column.categorical && params.thresholds(column, Random(0)).step > 1;
+}
+
 class ColumnSplitter {
  public:
   ColumnSplitter(const SplitParams& params, size_t max_slots, size_t leaf_size, Simd simd)
@@ -29,9 +34,11 @@ class ColumnSplitter {
         runs_(2 * max_slots, leaf_size),
         order_(max_slots, simd) {}
 
-  // Improves `best`. `sums` starts at the column's missing bin.
+  // Improves `best`. `sums` starts at the column's missing bin, and may be packed only if it tries few thresholds.
   void search(const Column& column, HistogramView sums, const SplitSearch& node, Split& best) {
-    if (!column.categorical) {
+    if (tries_few(params_, column)) {
+      search_few(column, sums, node, best);
+    } else if (!column.categorical) {
       search_thresholds(column, sums, node, best);
     } else if (params_.one_against_rest(column)) {
       search_one_hot(column, sums, node, best);
@@ -82,9 +89,19 @@ class ColumnSplitter {
     const size_t leaf_size = node.totals.size();
     for (size_t k = 0; k < leaf_size; ++k) {
       SplitEvaluator evaluator(params_.loss_for(column, node.bounds), column.feature, column.bins, node.totals[k],
-                               sums.layer(k)[0], best, MultiTargetScores::for_output(scores_.data(), k, leaf_size));
+                               sums.layer(k).unpack(0), best,
+                               MultiTargetScores::for_output(scores_.data(), k, leaf_size));
       visit(evaluator, k);
     }
+  }
+
+  void search_few(const Column& column, HistogramView sums, const SplitSearch& node, Split& best) {
+    const Thresholds some = params_.thresholds(column, node.random);
+    for_each_evaluator(column, sums, node, best, [&](SplitEvaluator& evaluator, size_t k) {
+      for (uint32_t bin = 0; bin < column.bins; bin = bin == 0 ? some.first : bin + some.step) {
+        evaluator.threshold(static_cast<int32_t>(bin), sums.layer(k).unpack(bin));
+      }
+    });
   }
 
   // Only a threshold that could win goes to the evaluators.
@@ -96,11 +113,6 @@ class ColumnSplitter {
         evaluator.threshold(static_cast<int32_t>(bin), sums.layer(k)[bin]);
       });
     };
-    if (const Thresholds some = params_.thresholds(column, node.random); some.step > 1) {
-      consider(0);
-      for (size_t bin = some.first; bin <= count; bin += some.step) consider(bin);
-      return;
-    }
     if (const double top = score_slots(loss, sums, 1, count, true, node.totals);
         might_beat(top, column.feature, best)) {
       consider(std::find(&scores_[0], &scores_[count], top) - &scores_[0] + 1);

@@ -53,12 +53,17 @@ class TileSplitter {
   }
 
  private:
+  // A few thresholds are scored sooner than all the bins could be bounded or unpacked.
+  bool is_read_in_place(const Column& column) const {
+    return column.storage != Storage::sparse && tries_few(params_, column);
+  }
+
   double bound(const ColumnGroup& group, HistogramView sums, const SplitSearch& node) {
     const Column& column = group.columns[0];
     const size_t columns = group.columns.size();
     const HistogramView own = sums.from(group.slots.first);
     if (group.slots.count == 0 || (columns == 1 && !node.features->contains(column.feature))) return 0;
-    if (column.categorical) return kInfinity;
+    if (column.categorical || is_read_in_place(column)) return kInfinity;
     if (own.is_packed) return bound_on_scores(simd_, params_.loss, own.words(), group.slots.count);
     if (column.storage != Storage::sparse) return kInfinity;
 
@@ -79,7 +84,9 @@ class TileSplitter {
       const Column& column = group.columns[i];
       if (!might_beat(bound, column.feature, best)) return;
       if (!node.features->contains(column.feature)) continue;
-      splitter_.search(column, plain_sums(group, i, sums), node, best);
+      const HistogramView own =
+          is_read_in_place(column) ? sums.from(group.slots.first + i) : plain_sums(group, i, sums);
+      splitter_.search(column, own, node, best);
     }
   }
 
