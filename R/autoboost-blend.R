@@ -111,7 +111,7 @@ blend_margins <- function(starts, members, weights) {
   Reduce(`+`, Map(function(member, weight) weight * (member$margins - starts), members, weights), starts)
 }
 
-# The members' weights. Their shares are chosen by the user's metric: five times over, the member that helps most is
+# The members' weights. Their shares are chosen by the user's metric: six times over, the member that helps most is
 # added (Caruana et al., 2004). That would fit the noise of the held-out rows, so it is done on four random halves of
 # them, and a member that is picked only once is dropped. The total is chosen by the objective's own loss, since a
 # metric such as AUC would not notice it. A total of zero gives the constant, so no blend is worse than that.
@@ -123,7 +123,7 @@ choose_weights <- function(starts, members, dataset, rows) {
     margins <- lapply(members, function(member) member$margins[at, , drop = FALSE])
     picks <- integer()
     total <- 0
-    for (count in 1:5) {
+    for (count in 1:6) {
       picks[[count]] <- best_of(lapply(margins, function(own) (total + own) / count), score, metrics)
       total <- total + margins[[picks[[count]]]]
     }

@@ -11,7 +11,7 @@
 #   fine_rounds   see refit_members()
 efforts <- list(
   normal = list(
-    folds = 5, trial_rows = 2500, pace = 1.2, rounds = 800, features = 100, waves = 0, copies = 2, fine_rounds = 300,
+    folds = 5, trial_rows = 2500, pace = 1.2, rounds = 800, features = 100, waves = 0, copies = 2, fine_rounds = 200,
     members = c("rich", "smooth", "greedy", "random", "shallow", "additive")
   ),
   quick = list(
@@ -69,6 +69,8 @@ choose_recipe <- function(effort, rows, schema, outputs, has_classes) {
   recipe$scout_rows <- min(max(6000, rows / 40), 50000)
   recipe$scout_rounds <- ceiling((if (recipe$features < 100) 10 else 20) / sqrt(outputs))
 
+  # A small table has time for more members, and gains the most from them.
+  if (effort == "normal" && rows * outputs <= 4000) recipe$members <- c(recipe$members, "encoded", "deep")
   # With one or two columns a member costs little, and a response that jumps at every value needs greedy trees.
   if (columns <= 2) recipe$members <- union(recipe$members, "greedy")
 

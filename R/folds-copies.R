@@ -123,9 +123,10 @@ log_sparse_shares <- function(cells) {
   Matrix::rowSums(cells) + sum(if_zero)
 }
 
-# For each set of twins, whether those of about its rarity hold different responses at least half as often as rows drawn
-# at random would. The sets are judged in up to four bands, since a table can have both common rows and copied rare
-# ones.
+# For each set of twins, whether those of about its rarity hold different responses at least a tenth as often as rows
+# drawn at random would. Natural twins agree far more often than those, since their features tell of their response. If
+# most rows have twins the whole table may have been copied, and then it takes a quarter. The sets are judged in up to
+# four bands, since a table can have both common rows and copied rare ones.
 responses_differ <- function(twins, response, same, by_chance) {
   size <- tabulate(twins)
   sets <- which(size > 1)
@@ -137,7 +138,8 @@ responses_differ <- function(twins, response, same, by_chance) {
   bands <- min(4, ceiling(length(sets) / 60))
   band <- ceiling(bands * data.table::frankv(by_chance[sets], ties.method = "max") / length(sets))
   total <- function(values) signif(stats::ave(size[sets] * values, band, FUN = sum), 9)
-  replace(size < 0, sets, total(is_mixed) >= total(1 - all_alike[match(size[sets], sizes)]) / 2)
+  least_share <- if (sum(size[sets]) > 0.6 * length(twins)) 1 / 4 else 1 / 10
+  replace(size < 0, sets, total(is_mixed) >= least_share * total(1 - all_alike[match(size[sets], sizes)]))
 }
 
 # Whether each row is a copy among natural twins. That shows when most of the distinct rows occur more than once, with a

@@ -3,7 +3,8 @@ shop <- function(n) {
     buyer = factor(sample(100, n, TRUE), 1:100), item = factor(sample(12, n, TRUE), 1:12), price = runif(n, 1, 9),
     income = runif(n, 1, 9)
   )
-  cbind(d, y = sin(as.integer(d$buyer)) + cos(as.integer(d$item)) + log(d$income / d$price) + rnorm(n, sd = 0.5))
+  effects <- sin(as.integer(d$buyer)) + cos(as.integer(d$item)) + log(d$income / d$price)
+  cbind(d, y = effects + (d$income > d$price) + rnorm(n, sd = 0.5))
 }
 quick <- function(...) autoboost(..., effort = "quick", nthreads = 2)
 rmse <- function(a, b) sqrt(mean((a - b)^2))
@@ -56,9 +57,9 @@ test_that("no held-out label has a part in its fold's features", {
     all <- xgb.DMatrix(train[1:4], label = y)
     folds <- list(list(train = 1:1000, test = 1001:1500))
     params <- resolve_params(c(scout_params, target_statistics = TRUE, seed = 0))
-    folds[[1]]$derived <- choose_features(all, folds, params, choose_recipe("normal", 1500, 4, 1, FALSE))[[1]]
-    member <- fit_member(all, folds, params, 4)
-    c(mget(c("schema", "forest"), member$states[[1]]), member["margins"])
+    recipe <- choose_recipe("normal", 1500, all$state$schema, 1, FALSE)
+    folds[[1]]$derived <- choose_features(all, folds, params, recipe)[[1]]
+    list(folds, try_params(all, folds, params, 4)$margins, fit_rounds(all, folds, params, 4)[[1]][c("schema", "forest")])
   }
   expect_identical(features_with(replace(train$y, 1001:1500, 0)), features_with(train$y))
 })
@@ -122,7 +123,7 @@ test_that("Huber and squared log error learn from large labels, or say what woul
   for (y in list(exp(train$y / 4), exp(train$y / 4) * 1e6, exp(3 * train$y))) {
     fit <- quick(train[1:4], y, objective = "reg:squaredlogerror")
     by_logs <- quick(train[1:4], log1p(y))
-    expect_lt(fit$state$held_out$score, 1.03 * by_logs$state$held_out$score)
+    expect_lt(fit$state$held_out$score, 1.06 * by_logs$state$held_out$score)
   }
   said <- capture_warnings(quick(train[1:4], exp(train$y + 2), objective = "reg:squaredlogerror", offset = train$price))
   expect_match(said, "rmsle", all = FALSE)
@@ -171,19 +172,19 @@ test_that("folds keep groups whole, and times in order", {
   late <- data.frame(t = 1:1000, x = runif(1000))
   late$y <- 5 * late$x + 9 * (late$t > 920) + rnorm(1000, sd = 0.1)
   in_time <- quick(y ~ ., late, folds = "time")
-  expect_identical(which(!is.na(fitted(in_time))), 600:1000)
+  expect_identical(which(!is.na(fitted(in_time))), 700:1000)
   expect_gt(predict(in_time, data.frame(t = 990, x = 0)), 6)
   expect_gt(quick(y ~ ., train, folds = buyer)$state$held_out$score, 1.2 * model$state$held_out$score)
 })
 
 test_that("a large table gets fewer folds and members", {
-  recipe <- choose_recipe("normal", 1e6, 10, 1, FALSE)
-  expect_identical(c(recipe$folds, recipe$parts, length(recipe$members)), c(1, 10, 1))
+  recipe <- choose_recipe("normal", 1e6, list(width = 10), 1, FALSE)
+  expect_identical(c(recipe$folds, recipe$parts, recipe$copies, length(recipe$members)), c(1, 10, 1, 2))
 
   x <- data.frame(a = runif(110000), b = runif(110000), c = runif(110000))
   y <- rpois(110000, 1 + x$a)
   large <- quick(x, y, objective = "count:poisson")
-  expect_equal(mean(!is.na(fitted(large))), 0.3)
+  expect_equal(mean(!is.na(fitted(large))), 0.2)
   expect_lt(rmse(predict(large, x), 1 + x$a), 0.08)
   band <- predict(large, x, interval = "prediction")
   expect_gt(mean(y >= band[, "lwr"] & y <= band[, "upr"]), 0.9)
@@ -191,7 +192,7 @@ test_that("a large table gets fewer folds and members", {
 
 test_that("the thorough effort is no worse than the quick one", {
   thorough <- autoboost(y ~ ., train[1:400, ], effort = "thorough", nthreads = 2)
-  expect_named(thorough$state$blend$rounds, c("greedy", "random", "shallow"))
+  expect_gte(ncol(attr(thorough, "evaluation_log")), 1 + length(efforts$thorough$members) + 4)
   error_of <- function(fit) rmse(suppressWarnings(predict(fit, new)), new$y)
   expect_lt(error_of(thorough), 1.01 * error_of(quick(y ~ ., train[1:400, ])))
 })

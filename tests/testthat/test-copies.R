@@ -27,6 +27,14 @@ test_that("copies are found in every container, however they were made", {
   }
 })
 
+test_that("twins are natural if their responses sometimes differ, though their features nearly decide them", {
+  set.seed(5)
+  x <- uniform(3000)[c(1:3000, 1:600), ]
+  y <- xor(x$V1 > 0.5, runif(3600) < 0.08)
+  expect_null(copies_in(x, y))
+  expect_identical(copies_in(x, y[c(1:3000, 1:600)])$original[3001:3600], 1:600)
+})
+
 test_that("rows that agree by nature are no copies, but copies among them are", {
   set.seed(2)
   people <- as.data.frame(Titanic)[rep(1:32, c(Titanic)), ]

@@ -1,0 +1,56 @@
+set.seed(1)
+waves <- function(n) transform(data.frame(a = runif(n), b = runif(n), c = runif(n)), y = sin(6 * a) + b + rnorm(n, 0, 0.2))
+train <- waves(600)
+new <- waves(3000)
+forest_of <- function(model) model$state[["forest"]]
+
+# A clock that goes on by a second each time that it is read, for the rest of a test.
+local_slow_clock <- function(frame = parent.frame()) {
+  real <- seconds_now
+  now <- 0
+  utils::assignInNamespace("seconds_now", function() now <<- now + 1, "histboost")
+  withr::defer(utils::assignInNamespace("seconds_now", real, "histboost"), frame)
+}
+
+test_that("a time limit that is not reached changes nothing", {
+  limited <- autoboost(y ~ ., train, effort = "quick", time_limit = 1e6, nthreads = 1)
+  expect_identical(forest_of(limited), forest_of(autoboost(y ~ ., train, effort = "quick", nthreads = 1)))
+})
+
+test_that("more time reaches a higher effort, and the call that is kept makes the same model again", {
+  local_slow_clock()
+  models <- lapply(c(0, 150, 400), function(limit) autoboost(y ~ ., train, time_limit = limit, nthreads = 1))
+  expect_identical(models[[1]]$state$blend$effort, 4)
+  expect_gt(models[[2]]$state$blend$effort, 4)
+  expect_true(models[[3]]$state$blend$effort %in% names(efforts))
+  errors <- vapply(models, function(model) sqrt(mean((predict(model, new) - new$y)^2)), 0)
+  expect_lt(max(errors[-1]), errors[[1]])
+  expect_lt(errors[[1]], sd(new$y) / 2)
+  for (model in models) {
+    expect_null(attr(model, "call")$time_limit)
+    expect_identical(forest_of(update(model)), forest_of(model))
+  }
+})
+
+test_that("only the model that is returned gives its warnings and messages", {
+  flat <- transform(train, y = 1)
+  expect_length(capture_warnings(autoboost(y ~ ., flat, effort = "quick", time_limit = 1e6)), 1)
+})
+
+test_that("a rate that is given holds for the final models too", {
+  model <- autoboost(y ~ ., train, effort = "quick", learning_rate = 0.5, nthreads = 1)
+  expect_identical(model$state$params$eta, 0.5)
+})
+
+test_that("the members' weights are near the best for the truth", {
+  truth <- rnorm(4000)
+  dataset <- xgb.DMatrix(matrix(truth), label = truth + rnorm(4000, 0, 0.3))$state
+  member <- function(noise) list(params = resolve_params(list()), margins = matrix(truth + rnorm(4000, 0, noise)))
+  weights <- choose_weights(matrix(0, 4000), lapply(c(0.2, 0.2, 3), member), dataset, 1:4000)
+  expect_equal(weights, c(0.5, 0.5, 0), tolerance = 0.15)
+})
+
+test_that("bad limits and efforts are refused by name", {
+  for (limit in list(-1, NA, "1", 1:2)) expect_refusal(autoboost(y ~ ., train, time_limit = limit), "`time_limit`")
+  for (effort in list(0, 2.5, 1:2)) expect_refusal(autoboost(y ~ ., train, effort = effort), "`effort`")
+})
