@@ -98,13 +98,15 @@ gains_by <- function(groups, gains, count) {
 # Returns a function that lists what is known of some columns. Each column is read once, whichever folds ask for it.
 column_facts <- function(dataset) {
   known <- vector("list", dataset$schema$width)
+  rows <- draw_rows(seq_len(dataset$rows), 2000)
   learn <- function(values, column) {
     kind <- dataset$schema$kinds[[column]]
+    values <- values[rows]
     distinct <- data.table::uniqueN(values, na.rm = TRUE)
     # A statistic looks its inputs up, so it takes only columns that can have no value between those of training.
     is_flag <- is.logical(dataset$table$cells[[column]])
     is_discrete <- is_categorical(kind) || is_flag || kind == "ordered" && distinct <= 32
-    ranks <- data.table::frank(utils::head(values, 2000), na.last = "keep")
+    ranks <- rank(values, na.last = "keep")
     list(
       is_number = !is_categorical(kind) && distinct > 2, has_levels = is_discrete && distinct > 1,
       spread = spread_of(values), ranks = replace(ranks, is.na(ranks), (sum(!is.na(ranks)) + 1) / 2)

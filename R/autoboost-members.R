@@ -18,26 +18,26 @@ member_settings <- function(task, entry, number) {
   suppressWarnings(resolve_params(params))
 }
 
-# Returns the members with their results from run_trials(). Those with the same bins and features are one group.
+# Returns the members with their results from run_trials(). Those with the same bins and features share a view.
 train_members <- function(members, folds, limits, tick) {
   columns_of <- function(member) {
     params <- member$params
     paste(member$features, params$max_bin, if (params$target_statistics) params$max_cat_to_onehot)
   }
   columns <- vapply(members, columns_of, "")
-  done <- 0
-  for (group in split(seq_along(members), match(columns, columns))) {
-    first <- members[[group[[1]]]]
-    with_features <- function(fold) {
-      replace(fold, "derived", list(c(utils::head(fold[["features"]], first$features), fold[["derived"]])))
+  places <- unname(split(seq_along(members), match(columns, columns)))
+  metrics <- deciding_metrics(members[[1]]$params)
+  view_of <- function(alike) {
+    own_of <- function(fold) {
+      derived <- c(utils::head(fold[["features"]], alike[[1]]$features), fold[["derived"]])
+      list(derived = derived, trend = fold[["trend"]])
     }
-    settings <- lapply(members[group], function(own) replace(own$params, "eval_metric", list(deciding_metrics(own$params))))
-    keep <- function(i, result) members[[group[[i]]]][names(result)] <<- result
-    run_trials(settings, first$data, lapply(folds, with_features), limits[group], keep,
-               tick_between(tick, done / length(members), (done + length(group)) / length(members)),
-               deciding = length(settings[[1]]$eval_metric))
-    done <- done + length(group)
+    settings <- lapply(alike, function(member) replace(member$params, "eval_metric", list(metrics)))
+    list(settings = settings, data = alike[[1]]$data, own = lapply(folds, own_of))
   }
+  order <- unlist(places)
+  keep <- function(i, result) members[[order[[i]]]][names(result)] <<- result
+  run_trials(lapply(places, function(at) view_of(members[at])), folds, limits[order], keep, tick, length(metrics))
   members
 }
 
@@ -53,7 +53,8 @@ try_members <- function(members, folds, most_rounds, tick = invisible) {
 
 # Boosts each member for its own `rounds`.
 fit_members <- function(members, folds, tick = invisible) {
-  train_members(members, folds, lapply(members, function(own) stopping_limits(own$rounds, least_shares = c(0, 0))), tick)
+  limits <- lapply(members, function(member) stopping_limits(member$rounds, least_shares = c(0, 0)))
+  train_members(members, folds, limits, tick)
 }
 
 # The same two for one set of parameters. The second returns each fold's model.

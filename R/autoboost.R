@@ -129,7 +129,8 @@ autoboost <- function(x, y, effort = c("normal", "quick", "thorough"), objective
     if (is.null(time_limit)) fit(effort, tick) else fit_in_time(fit, effort, started, time_limit, tick)
   })
   # The call that is kept makes this model again, on a machine of any speed.
-  if (!is.null(time_limit)) call <- rlang::call_modify(call, effort = model$state$blend$effort, time_limit = rlang::zap())
+  if (!is.null(time_limit)) call$effort <- model$state$blend$effort
+  call$time_limit <- NULL
   as_histboost(model, call, "autoboost")
 }
 

@@ -69,7 +69,7 @@ totals_by_column <- function(amounts, features, state) {
 with_references <- function(derived, dataset) {
   combined <- which(vapply(derived, function(feature) length(feature$inputs) > 1, NA))
   columns <- unique(unlist(lapply(derived[combined], `[[`, "inputs")))
-  rows <- draw_rows(rows_with_weight(dataset), 20000)
+  rows <- draw_rows(rows_with_weight(dataset), 4000)
   quantiles_of <- function(values) sort(values[rows], na.last = TRUE)[ceiling(length(rows) * (0:31 + 0.5) / 32)]
   quantiles <- lapply(column_values(dataset, columns), quantiles_of)
   orders <- lapply(c(1, 13, 7), function(step) (0:31 * step + step %/% 2) %% 32 + 1)

@@ -12,7 +12,7 @@ start_run <- function(settings, data, evals, earlier = NULL, folds = NULL, objec
   plan <- plan_training(settings, data, evals, earlier, folds)
   fields <- plan$fields
   training <- c(plan$training, list(objective = objective, kept_models = kept_models))
-  booster <- from_core(core_start_booster(training, plan$machine))
+  booster <- from_core(core_start_booster(list(training), plan$machine))
   # A model that is to be updated gets its trees back a round at a time.
   if (booster$models[[1]]$rounds == 0) fields[c("forest", "averaged_rounds")] <- NULL
   models <- lapply(booster$derived, function(derived) new_booster(with_own(list(derived = derived), fields)))

@@ -1,10 +1,13 @@
-# Trains some `settings`, which are lists from resolve_params(), as one of the core's groups on the matrix `data`. Each
-# of the `folds` has the rows to `train` on, and either all or none have rows to `test` on. A fold may also have a
-# `trend`, and features that are `derived` for it. A setting's folds stop together, by its `limits`: a list of its most
-# `rounds`, and of the fields of the core's StoppingRule. The last `deciding` metrics are followed.
+# Trains many settings on some `folds`, as one of the core's groups. Each fold has the rows to `train` on, and either all
+# or none have rows to `test` on. The settings come in `views` of one table, each of which is a list of:
+#   settings   lists from resolve_params(), which differ only in what can change from round to round
+#   data       the matrix that has their bins
+#   own        NULL, or for each fold any `trend` and any features that are `derived` for it
+#
+# A setting's folds stop together, by its `limits`, from stopping_limits(). The last `deciding` metrics are followed.
 #
 # `is_as_cv` scores every round and gives the folds equal weight, as xgb.cv() does. Otherwise scores are taken a few
-# rounds apart, a fold counts by the weight of its test rows, and each has its own draws.
+# rounds apart, and a fold counts by the weight of its test rows.
 #
 # It calls tick(share) with the share of the work that is done, and finished(i, result) once for each setting, in any
 # order, as soon as it is done. A result has:
@@ -14,36 +17,40 @@
 #   starts        folds x outputs: the `start` of each fold's model
 #   curve         a matrix of rounds and mean scores
 #   states        if nothing is held out, each fold's model
-run_trials <- function(settings, data, folds, limits, finished, tick, deciding = 1, is_as_cv = FALSE) {
-  tests <- drop_nulls(lapply(folds, `[[`, "test"))
-  own <- if (!is_as_cv) lapply(folds, function(fold) list(derived = fold[["derived"]], trend = fold[["trend"]]))
+run_trials <- function(views, folds, limits, finished, tick, deciding = 1, is_as_cv = FALSE) {
   rows <- lapply(folds, function(fold) list(train = fold$train, test = fold[["test"]]))
-  plan <- plan_training(settings[[1]], data, folds = rows, own = own)
-  training <- c(plan$training, list(
-    settings = lapply(settings, core_params, plan$fields$schema), kept_models = if (length(tests) > 0) 0L
-  ))
-  weight_of <- function(rows) if (is_as_cv) 1 else sum(data$state$info[["weight"]][rows] %||% length(rows))
+  tests <- drop_nulls(lapply(rows, `[[`, "test"))
+  plans <- lapply(views, function(view) plan_training(view$settings[[1]], view$data, folds = rows, own = view$own))
+  training_of <- function(view, plan) {
+    settings <- lapply(view$settings, core_params, plan$fields$schema)
+    c(plan$training, list(settings = settings, kept_models = if (length(tests) > 0) 0L))
+  }
+  group <- from_core(core_start_booster(Map(training_of, views, plans), plans[[1]]$machine))
+  on.exit(core_end_booster(group$pointer))
+
+  settings <- lapply(unname(views), `[[`, "settings")
+  view_of <- rep(seq_along(views), lengths(settings))
+  settings <- do.call(c, settings)
+  pass_on <- function(i, fit) {
+    state_of <- function(k) {
+      own <- list(derived = fit$derived[[k]], trend = views[[view_of[[i]]]]$own[[k]]$trend)
+      learnt <- list(params = settings[[i]], start = fit$starts[[k]], forest = fit$forests[[k]], rounds = fit$rounds)
+      replace(with_own(own, plans[[view_of[[i]]]]$fields), names(learnt), learnt)
+    }
+    finished(i, c(
+      fit[c("rounds", "fold_scores")], lapply(fit[c("margins", "starts")], do.call, what = rbind),
+      list(curve = cbind(fit$curve_rounds, fit$curve_scores), states = lapply(seq_along(fit$forests), state_of))
+    ))
+  }
+  weight_of <- function(rows) if (is_as_cv) 1 else sum(views[[1]]$data$state$info[["weight"]][rows] %||% length(rows))
   trials <- list(
     limits = limits, directions = metric_directions(utils::tail(settings[[1]]$eval_metric, deciding)),
     fold_weights = vapply(tests, weight_of, 0), scores_each_round = is_as_cv
   )
-
-  group <- from_core(core_start_booster(training, plan$machine))
-  on.exit(core_end_booster(group$pointer))
-  pass_on <- function(i, fit) {
-    state_of <- function(forest, k) {
-      fields <- with_own(list(derived = group$derived[[k]], trend = own[[k]]$trend), plan$fields)
-      learnt <- list(params = settings[[i]], start = fit$starts[[k]], forest = forest, rounds = fit$rounds)
-      replace(fields, names(learnt), learnt)
-    }
-    finished(i, c(
-      fit[c("rounds", "fold_scores")], lapply(fit[c("margins", "starts")], do.call, what = rbind),
-      list(curve = cbind(fit$curve_rounds, fit$curve_scores), states = Map(state_of, fit$forests, seq_along(fit$forests)))
-    ))
-  }
   from_core(core_run_trials(group$pointer, trials, pass_on, tick))
 }
 
+# The most `rounds`, and the fields of the core's StoppingRule.
 stopping_limits <- function(rounds, patience = Inf, patience_share = 0, least_shares = 0) {
   list(rounds = rounds, patience = patience, patience_share = patience_share, least_shares = least_shares)
 }

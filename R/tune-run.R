@@ -8,7 +8,8 @@ score_settings <- function(settings, data, parts, nrounds, patience, finished, t
   for (wave in settings_waves(settings, nrow(data) * length(parts))) {
     limits <- Map(stopping_limits, nrounds[wave], patience[wave])
     report <- tick_between(tick, done / length(settings), (done + length(wave)) / length(settings))
-    run_trials(settings[wave], data, parts, limits, function(i, fit) finished(wave[[i]], fit), report, is_as_cv = TRUE)
+    view <- list(settings = settings[wave], data = data)
+    run_trials(list(view), parts, limits, function(i, fit) finished(wave[[i]], fit), report, is_as_cv = TRUE)
     done <- done + length(wave)
   }
 }

@@ -19,7 +19,6 @@ struct Run {
   std::deque<glue::RSource> sources{};
   std::vector<Fold> folds{};
   std::optional<Group> group{};
-  bool keeps_trees = true;
   size_t reported_trees = 0;  // of each model that keeps them
   size_t rounds_a_call = 1;   // that take a moment
 };
@@ -81,6 +80,22 @@ void call_objective(Run& run, SEXP objective, size_t fold, Span<const double> ma
   for (size_t cell = 0; cell < g.size(); ++cell) gradients[cell] = weighted({g[cell], h[cell]}, 1);
 }
 
+GroupPart read_part(const Resources& resources, Run& run, const Rcpp::List& from) {
+  GroupPart part{{glue::read_model(from["model"]), {}, Rcpp::as<std::vector<size_t>>(from["watched"]), run.folds}};
+  Training& training = part.training;
+  for (SEXP set : Rcpp::List(from["sets"])) {
+    Context context(resources);
+    training.sets.push_back(read_dataset(context, run, set, training.model.schema.size()));
+  }
+  for (SEXP params : Rcpp::List(field(from, "settings"))) training.settings.push_back(glue::read_params(params));
+  if (SEXP kept = field(from, "kept_models"); !Rf_isNull(kept)) training.kept_models = glue::count(kept);
+  for (SEXP model : Rcpp::List(field(from, "own_models"))) part.own_models.push_back(glue::read_model(model));
+  if (SEXP objective = field(from, "objective"); !Rf_isNull(objective)) {
+    training.objective = [&run, objective](auto... round) { call_objective(run, objective, round...); };
+  }
+  return part;
+}
+
 // For each fold, the `trees` that its model has gained since the last report, and the other `fields` that rounds
 // change.
 Rcpp::List report_models(Run& run, bool with_weights) {
@@ -117,35 +132,23 @@ StoppingRule read_rule(SEXP from) {
 
 }  // namespace
 
-// `from` is a list like a Training, with any `own_models` of its folds. Returns a `pointer` to the group, the `derived`
-// features of each fold, and a first report of its `models`. A group with `settings` is not reported, and gives its
-// features only if it keeps trees.
+// Each of the `trainings` is a list like a Training, with any `own_models` of its folds. Returns a `pointer` to the
+// group, a first report of its `models`, and each one's `derived` features. A group with `settings` is not reported.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List core_start_booster(const Rcpp::List& from, const Rcpp::List& machine) {
-  std::unique_ptr<Run> run(new Run{from});
+Rcpp::List core_start_booster(const Rcpp::List& trainings, const Rcpp::List& machine) {
+  std::unique_ptr<Run> run(new Run{trainings});
   const Resources resources = glue::read_resources(machine);
-  Training training{glue::read_model(from["model"]), {}, Rcpp::as<std::vector<size_t>>(from["watched"])};
-  for (SEXP set : Rcpp::List(from["sets"])) {
-    Context context(resources);
-    training.sets.push_back(read_dataset(context, *run, set, training.model.schema.size()));
-  }
-  for (SEXP params : Rcpp::List(field(from, "settings"))) training.settings.push_back(glue::read_params(params));
-  const bool has_settings = !training.settings.empty();
-  if (SEXP kept = field(from, "kept_models"); !Rf_isNull(kept)) training.kept_models = glue::count(kept);
-  std::vector<Model> own_models;
-  for (SEXP model : Rcpp::List(field(from, "own_models"))) own_models.push_back(glue::read_model(model));
-  for (SEXP fold : Rcpp::List(from["folds"])) {
+  const bool has_settings = !Rf_isNull(field(trainings[0], "settings"));
+  for (SEXP fold : Rcpp::List(field(trainings[0], "folds"))) {
     run->folds.push_back({glue::integers(field(fold, "train")), glue::integers(field(fold, "test")), !has_settings});
   }
-  training.folds = run->folds;
-  if (SEXP objective = field(from, "objective"); !Rf_isNull(objective)) {
-    training.objective = [&run = *run, objective](auto... round) { call_objective(run, objective, round...); };
-  }
-  run->keeps_trees = training.kept_models > 0;
-  const Group& group = run->group.emplace(resources, std::move(training), std::move(own_models));
+  std::vector<GroupPart> parts;
+  for (SEXP from : trainings) parts.push_back(read_part(resources, *run, from));
+  const Group& group = run->group.emplace(resources, std::move(parts));
+  if (has_settings) return Rcpp::List::create(Named("pointer") = Rcpp::XPtr<Run>(run.release()));
   run->reported_trees = group.model().forest.size();
-  const Rcpp::List models = has_settings ? Rcpp::List() : report_models(*run, false);
-  Rcpp::List derived(run->keeps_trees || !has_settings ? std::max<size_t>(run->folds.size(), 1) : 0);
+  const Rcpp::List models = report_models(*run, false);
+  Rcpp::List derived(group.size());
   for (R_xlen_t i = 0; i < derived.size(); ++i) derived[i] = glue::write_derived(group.model(i).schema.derived);
   return Rcpp::List::create(Named("pointer") = Rcpp::XPtr<Run>(run.release()), Named("models") = models,
                             Named("derived") = derived);
@@ -170,7 +173,8 @@ Rcpp::List core_boost(SEXP pointer, const Rcpp::List& params, bool with_weights,
 }
 
 // Trains each of a group's settings on its folds, by a list like a TrialPlan. finished() is given each one's number and
-// a list like a SettingFit, with its folds' `starts`, and their `forests` if the group keeps trees.
+// a list like a SettingFit, with its folds' `starts`, and if they hold out no rows their `forests` and `derived`
+// features.
 // [[Rcpp::export(rng = false)]]
 void core_run_trials(SEXP pointer, const Rcpp::List& from, const Rcpp::Function& finished,
                      const Rcpp::Function& report) {
@@ -180,19 +184,21 @@ void core_run_trials(SEXP pointer, const Rcpp::List& from, const Rcpp::Function&
     plan.limits.push_back({glue::count(field(own, "rounds")), read_rule(own)});
   const size_t outputs = run.group->model().outputs();
   const auto pass_on = [&](size_t setting, const SettingFit& fit) {
-    Rcpp::List margins, starts, forests;
+    Rcpp::List margins, starts, forests, derived;
     for (const std::vector<double>& own : fit.margins)
       margins.push_back(glue::write_matrix(own, own.size() / outputs, outputs));
     for (size_t fold = 0; fold < run.folds.size(); ++fold) {
       const Model& model = run.group->model(setting * run.folds.size() + fold);
       starts.push_back(model.start);
-      if (run.keeps_trees) forests.push_back(glue::write_forest(model.forest));
+      if (!plan.fold_weights.empty()) continue;
+      forests.push_back(glue::write_forest(model.forest));
+      derived.push_back(Rcpp::RObject(glue::write_derived(model.schema.derived)));
     }
     finished(static_cast<int>(setting) + 1,
              Rcpp::List::create(Named("rounds") = static_cast<int>(fit.rounds), Named("fold_scores") = fit.fold_scores,
                                 Named("margins") = margins, Named("curve_rounds") = fit.curve_rounds,
                                 Named("curve_scores") = fit.curve_scores, Named("starts") = starts,
-                                Named("forests") = forests));
+                                Named("forests") = forests, Named("derived") = derived));
   };
   run_trials(*run.group, plan, {pass_on, [&](double share) { report(share); }});
 }

@@ -2,6 +2,7 @@
 
 #include "core/base/buffer.h"
 #include "core/objective/objective.h"
+#include "core/tree/sampling.h"
 #include "core/tree/tree.h"
 
 namespace histboost {
@@ -24,6 +25,16 @@ inline void balance_totals(Context& context, const RowInfo& info, Span<const dou
         weighted_mean(context, info, [=](size_t row) { return labels[row]; }) / weighted_mean(context, info, predict);
     const double shift = math::log(ratio) / tree.weight;
     for (size_t node = 0; node < tree.nodes.size() && std::isfinite(shift); ++node) tree.value(node, k) += shift;
+  }
+}
+
+// Sets to -1 the `leaves` of the rows that a tree did not learn from. `sampled` is empty, or has the gradients of the
+// tree's outputs after they were sampled by their sizes.
+inline void leave_out_unsampled(const RowSample& sample, Span<const Gradient> sampled, Span<int32_t> leaves) {
+  for (size_t row = 0; row < leaves.size(); ++row) {
+    const size_t outputs = sampled.size() / leaves.size();
+    const bool is_idle = outputs > 0 && MaxGradient::of(&sampled[row], leaves.size(), outputs).is_zero();
+    if (is_idle || !sample.draws(row)) leaves[row] = -1;
   }
 }
 

@@ -134,10 +134,7 @@ void TreeBooster::refit(GrownTree& grown, const RowSample& sample, Span<const do
   }
   const Buffer<int32_t> leaves(task_.rows());
   learner_->margins().find_leaves(grown.binned, leaves);
-  for (size_t row = 0; !sample.takes_all() && row < leaves.size(); ++row) {
-    const bool is_idle = !sampled_.empty() && MaxGradient::of(&sampled_[row], leaves.size(), task_.leaf_size).is_zero();
-    if (is_idle || !sample.draws(row)) leaves[row] = -1;
-  }
+  if (!sample.takes_all()) leave_out_unsampled(sample, sampled_, leaves);
   refit_leaves(context_, current().objective, current().info, before.empty() ? margins(0, round_.trainee) : before,
                leaves, eta, grown.tree);
 }

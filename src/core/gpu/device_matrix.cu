@@ -3,16 +3,13 @@
 namespace histboost::gpu {
 namespace {
 
+struct ByteBins {
+  MatrixView matrix;
+  __device__ uint32_t operator()(uint32_t column, uint32_t row) const { return matrix.byte_bin(column, row); }
+};
+
 void make_tiles(const Stream& stream, const MatrixView& matrix) {
-  auto* quads = const_cast<uint32_t*>(matrix.tiles);
-  stream.for_each(size_t{matrix.tile_count()} * matrix.rows * kTileQuads, [=] __device__(size_t i) {
-    const auto first = static_cast<uint32_t>(i / kTileQuads / matrix.rows * kTileColumns + i % kTileQuads * 4);
-    const auto row = static_cast<uint32_t>(i / kTileQuads % matrix.rows);
-    uint32_t quad = 0;
-    for (uint32_t k = 0; k < 4 && first + k < matrix.byte_columns; ++k)
-      quad |= matrix.byte_bin(first + k, row) << (8 * k);
-    quads[i] = quad;
-  });
+  fill_tiles(stream, const_cast<uint32_t*>(matrix.tiles), matrix.rows, matrix.byte_columns, ByteBins{matrix});
 }
 
 }  // namespace

@@ -8,6 +8,18 @@
 
 namespace histboost::gpu {
 
+// Lays some columns out in tiles, by row. bin_of(column, row) gives a bin that fits in a byte.
+template <class BinOf>
+void fill_tiles(const Stream& stream, uint32_t* quads, uint32_t rows, uint32_t columns, BinOf bin_of) {
+  stream.for_each(divide_up(columns, kTileColumns) * rows * kTileQuads, [=] __device__(size_t i) {
+    const auto first = static_cast<uint32_t>(i / kTileQuads / rows * kTileColumns + i % kTileQuads * 4);
+    const auto row = static_cast<uint32_t>(i / kTileQuads % rows);
+    uint32_t quad = 0;
+    for (uint32_t k = 0; k < 4 && first + k < columns; ++k) quad |= bin_of(first + k, row) << (8 * k);
+    quads[i] = quad;
+  });
+}
+
 // A binned matrix on the device, as slabs of consecutive pages.
 //
 // A matrix that fits is one slab, which stays. Otherwise the first slab is as much as fits beside two spare buffers,

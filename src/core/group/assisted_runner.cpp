@@ -96,14 +96,11 @@ class AssistedRunner final : public HostRunner {
     const Span<const double> before = margins(0, model);
     const TreeParams& params = trainee.tree_params;
     if (leaf_quantile(trainee.objective, 0)) {
-      const RowSample sample(round_random(trainee.model).fork(tree.output), params.subsample, false);
-      const Buffer<int32_t> sampled(leaves.size());
-      const Gradient* gradients = &learner_->gradients(model)[tree.output * leaves.size()];
-      for (size_t row = 0; row < leaves.size(); ++row) {
-        const bool is_in =
-            params.samples_by_gradient ? !MaxGradient::of(gradients + row, 0, 1).is_zero() : sample.draws(row);
-        sampled[row] = is_in ? leaves[row] : -1;
-      }
+      const bool by_gradient = params.samples_by_gradient;
+      const RowSample sample(round_random(trainee.model).fork(tree.output), by_gradient ? 1 : params.subsample, false);
+      const Span<Gradient> gradients = learner_->gradients(model).subspan(tree.output * leaves.size(), leaves.size());
+      std::vector<int32_t> sampled(leaves.begin(), leaves.end());
+      leave_out_unsampled(sample, by_gradient ? gradients : Span<Gradient>(), sampled);
       refit_leaves(team, trainee.objective, trainee.info, before, sampled, params.eta, tree);
       enforce_monotone(tree, params.monotone_constraints);
     }

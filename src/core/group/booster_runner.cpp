@@ -20,7 +20,7 @@ class BoosterRunner final : public HostRunner {
     const Cohort& first = cohorts.front();
     if (first.model().has_trees() && !first.uses_method("exact")) {
       trees_ = first.model().trees_per_round();
-      cells_ = tree_cells(first);
+      for (const Cohort& cohort : cohorts) cells_ += tree_cells(cohort) / static_cast<double>(cohorts.size());
       lead_.context.shrink(threads_for_one_model());
     }
     for (size_t i = 0; i < cohorts.size(); ++i) {

@@ -14,9 +14,28 @@ const Batch* only_batch(const Dataset& data) {
   return batch != nullptr && data.values->exhausted() && device_table(*batch) == nullptr ? batch : nullptr;
 }
 
+// A list in braces would copy the model.
+std::vector<GroupPart> only_part(Training training) {
+  std::vector<GroupPart> parts;
+  parts.push_back({std::move(training)});
+  return parts;
+}
+
 }  // namespace
 
-Group::Group(const Resources& resources, Training training, std::vector<Model> own_models) : context_(resources) {
+Group::Group(const Resources& resources, Training training) : Group(resources, only_part(std::move(training))) {}
+
+Group::Group(const Resources& resources, std::vector<GroupPart> parts) : context_(resources) {
+  for (GroupPart& part : parts) add_cohorts(std::move(part));
+  prepare_cohorts();
+  runner_ = make_batch_runner(context_, cohorts_);
+  if (!runner_) runner_ = make_assisted_runner(context_, cohorts_);
+  if (!runner_) runner_ = make_booster_runner(context_, cohorts_);
+}
+
+void Group::add_cohorts(GroupPart part) {
+  auto& [training, own_models] = part;
+  const size_t before = cohorts_.size();
   const std::vector<Fold> folds = training.folds;
   if (!own_models.empty() && own_models.size() != folds.size()) fail("Each fold must have a model.");
   const bool has_own_columns = !own_models.empty() || training.model.params.flag("target_statistics");
@@ -31,10 +50,7 @@ Group::Group(const Resources& resources, Training training, std::vector<Model> o
     own.kept_models = fold < training.kept_models ? (training.kept_models - fold - 1) / folds.size() + 1 : 0;
     cohorts_.emplace_back(context_, std::move(own));
   }
-  prepare_cohorts();
-  runner_ = make_batch_runner(context_, cohorts_);
-  if (!runner_) runner_ = make_assisted_runner(context_, cohorts_);
-  if (!runner_) runner_ = make_booster_runner(context_, cohorts_);
+  cohorts_.number_models(cohorts_.size() - before);
 }
 
 // Deriving and binning a cohort's columns takes several steps that cannot keep many threads busy.

@@ -9,8 +9,8 @@
 //   }
 //   const Model& model = group.model();
 //
-// The plain features are binned once. Models with the same derived features, or with none, make a Cohort, and share
-// their bins:
+// The plain features are binned once for each number of bins. Models with the same derived features, or with none, make
+// a Cohort, and share their bins:
 //
 //   table ── plain bins ──┬─ cohort: its derived columns ──┬─ model 0: its rows and parameters
 //                         │                                └─ model 2
@@ -22,12 +22,20 @@
 
 namespace histboost {
 
+// The settings of a group that share their plain bins.
+struct GroupPart {
+  Training training;
+  // Empty, or an untrained model for each fold, in place of the training's. The folds then differ in their draws too,
+  // since each adds its number to the settings' seeds.
+  std::vector<Model> own_models{};
+};
+
 class Group {
  public:
-  // The models are each setting's folds in turn. `own_models` is empty, or has an untrained model for each fold, in
-  // place of the training's. The folds then differ in their draws too, since each adds its number to the settings'
-  // seeds. The group borrows all that the datasets and folds do.
-  Group(const Resources& resources, Training training, std::vector<Model> own_models = {});
+  // The models are each setting's folds in turn, a part after another. Parts must have the same rows, labels, folds and
+  // objective. The group borrows all that the datasets and folds do.
+  Group(const Resources& resources, std::vector<GroupPart> parts);
+  Group(const Resources& resources, Training training);
 
   size_t size() const { return cohorts_.models(); }
   const Model& model(size_t i = 0) const { return cohorts_[cohorts_.cohort_of(i)].model(cohorts_.place_of(i)); }
@@ -44,6 +52,7 @@ class Group {
   Runner& runner();
 
  private:
+  void add_cohorts(GroupPart part);
   void prepare_cohorts();
 
   Context context_;

@@ -19,12 +19,18 @@ enum class Scoring { last, each, remembered };
 // For each turn: by round, then by evaluator, then by metric.
 using TurnScores = std::vector<std::vector<double>>;
 
-// A group's cohorts. The models of each are dealt out in turn, so that those of one setting come together.
+// A group's cohorts, and where each of its models is among them.
 class Cohorts : public std::deque<Cohort> {
  public:
-  size_t models() const { return size() * front().trainees.size(); }
-  size_t cohort_of(size_t model) const { return model % size(); }
-  size_t place_of(size_t model) const { return model / size(); }
+  // Numbers the models of the last `count` cohorts. They are dealt out in turn, so those of one setting come together.
+  void number_models(size_t count) {
+    for (size_t i = 0; i < count * back().trainees.size(); ++i)
+      places_.emplace_back(size() - count + i % count, i / count);
+  }
+
+  size_t models() const { return places_.size(); }
+  size_t cohort_of(size_t model) const { return places_.at(model).first; }
+  size_t place_of(size_t model) const { return places_.at(model).second; }
   Trainee& trainee(size_t model) { return (*this)[cohort_of(model)].trainees.at(place_of(model)); }
   bool are_all(bool (*test)(const Trainee&)) const {
     return std::all_of(begin(), end(),
@@ -33,6 +39,9 @@ class Cohorts : public std::deque<Cohort> {
   Span<double> margins_of(size_t set, size_t model) const {
     return (*this)[cohort_of(model)].margins_of(set, place_of(model));
   }
+
+ private:
+  std::vector<std::pair<size_t, size_t>> places_;
 };
 
 class Runner {

@@ -84,18 +84,12 @@ struct Tiling {
   uint32_t most_categories = 0;
 };
 
-inline void fill_tiles(const Stream& stream, const TableView& table, size_t quads) {
-  auto* out = reinterpret_cast<uint32_t*>(const_cast<uint8_t*>(table.cells));
-  stream.for_each(quads, [=] __device__(size_t i) {
-    const auto first = static_cast<uint32_t>(i / kTileQuads / table.matrix.rows * kTileColumns + i % kTileQuads * 4);
-    const auto row = static_cast<uint32_t>(i / kTileQuads % table.matrix.rows);
-    uint32_t quad = 0;
-    for (uint32_t k = 0; k < 4 && first + k < table.narrow_columns; ++k) {
-      quad |= table.matrix.bin(table.positions[first + k], row) << (8 * k);
-    }
-    out[i] = quad;
-  });
-}
+struct NarrowBins {
+  TableView table;
+  __device__ uint32_t operator()(uint32_t column, uint32_t row) const {
+    return table.matrix.bin(table.positions[column], row);
+  }
+};
 
 class Table {
  public:
@@ -111,7 +105,9 @@ class Table {
              indices_.at<uint32_t>(places),
              cells_.data(),
              tiling.narrow_columns};
-    if (is_resident()) fill_tiles(device.stream, view_, cells_.size() / 4);
+    if (!is_resident()) return;
+    auto* quads = reinterpret_cast<uint32_t*>(cells_.data());
+    fill_tiles(device.stream, quads, view_.matrix.rows, view_.narrow_columns, NarrowBins{view_});
   }
 
   // Whether the whole matrix has found room on the device.
