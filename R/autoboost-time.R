@@ -3,8 +3,8 @@
 
 seconds_now <- function() proc.time()[["elapsed"]]
 
-# fit(effort, tick) returns a model. The first, of four rounds, is always finished, and shows how many more there is time
-# for. The warnings and messages are those of the model that is returned.
+# fit(effort, tick) returns a model. The first, of four rounds, is always finished, and shows how many more there is
+# time for. The warnings and messages are those of the model that is returned.
 fit_in_time <- function(fit, effort, started, seconds, tick) {
   time_left <- function() started + 0.95 * seconds - seconds_now() # a model takes a little longer than its last tick
   fit_quietly <- function(effort, can_give_up = TRUE) {
@@ -14,13 +14,10 @@ fit_in_time <- function(fit, effort, started, seconds, tick) {
       if (can_give_up && time_left() < 0) invokeRestart("give_up")
     }
     fitted <- withRestarts(holding_conditions(fit(effort, check_clock)), give_up = function() NULL)
-    if (!is.null(fitted)) c(fitted, list(seconds = max(seconds_now() - began, 1e-3)))
+    if (!is.null(fitted)) c(fitted, list(effort = effort, seconds = max(seconds_now() - began, 1e-3)))
   }
 
-  is_draft <- is.numeric(effort)
-  best <- fit_quietly(if (is_draft) min(effort, 4) else 4, can_give_up = FALSE)
-  rounds <- min(floor(0.8 * 4 * time_left() / best$seconds), if (is_draft) effort else 100)
-  if (rounds > 4) best <- fit_quietly(rounds) %||% best
+  best <- longest_draft(fit_quietly, if (is.numeric(effort)) effort else 100, time_left)
   # Each effort takes at least this many times as long as the one before it.
   least_factors <- c(quick = 1, normal = 2, thorough = 3)
   for (name in names(least_factors)[seq_len(match(effort, names(least_factors), 0))]) {
@@ -29,6 +26,26 @@ fit_in_time <- function(fit, effort, started, seconds, tick) {
   }
   for (condition in best$conditions) if (inherits(condition, "warning")) warning(condition) else message(condition)
   best$value
+}
+
+# Fits drafts of ever more rounds, up to the `most`, and returns the last that was finished.
+longest_draft <- function(fit_quietly, most, time_left) {
+  best <- fit_quietly(min(most, 4), can_give_up = FALSE)
+  before <- list(effort = 0, seconds = 0)
+  while (best$effort < most && time_left() > best$seconds) {
+    longer <- fit_quietly(min(rounds_in_time(before, best, time_left()), most))
+    if (is.null(longer)) break
+    before <- best
+    best <- longer
+  }
+  best
+}
+
+# The rounds for the next draft, given the `effort` and `seconds` of the last two. Much of a short draft's time does not
+# grow with its rounds, which only the second can show. Fewer than twice as many would hardly be better.
+rounds_in_time <- function(before, last, seconds) {
+  per_round <- max((last$seconds - before$seconds) / (last$effort - before$effort), last$seconds / last$effort / 5)
+  max(floor(last$effort + (0.8 * seconds - last$seconds) / per_round), 2 * last$effort)
 }
 
 # The `value` of some work, and the `conditions` that it would have shown.

@@ -1,14 +1,15 @@
 set.seed(1)
-waves <- function(n) transform(data.frame(a = runif(n), b = runif(n), c = runif(n)), y = sin(6 * a) + b + rnorm(n, 0, 0.2))
+waves <- function(n) {
+  transform(data.frame(a = runif(n), b = runif(n), c = runif(n)), y = sin(6 * a) + b + rnorm(n, 0, 0.2))
+}
 train <- waves(600)
 new <- waves(3000)
 forest_of <- function(model) model$state[["forest"]]
 
-# A clock that goes on by a second each time that it is read, for the rest of a test.
-local_slow_clock <- function(frame = parent.frame()) {
+# Puts another clock in the place of the real one, for the rest of a test.
+local_clock <- function(clock, frame = parent.frame()) {
   real <- seconds_now
-  now <- 0
-  utils::assignInNamespace("seconds_now", function() now <<- now + 1, "histboost")
+  utils::assignInNamespace("seconds_now", clock, "histboost")
   withr::defer(utils::assignInNamespace("seconds_now", real, "histboost"), frame)
 }
 
@@ -18,7 +19,8 @@ test_that("a time limit that is not reached changes nothing", {
 })
 
 test_that("more time reaches a higher effort, and the call that is kept makes the same model again", {
-  local_slow_clock()
+  now <- 0
+  local_clock(function() now <<- now + 1)
   models <- lapply(c(0, 150, 400), function(limit) autoboost(y ~ ., train, time_limit = limit, nthreads = 1))
   expect_identical(models[[1]]$state$blend$effort, 4)
   expect_gt(models[[2]]$state$blend$effort, 4)
@@ -30,6 +32,18 @@ test_that("more time reaches a higher effort, and the call that is kept makes th
     expect_null(attr(model, "call")$time_limit)
     expect_identical(forest_of(update(model)), forest_of(model))
   }
+})
+
+test_that("time that a draft spends before its rounds is not counted against each of them", {
+  now <- 0
+  local_clock(function() now)
+  fit <- function(effort, tick) {
+    now <<- now + 10 + if (is.numeric(effort)) effort / 10 else 100
+    tick(1)
+    effort
+  }
+  expect_gt(fit_in_time(fit, "normal", 0, 60, invisible), 50)
+  expect_lt(now, 60)
 })
 
 test_that("only the model that is returned gives its warnings and messages", {
