@@ -158,7 +158,8 @@ mlr3_rounds <- function() {
 
 mlr3_automatic <- function() {
   paradox::ps(
-    effort = paradox::p_fct(names(efforts), default = "normal", tags = "train"),
+    effort = paradox::p_fct(names(efforts), default = "normal", tags = "train"), text = paradox::p_uty(tags = "train"),
+    time_limit = paradox::p_dbl(0, tags = "train"), max_trees = paradox::p_int(1, tags = "train"),
     objective = paradox::p_uty(tags = "train"), eval_metric = paradox::p_uty(tags = "train"),
     folds = paradox::p_int(2, tags = "train"), monotone_constraints = paradox::p_uty(tags = "train"),
     interaction_constraints = paradox::p_uty(tags = "train"), for_xgboost = paradox::p_lgl(tags = "train"),

@@ -62,7 +62,8 @@ test_that("autoboost() has learners too", {
   learner <- mlr3::lrn("classif.autoboost", effort = "quick", predict_type = "prob")$train(task)
   expect_lt(learner$predict(task)$score(), 0.05)
   expect_setequal(names(learner$importance()), task$feature_names)
-  expect_s3_class(mlr3::lrn("regr.autoboost", effort = "quick")$train(mlr3::tsk("mtcars"))$model, "autoboost")
+  small <- mlr3::lrn("regr.autoboost", effort = "quick", max_trees = 5, time_limit = 1e6, text = FALSE)
+  expect_lte(length(small$train(mlr3::tsk("mtcars"))$model$state$forest$size), 5)
 })
 
 test_that("mlr3's validation sets stop training early, and its offsets count", {
