@@ -6,10 +6,7 @@
 held_out_record <- function(state, folds, margins, starts, params) {
   rows <- held_rows(folds)
   part <- if (length(folds) < 3) ceiling(5 * seq_along(rows) / length(rows)) else folds_of_held_rows(folds)
-  score_of <- function(at, margins) {
-    score <- new_scorer(state, rows[at], params)
-    tryCatch(score(margins[at, , drop = FALSE]), histboost_error = function(fault) NA_real_) # as when no row has weight
-  }
+  score_of <- function(at, margins) score_if_possible(state, rows[at], params)(margins[at, , drop = FALSE])
   scores_of <- function(margins) vapply(split(seq_along(rows), part), score_of, 0, margins)
   scores <- scores_of(margins)
   # A metric such as AUC looks only at order, and the folds' unequal constants would have one if scored together.
@@ -22,6 +19,12 @@ held_out_record <- function(state, folds, margins, starts, params) {
     metric = utils::tail(params$eval_metric, 1), score = score_of(seq_along(rows), margins),
     error = standard_error(scores), constant = constant
   )
+}
+
+# As new_scorer(), but the score is NA if there can be none, as when no row has weight.
+score_if_possible <- function(state, rows, params) {
+  score <- new_scorer(state, rows, params)
+  function(margins) tryCatch(score(margins), histboost_error = function(fault) NA_real_)
 }
 
 standard_error <- function(scores) stats::sd(scores, na.rm = TRUE) / sqrt(sum(!is.na(scores)))

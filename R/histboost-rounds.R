@@ -109,10 +109,33 @@ follow_metric <- function(task, settings, patience, tick) {
   rounds_for <- function(steps, least, most) min(max(round(steps / settings$eta), least), most)
   most <- if (settings$booster == "dart") 100 else rounds_for(60, 100, 10000) # whose rounds grow ever slower
   patience <- if (is.null(patience)) rounds_for(2, 10, 200) else check_limit(patience, "early_stopping_rounds")
-  found <- NULL
-  keep <- function(i, result) found <<- result
-  with_verbosity(0, score_settings(list(settings), task$matrix, task$parts, most, patience, keep, tick))
-  held_out <- held_out_of_result(task, found, settings)
-  gain <- loss_direction(settings) * (held_out$constant - held_out$score)
-  c(found, beats_constant = isTRUE(gain > 0) && !all(is.na(found$fold_scores)))
+  boost <- function(rounds, patience, tick) {
+    found <- NULL
+    keep <- function(i, result) found <<- result
+    with_verbosity(0, score_settings(list(settings), task$matrix, task$parts, rounds, patience, keep, tick))
+    held_out <- held_out_of_result(task, found, settings)
+    gain <- loss_direction(settings) * (held_out$constant - held_out$score)
+    c(found, beats_constant = isTRUE(gain > 0) && !all(is.na(found$fold_scores)))
+  }
+  found <- boost(most, patience, tick)
+  if (!found$beats_constant) return(found)
+  rounds <- ceiling(found$rounds * share_to_trust(task, found, settings))
+  fewer <- if (rounds < found$rounds) boost(rounds, Inf, invisible)
+  if (isTRUE(fewer$beats_constant)) fewer else found
+}
+
+# In a small table the best round often owes its gain to chance. So if the folds' mean gain over a constant is under
+# three standard errors, only a share of the rounds is fitted: the share of that gain that is likely to be real.
+share_to_trust <- function(task, found, settings) {
+  dataset <- task$matrix$state
+  if (length(rows_with_weight(dataset)) >= 500) return(1)
+  rows <- held_rows(task$parts)
+  starts <- held_out_starts(dataset, task$parts, found$starts)
+  gain_in <- function(at) {
+    score <- score_if_possible(dataset, rows[at], settings)
+    loss_direction(settings) * (score(starts[at, , drop = FALSE]) - score(found$margins[at, , drop = FALSE]))
+  }
+  gains <- vapply(split(seq_along(rows), folds_of_held_rows(task$parts)), gain_in, 0)
+  ratio <- mean(gains, na.rm = TRUE) / standard_error(gains)
+  if (isTRUE(ratio > 0 && ratio < 3)) ratio^2 / (1 + ratio^2) else 1
 }

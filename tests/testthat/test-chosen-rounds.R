@@ -30,6 +30,16 @@ test_that("it beats XGBoost's defaults, with an honest score and honest interval
   expect_equal(mean(new$y > band[, "lwr"] & new$y < band[, "upr"]), 0.8, tolerance = 0.07)
 })
 
+test_that("a small table of noise gets hardly more than a constant", {
+  withr::local_seed(1)
+  noise <- transform(new, y = rnorm(4000))
+  excess_of <- function(rows) {
+    fit <- suppressWarnings(plain(y ~ a + b + c, noise[rows, ]))
+    mean((predict(fit, noise) - noise$y)^2) / mean((mean(noise$y[rows]) - noise$y)^2) - 1
+  }
+  expect_lt(mean(vapply(split(1:1200, 1:40), excess_of, 0)), 0.03)
+})
+
 test_that("rounds, an eval_set and the frameworks keep XGBoost's defaults", {
   theirs <- predict(xgboost(x, train$y), x)
   expect_identical(predict(plain(x, train$y, nrounds = 100), x), theirs)
