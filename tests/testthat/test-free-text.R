@@ -216,6 +216,8 @@ test_that("a model with text survives saving, and XGBoost and SQL refuse it", {
   }
   expect_match(rawToChar(saved), "histboost_derived_features", fixed = TRUE)
   expect_identical(predict(unserialize(serialize(model, NULL)), new), predict(model, new))
+  constant <- suppressWarnings(xgb.save.raw(fit_text(y ~ ., transform(reviews, y = 1)), "json"))
+  expect_match(rawToChar(constant), '"histboost_state":"3:', fixed = TRUE)
 
   damage <- function(field, value) {
     copy <- xgb.copy.Booster(model)

@@ -54,11 +54,13 @@ bool has_other_attributes(const Field& attributes, const Model& model) {
   return attributes.items().size() != keys.size() + 2;
 }
 
-// Format 3 has the same layout. Its number stops a reader that would pass over a trend's centres, or take a later kind
-// of derived feature for damage.
+// Format 3 has the same layout. Its number stops a reader that would pass over a trend's centres, or take free text or
+// a later kind of derived feature for damage.
 bool fits_format_2(const Model& model) {
   const auto is_early = [](const DerivedFeature& feature) { return feature.kind <= Derivation::ratio; };
-  return model.centres.empty() && std::all_of(model.schema.derived.begin(), model.schema.derived.end(), is_early);
+  const Schema& schema = model.schema;
+  return model.centres.empty() && std::count(schema.kinds.begin(), schema.kinds.end(), FeatureKind::text) == 0 &&
+         std::all_of(schema.derived.begin(), schema.derived.end(), is_early);
 }
 
 ModelFile read_unchecked(const Field& top) {
