@@ -24,22 +24,24 @@ fit_spread <- function(state, matrix, rows, margins) {
 
   data <- matrix[rows[usable], ]
   data$state$schema <- replace(state$schema, "derived", NULL)
-  sizes <- fit_error_sizes(data, errors, state$params$nthread)
+  calendar <- if (!is.null(state[["blend"]])) calendar_features(data$state, list())
+  sizes <- fit_error_sizes(data, errors, calendar, state$params$nthread)
   list(model = sizes$model, scores = weighted_sort(errors / sizes$held_out, info[["weight"]][usable]), noise = noise)
 }
 
-# The fields of a `model` of the sizes of the `errors` in some data, and its `held_out` predictions.
-fit_error_sizes <- function(data, errors, nthread) {
+# The fields of a `model` of the sizes of the `errors` in some data, and its `held_out` predictions. The model is also
+# given any `derived` features.
+fit_error_sizes <- function(data, errors, derived, nthread) {
   # A wild label would raise the sizes of all the rows that share a fold or a leaf with it.
   sizes <- pmin(abs(errors), 3 * sort(abs(errors), decreasing = TRUE)[[max(3, length(errors) / 100)]])
   data$state$info <- list(label = sizes / max(mean(sizes), 1e-300) + 0.01)
-  folds <- make_folds(NULL, nrow(data), 3, 3, 0)
+  folds <- lapply(make_folds(NULL, nrow(data), 3, 3, 0), c, list(derived = derived))
   params <- resolve_params(c(spread_params, nthread = nthread))
   suppressWarnings({ # about the data, which the model's own training has had
     member <- try_params(data, folds, params, 120)
     starts <- held_out_starts(data$state, folds, member$starts)
     weight <- choose_weights(starts, list(member), data$state, held_rows(folds))
-    final <- refit_members(list(member), weight, folds, list(list(train = seq_len(nrow(data)))), 0)
+    final <- refit_members(list(member), weight, folds, list(list(train = seq_len(nrow(data)), derived = derived)), 0)
     fields <- replace(merge_members(final, weight, data), "params", list(replace(params, "nthread", 0)))
   })
   held_out <- exp(blend_margins(starts, list(member), weight))[order(held_rows(folds))]

@@ -98,6 +98,19 @@ test_that("the calendar's credit goes to its column, and trees show its parts", 
   expect_true("weekday(at)" %in% xgb.model.dt.tree(model)$Feature)
 })
 
+test_that("intervals are as wide as each day of the week needs", {
+  draw_days <- function(days) {
+    day <- as.Date("2020-01-06") + sample(days, 1500, TRUE)
+    data.frame(day, y = 5 * (format(day, "%u") == "1") + rnorm(1500, 0, ifelse(format(day, "%u") > "5", 3, 0.5)))
+  }
+  own <- autoboost(y ~ day, draw_days(1:700), effort = "quick", nthreads = 1)
+  new <- draw_days(701:900)
+  bands <- predict(own, new, interval = "prediction")
+  covered <- tapply(new$y > bands[, "lwr"] & new$y < bands[, "upr"], format(new$day, "%u") > "5", mean)
+  expect_lt(max(abs(covered - 0.9)), 0.07)
+  expect_identical(predict(xgb.load.raw(suppressWarnings(xgb.save.raw(own))), new, interval = "prediction"), bands)
+})
+
 test_that("the calendar survives saving, and is left out for XGBoost", {
   for (format in c("ubj", "json")) {
     expect_warning(saved <- xgb.save.raw(model, format), "refuse the file")
