@@ -13,7 +13,7 @@ calendar_features <- function(dataset, params) {
 }
 
 calendar_features_of <- function(column, dataset) {
-  values <- column_values(dataset, column)[[1]][rows_with_weight(dataset)]
+  values <- true_times(dataset, column)[rows_with_weight(dataset)]
   values <- values[!is.na(values)]
   if (length(values) == 0) return(NULL)
   is_time <- dataset$schema$kinds[[column]] == "time"
@@ -23,6 +23,20 @@ calendar_features_of <- function(column, dataset) {
   parts <- parts[calendar_spans[parts] * seconds_in_day <= diff(range(seconds))]
   offsets <- if (is_time) zone_offsets(zone)
   lapply(parts, function(part) replace(new_derived(part, column), names(offsets), offsets))
+}
+
+# A column of dates or times, with NA for those that only stand for an unknown one, as 9999-12-31 and 1900-01-01 do.
+# They are a few values that are over ten times as far from the middle as all the others. The attribute `reach` is a
+# distance from any of the others that takes in none of them.
+true_times <- function(dataset, column) {
+  times <- column_values(dataset, column)[[1]]
+  distinct <- unique(stats::na.omit(times[rows_with_weight(dataset)]))
+  if (length(distinct) < 12) return(structure(times, reach = Inf))
+  middle <- stats::median(distinct)
+  farthest <- sort(abs(distinct - middle), decreasing = TRUE)
+  few <- seq_len(max(3, length(distinct) / 100))
+  least <- min(farthest[few][farthest[few] > 10 * farthest[few + 1]], Inf)
+  structure(replace(times, which(abs(times - middle) >= least), NA), reach = 0.8 * least)
 }
 
 # The names of the parts in which some clocks differ. Minutes must also differ within an hour.

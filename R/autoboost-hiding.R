@@ -7,7 +7,7 @@ hide_idle_times <- function(data, params, recipe) {
   parts <- Filter(function(feature) feature$kind %in% calendar_parts, recipe$standing)
   columns <- unique(vapply(parts, `[[`, 0L, "inputs"))
   if (length(columns) == 0) return(invisible())
-  sample <- with_decoys(data[draw_rows(rows_with_weight(data$state), 50000), ])
+  sample <- with_decoys(data[rows_to_judge_time(data$state, recipe), ])
   params[c("monotone_constraints", "interaction_constraints")] <- list(NULL)
   params$max_bin <- 256
   fold <- list(train = seq_len(nrow(sample)), derived = timeless_features(recipe$standing, sample$state))
@@ -20,11 +20,16 @@ hide_idle_times <- function(data, params, recipe) {
   hide_columns(data$state, Filter(function(column) all(gains_of(column) < bars), columns))
 }
 
+# A sample of the rows. A draft has a smaller one, or these scouts would take far longer than its own trees.
+rows_to_judge_time <- function(dataset, recipe) {
+  draw_rows(rows_with_weight(dataset), if (is.numeric(recipe[["effort"]])) 5000 else 50000)
+}
+
 # Those of some derived features that do not give the time away, as the time of year does within two years.
 timeless_features <- function(features, dataset) {
   is_timeless <- function(feature) {
     if (!feature$kind %in% c("month", "day_of_year")) return(TRUE)
-    times <- stats::na.omit(column_values(dataset, feature$inputs)[[1]])
+    times <- stats::na.omit(true_times(dataset, feature$inputs))
     length(times) > 0 && diff(range(times)) > 1.9 * units_in_year(dataset$schema, feature$inputs)
   }
   Filter(is_timeless, features)

@@ -11,17 +11,19 @@
 choose_trends <- function(data, folds, params, recipe) {
   column <- if (recipe$derives) column_of_time(data$state, folds)
   if (is.null(column)) return(NULL)
-  rows <- draw_rows(rows_with_weight(data$state), 50000)
+  rows <- rows_to_judge_time(data$state, recipe)
   sample <- data[rows, ]
   as_sampled <- function(fold) lapply(fold[c("train", "test")], function(own) which(rows %in% own))
   folds <- lapply(folds, as_sampled)
-  if (min(unlist(lapply(folds, lengths))) == 0) return(NULL)
+  times <- true_times(data$state, column)
+  is_dated <- function(own) !all(is.na(times[rows[own]]))
+  if (!all(vapply(do.call(c, folds), is_dated, NA))) return(NULL)
 
-  fit_on <- trend_fitter(sample, column, params, recipe)
+  fit_on <- trend_fitter(sample, column, times[rows], attr(times, "reach"), params, recipe)
   whole <- fit_on(seq_along(rows))
   if (!whole$is_steady) return(NULL)
   trends <- lapply(folds, function(fold) fit_on(fold$train)$trend)
-  if (do_trends_help(sample, folds, trends, params, recipe)) c(trends, list(whole$trend))
+  if (do_trends_help(sample, times[rows], folds, trends, params, recipe)) c(trends, list(whole$trend))
 }
 
 with_trends <- function(folds, trends) lapply(seq_along(folds), function(k) c(folds[[k]], trend = trends[k]))
@@ -34,15 +36,14 @@ column_of_time <- function(dataset, folds) {
     last <- stats::quantile(times[fold$train], 0.99, type = 1, na.rm = TRUE) # a few dates may be wrong
     mean((times[fold$test] > last) %in% TRUE)
   }
-  shares <- vapply(column_values(dataset, columns), function(times) min(vapply(folds, share_later, 0, times)), 0)
+  shares <- vapply(columns, function(column) min(vapply(folds, share_later, 0, true_times(dataset, column))), 0)
   if (max(shares) > 0.5) columns[[which.max(shares)]]
 }
 
 # Returns a function that gives the `trend` of some rows, and whether it `is_steady`. Seasons and other columns move the
 # levels too. So scouts that cannot see the time learn those from what the line leaves, and the line is fitted again.
-trend_fitter <- function(data, column, params, recipe) {
+trend_fitter <- function(data, column, times, reach, params, recipe) {
   dataset <- data$state
-  times <- column_values(dataset, column)[[1]]
   direction <- resolve_directions(params$monotone_constraints, dataset$schema)[column]
   blind <- blind_to_time(data, times)
   standing <- timeless_features(recipe$standing, dataset)
@@ -66,8 +67,9 @@ trend_fitter <- function(data, column, params, recipe) {
       }
       levels <- period_levels(periods, margins, level_of, params$objective) + outer(middles - centre, slopes)
       slopes <- apply(levels, 2, median_slope, middles)
-      slopes[which(slopes * direction < 0)] <- 0
-      trend <- list(column = column, centre = centre, slopes = slopes, biases = 0 * start)
+      # A trend goes back to its centre beyond its reach, which no monotone constraint allows.
+      slopes[which(slopes * direction < 0 | direction != 0 & reach < Inf)] <- 0
+      trend <- list(column = column, centre = centre, slopes = slopes, biases = 0 * start, reach = reach)
       trend$biases <- level_of(rows, offsets + trend_terms(trend, dataset)) - start
     }
     list(trend = trend, is_steady = any(slopes != 0 & apply(levels, 2, is_steady, middles)))
@@ -109,7 +111,7 @@ is_steady <- function(levels, times) {
 
 # They must help over all the held-out rows, and in most folds. A trend that has ended costs the last fold about what it
 # gains the others, so there half of that is too much.
-do_trends_help <- function(data, folds, trends, params, recipe) {
+do_trends_help <- function(data, times, folds, trends, params, recipe) {
   params[c("max_bin", "eval_metric")] <- list(256, own_metric(params))
   folds <- lapply(folds, c, list(derived = recipe$standing))
   rows <- held_rows(folds)
@@ -121,7 +123,6 @@ do_trends_help <- function(data, folds, trends, params, recipe) {
   }
   gains <- losses_of(folds) - losses_of(with_trends(folds, trends))
   by_fold <- gains[-1]
-  times <- column_values(data$state, trends[[1]]$column)[[1]]
   last <- which.max(vapply(folds, function(fold) stats::median(times[fold$test], na.rm = TRUE), 0))
   isTRUE(gains[[1]] > 0 && mean(by_fold > 0) > 0.5 && by_fold[[last]] > -stats::median(by_fold) / 2)
 }

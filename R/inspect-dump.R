@@ -68,10 +68,12 @@ dump_linear <- function(coefficients, format) {
 with_dumped_trend <- function(lines, trend, names, format) {
   if (is.null(trend) || format == "dot") return(lines)
   numbers <- vapply(trend[c("centre", "slopes", "biases")], function(x) leaf_text(rbind(x), number = "%.12g"), "")
-  write <- function(layout, name) sprintf(layout, escape_controls(name), numbers[[1]], numbers[[2]], numbers[[3]])
+  numbers <- c(stats::setNames(numbers, c("centre", "slope", "bias")), reach = sprintf("%.12g", trend$reach))
+  numbers <- numbers[numbers != "Inf"]
+  write <- function(layout) paste(sprintf(layout, names(numbers), numbers), collapse = ",")
   name <- names[[trend$column]]
-  if (format == "text") return(c(lines, write("trend:[%s] centre=%s,slope=%s,bias=%s", name)))
-  item <- write('{ "trend": "%s", "centre": %s, "slope": %s, "bias": %s }', escape_quotes(name))
+  if (format == "text") return(c(lines, sprintf("trend:[%s] %s", escape_controls(name), write("%s=%s"))))
+  item <- sprintf('{ "trend": "%s",%s }', escape_controls(escape_quotes(name)), write(' "%s": %s'))
   c(utils::head(lines, -1), paste(if (length(lines) > 2) " ," else " ", item), "]")
 }
 

@@ -26,8 +26,11 @@ sql_linear_terms <- function(query, state) {
 
 sql_trend_terms <- function(query, state) {
   trend <- trend_of(state)
-  distance <- sql_compute(query, "CASE WHEN ABS(%1$s) < INF THEN %1$s - %2$s ELSE 0 END",
-                          sql_features(query, state, trend$column)[[trend$column]], sql_number(query, trend$centre))
+  distance <- sql_compute(
+    query, "CASE WHEN ABS(%1$s - %2$s) < %3$s THEN %1$s - %2$s ELSE 0 END",
+    sql_features(query, state, trend$column)[[trend$column]], sql_number(query, trend$centre),
+    sql_number(query, trend$reach)
+  )
   Map(c, paste(sql_number(query, trend$slopes), "*", distance), sql_number(query, trend$biases))
 }
 

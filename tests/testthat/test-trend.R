@@ -87,6 +87,18 @@ test_that("a trend keeps to a monotone constraint", {
 
 gappy <- transform(later[1:6, ], day = day + c(NA, Inf, 0, 0, 0, -5000))
 
+# Some of its dates only stand for unknown ones.
+unknown <- as.Date(c("9999-12-31", "1900-01-01"))
+muddled <- fit_in_time(transform(sales, day = replace(day, seq(10, 600, 20), unknown)))
+
+test_that("dates that stand for unknown ones neither bend a trend nor follow it", {
+  expect_equal(slopes_of(muddled), 1 / 20, tolerance = 0.03)
+  expect_lt(rms(predict(muddled, later) - truth(later)), 2.5)
+  undated <- predict(muddled, data.frame(price = 0.5, day = unknown))
+  expect_true(all(undated > min(sales$y) & undated < max(sales$y)))
+  expect_match(utils::tail(xgb.dump(muddled[1]), 1), ",reach=", fixed = TRUE)
+})
+
 test_that("the trend is added to the trees, in slices too, and its credit goes to its column", {
   trend <- trend_of(model$state)
   terms <- c(0, 0, trend$slopes * (as.double(gappy$day[3:6]) - trend$centre))
@@ -114,15 +126,15 @@ test_that("a trend survives saving and further training, and is in dumps", {
   expect_lt(rms(predict(more, later[1:2]) - truth(later)), 1)
 
   dumped <- utils::tail(jsonlite::fromJSON(xgb.dump(model[1:2], dump_format = "json"), FALSE), 1)[[1]]
-  expect_equal(unname(dumped), c("day", unname(trend_of(model$state)[-1])))
+  expect_equal(unname(dumped), c("day", unname(trend_of(model$state)[2:4])))
   expect_match(utils::tail(xgb.dump(model[1]), 1), "trend:[day] centre=", fixed = TRUE)
 })
 
 for (name in names(databases)) {
   test_that(paste("a query has the trend in", name), {
     con <- databases[[name]](environment())
-    new <- gappy[-2, ]
+    new <- rbind(gappy[-2, ], data.frame(price = 0.5, day = unknown, y = 0))
     declare_table(con, c(price = "DOUBLE PRECISION", day = "DATE"), list(new$price, quoted(format(new$day))))
-    expect_equal(predict_in_sql(model[1:20], con), unname(predict(model[1:20], new)))
+    for (own in list(model[1:20], muddled[1:20])) expect_equal(predict_in_sql(own, con), unname(predict(own, new)))
   })
 }

@@ -13,7 +13,7 @@ struct Adder {
   size_t features;
   double* out;
   size_t stride;
-  Span<const double> centres{};
+  Span<const double> centres{};  // of a trend: each feature's centre, and then each one's reach
   size_t outputs = coefficients.size() / (features + 1);
 
   double coefficient(size_t feature, size_t k) const { return coefficients[k * (features + 1) + feature]; }
@@ -34,7 +34,8 @@ struct Adder {
 
   void add(size_t feature, const Cells& cells) const {
     if (centres.empty()) return add(feature, cells, [](double x) { return x; });
-    add(feature, cells, [centre = centres[feature]](double x) { return std::isfinite(x) ? x - centre : 0; });
+    const double centre = centres[feature], reach = centres[features + feature];
+    add(feature, cells, [=](double x) { return std::abs(x - centre) < reach ? x - centre : 0; });
   }
 
   template <class Measure>

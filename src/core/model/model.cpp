@@ -41,7 +41,7 @@ void Model::check() const {
   if ((has_coefficients() || !has_trees()) && coefficients.size() != (schema.size() + 1) * outputs()) {
     fail("The model is damaged: its coefficients do not match its columns and outputs.");
   }
-  if (!centres.empty() && centres.size() != schema.size()) {
+  if (!centres.empty() && centres.size() != 2 * schema.size()) {
     fail("The model is damaged: its trend does not match its columns.");
   }
   if (has_trees() && forest.size() != rounds * trees_per_round()) {
