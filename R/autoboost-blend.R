@@ -163,7 +163,7 @@ centre_blend <- function(model, all, blend, skips_rows) {
   } else {
     find_shifts(all$state, held_rows(blend$folds), blend$margins, params)
   }
-  shift_margins(model$state, rep_len(shifts, ncol(blend$margins)))
+  if (any(shifts != 0)) shift_margins(model$state, rep_len(shifts, ncol(blend$margins)))
   if (skips_rows) 0 else shifts
 }
 

@@ -120,3 +120,12 @@ test_that("tuning on the GPU gives the CPU's scores and model", {
     expect_identical(on("cuda"), on("cpu"))
   }
 })
+
+test_that("hundreds of trees that draw columns by node share a batch, with a last tile of a few columns", {
+  skip_without_gpu()
+  set.seed(1)
+  rows <- if (nzchar(Sys.getenv("HISTBOOST_QUICK_GPU"))) 130 else 3000
+  data <- xgb.DMatrix(matrix(rbinom(rows * 36, 3, 0.5), rows), label = rep_len(0:11, rows))
+  params <- list(objective = "multi:softprob", num_class = 12, max_depth = 4, colsample_bynode = 0.3, seed = 1)
+  expect_batch(data, params, nrounds = if (rows > 130) 10 else 1, folds = if (rows > 130) 20 else 2)
+})

@@ -12,36 +12,39 @@ struct FeatureMask {
   const uint32_t* bits;  // null for all
   uint32_t count;
 
-  __device__ bool has(int32_t feature) const { return feature >= 0 && (bits == nullptr || has_bit(bits, feature)); }
+  __device__ bool has(int32_t feature) const {
+    const bool is_set = bits == nullptr || has_bit(bits, larger(feature, 0));
+    return feature >= 0 && is_set;
+  }
   // What a draw from these leaves, once it has been written to `room`.
   __device__ FeatureMask after(FeatureDraw draw, const uint32_t* room) const {
     return draw.count(count) < count ? FeatureMask{room, static_cast<uint32_t>(draw.count(count))} : *this;
   }
 };
 
-// A feature is drawn if fewer than the draw's count have lower keys.
+// A feature is drawn if fewer than the draw's count have lower keys. Lanes with no feature count too, so that a warp's
+// threads keep together. With CUDA 13.0, those that skipped the loop could vote without the others, and hang the block.
 __device__ inline uint32_t drawn_lanes(const ModelView& model, FeatureDraw draw, FeatureMask from, int32_t feature) {
   __shared__ uint32_t ranks[kTileColumns];
   const uint32_t lane = threadIdx.x % kTileColumns;
   const size_t count = draw.count(from.count);
-  if (count >= from.count) return static_cast<uint32_t>(warp_ballot(from.has(feature)));
+  const auto offered = static_cast<uint32_t>(warp_ballot(from.has(feature)));
+  if (count >= from.count) return offered;
 
   __syncthreads();
   if (threadIdx.x < kTileColumns) ranks[lane] = 0;
   __syncthreads();
-  if (from.has(feature)) {
-    const double key = draw.key(feature, model.feature_weights);
-    const auto features = static_cast<int32_t>(model.table.matrix.all_columns);
-    uint32_t rank = 0;
-    for (int32_t other = threadIdx.x / kTileColumns; other < features; other += kThreads / kTileColumns) {
-      if (!from.has(other)) continue;
-      const double other_key = draw.key(other, model.feature_weights);
-      rank += other_key < key || (other_key == key && other < feature) ? 1 : 0;
-    }
-    atomicAdd(&ranks[lane], rank);
+  const double key = draw.key(larger(feature, 0), model.feature_weights);
+  const auto features = static_cast<int32_t>(model.table.matrix.all_columns);
+  uint32_t rank = 0;
+  for (int32_t other = threadIdx.x / kTileColumns; other < features; other += kThreads / kTileColumns) {
+    if (!from.has(other)) continue;
+    const double other_key = draw.key(other, model.feature_weights);
+    rank += other_key < key || (other_key == key && other < feature) ? 1 : 0;
   }
+  atomicAdd(&ranks[lane], rank);
   __syncthreads();
-  return static_cast<uint32_t>(warp_ballot(from.has(feature) && ranks[lane] < count));
+  return offered & static_cast<uint32_t>(warp_ballot(ranks[lane] < count));
 }
 
 // Draws from all the features in a mask, and writes the result to `room` if it is another.
