@@ -169,7 +169,7 @@ fit_autoboost <- function(task, tick) {
   state$held_out <- held_out_record(all$state, task$folds, margins, do.call(cbind, part("starts")), state$params)
   state$held_out$omitted <- task$rows$omitted
   caution_of_undefined(state$held_out, state$params)
-  calibrate_on_folds(model, all, held_rows(task$folds), margins, task$skips_rows)
+  calibrate_on_folds(model, all, task$folds, margins, task$skips_rows)
   keep_trend_share(model, all)
   if (all(weights == 0) && !has_trend(state)) caution_of_constant(members[[1]]$states[[1]], all$state)
   structure(model, params = task$params, evaluation_log = member_log(do.call(c, lapply(blends, `[[`, "curves")), state$params))

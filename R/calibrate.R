@@ -1,12 +1,12 @@
 # What a model learns from rows that it was not trained on: its survival curves, or its prediction intervals.
 
-# `margins` are the held-out ones of some `rows` of the matrix that a blend was fitted to. If it `is_refitted`, they
+# `margins` are the held-out ones of the `folds` of the matrix that a blend was fitted to. If it `is_refitted`, they
 # came from other trees than its own.
-calibrate_on_folds <- function(model, matrix, rows, margins, is_refitted) {
+calibrate_on_folds <- function(model, matrix, folds, margins, is_refitted) {
   state <- model$state
-  margins <- mean_by_row(margins, rows)
-  rows <- sort(unique(rows))
-  if (!is_cox(state$params$objective)) return(calibrate(state, matrix, rows, margins))
+  margins <- mean_by_row(margins, held_rows(folds))
+  rows <- sort(unique(held_rows(folds)))
+  if (!is_cox(state$params$objective)) return(calibrate(state, matrix, rows, margins, folds = folds))
   held <- cox_subjects(matrix, rows, margins)
   others <- if (is_refitted) seq_len(nrow(matrix)) else seq_len(nrow(matrix))[-rows]
   trained <- if (length(others) > 0) cox_subjects(matrix, others, margins_of(model, matrix[others, ]))
@@ -32,7 +32,7 @@ calibrate_on_eval_set <- function(model, matrices) {
   state$survival <- fit_baselines(held, trained, slope, censoring_slope(held, state$params))
 }
 
-calibrate <- function(state, matrix, rows, margins, are_held_out = TRUE) {
+calibrate <- function(state, matrix, rows, margins, are_held_out = TRUE, folds = NULL) {
   params <- state$params
   if (is_aft(params$objective)) {
     # Training rows understate the noise, which an estimated scale does not.
@@ -40,7 +40,7 @@ calibrate <- function(state, matrix, rows, margins, are_held_out = TRUE) {
     state$survival <- fit_noise(params, matrix$state, rows, margins[, 1], least_scale)
     if (state$response$kind == "right") state$survival$at_zero <- time_for_zero(state, matrix$state, rows, margins[, 1])
   } else if (state$response$kind == "number" && ncol(margins) == 1) {
-    state$spread <- fit_spread(state, matrix, rows, margins)
+    state$spread <- fit_spread(state, matrix, rows, margins, folds)
   }
 }
 

@@ -63,7 +63,7 @@ fit_by_folds <- function(task, patience, fit_for) {
   state <- model$state
   state$held_out <- chosen$held_out
   if (any(chosen$shifts != 0)) shift_margins(state, chosen$shifts)
-  if (all(is.finite(chosen$margins))) calibrate_on_folds(model, task$matrix, chosen$rows, chosen$margins, TRUE)
+  if (all(is.finite(chosen$margins))) calibrate_on_folds(model, task$matrix, task$parts, chosen$margins, TRUE)
   if (chosen$rounds == 0) with_verbosity(task$params$verbosity, caution_of_no_rounds(task))
   model
 }
@@ -78,8 +78,8 @@ caution_of_no_rounds <- function(task) {
   )
 }
 
-# Returns the `rounds`, which are 0 if no trees beat a constant; their `held_out` record; the held-out `rows`, with
-# their `margins`; and any `shifts` that those needed, as the model's will.
+# Returns the `rounds`, which are 0 if no trees beat a constant; their `held_out` record; the held-out
+# `margins`; and any `shifts` that those needed, as the model's will.
 rounds_by_folds <- function(task, patience) {
   if (!is.null(task$params[["scale_pos_weight"]])) {
     task$matrix$state <- rlang::env_clone(task$matrix$state)
@@ -101,7 +101,7 @@ rounds_by_folds <- function(task, patience) {
     found$margins <- add_intercept(found$margins, found$shifts)
   }
   held_out <- held_out_of_result(task, found, replace(settings, "eval_metric", metrics[[1]]))
-  c(found, list(held_out = held_out, rows = held))
+  c(found, list(held_out = held_out))
 }
 
 # A result as from score_settings(), and whether it `beats_constant`. The limits on rounds grow as the steps shrink.

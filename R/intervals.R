@@ -10,7 +10,8 @@ spread_params <- list(
   max_cat_to_onehot = 10, seed = 0
 )
 
-fit_spread <- function(state, matrix, rows, margins) {
+# `folds` are those that held the `rows` out, or NULL.
+fit_spread <- function(state, matrix, rows, margins, folds) {
   info <- take_info_rows(matrix$state$info, rows)
   fit <- from_core(core_responses(scoring_params(state), margins))[, 1]
   usable <- draw_rows(which(is.finite(fit) & (info[["weight"]] %||% 1) > 0), 50000)
@@ -25,17 +26,29 @@ fit_spread <- function(state, matrix, rows, margins) {
   data <- matrix[rows[usable], ]
   data$state$schema <- replace(state$schema, "derived", NULL)
   calendar <- if (!is.null(state[["blend"]])) calendar_features(data$state, list())
-  sizes <- fit_error_sizes(data, errors, calendar, state$params$nthread)
+  folds <- spread_folds(data$state, fold_numbers(folds, nrow(matrix))[rows[usable]])
+  sizes <- fit_error_sizes(data, errors, folds, calendar, state$params$nthread)
   list(model = sizes$model, scores = weighted_sort(errors / sizes$held_out, info[["weight"]][usable]), noise = noise)
+}
+
+# Rows of one group or day, and copies of a row, have like errors. The second model could learn those by heart, and its
+# intervals would be too narrow. So it holds out together the rows that the first did, given their folds as `parts`.
+# If that was all of them, they are cut into 30 runs, since such rows are mostly stored side by side.
+spread_folds <- function(dataset, parts) {
+  if (data.table::uniqueN(parts) == 1) {
+    units <- dataset$info[["units"]] %||% find_copies(dataset)$unit %||% seq_len(dataset$rows)
+    parts <- ceiling(30 * match(units, unique(units)) / data.table::uniqueN(units))
+  }
+  make_folds(if (data.table::uniqueN(parts) > 1) dense_ranks(parts) %% 3, dataset$rows, 3, 3, 0)
 }
 
 # The fields of a `model` of the sizes of the `errors` in some data, and its `held_out` predictions. The model is also
 # given any `derived` features.
-fit_error_sizes <- function(data, errors, derived, nthread) {
+fit_error_sizes <- function(data, errors, folds, derived, nthread) {
   # A wild label would raise the sizes of all the rows that share a fold or a leaf with it.
   sizes <- pmin(abs(errors), 3 * sort(abs(errors), decreasing = TRUE)[[max(3, length(errors) / 100)]])
   data$state$info <- list(label = sizes / max(mean(sizes), 1e-300) + 0.01)
-  folds <- lapply(make_folds(NULL, nrow(data), 3, 3, 0), c, list(derived = derived))
+  folds <- lapply(folds, c, list(derived = derived))
   params <- resolve_params(c(spread_params, nthread = nthread))
   suppressWarnings({ # about the data, which the model's own training has had
     member <- try_params(data, folds, params, 120)

@@ -189,6 +189,6 @@ fit_best <- function(plan, found, call) {
   state$tuning <- list(
     grid = lapply(plan$grid, `[`, done), results = found$results[done, , drop = FALSE], best = match(best$number, done)
   )
-  if (all(is.finite(best$margins))) calibrate_on_folds(model, task$matrix, held_rows(task$parts), best$margins, TRUE)
+  if (all(is.finite(best$margins))) calibrate_on_folds(model, task$matrix, task$parts, best$margins, TRUE)
   as_histboost(model, call, "histboost_tuned")
 }

@@ -19,6 +19,25 @@ test_that("intervals cover, where it is calm and where it is noisy", {
   expect_identical(predict(restored, new[1:9, ], interval = "prediction"), band[1:9, ])
 })
 
+test_that("they cover new groups, days and rows, though the held-out ones have errors in common", {
+  withr::local_seed(1)
+  clustered <- function(groups, each) {
+    d <- data.frame(group = seq_len(groups), u = runif(groups), v = runif(groups), y = rnorm(groups))
+    d <- d[rep(d$group, each = each), ]
+    transform(d, x = seq_along(y) %% 7, y = y + seq_along(y) %% 7, day = as.Date("2020-01-01") + 3 * group)
+  }
+  new <- transform(clustered(2000, 1), day = day + 900)
+  d <- clustered(600, 8)
+  models <- list(
+    autoboost(y ~ u + v + x, d[sample(4800), ], folds = group, effort = "quick"),
+    autoboost(y ~ u + v + x, d[sample(4800), ], folds = group, effort = 30),
+    autoboost(y ~ day + x, d, folds = day, effort = "quick"),
+    histboost(y ~ u + v + x, clustered(300, 1)[rep(1:300, 8), ]),
+    histboost(y ~ u + v + x, clustered(300, 1), eval_set = d, nrounds = 10, max_depth = 2, verbosity = 0)
+  )
+  for (model in models) expect_lt(abs(mean(covers(predict(model, new, interval = "prediction"), new$y)) - 0.9), 0.06)
+})
+
 test_that("they follow an exposure, and stay above zero for counts", {
   claims <- function(n, x = runif(n), years = 10^runif(n, 0, 3)) data.frame(x, years, count = rpois(n, years * (1 + x)))
   model <- histboost(count ~ x + offset(log(years)), claims(3000), family = poisson, nrounds = 30, max_depth = 2,
