@@ -85,9 +85,9 @@ has_gained <- function(blend, before, dataset, folds) {
   isTRUE(losses[[2]] - losses[[1]] > 1e-3 * min(abs(losses[[1]]), abs(losses[[3]] - losses[[1]])))
 }
 
-# Fits the members again, to the `copies` of all the rows. More rows bear more rounds than the `folds` had. Smaller steps
-# are more accurate, so a member that needs few rounds takes up to three times as many smaller ones. The more weight it
-# has, the nearer it comes to `fine_rounds`. A rate that the user gave is kept, since `fine_rounds` is then 0.
+# Fits the members again, to the `copies` of all the rows. More rows bear more rounds than the `folds` had. Smaller
+# steps are more accurate, so a member that needs few rounds takes up to three times as many smaller ones. The more
+# weight it has, the nearer it comes to `fine_rounds`. A rate that the user gave is kept, since `fine_rounds` is then 0.
 refit_members <- function(members, weights, folds, copies, fine_rounds, tick = invisible, max_trees = Inf) {
   growth <- min(sqrt(length(copies[[1]]$train) / mean(lengths(lapply(folds, `[[`, "train")))), 1.5)
   slow_down <- function(member, weight) {
@@ -96,89 +96,4 @@ refit_members <- function(members, weights, folds, copies, fine_rounds, tick = i
     replace(member, "rounds", if (weight > 0) ceiling(member$rounds * growth * factor) else 1)
   }
   fit_in_budget(Map(slow_down, members, weights), members, copies, max_trees, tick)
-}
-
-# Returns a function that scores margins for some rows of a matrix, by default by the last of the metrics.
-new_scorer <- function(state, rows, params, metrics = utils::tail(params$eval_metric, 1)) {
-  labelled <- list(name = "`x`", rows = length(rows), info = take_info_rows(state$info, rows))
-  params[c("monotone_constraints", "interaction_constraints")] <- NULL
-  params$eval_metric <- metrics
-  machine <- machine_for(params$nthread)
-  function(margins) from_core(core_score(params, labelled, margins, machine))
-}
-
-blend_margins <- function(starts, members, weights) {
-  Reduce(`+`, Map(function(member, weight) weight * (member$margins - starts), members, weights), starts)
-}
-
-# The members' weights. Their shares are chosen by the user's metric: six times over, the member that helps most is
-# added (Caruana et al., 2004). That would fit the noise of the held-out rows, so it is done on four random halves of
-# them, and a member that is picked only once is dropped. The total is chosen by the objective's own loss, since a
-# metric such as AUC would not notice it. A total of zero gives the constant, so no blend is worse than that.
-choose_weights <- function(starts, members, dataset, rows) {
-  params <- members[[1]]$params
-  pick_in <- function(at) {
-    metrics <- deciding_metrics(params)
-    score <- new_scorer(dataset, rows[at], params, metrics)
-    margins <- lapply(members, function(member) member$margins[at, , drop = FALSE])
-    picks <- integer()
-    total <- 0
-    for (count in 1:6) {
-      picks[[count]] <- best_of(lapply(margins, function(own) (total + own) / count), score, metrics)
-      total <- total + margins[[picks[[count]]]]
-    }
-    picks
-  }
-  picks <- if (length(members) > 1) unlist(lapply(random_halves(dataset, rows), pick_in)) else c(1, 1)
-  counts <- tabulate(picks, length(members))
-  shares <- prop.table(counts * (counts >= min(2, max(counts))))
-
-  steps <- blend_margins(starts, members, shares) - starts
-  totals <- c(0, 1, 0.95, 1.05, 0.9, 1.1, 0.8, 1.2, 0.6, 0.4, 0.2) # the first wins a tie
-  score <- new_scorer(dataset, rows, params, own_metric(params))
-  shares * totals[[best_of(totals, function(total) score(starts + total * steps), own_metric(params))]]
-}
-
-# The place of the option whose `score` is best by the first of the `metrics`. The others break ties.
-best_of <- function(options, score, metrics) {
-  losses <- lapply(options, function(margins) metric_directions(metrics) * score(margins))
-  do.call(order, data.table::transpose(losses))[[1]]
-}
-
-# Two ways of halving the places of those `rows` that have weight; or all of the places, if they are few.
-random_halves <- function(dataset, rows) {
-  places <- which(rows %in% rows_with_weight(dataset))
-  if (length(places) < 40) return(list(places))
-  halve <- function(seed) split(places, order(core_uniforms(length(places), seed)) %% 2)
-  c(halve(1), halve(2))
-}
-
-# Shifts a model's margins by what the blend's held-out ones need, and returns the shifts for those. If the folds skip
-# rows, as those in time do, their errors may be those of their own periods. Totals are then balanced on all the rows.
-centre_blend <- function(model, all, blend, skips_rows) {
-  params <- model$state$params
-  if (skips_rows && !has_amounts(params$objective)) return(0)
-  shifts <- if (skips_rows) {
-    find_shifts(all$state, seq_len(nrow(all)), margins_of(model, all), params)
-  } else {
-    find_shifts(all$state, held_rows(blend$folds), blend$margins, params)
-  }
-  if (any(shifts != 0)) shift_margins(model$state, rep_len(shifts, ncol(blend$margins)))
-  if (skips_rows) 0 else shifts
-}
-
-# Trees leave some objectives' margins off centre. This finds the constant to add to each output:
-#   - Quantiles are fitted too closely, so a band between two would hold too few new rows.
-#   - Steps in the log of a skewed cost go down faster than up, so predictions would add up to less than the labels.
-#   - The same steps place censored times too early.
-find_shifts <- function(state, rows, margins, params) {
-  info <- take_info_rows(state$info, rows)
-  weights <- info[["weight"]] %||% 1
-  if (has_amounts(params$objective)) {
-    total <- sum(weights * info$label)
-    return(if (total > 0) round(log(total / sum(weights * exp(margins))), 6) else 0)
-  }
-  if (!predicts(params$objective, "quantile", "time")) return(0)
-  params[c("base_score", "monotone_constraints", "interaction_constraints")] <- NULL
-  fit_intercept(params, replace(info, "base_margin", list(margins)), length(rows), "x")
 }

@@ -43,8 +43,8 @@ member_log <- function(curves, params) {
 #' Look at a model from autoboost()
 #'
 #' `print()` gives the held-out score beside that of a constant, and the members of the blend. The score's error is its
-#' standard error across the folds. It tends to be a little worse than the score on new rows, since each held-out row
-#' is predicted by one model of each member and not by all. `plot()` draws the members' held-out learning curves.
+#' standard error across the folds. It tends to be a little worse than the score on new rows, since the folds' models
+#' have fewer rows to learn from than the final ones. `plot()` draws the members' held-out learning curves.
 #'
 #' @param x,object A model from [autoboost()].
 #' @param held_out Must be `TRUE`, since a model does not keep its training rows to predict them again.

@@ -69,32 +69,35 @@ choose_recipe <- function(effort, rows, schema, outputs, has_classes) {
   recipe$scout_rows <- min(max(6000, rows / 40), 50000)
   recipe$scout_rounds <- ceiling((if (recipe$features < 100) 10 else 20) / sqrt(outputs))
 
-  # A small table has time for more members, and gains the most from them.
-  if (effort == "normal" && rows * outputs <= 4000) recipe$members <- c(recipe$members, "encoded", "deep")
-  # With one or two columns a member costs little, and a response that jumps at every value needs greedy trees.
-  if (columns <= 2) recipe$members <- union(recipe$members, "greedy")
-
   # Blending gains less as rows grow. So a large table holds out tenths, and fewer of them.
   size <- rows * max(1, outputs / 4) / 1e5
   recipe$parts <- if (size > 1) 10 else if (recipe$folds == 1) 5 else recipe$folds
   recipe[c("folds", "copies")] <- pmax(1, floor(c(recipe$folds, recipe$copies) / max(size, 1)))
   if (size > 5) recipe$members <- c("greedy", "random", "rich")[seq_len(ceiling(length(recipe$members) / 4))]
+  # A small table has time for more members, and gains the most from them.
+  if (effort == "normal" && rows * outputs <= 4000) recipe$members <- c(recipe$members, "encoded", "deep")
+  # With one or two columns a member costs little, and a response that jumps at every value needs greedy trees.
+  if (columns <= 2) recipe$members <- union(recipe$members, "greedy")
 
-  most_levels <- max(0, lengths(schema$levels))
   recipe$members <- lapply(member_entries[recipe$members], function(entry) {
     entry[c("eta", "features")] <- list(entry$eta * recipe$pace, min(entry$features, recipe$features))
-    # Most of a small table's time would go on bins that are empty.
-    entry$max_bin <- min(entry$max_bin, max(2^round(log2(rows / 10)), 64))
-    if (rows > 1e5) entry$max_depth <- entry$max_depth + 2
-    # Sets of very many levels are slow to find, and fill the model.
-    if (most_levels > 500 && isFALSE(entry$target_statistics)) {
-      entry[c("target_statistics", "max_cat_to_onehot")] <- list(TRUE, 100)
-    }
+    entry <- for_size(entry, rows, max(0, lengths(schema$levels)))
     for_columns(if (has_classes) for_classes(entry) else entry, columns)
   })
   recipe$features <- max(vapply(recipe$members, `[[`, 0, "features"))
   if (has_classes) recipe[c("rounds", "fine_rounds")] <- list(ceiling(recipe$rounds / 2), recipe$fine_rounds / 2)
   recipe
+}
+
+for_size <- function(entry, rows, most_levels) {
+  # Most of a small table's time would go on bins that are empty.
+  entry$max_bin <- min(entry$max_bin, max(2^round(log2(rows / 10)), 64))
+  if (rows > 1e5) entry$max_depth <- entry$max_depth + 2
+  # Sets of very many levels are slow to find, and fill the model.
+  if (most_levels > 500 && isFALSE(entry$target_statistics)) {
+    entry[c("target_statistics", "max_cat_to_onehot")] <- list(TRUE, 100)
+  }
+  entry
 }
 
 # The softmax takes half steps, and each class's trees have less to learn and less weight to learn it from.

@@ -1,8 +1,9 @@
 #' Fit the best model that one call can
 #'
-#' `autoboost()` needs no tuning. It derives features, boosts a few unlike kinds of trees on each of several folds until
-#' they stop improving, and blends them by their held-out predictions. The result is one ordinary model, which is the
-#' same on any threads and on the GPU. `vignette("autoboost", package = "histboost")` gives the recipe.
+#' `autoboost()` needs no tuning. It derives features, tries several unlike kinds of trees on a few folds, and weights
+#' them by their held-out predictions. It then fits those that have earned a weight to all the rows. The result is one
+#' ordinary model, which is the same on any threads and on the GPU. `vignette("autoboost", package = "histboost")` gives
+#' the recipe.
 #'
 #' The response and the formula are read as by [histboost()].
 #'
@@ -24,7 +25,6 @@
 #' are dealt out like any others. Where a class is nearly all in one group, the trees are chosen with its rows dealt
 #' among the folds, and the score still comes from whole groups.
 #'
-#' If some fold does not train on all its other rows, as with times, the members are then fitted again to all the rows.
 #' Beyond 100,000 rows, fewer folds are fitted unless you give their number, and some rows are never held out.
 #'
 #' @section Derived features:
@@ -67,7 +67,12 @@
 #' * If a few labels are over 100 times as far from the median as any other, a model of the mean, other than gamma or
 #'   Tweedie, learns them as the nearer end of the others' range, with a warning.
 #'
-#' @param effort `"quick"` takes about a quarter of the time of `"normal"`, and `"thorough"` about five times as long.
+#' @param effort `"quick"` takes about a fifth of the time of `"normal"`. `"thorough"` takes about ten times as long,
+#'   and tries further members for as long as they help. A number asks for a draft: one member on one fold, with no
+#'   derived arithmetic, and about that many rounds at most.
+#' @param time_limit Seconds, or `NULL` for no limit. Drafts and then higher efforts are fitted in turn, up to `effort`,
+#'   and the last that was finished in time is returned. A first draft of four rounds is always finished. The model's
+#'   call has the effort that was reached, so [update()] makes the same model on any machine.
 #' @param eval_metric The metric by which rounds and the blend are chosen, or of several the last. By default it is the
 #'   objective's own loss, which also decides wherever this one is undefined or tied.
 #' @param weights A weight for each row. Only their ratios matter.
@@ -85,13 +90,14 @@
 #'   objective's own. One that the recipe sets is overruled for every member. Unless it is given, `huber_slope` is a
 #'   tenth of the distance between the labels' first and last deciles.
 #' @inheritParams histboost
-#' @return A model as from [histboost()], with the further class `autoboost`. Its rounds are those of all its bagged
+#' @return A model as from [histboost()], with the further class `autoboost`. Its rounds are those of all the blended
 #'   models, taken in turn. So the first half of them has the first half of each one's trees, and is a smaller model.
 #' @references
 #' Caruana, Niculescu-Mizil, Crew and Ksikes (2004). Ensemble selection from libraries of models. *ICML*. This is how
 #' the members are weighted.
 #'
-#' Geurts, Ernst and Wehenkel (2006). Extremely randomized trees. *Machine Learning* 63. This is the random member.
+#' Geurts, Ernst and Wehenkel (2006). Extremely randomized trees. *Machine Learning* 63. These are the random
+#' thresholds.
 #'
 #' Prokhorenkova, Gusev, Vorobev, Dorogush and Gulin (2018). CatBoost: unbiased boosting with categorical features.
 #' *NeurIPS*. These are the target statistics.
@@ -172,7 +178,8 @@ fit_autoboost <- function(task, tick) {
   calibrate_on_folds(model, all, task$folds, margins, task$skips_rows)
   keep_trend_share(model, all)
   if (all(weights == 0) && !has_trend(state)) caution_of_constant(members[[1]]$states[[1]], all$state)
-  structure(model, params = task$params, evaluation_log = member_log(do.call(c, lapply(blends, `[[`, "curves")), state$params))
+  curves <- do.call(c, lapply(blends, `[[`, "curves"))
+  structure(model, params = task$params, evaluation_log = member_log(curves, state$params))
 }
 
 caution_of_undefined <- function(held_out, params) {

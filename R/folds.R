@@ -8,7 +8,8 @@ make_folds <- function(folds, rows, parts, count, seed, strata = NULL, units = N
   if (identical(folds, "time")) folds <- .Date(seq_len(rows))
   if (length(folds) == 1) parts <- count <- check_number(folds, "folds", from = 2, to = rows, whole = TRUE)
   if (length(folds) > 1) check_fold_column(folds, rows)
-  if (inherits(folds, c("Date", "POSIXt"))) return(folds_in_time(as.double(folds), min(count, 4), units))
+  periods <- if (count == parts) 4 else min(count, 4)
+  if (inherits(folds, c("Date", "POSIXt"))) return(folds_in_time(as.double(folds), periods, units))
   groups <- if (length(folds) > 1) folds else units %||% seq_len(rows)
   group <- match(groups, unique(groups))
   is_fold_each <- length(folds) > 1 && max(group) <= 10

@@ -42,7 +42,7 @@
 #' drift, or if new rows come from new groups and the held-out ones did not: choose `folds` or `eval_set` to match. The
 #' coverage is an average over rows, and only roughly holds for each region. It is a little low if the same rows chose
 #' the round. From [autoboost()] it is a little high where there is little noise, since a held-out row is predicted by
-#' one model of the bag.
+#' models that had fewer rows to learn from.
 #'
 #' @section Survival curves:
 #' A Cox model has a baseline hazard for each of any `strata()`, which is flat after its last event. All the rows give

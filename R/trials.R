@@ -1,5 +1,5 @@
-# Trains many settings on some `folds`, as one of the core's groups. Each fold has the rows to `train` on, and either all
-# or none have rows to `test` on. The settings come in `views` of one table, each of which is a list of:
+# Trains many settings on some `folds`, as one of the core's groups. Each fold has the rows to `train` on, and either
+# all or none have rows to `test` on. The settings come in `views` of one table, each of which is a list of:
 #   settings   lists from resolve_params(), which differ only in what can change from round to round
 #   data       the matrix that has their bins
 #   own        NULL, or for each fold any `trend` and any features that are `derived` for it

@@ -21,6 +21,9 @@ autoboost(
   seed = 0L,
   verbosity = 1L,
   ...,
+  text = NULL,
+  time_limit = NULL,
+  max_trees = NULL,
   family = NULL,
   offset = NULL,
   subset = NULL,
@@ -33,7 +36,9 @@ autoboost(
 \item{y}{The response, which must have no missing values; or after a formula, the data frame, which can also be
 given as \code{data}.}
 
-\item{effort}{\code{"quick"} takes about a quarter of the time of \code{"normal"}, and \code{"thorough"} about five times as long.}
+\item{effort}{\code{"quick"} takes about a fifth of the time of \code{"normal"}. \code{"thorough"} takes about ten times as long,
+and tries further members for as long as they help. A number asks for a draft: one member on one fold, with no
+derived arithmetic, and about that many rounds at most.}
 
 \item{objective}{The loss to minimise. It must suit the response.}
 
@@ -60,11 +65,22 @@ Otherwise saving warns, and XGBoost refuses the file.}
 
 \item{seed}{The seed for folds and sampling, or \code{NULL} to draw one from R's generator.}
 
-\item{verbosity}{0 silences warnings and the progress bar.}
+\item{verbosity}{0 silences messages, warnings and the progress bar.}
 
 \item{...}{\code{formula} and \code{data}; \code{missing}, as in \code{\link[=xgb.DMatrix]{xgb.DMatrix()}}; and parameters of \code{\link[=xgb.params]{xgb.params()}}, such as an
 objective's own. One that the recipe sets is overruled for every member. Unless it is given, \code{huber_slope} is a
 tenth of the distance between the labels' first and last deciles.}
+
+\item{text}{The names of all the columns to read as free text, which may be factors; \code{FALSE} for none; or \code{NULL} to
+have them found. With \code{for_xgboost} there are none.}
+
+\item{time_limit}{Seconds, or \code{NULL} for no limit. Drafts and then higher efforts are fitted in turn, up to \code{effort},
+and the last that was finished in time is returned. A first draft of four rounds is always finished. The model's
+call has the effort that was reached, so \code{\link[=update]{update()}} makes the same model on any machine.}
+
+\item{max_trees}{The most trees that the model may have, counting those of every class, target and quantile. A blend
+with more is fitted in fewer and larger steps, and its held-out score and intervals are those of the smaller model.
+This limits the number of trees and not their depth. \code{NULL} sets no limit.}
 
 \item{family}{In place of \code{objective}, a family as for \code{\link[=glm]{glm()}}: \code{gaussian}, \code{binomial} with the logit link, or with
 the log link \code{poisson}, \code{Gamma}, or the Tweedie families of statmod and mgcv; or their quasi forms. \code{Gamma} and
@@ -82,13 +98,14 @@ are kept, since trees learn where to send them, and a missing response, weight o
 \code{na.omit} or \code{na.exclude}, a data frame that the model is scored on also loses the rows that lack one of those.}
 }
 \value{
-A model as from \code{\link[=histboost]{histboost()}}, with the further class \code{autoboost}. Its rounds are those of all its bagged
+A model as from \code{\link[=histboost]{histboost()}}, with the further class \code{autoboost}. Its rounds are those of all the blended
 models, taken in turn. So the first half of them has the first half of each one's trees, and is a smaller model.
 }
 \description{
-\code{autoboost()} needs no tuning. It derives features, boosts a few unlike kinds of trees on each of several folds until
-they stop improving, and blends them by their held-out predictions. The result is one ordinary model, which is the
-same on any threads and on the GPU. \code{vignette("autoboost", package = "histboost")} gives the recipe.
+\code{autoboost()} needs no tuning. It derives features, tries several unlike kinds of trees on a few folds, and weights
+them by their held-out predictions. It then fits those that have earned a weight to all the rows. The result is one
+ordinary model, which is the same on any threads and on the GPU. \code{vignette("autoboost", package = "histboost")} gives
+the recipe.
 }
 \details{
 The response and the formula are read as by \code{\link[=histboost]{histboost()}}.
@@ -112,7 +129,6 @@ explains. They count as one row with their total weight. Rows that agree by natu
 are dealt out like any others. Where a class is nearly all in one group, the trees are chosen with its rows dealt
 among the folds, and the score still comes from whole groups.
 
-If some fold does not train on all its other rows, as with times, the members are then fitted again to all the rows.
 Beyond 100,000 rows, fewer folds are fitted unless you give their number, and some rows are never held out.
 }
 
@@ -131,6 +147,27 @@ to it. Dumps and plots of trees show the derived features themselves.
 
 Constraints hold. No feature is derived from a column with a monotone constraint, or from columns that may not
 interact.
+}
+
+\section{Dates and times}{
+
+The trees are given a date's weekday, month, and day of the month and of the year, and a time's hour and minute of
+the day too. Times are read by the clock of the training column's zone, whatever zone later data is in.
+
+With folds in time, the model may also have a trend: a straight line in the date, on the margin's scale, which goes
+on past the last date. It is kept only if the response moves too steadily for a random walk, and the folds are
+predicted better with it. \code{print()} shows its slope. With \code{for_xgboost} there is no calendar and no trend.
+}
+
+\section{Free text}{
+
+A character column is read as free text if it has many different values, of several words each, and its words recur.
+Labels, names, addresses and codes are not. A message names such columns, and \code{text} overrules the choice.
+
+The trees are given a text's lengths in words and in characters, flags for the words and pairs of words that tell
+most, and a target statistic that is learnt from all of them. Any script is read, without regard to case. In those
+that have no spaces, each character counts as a word. The model keeps no whole text, and no word or pair that only
+one row has. \code{\link[=histboost_sql]{histboost_sql()}} cannot read text.
 }
 
 \section{The response}{
@@ -155,7 +192,8 @@ fitted(model, held_out = TRUE)[1:3]
 Caruana, Niculescu-Mizil, Crew and Ksikes (2004). Ensemble selection from libraries of models. \emph{ICML}. This is how
 the members are weighted.
 
-Geurts, Ernst and Wehenkel (2006). Extremely randomized trees. \emph{Machine Learning} 63. This is the random member.
+Geurts, Ernst and Wehenkel (2006). Extremely randomized trees. \emph{Machine Learning} 63. These are the random
+thresholds.
 
 Prokhorenkova, Gusev, Vorobev, Dorogush and Gulin (2018). CatBoost: unbiased boosting with categorical features.
 \emph{NeurIPS}. These are the target statistics.

@@ -37,12 +37,16 @@ gives for the same rows, apart from rounding.
 }
 
 
+A model that reads a column as free text, as \code{\link[=autoboost]{autoboost()}} can, is an error that names the column.
+
 Text is compared exactly, whatever its collation. The padding of PostgreSQL's \code{CHAR(n)} is ignored in matching
 levels, and a term that padding would change is refused.
 
 A time in text that states no offset from UTC is in the time zone of the training column, or else in UTC. A
 \code{TIMESTAMP} is in the zone that the connection's driver gives it, which for RPostgreSQL is R's own. The query has
 that zone's rules from 1900 to 2100.
+
+The calendar and the trend of \code{\link[=autoboost]{autoboost()}} are computed by the query itself, with the zone that the model keeps.
 
 Writing a query reads the table once in SQLite, whose columns have no fixed types, and once for each column of dates
 or times that is text.

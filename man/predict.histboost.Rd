@@ -87,7 +87,7 @@ This assumes that new rows are drawn as the held-out ones were, in proportion to
 drift, or if new rows come from new groups and the held-out ones did not: choose \code{folds} or \code{eval_set} to match. The
 coverage is an average over rows, and only roughly holds for each region. It is a little low if the same rows chose
 the round. From \code{\link[=autoboost]{autoboost()}} it is a little high where there is little noise, since a held-out row is predicted by
-one model of the bag.
+models that had fewer rows to learn from.
 }
 
 \section{Survival curves}{

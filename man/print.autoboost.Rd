@@ -24,8 +24,8 @@ never held out.
 }
 \description{
 \code{print()} gives the held-out score beside that of a constant, and the members of the blend. The score's error is its
-standard error across the folds. It tends to be a little worse than the score on new rows, since each held-out row
-is predicted by one model of each member and not by all. \code{plot()} draws the members' held-out learning curves.
+standard error across the folds. It tends to be a little worse than the score on new rows, since the folds' models
+have fewer rows to learn from than the final ones. \code{plot()} draws the members' held-out learning curves.
 }
 \examples{
 model <- autoboost(Species ~ ., iris, effort = "quick", nthreads = 2)

@@ -47,6 +47,9 @@ Nodes, features with no name and levels are numbered from 0. A split reads in on
 Numbers have nine digits, which is enough for a float32, but a threshold that is finer than that has all of its
 digits. Coefficients have six. The leaves of a dart model are shown before their trees' weights are applied. Only
 JSON has the whole of a leaf with more than three values.
+
+In text and JSON, a trend from \code{\link[=autoboost]{autoboost()}} follows the trees. It adds \code{bias + slope * (x - centre)} to the margin,
+where \code{x} is in days or seconds since 1970.
 }
 \examples{
 model <- xgb.train(list(max_depth = 2), xgb.DMatrix(mtcars[-1], label = mtcars$mpg), 2)

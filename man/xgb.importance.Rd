@@ -18,7 +18,8 @@ xgb.importance(model = NULL, feature_names = NULL, trees = NULL)
 \value{
 A \code{data.table}. For trees it has a row for each \code{Feature} that is split on, with its shares of the splits'
 total \code{Gain}, of their total \code{Cover} (the sum of the hessians of the rows that reach them) and of their number
-(\code{Frequency}), by falling gain.
+(\code{Frequency}), by falling gain. Unless \code{trees} are given, a trend from \code{\link[=autoboost]{autoboost()}} adds to its column's \code{Gain},
+by its share of the variance that it and the trees give to the training rows' margins.
 
 For a linear model it has each \code{Feature} and its \code{Weight}, by falling size. With several classes or targets it has
 those for each \code{Class} in turn: a factor of the labels that \code{\link[=histboost]{histboost()}} was given, or else a number from 0.

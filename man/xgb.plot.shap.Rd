@@ -81,7 +81,7 @@ Invisibly, a list of \code{data} and \code{shap_contrib}, with only the rows and
 }
 \description{
 Each feature gets a panel, with a point for each row: its value of the feature, and what that adds to its margin. A
-factor's levels are set side by side.
+factor's levels are set side by side, and free text is placed by its length.
 }
 \examples{
 ozone <- airquality[!is.na(airquality$Ozone), ]

@@ -67,8 +67,10 @@ fits <- list(
   quick = automatic(effort = "quick"), normal = automatic(), thorough = automatic(effort = "thorough"),
   no_arithmetic = without_kinds(c("sum", "product", "ratio")), no_combinations = without_kinds(c("statistic", "count")),
   no_statistics = automatic(target_statistics = FALSE), for_xgboost = automatic(for_xgboost = TRUE),
-  no_random = with_normal(members = "greedy"), no_greedy = with_normal(members = "random"),
-  no_bagging = function(x, y) automatic(folds = list(seq(1, nrow(x), 6)))(x, y)
+  no_rich = with_normal(members = c("greedy", "random", "shallow", "additive")),
+  no_few = with_normal(members = c("rich", "smooth", "shallow", "additive")),
+  no_plain = with_normal(members = c("rich", "smooth", "greedy", "random")),
+  no_copies = with_normal(copies = 1, fine_rounds = 0), few_trees = automatic(max_trees = 500)
 )
 
 # Root mean squared error, or log loss.

@@ -1,6 +1,7 @@
 set.seed(1)
 waves <- function(n) {
-  transform(data.frame(a = runif(n), b = runif(n), c = runif(n)), y = sin(6 * a) + b + rnorm(n, 0, 0.2))
+  x <- data.frame(a = runif(n), b = runif(n), c = runif(n))
+  cbind(x, y = sin(6 * x$a) + x$b + rnorm(n, 0, 0.2))
 }
 train <- waves(600)
 new <- waves(3000)

@@ -59,7 +59,8 @@ test_that("no held-out label has a part in its fold's features", {
     params <- resolve_params(c(scout_params, target_statistics = TRUE, seed = 0))
     recipe <- choose_recipe("normal", 1500, all$state$schema, 1, FALSE)
     folds[[1]]$derived <- choose_features(all, folds, params, recipe)[[1]]
-    list(folds, try_params(all, folds, params, 4)$margins, fit_rounds(all, folds, params, 4)[[1]][c("schema", "forest")])
+    state <- fit_rounds(all, folds, params, 4)[[1]]
+    list(folds, try_params(all, folds, params, 4)$margins, state[c("schema", "forest")])
   }
   expect_identical(features_with(replace(train$y, 1001:1500, 0)), features_with(train$y))
 })
@@ -172,7 +173,7 @@ test_that("folds keep groups whole, and times in order", {
   late <- data.frame(t = 1:1000, x = runif(1000))
   late$y <- 5 * late$x + 9 * (late$t > 920) + rnorm(1000, sd = 0.1)
   in_time <- quick(y ~ ., late, folds = "time")
-  expect_identical(which(!is.na(fitted(in_time))), 700:1000)
+  expect_identical(which(!is.na(fitted(in_time))), 600:1000)
   expect_gt(predict(in_time, data.frame(t = 990, x = 0)), 6)
   expect_gt(quick(y ~ ., train, folds = buyer)$state$held_out$score, 1.2 * model$state$held_out$score)
 })

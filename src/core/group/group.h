@@ -1,7 +1,7 @@
 #pragma once
 
-// A group of models that learn from one table: the folds of a cross-validation, the models of a bag, or the folds of
-// many settings. Training one model is a group of one:
+// A group of models that learn from one table: the folds of a cross-validation, or those of many settings.
+// Training one model is a group of one:
 //
 //   Group group(resources, {Model{params, schema}, {train, test}, {1}});
 //   for (int round = 0; round < 100; ++round) {
