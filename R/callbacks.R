@@ -173,9 +173,13 @@ xgb.cb.evaluation.log <- function() {
 
 # Scores are a named vector, or from a cross-validation a matrix with a column for each fold.
 
-mean_scores <- function(scores) if (is.matrix(scores)) rowMeans(scores) else scores
+# A fold whose score is undefined is left out, as it is by the core's trials.
+mean_scores <- function(scores) if (is.matrix(scores)) rowMeans(scores, na.rm = TRUE) else scores
 
-spread_of_scores <- function(scores) sqrt(rowSums((scores - rowMeans(scores))^2) / (ncol(scores) - 1))
+spread_of_scores <- function(scores) {
+  squares <- replace((scores - mean_scores(scores))^2, is.na(scores), 0)
+  sqrt(rowSums(squares) / pmax(rowSums(!is.na(scores)) - 1, 0))
+}
 
 column_name <- function(label) chartr("-", "_", label)
 
@@ -184,7 +188,8 @@ log_rows <- function(rounds) {
   scores <- do.call(rbind, rounds)
   if (length(rounds) == 0 || !is.matrix(rounds[[1]])) return(scores)
   names <- paste0(rep(rownames(rounds[[1]]), each = 2), c("_mean", "_std"))
-  matrix(rbind(rowMeans(scores), spread_of_scores(scores)), length(rounds), byrow = TRUE, dimnames = list(NULL, names))
+  summaries <- rbind(mean_scores(scores), spread_of_scores(scores))
+  matrix(summaries, length(rounds), byrow = TRUE, dimnames = list(NULL, names))
 }
 
 format_scores <- function(round, scores, showsd = TRUE) {

@@ -1,6 +1,7 @@
 #' Cross-validate
 #'
-#' Trains a model for each fold, a round at a time, and scores each on the rows that it was not trained on.
+#' Trains a model for each fold, a round at a time, and scores each on the rows that it was not trained on. A fold
+#' whose score is undefined, as an AUC is with one class, is left out of the mean and the standard deviation.
 #'
 #' The matrix is binned once, and every fold learns from those bins, so a fold costs only a few numbers a row. The cuts
 #' therefore come from the columns of all the rows, though never from their labels. A custom objective or metric, or a
