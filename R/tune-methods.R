@@ -13,7 +13,8 @@
 #' @param ... For `plot()`, graphical parameters or the arguments of another `type`. Otherwise not used.
 #' @return
 #' * `tidy()` gives a row for each setting, in the grid's order: the grid's columns, the `rounds` that it was scored at,
-#'   the held-out `score`, and the `std_error` of that over the folds. For importance, use [xgb.importance()].
+#'   the held-out `score`, and the `std_error` of that over the folds. A setting that diverged has 0 rounds, and `NA`
+#'   for the other two. For importance, use [xgb.importance()].
 #' * `plot()` draws the scores against each column that varies. It marks the best setting, shades one standard error on
 #'   each side of its score, and invisibly gives what `tidy()` does.
 #' * [fitted()][print.autoboost] gives the best setting's held-out predictions.
@@ -27,7 +28,7 @@
 print.histboost_tuned <- function(x, ...) {
   state <- check_format(x, "x")$state
   tuning <- state$tuning
-  values <- c(vapply(tuning$grid, function(column) setting_labels(column[tuning$best]), ""), rounds = state$rounds)
+  values <- c(labels_of_setting(tuning$grid, tuning$best), rounds = state$rounds)
   writeLines(c(
     "Tuned histboost model", "Call:", paste0("  ", deparse(attr(x, "call"), nlines = 8)),
     paste("Objective:", state$params$objective), describe_outputs(state),
@@ -37,6 +38,10 @@ print.histboost_tuned <- function(x, ...) {
   ))
   invisible(x)
 }
+
+labels_of_setting <- function(grid, row) vapply(grid, function(column) setting_labels(column[row]), "")
+
+describe_setting <- function(grid, row) toString(paste(names(grid), "=", labels_of_setting(grid, row)))
 
 setting_labels <- function(column) {
   if (is.list(column)) return(vapply(column, deparse1, ""))

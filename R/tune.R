@@ -1,7 +1,8 @@
 #' Tune a model by cross-validation
 #'
-#' Cross-validates many settings on the same folds, and fits the best to all the rows. Each setting gets just the score
-#' that [histboost_cv()] would give it, on any threads and device.
+#' Cross-validates many settings on the same folds, and fits the best to all the rows. Each setting gets the score that
+#' [histboost_cv()] would give it, on any threads and device. One that diverges, as it may with a large `learning_rate`,
+#' is named in a warning and has no score.
 #'
 #' The best score flatters its setting, which was chosen by it, as were the rounds. For a fair one, score the model on
 #' rows that tuning has not seen.
@@ -47,7 +48,8 @@
 #' @param ... Parameters of [xgb.params()] that all the settings share, such as `objective`, `eval_metric` and `device`.
 #'   The last metric chooses.
 #' @return A model as from [histboost()], with the best setting and its rounds, and the further class `histboost_tuned`.
-#'   Its prediction intervals and survival curves come from that setting's held-out predictions. See
+#'   Its prediction intervals and survival curves come from that setting's held-out predictions. If `folds` has more
+#'   than ten groups, its target statistics leave out each row's whole group, as in the folds. See
 #'   [print.histboost_tuned()] for the other settings' scores.
 #' @references
 #' McKay, Beckman and Conover (1979). A comparison of three methods for selecting values of input variables in the
@@ -90,7 +92,8 @@ without_repeated_warnings <- function(code) {
 }
 
 # What a search has found so far is a list of:
-#   results   a matrix with each setting's `rounds`, `score` and `std_error`, whose rounds are NA until it has finished
+#   results   a matrix with each setting's `rounds`, `score` and `std_error`, whose rounds are NA until it has finished,
+#             and 0 if it has diverged
 #   best      the `number` and `loss` of the best of those, with its held-out `margins` and `starts`
 run_search <- function(plan, call) {
   count <- length(plan$settings)
@@ -101,32 +104,51 @@ run_search <- function(plan, call) {
   direction <- loss_direction(plan$settings[[1]])
   finish <- function() on_this_rank(fit_best(plan, found, call))
 
+  record <- function(number, row, result = NULL) {
+    rival <- c(list(number = number, loss = direction * row[["score"]]), result[c("margins", "starts")])
+    results <- found$results
+    results[number, ] <- row
+    found <<- list(results = results, best = best_of_settings(list(found$best, rival)))
+  }
+
   score_batch <- function(task, numbers) {
     done <- sum(!is.na(found$results[, "rounds"]))
     summarise <- new_summariser(task, plan$settings[[numbers[[1]]]])
     finished <- function(i, result) {
       row <- summarise(result)
       if (is.finite(plan$patience[[numbers[[i]]]])) check_followed(result, row[["score"]], plan$settings[[1]])
-      rival <- c(list(number = numbers[[i]], loss = direction * row[["score"]]), result[c("margins", "starts")])
-      results <- found$results
-      results[numbers[[i]], ] <- row
-      found <<- list(results = results, best = best_of_settings(list(found$best, rival)))
+      record(numbers[[i]], row, result)
     }
-    score_settings(
+    has_diverged <- diverges(score_settings(
       plan$settings[numbers], task$matrix, task$parts, plan$nrounds[numbers], plan$patience[numbers], finished,
       tick = function(share) show_share((done + share * length(numbers)) / length(own))
-    )
-    # Otherwise every batch would hold its bins to the end.
-    if (length(plan$tasks) > 1) task$matrix$state$binned <- NULL
+    ))
+    if (!has_diverged) return(invisible())
+    if (length(numbers) == 1) return(record(numbers, c(rounds = 0, score = NA, std_error = NA)))
+    # A setting that diverges stops its whole group, so those that are left start again in halves until it is alone.
+    left <- numbers[is.na(found$results[numbers, "rounds"])]
+    for (half in split(left, seq_along(left) > length(left) / 2)) score_batch(task, half)
   }
 
   unfinished$result <- NULL
-  undo_on_error(undo = keep_search(if (!is.null(found$best)) finish), {
+  undo_on_error(undo = keep_search(if (!is.null(found$best$margins)) finish), {
     for (numbers in split(own, plan$batch[own])) {
-      on_this_rank(score_batch(plan$tasks[[plan$batch[[numbers[[1]]]]]], numbers))
+      task <- plan$tasks[[plan$batch[[numbers[[1]]]]]]
+      on_this_rank(score_batch(task, numbers))
+      # Otherwise every batch would hold its bins to the end.
+      if (length(plan$tasks) > 1) task$matrix$state$binned <- NULL
     }
     found <- found_by_ranks(found)
     finish()
+  })
+}
+
+# Evaluates some `training`, and returns whether the core gave it up because its gradients overflowed.
+diverges <- function(training) {
+  is_overflow <- function(fault) grepl("gradients\\s+are\\s+(not|no\\s+longer)\\s+finite", conditionMessage(fault))
+  rlang::try_fetch(histboost_error = function(fault) if (is_overflow(fault)) TRUE else rlang::zap(), {
+    force(training)
+    FALSE
   })
 }
 
@@ -175,20 +197,32 @@ keep_search <- function(finish) {
 fit_best <- function(plan, found, call) {
   best <- found$best
   task <- plan$tasks[[plan$batch[[best$number]]]]
-  held_out <- held_out_of_result(task, best, plan$settings[[best$number]])
-  if (is.na(best$loss)) {
-    fail("No setting is best, since {.val {held_out$metric}} is not defined for the held-out rows.")
-  }
+  settings <- plan$settings[[best$number]]
   rounds <- found$results[, "rounds"]
+  report_divergence(rounds, plan$grid)
+  if (is.na(best$loss)) {
+    fail("No setting is best, since the held-out {.val {utils::tail(settings$eval_metric, 1)}} is not defined.")
+  }
   model <- xgb.train(
     plan$params[[best$number]], task$matrix, rounds[[best$number]], verbose = 0, callbacks = list(remember_task(task))
   )
   state <- model$state
-  state$held_out <- held_out
+  state$held_out <- held_out_of_result(task, best, settings)
   done <- which(!is.na(rounds))
   state$tuning <- list(
     grid = lapply(plan$grid, `[`, done), results = found$results[done, , drop = FALSE], best = match(best$number, done)
   )
   if (all(is.finite(best$margins))) calibrate_on_folds(model, task$matrix, task$parts, best$margins, TRUE)
   as_histboost(model, call, "histboost_tuned")
+}
+
+report_divergence <- function(rounds, grid) {
+  rows <- which(rounds == 0)
+  if (length(rows) == 0) return(invisible())
+  advice <- "The gradients overflowed. Lower {.arg learning_rate}, or scale the labels and weights down."
+  if (length(rows) == length(rounds)) fail("Every setting of {.arg grid} diverged.", i = advice)
+  caution(
+    "{cli::qty(length(rows))}Row{?s} {as.character(rows)} of {.arg grid} diverged, and {?has/have} no score.",
+    i = paste("Row {rows[[1]]} is {.code {describe_setting(grid, rows[[1]])}}.", advice)
+  )
 }

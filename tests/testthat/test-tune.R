@@ -151,6 +151,34 @@ test_that("early stopping refuses a metric that no fold has", {
   expect_identical(results_of(search(early_stopping_rounds = NULL))$rounds, 3L)
 })
 
+test_that("a fold that has no score is left out of the mean, in a search and in a cross-validation alike", {
+  folds <- unname(split(1:240, d$b))
+  grid <- data.frame(max_depth = c(1, 4))
+  expect_as_alone(y > 1 & b > 1 ~ a, grid, folds = folds, eval_metric = "auc")
+  expect_as_alone(y ~ a, grid, folds = folds, weights = as.numeric(d$b > 1))
+
+  cv <- histboost_cv(y ~ a, d, folds, nrounds = 2, weights = as.numeric(b > 1), nthreads = 1)
+  scores <- sqrt(tapply((fitted(cv) - d$y)^2, d$b, mean))[-1]
+  expect_equal(unlist(cv$evaluation_log[2, ])[4:5], c(test_rmse_mean = mean(scores), test_rmse_std = sd(scores)))
+})
+
+test_that("settings that diverge are named, and the others are scored as without them", {
+  withr::local_pdf(NULL)
+  grid <- data.frame(learning_rate = c(1e9, 0.1, 0.3, 1e8, 0.5))
+  for (booster in c("gbtree", "gblinear")) {
+    search <- function(rows) {
+      histboost_tune(y ~ a + b, d, grid[rows, , drop = FALSE], 3, 60, NULL, booster = booster, nthreads = 2)
+    }
+    expect_warning(tuned <- search(1:5), loosely("Rows 1 and 4 of `grid` diverged"))
+    expected <- search(c(2, 3, 5))
+    expect_identical(results_of(tuned)$score[c(2, 3, 5)], results_of(expected)$score)
+    expect_identical(results_of(tuned)$score[c(1, 4)], c(NA_real_, NA_real_))
+    expect_identical(predict(tuned, d), predict(expected, d))
+    expect_identical(plot(tuned)$rounds, c(0L, 60L, 60L, 0L, 60L))
+    expect_refusal(search(c(1, 4)), "Every setting of `grid` diverged")
+  }
+})
+
 test_that("the result is an ordinary model, which keeps its search only while that is true of it", {
   tuned <- tune(count ~ a + offset(log(years)), data.frame(max_depth = 1:2), family = poisson)
   best <- results_of(tuned)[tuned$state$tuning$best, ]
