@@ -74,7 +74,7 @@ class Trial {
 
   const TrialPlan& plan_;
   const SettingLimits& limits_;
-  size_t scored_ = 0;  // the last round that was
+  size_t scored_ = 0;  // the last round that was scored
   LossRecord record_;
 };
 

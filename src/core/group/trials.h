@@ -36,8 +36,8 @@ struct TrialReports {
   std::function<void(double share)> progress;
 };
 
-// The group must score only the held-out rows of its folds. Settings start in order, as many at a time as keep the
-// device busy.
+// The group must score only the held-out rows of its folds. If each round is scored, settings start in order, as many
+// at a time as keep the device busy. Otherwise they all start at once.
 void run_trials(Group& group, const TrialPlan& plan, const TrialReports& reports);
 
 }  // namespace histboost
