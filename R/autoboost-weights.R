@@ -13,25 +13,27 @@ blend_margins <- function(starts, members, weights) {
   Reduce(`+`, Map(function(member, weight) weight * (member$margins - starts), members, weights), starts)
 }
 
-# The members' weights. Their shares are chosen by the user's metric: six times over, the member that helps most is
-# added (Caruana et al., 2004). That would fit the noise of the held-out rows, so it is done on four random halves of
-# them, and a member that is picked only once is dropped. The total is chosen by the objective's own loss, since a
-# metric such as AUC would not notice it. A total of zero gives the constant, so no blend is worse than that.
+# The members' weights. Their shares are chosen by the user's metric: a few times over, the member that helps most is
+# added (Caruana et al., 2004). That would fit the noise of the held-out rows, so it is done on several random parts of
+# them, and a member that is picked only once in all 24 times is dropped. The total is chosen by the objective's own
+# loss, since a metric such as AUC would not notice it. A total of zero gives the constant, so no blend is worse than
+# that.
 choose_weights <- function(starts, members, dataset, rows) {
   params <- members[[1]]$params
+  parts <- random_parts(dataset, rows)
   pick_in <- function(at) {
     metrics <- deciding_metrics(params)
     score <- new_scorer(dataset, rows[at], params, metrics)
     margins <- lapply(members, function(member) member$margins[at, , drop = FALSE])
     picks <- integer()
     total <- 0
-    for (count in 1:6) {
+    for (count in seq_len(24 / length(parts))) {
       picks[[count]] <- best_of(lapply(margins, function(own) (total + own) / count), score, metrics)
       total <- total + margins[[picks[[count]]]]
     }
     picks
   }
-  picks <- if (length(members) > 1) unlist(lapply(random_halves(dataset, rows), pick_in)) else c(1, 1)
+  picks <- if (length(members) > 1) unlist(lapply(parts, pick_in)) else c(1, 1)
   counts <- tabulate(picks, length(members))
   shares <- prop.table(counts * (counts >= min(2, max(counts))))
 
@@ -47,12 +49,28 @@ best_of <- function(options, score, metrics) {
   do.call(order, data.table::transpose(losses))[[1]]
 }
 
-# Two ways of halving the places of those `rows` that have weight; or all of the places, if they are few.
-random_halves <- function(dataset, rows) {
+# Two ways of dividing the places of those `rows` that have weight. Smaller parts spread the weight more evenly, which
+# suits fewer rows. Very few are not divided.
+random_parts <- function(dataset, rows) {
   places <- which(rows %in% rows_with_weight(dataset))
   if (length(places) < 40) return(list(places))
-  halve <- function(seed) split(places, order(core_uniforms(length(places), seed)) %% 2)
-  c(halve(1), halve(2))
+  count <- if (length(places) < 2500) 4 else 2
+  divide <- function(seed) split(places, order(core_uniforms(length(places), seed)) %% count)
+  c(divide(1), divide(2))
+}
+
+# In a small table the best model often owes its gain to chance. If the folds' mean gain over their `starts` is under
+# three standard errors, this is the share of that gain that is likely to be real. Otherwise it is 1.
+share_to_trust <- function(dataset, folds, margins, starts, params) {
+  if (length(rows_with_weight(dataset)) >= 500) return(1)
+  rows <- held_rows(folds)
+  gain_in <- function(at) {
+    score <- score_if_possible(dataset, rows[at], params)
+    loss_direction(params) * (score(starts[at, , drop = FALSE]) - score(margins[at, , drop = FALSE]))
+  }
+  gains <- vapply(split(seq_along(rows), folds_of_held_rows(folds)), gain_in, 0)
+  ratio <- mean(gains, na.rm = TRUE) / standard_error(gains)
+  if (isTRUE(ratio > 0 && ratio < 3)) ratio^2 / (1 + ratio^2) else 1
 }
 
 # Shifts a model's margins by what the blend's held-out ones need, and returns the shifts for those. If the folds skip

@@ -78,8 +78,8 @@ caution_of_no_rounds <- function(task) {
   )
 }
 
-# Returns the `rounds`, which are 0 if no trees beat a constant; their `held_out` record; the held-out
-# `margins`; and any `shifts` that those needed, as the model's will.
+# Returns the `rounds`, which are 0 if no trees beat a constant; their `held_out` record; the held-out `margins`;
+# and any `shifts` that those needed, as the model's will.
 rounds_by_folds <- function(task, patience) {
   if (!is.null(task$params[["scale_pos_weight"]])) {
     task$matrix$state <- rlang::env_clone(task$matrix$state)
@@ -119,23 +119,8 @@ follow_metric <- function(task, settings, patience, tick) {
   }
   found <- boost(most, patience, tick)
   if (!found$beats_constant) return(found)
-  rounds <- ceiling(found$rounds * share_to_trust(task, found, settings))
+  starts <- held_out_starts(task$matrix$state, task$parts, found$starts)
+  rounds <- ceiling(found$rounds * share_to_trust(task$matrix$state, task$parts, found$margins, starts, settings))
   fewer <- if (rounds < found$rounds) boost(rounds, Inf, invisible)
   if (isTRUE(fewer$beats_constant)) fewer else found
-}
-
-# In a small table the best round often owes its gain to chance. So if the folds' mean gain over a constant is under
-# three standard errors, only a share of the rounds is fitted: the share of that gain that is likely to be real.
-share_to_trust <- function(task, found, settings) {
-  dataset <- task$matrix$state
-  if (length(rows_with_weight(dataset)) >= 500) return(1)
-  rows <- held_rows(task$parts)
-  starts <- held_out_starts(dataset, task$parts, found$starts)
-  gain_in <- function(at) {
-    score <- score_if_possible(dataset, rows[at], settings)
-    loss_direction(settings) * (score(starts[at, , drop = FALSE]) - score(found$margins[at, , drop = FALSE]))
-  }
-  gains <- vapply(split(seq_along(rows), folds_of_held_rows(task$parts)), gain_in, 0)
-  ratio <- mean(gains, na.rm = TRUE) / standard_error(gains)
-  if (isTRUE(ratio > 0 && ratio < 3)) ratio^2 / (1 + ratio^2) else 1
 }

@@ -24,8 +24,8 @@ struct Model {
   size_t rounds = 0;
   Forest forest{};                     // by round, then output, then parallel tree
   std::vector<double> coefficients{};  // of the linear terms: (features + 1) x outputs, with the biases last
-  // By feature, or empty. Beside trees, linear terms are trends: each measures its feature from this centre, and adds
-  // nothing for a value that is missing or infinite.
+  // Empty, or each feature's centre and then each one's reach. Beside trees, linear terms are trends. Each measures its
+  // feature from the centre, and adds nothing for a value that is missing or is not within reach.
   std::vector<double> centres{};
   std::vector<PositionBias> position_bias{};
   bool sorts_quantiles = false;  // whether each row's predictions are to be sorted, if they are quantiles
