@@ -59,12 +59,14 @@ The last metric chooses.}
 }
 \value{
 A model as from \code{\link[=histboost]{histboost()}}, with the best setting and its rounds, and the further class \code{histboost_tuned}.
-Its prediction intervals and survival curves come from that setting's held-out predictions. See
+Its prediction intervals and survival curves come from that setting's held-out predictions. If \code{folds} has more
+than ten groups, its target statistics leave out each row's whole group, as in the folds. See
 \code{\link[=print.histboost_tuned]{print.histboost_tuned()}} for the other settings' scores.
 }
 \description{
-Cross-validates many settings on the same folds, and fits the best to all the rows. Each setting gets just the score
-that \code{\link[=histboost_cv]{histboost_cv()}} would give it, on any threads and device.
+Cross-validates many settings on the same folds, and fits the best to all the rows. Each setting gets the score that
+\code{\link[=histboost_cv]{histboost_cv()}} would give it, on any threads and device. One that diverges, as it may with a large \code{learning_rate},
+is named in a warning and has no score.
 }
 \details{
 The best score flatters its setting, which was chosen by it, as were the rounds. For a fair one, score the model on

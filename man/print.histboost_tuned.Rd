@@ -22,7 +22,8 @@ tidy.histboost_tuned(x, ...)
 \value{
 \itemize{
 \item \code{tidy()} gives a row for each setting, in the grid's order: the grid's columns, the \code{rounds} that it was scored at,
-the held-out \code{score}, and the \code{std_error} of that over the folds. For importance, use \code{\link[=xgb.importance]{xgb.importance()}}.
+the held-out \code{score}, and the \code{std_error} of that over the folds. A setting that diverged has 0 rounds, and \code{NA}
+for the other two. For importance, use \code{\link[=xgb.importance]{xgb.importance()}}.
 \item \code{plot()} draws the scores against each column that varies. It marks the best setting, shades one standard error on
 each side of its score, and invisibly gives what \code{tidy()} does.
 \item \link[=print.autoboost]{fitted()} gives the best setting's held-out predictions.

@@ -83,7 +83,8 @@ A list of class \code{xgb.cv.synchronous}, with the \code{call}, the \code{param
 \code{cv_predict}.
 }
 \description{
-Trains a model for each fold, a round at a time, and scores each on the rows that it was not trained on.
+Trains a model for each fold, a round at a time, and scores each on the rows that it was not trained on. A fold
+whose score is undefined, as an AUC is with one class, is left out of the mean and the standard deviation.
 }
 \details{
 The matrix is binned once, and every fold learns from those bins, so a fold costs only a few numbers a row. The cuts
