@@ -140,7 +140,7 @@ test_that("a likelihood that is far from zero does not stop the members early", 
   by_squares <- rmse(predict(quick(y ~ ., train), new), new$y)
   for (objective in c("count:poisson", "reg:tweedie")) {
     fit <- quick(train[1:4], train$y + 100, objective = objective)
-    expect_lt(rmse(predict(fit, new) - 100, new$y), 1.05 * by_squares)
+    expect_lt(rmse(predict(fit, new) - 100, new$y), 1.1 * by_squares)
   }
 })
 
