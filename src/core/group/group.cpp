@@ -26,15 +26,14 @@ std::vector<GroupPart> only_part(Training training) {
 Group::Group(const Resources& resources, Training training) : Group(resources, only_part(std::move(training))) {}
 
 Group::Group(const Resources& resources, std::vector<GroupPart> parts) : context_(resources) {
-  for (GroupPart& part : parts) add_cohorts(std::move(part));
+  for (GroupPart& part : parts) add_cohorts(std::move(part.training), std::move(part.own_models));
   prepare_cohorts();
   runner_ = make_batch_runner(context_, cohorts_);
   if (!runner_) runner_ = make_assisted_runner(context_, cohorts_);
   if (!runner_) runner_ = make_booster_runner(context_, cohorts_);
 }
 
-void Group::add_cohorts(GroupPart part) {
-  auto& [training, own_models] = part;
+void Group::add_cohorts(Training training, std::vector<Model> own_models) {
   const size_t before = cohorts_.size();
   const std::vector<Fold> folds = training.folds;
   if (!own_models.empty() && own_models.size() != folds.size()) fail("Each fold must have a model.");

@@ -52,7 +52,7 @@ class Group {
   Runner& runner();
 
  private:
-  void add_cohorts(GroupPart part);
+  void add_cohorts(Training training, std::vector<Model> own_models);
   void prepare_cohorts();
 
   Context context_;
