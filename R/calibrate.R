@@ -1,18 +1,18 @@
 # What a model learns from rows that it was not trained on: its survival curves, or its prediction intervals.
 
-# `margins` are the held-out ones of the `folds` of the matrix that a blend was fitted to. If it `is_refitted`, they
-# came from other trees than its own.
-calibrate_on_folds <- function(model, matrix, folds, margins, is_refitted) {
+# `margins` are the held-out ones of the `folds` of the matrix that a model was fitted to. With `uses_own_margins`,
+# Cox's baselines come from the model's own margins for all the rows. Otherwise they come from the held-out ones.
+calibrate_on_folds <- function(model, matrix, folds, margins, uses_own_margins) {
   state <- model$state
   margins <- mean_by_row(margins, held_rows(folds))
   rows <- sort(unique(held_rows(folds)))
   if (!is_cox(state$params$objective)) return(calibrate(state, matrix, rows, margins, folds = folds))
   held <- cox_subjects(matrix, rows, margins)
-  others <- if (is_refitted) seq_len(nrow(matrix)) else seq_len(nrow(matrix))[-rows]
+  others <- if (uses_own_margins) seq_len(nrow(matrix)) else seq_len(nrow(matrix))[-rows]
   trained <- if (length(others) > 0) cox_subjects(matrix, others, margins_of(model, matrix[others, ]))
   # The blend's total weight has been chosen on these rows already.
   slope <- if (has_coarse_times(held)) calibration_slope(held, state$params) else 1
-  state$survival <- fit_baselines(if (!is_refitted) held, trained, slope, censoring_slope(held, state$params))
+  state$survival <- fit_baselines(if (!uses_own_margins) held, trained, slope, censoring_slope(held, state$params))
 }
 
 # The same for the `matrices` of histboost(). With no held-out rows, a survival model makes do with its training rows.
