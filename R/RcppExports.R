@@ -25,8 +25,8 @@ core_blend_forests <- function(from, width, outputs) {
     .Call(`_histboost_core_blend_forests`, from, width, outputs)
 }
 
-core_start_booster <- function(from, machine) {
-    .Call(`_histboost_core_start_booster`, from, machine)
+core_start_booster <- function(trainings, machine) {
+    .Call(`_histboost_core_start_booster`, trainings, machine)
 }
 
 core_boost <- function(pointer, params, with_weights, most_rounds) {
@@ -129,6 +129,38 @@ core_is_special_file <- function(path) {
     .Call(`_histboost_core_is_special_file`, path)
 }
 
+core_tree_nodes <- function(state, trees, level_counts) {
+    .Call(`_histboost_core_tree_nodes`, state, trees, level_counts)
+}
+
+core_node_depths <- function(roots, left, right) {
+    .Call(`_histboost_core_node_depths`, roots, left, right)
+}
+
+core_node_ids <- function(trees, nodes) {
+    .Call(`_histboost_core_node_ids`, trees, nodes)
+}
+
+core_total_splits <- function(state, trees) {
+    .Call(`_histboost_core_total_splits`, state, trees)
+}
+
+core_dump_trees <- function(state, trees, style) {
+    .Call(`_histboost_core_dump_trees`, state, trees, style)
+}
+
+core_leaf_text <- function(values, digits, most, for_json) {
+    .Call(`_histboost_core_leaf_text`, values, digits, most, for_json)
+}
+
+core_exact_text <- function(numbers) {
+    .Call(`_histboost_core_exact_text`, numbers)
+}
+
+core_escape <- function(texts, in_quotes) {
+    .Call(`_histboost_core_escape`, texts, in_quotes)
+}
+
 core_slice_forest <- function(state, trees) {
     .Call(`_histboost_core_slice_forest`, state, trees)
 }
@@ -149,12 +181,20 @@ core_known_fields <- function(state) {
     .Call(`_histboost_core_known_fields`, state)
 }
 
-core_save_model <- function(state, host, restated, for_json) {
-    .Call(`_histboost_core_save_model`, state, host, restated, for_json)
+core_known_params <- function(state) {
+    .Call(`_histboost_core_known_params`, state)
 }
 
-core_load_model <- function(document) {
-    .Call(`_histboost_core_load_model`, document)
+core_save_model <- function(state, host, restated, for_json, machine) {
+    .Call(`_histboost_core_save_model`, state, host, restated, for_json, machine)
+}
+
+core_load_model <- function(source, machine) {
+    .Call(`_histboost_core_load_model`, source, machine)
+}
+
+core_find_differences <- function(state) {
+    .Call(`_histboost_core_find_differences`, state)
 }
 
 core_unfold_intercept <- function(state, start, values) {
@@ -169,16 +209,8 @@ core_split_off_zeros <- function(state, zero_is_missing) {
     .Call(`_histboost_core_split_off_zeros`, state, zero_is_missing)
 }
 
-core_read_ubjson <- function(bytes) {
-    .Call(`_histboost_core_read_ubjson`, bytes)
-}
-
-core_standard_json <- function(bytes) {
-    .Call(`_histboost_core_standard_json`, bytes)
-}
-
-core_restore_arrays <- function(node, arrays) {
-    .Call(`_histboost_core_restore_arrays`, node, arrays)
+core_read_document <- function(bytes) {
+    .Call(`_histboost_core_read_document`, bytes)
 }
 
 core_float32 <- function(values) {

@@ -1,5 +1,5 @@
-# A model's trees as a table of nodes, from which dumps, tables and plots are made. Everything here works on all the
-# trees at once, a level at a time, so neither many trees nor deep ones are a burden.
+# A model's trees as a table of nodes, from which tables, plots and SQL are made. Everything here works on all the
+# trees at once, so neither many trees nor deep ones are a burden.
 
 check_tree_model <- function(model) {
   state <- check_booster(model, "model")$state
@@ -11,53 +11,29 @@ check_tree_model <- function(model) {
 trees_in_use <- function(state) trees_of_rounds(state, seq_len(choose_rounds(state, NULL)[[2]]))
 
 # What to call features in dumps and tables. Those with no name go by their number from 0, after a prefix.
-shown_names <- function(schema, prefix = "f") schema$names %||% paste0(prefix, seq_len(schema$width) - 1L)
+shown_names <- function(schema, prefix = "f", features = seq_len(schema$width)) {
+  schema$names[features] %||% sprintf("%s%d", prefix, features - 1L)
+}
 
 # A list of columns with an entry for each node of these trees:
 #   tree, node             its tree's number in the model and its own in the tree, both from 0
 #   depth                  0 at a root
 #   left, right, missing   the places of its children in these columns, and of the one that takes missing values
+#   yes, no                the same children, by the answer to the split's question
 #   feature                counted from 1
-#   threshold              NA unless the split is numeric
-#   codes                  NULL unless the split is categorical
+#   threshold              NA unless the split is numeric, and so asks whether a value is below this
+#   codes                  NULL unless the split is categorical, and so asks whether a value is among these
 #   gain, cover, value     as in a forest, but `value` is a matrix with a row for each node
-#   is_leaf
-# A leaf's children and feature are NA.
-tree_nodes <- function(state, trees = seq_along(state$forest$size)) {
-  forest <- take_trees(state, trees)
-  node <- sequence(forest$size) - 1L
-  is_leaf <- forest$left < 0L
-  place <- function(child) replace(seq_along(node) - node + child, is_leaf, NA)
-  nodes <- list(
-    tree = rep(as.integer(trees) - 1L, forest$size), node = node, is_leaf = is_leaf,
-    left = place(forest$left), right = place(forest$right),
-    missing = place(ifelse(forest$missing_left, forest$left, forest$right)),
-    feature = replace(forest$feature + 1L, is_leaf, NA),
-    threshold = replace(forest$threshold, is_leaf | forest$category_count >= 0L, NA), codes = codes_by_node(forest),
-    gain = forest$gain, cover = forest$cover, value = matrix(forest$value, ncol = leaf_width(state), byrow = TRUE)
-  )
+#   is_leaf, is_set
+# A leaf's children and feature are NA. The codes are a forest's own, which go the other way from missing values. But
+# for a feature that has `levels` they are those that go right, as in XGBoost.
+tree_nodes <- function(state, trees = seq_along(state$forest$size), levels = NULL) {
+  nodes <- from_core(core_tree_nodes(state, as.integer(trees) - 1L, lengths(levels)))
   c(nodes, list(depth = node_depths(nodes)))
 }
 
-codes_by_node <- function(forest) {
-  owners <- which(forest$category_count >= 0L)
-  sets <- split(forest$categories, factor(nodes_of_codes(forest), owners))
-  replace(vector("list", length(forest$left)), owners, sets)
-}
-
-# Needs only the columns `node`, `left` and `right`.
-node_depths <- function(nodes) {
-  depths <- rep(NA_integer_, length(nodes$node))
-  level <- which(nodes$node == 0L)
-  depth <- 0L
-  while (length(level) > 0) {
-    depths[level] <- depth
-    depth <- depth + 1L
-    level <- c(nodes$left[level], nodes$right[level])
-    level <- unique(level[!is.na(level) & is.na(depths[level])])
-  }
-  depths
-}
+# Needs only the columns `node`, `left` and `right`. A node that no root leads to has NA.
+node_depths <- function(nodes) core_node_depths(which(nodes$node == 0L), nodes$left, nodes$right)
 
 # The places of the splits at each depth, from the roots down.
 splits_by_depth <- function(nodes) {
@@ -65,45 +41,21 @@ splits_by_depth <- function(nodes) {
   split(splits, nodes$depth[splits])
 }
 
-# Numbers the nodes as a walk meets them that takes each tree in turn, and a node before its left subtree and then its
-# right. A node is number `first`, and its subtree ends at `last`.
-walk_order <- function(nodes) {
-  levels <- splits_by_depth(nodes)
-  size <- rep(1L, length(nodes$node))
-  for (at in rev(levels)) size[at] <- 1L + size[nodes$left[at]] + size[nodes$right[at]]
-  roots <- which(nodes$node == 0L)
-  first <- replace(rep(NA_integer_, length(size)), roots, cumsum(size[roots]) - size[roots] + 1L)
-  for (at in levels) {
-    first[nodes$left[at]] <- first[at] + 1L
-    first[nodes$right[at]] <- first[at] + 1L + size[nodes$left[at]]
-  }
-  list(first = first, last = first + size - 1L)
+# The places of the questions about categories or an ordered factor.
+labelled_splits <- function(nodes, schema) {
+  has_order <- schema$kinds == "ordered" & lengths(schema$levels)[seq_along(schema$kinds)] > 0
+  which(if (any(has_order, na.rm = TRUE)) nodes$is_set | has_order[nodes$feature] else nodes$is_set)
 }
 
-# Puts each split as a question, with the children for `yes` and `no`. A numeric one asks whether a value is below the
-# threshold, and a categorical one whether it is among `codes`. As in XGBoost those are the codes that go right, unless
-# there are no levels to say what they all are.
-with_questions <- function(nodes, schema) {
-  is_set <- !vapply(nodes$codes, is.null, NA)
-  level_count <- rlang::`%|%`(lengths(schema$levels)[nodes$feature], 0L)
-  lists_left <- is_set & nodes$missing == nodes$right
-  turned <- lists_left & level_count > 0L
-  other_codes <- function(codes, count) setdiff(seq_len(count) - 1L, codes)
-  nodes$codes[turned] <- Map(other_codes, nodes$codes[turned], level_count[turned])
-  yes_right <- is_set & (turned | !lists_left)
-  c(nodes, list(is_set = is_set, yes = ifelse(yes_right, nodes$right, nodes$left),
-                no = ifelse(yes_right, nodes$left, nodes$right)))
-}
-
-# For each question about categories or an ordered factor, the labels for which the answer is yes. Otherwise NULL.
+# For each of those, the labels for which the answer is yes. Other nodes have NULL.
 yes_labels <- function(nodes, schema) {
-  labels_at <- function(i) {
-    levels <- schema$levels[nodes$feature[[i]]][[1]]
-    if (!nodes$is_set[[i]]) return(levels[seq_along(levels) - 1L < nodes$threshold[[i]]])
-    if (is.null(levels)) as.character(nodes$codes[[i]]) else levels[nodes$codes[[i]] + 1L]
+  labels_of <- function(levels, codes, threshold) {
+    if (is.null(codes)) return(levels[seq_along(levels) - 1L < threshold])
+    if (is.null(levels)) as.character(codes) else levels[codes + 1L]
   }
-  asked <- which(nodes$is_set | schema$kinds[nodes$feature] == "ordered" & lengths(schema$levels)[nodes$feature] > 0)
-  replace(vector("list", length(nodes$node)), asked, lapply(asked, labels_at))
+  at <- labelled_splits(nodes, schema)
+  levels <- as.list(schema$levels)[nodes$feature[at]]
+  replace(nodes$codes, at, Map(labels_of, levels, nodes$codes[at], nodes$threshold[at]))
 }
 
 #' List a model's nodes in a table
@@ -140,21 +92,27 @@ xgb.model.dt.tree <- function(model, trees = NULL, use_int_id = FALSE, ...) {
   state <- check_tree_model(model)
   use_int_id <- check_flag(use_int_id, "use_int_id")
   schema <- schema_of_trees(state$schema)
-  nodes <- with_questions(tree_nodes(state, listed_trees(trees, length(state$forest$size))), schema)
-  labels <- yes_labels(nodes, schema)
-  id <- if (use_int_id) nodes$node else sprintf("%d-%d", nodes$tree, nodes$node)
+  nodes <- tree_nodes(state, listed_trees(trees, length(state$forest$size)), schema$levels)
+  id <- if (use_int_id) nodes$node else core_node_ids(nodes$tree, nodes$node)
   has_vectors <- ncol(nodes$value) > 1
-  columns <- list(
+  leaves <- which(nodes$is_leaf)
+  used <- which(tabulate(nodes$feature, schema$width) > 0)
+  names <- replace(character(schema$width + 1), c(used, schema$width + 1), c(shown_names(schema, "", used), "Leaf"))
+  columns <- drop_nulls(list(
     Tree = nodes$tree, Node = nodes$node, ID = if (!use_int_id) id,
-    Feature = replace(shown_names(schema, "")[nodes$feature], nodes$is_leaf, "Leaf"),
-    Split = replace(nodes$threshold, !vapply(labels, is.null, NA), NA),
+    Feature = names[replace(nodes$feature, leaves, length(names))],
+    Split = replace(nodes$threshold, labelled_splits(nodes, schema), NA),
     Yes = id[nodes$yes], No = id[nodes$no], Missing = id[nodes$missing],
-    Gain = replace(nodes$gain, nodes$is_leaf, if (has_vectors) NA else nodes$value[nodes$is_leaf]), Cover = nodes$cover,
-    Categories = if (any(state$schema$kinds %in% c("factor", "ordered", "code"))) labels,
-    Value = if (has_vectors) lapply(seq_along(id), function(i) if (nodes$is_leaf[[i]]) nodes$value[i, ])
-  )
-  is_reached <- !is.na(nodes$depth)
-  data.table::as.data.table(lapply(drop_nulls(columns), `[`, is_reached))
+    Gain = replace(nodes$gain, leaves, if (has_vectors) NA else nodes$value[leaves]), Cover = nodes$cover,
+    Categories = if (any(state$schema$kinds %in% c("factor", "ordered", "code"))) yes_labels(nodes, schema),
+    Value = if (has_vectors) replace(vector("list", length(id)), leaves, lapply(leaves, function(i) nodes$value[i, ]))
+  ))
+  new_data_table(if (anyNA(nodes$depth)) lapply(columns, `[`, !is.na(nodes$depth)) else columns)
+}
+
+# The columns are not copied, so nothing else may hold them: data.table changes vectors in place.
+new_data_table <- function(columns) {
+  data.table::setalloccol(`class<-`(new_frame(columns, length(columns[[1]])), c("data.table", "data.frame")))
 }
 
 listed_trees <- function(trees, count) {
@@ -190,26 +148,24 @@ listed_trees <- function(trees, count) {
 #' @export
 xgb.importance <- function(model = NULL, feature_names = NULL, trees = NULL) {
   state <- check_booster(model, "model")$state
-  names <- check_names(feature_names, state$schema$width) %||% shown_names(state$schema)
+  names <- check_names(feature_names, state$schema$width)
   scores <- feature_scores(state, trees)
-  scores$Feature <- names[scores$Feature]
-  data.table::as.data.table(scores)
+  scores$Feature <- names[scores$Feature] %||% shown_names(state$schema, features = scores$Feature)
+  new_data_table(scores)
 }
 
 # The columns of xgb.importance(), with features as their numbers.
 feature_scores <- function(state, trees) {
   if (is_linear(state)) return(linear_scores(state$coefficients, state$response$levels))
   is_whole <- length(trees) == 0
-  if (is_whole) trees <- trees_in_use(state)
   count <- length(state$forest$size)
-  check_argument(trees, "trees", is.numeric(trees) && all(trees %in% seq_len(count)), "whole numbers from 1 to {count}")
-  forest <- take_trees(state, trees)
-  splits <- forest$left >= 0L
-  amounts <- cbind(forest$gain, forest$cover, rep(1, length(splits)))[splits, , drop = FALSE]
-  totals <- totals_by_column(amounts, forest$feature[splits] + 1L, state)
+  is_valid <- is_whole || is.numeric(trees) && all(trees %in% seq_len(count))
+  check_argument(trees, "trees", is_valid, "whole numbers from 1 to {count}")
+  splits <- from_core(core_total_splits(state, as.integer(if (is_whole) trees_in_use(state) else trees) - 1L))
+  totals <- totals_by_column(splits$totals, splits$features, state)
   if (is_whole) totals <- with_trend_gain(totals, state)
   ranks <- order(-totals[, 1])
-  share <- function(j) as.vector(totals[ranks, j]) / if (any(splits)) sum(totals[, j]) else 1
+  share <- function(j) as.vector(totals[ranks, j]) / if (length(splits$features) > 0) sum(totals[, j]) else 1
   list(Feature = as.integer(rownames(totals))[ranks], Gain = share(1), Cover = share(2), Frequency = share(3))
 }
 

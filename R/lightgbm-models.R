@@ -23,7 +23,7 @@ read_lightgbm <- function(bytes) {
   ))
   if ("average_output" %in% names(head)) fields$averaged_rounds <- fields$rounds
   fields$forest$value <- fields$forest$value * objective$scale / (fields[["averaged_rounds"]] %||% 1)
-  from_core(core_known_fields(fields)) # which checks the trees
+  from_core(core_known_params(fields)) # which checks the trees
   new_booster(fields)
 }
 

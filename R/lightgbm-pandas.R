@@ -5,10 +5,9 @@
 read_pandas_labels <- function(settings) {
   line <- utils::tail(settings[startsWith(settings, "pandas_categorical:[")], 1)
   if (length(line) == 0) return(list())
-  lapply(read_json(charToRaw(sub("pandas_categorical:", "", line, fixed = TRUE))), function(labels) {
+  lapply(read_document(charToRaw(sub("pandas_categorical:", "", line, fixed = TRUE))), function(labels) {
     if (length(unique(vapply(labels, mode, ""))) > 1) labels <- lapply(labels, label_text)
-    labels <- unlist(labels, use.names = FALSE) %||% character()
-    if (is.double(labels)) ifelse(abs(labels) == 1e300, labels * Inf, labels) else labels # see standard_json()
+    unlist(labels, use.names = FALSE) %||% character()
   })
 }
 

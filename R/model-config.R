@@ -62,11 +62,7 @@ implied_updater <- function(params) {
 }
 
 # A number gets the digits that it needs to be read back the same.
-exact_text <- function(values) {
-  if (is.character(values)) return(values)
-  short <- sprintf("%.15g", as.double(values))
-  ifelse(as.double(short) == values, short, sprintf("%.17g", as.double(values)))
-}
+exact_text <- function(values) if (is.character(values)) values else core_exact_text(as.double(values))
 
 bracketed <- function(values) paste0("[", paste(exact_text(values), collapse = ","), "]")
 

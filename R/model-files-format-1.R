@@ -3,15 +3,14 @@
 # That format kept the state as UBJSON in base64, with the forest as corrections to a rough one that was read from
 # XGBoost's fields. Its checksum is of that text and of the rough model.
 
-# The fields of the state, or NULL unless the document has format 1 and its model is as histboost saved it.
+# The fields of the state, or NULL unless the model in a document of format 1 is as histboost saved it.
 read_format_1 <- function(document) {
   learner <- (document[["Model"]] %||% document)[["learner"]]
-  text <- tryCatch(learner[["attributes"]][["histboost_state"]], error = function(fault) NULL)
-  if (!rlang::is_string(text) || !startsWith(text, "e0")) return(NULL)
+  text <- learner[["attributes"]][["histboost_state"]]
   rough <- tryCatch(suppressWarnings(rough_model(learner, text)), error = function(fault) NULL)
   if (is.null(rough) || !identical(rough$checksum, learner$attributes[["histboost_checksum"]])) return(NULL)
 
-  fields <- decode_value(from_core(core_read_ubjson(jsonlite::base64_dec(text))))
+  fields <- decode_value(read_document(jsonlite::base64_dec(text)))
   correct <- function(fix, values) {
     if (!all(fix$places %in% seq_along(values))) fail("It is damaged: {.field histboost_state} is out of range.")
     if (is.null(fix$places)) fix$values else replace(values, fix$places, fix$values)

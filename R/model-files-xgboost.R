@@ -28,13 +28,9 @@ warn_of_differences <- function(state) {
   if (is.unsorted(state$params$quantile_alpha) && predicts(state$params$objective, "quantile")) {
     caution("XGBoost will give this model's quantiles in rising order, not in that of {.arg quantile_alpha}.")
   }
-  forest <- state$forest
-  if (is.null(forest)) return(invisible())
-  splits <- which(forest$left >= 0 & forest$category_count < 0 & forest$feature < state$schema$width)
-  columns <- function(chosen) column_labels(state$schema, sort(unique(forest$feature[splits[chosen]])) + 1L)
-  thresholds <- forest$threshold[splits]
-
-  finer <- columns(core_float32_boundary(thresholds) != thresholds)
+  found <- from_core(core_find_differences(state))
+  columns <- function(features) column_labels(state$schema, features + 1L)
+  finer <- columns(found$with_fine_splits)
   if (length(finer) > 0) {
     caution(
       "XGBoost will round the splits of {.var {finer}} to float32, and may send some rows the other way.",
@@ -44,14 +40,14 @@ warn_of_differences <- function(state) {
   # xgb.train() is given a `missing` of 0 for sparse data, which XGBoost reads in just that way.
   missing <- state[["missing"]]
   is_lost <- !is.null(missing) && (missing != 0 || !is.null(state[["response"]]))
-  astray <- if (is_lost) columns((missing < thresholds) != forest$missing_left[splits])
+  astray <- if (is_lost) columns(found$with_missing_apart)
   if (length(astray) > 0) {
     caution(
       "XGBoost must be given {.code missing = {missing}} for this model, since its files have no field for that.",
       i = "Otherwise it would take {missing} for a number in {.var {astray}}."
     )
   }
-  mixed <- if (isTRUE(state$from_sparse)) columns((thresholds > 0) != forest$missing_left[splits])
+  mixed <- if (isTRUE(state$from_sparse)) columns(found$with_zero_apart)
   if (length(mixed) > 0) {
     caution(
       "XGBoost must be given dense input for this model.",

@@ -77,8 +77,7 @@ xgb.save.raw <- function(model, raw_format = "ubj") {
   for_core <- in_core_terms(fields)
   host <- encode_value(without_known(fields, from_core(core_known_fields(for_core))))
   warn_of_unsaved_terms(state)
-  saved <- from_core(core_save_model(for_core, host, for_xgboost(for_core), for_json))
-  if (for_json) write_json(saved$outline, as.character(saved$numbers)) else saved
+  from_core(core_save_model(for_core, host, for_xgboost(for_core), for_json, machine_for(state$params$nthread)))
 }
 
 #' @rdname xgb.save
@@ -98,19 +97,29 @@ xgb.load.raw <- function(buffer) {
 
 read_any_model <- function(bytes) {
   local_decimal_point()
-  if (is_lightgbm(bytes)) read_lightgbm(bytes) else read_model(read_document(bytes))
+  if (is_lightgbm(bytes)) return(read_lightgbm(bytes))
+  bytes <- check_document(bytes)
+  file <- from_core(core_load_model(bytes, machine_for()))
+  if (!is.null(file)) return(model_of_file(file))
+  document <- read_document(bytes)
+  fields <- read_format_1(document)
+  if (is.null(fields)) read_model(document) else model_of_fields(fields)
 }
 
-read_model <- function(document) {
-  fields <- read_format_1(document)
-  if (is.null(fields)) {
-    file <- from_core(core_load_model(document))
-    if (is.null(file$host)) return(new_booster(file$known))
-    fields <- with_known(decode_value(file$host), file$known)
-    fields$attributes <- drop_nulls(fields$attributes) # XGBoost may have removed some
-  }
+read_document <- function(bytes) from_core(core_read_document(bytes))
+
+read_model <- function(document) model_of_file(from_core(core_load_model(document, machine_for())))
+
+model_of_file <- function(file) {
+  if (is.null(file$host)) return(new_booster(file$known))
+  fields <- with_known(decode_value(file$host), file$known)
+  fields$attributes <- drop_nulls(fields$attributes) # XGBoost may have removed some
+  model_of_fields(fields)
+}
+
+model_of_fields <- function(fields) {
   # This checks what the core has not seen, and adds any parameters that are newer than the file.
-  fields$params <- with_known(fields$params, from_core(core_known_fields(in_core_terms(fields)))$params)
+  fields$params <- with_known(fields$params, from_core(core_known_params(in_core_terms(fields))))
   masked <- as.character(fields[["masked_functions"]])
   if (length(masked) > 0) fields$formula_env <- list2env(rlang::rep_named(masked, list(NULL)), formula_functions())
   new_booster(fields[names(fields) != "unfolded"]) # which has been put back, if an early file had it
@@ -202,42 +211,12 @@ decode_value <- function(node) {
   `attributes<-`(x, if (!is.null(node[["with"]])) lapply(node[["with"]], decode_value))
 }
 
-# Each number in the `outline` is a place among the texts of `numbers`.
-write_json <- function(outline, numbers) {
-  restate <- function(node) {
-    if (is.numeric(node)) return(`class<-`(numbers[node], "json"))
-    if (!is.list(node)) return(node)
-    if (is_record(node)) return(lapply(node, restate))
-    if (is.list(node[1][[1]])) as_table(node) else I(as.character(node))
-  }
-  # jsonlite writes a data frame as an array of objects, and far faster than a list of lists.
-  as_table <- function(objects) {
-    as_column <- function(cells) if (is.list(cells[[1]])) as_table(cells) else restate(unlist(cells))
-    columns <- lapply(rlang::set_names(names(objects[[1]])), function(key) as_column(lapply(objects, `[[`, key)))
-    new_frame(columns, length(objects))
-  }
-  text <- jsonlite::toJSON(restate(outline), auto_unbox = TRUE, json_verbatim = TRUE)
-  # XGBoost does not know this escape, which jsonlite makes for the sake of HTML.
-  charToRaw(gsub("<\\/", "</", text, fixed = TRUE, useBytes = TRUE))
-}
-
-# The format is told by the bytes, since files are often misnamed. In UBJSON a marker of a length follows the brace.
-read_document <- function(bytes) {
+# The bytes, without any byte order mark, if they start as JSON and UBJSON do.
+check_document <- function(bytes) {
   if (length(bytes) == 0) fail("It is empty.")
   if (identical(bytes[1:3], as.raw(c(0xef, 0xbb, 0xbf)))) bytes <- bytes[-(1:3)]
-  start <- utils::head(bytes, 1024)
-  start <- c(start[!start %in% charToRaw(" \t\r\n")], raw(2))
-  if (start[[1]] != charToRaw("{")) refuse_other_format(bytes)
-  if (start[[2]] %in% charToRaw("iUIlL#")) return(from_core(core_read_ubjson(bytes)))
-  read_json(bytes)
-}
-
-read_json <- function(bytes) {
-  json <- from_core(core_standard_json(bytes))
-  outline <- tryCatch(jsonlite::parse_json(json$text, bigint_as_char = TRUE), error = function(fault) {
-    fail("It is not valid JSON: {sub('\n.*', '', conditionMessage(fault), useBytes = TRUE)}")
-  })
-  from_core(core_restore_arrays(outline, json$arrays))
+  start <- as.integer(bytes[1:1024])
+  if (start[!start %in% utf8ToInt(" \t\r\n")][1] %in% utf8ToInt("{")) bytes else refuse_other_format(bytes)
 }
 
 refuse_other_format <- function(bytes) {

@@ -27,13 +27,15 @@ xgb.plot.tree <- function(model, tree_idx = 1, plot_width = NULL, plot_height = 
                           graphviz = requireNamespace("DiagrammeR", quietly = TRUE)) {
   if (...length() > 0) return(call_again(with_present_names(this_call(...))))
   state <- check_tree_model(model)
-  nodes <- tree_nodes(state, check_number(tree_idx, "tree_idx", from = 1, to = count_trees(state), whole = TRUE))
+  tree <- check_number(tree_idx, "tree_idx", from = 1, to = count_trees(state), whole = TRUE)
   pixels <- check_pixels(plot_width, plot_height)
   with_stats <- check_flag(with_stats, "with_stats")
   schema <- schema_of_trees(state$schema)
-  if (!check_flag(graphviz, "graphviz")) return(plot(tree_diagram(nodes, schema, with_stats, pixels)))
+  if (!check_flag(graphviz, "graphviz")) {
+    return(plot(tree_diagram(tree_nodes(state, tree, schema$levels), schema, with_stats, pixels)))
+  }
   rlang::check_installed("DiagrammeR")
-  dot <- dump_dot(dumped_nodes(nodes, schema), with_stats)
+  dot <- dump_trees(state, schema, "dot", with_stats, tree)
   DiagrammeR::grViz(hide_from_diagrammer(dot), width = plot_width, height = plot_height)
 }
 
@@ -66,18 +68,18 @@ check_pixels <- function(width, height) {
 }
 
 tree_diagram <- function(nodes, schema, with_stats, pixels) {
-  nodes <- with_questions(nodes, schema)
-  label <- ifelse(nodes$is_leaf, leaf_text(nodes$value, most = 4, number = "%.4g"), question_text(nodes, schema))
+  label <- ifelse(nodes$is_leaf, leaf_text(nodes$value, digits = 4, most = 4), question_text(nodes, schema))
   if (with_stats) {
     gain <- ifelse(nodes$is_leaf, "", sprintf("gain %s, ", rounded_text(nodes$gain, 4)))
     label <- sprintf("%s\n%scover %s", label, gain, rounded_text(nodes$cover, 4))
   }
   splits <- which(!nodes$is_leaf)
-  answer <- character(length(label))
-  answer[c(nodes$left[splits], nodes$right[splits])] <-
-    c(answer_text(nodes, nodes$left)[splits], answer_text(nodes, nodes$right)[splits])
+  places <- seq_along(label)
+  takes_missing <- places %in% nodes$missing
+  answer <- paste0(c("", "yes", "no")[1 + places %in% nodes$yes + 2 * places %in% nodes$no],
+                   ifelse(takes_missing, ", missing", ""))
   shade <- if (ncol(nodes$value) == 1) replace(nodes$value[, 1], splits, 0) else 0
-  new_diagram(nodes$yes, nodes$no, label, pixels, answer, seq_along(label) %in% nodes$missing, shade)
+  new_diagram(nodes$yes, nodes$no, label, pixels, answer, takes_missing, shade)
 }
 
 question_text <- function(nodes, schema) {
@@ -221,10 +223,25 @@ fit_boxes <- function(nodes, room, overlap) {
 diagram_rows <- function(nodes, overlap) {
   walk <- walk_order(nodes)
   is_leaf <- is.na(nodes$left)
-  leaves_so_far <- cumsum(in_order(is_leaf, walk$first))
+  leaves_so_far <- cumsum(is_leaf[order(walk$first, na.last = NA)])
   row <- ifelse(is_leaf, leaves_so_far[walk$first], leaves_so_far[walk$last[nodes$left]] + 0.5)
   if (!overlap) for (at in rev(splits_by_depth(nodes))) row[at] <- (row[nodes$left[at]] + row[nodes$right[at]]) / 2
   row
+}
+
+# Numbers the nodes as a walk meets them that takes each tree in turn, and a node before its left subtree and then its
+# right. A node is number `first`, and its subtree ends at `last`.
+walk_order <- function(nodes) {
+  levels <- splits_by_depth(nodes)
+  size <- rep(1L, length(nodes$node))
+  for (at in rev(levels)) size[at] <- 1L + size[nodes$left[at]] + size[nodes$right[at]]
+  roots <- which(nodes$node == 0L)
+  first <- replace(rep(NA_integer_, length(size)), roots, cumsum(size[roots]) - size[roots] + 1L)
+  for (at in levels) {
+    first[nodes$left[at]] <- first[at] + 1L
+    first[nodes$right[at]] <- first[at] + 1L + size[nodes$left[at]]
+  }
+  list(first = first, last = first + size - 1L)
 }
 
 # `x` is each box's left side, `pitch` the distance between rows, and `gap` that between columns.

@@ -83,13 +83,13 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_start_booster
-Rcpp::List core_start_booster(const Rcpp::List& from, const Rcpp::List& machine);
-RcppExport SEXP _histboost_core_start_booster(SEXP fromSEXP, SEXP machineSEXP) {
+Rcpp::List core_start_booster(const Rcpp::List& trainings, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_start_booster(SEXP trainingsSEXP, SEXP machineSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type from(fromSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type trainings(trainingsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_start_booster(from, machine));
+    rcpp_result_gen = Rcpp::wrap(core_start_booster(trainings, machine));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -364,6 +364,98 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_tree_nodes
+Rcpp::List core_tree_nodes(SEXP state, SEXP trees, SEXP level_counts);
+RcppExport SEXP _histboost_core_tree_nodes(SEXP stateSEXP, SEXP treesSEXP, SEXP level_countsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type state(stateSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type trees(treesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type level_counts(level_countsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_tree_nodes(state, trees, level_counts));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_node_depths
+std::vector<int> core_node_depths(SEXP roots, SEXP left, SEXP right);
+RcppExport SEXP _histboost_core_node_depths(SEXP rootsSEXP, SEXP leftSEXP, SEXP rightSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type roots(rootsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type left(leftSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type right(rightSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_node_depths(roots, left, right));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_node_ids
+SEXP core_node_ids(SEXP trees, SEXP nodes);
+RcppExport SEXP _histboost_core_node_ids(SEXP treesSEXP, SEXP nodesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type trees(treesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type nodes(nodesSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_node_ids(trees, nodes));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_total_splits
+Rcpp::List core_total_splits(SEXP state, SEXP trees);
+RcppExport SEXP _histboost_core_total_splits(SEXP stateSEXP, SEXP treesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type state(stateSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type trees(treesSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_total_splits(state, trees));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_dump_trees
+SEXP core_dump_trees(SEXP state, SEXP trees, const Rcpp::List& style);
+RcppExport SEXP _histboost_core_dump_trees(SEXP stateSEXP, SEXP treesSEXP, SEXP styleSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type state(stateSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type trees(treesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type style(styleSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_dump_trees(state, trees, style));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_leaf_text
+SEXP core_leaf_text(const Rcpp::NumericMatrix& values, int digits, int most, bool for_json);
+RcppExport SEXP _histboost_core_leaf_text(SEXP valuesSEXP, SEXP digitsSEXP, SEXP mostSEXP, SEXP for_jsonSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< int >::type digits(digitsSEXP);
+    Rcpp::traits::input_parameter< int >::type most(mostSEXP);
+    Rcpp::traits::input_parameter< bool >::type for_json(for_jsonSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_leaf_text(values, digits, most, for_json));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_exact_text
+SEXP core_exact_text(const std::vector<double>& numbers);
+RcppExport SEXP _histboost_core_exact_text(SEXP numbersSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type numbers(numbersSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_exact_text(numbers));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_escape
+Rcpp::CharacterVector core_escape(const Rcpp::CharacterVector& texts, bool in_quotes);
+RcppExport SEXP _histboost_core_escape(SEXP textsSEXP, SEXP in_quotesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::CharacterVector& >::type texts(textsSEXP);
+    Rcpp::traits::input_parameter< bool >::type in_quotes(in_quotesSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_escape(texts, in_quotes));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_slice_forest
 Rcpp::List core_slice_forest(SEXP state, SEXP trees);
 RcppExport SEXP _histboost_core_slice_forest(SEXP stateSEXP, SEXP treesSEXP) {
@@ -415,26 +507,48 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_known_params
+Rcpp::List core_known_params(SEXP state);
+RcppExport SEXP _histboost_core_known_params(SEXP stateSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type state(stateSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_known_params(state));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_save_model
-SEXP core_save_model(SEXP state, SEXP host, SEXP restated, bool for_json);
-RcppExport SEXP _histboost_core_save_model(SEXP stateSEXP, SEXP hostSEXP, SEXP restatedSEXP, SEXP for_jsonSEXP) {
+SEXP core_save_model(SEXP state, SEXP host, SEXP restated, bool for_json, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_save_model(SEXP stateSEXP, SEXP hostSEXP, SEXP restatedSEXP, SEXP for_jsonSEXP, SEXP machineSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type state(stateSEXP);
     Rcpp::traits::input_parameter< SEXP >::type host(hostSEXP);
     Rcpp::traits::input_parameter< SEXP >::type restated(restatedSEXP);
     Rcpp::traits::input_parameter< bool >::type for_json(for_jsonSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_save_model(state, host, restated, for_json));
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_save_model(state, host, restated, for_json, machine));
     return rcpp_result_gen;
 END_RCPP
 }
 // core_load_model
-Rcpp::List core_load_model(SEXP document);
-RcppExport SEXP _histboost_core_load_model(SEXP documentSEXP) {
+SEXP core_load_model(SEXP source, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_load_model(SEXP sourceSEXP, SEXP machineSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type document(documentSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_load_model(document));
+    Rcpp::traits::input_parameter< SEXP >::type source(sourceSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_load_model(source, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_find_differences
+Rcpp::List core_find_differences(SEXP state);
+RcppExport SEXP _histboost_core_find_differences(SEXP stateSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type state(stateSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_find_differences(state));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -473,34 +587,13 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_read_ubjson
-SEXP core_read_ubjson(const Rcpp::RawVector& bytes);
-RcppExport SEXP _histboost_core_read_ubjson(SEXP bytesSEXP) {
+// core_read_document
+SEXP core_read_document(const Rcpp::RawVector& bytes);
+RcppExport SEXP _histboost_core_read_document(SEXP bytesSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::RawVector& >::type bytes(bytesSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_read_ubjson(bytes));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_standard_json
-SEXP core_standard_json(const Rcpp::RawVector& bytes);
-RcppExport SEXP _histboost_core_standard_json(SEXP bytesSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::RawVector& >::type bytes(bytesSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_standard_json(bytes));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_restore_arrays
-SEXP core_restore_arrays(SEXP node, SEXP arrays);
-RcppExport SEXP _histboost_core_restore_arrays(SEXP nodeSEXP, SEXP arraysSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type node(nodeSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type arrays(arraysSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_restore_arrays(node, arrays));
+    rcpp_result_gen = Rcpp::wrap(core_read_document(bytes));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -736,19 +829,27 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_read_vectors", (DL_FUNC) &_histboost_core_read_vectors, 3},
     {"_histboost_core_parse_libsvm", (DL_FUNC) &_histboost_core_parse_libsvm, 2},
     {"_histboost_core_is_special_file", (DL_FUNC) &_histboost_core_is_special_file, 1},
+    {"_histboost_core_tree_nodes", (DL_FUNC) &_histboost_core_tree_nodes, 3},
+    {"_histboost_core_node_depths", (DL_FUNC) &_histboost_core_node_depths, 3},
+    {"_histboost_core_node_ids", (DL_FUNC) &_histboost_core_node_ids, 2},
+    {"_histboost_core_total_splits", (DL_FUNC) &_histboost_core_total_splits, 2},
+    {"_histboost_core_dump_trees", (DL_FUNC) &_histboost_core_dump_trees, 3},
+    {"_histboost_core_leaf_text", (DL_FUNC) &_histboost_core_leaf_text, 4},
+    {"_histboost_core_exact_text", (DL_FUNC) &_histboost_core_exact_text, 1},
+    {"_histboost_core_escape", (DL_FUNC) &_histboost_core_escape, 2},
     {"_histboost_core_slice_forest", (DL_FUNC) &_histboost_core_slice_forest, 2},
     {"_histboost_core_shift_forest", (DL_FUNC) &_histboost_core_shift_forest, 2},
     {"_histboost_core_declarations", (DL_FUNC) &_histboost_core_declarations, 0},
     {"_histboost_core_default_metrics", (DL_FUNC) &_histboost_core_default_metrics, 1},
     {"_histboost_core_known_fields", (DL_FUNC) &_histboost_core_known_fields, 1},
-    {"_histboost_core_save_model", (DL_FUNC) &_histboost_core_save_model, 4},
-    {"_histboost_core_load_model", (DL_FUNC) &_histboost_core_load_model, 1},
+    {"_histboost_core_known_params", (DL_FUNC) &_histboost_core_known_params, 1},
+    {"_histboost_core_save_model", (DL_FUNC) &_histboost_core_save_model, 5},
+    {"_histboost_core_load_model", (DL_FUNC) &_histboost_core_load_model, 2},
+    {"_histboost_core_find_differences", (DL_FUNC) &_histboost_core_find_differences, 1},
     {"_histboost_core_unfold_intercept", (DL_FUNC) &_histboost_core_unfold_intercept, 3},
     {"_histboost_core_lightgbm_trees", (DL_FUNC) &_histboost_core_lightgbm_trees, 3},
     {"_histboost_core_split_off_zeros", (DL_FUNC) &_histboost_core_split_off_zeros, 2},
-    {"_histboost_core_read_ubjson", (DL_FUNC) &_histboost_core_read_ubjson, 1},
-    {"_histboost_core_standard_json", (DL_FUNC) &_histboost_core_standard_json, 1},
-    {"_histboost_core_restore_arrays", (DL_FUNC) &_histboost_core_restore_arrays, 2},
+    {"_histboost_core_read_document", (DL_FUNC) &_histboost_core_read_document, 1},
     {"_histboost_core_float32", (DL_FUNC) &_histboost_core_float32, 1},
     {"_histboost_core_float32_boundary", (DL_FUNC) &_histboost_core_float32_boundary, 1},
     {"_histboost_core_predictor", (DL_FUNC) &_histboost_core_predictor, 2},

@@ -50,7 +50,8 @@ Params read_params(const Rcpp::List& params);
 Rcpp::RObject write_param(const ParamSpec& spec, const ParamValue& value);
 // From a model's state, or a list like it. Without `with_schema` it has only the number of features, which is quick.
 Model read_model(SEXP state, bool with_schema = true);
-Rcpp::List write_forest(const Forest& forest);
+// Any array that the forest still borrows from its `source` in R is not copied.
+Rcpp::List write_forest(const Forest& forest, SEXP source = R_NilValue);
 SEXP write_position_bias(const std::vector<PositionBias>& biases);
 
 }  // namespace histboost::glue

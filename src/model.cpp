@@ -9,9 +9,13 @@ using Rcpp::Named;
 
 namespace {
 
-std::vector<Label> read_labels(SEXP from) {
+SEXP check_text(SEXP from) {
   if (!Rf_isNull(from) && TYPEOF(from) != STRSXP) fail("The object is damaged: a field should hold text.");
-  std::vector<Label> labels(Rf_xlength(from));
+  return from;
+}
+
+std::vector<Label> read_labels(SEXP from) {
+  std::vector<Label> labels(Rf_xlength(check_text(from)));
   for (size_t i = 0; i < labels.size(); ++i) {
     SEXP text = STRING_ELT(from, static_cast<R_xlen_t>(i));
     if (text != NA_STRING) labels[i] = CHAR(text);
@@ -51,9 +55,12 @@ Forest read_forest(SEXP from, size_t features, size_t outputs) {
 }
 
 template <class T>
-Rcpp::RObject write_array(const CowArray<T>& array, SEXPTYPE type = std::is_same_v<T, double> ? REALSXP : INTSXP) {
+Rcpp::RObject write_array(const CowArray<T>& array, SEXPTYPE type, const Rcpp::RObject& source) {
+  const auto start_of = [type](SEXP x) { return type == REALSXP ? static_cast<void*>(REAL(x)) : INTEGER(x); };
+  const bool is_plain = static_cast<SEXPTYPE>(TYPEOF(source)) == type && source.attributeNames().empty();
+  if (is_plain && start_of(source) == array.view().data()) return source;
   Rcpp::RObject vector = glue::allocate(type, array.size());
-  void* to = type == REALSXP ? static_cast<void*>(REAL(vector)) : INTEGER(vector);
+  void* to = start_of(vector);
   std::copy_n(array.view().data(), array.size(), static_cast<T*>(to));
   return vector;
 }
@@ -73,10 +80,13 @@ Schema glue::read_schema(SEXP from) {
     if (!condition) fail("The schema is damaged: its fields differ in length.");
   };
   Schema schema;
-  for (const Label& name : read_labels(field(from, "kinds"))) {
+  SEXP kinds = check_text(field(from, "kinds"));
+  schema.kinds.resize(Rf_xlength(kinds));
+  for (size_t f = 0; f < schema.size(); ++f) {
+    const std::string_view name = CHAR(STRING_ELT(kinds, static_cast<R_xlen_t>(f)));
     const auto* kind = std::find(kFeatureKindNames.begin(), kFeatureKindNames.end(), name);
     if (kind == kFeatureKindNames.end()) fail("The schema is damaged: a column is of no known kind.");
-    schema.kinds.push_back(static_cast<FeatureKind>(kind - kFeatureKindNames.begin()));
+    schema.kinds[f] = static_cast<FeatureKind>(kind - kFeatureKindNames.begin());
   }
   schema.names = read_labels(field(from, "names"));
   for (SEXP labels : Rcpp::List(field(from, "levels"))) schema.levels.push_back(read_labels(labels));
@@ -181,16 +191,22 @@ Model glue::read_model(SEXP state, bool with_schema) {
   return model;
 }
 
-Rcpp::List glue::write_forest(const Forest& forest) {
+Rcpp::List glue::write_forest(const Forest& forest, SEXP source) {
   const Forest::Arrays& at = forest.arrays();
-  return Rcpp::List::create(Named("size") = write_array(at.size), Named("output") = write_array(at.output),
-                            Named("weight") = write_array(at.weight), Named("left") = write_array(at.left),
-                            Named("right") = write_array(at.right), Named("feature") = write_array(at.feature),
-                            Named("missing_left") = write_array(at.missing_left, LGLSXP),
-                            Named("threshold") = write_array(at.threshold), Named("value") = write_array(at.value),
-                            Named("gain") = write_array(at.gain), Named("cover") = write_array(at.cover),
-                            Named("category_count") = write_array(at.category_count),
-                            Named("categories") = write_array(at.categories));
+  Rcpp::List to(13);
+  Rcpp::CharacterVector names(to.size());
+  R_xlen_t count = 0;
+  const auto put = [&](const char* name, const auto& array, SEXPTYPE type) {
+    names[count] = name;
+    to[count++] = write_array(array, type, field(source, name));
+  };
+  put("size", at.size, INTSXP), put("output", at.output, INTSXP), put("weight", at.weight, REALSXP);
+  put("left", at.left, INTSXP), put("right", at.right, INTSXP), put("feature", at.feature, INTSXP);
+  put("missing_left", at.missing_left, LGLSXP), put("threshold", at.threshold, REALSXP);
+  put("value", at.value, REALSXP), put("gain", at.gain, REALSXP), put("cover", at.cover, REALSXP);
+  put("category_count", at.category_count, INTSXP), put("categories", at.categories, INTSXP);
+  to.names() = names;
+  return to;
 }
 
 SEXP glue::write_position_bias(const std::vector<PositionBias>& biases) {

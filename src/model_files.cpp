@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/format/json_text.h"
+#include "core/format/json.h"
 #include "core/format/ubjson.h"
 #include "core/model/file/lightgbm.h"
 #include "core/model/file/model_file.h"
@@ -24,7 +24,7 @@ Document read_text(SEXP text) { return text == NA_STRING ? Document() : std::str
 // A named list is an object, and any other list an array.
 Document from_r(SEXP x) {
   const auto numbers = [](NumberType type, auto values) {
-    return Numbers{Numbers::Form::packed, type, {values.begin(), values.end()}};
+    return Numbers{Numbers::Form::packed, type, values.size(), [&](size_t i) { return values[i]; }};
   };
   if (Rf_isNull(x)) return {};
   if (TYPEOF(x) == REALSXP) return numbers(NumberType::float64, glue::doubles(x));
@@ -52,11 +52,10 @@ struct ToR {
   }
 
   SEXP operator()(const Numbers& numbers) const {
-    const std::vector<double>& values = numbers.values;
-    const bool fits_integers = !is_real(numbers.type) && numbers.type != NumberType::int64;
-    SEXP result = Rf_allocVector(fits_integers ? INTSXP : REALSXP, static_cast<R_xlen_t>(values.size()));
-    if (fits_integers) std::copy(values.begin(), values.end(), INTEGER(result));
-    if (!fits_integers) std::copy(values.begin(), values.end(), REAL(result));
+    if (numbers.form() == Numbers::Form::flag) return Rf_ScalarLogical(numbers.bytes()[0]);
+    const bool are_integers = fits_int32(numbers.type());
+    SEXP result = Rf_allocVector(are_integers ? INTSXP : REALSXP, static_cast<R_xlen_t>(numbers.size()));
+    are_integers ? numbers.copy_to(INTEGER(result)) : numbers.copy_to(REAL(result));
     return result;
   }
 
@@ -92,13 +91,15 @@ Rcpp::RObject unless_empty(const std::vector<T>& items) {
 }
 
 Rcpp::List write_schema(const Schema& schema) {
-  std::vector<std::string> kinds;
-  for (const FeatureKind kind : schema.kinds) kinds.emplace_back(kFeatureKindNames[static_cast<size_t>(kind)]);
+  const Rcpp::RObject kind_names = to_r(std::vector<std::string>(kFeatureKindNames.begin(), kFeatureKindNames.end()));
+  const Rcpp::RObject kinds = glue::allocate(STRSXP, schema.size());
+  for (size_t f = 0; f < schema.size(); ++f)
+    SET_STRING_ELT(kinds, f, STRING_ELT(kind_names, static_cast<R_xlen_t>(schema.kinds[f])));
   Rcpp::List levels(schema.levels.size());
   for (R_xlen_t f = 0; f < levels.size(); ++f) levels[f] = unless_empty(schema.levels[f]);
-  Rcpp::List to = Rcpp::List::create(Named("width") = static_cast<int>(schema.size()),
-                                     Named("names") = unless_empty(schema.names), Named("kinds") = to_r(kinds),
-                                     Named("levels") = levels, Named("types") = unless_empty(schema.types));
+  Rcpp::List to =
+      Rcpp::List::create(Named("width") = static_cast<int>(schema.size()), Named("names") = unless_empty(schema.names),
+                         Named("kinds") = kinds, Named("levels") = levels, Named("types") = unless_empty(schema.types));
   if (!schema.units.empty()) to["units"] = unless_empty(schema.units);
   if (!schema.lexicons.empty()) to["vocabularies"] = glue::write_vocabularies(schema.lexicons);
   if (!schema.data_codes.empty()) to["data_codes"] = schema.data_codes;
@@ -110,25 +111,35 @@ Rcpp::List write_schema(const Schema& schema) {
   return to;
 }
 
-// The fields of a state. Each parameter is there, at its default if it was not given. It leaves out the intercept, the
-// missing value and what is special to LightGBM, so that R keeps them among its own data too, where earlier releases
-// look for them.
-Rcpp::List write_model(const Model& model) {
-  Rcpp::List params, attributes;
-  for (const ParamSpec& spec : param_specs()) params[spec.name] = glue::write_param(spec, model.params[spec.name]);
+// Each parameter is there, at its default if it was not given.
+Rcpp::List write_params(const Params& params) {
+  Rcpp::List to(param_specs().size());
+  std::vector<std::string> names;
+  for (const ParamSpec& spec : param_specs()) {
+    to[static_cast<R_xlen_t>(names.size())] = glue::write_param(spec, params[spec.name]);
+    names.push_back(spec.name);
+  }
+  to.names() = to_r(names);
+  return to;
+}
+
+// The fields of a state. It leaves out the intercept, the missing value and what is special to LightGBM, so that R
+// keeps them among its own data too, where earlier releases look for them. `source` is the state that it came from.
+Rcpp::List write_model(const Model& model, SEXP source = R_NilValue) {
+  Rcpp::List attributes;
   Object texts;
   for (const auto& [name, value] : model.attributes)
     texts.keys.push_back(name), texts.items.emplace_back(value.value_or("NA"));
   if (!texts.keys.empty()) attributes = to_r(texts);
   if (model.best_score) attributes["best_score"] = *model.best_score;
-  Rcpp::List to = Rcpp::List::create(Named("params") = params, Named("schema") = write_schema(model.schema),
-                                     Named("start") = model.start, Named("rounds") = static_cast<int>(model.rounds),
-                                     Named("attributes") = attributes);
+  Rcpp::List to = Rcpp::List::create(
+      Named("params") = write_params(model.params), Named("schema") = write_schema(model.schema),
+      Named("start") = model.start, Named("rounds") = static_cast<int>(model.rounds), Named("attributes") = attributes);
   if (model.has_coefficients()) {
     to["coefficients"] = glue::write_matrix(model.coefficients, model.schema.size() + 1, model.outputs());
   }
   if (!model.centres.empty()) to["centres"] = model.centres;
-  if (model.has_trees()) to["forest"] = glue::write_forest(model.forest);
+  if (model.has_trees()) to.push_back(glue::write_forest(model.forest, glue::field(source, "forest")), "forest");
   if (model.best_round) to["best_round"] = static_cast<int>(*model.best_round);
   if (model.sorts_quantiles && model.schema.imported) to["sorts_quantiles"] = true;
   if (!model.position_bias.empty()) to["position_bias"] = Rcpp::RObject(glue::write_position_bias(model.position_bias));
@@ -166,37 +177,59 @@ Model read_whole_model(SEXP state) {
   return model;
 }
 
+// The format is told by the bytes, since files are often misnamed.
+Document read_either(const Rcpp::RawVector& bytes) {
+  return is_ubjson_object(view_of(bytes)) ? read_ubjson(view_of(bytes)) : read_json(view_of(bytes));
+}
+
 }  // namespace
 
 // What the core would give back for a state that it had saved.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List core_known_fields(SEXP state) { return write_model(read_whole_model(state)); }
+Rcpp::List core_known_fields(SEXP state) { return write_model(read_whole_model(state), state); }
 
-// UBJSON, or for JSON a list of the document's `outline` and of the `numbers` that lift_numbers() has taken from it.
+// Only its parameters, but the whole state is checked all the same.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_known_params(SEXP state) { return write_params(read_whole_model(state).params); }
+
 // `restated` is the state that XGBoost is to see, or NULL if it must refuse the file.
 // [[Rcpp::export(rng = false)]]
-SEXP core_save_model(SEXP state, SEXP host, SEXP restated, bool for_json) {
+SEXP core_save_model(SEXP state, SEXP host, SEXP restated, bool for_json, const Rcpp::List& machine) {
+  Context context(glue::read_resources(machine));
   std::optional<Model> other;
   if (!Rf_isNull(restated) && restated != state) other = read_whole_model(restated);
-  Document document =
-      write_document(read_whole_model(state), from_r(host), {other ? &*other : nullptr, Rf_isNull(restated) != 0});
-  if (for_json) {
-    Array numbers;
-    lift_numbers(document, numbers);
-    return Rcpp::List::create(Named("outline") = to_r(document), Named("numbers") = to_r(numbers));
-  }
-  const std::string bytes = write_ubjson(document);
-  const Rcpp::RObject result = glue::allocate(RAWSXP, bytes.size());
-  std::copy(bytes.begin(), bytes.end(), RAW(result));
+  const Document document = write_document(context, read_whole_model(state), from_r(host),
+                                           {other ? &*other : nullptr, Rf_isNull(restated) != 0});
+  const std::string json = for_json ? write_json(document) : "";
+  const Rcpp::RObject result = glue::allocate(RAWSXP, for_json ? json.size() : ubjson_size(document));
+  auto* bytes = reinterpret_cast<char*>(RAW(result));
+  advise_huge_pages(bytes, Rf_xlength(result));
+  if (for_json) std::copy(json.begin(), json.end(), bytes);
+  if (!for_json) write_ubjson(document, bytes);
   return result;
 }
 
+// From a file's bytes, or its document as R data. Bytes of format 1 give NULL, since R must try to read those first.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List core_load_model(SEXP document) {
-  const ModelFile file = read_document(from_r(document));
+SEXP core_load_model(SEXP source, const Rcpp::List& machine) {
+  Context context(glue::read_resources(machine));
+  const bool is_bytes = TYPEOF(source) == RAWSXP;
+  std::optional<Document> document = is_bytes ? read_either(source) : from_r(source);
+  if (is_bytes && has_format_1(*document)) return R_NilValue;
+  const ModelFile file = read_document(context, *document);
+  document.reset();
   Rcpp::List known = write_model(file.model);
   if (!Field(&file.host).exists()) write_rest(file.model, known);
   return Rcpp::List::create(Named("known") = known, Named("host") = to_r(file.host));
+}
+
+// The fields of Differences.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_find_differences(SEXP state) {
+  const Differences found = find_differences(glue::read_model(state, false));
+  return Rcpp::List::create(Named("with_fine_splits") = found.with_fine_splits,
+                            Named("with_missing_apart") = found.with_missing_apart,
+                            Named("with_zero_apart") = found.with_zero_apart);
 }
 
 // The fields of a state of format 1 that has `unfolded`, as they were before its intercept was folded in.
@@ -210,8 +243,7 @@ Rcpp::List core_unfold_intercept(SEXP state, const std::vector<double>& start, c
 // The fields of LightGbmTrees.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_lightgbm_trees(const Rcpp::RawVector& bytes, SEXP features, SEXP outputs) {
-  const LightGbmTrees trees =
-      read_lightgbm_trees(std::string(view_of(bytes)), glue::count(features), glue::count(outputs));
+  const LightGbmTrees trees = read_lightgbm_trees(view_of(bytes), glue::count(features), glue::count(outputs));
   return Rcpp::List::create(Named("forest") = glue::write_forest(trees.forest),
                             Named("end") = static_cast<double>(trees.end), Named("is_split") = trees.is_split,
                             Named("has_sets") = trees.has_sets, Named("has_fractions") = trees.has_fractions,
@@ -229,34 +261,9 @@ SEXP core_split_off_zeros(SEXP state, const std::vector<bool>& zero_is_missing) 
   return forest ? SEXP(glue::write_forest(*forest)) : R_NilValue;
 }
 
+// JSON or UBJSON as R data.
 // [[Rcpp::export(rng = false)]]
-SEXP core_read_ubjson(const Rcpp::RawVector& bytes) { return to_r(read_ubjson(view_of(bytes))); }
-
-// A list of the text and of the arrays of numbers that have been lifted out of it.
-// [[Rcpp::export(rng = false)]]
-SEXP core_standard_json(const Rcpp::RawVector& bytes) {
-  std::string text = standard_json(view_of(bytes));
-  Array arrays;
-  for (std::vector<double>& values : lift_number_arrays(text)) {
-    arrays.items.emplace_back(Numbers{Numbers::Form::listed, NumberType::float64, std::move(values)});
-  }
-  return Rcpp::List::create(Named("text") = to_r(text), Named("arrays") = to_r(arrays));
-}
-
-// Puts those arrays back, in place, into what the text was parsed to.
-// [[Rcpp::export(rng = false)]]
-SEXP core_restore_arrays(SEXP node, SEXP arrays) {
-  if (TYPEOF(node) != VECSXP) return node;
-  const bool is_array_of_one = Rf_xlength(node) == 1 && Rf_isNull(Rf_getAttrib(node, R_NamesSymbol));
-  if (is_array_of_one && TYPEOF(VECTOR_ELT(node, 0)) == INTSXP) {
-    const int place = INTEGER(VECTOR_ELT(node, 0))[0];
-    if (place < 0 || place >= Rf_xlength(arrays)) fail("It is not valid JSON.");
-    return VECTOR_ELT(arrays, place);
-  }
-  for (R_xlen_t i = 0; i < Rf_xlength(node); ++i)
-    SET_VECTOR_ELT(node, i, core_restore_arrays(VECTOR_ELT(node, i), arrays));
-  return node;
-}
+SEXP core_read_document(const Rcpp::RawVector& bytes) { return to_r(read_either(bytes)); }
 
 // [[Rcpp::export(rng = false)]]
 std::vector<double> core_float32(std::vector<double> values) {

@@ -135,3 +135,12 @@ test_that("bad arguments to xgb.dump() are refused", {
   model$state$forest$left[[2]] <- 0L
   expect_refusal(xgb.dump(model), "damaged")
 })
+
+test_that("numbers are rounded as sprintf() rounds them", {
+  withr::local_seed(1)
+  wide <- rnorm(4000) * 10^sample(-15:12, 4000, TRUE)
+  near_powers <- outer(10^(-13:10), 1 + c(0, -1, 1) %o% c(1e-16, 4e-10, 5e-10, 6e-10, 5e-7, 5e-5))
+  halves <- sample(1e9, 1000) / 2^sample(20, 1000, TRUE)
+  numbers <- c(wide, core_float32(wide), near_powers, halves, 0:200, -0, Inf, -Inf, NaN)
+  for (digits in c(4, 6, 9, 12)) expect_identical(leaf_text(matrix(numbers), digits), sprintf("%.*g", digits, numbers))
+})

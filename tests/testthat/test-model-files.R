@@ -224,3 +224,35 @@ test_that("a decimal comma changes nothing in a file", {
   both_ways <- function() list(xgb.save.raw(tweedie, "json"), lasting_state(through_plain_file(tweedie)))
   expect_identical(withr::with_options(list(OutDec = ","), both_ways()), both_ways())
 })
+
+test_that("JSON's texts are read and written as a general library has them", {
+  withr::local_seed(1)
+  characters <- c(1:127, 0xe9, 0x2028, 0xffff, 0x1f600)
+  note <- intToUtf8(sample(characters))
+  noted <- xgb.copy.Booster(model)
+  xgb.attr(noted, "note") <- note
+  json <- xgb.save.raw(noted, "json")
+  expect_identical(jsonlite::parse_json(`Encoding<-`(rawToChar(json), "UTF-8"))$learner$attributes$note, note)
+  expect_identical(xgb.attr(xgb.load.raw(json), "note"), note)
+  expect_identical(read_document(charToRaw('["\\u00e9\\ud83d\\ude00\\/\\u0041"]')), list("\u00e9\U0001f600/A"))
+})
+
+test_that("what is not JSON is refused", {
+  faults <- c(
+    '{"a": 01}', '{"a": 1.}', '{"a": .5}', '{"a": +1}', '{"a": 1,}', '{"a" 1}', "{a: 1}", '{"a": [1}}', '{"a": 1} 2',
+    '{"a": "\\x"}', '{"a": "\\u12g4"}', '{"a": "\n", "b": 1}', '{"a": "\xc3(", "b": 1}', '{"a": /**/ 1}', '{"a": [nan]}'
+  )
+  for (text in faults) expect_refusal(xgb.load.raw(charToRaw(text)), "not valid JSON")
+})
+
+test_that("the exact state keeps runs of zeros of any length, on one thread or two", {
+  withr::local_seed(1)
+  large <- xgb.train(list(max_depth = 12, nthread = 2), xgb.DMatrix(matrix(runif(4000), 1000), label = rnorm(1000)), 40)
+  lengths <- sample(c(0:80, 2000), 600, TRUE)
+  large$state$runs <- unlist(lapply(lengths, function(zeros) c(integer(zeros), bitwShiftL(1L, sample(0:30, 1)))))
+  bytes <- xgb.save.raw(large)
+  expect_identical(lasting_state(xgb.load.raw(bytes)), lasting_state(large))
+  withr::local_envvar(OMP_THREAD_LIMIT = "1")
+  expect_identical(xgb.save.raw(large), bytes)
+  expect_identical(lasting_state(xgb.load.raw(bytes)), lasting_state(large))
+})

@@ -15,10 +15,8 @@ in_new_r <- function(code) {
 }
 
 tour <- quote(function(folder) make_stages(70000, folder))
-# jsonlite crashes where it cannot allocate the text that it is writing.
-without_json <- bquote(function(folder) replace(.(tour)(folder), "json", NULL))
 results <- in_new_r(switch(fault,
-  memory = bquote(try_fault(starve, 2^seq(19, 25, length.out = .(trials)), .(without_json), .(stages))),
+  memory = bquote(try_fault(starve, 2^seq(19, 25, length.out = .(trials)), .(tour), .(stages))),
   interrupts = bquote(try_fault(interrupt_after, seq(0.02, 0.2, length.out = .(trials)), .(tour), .(stages)))
 ))
 

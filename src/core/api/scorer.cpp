@@ -15,13 +15,13 @@ constexpr std::array<Kind, 3> kKinds{Kind::responses, Kind::margins, Kind::contr
 // Only R reads JSON, LightGBM's text and format 1. The last would pass for a file of XGBoost's, without its labels.
 model_file::ModelFile read_file(std::string_view bytes) {
   const char* const advice = " In R, xgb.load() it and then xgb.save() it under a name that ends in .ubj.";
-  if (bytes.size() < 2 || bytes[0] != '{' || std::string_view("iUIlL#").find(bytes[1]) == std::string_view::npos) {
+  if (!format::is_ubjson_object(bytes)) {
     fail("It is not a model in UBJSON.", bytes.empty() ? "" : advice);
   }
   const format::Document document = format::read_ubjson(bytes);
-  const auto* state = format::Field(&document)["learner"]["attributes"][model_file::kStateKey].get<std::string>();
-  if (state != nullptr && state->compare(0, 2, "e0") == 0) fail("It is in histboost's first format.", advice);
-  return model_file::read_document(document);
+  if (model_file::has_format_1(document)) fail("It is in histboost's first format.", advice);
+  Context context;
+  return model_file::read_document(context, document);
 }
 
 }  // namespace

@@ -72,8 +72,12 @@ template void FeatureCuts::bin(Span<const double>, uint16_t*) const;
 double float32_boundary(double value) {
   if (!(std::fabs(value) < FLT_MAX)) return value;
   const auto rounded = static_cast<float>(value);
-  const double halfway = (static_cast<double>(std::nextafter(rounded, -FLT_MAX)) + rounded) / 2;
-  return static_cast<float>(halfway) == rounded ? halfway : std::nextafter(halfway, DBL_MAX);
+  // The neighbours are found from the bits, since nextafter() is slow and a model has many thresholds.
+  const auto bits = bit_cast<uint32_t>(rounded);
+  const auto below = bit_cast<float>(rounded > 0 ? bits - 1 : (bits | 0x80000000) + 1);
+  const double halfway = (static_cast<double>(std::max(below, -FLT_MAX)) + rounded) / 2;
+  const int64_t step = halfway > 0 ? 1 : -1;
+  return bit_cast<double>(bit_cast<int64_t>(halfway) + step * (static_cast<float>(halfway) != rounded));
 }
 
 double nominal_value(double bound) {

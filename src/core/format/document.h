@@ -3,42 +3,16 @@
 // What a model file holds, whichever way it is encoded.
 
 #include <algorithm>
-#include <cstdint>
 #include <string>
 #include <variant>
 #include <vector>
+
+#include "core/format/numbers.h"
 
 namespace histboost::format {
 
 // A model is about ten levels deep. The limit keeps a reader's recursion off the end of the stack.
 constexpr size_t kMostNesting = 64;
-
-// The types of number, as UBJSON marks them.
-enum class NumberType : char {
-  int8 = 'i',
-  uint8 = 'U',
-  int16 = 'I',
-  int32 = 'l',
-  int64 = 'L',
-  float32 = 'd',
-  float64 = 'D'
-};
-
-inline bool is_real(NumberType type) { return type == NumberType::float32 || type == NumberType::float64; }
-
-struct Numbers {
-  // XGBoost wants each of its arrays in one particular form: `packed` states the type once, `listed` for each number.
-  enum class Form { single, listed, packed };
-
-  Form form;
-  NumberType type;
-  std::vector<double> values;
-};
-
-// A document has any larger integer as text.
-inline bool are_exact_integers(const std::vector<double>& values) {
-  return std::all_of(values.begin(), values.end(), [](double x) { return -0x1p53 < x && x < 0x1p53; });
-}
 
 struct Document;
 
@@ -49,6 +23,11 @@ struct Array {
 struct Object {
   std::vector<std::string> keys;
   std::vector<Document> items;
+
+  // For a key that is known to be new.
+  void add(std::string_view key, Document item);
+  // Moves the members into an object of just their size. This one keeps its room, so a reader gathers the next in it.
+  Object take();
 };
 
 struct Document {
@@ -68,5 +47,17 @@ struct Document {
     return items[place];
   }
 };
+
+inline void Object::add(std::string_view key, Document item) {
+  keys.emplace_back(key);
+  items.push_back(std::move(item));
+}
+
+inline Object Object::take() {
+  Object taken{{std::make_move_iterator(keys.begin()), std::make_move_iterator(keys.end())},
+               {std::make_move_iterator(items.begin()), std::make_move_iterator(items.end())}};
+  keys.clear(), items.clear();
+  return taken;
+}
 
 }  // namespace histboost::format

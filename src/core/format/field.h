@@ -12,14 +12,14 @@ namespace histboost::format {
 // the part is what was asked for. An absent part reads as an empty array. The document must outlive it.
 class Field {
  public:
-  explicit Field(const Document* document, std::string key = "") : document_(document), key_(std::move(key)) {}
+  explicit Field(const Document* document, std::string_view key = {}) : document_(document), key_(key) {}
 
   template <class Value>
   const Value* get() const {
     return document_ != nullptr ? std::get_if<Value>(&document_->value) : nullptr;
   }
   bool exists() const { return document_ != nullptr && get<std::monostate>() == nullptr; }
-  Field operator[](const std::string& key) const {
+  Field operator[](std::string_view key) const {
     const auto* object = get<Object>();
     for (size_t i = 0; object != nullptr && i < object->keys.size(); ++i) {
       if (object->keys[i] == key) return Field(&object->items[i], key);
@@ -39,12 +39,13 @@ class Field {
     std::vector<Field> fields;
     if (!exists()) return fields;
     if (get<Array>() == nullptr && get<Object>() == nullptr) reject("is of the wrong kind");
-    for (const Document& item : get<Array>() ? get<Array>()->items : get<Object>()->items)
-      fields.emplace_back(&item, key_);
+    const std::vector<Document>& own = get<Array>() ? get<Array>()->items : get<Object>()->items;
+    fields.reserve(own.size());
+    for (const Document& item : own) fields.emplace_back(&item, key_);
     return fields;
   }
 
-  std::string text() const {
+  const std::string& text() const {
     if (get<std::string>() == nullptr) reject(exists() ? "is not text" : "is absent");
     return *get<std::string>();
   }
@@ -71,13 +72,15 @@ class Field {
 
   // These throw unless there are `size` of them, if that is given. Null is NaN, and floats() are rounded to float32.
   std::vector<double> numbers(std::optional<size_t> size = {}) const {
-    std::vector<double> values = get<Numbers>() ? get<Numbers>()->values : std::vector<double>();
-    for (const Field& item : get<Numbers>() ? std::vector<Field>() : items()) {
+    const auto* own = get<Numbers>();
+    std::vector<double> values = own != nullptr ? own->as<double>() : std::vector<double>();
+    for (const Field& item : own != nullptr ? std::vector<Field>() : items()) {
       const auto* number = item.get<Numbers>();
-      if (item.exists() && (number == nullptr || number->values.size() != 1)) reject("is not an array of numbers");
-      values.push_back(number != nullptr ? number->values[0] : NAN);
+      if (item.exists() && (number == nullptr || number->size() != 1)) reject("is not an array of numbers");
+      values.push_back(NAN);
+      if (number != nullptr) number->copy_to(&values.back());
     }
-    if (size && values.size() != size) reject("is absent or has the wrong length");
+    check_size(values.size(), size);
     return values;
   }
 
@@ -88,9 +91,13 @@ class Field {
   }
 
   std::vector<int32_t> indices(std::optional<size_t> size = {}) const {
+    if (const auto* own = get<Numbers>(); own != nullptr && fits_int32(own->type())) {
+      check_size(own->size(), size);
+      return own->as<int32_t>();
+    }
     const std::vector<double> values = numbers(size);
     for (const double x : values) {
-      if (!(x >= INT32_MIN && x <= INT32_MAX) || x != std::floor(x)) reject("has a number that is no index");
+      if (!(x >= INT32_MIN && x <= INT32_MAX) || x != static_cast<int32_t>(x)) reject("has a number that is no index");
     }
     return {values.begin(), values.end()};
   }
@@ -98,6 +105,10 @@ class Field {
   [[noreturn]] void reject(const char* fault) const { fail("It is damaged: ", key_, " ", fault, "."); }
 
  private:
+  void check_size(size_t found, std::optional<size_t> wanted) const {
+    if (wanted && found != wanted) reject("is absent or has the wrong length");
+  }
+
   const Document* document_;
   std::string key_;
 };

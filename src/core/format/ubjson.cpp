@@ -1,117 +1,72 @@
 #include "core/format/ubjson.h"
 
-#include <type_traits>
+#include <array>
 #include <utility>
-
-#include "core/base/error.h"
-#include "core/base/math.h"
 
 namespace histboost::format {
 namespace {
 
-// Calls use(zero) with a zero of the C++ type that stands for `type`.
-template <class Use>
-void with_type(NumberType type, const Use& use) {
-  switch (type) {
-    case NumberType::int8:
-      return use(int8_t{});
-    case NumberType::uint8:
-      return use(uint8_t{});
-    case NumberType::int16:
-      return use(int16_t{});
-    case NumberType::int32:
-      return use(int32_t{});
-    case NumberType::int64:
-      return use(int64_t{});
-    case NumberType::float32:
-      return use(float{});
-    case NumberType::float64:
-      return use(double{});
-  }
-  fail("It is damaged: a value is of no type that a model can hold.");
-}
-
-// Numbers are big-endian. They pass through an unsigned word of their size, so the machine's own order does not matter.
-template <class T>
-using Word = std::conditional_t<
-    sizeof(T) == 8, uint64_t,
-    std::conditional_t<sizeof(T) == 4, uint32_t, std::conditional_t<sizeof(T) == 2, uint16_t, uint8_t>>>;
-
-template <class T>
-void store(T number, char* bytes) {
-  const auto word = bit_cast<Word<T>>(number);
-  for (size_t i = 0; i < sizeof word; ++i) bytes[i] = static_cast<char>(word >> 8 * (sizeof word - 1 - i));
-}
-
-template <class T>
-T load(const char* bytes) {
-  Word<T> word = 0;
-  for (size_t i = 0; i < sizeof word; ++i) word = word << 8 | static_cast<uint8_t>(bytes[i]);
-  return bit_cast<T>(word);
-}
-
+// Calls add(bytes) with each piece of the encoding.
+template <class Add>
 class Writer {
  public:
-  std::string bytes;
+  explicit Writer(Add add) : add_(add) {}
 
   void write(const Document& document) {
     std::visit([this](const auto& value) { put(value); }, document.value);
   }
 
  private:
-  char* extend(size_t size) {
-    bytes.resize(bytes.size() + size);
-    return &bytes[bytes.size() - size];
-  }
+  void put_marker(char marker) { add_({&marker, 1}); }
 
   void put_length(size_t length) {
-    bytes += 'L';
-    store<uint64_t>(length, extend(8));
+    std::array<char, 9> bytes{'L'};
+    store_big_endian<uint64_t>(length, &bytes[1]);
+    add_({bytes.data(), bytes.size()});
   }
 
   void put_text(const std::string& text) {
     put_length(text.size());
-    bytes += text;
+    add_(text);
   }
 
-  void put(std::monostate /*null*/) { bytes += 'Z'; }
+  void put(std::monostate /*null*/) { put_marker('Z'); }
 
   void put(const std::string& text) {
-    bytes += 'S';
+    put_marker('S');
     put_text(text);
   }
 
   void put(const Numbers& numbers) {
-    const auto marker = static_cast<char>(numbers.type);
-    const bool is_packed = numbers.form == Numbers::Form::packed;
-    if (numbers.form != Numbers::Form::single) {
-      bytes += is_packed ? std::string{'[', '$', marker, '#'} : "[#";
-      put_length(numbers.values.size());
+    const auto marker = static_cast<char>(numbers.type());
+    if (numbers.form() == Numbers::Form::packed) {
+      for (const char mark : {'[', '$', marker, '#'}) put_marker(mark);
+      put_length(numbers.size());
+      return add_(numbers.bytes());
     }
-    with_type(numbers.type, [&](auto zero) {
-      char* next = extend(numbers.values.size() * (sizeof zero + !is_packed));
-      for (const double value : numbers.values) {
-        if (!is_packed) *next++ = marker;
-        store(static_cast<decltype(zero)>(value), next);
-        next += sizeof zero;
-      }
-    });
+    if (numbers.form() == Numbers::Form::listed) add_("[#"), put_length(numbers.size());
+    for (size_t at = 0, size = size_of(numbers.type()); at < numbers.bytes().size(); at += size) {
+      put_marker(marker);
+      add_(numbers.bytes().substr(at, size));
+    }
   }
 
   void put(const Array& array) {
-    bytes += "[#";
+    add_("[#");
     put_length(array.items.size());
     for (const Document& item : array.items) write(item);
   }
 
   void put(const Object& object) {
-    bytes += '{';
+    put_marker('{');
     for (size_t i = 0; i < object.items.size(); ++i) {
       put_text(object.keys[i]);
       write(object.items[i]);
     }
-    bytes += '}';
+    put_marker('}');
   }
+
+  Add add_;
 };
 
 class Reader {
@@ -158,31 +113,29 @@ class Reader {
   }
 
   Numbers take_numbers(Numbers::Form form, char marker, size_t count) {
-    Numbers numbers{form, static_cast<NumberType>(marker), {}};
-    with_type(numbers.type, [&](auto zero) {
-      const char* bytes = take(count * sizeof zero).data();
-      numbers.values.resize(count);
-      for (size_t i = 0; i < count; ++i) numbers.values[i] = load<decltype(zero)>(bytes + i * sizeof zero);
-    });
-    return numbers;
+    const auto type = static_cast<NumberType>(marker);
+    return Numbers::borrow(form, type, take(count * size_of(type)));
   }
 
   // As text, if a double would round any of them.
   Document take_exactly(Numbers::Form form, char marker, size_t count) {
-    const char* bytes = rest_.data();
     Numbers numbers = take_numbers(form, marker, count);
-    if (numbers.type != NumberType::int64 || are_exact_integers(numbers.values)) return numbers;
+    if (numbers.type() != NumberType::int64) return numbers;
+    const std::vector<int64_t> values = numbers.as<int64_t>();
+    if (std::all_of(values.begin(), values.end(), is_exact_integer)) return numbers;
     Array texts;
-    for (size_t i = 0; i < count; ++i) texts.items.emplace_back(std::to_string(load<int64_t>(bytes + 8 * i)));
+    for (const int64_t value : values) texts.items.emplace_back(std::to_string(value));
     return form == Numbers::Form::single ? texts.items[0] : Document(std::move(texts));
   }
 
   // Whatever is counted takes at least a byte.
   size_t take_length() {
-    const Numbers length = take_numbers(Numbers::Form::single, take_byte(), 1);
-    if (is_real(length.type) || length.values[0] < 0) fail("It is damaged: a length is not a count.");
-    if (length.values[0] > static_cast<double>(rest_.size())) fail("It is cut short.");
-    return static_cast<size_t>(length.values[0]);
+    const Numbers number = take_numbers(Numbers::Form::single, take_byte(), 1);
+    double length = 0;
+    number.copy_to(&length);
+    if (is_real(number.type()) || length < 0) fail("It is damaged: a length is not a count.");
+    if (length > static_cast<double>(rest_.size())) fail("It is cut short.");
+    return static_cast<size_t>(length);
   }
 
   std::string take_text() { return std::string(take(take_length())); }
@@ -210,23 +163,42 @@ class Reader {
   }
 
   Object take_object(size_t depth) {
-    Object object;
+    Object& members = open_[depth];
     take_items('}', [&] {
-      object.keys.push_back(take_text());
-      object.items.push_back(read(depth + 1));
+      members.keys.push_back(take_text());
+      members.items.push_back(read(depth + 1));
     });
-    return object;
+    return members.take();
   }
 
   std::string_view rest_;
+  std::array<Object, kMostNesting + 1> open_;
 };
 
 }  // namespace
 
+size_t ubjson_size(const Document& document) {
+  size_t size = 0;
+  Writer([&](std::string_view bytes) { size += bytes.size(); }).write(document);
+  return size;
+}
+
+void write_ubjson(const Document& document, char* to) {
+  Writer([&](std::string_view bytes) { to = std::copy_n(bytes.data(), bytes.size(), to); }).write(document);
+}
+
 std::string write_ubjson(const Document& document) {
-  Writer writer;
-  writer.write(document);
-  return std::move(writer.bytes);
+  std::string bytes(ubjson_size(document), 0);
+  write_ubjson(document, bytes.data());
+  return bytes;
+}
+
+void write_ubjson(const Document& document, const std::function<void(std::string_view)>& add) {
+  Writer([&](std::string_view bytes) { add(bytes); }).write(document);
+}
+
+bool is_ubjson_object(std::string_view bytes) {
+  return bytes.size() >= 2 && bytes[0] == '{' && std::string_view("iUIlL#").find(bytes[1]) != std::string_view::npos;
 }
 
 Document read_ubjson(std::string_view bytes) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string_view>
 
 #include "core/format/document.h"
@@ -9,9 +10,17 @@ namespace histboost::format {
 // Writes the only dialect of Universal Binary JSON that XGBoost reads: every length has 64 bits, arrays state their
 // length, and objects do not.
 std::string write_ubjson(const Document& document);
+// The same, into memory of ubjson_size(), or a piece at a time.
+size_t ubjson_size(const Document& document);
+void write_ubjson(const Document& document, char* to);
+void write_ubjson(const Document& document, const std::function<void(std::string_view)>& add);
+
+// Whether some bytes start as an object does. A marker of a length then follows the brace, as it cannot in JSON.
+bool is_ubjson_object(std::string_view bytes);
 
 // Reads any dialect, but for high-precision numbers and typed containers of anything other than numbers.
 // No length is believed beyond the bytes that are left, so memory stays in proportion to them.
+// The document borrows its numbers from the bytes.
 Document read_ubjson(std::string_view bytes);
 
 }  // namespace histboost::format

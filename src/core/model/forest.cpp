@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/base/error.h"
 #include "core/data/cuts.h"
@@ -13,24 +14,9 @@ void require(bool condition, const char* fault) {
   if (!condition) fail("The model is damaged: ", fault, ".");
 }
 
-bool are_ascending_codes(const std::vector<int32_t>& codes) {
-  return codes.empty() || (is_category_code(codes.front()) && is_category_code(codes.back()) &&
+bool are_ascending_codes(Span<const int32_t> codes) {
+  return codes.empty() || (is_category_code(codes[0]) && is_category_code(codes[codes.size() - 1]) &&
                            std::adjacent_find(codes.begin(), codes.end(), std::greater_equal<>()) == codes.end());
-}
-
-// Children must follow their parent and have no other, which rules out cycles and makes every walk end.
-void check_tree(const Tree& tree, size_t features, size_t outputs) {
-  require(tree.output >= 0 && tree.output + tree.leaf_size <= outputs, "a tree's output is out of range");
-  std::vector<uint8_t> parents(tree.nodes.size());
-  for (size_t i = 0, size = parents.size(); i < size; ++i) {
-    const Node& node = tree.nodes[i];
-    if (node.is_leaf()) continue;
-    const auto adopt = [&](size_t child) { return child > i && child < size && ++parents[child] == 1; };
-    require(adopt(node.left) && adopt(node.right), "a node's children are out of place");
-    require(node.feature >= 0 && static_cast<size_t>(node.feature) < features, "a split's column is out of range");
-    require(!std::isnan(node.threshold), "a threshold is not a number");
-    require(are_ascending_codes(node.categories), "a split's categories are invalid");
-  }
 }
 
 }  // namespace
@@ -54,8 +40,46 @@ Forest::Forest(Arrays arrays, size_t features, size_t outputs)
   require(starts_.back().category <= at.categories.size(), "categories are absent");
 }
 
-void Forest::read(size_t index, Tree& tree) const {
+// Children must follow their parent and have no other, which rules out cycles and makes every walk end. Leaves come at
+// random, so the loops over all the nodes have no branches.
+void Forest::check(size_t index) const {
   require(index < size(), "trees are absent");
+  const Arrays& at = arrays_;
+  require(at.output[index] >= 0 && at.output[index] + leaf_size() <= outputs_, "a tree's output is out of range");
+  const size_t first = starts_[index].node;
+  const int32_t count = at.size[index], columns = static_cast<int32_t>(std::min<size_t>(features_, INT32_MAX));
+  const int32_t *left = &at.left[first], *right = &at.right[first], *feature = &at.feature[first];
+  const double* threshold = &at.threshold[first];
+  int32_t splits = 0, misplaced = 0, unknown = 0, undefined = 0;
+#pragma omp simd reduction(+ : splits, misplaced, unknown, undefined)
+  for (int32_t i = 0; i < count; ++i) {
+    const int32_t is_split = left[i] >= 0;
+    splits += is_split;
+    misplaced += is_split & ((left[i] <= i) | (left[i] >= count) | (right[i] <= i) | (right[i] >= count));
+    unknown += is_split & ((feature[i] < 0) | (feature[i] >= columns));
+    undefined += is_split & static_cast<int32_t>(std::isnan(threshold[i]));
+  }
+  require(misplaced == 0, "a node's children are out of place");
+  std::vector<uint8_t> is_child(count);  // a leaf marks the root
+  uint8_t* const marks = is_child.data();
+  for (int32_t i = 0; i < count; ++i) {
+    const int32_t mask = -static_cast<int32_t>(left[i] >= 0), first_child = left[i] & mask, second = right[i] & mask;
+    marks[first_child] = marks[second] = 1;
+  }
+  require(std::accumulate(marks + 1, marks + count, int64_t{0}) == 2 * int64_t{splits},
+          "a node's children are out of place");
+  require(unknown == 0, "a split's column is out of range");
+  require(undefined == 0, "a threshold is not a number");
+  for (size_t i = first, code = starts_[index].category; code < starts_[index + 1].category; ++i) {
+    const size_t codes = std::max(at.category_count[i], 0);
+    require(at.left[i] < 0 || are_ascending_codes(at.categories.view().subspan(code, codes)),
+            "a split's categories are invalid");
+    code += codes;
+  }
+}
+
+void Forest::read(size_t index, Tree& tree) const {
+  check(index);
   const Arrays& at = arrays_;
   const size_t first = starts_[index].node;
   tree.output = at.output[index];
@@ -64,24 +88,26 @@ void Forest::read(size_t index, Tree& tree) const {
   tree.nodes.resize(at.size[index]);
   const Span<const double> values = at.value.view().subspan(first * tree.leaf_size, tree.nodes.size() * tree.leaf_size);
   tree.values.assign(values.begin(), values.end());
+  const int32_t *left = &at.left[first], *right = &at.right[first], *feature = &at.feature[first];
+  const int32_t *missing_left = &at.missing_left[first], *category_count = &at.category_count[first];
+  const double *threshold = &at.threshold[first], *gain = &at.gain[first], *cover = &at.cover[first];
   const int32_t* codes = at.categories.view().data() + starts_[index].category;
-  size_t i = first;
+  size_t i = 0;
   for (Node& node : tree.nodes) {
-    node.left = at.left[i];
-    node.right = at.right[i];
-    node.feature = at.feature[i];
-    node.missing_left = at.missing_left[i] != 0;
-    node.threshold = at.threshold[i];
-    node.gain = at.gain[i];
-    node.cover = at.cover[i];
-    const int32_t count = at.category_count[i++];
+    node.left = left[i];
+    node.right = right[i];
+    node.feature = feature[i];
+    node.missing_left = missing_left[i] != 0;
+    node.threshold = threshold[i];
+    node.gain = gain[i];
+    node.cover = cover[i];
+    const int32_t count = category_count[i++];
     node.categorical = count >= 0;
     node.categories.clear();
     if (count <= 0) continue;
     node.categories.assign(codes, codes + count);
     codes += count;
   }
-  check_tree(tree, features_, outputs_);
 }
 
 Tree Forest::operator[](size_t index) const {
@@ -99,13 +125,26 @@ void Forest::for_each(size_t first, size_t end, const std::function<void(Tree&)>
 }
 
 Forest Forest::slice(Span<const int32_t> trees) const {
-  Forest part(features_, outputs_);
-  Tree tree;
-  for (const int32_t index : trees) {
-    read(index, tree);
-    part.append(tree);
-  }
-  return part;
+  for (const int32_t index : trees) check(index);
+  // Each tree has the part of an array from start(its index) to start(the next).
+  const auto take = [&](const auto& from, auto& to, const auto& start) {
+    size_t size = 0;
+    for (const int32_t index : trees) size += start(index + 1) - start(index);
+    auto& values = to.edit();
+    values.reserve(size);
+    for (const int32_t index : trees)
+      values.insert(values.end(), from.view().data() + start(index), from.view().data() + start(index + 1));
+  };
+  Arrays part;
+  const auto take_each = [&](const auto& start, auto... members) {
+    (take(arrays_.*members, part.*members, start), ...);
+  };
+  take_each([](size_t index) { return index; }, &Arrays::size, &Arrays::output, &Arrays::weight);
+  take_each([&](size_t index) { return starts_[index].node; }, &Arrays::left, &Arrays::right, &Arrays::feature,
+            &Arrays::missing_left, &Arrays::threshold, &Arrays::gain, &Arrays::cover, &Arrays::category_count);
+  take_each([&, width = leaf_size()](size_t index) { return starts_[index].node * width; }, &Arrays::value);
+  take_each([&](size_t index) { return starts_[index].category; }, &Arrays::categories);
+  return {std::move(part), features_, outputs_};
 }
 
 void Forest::reserve(size_t nodes) {

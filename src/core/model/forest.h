@@ -58,6 +58,8 @@ class Forest {
   // Visits the trees from `first` up to `end`, through one Tree that lasts only for each call.
   void for_each(size_t first, size_t end, const std::function<void(Tree&)>& visit) const;
   Forest slice(Span<const int32_t> trees) const;
+  // Throws unless a tree is sound. The three functions above do this themselves.
+  void check(size_t index) const;
 
   void reserve(size_t nodes);
   void append(const Tree& tree);

@@ -51,7 +51,7 @@ void Model::check() const {
 
 void Model::check_whole() const {
   check();
-  forest.for_each(0, forest.size(), [](const Tree& /*checked*/) {});
+  for (size_t tree = 0; tree < forest.size(); ++tree) forest.check(tree);
 }
 
 }  // namespace histboost

@@ -16,7 +16,7 @@
 #include "core/data/libsvm.h"
 #include "core/data/page_store.h"
 #include "core/data/sparse_rows.h"
-#include "core/format/json_text.h"
+#include "core/format/json.h"
 #include "core/format/ubjson.h"
 #include "core/model/file/parts.h"
 
@@ -38,11 +38,6 @@ auto unless_refused(const Read& read) -> std::optional<decltype(read())> {
   }
 }
 
-bool same_numbers(const std::vector<double>& a, const std::vector<double>& b) {
-  const auto same = [](double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); };
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(), same);
-}
-
 bool same_document(const format::Document& a, const format::Document& b) {
   const auto same_as_b = [&](const auto& own) {
     using Kind = std::decay_t<decltype(own)>;
@@ -53,7 +48,7 @@ bool same_document(const format::Document& a, const format::Document& b) {
     if constexpr (std::is_same_v<Kind, format::Object> || std::is_same_v<Kind, format::Array>) {
       return std::equal(own.items.begin(), own.items.end(), other.items.begin(), other.items.end(), same_document);
     } else if constexpr (std::is_same_v<Kind, format::Numbers>) {
-      return own.form == other.form && own.type == other.type && same_numbers(own.values, other.values);
+      return own.form() == other.form() && own.type() == other.type() && own.bytes() == other.bytes();
     } else {
       return own == other;
     }
@@ -69,8 +64,10 @@ void fuzz_ubjson(std::string_view input) {
 }
 
 void fuzz_json(std::string_view input) {
-  const auto standard = unless_refused([&] { return format::standard_json(input); });
-  if (standard) expect(format::standard_json(*standard) == *standard, "standard JSON is left as it is");
+  const auto document = unless_refused([&] { return format::read_json(input); });
+  if (!document) return;
+  const std::string bytes = format::write_ubjson(*document);
+  expect(unless_refused([&] { return format::read_ubjson(bytes); }).has_value(), "a document is within the limits");
 }
 
 // The input is tried both as a model's file, and as the text of an exact state.

@@ -10,8 +10,8 @@
 namespace histboost::model_file {
 namespace {
 
-Numbers listed(NumberType type, std::vector<double> values) { return {Numbers::Form::listed, type, std::move(values)}; }
-Numbers packed(std::vector<double> values) { return {Numbers::Form::packed, NumberType::float32, std::move(values)}; }
+Numbers listed(NumberType type, const std::vector<double>& values) { return {Numbers::Form::listed, type, values}; }
+Numbers packed(const std::vector<double>& values) { return {Numbers::Form::packed, NumberType::float32, values}; }
 
 std::string setting_text(const ParamValue& value) {
   if (value.numbers.empty()) return value.empty() ? kUnsetCount : value.texts.at(0);
@@ -68,9 +68,28 @@ Document export_linear(const Model& model, const std::vector<size_t>& order) {
   Document out;
   out["model"]["boosted_rounds"] =
       Numbers{Numbers::Form::single, NumberType::int32, {static_cast<double>(model.rounds)}};
-  out["model"]["weights"] = packed(std::move(weights));
+  out["model"]["weights"] = packed(weights);
   out["name"] = "gblinear";
   return out;
+}
+
+// With its outputs in the file's `order`.
+Forest restate_forest(const Model& model, const std::vector<size_t>& order) {
+  const size_t per_round = model.trees_per_round(), width = model.leaf_size();
+  const size_t parallel = model.params.integer("num_parallel_tree");
+  Forest restated(model.schema.size(), model.outputs());
+  restated.reserve(model.forest.first_node(model.forest.size()));
+  for (size_t id = 0; id < model.forest.size(); ++id) {
+    const size_t output = id % per_round / parallel;
+    Tree tree = model.forest[width > 1 ? id : id - output * parallel + order[output] * parallel];
+    if (width > 1) {
+      const std::vector<double> values = tree.values;
+      for (size_t i = 0; i < values.size(); ++i) tree.values[i] = values[i - i % width + order[i % width]];
+    }
+    restate_tree(tree, model.schema);
+    restated.append(tree);
+  }
+  return restated;
 }
 
 Document export_forest(const Model& model, const std::vector<size_t>& order, bool is_barred) {
@@ -81,27 +100,25 @@ Document export_forest(const Model& model, const std::vector<size_t>& order, boo
   }
   const size_t per_round = model.trees_per_round();
   const size_t parallel = model.params.integer("num_parallel_tree");
-  Array trees;
-  std::vector<double> outputs, weights, round_starts{0};
-  for (size_t id = 0; id < model.forest.size(); ++id) {
+  if (model.forest.size() > 0 && model.forest.leaf_size() != model.leaf_size())
+    fail("The model is damaged: its leaves do not match its outputs.");
+  std::optional<Forest> restated;
+  if (!std::is_sorted(order.begin(), order.end()) || needs_restating(model.forest, model.schema))
+    restated = restate_forest(model, order);
+  const Forest& forest = restated ? *restated : model.forest;
+  const std::vector<double> weights(forest.weights().begin(), forest.weights().end());
+  std::vector<double> outputs, round_starts{0};
+  for (size_t id = 0; id < forest.size(); ++id) {
     const size_t output = id % per_round / parallel;
-    Tree tree = model.forest[model.leaf_size() > 1 ? id : id - output * parallel + order[output] * parallel];
-    if (tree.leaf_size != model.leaf_size()) fail("The model is damaged: its leaves do not match its outputs.");
-    if (const size_t size = tree.leaf_size; size > 1) {
-      const std::vector<double> values = tree.values;
-      for (size_t i = 0; i < values.size(); ++i) tree.values[i] = values[i - i % size + order[i % size]];
-    }
     outputs.push_back(output);
-    weights.push_back(tree.weight);
     if ((id + 1) % per_round == 0) round_starts.push_back(id + 1);
-    trees.items.push_back(export_tree(std::move(tree), id, model.schema, model.params.number("eta") / parallel));
   }
   Document out;
   out["model"]["gbtree_model_param"]["num_parallel_tree"] = std::to_string(parallel);
   out["model"]["gbtree_model_param"]["num_trees"] = std::to_string(model.forest.size());
   out["model"]["iteration_indptr"] = listed(NumberType::int32, round_starts);
   out["model"]["tree_info"] = listed(NumberType::int32, outputs);
-  out["model"]["trees"] = std::move(trees);
+  out["model"]["trees"] = export_trees(forest, model.schema.size(), model.params.number("eta") / parallel);
   out["name"] = "gbtree";
   // A model keeps its weights if it goes on without dropout.
   const bool is_weighted = std::any_of(weights.begin(), weights.end(), [](double weight) { return weight != 1; });
@@ -145,6 +162,7 @@ Document export_model(const Model& model, bool is_barred) {
   const std::vector<size_t> order = outputs_by_level(model.params, model.outputs());
   const int32_t classes = model.params.integer("num_class");
   Array names;
+  names.items.reserve(model.schema.names.size());
   for (const Label& name : model.schema.names) names.items.emplace_back(name.value_or("NA"));
   Document out;
   Document& learner = out["learner"];

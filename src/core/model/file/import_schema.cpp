@@ -2,34 +2,13 @@
 
 #include "core/base/text.h"
 #include "core/data/cuts.h"
+#include "core/format/text.h"
 #include "core/model/file/parts.h"
 
 namespace histboost::model_file {
 namespace {
 
-// The bytes of the first character, or 0 unless it is whole and valid UTF-8.
-size_t character_size(std::string_view text) {
-  const auto byte = [&](size_t i) { return i < text.size() ? static_cast<uint8_t>(text[i]) : 0; };
-  const int lead = byte(0);
-  const size_t size = lead < 0x80   ? lead > 0
-                      : lead < 0xc2 ? 0
-                      : lead < 0xe0 ? 2
-                      : lead < 0xf0 ? 3
-                      : lead < 0xf5 ? 4
-                                    : 0;
-  for (size_t i = 1; i < size; ++i) {
-    if (byte(i) >> 6 != 2) return 0;
-  }
-  const int start = lead << 8 | byte(1);  // which shows forms that are too long or too high, and surrogates
-  const bool is_barred =
-      (size == 3 && (start < 0xe0a0 || start >> 5 == 0xeda0 >> 5)) || (size == 4 && (start < 0xf090 || start > 0xf48f));
-  return is_barred ? 0 : size;
-}
-
-bool is_utf8(std::string_view text) {
-  while (const size_t size = character_size(text)) text.remove_prefix(size);
-  return text.empty();
-}
+using format::character_size, format::is_valid_utf8;
 
 // UBJSON has no unsigned types of 16 and 32 bits, so the higher values of those come as negative ones.
 std::vector<Label> import_integers(const Field& from) {
@@ -70,7 +49,7 @@ std::vector<Label> import_labels(const Field& from, bool counts_characters) {
       rest.remove_prefix(size);
     }
     // A later version keeps the offsets of a file that it saves again.
-    if (!is_utf8(label)) return import_labels(from, true);
+    if (!is_valid_utf8(label)) return import_labels(from, true);
   }
   return labels;
 }
@@ -78,7 +57,7 @@ std::vector<Label> import_labels(const Field& from, bool counts_characters) {
 }  // namespace
 
 std::string import_text(const Field& from) {
-  if (!is_utf8(from.text())) from.reject("is not text");
+  if (!is_valid_utf8(from.text())) from.reject("is not text");
   return from.text();
 }
 

@@ -3,7 +3,7 @@
 // The trees of LightGBM's text models. The caller reads the lines before and after them. See docs/formats.md.
 
 #include <optional>
-#include <string>
+#include <string_view>
 
 #include "core/model/forest.h"
 #include "core/model/recoder.h"
@@ -21,7 +21,7 @@ struct LightGbmTrees {
   std::vector<bool> needs_zero_present;  // sends zeros the other way from missing values
 };
 
-LightGbmTrees read_lightgbm_trees(const std::string& text, size_t features, size_t outputs);
+LightGbmTrees read_lightgbm_trees(std::string_view text, size_t features, size_t outputs);
 
 // Trees that send the zeros of some features with missing values by means of more splits, for a program that takes
 // zero for a number. Nothing, if they would be too large.

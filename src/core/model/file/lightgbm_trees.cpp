@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/base/error.h"
-#include "core/format/json_text.h"
+#include "core/format/text.h"
 #include "core/model/file/lightgbm.h"
 
 namespace histboost::model_file {
@@ -39,7 +39,8 @@ class TreeBlock {
   std::vector<int64_t> integers(const char* key, size_t count, double lowest, double highest) const {
     const std::vector<double> values = numbers(key, count);
     for (const double x : values) {
-      if (x < lowest || x > highest || x != std::floor(x)) fail("It is damaged: ", key, " is out of range.");
+      if (x < lowest || x > highest || x != static_cast<double>(static_cast<int64_t>(x)))
+        fail("It is damaged: ", key, " is out of range.");
     }
     return {values.begin(), values.end()};
   }
@@ -60,9 +61,8 @@ std::vector<std::vector<int32_t>> read_bit_sets(const TreeBlock& block) {
   std::vector<std::vector<int32_t>> sets(count);
   for (size_t set = 0; set < count; ++set) {
     for (int64_t word = starts[set]; word < starts[set + 1]; ++word) {
-      for (int bit = 0; words[word] >> bit != 0; ++bit) {
-        if ((words[word] >> bit & 1) != 0) sets[set].push_back(static_cast<int32_t>(32 * (word - starts[set]) + bit));
-      }
+      for (uint64_t bits = words[word]; bits != 0; bits &= bits - 1)
+        sets[set].push_back(static_cast<int32_t>(32 * (word - starts[set]) + __builtin_ctzll(bits)));
     }
   }
   return sets;
@@ -75,7 +75,8 @@ void set_threshold(Node& node, double threshold, int64_t type, LightGbmTrees& tr
   node.missing_left = type >> 2 == 0 ? zero_goes_left : (type & 2) != 0;
   if (node.missing_left != zero_goes_left)
     (type >> 2 == 1 ? trees.needs_zero_missing : trees.needs_zero_present)[node.feature] = true;
-  if (std::fabs(std::remainder(threshold, 0.5)) > 1e-9) trees.has_fractions[node.feature] = true;
+  if (!trees.has_fractions[node.feature] && std::fabs(std::remainder(threshold, 0.5)) > 1e-9)
+    trees.has_fractions[node.feature] = true;
 
   // There a value goes left if it is at most the threshold, and here if it is below it.
   node.threshold = std::nextafter(threshold, HUGE_VAL);
@@ -138,13 +139,13 @@ Tree read_tree_block(const TreeBlock& block, LightGbmTrees& trees) {
 
 }  // namespace
 
-LightGbmTrees read_lightgbm_trees(const std::string& text, size_t features, size_t outputs) {
+LightGbmTrees read_lightgbm_trees(std::string_view text, size_t features, size_t outputs) {
   const std::vector<bool> none(features);
   LightGbmTrees trees{Forest(features, outputs), 0, none, none, none, none, none};
   std::optional<TreeBlock> block;
   for (std::string_view line; line != "end of trees";) {
     if (trees.end == text.size()) fail("It is cut short or damaged.");
-    line = std::string_view(text).substr(trees.end, text.find('\n', trees.end) - trees.end);
+    line = text.substr(trees.end, text.find('\n', trees.end) - trees.end);
     trees.end = std::min(trees.end + line.size() + 1, text.size());
     if (!line.empty() && line.back() == '\r') line.remove_suffix(1);
     if (line.substr(0, 5) == "Tree=" || line == "end of trees") {

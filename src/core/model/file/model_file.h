@@ -2,6 +2,7 @@
 
 // Model files: XGBoost's document, with the exact model in two of its attributes. See docs/formats.md.
 
+#include "core/base/context.h"
 #include "core/format/field.h"
 #include "core/model/model.h"
 
@@ -10,6 +11,7 @@ namespace histboost::model_file {
 struct ModelFile {
   Model model;
   format::Document host{};  // whatever the caller keeps beside the model, which the core only carries
+  std::shared_ptr<const std::string> bytes{};  // from which that borrows its numbers
 };
 
 // What XGBoost is to see of a model, where only the caller knows all that the model does.
@@ -18,10 +20,13 @@ struct ForXgboost {
   bool is_barred = false;        // whether there is no such model, so that XGBoost must refuse the document
 };
 
-// The model must have passed check_whole(). A document can be written as UBJSON, or by the caller as JSON.
-format::Document write_document(const Model& model, format::Document host = {}, const ForXgboost& restated = {});
+// The model must have passed check_whole(). A document can be written as UBJSON or as JSON.
+format::Document write_document(Context& context, const Model& model, format::Document host = {},
+                                const ForXgboost& restated = {});
 // Nothing in the document is trusted. One that histboost wrote gives back the same bits, unless it has been changed.
-ModelFile read_document(const format::Document& document);
+ModelFile read_document(Context& context, const format::Document& document);
+// Whether it has an exact state of format 1, which only R reads. read_document() would pass over that.
+bool has_format_1(const format::Document& document);
 
 // The same, as UBJSON.
 std::string save_model(const Model& model);
@@ -33,5 +38,13 @@ void unfold_intercept(Model& model, const std::vector<double>& start, const std:
 
 // Whether XGBoost can compute what a model with this schema does. If not, the document is one that it refuses.
 bool suits_xgboost(const Schema& schema);
+
+// The data's features that have a numeric split of each kind that XGBoost may read otherwise.
+struct Differences {
+  std::vector<int32_t> with_fine_splits;    // its threshold lies between values that are the same in float32
+  std::vector<int32_t> with_missing_apart;  // it sends the number for `missing` the other way from missing values
+  std::vector<int32_t> with_zero_apart;     // the same, for zero
+};
+Differences find_differences(const Model& model);
 
 }  // namespace histboost::model_file

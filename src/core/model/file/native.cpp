@@ -1,6 +1,7 @@
 // The exact state: a whole Model as UBJSON in base64. Each struct is an object of its fields, less the empty ones. A
 // reader leaves an absent field at its default and passes over an unknown one, so adding a field takes one line here.
 
+#include "core/base/buffer.h"
 #include "core/data/lexicon.h"
 #include "core/format/base64.h"
 #include "core/format/ubjson.h"
@@ -59,13 +60,16 @@ void for_each_field(Struct& x, const Visit& field) {
 // Integers take the fewest bytes that hold them all.
 template <class T>
 Numbers encode_numbers(Span<const T> numbers) {
-  Numbers out{Numbers::Form::packed, std::is_same_v<T, double> ? NumberType::float64 : NumberType::int8, {}};
-  for (const T number : numbers) {
-    const double x = out.values.emplace_back(static_cast<double>(number));
-    if (out.type == NumberType::int8 && (x < INT8_MIN || x > INT8_MAX)) out.type = NumberType::int16;
-    if (out.type == NumberType::int16 && (x < INT16_MIN || x > INT16_MAX)) out.type = NumberType::int32;
+  NumberType type = NumberType::float64;
+  if constexpr (!std::is_same_v<T, double>) {
+    uint64_t bits = 0;  // of their magnitudes
+    for (const T number : numbers) {
+      const auto x = static_cast<int64_t>(number);
+      bits |= x < 0 ? ~x : x;
+    }
+    type = bits <= INT8_MAX ? NumberType::int8 : bits <= INT16_MAX ? NumberType::int16 : NumberType::int32;
   }
-  return out;
+  return {Numbers::Form::packed, type, numbers.size(), [from = numbers.data()](size_t i) { return from[i]; }};
 }
 
 template <class T>
@@ -91,6 +95,7 @@ Document encode(const T& x) {
     if (!x.empty()) out = encode_numbers<typename T::value_type>(x);
   } else if (!x.empty()) {
     std::vector<Document>& items = out.value.emplace<Array>().items;
+    items.reserve(x.size());
     for (const auto& item : x) items.push_back(encode(item));
   }
   return out;
@@ -99,6 +104,7 @@ Document encode(const T& x) {
 template <class T>
 std::vector<T> decode_numbers(const Field& from, std::optional<size_t> size) {
   if constexpr (std::is_same_v<T, double>) return from.numbers(size);
+  if constexpr (std::is_same_v<T, int32_t>) return from.indices(size);
   std::vector<T> numbers;
   for (const int32_t index : from.indices(size)) {
     const bool is_unknown = std::is_same_v<T, FeatureKind> && static_cast<size_t>(index) >= kFeatureKindNames.size();
@@ -140,15 +146,20 @@ void decode(const Field& from, T& x) {
 
 }  // namespace
 
-std::string write_native(const Model& model, Document host) {
+void write_native(const Model& model, Document host, std::string& text) {
   Document state = encode(model);
   state["forest"] = encode(model.forest.arrays());
   state["host"] = std::move(host);
-  return format::to_base64(write_ubjson(state));
+  text.reserve(format::ubjson_size(state));  // since its runs of zeros usually save what base64 adds
+  advise_huge_pages(text.data(), text.capacity());
+  format::Base64Writer writer(text);
+  write_ubjson(state, [&](std::string_view bytes) { writer.add(bytes); });
+  writer.finish();
 }
 
 ModelFile read_native(std::string_view text) {
-  Document document = format::read_ubjson(format::from_base64(text));
+  auto bytes = std::make_shared<const std::string>(format::from_base64(text));
+  Document document = format::read_ubjson(*bytes);
   const Field state(&document);
   Model model;
   decode(state, model);
@@ -161,7 +172,7 @@ ModelFile read_native(std::string_view text) {
   decode(state["forest"], arrays);
   model.forest = Forest(std::move(arrays), schema.size_with_derived(), model.outputs());
   complete_from_host(model, state["host"]);
-  return {std::move(model), std::move(document["host"])};
+  return {std::move(model), std::move(document["host"]), std::move(bytes)};
 }
 
 }  // namespace histboost::model_file

@@ -2,6 +2,7 @@
 
 // What the files of this folder give each other.
 
+#include "core/model/codes.h"
 #include "core/model/file/model_file.h"
 
 namespace histboost::model_file {
@@ -13,8 +14,8 @@ constexpr const char* kChecksumKey = "histboost_checksum";
 constexpr const char* kUnsetCount = "4294967295";  // how XGBoost writes a count that was not given
 constexpr int32_t kHighestCode = 65533;            // which leaves one to stand for all that no split names
 
-// native.cpp: the exact state.
-std::string write_native(const Model& model, Document host);
+// native.cpp: the exact state, which is appended to a text.
+void write_native(const Model& model, Document host, std::string& text);
 ModelFile read_native(std::string_view text);
 
 // host.cpp. Earlier files have some of a model's fields only among R's data.
@@ -36,15 +37,16 @@ void reorder(std::vector<T>& values, const std::vector<int32_t>& order, size_t r
   values = std::move(moved);
 }
 
-// export_model.cpp and export_tree.cpp: to XGBoost's terms.
+// export_model.cpp, restate_tree.cpp and export_tree.cpp: to XGBoost's terms.
 Document export_model(const Model& model, bool is_barred);
 Document export_attributes(const Model& model);
-Document export_tree(Tree tree, size_t id, const Schema& schema, double rate);
+// If this is false, restate_tree() would change none of the forest's trees.
+bool needs_restating(const Forest& forest, const Schema& schema);
+void restate_tree(Tree& tree, const Schema& schema);
+// The trees must have been checked, and restated if they need it.
+Array export_trees(const Forest& forest, size_t features, double rate);
 // The codes that a feature has, or 0 if they have no known end.
 int32_t count_codes(const Schema& schema, size_t feature);
-// XGBoost's sets list the codes that go right, and histboost's those that go the other way from missing values. So
-// where those go right, each is the other's complement.
-std::vector<int32_t> complement(const std::vector<int32_t>& codes, int32_t count);
 // Whether a feature is an ordered factor whose splits are written as sets.
 bool is_ordered_as_sets(const Schema& schema, size_t feature);
 
