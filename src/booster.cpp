@@ -34,12 +34,13 @@ RowInfo read_row_info(SEXP from, size_t rows) {
                      column("label_lower_bound"),
                      column("label_upper_bound"),
                      column("base_margin"),
-                     column("strata")};
+                     column("strata"),
+                     column("entries")};
   double grouped = 0;
   for (const double size : info.groups) grouped += size >= 0 && size == std::floor(size) ? size : kNaN;
   const auto fits = [&](Span<const double> values) { return values.empty() || values.size() == rows; };
   if (info.labels.size() % std::max<size_t>(rows, 1) != 0 || !fits(info.weights) || !fits(info.lower_bounds) ||
-      !fits(info.upper_bounds) || !fits(info.strata) ||
+      !fits(info.upper_bounds) || !fits(info.strata) || !fits(info.entries) ||
       !(info.groups.empty() || grouped == static_cast<double>(rows))) {
     fail("The matrix is damaged: its labels, weights or groups do not match its rows.");
   }

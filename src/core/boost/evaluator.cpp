@@ -33,7 +33,7 @@ Evaluator::Evaluator(const Params& params, Objective objective, size_t outputs, 
   if (!rows.empty()) {
     info_.rows = rows.size();
     for (Span<const double>* field :
-         {&info_.labels, &info_.weights, &info_.lower_bounds, &info_.upper_bounds, &info_.strata}) {
+         {&info_.labels, &info_.weights, &info_.lower_bounds, &info_.upper_bounds, &info_.strata, &info_.entries}) {
       take_rows(*field, all_rows_, rows, copies_.emplace_back());
       *field = copies_.back();
     }

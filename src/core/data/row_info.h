@@ -14,6 +14,7 @@ struct RowInfo {
   Span<const double> upper_bounds{};
   Span<const double> base_margins{};  // rows x outputs, in place of a model's starting margins
   Span<const double> strata{};        // a number for each row: Cox's risk sets hold only rows that have the same
+  Span<const double> entries{};       // for Cox's model, the time after which each row is at risk
 
   // These speak for the rows of all the ranks, since one may have none of its own. settle() works them out.
   size_t targets = 0;

@@ -2,7 +2,7 @@
 
 // Harrell's concordance: of the pairs of rows in which one is known to have had its event first, the share that the
 // predictions put in that order. Tied predictions count half, a pair weighs the product of its rows' weights, and rows
-// of different strata make no pair.
+// of different strata make no pair. A row with an entry is compared only with the events that come after it.
 
 #include <algorithm>
 #include <tuple>
@@ -17,6 +17,7 @@ struct Subject {
   bool is_event;
   double risk;
   double weight;
+  double entry = -kInfinity;
 };
 
 // Cox's predictions are risks, and its labels are negative where censored. Those of AFT are times.
@@ -28,6 +29,7 @@ inline std::vector<Subject> list_subjects(Span<const double> predictions, const 
     const double prediction = std::isnan(predictions[row]) ? 0 : predictions[row];
     if (info.lower_bounds.empty() || info.upper_bounds.empty()) {
       subjects.push_back({stratum, std::fabs(info.labels[row]), info.labels[row] > 0, prediction, info.weight(row)});
+      if (!info.entries.empty()) subjects.back().entry = info.entries[row];
       continue;
     }
     // Events that are known only to have come before one and the same time are taken to be at zero.
@@ -42,7 +44,7 @@ inline std::vector<Subject> list_subjects(Span<const double> predictions, const 
 }
 
 // Adds one stratum's pairs to the weights of those that agree and of all. The subjects come from the latest time back,
-// and a Fenwick tree has the weight of those so far by their risk.
+// and a Fenwick tree has the weight of those at risk, by their risk.
 inline void add_pairs(Span<const Subject> subjects, double& agreeing, double& all) {
   std::vector<double> risks;
   for (const Subject& subject : subjects) risks.push_back(subject.risk);
@@ -56,14 +58,23 @@ inline void add_pairs(Span<const Subject> subjects, double& agreeing, double& al
     for (; rank > 0; rank &= rank - 1) sum += tree[rank];
     return sum;
   };
-  size_t entered = 0;
+  const auto add = [&](double risk, double weight) {
+    for (size_t rank = rank_of(risk); rank < tree.size(); rank += rank & -rank) tree[rank] += weight;
+  };
+  std::vector<const Subject*> by_entry;  // from the earliest
+  for (const Subject& subject : subjects) {
+    if (subject.entry > -kInfinity) by_entry.push_back(&subject);
+  }
+  std::stable_sort(by_entry.begin(), by_entry.end(), [](auto a, auto b) { return a->entry < b->entry; });
+  size_t added = 0;
   for (const Subject& subject : subjects) {
     if (!subject.is_event) continue;
     // Those that were censored at the same time outlived it, but those with events then did not.
-    for (; subjects[entered].time > subject.time || !subjects[entered].is_event; ++entered) {
-      for (size_t rank = rank_of(subjects[entered].risk); rank < tree.size(); rank += rank & -rank) {
-        tree[rank] += subjects[entered].weight;
-      }
+    for (; subjects[added].time > subject.time || !subjects[added].is_event; ++added) {
+      add(subjects[added].risk, subjects[added].weight);
+    }
+    for (; !by_entry.empty() && by_entry.back()->entry >= subject.time; by_entry.pop_back()) {
+      add(by_entry.back()->risk, -by_entry.back()->weight);
     }
     const size_t rank = rank_of(subject.risk);
     agreeing += subject.weight * (weight_up_to(rank - 1) + weight_up_to(rank)) / 2;
@@ -77,7 +88,9 @@ inline double score(Context& context, Span<const double> predictions, const RowI
   if (info.labels.empty() && (info.lower_bounds.empty() || info.upper_bounds.empty()))
     fail("`eval_metric` concordance needs times, as a `label` or bounds.");
   std::vector<Subject> subjects = list_subjects(predictions, info);
-  const auto key = [](const Subject& s) { return std::tuple(s.stratum, -s.time, s.is_event, s.risk, s.weight); };
+  const auto key = [](const Subject& s) {
+    return std::tuple(s.stratum, -s.time, s.is_event, s.risk, s.weight, s.entry);
+  };
   std::sort(subjects.begin(), subjects.end(), [&](const Subject& a, const Subject& b) { return key(a) < key(b); });
   double agreeing = 0;
   double all = 0;

@@ -6,23 +6,29 @@
 
 namespace histboost {
 
-// Of ratios of hazards: minus the log partial likelihood, for each event. As in XGBoost, each row counts once whatever
-// its weight, unless that is zero.
+// As in XGBoost, a row counts once whatever its weight, unless that is zero. XGBoost has no rows with entries, and
+// those count by their weights, as Fine and Gray's must.
+inline double weight_in_cox_nloglik(const RowInfo& info, size_t row) {
+  return info.entries.empty() && info.weight(row) > 0 ? 1 : info.weight(row);
+}
+
+// Of ratios of hazards: minus the log partial likelihood, for each event.
 inline Score cox_nloglik_of_one_stratum() {
   return [kept = std::optional<RiskSets>()](Context& context, Span<const double> predictions,
                                             const RowInfo& info) mutable {
     const RiskSets& sets = kept ? *kept : kept.emplace(context, info);
+    const auto weight = [&](size_t place) { return weight_in_cox_nloglik(info, sets.row(place)); };
     Buffer<double> hazards(sets.size());
     Buffer<double> at_risk(sets.size());
     context.parallel_blocks(sets.size(), 32768, [&](size_t begin, size_t end, int) {
-      for (size_t place = begin; place < end; ++place) hazards[place] = predictions[sets.row(place)];
+      for (size_t place = begin; place < end; ++place) hazards[place] = weight(place) * predictions[sets.row(place)];
     });
     sets.sum_at_risk(hazards, at_risk);
+    const auto events = [&](size_t place) { return sets.is_event(place) ? weight(place) : 0.0; };
     const auto loss = [&](size_t place) {
-      return math::log(sets.is_event(place) ? at_risk[place] / hazards[place] : 1);
+      return events(place) * math::log(sets.is_event(place) ? weight(place) * at_risk[place] / hazards[place] : 1);
     };
-    return exact_sum(context, sets.size(), loss) /
-           exact_sum(context, sets.size(), [&](size_t place) { return sets.is_event(place) ? 1.0 : 0.0; });
+    return exact_sum(context, sets.size(), loss) / exact_sum(context, sets.size(), events);
   };
 }
 
@@ -38,7 +44,7 @@ inline Score cox_nloglik() {
     for (size_t s = 0; s < strata.size(); ++s) {
       const RowInfo own = strata.info(s);
       double events = 0;
-      for (size_t row = 0; row < own.rows; ++row) events += own.labels[row] > 0 && own.weight(row) > 0 ? 1 : 0;
+      for (size_t row = 0; row < own.rows; ++row) events += own.labels[row] > 0 ? weight_in_cox_nloglik(own, row) : 0;
       const std::vector<double> own_predictions = strata.take(s, predictions);
       if (events > 0) total += events * scores[s](context, own_predictions, own);
       all_events += events;

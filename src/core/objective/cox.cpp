@@ -25,6 +25,25 @@ void find_hazards(Context& context, const RiskSets& sets, Span<const double> mar
   });
 }
 
+// With entries, a risk set is what has entered less what has left. But such a difference would lose a small hazard that
+// came after a large one, so the sums go through a segment tree and only ever add. Node i has the children 2i and
+// 2i + 1, and the times of events are the leaves, from node `leaves` on. This visits the few nodes that together have
+// just the leaves from `first` up to `end`:
+//
+//   1 ─┬─ 2 ─┬─ 4   time 0
+//      │     └─ 5   time 1      a row that is at risk at times 1, 2 and 3 has the nodes 5 and 3
+//      └─ 3 ─┬─ 6   time 2
+//            └─ 7   time 3
+template <class Visit>
+void for_each_covering_node(size_t leaves, size_t first, size_t end, const Visit& visit) {
+  for (first += leaves, end += leaves; first < end; first /= 2, end /= 2) {
+    if (first % 2 == 1) visit(first++);
+    if (end % 2 == 1) visit(--end);
+  }
+}
+
+void add_derivatives(Derivatives& sums, Derivatives term) { sums = {sums.g + term.g, sums.h + term.h}; }
+
 }  // namespace
 
 RiskSets::RiskSets(Context& context, const RowInfo& info) {
@@ -44,13 +63,65 @@ RiskSets::RiskSets(Context& context, const RowInfo& info) {
       ties_previous_[place] = place > 0 && times[place].value == times[place - 1].value;
     }
   });
+  if (!info.entries.empty()) find_periods(info);
+}
+
+void RiskSets::find_periods(const RowInfo& info) {
+  std::vector<double> times;
+  for (size_t place = 0; place < size(); ++place) {
+    if (is_event(place)) times.push_back(info.labels[row(place)]);
+  }
+  times.erase(std::unique(times.begin(), times.end()), times.end());
+  event_times_ = times.size();
+  const auto count_up_to = [&](double time) {
+    return static_cast<uint32_t>(std::upper_bound(times.begin(), times.end(), time) - times.begin());
+  };
+  periods_.reserve(size());
+  for (const uint32_t row : rows_) {
+    periods_.push_back({count_up_to(info.entries[row]), count_up_to(std::fabs(info.labels[row]))});
+  }
 }
 
 void RiskSets::sum_at_risk(Span<const double> hazards, Span<double> sums) const {
-  double sum = 0;
-  for (size_t place = size(), end = size(); place-- > 0;) {
-    sum += hazards[place];
-    while (ties_previous_[place] == 0 && end > place) sums[--end] = sum;
+  if (periods_.empty()) {
+    double sum = 0;
+    for (size_t place = size(), end = size(); place-- > 0;) {
+      sum += hazards[place];
+      while (ties_previous_[place] == 0 && end > place) sums[--end] = sum;
+    }
+    return;
+  }
+  std::vector<double> tree(2 * event_times_);
+  for (size_t place = 0; place < size(); ++place) {
+    for_each_covering_node(event_times_, periods_[place].first, periods_[place].end,
+                           [&](size_t node) { tree[node] += hazards[place]; });
+  }
+  for (size_t node = 2; node < tree.size(); ++node) tree[node] += tree[node / 2];
+  for (size_t place = 0; place < size(); ++place) {
+    if (is_event(place)) sums[place] = tree[event_times_ + periods_[place].end - 1];
+  }
+}
+
+void RiskSets::sum_over_events(Span<Derivatives> terms) const {
+  if (periods_.empty()) {
+    // These are running sums, and a run of ties takes those at its end.
+    Derivatives sums{0, 0};
+    for (size_t place = 0, first = 0; place < size(); ++place) {
+      add_derivatives(sums, terms[place]);
+      if (place + 1 < size() && ties_previous_[place + 1] != 0) continue;
+      while (first <= place) terms[first++] = sums;
+    }
+    return;
+  }
+  std::vector<Derivatives> tree(2 * event_times_, {0, 0});
+  for (size_t place = 0; place < size(); ++place) {
+    if (is_event(place)) add_derivatives(tree[event_times_ + periods_[place].end - 1], terms[place]);
+  }
+  for (size_t node = tree.size(); node-- > 2;) add_derivatives(tree[node / 2], tree[node]);
+  for (size_t place = 0; place < size(); ++place) {
+    terms[place] = {0, 0};
+    for_each_covering_node(event_times_, periods_[place].first, periods_[place].end,
+                           [&](size_t node) { add_derivatives(terms[place], tree[node]); });
   }
 }
 
@@ -70,17 +141,14 @@ void Cox::compute_gradients(Context& context, const RowInfo& info, Span<const do
   }
   sets.sum_at_risk(hazards, at_risk);
 
-  // A row is charged for each event up to its time, those that tie with it included. So these are running sums over the
-  // events of weight / at_risk and weight / at_risk^2, and a run of ties takes those at its end.
-  const Buffer<Derivatives> charges(sets.size());
-  Derivatives sums{0, 0};
-  for (size_t place = 0, first = 0; place < sets.size(); ++place) {
+  // A row is charged weight / at_risk and weight / at_risk^2 for each event at which it is at risk.
+  Buffer<Derivatives> charges(sets.size());
+  for (size_t place = 0; place < sets.size(); ++place) {
     const double share = sets.is_event(place) ? 1 / at_risk[place] : 0;
     const double weighted_share = share * info.weight(sets.row(place));
-    sums = {sums.g + weighted_share, sums.h + weighted_share * share};
-    if (place + 1 < sets.size() && sets.ties_previous(place + 1)) continue;
-    while (first <= place) charges[first++] = sums;
+    charges[place] = {weighted_share, weighted_share * share};
   }
+  sets.sum_over_events(charges);
   context.parallel_blocks(sets.size(), kBlock, [&](size_t begin, size_t end, int) {
     for (size_t place = begin; place < end; ++place) {
       const size_t row = sets.row(place);

@@ -11,23 +11,36 @@
 namespace histboost {
 
 // The rows in order of time. A label is the time of an event if it is positive, and otherwise minus the time of
-// censoring. A row is at risk until then, unless its weight is zero.
+// censoring. A row is at risk until then, from just after any time of entry, unless its weight is zero.
 class RiskSets {
  public:
   RiskSets(Context& context, const RowInfo& info);
 
   size_t size() const { return rows_.size(); }
   size_t row(size_t place) const { return rows_[place]; }
-  bool ties_previous(size_t place) const { return ties_previous_[place] != 0; }
   bool is_event(size_t place) const { return is_event_[place] != 0; }
 
-  // For each place, the sum of the `hazards`, which are by place, over the rows at risk then: its ties and all later.
+  // For the place of each event, the sum of the `hazards`, which are by place, over the rows at risk then.
   void sum_at_risk(Span<const double> hazards, Span<double> sums) const;
 
+  // The other way round. The `terms` are by place, and are zero where there is no event. Each is replaced by their sum
+  // over the events at which its row is at risk.
+  void sum_over_events(Span<Derivatives> terms) const;
+
  private:
+  // The distinct times of events are numbered in order. A row is at risk at those from `first` up to `end`.
+  struct Period {
+    uint32_t first;
+    uint32_t end;
+  };
+
+  void find_periods(const RowInfo& info);
+
   std::vector<uint32_t> rows_;  // ties are in the order of the rows
   std::vector<uint8_t> is_event_;
   std::vector<uint8_t> ties_previous_;
+  std::vector<Period> periods_;  // by place, if the rows have entries
+  size_t event_times_ = 0;
 };
 
 // Cox's partial likelihood, with Breslow's risk sets for ties. Predictions are ratios of hazards.
@@ -36,7 +49,7 @@ class Cox : public Loss<Cox, LogLink> {
   static std::vector<ObjectiveSpec> specs() {
     return {ObjectiveSpec{"survival:cox", "survival", "hazard ratio"}
                 .scored_by("cox-nloglik", {"concordance"})
-                .offered_for({"right"})};
+                .offered_for({"right", "counting"})};
   }
   static constexpr bool kIsPointwise = false;
   static void check_labels(Context& /*context*/, const RowInfo& info, const std::string& whose) {

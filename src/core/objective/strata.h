@@ -18,6 +18,7 @@ class Strata {
       if (place == 0 || info.strata[rows_[place]] != info.strata[rows_[place - 1]]) starts_.push_back(place);
       labels_.push_back(info.labels[rows_[place]]);
       weights_.push_back(info.weight(rows_[place]));
+      if (!info.entries.empty()) entries_.push_back(info.entries[rows_[place]]);
     }
     starts_.push_back(rows_.size());
   }
@@ -28,6 +29,7 @@ class Strata {
 
   RowInfo info(size_t stratum) const {
     RowInfo own{rows(stratum).size(), part(labels_, stratum), part(weights_, stratum)};
+    if (!entries_.empty()) own.entries = part(entries_, stratum);
     own.targets = 1;
     return own;
   }
@@ -45,9 +47,10 @@ class Strata {
     return {all.data() + starts_[stratum], starts_[stratum + 1] - starts_[stratum]};
   }
 
-  std::vector<size_t> rows_;  // in order of stratum, as are the labels and weights
+  std::vector<size_t> rows_;  // in order of stratum, as are the labels, weights and entries
   std::vector<double> labels_;
   std::vector<double> weights_;
+  std::vector<double> entries_;
   std::vector<size_t> starts_;
 };
 
