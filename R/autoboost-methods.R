@@ -49,6 +49,7 @@ member_log <- function(curves, params) {
 #' @param x,object A model from [autoboost()].
 #' @param held_out Must be `TRUE`, since a model does not keep its training rows to predict them again.
 #' @param type As in [predict()][predict.histboost]: `"response"`, `"raw"`, `"class"` or `"prob"`.
+#' @param threshold For `type = "class"`, as in [predict()][predict.histboost].
 #' @param ... Not used.
 #' @return `fitted()` gives each training row's prediction by the models that did not learn from it, or `NA` if it was
 #'   never held out.
@@ -84,16 +85,17 @@ describe_blend <- function(state) {
 
 #' @rdname print.autoboost
 #' @export
-fitted.histboost <- function(object, held_out = TRUE, type = "response", ...) {
+fitted.histboost <- function(object, held_out = TRUE, type = "response", ..., threshold = NULL) {
   if (is.null(object$state[["held_out"]][["margins"]])) return(NextMethod())
   refuse_dots(...)
   if (!check_flag(held_out, "held_out")) return(NextMethod())
-  held_out_predictions(check_format(object, "object")$state, type)
+  held_out_predictions(check_format(object, "object")$state, type, threshold)
 }
 
 # What predict() would give for the held-out margins, of which some may be NA. So are rows that na.exclude() left out.
-held_out_predictions <- function(state, type) {
+held_out_predictions <- function(state, type, threshold) {
   type <- check_choice(type, "type", c("response", "raw", "class", "prob"))
+  check_use_of_threshold(threshold, type)
   margins <- unname(stats::napredict(state$held_out$omitted, state$held_out$margins))
   is_known <- !is.na(margins[, 1])
   if (type != "raw") {
@@ -101,5 +103,5 @@ held_out_predictions <- function(state, type) {
     margins <- from_core(core_finish_rows(state, margins))
   }
   values <- shape_predictions(margins, NULL, state, FALSE, FALSE)
-  switch(type, class = likeliest_class(values, state$response), prob = by_class(values, state), values)
+  switch(type, class = likeliest_class(values, state$response, threshold), prob = by_class(values, state), values)
 }

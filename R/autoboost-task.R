@@ -32,7 +32,7 @@ with_folds <- function(task) {
   task$skips_rows <- !are_complete(task$folds, dataset$rows)
   if (!task$skips_rows && length(given) > 1) task$evened_folds <- evened_folds(task$folds, dataset, task$response)
 
-  dataset$info$units <- statistic_units(given)
+  dataset$info$units <- statistic_units(given) %||% statistic_units(dataset$info[["subjects"]])
   dataset$schema <- without_rare_levels(dataset$schema, dataset, are_originals(dataset, copies))
   if (!is.null(copies) && !are_listed(given)) merge_copies(dataset, copies, task$folds)
   task

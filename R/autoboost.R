@@ -12,7 +12,7 @@
 #'
 #' | `folds` | Holds out |
 #' |---|---|
-#' | `NULL`, or a number of folds | Rows at random, with each class spread evenly, and copies of a row together |
+#' | `NULL`, or a number of folds | Rows at random, with each class spread evenly, and copies or one `id` together |
 #' | A group for each row, such as its customer | Whole groups. Up to ten groups are a fold each |
 #' | A date or time for each row, or `"time"` if rows are in order | Each of the last four tenths, after all before it |
 #' | A list | Each element's row numbers; or its `test` rows, after training on its `train` rows |
@@ -111,13 +111,15 @@ autoboost <- function(x, y, effort = c("normal", "quick", "thorough"), objective
                       weights = NULL, base_margin = NULL, folds = NULL, monotone_constraints = NULL,
                       interaction_constraints = NULL, for_xgboost = FALSE, nthreads = NULL, device = NULL, seed = 0L,
                       verbosity = 1L, ..., text = NULL, time_limit = NULL, max_trees = NULL, family = NULL,
-                      offset = NULL, subset = NULL, na.action = NULL) { # nolint: object_name_linter.
+                      offset = NULL, subset = NULL, id = NULL, na.action = NULL) { # nolint: object_name_linter.
   started <- seconds_now()
   call <- lasting_call(match.call(), "autoboost")
   effort <- check_effort(effort)
   if (!is.null(time_limit)) check_number(time_limit, "time_limit", from = 0)
   for_xgboost <- check_flag(for_xgboost, "for_xgboost")
-  extras <- rlang::enquos(weights = weights, base_margin = base_margin, folds = folds, offset = offset, subset = subset)
+  extras <- rlang::enquos(
+    weights = weights, base_margin = base_margin, folds = folds, offset = offset, subset = subset, id = id
+  )
   dots <- named_dots(...)
   given <- c(mget(intersect(names(call), c("x", "y"))), dots)
   if (has_formula(given)) call <- with_formula_names(call, given)

@@ -1,13 +1,16 @@
 # What a model learns from rows that it was not trained on: its survival curves, or its prediction intervals.
 
 # `margins` are the held-out ones of the `folds` of the matrix that a model was fitted to. With `uses_own_margins`,
-# Cox's baselines come from the model's own margins for all the rows. Otherwise they come from the held-out ones.
+# Cox's baselines come from the model's own margins for all the rows. Otherwise, and always for rows with starts, they
+# come from the held-out ones.
 calibrate_on_folds <- function(model, matrix, folds, margins, uses_own_margins) {
   state <- model$state
   margins <- mean_by_row(margins, held_rows(folds))
   rows <- sort(unique(held_rows(folds)))
+  if (is_aft(state$params$objective)) return(calibrate_aft(model, matrix, rows, margins, list(matrix)))
   if (!is_cox(state$params$objective)) return(calibrate(state, matrix, rows, margins, folds = folds))
   held <- cox_subjects(matrix, rows, margins)
+  uses_own_margins <- uses_own_margins && !have_starts(held)
   others <- if (uses_own_margins) seq_len(nrow(matrix)) else seq_len(nrow(matrix))[-rows]
   trained <- if (length(others) > 0) cox_subjects(matrix, others, margins_of(model, matrix[others, ]))
   # The blend's total weight has been chosen on these rows already.
@@ -24,7 +27,10 @@ calibrate_on_eval_set <- function(model, matrices) {
   rows <- seq_len(nrow(matrix))
   margins <- margins_of(model, matrix)
   if (!all(is.finite(margins))) return(invisible())
-  if (!is_cox(state$params$objective)) return(calibrate(state, matrix, rows, margins, !is.null(matrices$eval)))
+  if (is_aft(state$params$objective)) {
+    return(calibrate_aft(model, matrix, rows, margins, matrices, are_held_out = !is.null(matrices$eval)))
+  }
+  if (!is_cox(state$params$objective)) return(calibrate(state, matrix, rows, margins))
   held <- cox_subjects(matrix, rows, margins)
   if (is.null(matrices$eval)) return(state$survival <- fit_baselines(held, NULL, 1, 0))
   trained <- cox_subjects(matrices$train, seq_len(nrow(matrices$train)), margins_of(model, matrices$train))
@@ -32,14 +38,8 @@ calibrate_on_eval_set <- function(model, matrices) {
   state$survival <- fit_baselines(held, trained, slope, censoring_slope(held, state$params))
 }
 
-calibrate <- function(state, matrix, rows, margins, are_held_out = TRUE, folds = NULL) {
-  params <- state$params
-  if (is_aft(params$objective)) {
-    # Training rows understate the noise, which an estimated scale does not.
-    least_scale <- if (!are_held_out && params$aft_standardize) params$aft_loss_distribution_scale
-    state$survival <- fit_noise(params, matrix$state, rows, margins[, 1], least_scale)
-    if (state$response$kind == "right") state$survival$at_zero <- time_for_zero(state, matrix$state, rows, margins[, 1])
-  } else if (state$response$kind == "number" && ncol(margins) == 1) {
+calibrate <- function(state, matrix, rows, margins, folds = NULL) {
+  if (state$response$kind == "number" && ncol(margins) == 1) {
     state$spread <- fit_spread(state, matrix, rows, margins, folds)
   }
 }

@@ -8,9 +8,11 @@
 #   - nearly every row has many twins, and they are told apart by a factor or two, as products are by their names.
 # Natural twins can have been copied too, which shows in a response that they share more often than chance explains.
 
-# Returns NULL if there are no copies, and otherwise two numbers for each row: its `unit`, which a fold must hold out
-# whole, and its `original`, which is the first row that it is a copy of, or else itself.
-find_copies <- function(state) {
+# Returns NULL if there are no copies and no subjects with several rows. Otherwise it has two numbers for each row: its
+# `unit`, which a fold must hold out whole, and its `original`, which is the first row that it is a copy of, or itself.
+find_copies <- function(state) with_subjects(find_copied_rows(state), state$info[["subjects"]])
+
+find_copied_rows <- function(state) {
   columns <- telling_columns(state)
   twins <- match_rows(columns, state$rows)
   size <- tabulate(twins)
@@ -35,7 +37,7 @@ are_originals <- function(dataset, copies) {
   seq_len(dataset$rows) %in% rows
 }
 
-response_fields <- c("label", "label_lower_bound", "label_upper_bound")
+response_fields <- c("label", "label_lower_bound", "label_upper_bound", "entries")
 
 dense_ranks <- function(columns) data.table::frankv(columns, ties.method = "dense")
 

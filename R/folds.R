@@ -38,7 +38,8 @@ fold_strata <- function(state, response) {
   kinds <- if (!is.null(response$levels)) {
     info$label
   } else if (is_cox(response$objective)) {
-    info$label > 0
+    # A subject is dealt out by its first row, and its event is in its last.
+    if (is.null(info[["subjects"]])) info$label > 0 else info$subjects %in% info$subjects[info$label > 0]
   } else {
     info[["label_upper_bound"]] == Inf
   }

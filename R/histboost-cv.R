@@ -24,9 +24,9 @@
 #' histboost_cv(weight ~ Time + Diet, ChickWeight, folds = Chick, nrounds = 10)
 #' @export
 histboost_cv <- function(formula, data = NULL, folds = 5L, nrounds = 100L, early_stopping_rounds = NULL,
-                         weights = NULL, family = NULL, offset = NULL, subset = NULL,
+                         weights = NULL, family = NULL, offset = NULL, subset = NULL, id = NULL,
                          na.action = NULL, nthreads = NULL, seed = 0L, ...) { # nolint: object_name_linter.
-  extras <- rlang::enquos(weights = weights, folds = folds, offset = offset, subset = subset)
+  extras <- rlang::enquos(weights = weights, folds = folds, offset = offset, subset = subset, id = id)
   dots <- named_dots(...)
   params <- c(dots, list(nthread = nthreads, seed = meant_seed(seed, missing(seed), dots) %||% draw_seed()))
   task <- ready_for_folds(fold_task(formula, data, extras, na.action, params, family))
@@ -97,8 +97,8 @@ print.histboost_folds <- function(x, ...) {
 
 #' @rdname histboost_cv
 #' @export
-fitted.histboost_folds <- function(object, held_out = TRUE, type = "response", ...) {
+fitted.histboost_folds <- function(object, held_out = TRUE, type = "response", ..., threshold = NULL) {
   refuse_dots(...)
   if (!check_flag(held_out, "held_out")) fail("A cross-validation keeps only its held-out predictions.")
-  held_out_predictions(object$state, type)
+  held_out_predictions(object$state, type, threshold)
 }

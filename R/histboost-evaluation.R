@@ -1,5 +1,5 @@
 # The `eval_set` of histboost(). Returns the matrices to `train` on and, if there is one, to `eval`. A share that
-# `keeps_copies` together never has a row whose copy is trained on.
+# `keeps_copies` together never has a row whose copy is trained on, and no share has part of a subject.
 split_for_evaluation <- function(task, eval_set, keeps_copies) {
   all <- task$matrix
   if (length(eval_set) == 0) return(list(train = all))
@@ -9,7 +9,8 @@ split_for_evaluation <- function(task, eval_set, keeps_copies) {
   }
   classes <- if (!is.null(task$response$levels)) all$state$info[["label"]]
   held <- if (length(eval_set) == 1) {
-    draw_held_rows(eval_set, nrow(all), classes, if (keeps_copies) find_copies(all$state)$unit)
+    units <- if (keeps_copies) find_copies(all$state)$unit else all$state$info[["subjects"]]
+    draw_held_rows(eval_set, nrow(all), classes, units)
   } else {
     check_held(eval_set, task$rows)
   }

@@ -6,7 +6,7 @@
 #   relative          the names of any of them that depend on other rows than their own
 #   response, strata  expressions too, and `response_inputs` their columns; absent from the first release's models
 #   na_groups         for each of the `strata`, whether a missing value is a stratum like any other
-#   weights, base_margin, argument_inputs    those arguments if they were made from the data's columns, and the columns
+#   weights, base_margin, id, argument_inputs  those arguments if they came from the data's columns, and the columns
 #   omits_missing     whether `na.action` left out rows with missing values
 # `formula_env` is kept beside it only if they call other functions than formula_functions(). No file holds that.
 
@@ -31,7 +31,7 @@ formula_rows <- function(given, extras) {
   data <- formula_data(given[is_data][1][[1]], "data")
   formula <- stats::as.formula(given[!is_data][[1]], globalenv())
   if (length(formula) != 3) fail("The formula must have a response on its left.")
-  arguments <- drop_nulls(lapply(extras[names(extras) %in% c("weights", "base_margin", "offset")], as_term, data))
+  arguments <- drop_nulls(lapply(extras[names(extras) %in% c("weights", "base_margin", "offset", "id")], as_term, data))
   environment(formula) <- with_argument_names(formula, arguments, data)
   if (!is.null(arguments$offset)) {
     formula[[3]] <- call("+", formula[[3]], call("offset", rlang::quo_get_expr(arguments$offset)))
@@ -39,6 +39,7 @@ formula_rows <- function(given, extras) {
   }
   values <- lapply(extras, rlang::eval_tidy, data)
   parts <- read_formula(formula, data, lapply(arguments, rlang::quo_get_expr))
+  values$id <- values[["id"]] %||% evaluate_arguments(parts$formula, parts$env, parts$inputs, "data", "id")[["id"]]
   labels <- c(values, evaluate_response(parts$formula, parts$env, parts$inputs, "data"))
   rows <- add_features(labels, parts$formula, parts$env, parts$inputs, "data")
   # In glm(), the levels of a factor stand in for an intercept that is taken away.
@@ -67,7 +68,7 @@ is_list_of_columns <- function(x) {
   rlang::is_bare_list(x) && rlang::is_named(x) && length(unique(vapply(x, NROW, 0))) == 1
 }
 
-# `arguments` has the code of any `weights` and `base_margin` that are made from the data's columns.
+# `arguments` has the code of any `weights`, `base_margin` and `id` that are made from the data's columns.
 read_formula <- function(formula, data, arguments) {
   env <- environment(formula)
   local_decimal_point()
@@ -77,6 +78,7 @@ read_formula <- function(formula, data, arguments) {
   scope <- list2env(found$inputs, parent = env)
   refuse_random_effects(variables$features, scope)
   variables <- without_specials(variables, inherits(attempt(eval(variables$response, scope)), "Surv"), env)
+  arguments$id <- arguments[["id"]] %||% variables[["id"]]
 
   by_role <- c(
     variables[c("features", "offsets")], list(response = list(variables$response), strata = variables$strata),

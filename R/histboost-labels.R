@@ -13,12 +13,15 @@ evaluate_response <- function(formula, env, data, arg) {
   ))
 }
 
-# The same, with the `weights` and `base_margin` that the table's columns give as the training data's did.
+# The same, with the `weights` and `base_margin` that the table's columns give as the training data's did. Periods
+# also have any `id`.
 evaluate_labels <- function(formula, env, data, arg) {
-  c(evaluate_response(formula, env, data, arg), evaluate_arguments(formula, env, data, arg))
+  rows <- evaluate_response(formula, env, data, arg)
+  fields <- c("weights", "base_margin", if (identical(attr(rows$y, "type"), "counting")) "id")
+  c(rows, evaluate_arguments(formula, env, data, arg, fields))
 }
 
-evaluate_arguments <- function(formula, env, data, arg, fields = c("weights", "base_margin")) {
+evaluate_arguments <- function(formula, env, data, arg, fields) {
   rows <- list()
   for (field in intersect(fields, names(formula))) {
     inputs <- intersect(variable_names(str2lang(formula[[field]])), formula$argument_inputs)

@@ -8,10 +8,17 @@
 #'   any `weights` and `base_margin`; or an [xgb.DMatrix()]. The metrics are the model's own and the usual ones for its
 #'   response. Beside them are those of the constant that suits these rows best, on top of any offset. A data frame is
 #'   read as an `eval_set` is, so its columns give the `weights` that they gave in training.
+#' @param times For a survival model, the times at which to add the Brier score of its curves on `newdata`. That is
+#'   their mean squared error, in which the subjects whose outcome is known are weighted by the inverse of their chance
+#'   of not being censored. Its constant is Kaplan and Meier's estimate. A subject with several periods is scored by the
+#'   curve of its first, since its later covariates were not known in advance.
 #' @param ... Not used.
 #' @return `summary()` gives a list of `objective`, `booster`, `rounds`, `best_round`, `features`, `classes`, `trees`,
 #'   `leaves`, `scores` (sets x metrics, at the round that predicts), `newdata_scores` (`model` and `constant` x
 #'   metrics) and `importance`. `print()` returns `x` invisibly.
+#' @references
+#' Graf, Schmoor, Sauerbrei and Schumacher (1999). Assessment and comparison of prognostic classification schemes for
+#' survival data. *Statistics in Medicine* 18. This is the Brier score.
 #' @examples
 #' model <- histboost(Species ~ ., iris, eval_set = 0.3, early_stopping_rounds = 5, print_every_n = 10)
 #' model
@@ -58,7 +65,7 @@ describe_outputs <- function(state) {
 
 #' @rdname print.histboost
 #' @export
-summary.histboost_booster <- function(object, newdata = NULL, ...) {
+summary.histboost_booster <- function(object, newdata = NULL, ..., times = NULL) {
   state <- check_format(object, "object")$state
   summary <- list(
     objective = state$params$objective, booster = state$params$booster, rounds = state$rounds,
@@ -75,6 +82,7 @@ summary.histboost_booster <- function(object, newdata = NULL, ...) {
       NULL
     })
   }
+  if (!is.null(times)) summary$newdata_scores <- cbind(summary$newdata_scores, brier_scores(object, newdata, times))
   structure(summary, class = "histboost_summary", package = topenv())
 }
 

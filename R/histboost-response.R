@@ -8,7 +8,8 @@
 
 response_kinds <- c(
   number = "numeric", targets = "several columns of numbers", binary = "two classes",
-  classes = "more than two classes", right = "right-censored", left = "left-censored", interval = "interval-censored"
+  classes = "more than two classes", right = "right-censored", left = "left-censored", interval = "interval-censored",
+  counting = "periods with a start and a stop"
 )
 
 learn_response <- function(y, params, are_shares = FALSE) {
@@ -65,8 +66,11 @@ kind_of_response <- function(y) {
   if (is.factor(y)) return(if (nlevels(y) > 2) "classes" else "binary")
   if (!inherits(y, "Surv")) return(if (NCOL(y) > 1) "targets" else "number")
   type <- attr(y, "type")
-  if (!isTRUE(type %in% c("right", "left", "interval"))) {
-    fail("A {.cls Surv} must be of type {.val right}, {.val left} or {.val interval}, not {.val {type}}.")
+  if (!isTRUE(type %in% c("right", "left", "interval", "counting"))) {
+    fail(
+      "A {.cls Surv} must be of type {.val right}, {.val left}, {.val interval} or {.val counting}, not {.val {type}}.",
+      i = "For competing risks, fit one kind of event to the rows and weights that {.fn survival::finegray} gives."
+    )
   }
   type
 }
@@ -132,13 +136,12 @@ class_codes <- function(y, levels, arg) {
 
 survival_info <- function(y, response, rows) {
   type <- attr(y, "type")
-  y <- unclass(y)
+  y <- unclass(with_near_ties(y))
   time <- check_row_field(y[, 1], "y", rows)
   status <- check_row_field(y[, "status"], "y", rows)
   if (is_cox(response$objective)) {
-    # The sign says which rows are censored, so times must be positive. Only their order matters.
-    if (any(time <= 0)) time <- rank(time, ties.method = "min")
-    return(list(label = ifelse(status == 1, time, -time)))
+    if (type == "right") return(cox_info(time, status == 1))
+    return(cox_info(check_row_field(y[, "stop"], "y", rows), status == 1, entries = time))
   }
   # An interval's status is 0 if it is censored on the right, 1 if exact, 2 if on the left, and 3 if on both sides.
   if (type == "left") status <- 2 - status
@@ -153,3 +156,22 @@ survival_info <- function(y, response, rows) {
   upper[upper == 0] <- response[["first_time"]] %||% 0
   list(label_lower_bound = replace(time, status == 2, 0), label_upper_bound = replace(upper, status == 0, Inf))
 }
+
+# The sign of a label says which rows are censored, so times must be positive. Only their order matters.
+cox_info <- function(stops, is_event, entries = NULL) {
+  if (any(stops <= 0)) {
+    ranks <- as.double(rank(c(stops, entries), ties.method = "min"))
+    if (!is.null(entries)) entries <- ranks[-seq_along(stops)]
+    stops <- ranks[seq_along(stops)]
+  }
+  drop_nulls(list(label = ifelse(is_event, stops, -stops), entries = entries))
+}
+
+# When each row's observation starts and stops, for a Surv that is right-censored or has periods.
+surv_periods <- function(y) {
+  times <- unname(unclass(with_near_ties(y)))
+  data.frame(start = if (ncol(times) == 3) times[, 1] else rep(-Inf, nrow(times)), stop = times[, ncol(times) - 1])
+}
+
+# A start that missed the last stop by a rounding error would put its subject at risk twice.
+with_near_ties <- function(y) if (attr(y, "type") == "counting") survival::aeqSurv(y) else y

@@ -38,7 +38,7 @@ subset_rows <- function(subset, count, names) {
 
 row_parts <- function(rows) {
   fields <- c(
-    "x", "y", "weights", "base_margin", "own_margin", "strata", "stratum", "has_stratum", "inputs", "numbers",
+    "x", "y", "weights", "base_margin", "own_margin", "strata", "stratum", "has_stratum", "inputs", "numbers", "id",
     if (!rlang::is_bare_list(rows$folds)) "folds"
   )
   Filter(function(field) NROW(rows[[field]]) == NROW(rows$x), fields)

@@ -101,7 +101,7 @@ calls_function <- function(variables, name, ns) {
   vapply(variables, function(x) length(x) > 1 && rlang::is_call(x, name, ns = ns), NA, USE.NAMES = FALSE)
 }
 
-# Moves coxph()'s special terms out of the `features`. cluster() changes only its standard errors. The variables of
+# Moves coxph()'s special terms out of the `features`. The variable of cluster() becomes the `id`. Those of
 # strata() become `strata`, and are a feature too only in an interaction.
 without_specials <- function(variables, is_survival, env) {
   is_special <- function(name) {
@@ -116,6 +116,7 @@ without_specials <- function(variables, is_survival, env) {
              since the formula has no {if (is_survival) 'other' else 'Surv response'}.")
   }
   if (!is_survival || all(is_dropped)) return(variables)
+  variables$id <- variables$features[is_special("cluster")][1][[1]][[2]]
   for (call in variables$features[is_strata]) {
     strata <- as.list(call)[-1]
     strata <- unname(strata[!rlang::names2(strata) %in% c("na.group", "shortlabel", "sep")])

@@ -13,6 +13,7 @@
 #' | A factor or text with more levels | `multi:softprob` | |
 #' | Numeric columns | `reg:squarederror` | `reg:squaredlogerror`, `reg:rmsle`, `reg:pseudohubererror`, `reg:gamma` |
 #' | `Surv`, censored on the right, on the left or in intervals | `survival:aft` | `survival:cox`, for the right only |
+#' | `Surv(start, stop, event)`, for late entry and covariates that change | `survival:cox` | |
 #'
 #' @section Rounds chosen by folds:
 #' With neither `nrounds` nor an `eval_set`, `histboost()` boosts on five folds until their mean held-out score stops
@@ -42,7 +43,7 @@
 #'
 #' The folds are drawn by `seed`, with each class spread evenly and copies of a row together. Above 20,000 rows only
 #' some are held out, and above 100,000 one tenth is. If rows come in groups or in time order, random folds flatter the
-#' model and choose too many rounds: give an `eval_set`, or `folds` to [histboost_tune()] or [autoboost()].
+#' model and choose too many rounds: give `id` or an `eval_set`, or `folds` to [histboost_tune()] or [autoboost()].
 #'
 #' Folds make no sense in three cases, which get 100 rounds with XGBoost's defaults: fewer than ten rows; a contingency
 #' table, with a row for each class of each cell and counts as `weights`; and inside [with_mpi()].
@@ -70,8 +71,8 @@
 #' takes its place. XGBoost predicts the same from the model's file, given the offset as its `base_margin`. A row
 #' with no exposure, whose offset is `-Inf`, is left out if it has no events, and is otherwise an error.
 #'
-#' With a `Surv` response, `cluster()` is left out, and `strata()` gives each stratum risk sets of its own under
-#' `survival:cox`.
+#' With a `Surv` response, `cluster()` stands for `id`, and `strata()` gives each stratum risk sets of its own under
+#' `survival:cox`. `vignette("counts-and-survival", package = "histboost")` has examples, with competing risks too.
 #'
 #' A constraint that names a column holds through the terms that use it. So `monotone_constraints = c(age = 1)` makes
 #' the model rise with `log(age)` and fall with `I(1 / age)`. A term that both rises and falls over the column's range
@@ -120,6 +121,9 @@
 #' @param offset As `offset()` in the formula. One that is not made from the data's columns must be given to
 #'   [predict()][predict.histboost] again, as `base_margin`.
 #' @param subset The rows to use, as logicals, numbers or names. With a formula, it is looked for in `data` first.
+#' @param id Each row's subject, which with a formula is looked for in `data` first. A subject's rows stay together in
+#'   folds that are drawn, and in a share for `eval_set`. Without it, rows of `Surv(start, stop, event)` are taken to be
+#'   one subject's where one starts as another stops. That is reliable if each subject's rows are listed in order.
 #' @param na.action A function such as [na.omit()], for rows with missing values. By default rows with missing features
 #'   are kept, since trees learn where to send them, and a missing response, weight or offset is an error. After
 #'   `na.omit` or `na.exclude`, a data frame that the model is scored on also loses the rows that lack one of those.
@@ -158,15 +162,15 @@ histboost <- function(x, y, objective = NULL, nrounds = 100L, max_depth = NULL, 
                       sample_type = NULL, normalize_type = NULL, rate_drop = NULL, one_drop = NULL, skip_drop = NULL,
                       feature_selector = NULL, top_k = NULL, tweedie_variance_power = NULL, huber_slope = NULL,
                       quantile_alpha = NULL, aft_loss_distribution = NULL, ..., family = NULL, offset = NULL,
-                      subset = NULL, na.action = NULL) { # nolint: object_name_linter.
+                      subset = NULL, id = NULL, na.action = NULL) { # nolint: object_name_linter.
   call <- lasting_call(match.call(), "xgboost")
-  extras <- rlang::enquos(weights = weights, base_margin = base_margin, offset = offset, subset = subset)
+  extras <- rlang::enquos(weights = weights, base_margin = base_margin, offset = offset, subset = subset, id = id)
   dots <- named_dots(...)
   given <- c(mget(setdiff(intersect(names(call), names(formals(histboost))), names(extras))), dots)
   if (has_formula(given)) {
     call <- with_formula_names(call, given)
   } else {
-    extras <- c(list(weights = weights, base_margin = base_margin), as.list(extras)[c("offset", "subset")])
+    extras <- c(list(weights = weights, base_margin = base_margin), as.list(extras)[c("offset", "subset", "id")])
   }
   from_old_call <- fit_old_call(sys.function(), given, extras, call)
   if (!is.null(from_old_call)) return(from_old_call)
@@ -250,6 +254,7 @@ new_task <- function(rows, params, feature_weights, missing, family) {
   if (is.list(feature_weights)) feature_weights <- unlist(feature_weights)
   matrix <- labelled_matrix(rows, response, missing, "x", feature_weights)
   if (nrow(matrix) == 0) fail("{.arg x} has no rows.")
+  matrix$state$info$subjects <- find_subjects(matrix$state$info, rows[["id"]], telling_columns(matrix$state))
   params <- constraints_as_text(params, matrix$state$schema, rows)
   list(rows = rows, matrix = matrix, response = response, params = params, missing = missing)
 }
@@ -267,8 +272,9 @@ labelled_matrix <- function(rows, response, missing, arg, feature_weights = NULL
   }
   matrix <- raw_matrix(table, info, missing, arg)
   matrix$state$info$strata <- rows$strata
+  matrix$state$info$entries <- info[["entries"]]
   # For the baseline hazard. As attributes, they follow the rows into any slice.
-  if (is_cox(response$objective)) matrix <- structure(matrix, time = rows$y[, 1], stratum = rows$stratum)
+  if (is_cox(response$objective)) matrix <- structure(matrix, periods = surv_periods(rows$y), stratum = rows$stratum)
   matrix
 }
 

@@ -26,7 +26,7 @@ scoring_params <- function(state) {
   params[c("base_score", "monotone_constraints", "interaction_constraints")] <- NULL
   params$objective <- scored_objective(params)
   usual <- usual_metrics(params)
-  if (!identical(state$response$kind, "right")) usual <- setdiff(usual, "concordance")
+  if (!isTRUE(state$response$kind %in% c("right", "counting"))) usual <- setdiff(usual, "concordance")
   replace(params, "eval_metric", list(unique(c(params$eval_metric, usual))))
 }
 
@@ -57,5 +57,6 @@ labelled_rows <- function(state, newdata) {
   if (!is.null(state$response)) labels <- response_info(rows$y, state$response, count, "newdata")
   info <- read_info(c(labels, list(weight = rows$weights, base_margin = rows$base_margin)), list(rows = count))
   info$strata <- rows[["strata"]]
-  list(x = rows$x, base_margin = rows$own_margin, info = info)
+  info$entries <- labels[["entries"]]
+  list(x = rows$x, base_margin = rows$own_margin, info = info, y = rows$y, id = rows[["id"]])
 }

@@ -6,13 +6,21 @@
 #' | `"partial"` | The mean prediction as one column varies, over the curves of some single rows (ICE) | No |
 #' | `"waterfall"` | How the SHAP values of one `row` lead from the mean margin to its own | No |
 #' | `"calibration"` | Actual against expected, in ten groups by prediction, with two standard errors | Yes |
+#' | `"lift"` | Actual and expected over the overall mean, in ten groups from the highest prediction | Yes |
 #' | `"permutation"` | How much worse the score gets when a column is shuffled | Yes |
 #'
 #' Partial dependence and permutation make up rows that may never occur, so they mislead for columns that depend closely
-#' on one another. Use held-out rows for the last two types.
+#' on one another. Use held-out rows for the last three types.
 #'
 #' Rows count by their weights, which are found as by [summary()][print.histboost]. Calibration's groups have equal
 #' weights. Partial dependence averages over all the rows, or over a random 1,000 of more. No plot uses R's generator.
+#'
+#' A survival model's calibration is of the chance of the event by each of `times`, against Kaplan and Meier's estimate
+#' in up to ten groups. With starts and stops, a subject counts in a group for as long as its row there lasts.
+#'
+#' Under a log link, a lift chart takes an offset as the log of an exposure: rows are ranked by their expected rates,
+#' and the groups have equal exposures. Its table has each group's `lift`, and the `gain`, which is the share of the
+#' total response that is in the `share` of the rows so far.
 #'
 #' A waterfall starts from the mean margin at an offset of zero, and a row's offset or base margin is its last step.
 #'
@@ -23,6 +31,7 @@
 #'   `"permutation"`, which draws the first twenty.
 #' @param row The row's number.
 #' @param output For a model with several classes, targets or quantiles, the one to show, by name or number.
+#' @param times For the calibration of a survival model. By default, the median time of the events in `newdata`.
 #' @param ... Graphical parameters.
 #' @return For `"learning"`, `x`, and otherwise a data frame of what was drawn, invisibly.
 #' @references
@@ -39,24 +48,28 @@
 #' plot(model, type = "partial", newdata = rows, features = c("Temp", "Wind"))
 #' plot(model, type = "waterfall", newdata = rows, row = 100)
 #' plot(model, type = "calibration", newdata = rows[-(1:80), ])
+#' plot(model, type = "lift", newdata = rows[-(1:80), ])
 #' plot(model, type = "permutation", newdata = rows[-(1:80), ])
 #' @export
 plot.histboost_booster <- function(x, type = "learning", newdata = data, features = NULL, row = 1, output = 1, ...,
-                                   data = NULL) {
+                                   times = NULL, data = NULL) {
   state <- check_format(x, "x")$state
   is_of_line <- is.character(type) && all(nchar(type) == 1) # for matplot()
   if (is_of_line || identical(type, "learning")) {
     plot_log(attr(x, "evaluation_log"), state$best_round, FALSE, c(if (is_of_line) list(type = type), list(...)))
     return(invisible(x))
   }
-  check_choice(type, "type", c("learning", "partial", "waterfall", "calibration", "permutation"))
+  check_choice(type, "type", c("learning", "partial", "waterfall", "calibration", "lift", "permutation"))
   if (NROW(newdata) == 0) fail("{.code type = \"{type}\"} needs some rows, as {.arg newdata}.")
   if (is.character(output)) output <- match(check_choice(output, "output", output_labels(x)), output_labels(x))
   output <- check_number(output, "output", from = 1, to = length(state$start), whole = TRUE)
+  if (type == "calibration" && is_for(state$params$objective, "survival")) type <- "survival"
   invisible(switch(type,
     partial = plot_partial(x, newdata, features, output, list(...)),
     waterfall = plot_waterfall(x, newdata, row, output, list(...)),
     calibration = plot_calibration(x, newdata, output, list(...)),
+    survival = plot_survival_calibration(x, newdata, times, list(...)),
+    lift = plot_lift(x, newdata, output, list(...)),
     permutation = plot_permutation(x, newdata, features, list(...))
   ))
 }

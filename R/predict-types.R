@@ -14,7 +14,8 @@
 #'     of each row are sorted, so that they never cross.
 #'   - `"raw"`, or `"link"` as for [glm()][stats::glm]: the margins, such as log-odds. `"lp"`, and for a Cox
 #'     model `"risk"`, are the survival package's names for the margins and their exponentials. They are not centred.
-#'   - `"class"`: the likeliest class, as a factor, which is ordered if the response was.
+#'   - `"class"`: the likeliest class, or the one that `threshold` picks, as a factor. It is ordered if the response
+#'     was.
 #'   - `"prob"`: a column for each class, with its probability.
 #'   - `"survival"`: for a `Surv` response, the chance of no event up to each of `times`.
 #'   - `"leaf"`: the number of the leaf that each row reaches in each tree.
@@ -28,6 +29,12 @@
 #'   response with the chance `level`.
 #' @param level That chance.
 #' @param times For `type = "survival"`.
+#' @param id For `type = "survival"` from a model of `Surv(start, stop, event)`, each row's subject, which is looked for
+#'   in `newdata` first. The result then has one curve for each subject, which follows its covariates from period to
+#'   period. Without it, each row is a subject whose covariates never change.
+#' @param threshold For `type = "class"`. Of two classes, the second is chosen where its chance is above this, or the
+#'   first if the threshold is named for it. With one for each class, in order or by name, the class is chosen whose
+#'   chance is the largest multiple of its threshold.
 #' @section Intervals:
 #' They need a model of one number from [autoboost()], or from [histboost()] with an `eval_set` or with no `nrounds`.
 #' Any other gives plain predictions, with a warning. A small second model learns from up to 6,000 held-out rows how
@@ -50,9 +57,16 @@
 #' held-out predictions. With an `eval_set`, the margins are first multiplied by the factor that suits its rows best, so
 #' the curves of a model that has overfitted differ less than its hazard ratios say.
 #'
-#' An AFT model has the shift and scale of its noise that are likeliest for the held-out rows, so its median can differ
-#' from `type = "response"`. From [histboost()] with `nrounds` and no `eval_set`, both kinds of curve rest on the
-#' training rows, which makes them too sure of themselves if the trees have overfitted.
+#' With `id`, `newdata` needs the columns of the starts and stops, or is `list(x = , y = )`. A subject's curve is 1
+#' until its first start, level in any gap between its periods, and `NA` after its last stop.
+#'
+#' An AFT model has the shift and scale of its noise, and the factor for its margins, that are likeliest for the
+#' held-out rows. For right-censored times, time is then stretched so that the curves follow the events of all the rows,
+#' even if the noise is not of the assumed kind. So a curve's median can differ from `type = "response"`. A model that
+#' was given its `aft_loss_distribution_scale` has only the shift and scale.
+#'
+#' From [histboost()] with `nrounds` and no `eval_set`, both kinds of curve rest on the training rows, which makes
+#' them too sure of themselves if the trees have overfitted.
 #' @return A factor for `"class"`, and otherwise numbers with the dimensions below. An output is a class, a target or a
 #'   quantile, and is named for it. Those in brackets are left out if their length is one.
 #'
@@ -81,7 +95,8 @@
 #' @aliases predict.xgboost
 #' @export
 predict.histboost <- function(object, newdata, type = "response", base_margin = NULL, iteration_range = NULL,
-                              validate_features = TRUE, ..., interval = "none", level = 0.9, times = NULL) {
+                              validate_features = TRUE, ..., interval = "none", level = 0.9, times = NULL,
+                              id = NULL, threshold = NULL) {
   if (missing(newdata)) fail_without_newdata()
   # What is written for any model goes on working.
   if (inherits(newdata, "xgb.DMatrix") && ...length() == 0 && missing(interval) && !identical(type, "survival")) {
@@ -89,7 +104,8 @@ predict.histboost <- function(object, newdata, type = "response", base_margin = 
   }
   predict.histboost_booster(
     object, newdata, ..., validate_features = validate_features, base_margin = base_margin, type = type,
-    iteration_range = iteration_range, interval = interval, level = level, times = times
+    iteration_range = iteration_range, interval = interval, level = level, times = times, id = {{ id }},
+    threshold = threshold
   )
 }
 
@@ -103,10 +119,11 @@ check_type <- function(type, state) {
   check_choice(if (is.character(type)) type[1] else type, "type", prediction_types)
 }
 
-likeliest_class <- function(chances, response) {
+likeliest_class <- function(chances, response, threshold = NULL) {
   levels <- response$levels
   if (is.null(levels)) fail("{.code type = \"class\"} is only for a classification model from {.fn histboost}.")
   codes <- if (NCOL(chances) > 1) max.col(chances, ties.method = "first") else 1L + as.vector(chances >= 0.5)
+  if (!is.null(threshold)) codes <- classes_by_threshold(chances, response, threshold)
   structure(codes, levels = levels, class = c(if (isTRUE(response$is_ordered)) "ordered", "factor"))
 }
 

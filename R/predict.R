@@ -39,7 +39,7 @@
 #' @param approxcontrib Whether those are to be Saabas's quick approximation, which credits each split on a row's path
 #'   with the change that it makes to the expected margin. It finds no interactions.
 #' @param ... The arguments of earlier versions: see [xgboost-options].
-#' @param type,iteration_range,interval,level,times As in [predict.histboost()].
+#' @param type,iteration_range,interval,level,times,id,threshold As in [predict.histboost()].
 #' @return An array of doubles. An output is a class, a target or a quantile.
 #'
 #'   | | One output | Several, or `strict_shape` |
@@ -68,7 +68,7 @@ predict.histboost_booster <- function(object, newdata, missing = NA, outputmargi
                                       training = FALSE, iterationrange = NULL, strict_shape = FALSE,
                                       avoid_transpose = FALSE, validate_features = FALSE, base_margin = NULL, ...,
                                       type = NULL, iteration_range = NULL, interval = "none", level = 0.9,
-                                      times = NULL) {
+                                      times = NULL, id = NULL, threshold = NULL) {
   state <- .subset2(check_format(object, "object"), "state")
   if (base::missing(newdata)) fail_without_newdata()
   if (...length() > 0) return(predict_as_of_old(this_call(...)))
@@ -80,7 +80,10 @@ predict.histboost_booster <- function(object, newdata, missing = NA, outputmargi
     iterationrange = iterationrange, strict_shape = strict_shape, avoid_transpose = avoid_transpose,
     validate_features = validate_features, base_margin = base_margin
   )
-  predict_by_type(object, newdata, check_type(type, state), options, interval, level, times)
+  type <- check_type(type, state)
+  if (type == "survival") options$id <- rlang::enquo(id)
+  if (!is.null(threshold)) options$threshold <- check_use_of_threshold(threshold, type)
+  predict_by_type(object, newdata, type, options, interval, level, times)
 }
 
 # Every prediction passes through here.
@@ -93,7 +96,7 @@ predict_by_type <- function(object, newdata, type, options, interval, level, tim
   switch(type,
     response = predict_rows(state, newdata, options),
     raw = predict_rows(state, newdata, replace(options, "outputmargin", TRUE)),
-    class = likeliest_class(predict_rows(state, newdata, options), state$response),
+    class = likeliest_class(predict_rows(state, newdata, options), state$response, options$threshold),
     prob = by_class(predict_rows(state, newdata, options), state),
     leaf = drop_single(predict_rows(state, newdata, replace(options, c("predleaf", "strict_shape"), TRUE)), 3:4),
     contrib = predict_rows(state, newdata, replace(options, "predcontrib", TRUE)),

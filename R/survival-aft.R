@@ -1,22 +1,64 @@
 # The noise of an accelerated failure time model, whose log times are the margins plus a `scale` times that noise.
 
-# The `shift` of the margins and the `scale`, by maximum likelihood.
-fit_noise <- function(params, dataset, rows, margins, least_scale = NULL) {
-  some <- draw_rows(seq_along(rows), 20000)
-  loss <- function(at) {
-    params$aft_loss_distribution_scale <- exp(at[[2]])
-    new_scorer(dataset, rows[some], params, "aft-nloglik")(cbind(margins[some] + at[[1]]))
+# Gives a model its `survival`, from the `margins` of some `rows` of a matrix. `matrices` have all the rows that there
+# are. A model whose scale was given, as XGBoost's always is, gets the plain distribution that it was asked for.
+calibrate_aft <- function(model, matrix, rows, margins, matrices, are_held_out = TRUE) {
+  state <- model$state
+  params <- state$params
+  # Training rows understate the noise, which an estimated scale does not.
+  least_scale <- if (!are_held_out && params$aft_standardize) params$aft_loss_distribution_scale
+  info <- take_info_rows(matrix$state$info, rows)
+  of_trees <- if (are_held_out && params$aft_standardize) c(margins) - own_offsets(state, info)
+  state$survival <- fit_noise(params, matrix$state, rows, c(margins), least_scale, of_trees)
+  if (state$response$kind != "right") return(invisible())
+  if (params$aft_standardize) {
+    subjects_of <- function(matrix) {
+      some <- draw_rows(rows_with_weight(matrix$state), 50000)
+      if (length(some) > 0) aft_subjects(state, matrix, some, margins_of(model, matrix[some, ]))
+    }
+    subjects <- do.call(rbind, lapply(unname(matrices), subjects_of))
+    state$survival$clock <- fit_clock(state, subjects, aft_subjects(state, matrix, rows, margins))
   }
-  start <- c(0, log(params$aft_loss_distribution_scale))
-  lower <- c(-10, log(least_scale %||% 0.002))
-  best <- stats::optim(start, loss, method = "L-BFGS-B", lower = lower, upper = c(10, 4))$par
-  list(shift = best[[1]], scale = exp(best[[2]]))
+  state$survival$at_zero <- time_for_zero(state, matrix$state, rows, sloped_margins(state, info, margins))
 }
 
-# Rows x times.
+# The base margins in a matrix's `info` have any intercept in them, which those of new data do not.
+own_offsets <- function(state, info) {
+  if (is.null(info[["base_margin"]])) 0 else c(info$base_margin) - (state[["intercept"]] %||% 0)
+}
+
+sloped_margins <- function(state, info, margins) {
+  with_slope(c(margins), state$survival[["slope"]], own_offsets(state, info))
+}
+
+# The `shift` of the margins and the `scale`, by maximum likelihood. Given the part of each margin that is `of_trees`,
+# it also finds the `slope` to multiply that by, which is below 1 for a model that has overfitted. That has a normal
+# prior, for when there are few events.
+fit_noise <- function(params, dataset, rows, margins, least_scale = NULL, of_trees = NULL) {
+  some <- draw_rows(seq_along(rows), 20000)
+  centre <- if (!is.null(of_trees)) mean(of_trees[some])
+  loss <- function(at) {
+    params$aft_loss_distribution_scale <- exp(at[[2]])
+    score <- new_scorer(dataset, rows[some], params, "aft-nloglik")
+    if (is.null(of_trees)) return(score(cbind(margins[some] + at[[1]])))
+    score(cbind(margins[some] + at[[1]] + at[[3]] * (of_trees[some] - centre))) + 2 * at[[3]]^2 / length(some)
+  }
+  free <- seq_len(if (is.null(of_trees)) 2 else 3)
+  start <- c(0, log(params$aft_loss_distribution_scale), 0)[free]
+  lower <- c(-10, log(least_scale %||% 0.002), -1)[free]
+  best <- stats::optim(start, loss, method = "L-BFGS-B", lower = lower, upper = c(10, 4, 1)[free])$par
+  if (is.null(of_trees)) return(list(shift = best[[1]], scale = exp(best[[2]])))
+  list(shift = best[[1]] - best[[3]] * centre, scale = exp(best[[2]]), slope = 1 + best[[3]])
+}
+
+# Rows x times, for margins that have had their slope.
 aft_curves <- function(params, noise, margins, times) {
   times <- ifelse(times < 0, 0, pmax(times, noise[["at_zero"]] %||% 0))
-  z <- outer(-margins - noise$shift, log(times), "+") / noise$scale
+  aft_survival(params, noise, margins, read_clock(noise[["clock"]], log(times)))
+}
+
+aft_survival <- function(params, noise, margins, log_times) {
+  z <- outer(-margins - noise$shift, log_times, "+") / noise$scale
   switch(params$aft_loss_distribution, normal = stats::pnorm(-z), logistic = stats::plogis(-z), exp(-exp(z)))
 }
 

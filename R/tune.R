@@ -63,12 +63,12 @@
 #' plot(histboost_tune(Species ~ ., iris, grid, subsample = 0.8))
 #' @export
 histboost_tune <- function(formula, data = NULL, grid = 20L, folds = 5L, nrounds = 2000L, early_stopping_rounds = 20L,
-                           weights = NULL, family = NULL, offset = NULL, subset = NULL,
+                           weights = NULL, family = NULL, offset = NULL, subset = NULL, id = NULL,
                            na.action = NULL, nthreads = NULL, seed = 0L, ...) { # nolint: object_name_linter.
   call <- lasting_call(match.call(), "histboost_tune")
   # After a pipe the data comes first, and update() goes by these names.
   if (is_formula(data)) names(call)[match(c("formula", "data"), names(call))] <- c("data", "formula")
-  extras <- rlang::enquos(weights = weights, folds = folds, offset = offset, subset = subset)
+  extras <- rlang::enquos(weights = weights, folds = folds, offset = offset, subset = subset, id = id)
   dots <- named_dots(...)
   seed <- meant_seed(seed, missing(seed), dots) %||% gather("drawing a seed", draw_seed())[[1]]
   params <- c(dots, list(nthread = nthreads, seed = seed))

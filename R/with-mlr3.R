@@ -143,7 +143,7 @@ mlr3_parameters <- function() {
     each("grow_policy", paradox::p_fct, c("depthwise", "lossguide")),
     list(nthreads = paradox::p_int(0, init = 1L, tags = c("train", "threads")), nrounds = mlr3_rounds())
   )
-  data <- c("x", "y", "weights", "base_margin", "offset", "subset", "na.action", "...")
+  data <- c("x", "y", "weights", "base_margin", "offset", "subset", "id", "na.action", "...")
   others <- setdiff(names(formals(histboost)), c(names(typed), data))
   do.call(paradox::ps, c(typed, each(others, paradox::p_uty)))
 }

@@ -36,7 +36,7 @@ test_that("each kind of Surv becomes the right bounds", {
   )
   hazards <- by_hand(list(objective = "survival:cox"), label = ifelse(manual, time, -time))
   expect_identical(of(survival::Surv(time - 20, manual), objective = "survival:cox"), hazards)
-  expect_refusal(of(survival::Surv(time, time + 1, manual)), "counting")
+  expect_refusal(of(survival::Surv(time, factor(manual))), "finegray")
 })
 
 test_that("each type of prediction has XGBoost's shape", {

@@ -85,6 +85,30 @@ test_that("AFT's scale is estimated, so times are right under heavy censoring; b
   expect_identical(c(scale_of(xgboost), scale_of(histboost, aft_loss_distribution_scale = 3)), c(1, 3))
 })
 
+test_that("AFT's curves hold late, though the held-out rows were followed briefly and the noise is not normal", {
+  set.seed(4)
+  draw <- function(n) data.frame(a = runif(n), b = runif(n), entry = sort(runif(n)), dose = runif(n, -1, 1))
+  d <- draw(2000)
+  life <- rexp(2000, exp(1 - 1.5 * d$a - d$dose))
+  d$y <- Surv(pmin(life, 1 - d$entry), life < 1 - d$entry)
+  formula <- y ~ a + b + offset(dose)
+  models <- list(
+    autoboost(formula, d, folds = "time", effort = "quick"), histboost(formula, d, nrounds = 30),
+    histboost(formula, d, eval_set = 1601:2000, verbosity = 0)
+  )
+  new <- draw(5000)
+  times <- c(0.1, 0.4, 0.8)
+  truth <- exp(-outer(exp(1 - 1.5 * new$a - new$dose), times))
+  for (model in models) {
+    errors <- predict(model, new, type = "survival", times = times) - truth
+    expect_lt(max(abs(colMeans(errors))), 0.04)
+    expect_lt(mean(abs(errors)), 0.11)
+    curve <- predict(model, new[1, ], type = "survival", times = c(0, 10^seq(-4, 2, 0.01), Inf))
+    expect_identical(c(curve), sort(c(curve), decreasing = TRUE))
+    expect_identical(range(curve), c(0, 1))
+  }
+})
+
 test_that("an event at time zero came before the first later time, and a negative time is refused", {
   months <- transform(cancer, month = dtime %/% 700)
   model <- autoboost(Surv(month, death) ~ age + nodes, months, effort = "quick")
