@@ -14,17 +14,18 @@ fit_for_framework <- function(x, y, weights, arguments, event_level = "first", o
   if (engine == "histboost") arguments$nrounds <- arguments[["nrounds"]] %||% formals(histboost)$nrounds
   if (is.null(arguments[["seed"]])) arguments$seed <- sample.int(.Machine$integer.max, 1)
   # The data go in by name, so that the model's call does not hold them.
-  is_data <- names(arguments) == "offset" | names(arguments) %in% c("eval_set", "folds") & lengths(arguments) > 1
+  is_data <- names(arguments) %in% c("offset", "id") |
+    names(arguments) %in% c("eval_set", "folds") & lengths(arguments) > 1
   data <- list2env(arguments[is_data])
   arguments[names(data)] <- lapply(names(data), as.name)
-  fit <- function() eval(rlang::expr((!!as.name(engine))(x, y, weights = weights, !!!arguments)), data)
+  arguments$weights <- weights_code(x, offsets)
+  fit <- function() eval(rlang::expr((!!as.name(engine))(x, y, !!!arguments)), data)
   if (length(offsets) > 0) {
     x <- as.data.frame(x)
     x$.outcome <- y
     columns <- vapply(lapply(offsets, as.name), code_text, "")
     terms <- sprintf("- %1$s + offset(%2$s%1$s)", columns, if (is_reversed) "-" else "")
     formula <- stats::as.formula(paste(".outcome ~ .", paste(terms, collapse = " ")))
-    arguments$weights <- str2lang(".env$weights") # and not a column of that name
     fit <- function() eval(rlang::expr((!!as.name(engine))(formula, x, !!!arguments)), data)
   }
   if (is.null(arguments[["eval_set"]]) || !is.null(arguments[["verbosity"]])) return(fit())
@@ -33,6 +34,9 @@ fit_for_framework <- function(x, y, weights, arguments, event_level = "first", o
   utils::capture.output(model <- suppressMessages(fit(), classes = "histboost_message"))
   model
 }
+
+# With a formula, a column that is called `weights` must not be taken for them.
+weights_code <- function(x, offsets) str2lang(if (length(offsets) > 0 || is_formula(x)) ".env$weights" else "weights")
 
 with_event_second <- function(y) if (nlevels(y) == 2) factor(y, rev(levels(y))) else y
 

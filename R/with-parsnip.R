@@ -1,6 +1,6 @@
 #' histboost as an engine for parsnip
 #'
-#' `boost_tree() |> set_engine("histboost")` does regression and classification once histboost is loaded. parsnip calls
+#' `boost_tree() |> set_engine("histboost")` works in all of parsnip's modes once histboost is loaded. parsnip calls
 #' this function to fit. Factors are split as they are, with no indicator columns; sparse matrices, sparse tibbles of
 #' numbers and case weights work; and `multi_predict()` lets tune try many values of `trees` with one fit.
 #'
@@ -21,11 +21,30 @@
 #' `set_engine("autoboost")` fits by [autoboost()] instead. It takes that function's arguments, such as `effort`, and
 #' none of `boost_tree()`'s, since it has nothing to tune.
 #'
-#' parsnip's `fit()` with a formula drops the rows that have missing values. `fit_xy()` and workflows keep them. An
-#' `offset()` in the formula means what it does to [glm()]: with two classes, it adds to the log-odds of the second,
-#' whatever the `event_level`.
+#' Except in censored regression, parsnip's `fit()` with a formula drops the rows that have missing values. `fit_xy()`
+#' and workflows keep them. An `offset()` in the formula means what it does to [glm()]: with two classes, it adds to the
+#' log-odds of the second, whatever the `event_level`.
 #'
-#' @param x,y,weights The predictors, outcome and case weights, which parsnip supplies.
+#' @section Modes:
+#' | Mode | Types of prediction |
+#' |---|---|
+#' | `"regression"` | `"numeric"`, `"pred_int"` |
+#' | `"classification"` | `"class"`, `"prob"` |
+#' | `"quantile regression"` | `"quantile"`, at the `quantile_levels` of `set_mode()` |
+#' | `"censored regression"` | `"time"`, `"survival"`, `"linear_pred"` |
+#'
+#' Prediction intervals are those of [predict()][predict.histboost], and rest on held-out rows. So with the engine
+#' `"histboost"` they need `validation` or `stop_iter`, which also make survival curves more trustworthy.
+#'
+#' Censored regression fits an accelerated failure time model, or Cox's with `objective = "survival:cox"` in
+#' `set_engine()`, whose formula can have `strata()`. Cox's `"time"` is the area under the curve up to the last event in
+#' training. A `"linear_pred"` rises with the time to the event, unless `increasing = FALSE`. A smaller model needs a
+#' baseline of its own, so `multi_predict()` fits it afresh, and in this mode the engine `"histboost"` keeps its
+#' training data for that. [xgb.save()] leaves the data out.
+#'
+#' @param x,y,weights The predictors, outcome and case weights, which parsnip supplies. For censored regression the
+#'   first two are a formula and its data.
+#' @param quantile_levels For quantile regression, those of `set_mode()`, which parsnip supplies.
 #' @param ... Arguments for [histboost()] or [autoboost()]. By default `seed` is drawn from R's generator.
 #' @param mtry The columns to draw for each split.
 #' @param counts Whether `mtry` is a number of columns, or else a share of them.
@@ -43,26 +62,37 @@
 #' parsnip::multi_predict(model, iris[1, ], trees = c(5, 20))$.pred
 #' @export
 histboost_parsnip <- function(x, y, weights = NULL, ..., mtry = NULL, counts = TRUE, early_stopping_rounds = NULL,
-                              validation = NULL, event_level = "first") {
-  arguments <- list(...)
+                              validation = NULL, event_level = "first", quantile_levels = NULL) {
+  arguments <- with_quantile_levels(list(...), quantile_levels)
   offsets <- offset_columns(x)
   if (!is.null(mtry)) {
     if ("colsample_bynode" %in% names(arguments)) fail("Give only one of {.arg mtry} and {.arg colsample_bynode}.")
-    arguments$colsample_bynode <- share_of_columns(mtry, counts, ncol(x) - length(offsets))
+    width <- if (is_formula(x)) count_features(x, y) else ncol(x) - length(offsets)
+    arguments$colsample_bynode <- share_of_columns(mtry, counts, width)
   }
   arguments$eval_set <- validation_set(validation, arguments[["eval_set"]], stops = !is.null(early_stopping_rounds))
   arguments$early_stopping_rounds <- early_stopping_rounds
   event_level <- check_choice(event_level, "event_level", c("first", "second"))
+  if (is_formula(x)) return(fit_censored(x, y, weights, arguments))
   fit_for_framework(if (length(offsets) == 0) restore_sparse(x) else x, y, weights, arguments, event_level, offsets)
 }
 
 #' @rdname histboost_parsnip
 #' @export
-autoboost_parsnip <- function(x, y, weights = NULL, ..., event_level = "first") {
+autoboost_parsnip <- function(x, y, weights = NULL, ..., event_level = "first", quantile_levels = NULL) {
   offsets <- offset_columns(x)
   event_level <- check_choice(event_level, "event_level", c("first", "second"))
   if (length(offsets) == 0) x <- restore_sparse(x)
-  fit_for_framework(x, y, weights, list(...), event_level, offsets, "autoboost")
+  fit_for_framework(x, y, weights, with_quantile_levels(list(...), quantile_levels), event_level, offsets, "autoboost")
+}
+
+with_quantile_levels <- function(arguments, levels) {
+  if (is.null(levels)) return(arguments)
+  own <- list(objective = "reg:quantileerror", quantile_alpha = levels)
+  for (name in intersect(names(own), names(arguments))) {
+    if (!identical(arguments[[name]], own[[name]])) fail("In quantile regression, {.fn set_mode} sets {.arg {name}}.")
+  }
+  replace(arguments, names(own), own)
 }
 
 # As model.frame() names them.
@@ -86,24 +116,53 @@ restore_sparse <- function(x) {
   if (is_numbers && sparsevctrs::has_sparse_elements(x)) sparsevctrs::coerce_to_sparse_matrix(x) else x
 }
 
-# roxygen would leave this class unquoted, which does not parse.
+# nolint start: object_name_linter. parsnip names the classes, which roxygen would leave unquoted.
+
+# After a formula, parsnip would refuse any level or text that it has not seen. The model matches them by itself.
+#' @rawNamespace S3method(predict,"_histboost")
+predict._histboost <- function(object, new_data, ...) {
+  if (!is.null(object$preproc[["terms"]])) {
+    object$preproc["xlevels"] <- list(NULL)
+    attr(object$preproc$terms, "dataClasses") <- NULL
+  }
+  parsnip::predict.model_fit(object, new_data, ...)
+}
+
+#' @rawNamespace S3method(predict,"_autoboost")
+predict._autoboost <- predict._histboost
+
 #' @rawNamespace S3method(parsnip::multi_predict,"_histboost")
-multi_predict._histboost <- function(object, new_data, type = NULL, trees = NULL, ...) { # nolint: object_name_linter.
-  refuse_dots(...)
-  types <- if (object$spec$mode == "regression") "numeric" else c("class", "prob")
+multi_predict._histboost <- function(object, new_data, type = NULL, trees = NULL, ...) {
+  is_censored <- object$spec$mode == "censored regression"
+  if (!is_censored) refuse_dots(...)
+  types <- parsnip_types[[object$spec$mode]]
   type <- check_choice(type %||% types[[1]], "type", types)
   if (inherits(object$fit, "autoboost")) fail("A model from {.fn autoboost} has no smaller models within it.")
   if (length(trees) == 0) trees <- object$fit$state$rounds
   trees <- sort(trees, na.last = TRUE)
   # Through parsnip's predict(), which prepares the data and names the columns.
   predict_with <- function(count) {
-    object$spec$method$pred[[type]]$args$iteration_range <- submodel_range(object$fit, count, "trees")
-    tibble::tibble(trees = count, predict(object, new_data, type = type))
+    if (is_censored) {
+      object$fit <- with_fewer_trees(object$fit, count)
+    } else {
+      object$spec$method$pred[[type]]$args$iteration_range <- submodel_range(object$fit, count, "trees")
+    }
+    values <- predict(object, new_data, type = type, ...)
+    tibble::tibble(trees = count, if (type == "survival") vctrs::list_unchop(values$.pred) else values)
   }
   all <- vctrs::vec_rbind(!!!lapply(unname(trees), predict_with))
-  rows <- nrow(new_data)
-  tibble::tibble(.pred = vctrs::vec_chop(all, indices = lapply(seq_len(rows), `+`, rows * (seq_along(trees) - 1L))))
+  rows <- seq_len(nrow(new_data))
+  row <- rep(rows, each = nrow(all) / length(trees) / max(rows, 1), times = length(trees))
+  tibble::tibble(.pred = vctrs::vec_chop(all, indices = unname(split(seq_along(row), row))))
 }
+
+# nolint end
+
+# For each mode, the types that a smaller model can predict too. The first is the default.
+parsnip_types <- list(
+  regression = "numeric", classification = c("class", "prob"), "quantile regression" = "quantile",
+  "censored regression" = c("time", "survival", "linear_pred")
+)
 
 # The arguments of histboost() that those of boost_tree() stand for, apart from `mtry`.
 parsnip_arguments <- c(
@@ -115,7 +174,7 @@ parsnip_arguments <- c(
 
 register_parsnip <- function() {
   for (engine in c("histboost", "autoboost")) {
-    for (mode in c("regression", "classification")) register_parsnip_mode(mode, engine)
+    for (mode in names(parsnip_types)) register_parsnip_mode(mode, engine)
   }
   main <- function(name, fun = name, ..., original = parsnip_arguments[[name]]) {
     func <- list(pkg = "dials", fun = fun, ...)
@@ -140,24 +199,48 @@ register_parsnip <- function() {
 }
 
 register_parsnip_mode <- function(mode, engine) {
+  parsnip::set_model_mode("boost_tree", mode)
   parsnip::set_model_engine("boost_tree", mode, engine)
   parsnip::set_dependency("boost_tree", engine, "histboost", mode)
-  parsnip::set_fit("boost_tree", mode, engine, list(
-    interface = "data.frame", protect = c("x", "y", "weights"), defaults = list(),
+  is_censored <- mode == "censored regression"
+  parsnip::set_fit("boost_tree", mode, engine, drop_nulls(list(
+    interface = if (is_censored) "formula" else "data.frame", protect = c("x", "y", "weights"),
+    data = if (is_censored) c(formula = "x", data = "y", weights = "weights"),
+    defaults = if (mode == "quantile regression") list(quantile_levels = quote(quantile_levels)) else list(),
     func = c(pkg = "histboost", fun = paste0(engine, "_parsnip"))
-  ))
+  )))
   parsnip::set_encoding("boost_tree", mode, engine, list(
     predictor_indicators = "none", compute_intercept = FALSE, remove_intercept = FALSE, allow_sparse_x = TRUE
   ))
-  prediction <- function(name, post = NULL, ...) {
+  prediction <- function(name, post = NULL, ..., fun = "predict") {
     args <- list(object = quote(object$fit), newdata = quote(new_data), ...)
-    value <- list(pre = NULL, post = post, func = c(fun = "predict"), args = args)
+    value <- list(pre = NULL, post = post, func = c(fun = fun), args = args)
     parsnip::set_pred("boost_tree", mode, engine, name, value)
   }
   prediction("raw")
-  if (mode == "regression") return(prediction("numeric"))
-  prediction("class", type = "class")
-  prediction("prob", post = parsnip_chances)
+  switch(mode,
+    regression = {
+      prediction("numeric")
+      prediction("pred_int", parsnip_interval, interval = "prediction", level = quote(level))
+    },
+    classification = {
+      prediction("class", type = "class")
+      prediction("prob", parsnip_chances)
+    },
+    "quantile regression" = prediction("quantile", parsnip::matrix_to_quantile_pred),
+    "censored regression" = register_censored_types(prediction)
+  )
+}
+
+# predict() has warned of the cause, if it could give no interval.
+parsnip_interval <- function(values, object) {
+  if (!identical(colnames(values), c("fit", "lwr", "upr"))) {
+    fail(
+      "This model cannot predict {.code type = \"pred_int\"}.",
+      i = "Intervals rest on held-out rows, as from {.code set_engine(\"histboost\", validation = 0.2)}."
+    )
+  }
+  tibble::tibble(.pred_lower = unname(values[, "lwr"]), .pred_upper = unname(values[, "upr"]))
 }
 
 parsnip_chances <- function(chances, object) as.data.frame(class_chances(chances, object$fit, object$lvl))

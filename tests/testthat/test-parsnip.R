@@ -126,7 +126,9 @@ test_that("with two classes an offset is for the second, as in glm(), whichever 
   for (event in c("first", "second")) {
     specs <- list(
       boost_spec("classification", trees = 1, learn_rate = 1e-6, engine = list(event_level = event)),
-      parsnip::set_engine(parsnip::boost_tree("classification"), "autoboost", effort = "quick", event_level = !!event)
+      parsnip::set_engine(
+        parsnip::boost_tree("classification"), "autoboost", effort = 2, learning_rate = 1e-6, event_level = !!event
+      )
     )
     for (spec in specs) {
       fit <- suppressWarnings(parsnip::fit(spec, y ~ noise + offset(prior), rows))
