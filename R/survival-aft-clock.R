@@ -20,35 +20,49 @@ aft_subjects <- function(state, matrix, rows, margins) {
 fit_clock <- function(state, subjects, held) {
   time <- clock_times(subjects)
   if (length(time) < 2) return(NULL)
-  ratios_for <- function(counts) {
+  estimate_for <- function(counts) {
     table <- kaplan_meier_table(replace(subjects, "is_event", list(counts)), Inf)
-    so_far <- table$survival[findInterval(time, table$time) + 1]
-    so_far / c(1, so_far[-length(time)])
+    table <- table[findInterval(time, table$time) + 1, ]
+    cbind(table, ratio = table$survival / c(1, table$survival[-length(time)]))
   }
-  surviving <- ratios_for(subjects$is_event)
-  staying <- ratios_for(!subjects$is_event)
+  events <- estimate_for(subjects$is_event)
+  staying <- estimate_for(!subjects$is_event)$ratio
 
   margins <- weighted_quantiles(subjects$margin, subjects$weight, (1:500 - 0.5) / 500)
   leaving <- exp(censoring_slope(held, replace(state$params, "objective", "survival:cox")) * (margins - mean(margins)))
   curve_at <- function(log_time) c(aft_survival(state$params, state$survival, margins, log_time))
   observed <- before <- rep(1, length(margins))
   log_times <- log(time)
+  falls <- numeric(length(time)) # of log survival, by log time
   for (k in seq_along(time)) {
     # Half of an interval's censoring is taken to come before its events, and half after.
     lost <- hazard_for(1 - staying[[k]], proportions(observed * before), leaving)
     half <- exp(-lost / 2 * (leaving - min(leaving)))
     observed <- observed * half
-    excess <- function(log_time) sum(observed * curve_at(log_time)) / sum(observed * before) - surviving[[k]]
+    excess <- function(log_time) sum(observed * curve_at(log_time)) / sum(observed * before) - events$ratio[[k]]
     log_times[[k]] <- stats::uniroot(excess, log_times[[k]] + c(-1, 1), extendInt = "downX", tol = 1e-8)$root
     before <- curve_at(log_times[[k]])
+    falls[[k]] <- log(sum(observed * curve_at(log_times[[k]] - 0.001)) / sum(observed * before)) / 0.001
     observed <- observed * half
   }
-  list(time = time, shift = log_times - log(time))
+  shifts <- steady_shifts(log_times - log(time), events$variance / falls^2)
+  list(time = time, shift = cummax(log(time) + shifts) - log(time))
 }
 
-# Up to 20 times of events, with about 25 or more events between them, after which at least 10 rows are still at risk.
+# Where the distribution is right, it is more precise than Kaplan and Meier's estimate. So a shift moves from the one
+# before it only as far as the change stands out from its own noise.
+steady_shifts <- function(shifts, variances) {
+  steady <- 0
+  for (k in seq_along(shifts)) {
+    change <- shifts[[k]] - steady[[k]]
+    steady[[k + 1]] <- steady[[k]] + change^3 / (change^2 + 2 * variances[[k]])
+  }
+  steady[-1]
+}
+
+# Up to 20 times of events, with about 25 or more events between them, after which at least 25 rows are still at risk.
 clock_times <- function(subjects) {
-  last <- sort(subjects$stop, decreasing = TRUE)[10]
+  last <- sort(subjects$stop, decreasing = TRUE)[25]
   times <- subjects$stop[which(subjects$is_event & subjects$stop > 0 & subjects$stop < last)]
   count <- min(length(times) %/% 25, 20)
   unique(stats::quantile(times, seq_len(count) / count, names = FALSE, type = 1))

@@ -37,15 +37,18 @@ sum_at_risk <- function(periods, values, times) {
   ending_later(periods$stop) - ending_later(periods$start)
 }
 
-# Kaplan and Meier's estimate, at each `time` of an event up to the `horizon`: the weight `at_risk`, the share of it
-# that has the event as the `hazard`, and the `survival` from just before. A last row has the horizon itself.
+# Kaplan and Meier's estimate, at each `time` of an event up to the `horizon`: the weight `at_risk`, the `survival` from
+# just before, and Greenwood's `variance` of its log. In that, unequal weights count as fewer rows, so their scale does
+# not matter. A last row has the horizon itself.
 kaplan_meier_table <- function(periods, horizon) {
   events <- periods[periods$is_event & periods$stop <= horizon & periods$weight > 0, ]
   time <- sort(unique(events$stop))
   at_risk <- sum_at_risk(periods, periods$weight, time)
   hazard <- pmin(c(rowsum(events$weight, match(events$stop, time))) / at_risk, 1)
+  count <- at_risk^2 / sum_at_risk(periods, periods$weight^2, time)
   data.frame(
-    time = c(time, horizon), at_risk = c(at_risk, NA), hazard = c(hazard, 0), survival = cumprod(c(1, 1 - hazard))
+    time = c(time, horizon), at_risk = c(at_risk, NA), survival = cumprod(c(1, 1 - hazard)),
+    variance = cumsum(c(0, hazard / (1 - hazard) / count))
   )
 }
 
@@ -107,15 +110,11 @@ plot_survival_calibration <- function(model, newdata, times, theirs) {
   all
 }
 
-# The `actual` chance of the event by some time, with Greenwood's standard `error`. In that, unequal weights count as
-# fewer rows, so their scale does not matter.
+# The `actual` chance of the event by some time, with its standard `error`.
 observed_chance <- function(periods, time) {
-  table <- kaplan_meier_table(periods, time)
-  free <- table$survival[[nrow(table)]]
-  table <- table[-nrow(table), ]
-  count <- table$at_risk^2 / sum_at_risk(periods, periods$weight^2, table$time)
-  error <- if (free > 0) free * sqrt(sum(table$hazard / (1 - table$hazard) / count)) else 0
-  data.frame(actual = 1 - free, error, weight = sum(periods$weight))
+  last <- utils::tail(kaplan_meier_table(periods, time), 1)
+  error <- if (last$survival > 0) last$survival * sqrt(last$variance) else 0
+  data.frame(actual = 1 - last$survival, error, weight = sum(periods$weight))
 }
 
 # Rows with starts move in and out of a group, so what is expected of it at each time comes from those that are then at
