@@ -19,7 +19,8 @@
 #' has ranges for `reg_lambda`, `reg_alpha` (or `lambda` and `alpha`), `scale_pos_weight` and `max_leaves`.
 #'
 #' `set_engine("autoboost")` fits by [autoboost()] instead. It takes that function's arguments, such as `effort`, and
-#' none of `boost_tree()`'s, since it has nothing to tune.
+#' none of `boost_tree()`'s, since it has nothing to tune. For it to read free text after a recipe, give `recipe()`
+#' `strings_as_factors = FALSE`.
 #'
 #' Except in censored regression, parsnip's `fit()` with a formula drops the rows that have missing values. `fit_xy()`
 #' and workflows keep them. An `offset()` in the formula means what it does to [glm()]: with two classes, it adds to the
@@ -37,10 +38,10 @@
 #' `"histboost"` they need `validation` or `stop_iter`, which also make survival curves more trustworthy.
 #'
 #' Censored regression fits an accelerated failure time model, or Cox's with `objective = "survival:cox"` in
-#' `set_engine()`, whose formula can have `strata()`. Cox's `"time"` is the area under the curve up to the last event in
-#' training. A `"linear_pred"` rises with the time to the event, unless `increasing = FALSE`. A smaller model needs a
-#' baseline of its own, so `multi_predict()` fits it afresh, and in this mode the engine `"histboost"` keeps its
-#' training data for that. [xgb.save()] leaves the data out.
+#' `set_engine()`, whose formula can have `strata()` and `cluster()`. Cox's `"time"` is the area under the curve up to
+#' the last event in training. A `"linear_pred"` rises with the time to the event, unless `increasing = FALSE`. A
+#' smaller model needs a baseline of its own, so `multi_predict()` fits it afresh, and in this mode the engine
+#' `"histboost"` keeps its training data for that. [xgb.save()] leaves the data out.
 #'
 #' @param x,y,weights The predictors, outcome and case weights, which parsnip supplies. For censored regression the
 #'   first two are a formula and its data.
