@@ -1,5 +1,7 @@
 #include "core/exact/exact.h"
 
+#include "core/exact/scanned_rows.h"
+
 namespace histboost::exact {
 namespace {
 
@@ -12,54 +14,44 @@ double threshold_between(double low, double high) {
   return high;
 }
 
-// What a scan reads of a row, in one place since rows come in no order.
-struct alignas(32) ScannedRow {
-  GradientSum sums;
-  int32_t search;  // its node's index among the expansion's searches; negative for none
-};
-
 // The exact greedy algorithm: one thread searches all of an expansion's nodes in one pass along a sorted column.
-class ColumnScan {
+class alignas(64) ColumnScan {
  public:
   // `sizes` has the number of rows in each search's node.
-  ColumnScan(const SplitParams& params, Span<const ScannedRow> rows, Span<SplitSearch* const> searches,
+  ColumnScan(const SplitParams& params, const ScannedRows& rows, Span<SplitSearch* const> searches,
              Span<const uint32_t> sizes)
       : params_(params), rows_(rows), searches_(searches), sizes_(sizes), best_(searches.size()) {}
 
   void scan(int32_t feature, const SortedColumn& column, const FeatureCuts& cuts) {
     feature_ = feature;
     cuts_ = &cuts;
+    direction_ = params_.monotone.empty() ? 0 : params_.monotone[feature];
     progress_.assign(searches_.size(), {});
-    losses_.clear();
-    const int32_t direction = params_.monotone.empty() ? 0 : params_.monotone[feature];
-    for (const SplitSearch* search : searches_) losses_.push_back(params_.loss.constrained(search->bounds, direction));
+    for (size_t i = 0; i < searches_.size(); ++i) {
+      progress_[i].total = searches_[i]->totals[0];
+      progress_[i].least_score = searches_[i]->features->contains(feature) ? kNearly * best_[i].score : kInfinity;
+    }
 
-    using Entry = SortedColumn::Entry;
-    const auto for_each_entry = [&](const Entry* first, const Entry* end, const auto& visit) {
-      constexpr ptrdiff_t kLookAhead = 16;
-      for (const Entry* entry = first; entry != end; ++entry) {
-        if (end - entry > kLookAhead) __builtin_prefetch(&rows_[entry[kLookAhead].row]);
-        if (const ScannedRow& row = rows_[entry->row]; row.search >= 0) visit(row.search, entry->bin, row.sums);
-      }
+    const auto pass_entry = [this, lambda = params_.loss.lambda()](size_t search, uint32_t bin, GradientSum sums) {
+      pass(search, bin, sums, lambda);
     };
-    const auto pass_entry = [this](size_t search, uint32_t bin, GradientSum sums) { pass(search, bin, sums); };
     const Span<const Entry> entries = column.entries;
     const Entry* above = entries.begin();
 
     // The rows with no entry are whatever the entries leave of a node, and they are passed all at once.
     if (entries.size() < rows_.size()) {
-      for_each_entry(entries.begin(), entries.end(), [&](size_t search, uint32_t, GradientSum sums) {
+      rows_.for_each(entries.begin(), entries.end(), [&](size_t search, uint32_t, GradientSum sums) {
         progress_[search].stored = progress_[search].stored + sums;
         ++progress_[search].entries;
       });
       above = std::partition_point(above, entries.end(), [&](Entry entry) { return entry.bin < column.default_bin; });
-      for_each_entry(entries.begin(), above, pass_entry);
+      rows_.for_each(entries.begin(), above, pass_entry);
       for (size_t i = 0; i < searches_.size(); ++i) {
         const Progress& at = progress_[i];
-        if (at.entries < sizes_[i]) pass(i, column.default_bin, searches_[i]->totals[0] - at.stored);
+        if (at.entries < sizes_[i]) pass_entry(i, column.default_bin, searches_[i]->totals[0] - at.stored);
       }
     }
-    for_each_entry(above, entries.end(), pass_entry);
+    rows_.for_each(above, entries.end(), pass_entry);
 
     // A rule is in terms of all the bins, since rows outside the sample may have values between those of the node.
     for (Split& best : best_) {
@@ -74,35 +66,61 @@ class ColumnScan {
   std::vector<Split>& best() { return best_; }
 
  private:
+  using Entry = SortedColumn::Entry;
+
+  // Far more than rounding can take from a score.
+  static constexpr double kNearly = 1 - 0x1p-40;
+
   // A node's progress along the column.
-  struct Progress {
-    GradientSum missing;
+  struct alignas(64) Progress {
     GradientSum through;
+    GradientSum missing;
+    GradientSum total;
+    double least_score = 0;  // no split that scores less can be the best
+    uint32_t bin = 0;        // the last that it had rows in
+    bool has_missing = false;
     GradientSum stored;  // the sums and the number of all its entries
     uint32_t entries = 0;
-    uint32_t bin = 0;  // the last that it had rows in
+
+    // No penalty or constraint raises a score above this plain one. It takes no division, and rules out nearly all.
+    bool may_be_best(GradientSum left, double lambda) const {
+      const GradientSum right = total - left;
+      const double a = left.h + lambda;
+      const double b = right.h + lambda;
+      return !(left.g * left.g * b + right.g * right.g * a < least_score * (a * b));
+    }
   };
 
-  // Adds some of a node's rows to its left side. If they open a new bin, the split before them is evaluated first, and
-  // keeps their value in its threshold for now.
-  void pass(size_t search, uint32_t bin, GradientSum sums) {
+  // Adds some of a node's rows to its left side. If they open a new bin, the split before them is evaluated first.
+  void pass(size_t search, uint32_t bin, GradientSum sums, double lambda) {
     Progress& at = progress_[search];
-    if (bin != at.bin && searches_[search]->features->contains(feature_)) {
-      Split& best = best_[search];
-      const auto last = static_cast<int32_t>(at.bin);
-      SplitEvaluator(losses_[search], feature_, static_cast<int32_t>(cuts_->bins()), searches_[search]->totals[0],
-                     at.missing, best)
-          .threshold(last, at.through);
-      if (best.feature == feature_ && best.bin == last)
-        best.threshold = last > 0 ? cuts_->values()[bin - 1] : -kInfinity;
-    }
+    const GradientSum through = at.through;
+    const auto is_promising = [&] {
+      return at.may_be_best(through, lambda) || (at.has_missing && at.may_be_best(through - at.missing, lambda));
+    };
+    if (bin != at.bin && is_promising()) evaluate(search, bin);
     at.bin = bin;
-    at.through = at.through + sums;
-    if (bin == kMissingBin) at.missing = at.through;
+    at.through = through + sums;
+    if (bin != kMissingBin) return;
+    at.missing = at.through;
+    at.has_missing = true;
+  }
+
+  // If the split before `bin` is the best so far, it keeps that bin's value in its threshold for now.
+  __attribute__((noinline)) void evaluate(size_t search, uint32_t bin) {
+    if (!searches_[search]->features->contains(feature_)) return;
+    Progress& at = progress_[search];
+    Split& best = best_[search];
+    const auto last = static_cast<int32_t>(at.bin);
+    const LeafLoss loss = params_.loss.constrained(searches_[search]->bounds, direction_);
+    SplitEvaluator(loss, feature_, static_cast<int32_t>(cuts_->bins()), at.total, at.missing, best)
+        .threshold(last, at.through);
+    if (best.feature == feature_ && best.bin == last) best.threshold = last > 0 ? cuts_->values()[bin - 1] : -kInfinity;
+    at.least_score = kNearly * best.score;
   }
 
   const SplitParams& params_;
-  Span<const ScannedRow> rows_;
+  const ScannedRows& rows_;
   Span<SplitSearch* const> searches_;
   Span<const uint32_t> sizes_;
   std::vector<Split> best_;
@@ -111,21 +129,30 @@ class ColumnScan {
   int32_t feature_ = 0;
   const FeatureCuts* cuts_ = nullptr;
   std::vector<Progress> progress_;
-  std::vector<LeafLoss> losses_;
+  int32_t direction_ = 0;
 };
 
 // Moves each row down to a child, unless its node is a leaf or negative. Returns whether any moved.
 bool step_down(Context& context, const SortedColumns& data, Span<const BinnedNode> nodes, std::vector<int32_t>& at) {
-  const auto child = [](const BinnedNode& node, uint32_t bin) { return node.rule.above(bin) ? node.right : node.left; };
+  const auto child = [](const BinnedNode& node, uint32_t bin) {
+    return node.left + node.rule.above(bin) * (node.right - node.left);
+  };
   const std::vector<int32_t> from = at;
+  context.parallel_blocks(at.size(), 8192, [&](size_t begin, size_t end, int) {
+    for (size_t row = begin; row < end; ++row) {
+      if (at[row] < 0 || nodes[at[row]].is_leaf()) continue;
+      const BinnedNode& node = nodes[at[row]];
+      const SortedColumn& column = data.columns[node.rule.feature];
+      at[row] = child(node, column.bins.empty() ? column.default_bin : column.bins[row]);
+    }
+  });
+  // The other columns' entries put right the rows that are not in their default bins.
   std::vector<uint8_t> is_used(data.columns.size());
-  for (int32_t& node : at) {
-    if (node < 0 || nodes[node].is_leaf()) continue;
-    is_used[nodes[node].rule.feature] = 1;
-    node = child(nodes[node], data.columns[nodes[node].rule.feature].default_bin);
+  for (const int32_t node : from) {
+    if (node >= 0 && !nodes[node].is_leaf()) is_used[nodes[node].rule.feature] = 1;
   }
   context.parallel_for(is_used.size(), [&](size_t feature, int) {
-    if (is_used[feature] == 0) return;
+    if (is_used[feature] == 0 || !data.columns[feature].bins.empty()) return;
     for (const auto [row, bin] : data.columns[feature].entries) {
       if (from[row] < 0) continue;
       const BinnedNode& node = nodes[from[row]];
@@ -177,10 +204,11 @@ class ExactLearner final : public Learner, Margins {
 
   std::vector<RoundingStats> round(size_t output, const FixedPoint& format) override {
     RoundingStats stats;
+    rows_.clear_gradients();
     for (size_t row = 0; row < data_.rows; ++row) {
       if (node_of_[row] < 0) continue;
       const RoundingStats own = format.round(gradients_[output * data_.rows + row]);
-      rows_[row].sums = to_sums(own.total);
+      rows_.set_gradient(row, own.total);
       stats = stats + own;
     }
     return {stats};
@@ -191,7 +219,8 @@ class ExactLearner final : public Learner, Margins {
     features_ = &features;
   }
 
-  size_t histogram_capacity() const override { return INT32_MAX; }  // it keeps none
+  // It keeps none, but this also limits the searches of an expansion.
+  size_t histogram_capacity() const override { return ScannedRows::kNoSearch / 2; }
 
   void expand(Expansion& expansion, Span<const uint32_t> /*sets*/) override {
     for (const RowPartition& partition : expansion.partitions) {
@@ -226,12 +255,13 @@ class ExactLearner final : public Learner, Margins {
 
   // Tells each row its search, and returns how many rows each has.
   std::vector<uint32_t> assign_rows(const std::vector<SplitSearch*>& searches) {
-    std::vector<int32_t> search_of(nodes_.size(), -1);
-    for (size_t i = 0; i < searches.size(); ++i) search_of[searches[i]->node] = static_cast<int32_t>(i);
+    std::vector<uint32_t> search_of(nodes_.size(), ScannedRows::kNoSearch);
+    for (size_t i = 0; i < searches.size(); ++i) search_of[searches[i]->node] = static_cast<uint32_t>(i);
     std::vector<uint32_t> sizes(searches.size());
     for (size_t row = 0; row < data_.rows; ++row) {
-      rows_[row].search = node_of_[row] < 0 ? -1 : search_of[node_of_[row]];
-      if (rows_[row].search >= 0) ++sizes[rows_[row].search];
+      const uint32_t search = node_of_[row] < 0 ? ScannedRows::kNoSearch : search_of[node_of_[row]];
+      rows_.set_search(row, search);
+      if (search != ScannedRows::kNoSearch) ++sizes[search];
     }
     return sizes;
   }
@@ -246,7 +276,7 @@ class ExactLearner final : public Learner, Margins {
   const FeatureSet* features_ = nullptr;
   std::vector<BinnedNode> nodes_;  // by the grower's numbers
   std::vector<int32_t> node_of_;   // negative for a row outside the sample
-  std::vector<ScannedRow> rows_;
+  ScannedRows rows_;
 };
 
 }  // namespace

@@ -14,6 +14,7 @@ struct SortedColumn {
 
   std::vector<Entry> entries;  // by bin, and so with missing values first
   uint32_t default_bin = 0;    // of the rows that have no entry: zero's, unless zero is the missing value
+  std::vector<uint32_t> bins;  // by row, if most rows have an entry; otherwise empty
 };
 
 // A table as the exact method reads it. Its features are all numeric.

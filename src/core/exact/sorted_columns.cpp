@@ -40,6 +40,10 @@ void sort_column(Unsorted cells, bool default_is_zero, size_t feature, SortedCol
     if (row == kDefaultRows) column.default_bin = bin;
     if (row != kDefaultRows) column.entries.push_back({static_cast<uint32_t>(row), bin});
   }
+  if (2 * column.entries.size() > into.rows) {
+    column.bins.assign(into.rows, column.default_bin);
+    for (const auto [row, bin] : column.entries) column.bins[row] = bin;
+  }
   if (values.empty()) values.push_back(0);
   into.cuts[feature] = FeatureCuts(false, std::move(values), std::nullopt);
 }
