@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "core/base/buffer.h"
 #include "core/linear/linear.h"
 
 namespace histboost::linear {
@@ -14,43 +15,49 @@ constexpr double kLeastCurvature = 1e-5;
 
 Derivatives plus(Derivatives a, Derivatives b) { return {a.g + b.g, a.h + b.h}; }
 
-Derivatives term(Gradient gradient, double x) { return {gradient.g * x, gradient.h * x * x}; }
+// An output's gradients and hessians, each in an array of its own, which vector lanes load with no shuffling.
+struct Slopes {
+  float* g;
+  const float* h;
+};
 
 // The derivatives of the loss of some rows with respect to a coefficient.
-Derivatives sum_block(Simd simd, const Cells& cells, const Gradient* gradients) {
+Derivatives sum_block(Simd simd, const Cells& cells, Slopes slopes) {
   Derivatives sum{};
   size_t done = 0;
   if (cells.rows == nullptr) {
     done = cells.count / kLanes * kLanes;
-    sum = vectorised(simd, [done, x = cells.values, at = gradients + cells.first_row] {
-      std::array<double, kLanes> g{};
-      std::array<double, kLanes> h{};
-      for (size_t i = 0; i < done; i += kLanes) {
+    sum = vectorised(
+        simd, [done, x = cells.values, row_g = slopes.g + cells.first_row, row_h = slopes.h + cells.first_row] {
+          std::array<double, kLanes> g{};
+          std::array<double, kLanes> h{};
+          for (size_t i = 0; i < done; i += kLanes) {
 #pragma omp simd
-        for (size_t lane = 0; lane < kLanes; ++lane) {
-          g[lane] += at[i + lane].g * x[i + lane];
-          h[lane] += at[i + lane].h * x[i + lane] * x[i + lane];
-        }
-      }
-      return Derivatives{std::accumulate(g.begin(), g.end(), 0.0), std::accumulate(h.begin(), h.end(), 0.0)};
-    });
+            for (size_t lane = 0; lane < kLanes; ++lane) {
+              g[lane] += row_g[i + lane] * x[i + lane];
+              h[lane] += row_h[i + lane] * x[i + lane] * x[i + lane];
+            }
+          }
+          return Derivatives{std::accumulate(g.begin(), g.end(), 0.0), std::accumulate(h.begin(), h.end(), 0.0)};
+        });
   }
-  for (size_t i = done; i < cells.count; ++i) sum = plus(sum, term(gradients[cells.row(i)], cells.values[i]));
+  for (size_t i = done; i < cells.count; ++i) {
+    const double x = cells.values[i];
+    sum = plus(sum, {slopes.g[cells.row(i)] * x, slopes.h[cells.row(i)] * x * x});
+  }
   return sum;
 }
 
 // Moves the gradients of some rows as a change in a coefficient does.
-void update_gradients(Simd simd, const Cells& cells, double change, Gradient* gradients) {
-  const auto update = [change](Gradient& gradient, double x) {
-    const float h = gradient.h;
-    gradient.g = static_cast<float>(gradient.g + h * x * change);
-    gradient.h = h;  // whole pairs are stored in vector lanes, and halves are not
+void update_gradients(Simd simd, const Cells& cells, double change, Slopes slopes) {
+  const auto update = [change, slopes](size_t row, double x) {
+    slopes.g[row] = static_cast<float>(slopes.g[row] + slopes.h[row] * x * change);
   };
   if (cells.rows == nullptr) {
     for_each_lane(simd, cells.count,
-                  [update, x = cells.values, at = gradients + cells.first_row](size_t i) { update(at[i], x[i]); });
+                  [update, x = cells.values, first = cells.first_row](size_t i) { update(first + i, x[i]); });
   } else {
-    for (size_t i = 0; i < cells.count; ++i) update(gradients[cells.rows[i]], cells.values[i]);
+    for (size_t i = 0; i < cells.count; ++i) update(cells.rows[i], cells.values[i]);
   }
 }
 
@@ -67,8 +74,19 @@ struct Settings {
 // One output's round.
 class Descent {
  public:
-  Descent(Context& context, const Columns& columns, const Settings& params, Gradient* gradients, double* coefficients)
-      : context_(context), columns_(columns), params_(params), gradients_(gradients), coefficients_(coefficients) {}
+  Descent(Context& context, const Columns& columns, const Settings& params, const Gradient* gradients,
+          double* coefficients)
+      : context_(context),
+        columns_(columns),
+        params_(params),
+        halves_(2 * columns.rows()),
+        gradients_{halves_.data(), halves_.data() + columns.rows()},
+        coefficients_(coefficients) {
+    for_each_lane(context.simd(), columns.rows(), [gradients, g = halves_.data(), rows = columns.rows()](size_t row) {
+      g[row] = gradients[row].g;
+      g[rows + row] = gradients[row].h;
+    });
+  }
 
   void run(Random random) {
     const size_t bias = columns_.features();
@@ -84,6 +102,11 @@ class Descent {
   }
 
  private:
+  struct Step {
+    size_t feature = 0;
+    double change = 0;
+  };
+
   static Derivatives finite(Derivatives sums) {
     if (std::isfinite(sums.g) && std::isfinite(sums.h)) return sums;
     fail("The linear model's gradients are no longer finite. Lower `eta`, or scale the labels and columns down.");
@@ -99,12 +122,26 @@ class Descent {
     return finite(sum);
   }
 
-  // The same bits as sum_alone(), from all threads.
+  // Calls visit(begin, end) for a column's blocks. Each thread takes one run of them, so that from one dense column to
+  // the next it mostly has the same gradients, which are still in its cache.
+  template <class Visit>
+  void for_each_block(const Cells& cells, const Visit& visit) {
+    if (cells.count <= kBlock) return visit(0, cells.count);
+    const size_t run = kBlock * divide_up(cells.count, kBlock * context_.threads());
+    context_.parallel_blocks(cells.count, run, [&](size_t begin, size_t end, int) {
+      for (; begin < end; begin += kBlock) visit(begin, std::min(end, begin + kBlock));
+    });
+  }
+
+  // The same bits as sum_alone(), from all threads. Two dense columns have the same blocks, so then the last step's
+  // update is made in the same pass.
   Derivatives sum_together(size_t feature) {
     const Cells& cells = columns_[feature];
-    if (cells.count <= kBlock) return sum_alone(feature);
-    parts_.resize(divide_up(cells.count, kBlock));
-    context_.parallel_blocks(cells.count, kBlock, [&](size_t begin, size_t end, int) {
+    if (cells.count != columns_.rows() || columns_[last_.feature].count != columns_.rows()) catch_up();
+    const Step step = std::exchange(last_, {});
+    parts_.resize(std::max<size_t>(divide_up(cells.count, kBlock), 1));
+    for_each_block(cells, [&](size_t begin, size_t end) {
+      if (step.change != 0) update(step, begin, end);
       parts_[begin / kBlock] = sum_block(context_.simd(), slice(cells, begin, end), gradients_);
     });
     return finite(std::accumulate(parts_.begin(), parts_.end(), Derivatives{}, plus));
@@ -120,18 +157,24 @@ class Descent {
     return std::min(-(g - params_.alpha) / h, -now);
   }
 
+  // The gradients follow when they are next read.
   void take(size_t feature, double step) {
-    const double change = params_.eta * step;
-    if (change == 0) return;
-    coefficients_[feature] += change;
-    const Cells& cells = columns_[feature];
-    if (cells.count <= kBlock) return update_gradients(context_.simd(), cells, change, gradients_);
-    context_.parallel_blocks(cells.count, kBlock, [&](size_t begin, size_t end, int) {
-      update_gradients(context_.simd(), slice(cells, begin, end), change, gradients_);
-    });
+    last_ = {feature, params_.eta * step};
+    if (last_.change != 0) coefficients_[feature] += last_.change;
   }
 
-  std::vector<double> all_best_steps() const {
+  void update(Step step, size_t begin, size_t end) const {
+    update_gradients(context_.simd(), slice(columns_[step.feature], begin, end), step.change, gradients_);
+  }
+
+  void catch_up() {
+    const Step step = std::exchange(last_, {});
+    if (step.change != 0)
+      for_each_block(columns_[step.feature], [&](size_t begin, size_t end) { update(step, begin, end); });
+  }
+
+  std::vector<double> all_best_steps() {
+    catch_up();
     std::vector<double> steps(columns_.features());
     for_each_feature(context_, steps.size(), columns_.entries() / steps.size(),
                      [&](size_t feature) { steps[feature] = best_step(feature, sum_alone(feature)); });
@@ -155,7 +198,7 @@ class Descent {
     }
   }
 
-  std::vector<size_t> choose_order(Random random) const {
+  std::vector<size_t> choose_order(Random random) {
     std::vector<size_t> order(columns_.features());
     std::iota(order.begin(), order.end(), 0);
     if (params_.selector == Selector::shuffle) {
@@ -174,15 +217,17 @@ class Descent {
   Context& context_;
   const Columns& columns_;
   const Settings& params_;
-  Gradient* gradients_;
+  Buffer<float> halves_;
+  Slopes gradients_;
   double* coefficients_;
+  Step last_;  // which the gradients do not yet reflect
   std::vector<Derivatives> parts_;
 };
 
 }  // namespace
 
 void descend(Context& context, const Columns& columns, const Params& params, double total_weight, Random random,
-             Gradient* gradients, Span<double> coefficients) {
+             const Gradient* gradients, Span<double> coefficients) {
   const Settings settings{
       params.number("eta"), params.number("lambda") * total_weight, params.number("alpha") * total_weight,
       static_cast<Selector>(params.choice("feature_selector")), static_cast<size_t>(params.integer("top_k"))};

@@ -41,12 +41,12 @@ inline Cells slice(const Cells& cells, size_t begin, size_t end) {
           cells.first_row + begin};
 }
 
-// A round: coordinate descent on the loss's quadratic approximation, with an elastic net penalty. Uses up `gradients`.
+// A round: coordinate descent on the loss's quadratic approximation, with an elastic net penalty.
 //
 // Every step sees the effect of all the steps before it. Threads share the rows of a step, or take an output each,
 // where XGBoost's shotgun has them race on different features.
 void descend(Context& context, const Columns& columns, const Params& params, double total_weight, Random random,
-             Gradient* gradients, Span<double> coefficients);
+             const Gradient* gradients, Span<double> coefficients);
 
 // Adds the bias to each margin, and then each feature's term in order. Both give the same bits, so a model's training
 // margins are its predictions, however many runs its rounds were spread over. Any `centres` are a Model's.
