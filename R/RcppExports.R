@@ -245,12 +245,12 @@ core_input_shares <- function(pointer) {
     .Call(`_histboost_core_input_shares`, pointer)
 }
 
-core_keep_match <- function(pointer, call, request, table, batch, columns, levels) {
-    invisible(.Call(`_histboost_core_keep_match`, pointer, call, request, table, batch, columns, levels))
+core_keep_match <- function(pointer, call, request, table, batch, columns, levels, machine) {
+    invisible(.Call(`_histboost_core_keep_match`, pointer, call, request, table, batch, columns, levels, machine))
 }
 
-core_predict_again <- function(pointer, call, from) {
-    .Call(`_histboost_core_predict_again`, pointer, call, from)
+core_predict_again <- function(pointer, call, from, base_margins) {
+    .Call(`_histboost_core_predict_again`, pointer, call, from, base_margins)
 }
 
 core_upload <- function(batch, machine) {

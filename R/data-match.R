@@ -39,7 +39,7 @@ has_number_rules <- function(schema) {
 # A data frame that has a column for each feature, with those converted that the core could not read in place.
 conform_columns <- function(table, schema, quiet) {
   units <- number_units(schema)
-  has_na_level <- if (length(schema$levels) > 0) vapply(schema$levels, anyNA, NA) else FALSE
+  has_na_level <- if (anyNA(schema$levels, recursive = TRUE)) vapply(schema$levels, anyNA, NA) else FALSE
   is_timed <- schema$kinds %in% c("date", "time", "duration")
   for (f in which(has_na_level | is_timed | !is.na(units %||% NA))) {
     conform <- conformer(table$cells[[f]], schema, f, quiet)
@@ -85,14 +85,16 @@ times_from_text <- function(column, kind, zone, name, quiet) {
 
 # Whether any later columns of the same types, classes and levels can be read as these are, with no conversion.
 is_matched_by_form <- function(columns, schema) {
-  kinds <- vapply(columns, function(column) if (is.character(column)) "factor" else kind_of(column), "")
+  special <- !are_plain_numbers(columns)
+  kinds <- rep("number", length(columns))
+  kinds[special] <- vapply(columns[special], function(one) if (is.character(one)) "factor" else kind_of(one), "")
   kinds[schema$kinds == "text" & vapply(columns, is.character, NA)] <- "text"
   is_converted <- function(column) inherits(column, names(column_converters)) || !is.null(attr(column, "units"))
   # A column of another kind may have been let through for having no values, or have been text that was parsed.
   is_unsure <- function(j) is_all_missing(columns[[j]]) || has_labels(kinds[[j]]) && !is_imported(schema)
   others <- which(kinds != schema$kinds & !(has_labels(kinds) & has_labels(schema$kinds)))
   is.null(number_units(schema)) &&
-    !any(vapply(columns, is_converted, NA), vapply(others, is_unsure, NA), has_doubtful_codes(columns, schema))
+    !any(vapply(columns[special], is_converted, NA), vapply(others, is_unsure, NA), has_doubtful_codes(columns, schema))
 }
 
 # Where a binned matrix keeps each of the schema's features, and its code for each of the schema's levels.

@@ -94,9 +94,17 @@ take_columns <- function(table, columns) {
     types = table$types[columns], device = table$device
   )
   if (!is.null(table$device)) table$device$columns <- table$device$columns[columns]
-  is_plain <- vapply(table$cells, function(column) is.null(attributes(column)) && is_number_like(column), NA)
-  for (j in which(!is_plain)) table$cells[[j]] <- ready_column(table$cells[[j]], column_labels(table, j))
+  for (j in which(!are_plain_numbers(table$cells))) {
+    table$cells[[j]] <- ready_column(table$cells[[j]], column_labels(table, j))
+  }
   table
+}
+
+# Only primitives are called for each column, since there may be thousands of them and only one row.
+are_plain_numbers <- function(columns) {
+  is_plain <- lengths(lapply(columns, attributes), use.names = FALSE) == 0
+  is_plain[is_plain] <- vapply(columns[is_plain], is.numeric, NA) | vapply(columns[is_plain], is.logical, NA)
+  is_plain
 }
 
 # Any table, with all its columns ready for the core.

@@ -179,7 +179,8 @@ is_portable <- function(expressions, inputs, env) {
 evaluate_formula <- function(formula, env, data, arg) {
   values <- evaluate_terms(formula, c("features", "offsets"), formula$inputs, env, data, arg)
   # A polynomial's or a spline's columns are plain numbers, whatever class they come with.
-  is_basis <- vapply(values$features, inherits, NA, c("poly", "basis", "pspline"))
+  is_basis <- vapply(values$features, is.object, NA)
+  is_basis[is_basis] <- vapply(values$features[is_basis], inherits, NA, c("poly", "basis", "pspline"))
   values$features[is_basis] <- lapply(values$features[is_basis], unclass)
   x <- new_frame(values$features, row_names = .row_names_info(data, 0L))
   list(x = x, offset = Reduce(add_margins, lapply(values$offsets, read_row_field, "offset", nrow(data))))
@@ -190,7 +191,9 @@ evaluate_terms <- function(formula, fields, inputs, env, data, arg) {
   check_inputs(data, inputs, arg)
   # Labels such as cut()'s follow the decimal mark. The first release's models were trained with it as it was.
   if (!is.null(formula[["response"]])) local_decimal_point()
-  scope <- list2env(as.list(data)[inputs], parent = env %||% formula_functions())
+  columns <- as.list(data)[inputs]
+  bare_names <- replace(inputs, make.names(inputs) != inputs, NA)
+  scope <- list2env(columns, parent = env %||% formula_functions())
   rows <- nrow(data)
   evaluate <- function(text) {
     value <- withCallingHandlers(eval(str2lang(text), scope), error = function(fault) {
@@ -200,7 +203,14 @@ evaluate_terms <- function(formula, fields, inputs, env, data, arg) {
     if (NROW(value) != rows) fail("{.code {text}} has {NROW(value)} value{?s}, for {rows} row{?s}.")
     value
   }
-  lapply(formula[fields], lapply, evaluate)
+  # A term that is only a column's name needs no parsing, which counts where there are thousands.
+  evaluate_all <- function(terms) {
+    values <- columns[match(unlist(terms, use.names = FALSE), bare_names)]
+    computed <- lengths(values, use.names = FALSE) != rows | rows == 0
+    values[computed] <- lapply(terms[computed], evaluate)
+    stats::setNames(values, names(terms))
+  }
+  lapply(formula[fields], evaluate_all)
 }
 
 check_inputs <- function(data, inputs, arg) {

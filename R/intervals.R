@@ -91,7 +91,9 @@ predict_interval <- function(object, newdata, level, base_margin) {
   }
   fit <- predict.histboost_booster(object, newdata, base_margin = base_margin)
   features <- apply_formula(state, newdata, base_margin)$newdata
-  sizes <- unname(suppressWarnings(predict(new_booster(spread$model), features)))
+  second <- new_booster(c(spread$model, list(compiled = state$compiled_spread)))
+  sizes <- unname(suppressWarnings(predict(second, features)))
+  state$compiled_spread <- second$state$compiled
   if (is.null(spread$noise)) sizes <- sizes * pearson_scale(fit, state$params)
   ends <- interval_ends(spread$noise %||% list(kind = "difference"), spread$scores, unname(fit), sizes, 1 - level)
   if (link_of(state$params$objective) %in% c("log", "logit")) ends <- pmax(ends, 0)

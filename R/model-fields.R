@@ -34,6 +34,7 @@ model_fields <- utils::read.table(header = TRUE, text = '
   spread                 FALSE    FALSE     TRUE    "what prediction intervals need"
   survival               FALSE    FALSE     TRUE    "what survival curves need"
   compiled               FALSE    FALSE     FALSE   "the trees as the core last compiled them"
+  compiled_spread        FALSE    FALSE     FALSE   "the same for the model in spread"
 ')
 
 # A list of those of a state's fields that survive an `event`: "slicing", "training" or "saving".

@@ -14,9 +14,10 @@
 #' `8 * (features + 1)^2` bytes for each output. An interactive session shows a progress bar.
 #'
 #' @section Speed:
-#' The first call prepares the trees, and the model keeps them until a call asks for other rounds. For up to 64 rows, a
-#' call is much faster if it has the same arguments as the one before, and a table with the same names, column types and
-#' levels. Such calls run on one core of the CPU.
+#' The first call prepares the trees, and the model keeps them for later calls, including those for other ranges of its
+#' rounds. For up to 512 rows, a call is much faster if it has the same arguments as the one before, apart from the
+#' values of a `base_margin`, and a table with the same names, column types and levels. Such calls run on one core of
+#' the CPU.
 #'
 #' @param object A model from [xgb.train()].
 #' @param newdata Any table that [xgb.DMatrix()] takes, a matrix made by it or one of its kin, the name of a file
@@ -113,10 +114,15 @@ predict_rows <- function(state, newdata, options) {
     newdata <- rows$newdata
     options["base_margin"] <- list(rows$base_margin)
   }
-  # All that the result depends on, apart from `newdata`.
-  call <- list(state$forest, state$start, state$params, state$schema, state$rounds, state$best_round, options)
+  # All that the result depends on, apart from `newdata` and the values of its base margins.
+  asked <- options
+  asked$base_margin <- is.null(options$base_margin)
+  call <- list(
+    state$forest, state$start, state$params, state$schema, state$rounds, state$best_round, state$coefficients,
+    state$centres, state$intercept, asked
+  )
   values <- if (!is.null(current$run)) predict_running(state, newdata, options)
-  if (is.null(values)) values <- core_predict_again(state$compiled, call, newdata)
+  if (is.null(values)) values <- core_predict_again(state$compiled, call, newdata, options$base_margin)
   if (is.null(values)) return(predict_afresh(state, newdata, options, call))
   shape_predictions(values, newdata, state, options$strict_shape, options$avoid_transpose)
 }
@@ -185,7 +191,7 @@ predict_any <- function(newdata, missing, base_margin, prediction) {
   if (!inherits(newdata, c("xgb.DMatrix", "xgb.DataIter"))) {
     table <- as_table(newdata, "newdata")
     if (!is.null(base_margin)) base_margin <- read_row_field(base_margin, "base_margin", table$rows)
-    return(predict_table(table, missing, base_margin, prediction, original = if (is.null(base_margin)) newdata))
+    return(predict_table(table, missing, base_margin, prediction, original = newdata))
   }
   is_iterator <- inherits(newdata, "xgb.DataIter")
   if (!is.null(base_margin) || !is_iterator && !is.na(missing)) {
@@ -239,7 +245,7 @@ choose_rounds <- function(state, range) {
   as.integer(range)
 }
 
-# `original` is the user's object, if the table is all that there is to predict from.
+# `original` is the user's object, if the table is all of it.
 predict_table <- function(table, missing, base_margin, prediction, original = NULL) {
   state <- prediction$model
   if (!is.null(table$device) && prediction$machine$device < 0) {
@@ -271,11 +277,12 @@ keep_match <- function(newdata, table, batch, prediction) {
   schema <- prediction$model$schema
   # A model that is for an absent GPU must go on warning of it.
   has_its_device <- prediction$machine$device >= 0 || prediction$model$params$device == "cpu"
-  if (is.null(prediction$call) || !has_its_device || table$rows > 64) return()
+  if (is.null(prediction$call) || !has_its_device || table$rows > 512) return()
   columns <- match_columns(table, schema, "newdata")
   if (!is_read_as_it_is(newdata, table, columns, batch, schema)) return()
   from_core(core_keep_match(
-    prediction$model$compiled, prediction$call, prediction$request, newdata, batch, columns, as.list(schema$levels)
+    prediction$model$compiled, prediction$call, prediction$request, newdata, batch, columns, as.list(schema$levels),
+    prediction$machine
   ))
 }
 

@@ -688,8 +688,8 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_keep_match
-void core_keep_match(SEXP pointer, SEXP call, const Rcpp::List& request, SEXP table, const Rcpp::List& batch, SEXP columns, const Rcpp::List& levels);
-RcppExport SEXP _histboost_core_keep_match(SEXP pointerSEXP, SEXP callSEXP, SEXP requestSEXP, SEXP tableSEXP, SEXP batchSEXP, SEXP columnsSEXP, SEXP levelsSEXP) {
+void core_keep_match(SEXP pointer, SEXP call, const Rcpp::List& request, SEXP table, const Rcpp::List& batch, SEXP columns, const Rcpp::List& levels, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_keep_match(SEXP pointerSEXP, SEXP callSEXP, SEXP requestSEXP, SEXP tableSEXP, SEXP batchSEXP, SEXP columnsSEXP, SEXP levelsSEXP, SEXP machineSEXP) {
 BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
     Rcpp::traits::input_parameter< SEXP >::type call(callSEXP);
@@ -698,19 +698,21 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const Rcpp::List& >::type batch(batchSEXP);
     Rcpp::traits::input_parameter< SEXP >::type columns(columnsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type levels(levelsSEXP);
-    core_keep_match(pointer, call, request, table, batch, columns, levels);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    core_keep_match(pointer, call, request, table, batch, columns, levels, machine);
     return R_NilValue;
 END_RCPP
 }
 // core_predict_again
-SEXP core_predict_again(SEXP pointer, SEXP call, SEXP from);
-RcppExport SEXP _histboost_core_predict_again(SEXP pointerSEXP, SEXP callSEXP, SEXP fromSEXP) {
+SEXP core_predict_again(SEXP pointer, SEXP call, SEXP from, SEXP base_margins);
+RcppExport SEXP _histboost_core_predict_again(SEXP pointerSEXP, SEXP callSEXP, SEXP fromSEXP, SEXP base_marginsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
     Rcpp::traits::input_parameter< SEXP >::type call(callSEXP);
     Rcpp::traits::input_parameter< SEXP >::type from(fromSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_predict_again(pointer, call, from));
+    Rcpp::traits::input_parameter< SEXP >::type base_margins(base_marginsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_predict_again(pointer, call, from, base_margins));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -858,8 +860,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_predict_binned", (DL_FUNC) &_histboost_core_predict_binned, 5},
     {"_histboost_core_finish_rows", (DL_FUNC) &_histboost_core_finish_rows, 2},
     {"_histboost_core_input_shares", (DL_FUNC) &_histboost_core_input_shares, 1},
-    {"_histboost_core_keep_match", (DL_FUNC) &_histboost_core_keep_match, 7},
-    {"_histboost_core_predict_again", (DL_FUNC) &_histboost_core_predict_again, 3},
+    {"_histboost_core_keep_match", (DL_FUNC) &_histboost_core_keep_match, 8},
+    {"_histboost_core_predict_again", (DL_FUNC) &_histboost_core_predict_again, 4},
     {"_histboost_core_upload", (DL_FUNC) &_histboost_core_upload, 2},
     {"_histboost_core_download", (DL_FUNC) &_histboost_core_download, 2},
     {"_histboost_core_learn_vocabulary", (DL_FUNC) &_histboost_core_learn_vocabulary, 4},

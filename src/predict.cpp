@@ -53,6 +53,15 @@ Rcpp::NumericVector fill_result(const Predictor& predictor, size_t rows, const R
   return result;
 }
 
+// Whether R would pass these base margins on as they are, and would leave the predictions from them as they are too.
+bool are_plain_margins(SEXP margins, size_t rows, size_t outputs) {
+  if (TYPEOF(margins) != REALSXP || Rf_isObject(margins) || Rf_xlength(Rf_getAttrib(margins, R_DimSymbol)) > 2)
+    return false;
+  const Span<const double> values = glue::doubles(margins);
+  return values.size() == rows * outputs && static_cast<size_t>(Rf_nrows(margins)) == rows &&
+         std::all_of(values.begin(), values.end(), [](double value) { return std::isfinite(value); });
+}
+
 }  // namespace
 
 // Returns `cached` if it is live and was made from the same `fields` of a model, and otherwise a new one.
@@ -115,26 +124,32 @@ Rcpp::List core_input_shares(SEXP pointer) {
   return shares;
 }
 
-// After `request` has been met for a table of a few rows. See KeptMatch for the last four.
+// After `request` has been met for a table of a few rows. See KeptMatch for `table` and the next three.
 // [[Rcpp::export(rng = false)]]
 void core_keep_match(SEXP pointer, SEXP call, const Rcpp::List& request, SEXP table, const Rcpp::List& batch,
-                     SEXP columns, const Rcpp::List& levels) {
+                     SEXP columns, const Rcpp::List& levels, const Rcpp::List& machine) {
   Compiled& compiled = *find_compiled(pointer);
   compiled.call = R_NilValue;  // in case of a fault part way
-  compiled.predictor.set_few(read_request(request), compiled.match.emplace(table, batch, columns, levels).batch());
+  compiled.predictor.set_few(read_request(request), compiled.match.emplace(table, batch, columns, levels).batch(),
+                             glue::read_resources(machine).simd);
   compiled.columns = compiled.predictor.columns(read_request(request));
   compiled.call = call;
 }
 
-// Returns a matrix of predictions or margins, or NULL unless the call differs from that one only in its table's values.
+// Returns a matrix of predictions or margins, or NULL unless the call differs from that one only in the values of its
+// table and of any base margins.
 // [[Rcpp::export(rng = false)]]
-SEXP core_predict_again(SEXP pointer, SEXP call, SEXP from) {
+SEXP core_predict_again(SEXP pointer, SEXP call, SEXP from, SEXP base_margins) {
   Compiled* compiled = find_compiled(pointer);
   if (compiled == nullptr || !compiled->match) return R_NilValue;
   if (call != compiled->call && !R_compute_identical(call, compiled->call, IDENT_USE_CLOENV)) return R_NilValue;
   std::optional<Table> table = compiled->match->view(from);
   if (!table) return R_NilValue;
+  Predictor& predictor = compiled->predictor;
+  if (!Rf_isNull(base_margins) && !are_plain_margins(base_margins, table->rows, predictor.model().outputs()))
+    return R_NilValue;
   const auto columns = static_cast<int>(compiled->columns);
   const Rcpp::Shield<SEXP> result(Rf_allocMatrix(REALSXP, static_cast<int>(table->rows), columns));
-  return compiled->predictor.predict_few(std::move(*table), glue::writable(result)) ? SEXP(result) : R_NilValue;
+  const bool is_done = predictor.predict_few(std::move(*table), glue::writable(result), glue::doubles(base_margins));
+  return is_done ? SEXP(result) : R_NilValue;
 }

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "core/predict/row_walker.h"
+#include "core/boost/predictor.h"
 #include "text.h"
 
 using namespace histboost;
@@ -162,7 +162,7 @@ glue::KeptMatch::KeptMatch(SEXP table, const Rcpp::List& batch, SEXP columns, co
 
 std::optional<Table> glue::KeptMatch::view(SEXP table) {
   const auto [rows, width, names] = shape_of(table);
-  if (rows == 0 || rows > RowWalker::kMostRows || width != width_ || !are_same_strings(names, names_) ||
+  if (rows == 0 || rows > Predictor::kFewRows || width != width_ || !are_same_strings(names, names_) ||
       !are_same_strings(Rf_getAttrib(table, R_ClassSymbol), classes_)) {
     return std::nullopt;
   }

@@ -6,7 +6,7 @@ recorded_versions <- function() readRDS(test_path("fixtures", "xgboost-models.rd
 lasting_state <- function(model) {
   state <- as.list(model$state, sorted = TRUE)
   state$held_out[c("margins", "omitted")] <- NULL
-  state[names(state) != "compiled"]
+  state[!startsWith(names(state), "compiled")]
 }
 
 # The JSON with the first match of each pattern replaced. The arguments are a pattern, its replacement, and so on.

@@ -37,6 +37,28 @@ test_that("the shortcut gives the general way's bits for data frames", {
   expect_shortcut(regression, transform(x, dozen = as.character(dozen), trio = factor(trio, rev(levels(trio)))))
 })
 
+test_that("and for hundreds of rows, linear terms and base margins", {
+  expect_shortcut(regression, x, rows = 2:500)
+  numbers <- x[c("smooth", "count", "gappy")]
+  linear <- fit(numbers, y, booster = "gblinear")
+  expect_shortcut(linear, numbers)
+  before <- predict(linear, numbers[1:2, ])
+  linear$state$coefficients <- 0 * linear$state$coefficients
+  expect_false(identical(predict(linear, numbers[1:2, ]), before))
+
+  two <- fit(x, cbind(y, -y))
+  for (margins in list(matrix(rnorm(6), 3), matrix(1:6, 3), matrix(c(NA, Inf, 1:4), 3))) {
+    predict(two, x[1, ], base_margin = cbind(0, 0))
+    expected <- predict_afresh(two, x[2:4, ], base_margin = margins)
+    expect_identical(predict(two, x[2:4, ], base_margin = margins), expected)
+  }
+  expect_refusal(predict(two, x[2:4, ], base_margin = rnorm(6)), "a value for each of the 3 rows")
+  expect_identical(predict(two, x[2:4, ]), predict_afresh(two, x[2:4, ]))
+
+  counts <- histboost(count ~ smooth + log(skewed) + offset(abs(smooth)), x, objective = "count:poisson", nrounds = 5)
+  expect_shortcut(counts, x)
+})
+
 test_that("and for dense and sparse matrices", {
   skip_if_not_installed("Matrix")
   dense <- mostly_zero_matrix(300)

@@ -84,7 +84,7 @@ void Scorer::predict_block(Worker& worker, Kind kind, Table table) {
   PredictRequest request{kind};
   request.base_margins = worker.read.base_margins;
   worker.batch.table = std::move(table);
-  if (kind != Kind::contributions && worker.batch.table.rows <= RowWalker::kMostRows) {
+  if (kind != Kind::contributions && worker.batch.table.rows <= Predictor::kFewRows) {
     if (worker.walks_to != kind) predictor.set_few({kind}, worker.batch);
     worker.walks_to = kind;
     if (predictor.predict_few(worker.batch.table, worker.values, request.base_margins)) return;

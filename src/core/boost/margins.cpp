@@ -40,7 +40,10 @@ void add_trees(Context& context, const CompiledForest& forest, const Batch& batc
   if (const auto* table = dynamic_cast<const gpu::GpuTable*>(device_table(batch))) {
     return table->add_forest(context, batch, forest, margins);
   }
-  if (context.placement().ordinal < 0) return cpu::add_forest(context, forest, batch, margins);
+  if (context.placement().ordinal < 0) {
+    const cpu::ForestPlan plan(context, forest.forest(), forest.binning().layout);
+    return cpu::add_forest(context, forest, plan, {}, batch, margins);
+  }
   HeapStore store;
   add_trees(context, forest.forest(), forest.bin(context, batch, store), margins);
 }
@@ -49,7 +52,7 @@ void add_trees(Context& context, const ForEachTree& trees, size_t features, Batc
                Span<double> margins) {
   std::optional<CompiledForest> forest;
   for_each_batch(source, rows, margins, [&](const Batch& batch, Span<double> part) {
-    if (!forest) forest.emplace(context, Span<const ForEachTree>(&trees, 1), features, absent_value(batch));
+    if (!forest) forest.emplace(context, as_one_run(trees), features, absent_value(batch));
     add_trees(context, *forest, forest->narrow(batch), part);
   });
 }

@@ -3,6 +3,7 @@
 #include "core/boost/dart.h"
 #include "core/boost/margins.h"
 #include "core/cpu/cpu.h"
+#include "core/cpu/predict/margins.h"
 #include "core/gpu/gpu.h"
 #include "core/linear/linear.h"
 #include "core/predict/shap_task.h"
@@ -18,6 +19,10 @@ bool explains(const PredictRequest& request) {
 
 double missing_for(const PredictRequest& request, const Model& model) {
   return request.missing.value_or(model.missing.value_or(kNaN));
+}
+
+bool is_on_cpu(const Context& context, const Batch& batch) {
+  return context.placement().ordinal < 0 && device_table(batch) == nullptr;
 }
 
 Model checked(Model model) {
@@ -145,15 +150,23 @@ void Predictor::predict_trees(Context& context, const PredictRequest& request, c
                               Span<double> result) {
   Compiled& compiled = compile(context, request, batch);
   const CompiledForest& forest = compiled.forest;
-  const Batch used = forest.narrow(batch);
   if (!explains(request)) {
     begin(context, request, batch.table.rows, result);
-    if (!result.empty()) add_trees(context, forest, used, result);
-    return;
+    if (result.empty()) return;
+    if (!is_on_cpu(context, batch)) return add_trees(context, forest, forest.narrow(batch), result);
+    const cpu::TreeRange range = compiled_range(request);
+    if (!RowWalker::suits(batch.table)) return add_planned_trees(context, range, forest.narrow(batch), result);
+    return RowWalker(forest, batch).add_trees(compiled_roots(range), batch.table, result.data());
   }
   if (!compiled.shap) compiled.shap = shap_forest(context, request, forest.binning().cuts, forest.matches());
   HeapStore store;
-  explain(context, request, *compiled.shap, forest.bin(context, used, store), result);
+  explain(context, request, *compiled.shap, forest.bin(context, forest.narrow(batch), store), result);
+}
+
+void Predictor::add_planned_trees(Context& context, cpu::TreeRange range, const Batch& batch, Span<double> margins) {
+  const CompiledForest& forest = compiled_->forest;
+  if (!compiled_->plan) compiled_->plan.emplace(context, forest.forest(), forest.binning().layout);
+  cpu::add_forest(context, forest, *compiled_->plan, range, batch, margins);
 }
 
 void Predictor::predict(Context& context, const PredictRequest& request, const BinnedMatrix& matrix,
@@ -178,34 +191,40 @@ void Predictor::predict(Context& context, const PredictRequest& request, const B
   if (!is_exact) warn_of_other_cuts(context, "`newdata`");
 }
 
-void Predictor::set_few(const PredictRequest& request, const Batch& batch) {
-  if (model_.has_coefficients()) return;
-  Context context({1, Simd::portable});
-  DerivedBlock block(model_.schema);
+void Predictor::set_few(const PredictRequest& request, const Batch& batch, Simd simd) {
+  Context context({1, simd});
   const Batch& read = recode(request, batch);
-  const Batch& walked = model_.schema.derived.empty() ? read : block.fill(context, Window(read, 0, 0));
-  Compiled& compiled = compile(context, request, walked);
-  compiled.walker.emplace(compiled.forest, walked);
-  compiled.few = recoder_.changes_cells() ? batch : read;
-  compiled.few.missing = missing_for(request, model_);
-  compiled.walks_to = request.kind;
+  Few few{request.kind, simd, recoder_.changes_cells() ? batch : read};
+  few.batch.missing = missing_for(request, model_);
+  if (model_.has_trees()) {
+    DerivedBlock block(model_.schema);
+    const Batch& walked = model_.schema.derived.empty() ? read : block.fill(context, Window(read, 0, 0));
+    few.walker.emplace(compile(context, request, walked).forest, walked);
+    few.range = compiled_range(request);
+  }
+  few_.emplace(std::move(few));
 }
 
 bool Predictor::predict_few(Table table, Span<double> result, Span<const double> base_margins) {
-  if (!compiled_ || !compiled_->walker) return false;
+  if (!few_) return false;
   const size_t rows = table.rows;
-  const bool finishes = compiled_->walks_to == Kind::responses;
+  const bool finishes = few_->kind == Kind::responses;
   std::vector<double> scores(finishes && finisher_.picks_class() ? rows * model_.outputs() : 0);
   const Span<double> margins = scores.empty() ? result : Span<double>(scores);
-  Context context({1, Simd::portable});
+  Context context({1, few_->simd});
   start_with_intercept(context, base_margins, margins);
-  DerivedBlock block(model_.schema);
-  if (recoder_.changes_cells() || !model_.schema.derived.empty()) {
-    compiled_->few.table = std::move(table);
-    const Batch& read = recoder_.changes_cells() ? recoder_.read(compiled_->few) : compiled_->few;
-    table = (model_.schema.derived.empty() ? read : block.fill(context, Window(read, 0, rows))).table;
+  few_->batch.table = std::move(table);
+  const Batch& read = recoder_.changes_cells() ? recoder_.read(few_->batch) : few_->batch;
+  if (few_->walker) {
+    DerivedBlock block(model_.schema);
+    const Batch& walked = model_.schema.derived.empty() ? read : block.fill(context, Window(read, 0, rows));
+    if (RowWalker::suits(walked.table)) {
+      few_->walker->add_trees(compiled_roots(few_->range), walked.table, margins.data());
+    } else {
+      add_planned_trees(context, few_->range, compiled_->forest.narrow(walked), margins);
+    }
   }
-  compiled_->walker->add_trees(std::move(table), margins.data());
+  if (model_.has_coefficients()) add_linear_terms(context, {Kind::margins}, read, margins);
   if (finishes) finish(context, margins, base_margins, result);
   return true;
 }
@@ -234,7 +253,7 @@ TreeRuns Predictor::chosen_trees(const PredictRequest& request, size_t threads) 
   // A run must have enough nodes to repay its thread, and its own list of the features.
   const size_t nodes = forest.first_node(end) - forest.first_node(first);
   const size_t count = std::min(threads, nodes / (8192 + model_.schema.size_with_derived()) + 1);
-  TreeRuns runs{{}, {0}, forest.leaf_size()};
+  TreeRuns runs{{}, {0}, request.kind == Kind::leaves ? 1 : forest.leaf_size()};
   for (size_t run = 0; run < count; ++run) {
     const size_t from = first + (end - first) * run / count;
     const size_t to = first + (end - first) * (run + 1) / count;
@@ -258,14 +277,35 @@ TreeRuns Predictor::chosen_trees(const PredictRequest& request, size_t threads) 
 
 Predictor::Compiled& Predictor::compile(Context& context, const PredictRequest& request, const Batch& batch) {
   const std::optional<double> absent = absent_value(batch);
-  const auto [first, end] = tree_range(request);
-  const decltype(Compiled::key) key{first, end, request.kind == Kind::leaves, request.drops_trees,
-                                    absent ? 1 + (*absent == 0) : 0};
-  if (compiled_ && compiled_->key == key) return *compiled_;
-  const TreeRuns runs = chosen_trees(request, context.threads());
-  compiled_ =
-      std::make_unique<Compiled>(Compiled{key, {context, runs.trees, model_.schema.size_with_derived(), absent}});
+  const std::tuple form{request.kind == Kind::leaves, request.drops_trees, absent ? 1 + (*absent == 0) : 0};
+  PredictRequest wanted = request;
+  if (compiled_ && compiled_->form == form) {
+    const auto [first, end] = tree_range(request);
+    if (compiled_->trees == std::pair(first, end)) return *compiled_;
+    // The CPU can add a part of a forest, unless the trees' values depend on which part that is. Someone who asks for a
+    // second range is likely to ask for more, so all the rounds are then compiled.
+    if (is_on_cpu(context, batch) && !explains(request) && request.kind != Kind::leaves &&
+        model_.averaged_rounds == 0) {
+      if (compiled_->trees.first <= first && end <= compiled_->trees.second) return *compiled_;
+      wanted.first_round = 0;
+      wanted.end_round = model_.rounds;
+    }
+  }
+  const TreeRuns runs = chosen_trees(wanted, context.threads());
+  few_.reset();
+  compiled_.reset();
+  compiled_ = std::make_unique<Compiled>(
+      Compiled{tree_range(wanted), form, {context, runs, model_.schema.size_with_derived(), absent}});
   return *compiled_;
+}
+
+cpu::TreeRange Predictor::compiled_range(const PredictRequest& request) const {
+  const auto [first, end] = tree_range(request);
+  return {first - compiled_->trees.first, end - compiled_->trees.first};
+}
+
+Span<const TreeRoot> Predictor::compiled_roots(cpu::TreeRange range) const {
+  return {compiled_->forest.forest().trees.data() + range.first, range.end - range.first};
 }
 
 const Credit& Predictor::credit_for(const PredictRequest& request) {

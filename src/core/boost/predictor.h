@@ -4,6 +4,7 @@
 #include <optional>
 #include <tuple>
 
+#include "core/cpu/predict/predictor.h"
 #include "core/data/derived.h"
 #include "core/model/finisher.h"
 #include "core/model/model.h"
@@ -39,6 +40,9 @@ struct PredictRequest {
 // It keeps the last forest that it compiled for raw values, so it serves one thread at a time.
 class Predictor {
  public:
+  // Up to this many rows, starting threads and matching a table take about as long as the trees do.
+  static constexpr size_t kFewRows = 512;
+
   explicit Predictor(Model model);
 
   const Model& model() const { return model_; }
@@ -50,8 +54,8 @@ class Predictor {
                Span<const FeatureMatch> matches, Span<double> result);
 
   // For a few rows at a time, on one thread: set_few() takes a request for responses or margins, and a batch that later
-  // ones will match in all but their cells. predict_few() returns false if another kind of request has come since.
-  void set_few(const PredictRequest& request, const Batch& batch);
+  // ones will match in all but their cells. predict_few() returns false if the trees have been compiled afresh since.
+  void set_few(const PredictRequest& request, const Batch& batch, Simd simd = best_simd());
   bool predict_few(Table table, Span<double> result, Span<const double> base_margins = {});
 
   // How the derived features' credit is divided, in the trees that a request is for.
@@ -59,18 +63,31 @@ class Predictor {
 
  private:
   struct Compiled {
-    std::tuple<size_t, size_t, bool, bool, int> key;  // the trees, whether as leaves or with drops, and absent values
+    std::pair<size_t, size_t> trees;
+    std::tuple<bool, bool, int> form;  // whether as leaves or with drops, and for which absent values
     CompiledForest forest;
     std::optional<ShapForest> shap{};
-    std::optional<RowWalker> walker{};
-    Batch few{};  // how the walker's tables are to be read, before they are recoded or any features are derived
-    PredictRequest::Kind walks_to = PredictRequest::Kind::margins;
+    std::optional<cpu::ForestPlan> plan{};
+  };
+
+  // What set_few() has been told.
+  struct Few {
+    PredictRequest::Kind kind;
+    Simd simd;
+    Batch batch;  // how its tables are to be read, before they are recoded or any features are derived
+    cpu::TreeRange range{};
+    std::optional<RowWalker> walker{};  // none for a linear model
   };
 
   std::pair<size_t, size_t> tree_range(const PredictRequest& request) const;
   // The trees that a request is for, in up to so many runs.
   TreeRuns chosen_trees(const PredictRequest& request, size_t threads) const;
   Compiled& compile(Context& context, const PredictRequest& request, const Batch& batch);
+  // A request's trees among those that have been compiled for it.
+  cpu::TreeRange compiled_range(const PredictRequest& request) const;
+  // Adds some of the compiled trees to a narrowed batch's margins, a block of rows at a time.
+  void add_planned_trees(Context& context, cpu::TreeRange range, const Batch& batch, Span<double> margins);
+  Span<const TreeRoot> compiled_roots(cpu::TreeRange range) const;
   ShapForest shap_forest(Context& context, const PredictRequest& request, const Cuts& cuts,
                          Span<const FeatureMatch> matches) const;
   const Batch& recode(const PredictRequest& request, Batch batch);
@@ -94,6 +111,7 @@ class Predictor {
   Recoder recoder_;
   Finisher finisher_;
   std::unique_ptr<Compiled> compiled_;
+  std::optional<Few> few_;  // which may borrow from that
   std::optional<Credit> credit_;
   std::tuple<std::pair<size_t, size_t>, bool> credit_key_;  // its trees, and whether with drops
 };

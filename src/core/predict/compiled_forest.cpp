@@ -2,6 +2,7 @@
 
 #include "core/base/sort.h"
 #include "core/data/bin_rows.h"
+#include "core/predict/key_numbers.h"
 
 namespace histboost {
 namespace {
@@ -14,7 +15,7 @@ size_t count_below(const std::vector<double>& bounds, double value) {
   return first + (bounds[first] < value);
 }
 
-// These two clear `exact` if the rule may not be.
+// These three clear `exact` if the rule may not be.
 
 Rule categorical_rule(const Node& node, const FeatureCuts& cuts, const FeatureMatch& match, std::vector<uint32_t>& sets,
                       bool& exact) {
@@ -37,6 +38,27 @@ Rule numeric_rule(const Node& node, const Cuts& cuts, const FeatureMatch& match,
   const size_t lefts = count_below(bounds, node.threshold);
   exact &= lefts == 0 ? node.threshold == -kInfinity : lefts < bounds.size() && bounds[lefts] == node.threshold;
   return Rule::numeric(feature, static_cast<uint32_t>(lefts), node.missing_left);
+}
+
+Rule rule_for(const Node& node, const Cuts& cuts, Span<const FeatureMatch> matches, std::vector<uint32_t>& sets,
+              bool& exact) {
+  const FeatureMatch& match = matches[node.feature];
+  if (node.categorical != cuts[match.feature].categorical()) {
+    fail("The model or matrix is damaged: they differ on whether column ", node.feature + 1, " is categorical.");
+  }
+  return node.categorical ? categorical_rule(node, cuts[match.feature], match, sets, exact)
+                          : numeric_rule(node, cuts, match, exact);
+}
+
+// Fills the forest's nodes from `root` on, which must be leaves so far, and asks rule_of(node) for each split's rule.
+template <class RuleOf>
+void copy_nodes(const Tree& tree, int32_t root, BinnedForest& forest, const RuleOf& rule_of) {
+  BinnedNode* next = &forest.nodes[root];
+  for (const Node& node : tree.nodes) {
+    BinnedNode& binned = *next++;
+    if (!node.is_leaf()) binned = {rule_of(node), root + node.left, root + node.right};
+  }
+  forest.copy_values(tree, root);
 }
 
 // How the trees split one feature.
@@ -76,29 +98,74 @@ struct FeatureSplits {
   }
 };
 
-// What a first reading finds in a run of trees.
-struct RunSurvey {
+// What reading a run of trees finds. Its nodes are copied to the forest at once, but their rules must wait for the
+// cuts. Until then a rule only has the number of its split: as its `set` if that is categorical, and otherwise as its
+// `left_count`. Most numeric splits are repeats, and each distinct one is worked on only once.
+class alignas(64) RunSurvey {
+ public:
+  std::vector<TreeRoot> roots;
   std::vector<std::unique_ptr<FeatureSplits>> splits;  // by feature
-  size_t trees = 0;
-  size_t nodes = 0;
-  size_t leaf_size = 1;
-};
+  std::vector<uint32_t> sets;
 
-RunSurvey survey(const ForEachTree& run, size_t features) {
-  RunSurvey found{std::vector<std::unique_ptr<FeatureSplits>>(features)};
-  run([&](const Tree& tree) {
-    ++found.trees;
-    found.nodes += tree.nodes.size();
-    found.leaf_size = tree.leaf_size;
-    for (const Node& node : tree.nodes) {
-      if (node.is_leaf()) continue;
-      std::unique_ptr<FeatureSplits>& splits = found.splits[node.feature];
-      if (!splits) splits = std::make_unique<FeatureSplits>(FeatureSplits{node.categorical, {}, {}});
-      splits->add(node);
+  // The run's nodes go from `first_node` on.
+  void read(const ForEachTree& run, size_t features, size_t first_node, BinnedForest& forest) {
+    auto root = static_cast<int32_t>(first_node);
+    run([&](const Tree& tree) {
+      roots.push_back({root, tree.output});
+      copy_nodes(tree, root, forest, [this](const Node& node) { return number(node); });
+      root += static_cast<int32_t>(tree.nodes.size());
+    });
+    splits.resize(features);
+    for_each_split([this](const Node& node) {
+      std::unique_ptr<FeatureSplits>& own = splits[node.feature];
+      if (!own) own = std::make_unique<FeatureSplits>(FeatureSplits{node.categorical, {}, {}});
+      own->add(node);
+    });
+  }
+
+  void find_rules(const Cuts& cuts, Span<const FeatureMatch> matches) {
+    bool exact = true;  // as it must be, on the forest's own cuts
+    for_each_split([&](const Node& node) { rules_.push_back(rule_for(node, cuts, matches, sets, exact)); });
+  }
+
+  // The run's sets start at `first_set` among the forest's.
+  void give_rules(Span<BinnedNode> nodes, size_t first_set) {
+    const size_t numeric = numeric_.keys().size();
+    for (size_t i = numeric; i < rules_.size(); ++i) rules_[i].set += static_cast<int32_t>(first_set);
+    rules_.emplace_back();  // for the leaves
+    for (BinnedNode& node : nodes) {
+      const size_t split = node.rule.is_categorical() ? numeric + node.rule.set : node.rule.left_count;
+      node.rule = rules_[split + node.is_leaf() * (rules_.size() - 1)];
     }
-  });
-  return found;
-}
+  }
+
+ private:
+  Rule number(const Node& node) {
+    if (!node.categorical) {
+      const uint64_t side = 2 * static_cast<uint64_t>(node.feature) + node.missing_left;
+      return {0, -1, 0, numeric_.number({side, bit_cast<uint64_t>(node.threshold)})};
+    }
+    categorical_.push_back(node);
+    return {0, static_cast<int32_t>(categorical_.size() - 1)};
+  }
+
+  // The numeric ones come first.
+  template <class Visit>
+  void for_each_split(const Visit& visit) const {
+    Node node;
+    for (const auto& [side, threshold] : numeric_.keys()) {
+      node.feature = static_cast<int32_t>(side / 2);
+      node.missing_left = side % 2 != 0;
+      node.threshold = bit_cast<double>(threshold);
+      visit(node);
+    }
+    for (const Node& own : categorical_) visit(own);
+  }
+
+  KeyNumbers numeric_;
+  std::vector<Node> categorical_;
+  std::vector<Rule> rules_;  // in the order of for_each_split()
+};
 
 // Takes a feature's splits from all the runs, and returns its cuts. One with more thresholds than there can be bins is
 // binned several times. Each part starts from the last bound of the one before, since a first bound is no threshold.
@@ -119,77 +186,38 @@ Cuts take_cuts(Span<RunSurvey> surveys, size_t feature, std::optional<double> ab
   }
 }
 
-// As bin_tree(), into the forest's nodes from `root` on, with any sets going to `sets`.
-bool bin_nodes(const Tree& tree, const Cuts& cuts, Span<const FeatureMatch> matches, int32_t root, BinnedForest& forest,
-               std::vector<uint32_t>& sets) {
-  bool exact = true;
-  BinnedNode* next = &forest.nodes[root];
-  for (const Node& node : tree.nodes) {
-    BinnedNode& binned = *next++;
-    if (node.is_leaf()) continue;
-    binned.left = root + node.left;
-    binned.right = root + node.right;
-    const FeatureMatch& match = matches[node.feature];
-    if (node.categorical != cuts[match.feature].categorical()) {
-      fail("The model or matrix is damaged: they differ on whether column ", node.feature + 1, " is categorical.");
-    }
-    binned.rule = node.categorical ? categorical_rule(node, cuts[match.feature], match, sets, exact)
-                                   : numeric_rule(node, cuts, match, exact);
-  }
-  forest.copy_values(tree, root);
-  return exact;
-}
-
-// Each run fills its own stretch of the forest. Only their sets have to be joined afterwards.
-BinnedForest bin_runs(Context& context, Span<const ForEachTree> runs, Span<const RunSurvey> surveys, const Cuts& cuts,
-                      Span<const FeatureMatch> matches) {
-  BinnedForest forest;
-  std::vector<size_t> first_trees{0};
-  std::vector<size_t> first_nodes{0};
-  size_t leaf_size = 1;
-  for (const RunSurvey& run : surveys) {
-    first_trees.push_back(first_trees.back() + run.trees);
-    first_nodes.push_back(first_nodes.back() + run.nodes);
-    leaf_size = std::max(leaf_size, run.leaf_size);
-  }
-  forest.trees.resize(first_trees.back());
-  forest.resize(first_nodes.back(), leaf_size);
-  std::vector<std::vector<uint32_t>> sets(runs.size());
-  context.parallel_for(runs.size(), [&](size_t r, int) {
-    TreeRoot* next = forest.trees.data() + first_trees[r];
-    auto root = static_cast<int32_t>(first_nodes[r]);
-    runs[r]([&](const Tree& tree) {
-      *next++ = {root, tree.output};
-      bin_nodes(tree, cuts, matches, root, forest, sets[r]);
-      root += static_cast<int32_t>(tree.nodes.size());
-    });
-  });
-  for (size_t r = 0; r < runs.size(); ++r) {
-    const auto offset = static_cast<int32_t>(forest.sets.size());
-    for (size_t i = first_nodes[r]; offset > 0 && i < first_nodes[r + 1]; ++i) {
-      if (forest.nodes[i].rule.is_categorical()) forest.nodes[i].rule.set += offset;
-    }
-    forest.sets.insert(forest.sets.end(), sets[r].begin(), sets[r].end());
-  }
-  return forest;
-}
-
 }  // namespace
 
 bool bin_tree(const Tree& tree, const Cuts& cuts, Span<const FeatureMatch> matches, BinnedForest& forest) {
   const auto root = static_cast<int32_t>(forest.nodes.size());
   forest.trees.push_back({root, tree.output});
   forest.resize(root + tree.nodes.size(), tree.leaf_size);
-  return bin_nodes(tree, cuts, matches, root, forest, forest.sets);
+  bool exact = true;
+  copy_nodes(tree, root, forest, [&](const Node& node) { return rule_for(node, cuts, matches, forest.sets, exact); });
+  return exact;
 }
 
-CompiledForest::CompiledForest(Context& context, Span<const ForEachTree> runs, size_t features,
+TreeRuns as_one_run(const ForEachTree& trees) {
+  TreeRuns runs{{trees}, {0, 0}, 1};
+  trees([&](const Tree& tree) {
+    runs.first_nodes[1] += tree.nodes.size();
+    runs.leaf_size = tree.leaf_size;
+  });
+  return runs;
+}
+
+CompiledForest::CompiledForest(Context& context, const TreeRuns& runs, size_t features,
                                std::optional<double> absent_value)
     : matches_(features) {
-  std::vector<RunSurvey> surveys(runs.size());
-  context.parallel_for(runs.size(), [&](size_t r, int) { surveys[r] = survey(runs[r], features); });
+  const std::vector<size_t>& first_nodes = runs.first_nodes;
+  forest_.nodes.reserve(first_nodes.back());
+  advise_huge_pages(forest_.nodes.data(), first_nodes.back() * sizeof(BinnedNode));
+  forest_.resize(first_nodes.back(), runs.leaf_size);
+  std::vector<RunSurvey> surveys(runs.trees.size());
+  context.parallel_for(surveys.size(),
+                       [&](size_t r, int) { surveys[r].read(runs.trees[r], features, first_nodes[r], forest_); });
   std::vector<Cuts> parts(features);
-  const size_t block = runs.size() == 1 ? features + 1 : features / (4 * runs.size()) + 1;
+  const size_t block = surveys.size() == 1 ? features + 1 : features / (4 * surveys.size()) + 1;
   context.parallel_blocks(features, block, [&](size_t begin, size_t end, int) {
     for (size_t f = begin; f < end; ++f) parts[f] = take_cuts(surveys, f, absent_value);
   });
@@ -201,7 +229,16 @@ CompiledForest::CompiledForest(Context& context, Span<const ForEachTree> runs, s
     used_features_.insert(used_features_.end(), parts[f].size(), static_cast<int32_t>(f));
     std::move(parts[f].begin(), parts[f].end(), std::back_inserter(cuts));
   }
-  forest_ = bin_runs(context, runs, surveys, cuts, matches_);
+  context.parallel_for(surveys.size(), [&](size_t r, int) { surveys[r].find_rules(cuts, matches_); });
+  std::vector<size_t> first_sets;
+  for (const RunSurvey& run : surveys) {
+    first_sets.push_back(forest_.sets.size());
+    forest_.sets.insert(forest_.sets.end(), run.sets.begin(), run.sets.end());
+    forest_.trees.insert(forest_.trees.end(), run.roots.begin(), run.roots.end());
+  }
+  context.parallel_for(surveys.size(), [&](size_t r, int) {
+    surveys[r].give_rules({forest_.nodes.data() + first_nodes[r], first_nodes[r + 1] - first_nodes[r]}, first_sets[r]);
+  });
   binning_ = std::make_shared<const Binning>(std::move(cuts));
 }
 

@@ -20,21 +20,28 @@ struct FeatureMatch {
 // whose rows then all go the way of its lower bound, or a category has no bin, and so may be among the missing values.
 bool bin_tree(const Tree& tree, const Cuts& cuts, Span<const FeatureMatch> matches, BinnedForest& forest);
 
-// Calls its argument with each of some trees, which last only for that call. A forest that is read a tree at a time
-// stays in the cache, and that saves more than a second reading costs.
+// Calls its argument with each of some trees, which last only for that call.
 using ForEachTree = std::function<void(const std::function<void(const Tree&)>&)>;
 
 inline ForEachTree each_of(Span<const Tree> trees) {
   return [trees](const auto& visit) { std::for_each(trees.begin(), trees.end(), visit); };
 }
 
+// Consecutive runs of a model's trees, for threads to share.
+struct TreeRuns {
+  std::vector<ForEachTree> trees;
+  std::vector<size_t> first_nodes;  // from 0, with one more for the end
+  size_t leaf_size;
+};
+
+TreeRuns as_one_run(const ForEachTree& trees);
+
 // A forest compiled for raw data. Its own thresholds serve as cuts, so new rows are binned without loss, by the code
 // that bins training data, and then run through the same trees on bins as in training.
 class CompiledForest {
  public:
-  // The trees come as one or more consecutive runs, which threads read side by side.
   // `absent_value` is the value that sparse tables leave out, if those to come are sparse. It bears only on speed.
-  CompiledForest(Context& context, Span<const ForEachTree> runs, size_t features, std::optional<double> absent_value);
+  CompiledForest(Context& context, const TreeRuns& runs, size_t features, std::optional<double> absent_value);
 
   const BinnedForest& forest() const { return forest_; }
   const Binning& binning() const { return *binning_; }

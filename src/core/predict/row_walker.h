@@ -1,13 +1,18 @@
 #pragma once
 
 #include "core/predict/compiled_forest.h"
+#include "core/predict/walk.h"
 
 namespace histboost {
 
-// Predicts a few rows one at a time, for which binning pages and starting threads would take longer than the trees do.
+// Predicts a few rows one at a time, for which binning a page and filling a block of rows would take longer than the
+// trees do.
 class RowWalker {
  public:
-  static constexpr size_t kMostRows = 64;
+  // Whether a table has few enough rows. Of a sparse one only the entries are read, where a page has every column.
+  static bool suits(const Table& table) {
+    return table.rows <= (std::holds_alternative<SparseLines>(table.cells) ? 48 : 6);
+  }
 
   // It borrows the forest. `batch` says where tables keep the model's features, and how to read them.
   RowWalker(const CompiledForest& forest, const Batch& batch)
@@ -18,15 +23,18 @@ class RowWalker {
       first_of_column_[batch_.features[i].column] = static_cast<int32_t>(i);
   }
 
-  // Adds the trees, in order, to the table's margins (rows x outputs).
-  void add_trees(Table table, double* margins) {
+  // Adds some of the forest's trees, in order, to the table's margins (rows x outputs).
+  void add_trees(Span<const TreeRoot> trees, const Table& table, double* margins) {
     const size_t rows = table.rows;
-    batch_.table = std::move(table);
+    batch_.table = table;
     bins_.clear();
     for (size_t row = 0; row < rows; ++row) bins_.insert(bins_.end(), absent_bins_.begin(), absent_bins_.end());
     const auto* lines = std::get_if<SparseLines>(&batch_.table.cells);
     lines != nullptr ? bin_sparse_rows(*lines) : bin_dense_rows();
-    for (size_t row = 0; row < rows; ++row) walk(&bins_[row * absent_bins_.size()], margins + row, rows);
+    for (size_t first = 0; first < trees.size(); first += kWalksAtOnce) {
+      const Span<const TreeRoot> some = trees.subspan(first, std::min(kWalksAtOnce, trees.size() - first));
+      for (size_t row = 0; row < rows; ++row) walk(some, &bins_[row * absent_bins_.size()], margins + row, rows);
+    }
   }
 
  private:
@@ -54,30 +62,15 @@ class RowWalker {
     }
   }
 
-  // Each step of a walk waits on two loads, so several trees are walked together, without a branch on the way taken.
-  void walk(const Bin* bins, double* margins, size_t stride) const {
-    constexpr size_t kWays = 8;
+  // Takes one row down up to kWalksAtOnce trees.
+  void walk(Span<const TreeRoot> trees, const Bin* bins, double* margins, size_t stride) const {
     const BinnedForest& forest = forest_.forest();
-    const BinnedNode* nodes = forest.nodes.data();
-    for (size_t first = 0; first < forest.trees.size(); first += kWays) {
-      const size_t count = std::min(kWays, forest.trees.size() - first);
-      std::array<int32_t, kWays> at;
-      for (size_t i = 0; i < kWays; ++i) at[i] = forest.trees[first + std::min(i, count - 1)].node;
-      for (int32_t all_leaves = 0; all_leaves >= 0;) {
-        all_leaves = -1;
-        HB_UNROLL for (size_t i = 0; i < kWays; ++i) {
-          const BinnedNode& node = nodes[at[i]];
-          const bool goes_right = node.rule.goes_right(bins[node.rule.feature], forest.sets.data());
-          const int32_t child = node.left + goes_right * (node.right - node.left);
-          at[i] = std::max(at[i], child);  // children come after their parent, and a leaf's are negative
-          all_leaves &= child;
-        }
-      }
-      for (size_t i = 0; i < count; ++i) {
-        double* own = margins + forest.trees[first + i].output * stride;
-        const double* values = forest.leaf_size == 1 ? &nodes[at[i]].value : &forest.values[at[i] * forest.leaf_size];
-        for (size_t k = 0; k < forest.leaf_size; ++k) own[k * stride] += values[k];
-      }
+    std::array<int32_t, kWalksAtOnce> at;
+    for (size_t i = 0; i < kWalksAtOnce; ++i) at[i] = trees[std::min(i, trees.size() - 1)].node;
+    walk_to_leaves(forest, at, [bins](size_t /*walk*/, int32_t feature) { return bins[feature]; });
+    for (size_t i = 0; i < trees.size(); ++i) {
+      double* own = margins + trees[i].output * stride;
+      for (size_t k = 0; k < forest.leaf_size; ++k) own[k * stride] += forest.value(at[i], k);
     }
   }
 

@@ -68,13 +68,6 @@ struct ShapArrays {
   const uint32_t* sets;
 };
 
-// Consecutive runs of a model's trees, for threads to share.
-struct TreeRuns {
-  std::vector<ForEachTree> trees;
-  std::vector<size_t> first_nodes;  // from 0, with one more for the end
-  size_t leaf_size;
-};
-
 struct ShapForest {
   // For rows that are binned by `cuts`.
   ShapForest(Context& context, const TreeRuns& runs, size_t outputs, const Cuts& cuts,

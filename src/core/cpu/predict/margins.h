@@ -17,9 +17,10 @@ class CpuMargins final : public Margins {
         partitioners_(make_partitioners(context, matrix.layout(), matrix.pages.front().rows())) {}
 
   void add(const BinnedForest& forest) override {
-    Predictor predictor(context_, forest, matrix_.layout(), matrix_.pages.front(), matrix_.rows(), partitioners_);
+    const ForestPlan plan(context_, forest, matrix_.layout());
+    Predictor predictor(context_, plan, {}, matrix_.pages.front().rows(), partitioners_);
     for_each_block(predictor.task_rows(matrix_.rows()), [&](const Page& page, size_t first, size_t count, int thread) {
-      predictor.add(page, first, count, of(page, 0), matrix_.rows(), thread);
+      predictor.add({page, first, count}, of(page, 0), matrix_.rows(), thread);
     });
   }
 
@@ -61,16 +62,17 @@ inline size_t temporary_page_rows(const Context& context, const Layout& layout) 
 }
 
 // Adds the trees to raw rows. Each page is used as soon as it is binned, while it is still cached, and then dropped.
-inline void add_forest(Context& context, const CompiledForest& forest, const Batch& batch, Span<double> margins) {
+// The plan is of the forest, on its own bins.
+inline void add_forest(Context& context, const CompiledForest& forest, const ForestPlan& plan, TreeRange range,
+                       const Batch& batch, Span<double> margins) {
   const Layout& layout = forest.binning().layout;
   const size_t rows = batch.table.rows;
   const size_t page_rows = temporary_page_rows(context, layout);
   PerThread<RowPartitioner> partitioners = make_partitioners(context, layout, std::min(rows, page_rows));
-  std::optional<Predictor> predictor;
+  Predictor predictor(context, plan, range, std::min(rows, page_rows), partitioners);
   PassingStore store([&](const Page& page) {
-    if (!predictor) predictor.emplace(context, forest.forest(), layout, page, rows, partitioners);
-    context.parallel_blocks(page.rows(), predictor->task_rows(page.rows()), [&](size_t begin, size_t end, int thread) {
-      predictor->add(page, begin, end - begin, &margins[page.first_row()], rows, thread);
+    context.parallel_blocks(page.rows(), predictor.task_rows(page.rows()), [&](size_t begin, size_t end, int thread) {
+      predictor.add({page, begin, end - begin}, &margins[page.first_row()], rows, thread);
     });
   });
   PageWriter writer(context, layout, rows, store, page_rows);

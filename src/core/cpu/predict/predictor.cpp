@@ -1,27 +1,55 @@
 #include "core/cpu/predict/predictor.h"
 
-#include <cmath>
+#include "core/predict/walk.h"
 
 namespace histboost::cpu {
 namespace {
 
-constexpr size_t kTreesAtOnce = 8;  // whose leaves are added in one pass over the margins
-
-// Rough cycles, which bear only on speed.
-constexpr double kPartitionLevel = 4;  // for a row
-constexpr double kSharedColumn = 0.1;  // for a row
-constexpr double kTreeSaving = 20;     // for a row that a plan takes, and not a RowPartitioner
-constexpr double kPlanNode = 15;
-
+// Adds kTrees in one pass, in order. Their positions lie kMaskRows apart.
 template <size_t kTrees>
-void add_values(const double* const* tables, const uint8_t* positions, size_t rows, double* margins) {
+void add_values(const double* const* tables, const Twigs::Position* positions, size_t rows, double* margins) {
   std::array<const double*, kTrees> values;
   std::copy_n(tables, kTrees, values.begin());
-  for (size_t row = 0; row < rows; ++row) {
-    double sum = margins[row];
-    HB_UNROLL for (size_t t = 0; t < kTrees; ++t) sum += values[t][positions[t * kColumnBytes + row]];
-    margins[row] = sum;
+  // Each sum is a chain of additions, so several are worked on together.
+  const auto add_rows = [&](size_t first, auto count) {
+    std::array<double, count> sums;
+    HB_UNROLL for (size_t i = 0; i < sums.size(); ++i) sums[i] = margins[first + i];
+    HB_UNROLL for (size_t t = 0; t < kTrees; ++t) {
+      HB_UNROLL for (size_t i = 0; i < sums.size(); ++i) sums[i] += values[t][positions[t * kMaskRows + first + i]];
+    }
+    HB_UNROLL for (size_t i = 0; i < sums.size(); ++i) margins[first + i] = sums[i];
+  };
+  size_t row = 0;
+  for (; row + 4 <= rows; row += 4) add_rows(row, std::integral_constant<size_t, 4>());
+  for (; row < rows; ++row) add_rows(row, std::integral_constant<size_t, 1>());
+}
+
+// Writes a block's bins for walks, which read them in order: those of kWalksAtOnce rows, a feature after another, and
+// then those of the next rows.
+void copy_for_walks(const Layout& layout, const RowBlock& block, Bin* out) {
+  std::array<Bin, kMaskRows> bins{};
+  const size_t features = layout.columns().size();
+  for (const Column& column : layout.columns()) {
+    copy_bins(block, column, bins.data());
+    for (size_t row = 0; row < block.rows; row += kWalksAtOnce)
+      std::memcpy(out + row * features + column.feature * kWalksAtOnce, &bins[row], kWalksAtOnce * sizeof(Bin));
   }
+}
+
+// Calls visit(block, offset) for blocks of up to kMaskRows that cover the rows.
+template <class Visit>
+void for_each_mask_block(const RowBlock& rows, const Visit& visit) {
+  for (size_t done = 0; done < rows.rows; done += kMaskRows)
+    visit(RowBlock{rows.page, rows.first + done, std::min(kMaskRows, rows.rows - done)}, done);
+}
+
+// A power of two. Walks want many rows for each time that a tree comes into the cache, but must keep all their bins.
+size_t most_task_rows(const ForestPlan& plan) {
+  constexpr size_t kMostWalkedCells = size_t{1} << 20;
+  size_t rows = std::min<size_t>(plan.layout.page_rows(), 4096);
+  while (plan.walking_trees > 0 && rows > kMaskRows && rows * plan.layout.columns().size() > kMostWalkedCells)
+    rows /= 2;
+  return rows;
 }
 
 }  // namespace
@@ -38,253 +66,149 @@ Span<PageRow> list_rows(size_t first, const Buffer<PageRow>& rows, Simd simd) {
   return {rows.data(), rows.size()};
 }
 
-// Plans one tree after another. Each thread has its own.
-class Predictor::Planner {
- public:
-  Planner(const Predictor& predictor, const Page& sample, size_t rows)
-      : predictor_(predictor), tree_nodes_(predictor.forest_.nodes), sample_(sample), rows_(rows) {}
-
-  std::optional<Plan> plan(int32_t root, size_t size) {
-    const auto nodes = static_cast<double>(size);
-    budget_ = kPartitionLevel * std::log2(nodes + 1) - kPlanNode * nodes / static_cast<double>(rows_);
-    plan_ = {TreeColumns(predictor_.shared_columns_.size()), {}, {}, 0, {}};
-    plan_.levels.reserve(size);
-    nodes_.assign(1, root);
-    size_t first = 0;
-    while (pays() && add_level(first)) continue;
-    add_walk_nodes(first);
-    if (!pays()) return {};
-    plan_.tree_columns.tabulate(predictor_.forest_.sets.data(), predictor_.context_.simd());
-    list_values();
-    return std::move(plan_);
-  }
-
- private:
-  bool pays() const { return plan_.tree_columns.cycles() < budget_; }
-
-  size_t count_leaves(size_t first) const {
-    return std::count_if(&nodes_[first], nodes_.data() + nodes_.size(),
-                         [this](int32_t node) { return tree_nodes_[node].is_leaf(); });
-  }
-
-  ByteTest to_byte_test(const Rule& rule) {
-    ByteTest test;
-    if (predictor_.shared_columns_.to_byte_test(rule, test)) return test;
-    return plan_.tree_columns.to_byte_test(rule, predictor_.layout_.column_of(rule.feature), sample_, rows_,
-                                           predictor_.context_.simd());
-  }
-
-  // The nodes from `first` on are a level. If it has splits and fits the tables, it is replaced by its leaves and then
-  // the next level, to which `first` moves on.
-  bool add_level(size_t& first) {
-    const size_t count = nodes_.size() - first;
-    const size_t leaves = count_leaves(first);
-    const size_t end = nodes_.size() + count - leaves;
-    if (leaves == count || count > Levels::max_nodes(predictor_.context_.simd()) || end > Levels::kMaxPositions)
-      return false;
-    level_.assign(&nodes_[first], nodes_.data() + nodes_.size());
-    nodes_.resize(end);
-    std::array<Levels::LevelNode, kMaxEntries> level_nodes;
-    size_t next_leaf = first;
-    size_t next_child = first + leaves;
-    for (size_t i = 0; i < count; ++i) {
-      const BinnedNode& node = tree_nodes_[level_[i]];
-      if (node.is_leaf()) {
-        level_nodes[i] = {{}, static_cast<uint8_t>(next_leaf), false};
-        nodes_[next_leaf++] = level_[i];
-      } else {
-        level_nodes[i] = {to_byte_test(node.rule), static_cast<uint8_t>(next_child), true};
-        nodes_[next_child++] = node.left;
-        nodes_[next_child++] = node.right;
-      }
-    }
-    selectors_.resize(plan_.tree_columns.end());
-    plan_.levels.add(std::exchange(first, next_leaf), {level_nodes.data(), count}, selectors_,
-                     predictor_.context_.simd());
-    return true;
-  }
-
-  // Numbers whatever lies below the last level, which starts at `first`, a level at a time.
-  void add_walk_nodes(size_t first) {
-    if (count_leaves(first) == nodes_.size() - first) return;
-    for (size_t i = 0, level_end = nodes_.size(); i < nodes_.size() && pays(); ++i) {
-      if (i == level_end) {
-        level_end = nodes_.size();
-        ++plan_.walk;
-      }
-      const BinnedNode& node = tree_nodes_[nodes_[i]];
-      if (node.is_leaf()) {
-        plan_.walk_nodes.push_back({{}, static_cast<uint32_t>(i)});
-        continue;
-      }
-      plan_.walk_nodes.push_back({to_byte_test(node.rule), static_cast<uint32_t>(nodes_.size())});
-      nodes_.push_back(node.left);
-      nodes_.push_back(node.right);
-    }
-  }
-
-  void list_values() {
-    const BinnedForest& forest = predictor_.forest_;
-    plan_.values.resize(forest.leaf_size * nodes_.size());
-    double* next = plan_.values.data();
-    for (size_t k = 0; k < forest.leaf_size; ++k) {
-      for (const int32_t node : nodes_) *next++ = forest.value(node, k);
-    }
-  }
-
-  const Predictor& predictor_;
-  Span<const BinnedNode> tree_nodes_;
-  const Page& sample_;
-  size_t rows_;
-
-  Plan plan_;
-  double budget_ = 0;           // the cycles that a row may cost in byte columns of the tree's own
-  std::vector<int32_t> nodes_;  // the forest's node for each of the plan's
-  std::vector<int32_t> level_;
-  std::vector<uint8_t> selectors_;
-};
-
-Predictor::Predictor(Context& context, const BinnedForest& forest, const Layout& layout, const Page& sample,
-                     size_t rows, PerThread<RowPartitioner>& partitioners)
+Predictor::Predictor(Context& context, const ForestPlan& plan, TreeRange range, size_t rows,
+                     PerThread<RowPartitioner>& partitioners)
     : context_(context),
-      forest_(forest),
-      layout_(layout),
-      shared_columns_(forest, layout),
-      trees_(forest.trees.size()),
-      scratches_(
-          context,
-          [this] {
-            Scratch scratch{Buffer<int8_t>(columns_ * kColumnBytes), Buffer<uint8_t>(kTreesAtOnce * kColumnBytes)};
-            std::fill(scratch.columns.begin(), scratch.columns.end(), 0);  // for the rows that fill a last ByteVector
-            return scratch;
-          }),
-      partitioners_(partitioners) {
-  const std::vector<TreeRoot>& roots = forest.trees;
-  const size_t trees_a_task = 4096 * roots.size() / (forest.nodes.size() + 1) + 1;
-  context.parallel_blocks(roots.size(), trees_a_task, [&](size_t begin, size_t end, int) {
-    Planner planner(*this, sample, rows);
-    for (size_t t = begin; t < end; ++t) {
-      const size_t next = t + 1 < roots.size() ? roots[t + 1].node : forest.nodes.size();
-      trees_[t] = {roots[t], planner.plan(roots[t].node, next - roots[t].node)};
-    }
-  });
-  // Only the trees of one output need keep their order.
-  const auto by_output = [](const PlannedTree& a, const PlannedTree& b) { return a.root.output < b.root.output; };
-  if (!std::is_sorted(trees_.begin(), trees_.end(), by_output))
-    std::stable_sort(trees_.begin(), trees_.end(), by_output);
-  drop_short_runs();
-  for (const PlannedTree& tree : trees_) {
-    has_unplanned_ |= !tree.plan;
-    if (tree.plan) columns_ = std::max(columns_, tree.plan->tree_columns.end());
-  }
-}
+      plan_(plan),
+      range_(range),
+      most_task_rows_(most_task_rows(plan)),
+      walk_gap_(round_up(std::min(rows, most_task_rows_), kMaskRows)),
+      scratches_(context, [this] { return make_scratch(); }),
+      partitioners_(partitioners) {}
 
-// The trees before the first that has no plan.
-Span<const Predictor::PlannedTree> Predictor::leading_run(Span<const PlannedTree> trees) {
-  const PlannedTree* end = std::find_if(trees.begin(), trees.end(), [](const PlannedTree& tree) { return !tree.plan; });
-  return trees.subspan(0, end - trees.begin());
-}
-
-// Each run of plans has to fill the shared byte columns.
-void Predictor::drop_short_runs() {
-  for (size_t first = 0, length = 0; first < trees_.size(); first += length + 1) {
-    length = leading_run({&trees_[first], trees_.size() - first}).size();
-    if (kTreeSaving * static_cast<double>(length) >= kSharedColumn * static_cast<double>(shared_columns_.size()))
-      continue;
-    for (size_t t = first; t < first + length; ++t) trees_[t].plan.reset();
-  }
+Predictor::Scratch Predictor::make_scratch() const {
+  Buffer<RowMask> all_masks(plan_.set_masks + kFirstThresholdMask + plan_.threshold_masks);
+  RowMask* masks = all_masks.data() + plan_.set_masks;
+  std::memset(&masks[kNoRows], 0, kMaskBytes);
+  std::memset(&masks[kAllRows], UINT8_MAX, kMaskBytes);
+  return {std::move(all_masks), masks, Buffer<RowMask>(plan_.reaches),
+          Buffer<Position>(std::max(ForestPlan::kBundleTrees * kMaskRows, plan_.walking_trees * walk_gap_)),
+          Buffer<Bin>(plan_.walking_trees > 0 ? plan_.layout.columns().size() * walk_gap_ : 0)};
 }
 
 size_t Predictor::task_rows(size_t rows) const {
-  // A few trees take less time for a block than handing out a task does.
-  const size_t most = has_unplanned_ || trees_.size() < 16 ? partition_block_rows(context_, layout_, rows) : kBlockRows;
-  if (rows > layout_.page_rows()) return most;
+  const size_t most = plan_.stages.empty() ? partition_block_rows(context_, plan_.layout, rows) : most_task_rows_;
+  if (rows > plan_.layout.page_rows()) return most;
+  // With this many nodes, even one block of rows takes longer than starting a thread.
+  constexpr size_t kNodesForThread = 100000;
   const size_t tasks = divide_up(rows, most);
-  return tasks == 1 ? most : round_up(divide_up(rows, round_up(tasks, context_.threads())), kVectorRows);
+  if (tasks == 1 && plan_.forest.nodes.size() * divide_up(rows, 2 * kMaskRows) < kNodesForThread) return most;
+  return std::min(most, round_up(divide_up(rows, round_up(tasks, context_.threads())), kMaskRows));
 }
 
-void Predictor::add(const Page& page, size_t first, size_t count, double* margins, size_t stride, int thread) {
-  for (size_t t = 0; t < trees_.size();) {
-    const Span<const PlannedTree> run = leading_run({&trees_[t], trees_.size() - t});
-    for (size_t row = first; row < first + count && !run.empty(); row += kBlockRows) {
-      add_block(run, {page, row, std::min(kBlockRows, first + count - row)}, margins + row, stride, thread);
-    }
-    for (t += run.size(); t < trees_.size() && !trees_[t].plan; ++t) {
-      context_.checkpoint();
-      const auto [root, output] = trees_[t].root;
-      const Buffer<PageRow> rows(count);
-      partitioners_[thread].add_leaf_values(page, forest_, root, list_rows(first, rows, context_.simd()),
-                                            margins + output * stride, stride);
-    }
-  }
+bool Predictor::is_wanted(const Bundle& bundle) const {
+  return std::any_of(bundle.trees.begin(), bundle.trees.end(),
+                     [this](const PlannedTree& tree) { return range_.has(tree.index); });
 }
 
-void Predictor::add_block(Span<const PlannedTree> trees, const RowBlock& block, double* margins, size_t stride,
-                          int thread) {
-  const Scratch& scratch = scratches_[thread];
-  shared_columns_.fill(block, scratch.columns.data(), context_.simd());
-  for (size_t first = 0, count = 0; first < trees.size(); first += count) {
-    context_.checkpoint();
-    const PlannedTree& leader = trees[first];
-    const auto can_join = [&](const PlannedTree& tree) {
-      return tree.root.output == leader.root.output && tree.plan->walk == 0 && leader.plan->walk == 0;
-    };
-    count = 1;
-    while (count < kTreesAtOnce && first + count < trees.size() && can_join(trees[first + count])) ++count;
-    for (size_t i = 0; i < count; ++i) {
-      const Plan& plan = *trees[first + i].plan;
-      plan.tree_columns.fill(block, scratch.columns.data(), context_.simd());
-      plan.levels.find_positions(scratch.columns.data(), block.rows, &scratch.positions[i * kColumnBytes],
-                                 context_.simd());
-    }
-    double* own = margins + leader.root.output * stride;
-    if (leader.plan->walk > 0) {
-      walk(*leader.plan, scratch, block.rows, own, stride);
-    } else {
-      add_leaves(trees.subspan(first, count), scratch.positions.data(), block.rows, own, stride);
-    }
-  }
-}
-
-void Predictor::add_leaves(Span<const PlannedTree> trees, const uint8_t* positions, size_t rows, double* margins,
-                           size_t stride) const {
-  for (size_t k = 0; k < forest_.leaf_size; ++k, margins += stride) {
-    std::array<const double*, kTreesAtOnce> tables;
-    for (size_t t = 0; t < trees.size(); ++t) {
-      const std::vector<double>& values = trees[t].plan->values;
-      tables[t] = &values[k * (values.size() / forest_.leaf_size)];
-    }
-    if (trees.size() == kTreesAtOnce) {
-      add_values<kTreesAtOnce>(tables.data(), positions, rows, margins);
+void Predictor::add(const RowBlock& rows, double* margins, size_t stride, int thread) {
+  if (plan_.stages.empty()) return add_by_partitioning(rows, margins, stride, thread);
+  Scratch& scratch = scratches_[thread];
+  const Sums sums{margins + rows.first, stride};
+  for (const Stage& stage : plan_.stages) {
+    if (std::none_of(stage.bundles.begin(), stage.bundles.end(), [this](const Bundle& one) { return is_wanted(one); }))
       continue;
-    }
-    size_t t = 0;
-    for (; t + 2 <= trees.size(); t += 2) add_values<2>(&tables[t], positions + t * kColumnBytes, rows, margins);
-    if (t < trees.size()) add_values<1>(&tables[t], positions + t * kColumnBytes, rows, margins);
+    scratch.cursors.clear();
+    stage.walks ? add_with_walks(stage, rows, sums, scratch) : add_whole_trees(stage, rows, sums, scratch);
   }
 }
 
-// Each step waits on two loads, so several rows walk together, without a branch on the way taken.
-void Predictor::walk(const Plan& plan, const Scratch& scratch, size_t rows, double* margins, size_t stride) const {
-  constexpr size_t kWays = 8;
-  const WalkNode* walk_nodes = plan.walk_nodes.data();
-  for (size_t first = 0; first < rows; first += kWays) {
-    const int8_t* columns = &scratch.columns[first];
-    std::array<uint32_t, kWays> at;
-    HB_UNROLL for (size_t i = 0; i < kWays; ++i) at[i] = scratch.positions[first + i];
-    uint32_t moved = 1;
-    for (size_t step = 0; step < plan.walk && moved != 0; ++step) {
-      moved = 0;
-      HB_UNROLL for (size_t i = 0; i < kWays; ++i) {
-        const WalkNode& node = walk_nodes[at[i]];
-        moved |= node.left ^ at[i];
-        at[i] = node.left + node.test.goes_right(columns[node.test.column * kColumnBytes + i]);
-      }
+void Predictor::add_by_partitioning(const RowBlock& rows, double* margins, size_t stride, int thread) {
+  const Buffer<PageRow> list(rows.rows);
+  for (size_t t = range_.first; t < std::min(range_.end, plan_.forest.trees.size()); ++t) {
+    context_.checkpoint();
+    const auto [root, output] = plan_.forest.trees[t];
+    partitioners_[thread].add_leaf_values(rows.page, plan_.forest, root, list_rows(rows.first, list, context_.simd()),
+                                          margins + output * stride, stride);
+  }
+}
+
+void Predictor::add_whole_trees(const Stage& stage, const RowBlock& rows, Sums sums, Scratch& scratch) const {
+  for_each_mask_block(rows, [&](const RowBlock& block, size_t offset) {
+    context_.checkpoint();
+    stage.thresholds.fill(block, scratch.cursors, scratch.masks, context_.simd());
+    for (const Bundle& bundle : stage.bundles) {
+      find_positions(bundle, block, scratch, scratch.positions.data(), kMaskRows);
+      add_leaves(bundle.trees, scratch.positions.data(), block.rows, {sums.first + offset, sums.stride});
     }
-    const size_t count = std::min(kWays, rows - first);
-    for (size_t k = 0; k < forest_.leaf_size; ++k) {
-      const double* values = &plan.values[k * plan.walk_nodes.size()];
-      for (size_t i = 0; i < count; ++i) margins[k * stride + first + i] += values[at[i]];
+  });
+}
+
+// All the rows go through the tops of all the trees first, so that the rest of a tree is fetched only once.
+void Predictor::add_with_walks(const Stage& stage, const RowBlock& rows, Sums sums, Scratch& scratch) const {
+  for_each_mask_block(rows, [&](const RowBlock& block, size_t offset) {
+    stage.thresholds.fill(block, scratch.cursors, scratch.masks, context_.simd());
+    for (size_t i = 0; i < stage.bundles.size(); ++i)
+      find_positions(stage.bundles[i], block, scratch,
+                     &scratch.positions[i * ForestPlan::kBundleTrees * walk_gap_ + offset], walk_gap_);
+    vectorised(context_.simd(),
+               [&] { copy_for_walks(plan_.layout, block, &scratch.bins[offset * plan_.layout.columns().size()]); });
+  });
+  const Position* positions = scratch.positions.data();
+  for (const Bundle& bundle : stage.bundles) {
+    context_.checkpoint();
+    for (const PlannedTree& tree : bundle.trees) {
+      if (tree.twigs.is_whole()) add_leaves({&tree, 1}, positions, rows.rows, sums);
+      if (!tree.twigs.is_whole() && range_.has(tree.index)) walk(tree, positions, scratch.bins.data(), rows.rows, sums);
+      positions += walk_gap_;
+    }
+  }
+}
+
+// Each tree's positions start `gap` after those of the one before.
+void Predictor::find_positions(const Bundle& bundle, const RowBlock& block, const Scratch& scratch, Position* positions,
+                               size_t gap) const {
+  if (!is_wanted(bundle)) return;
+  bundle.sets.fill(block, scratch.masks, context_.simd());
+  for (size_t t = 0; t < bundle.trees.size(); ++t)
+    bundle.trees[t].twigs.find_positions(scratch.masks, scratch.reaches.data(), positions + t * gap, context_.simd());
+}
+
+void Predictor::add_leaves(Span<const PlannedTree> trees, const Position* positions, size_t rows, Sums sums) const {
+  const size_t leaf_size = plan_.forest.leaf_size;
+  for (size_t first = 0, count = 0; first < trees.size(); first += std::max<size_t>(count, 1)) {
+    const int32_t output = trees[first].output;
+    const auto joins = [&](const PlannedTree& tree) { return tree.output == output && range_.has(tree.index); };
+    count = std::find_if_not(&trees[first], trees.end(), joins) - &trees[first];
+    for (size_t k = 0; k < leaf_size && count > 0; ++k) {
+      std::array<const double*, ForestPlan::kBundleTrees> tables;
+      for (size_t t = 0; t < count; ++t) {
+        const std::vector<double>& values = trees[first + t].values;
+        tables[t] = k == 0 ? values.data() : &values[values.size() / leaf_size * k];
+      }
+      const Position* own = positions + first * kMaskRows;
+      double* margins = sums.of(output + k);
+      size_t t = 0;
+      for (; t + 8 <= count; t += 8) add_values<8>(&tables[t], own + t * kMaskRows, rows, margins);
+      for (; t + 2 <= count; t += 2) add_values<2>(&tables[t], own + t * kMaskRows, rows, margins);
+      if (t < count) add_values<1>(&tables[t], own + t * kMaskRows, rows, margins);
+    }
+  }
+}
+
+void Predictor::walk(const PlannedTree& tree, const Position* positions, const Bin* bins, size_t rows,
+                     Sums sums) const {
+  const BinnedForest& forest = plan_.forest;
+  // Walks would wait on memory for most of a tree's nodes, so the next tree's are fetched meanwhile.
+  constexpr size_t kMostLinesAhead = 32;
+  const auto first_node = [&](size_t t) {
+    return t < forest.trees.size() ? forest.trees[t].node : forest.nodes.size();
+  };
+  const size_t end_ahead = first_node(tree.index + 2);
+  size_t ahead = first_node(tree.index + 1);
+  const size_t lines = divide_up((end_ahead - ahead) * kWalksAtOnce / 2, rows);
+  const size_t lines_ahead = lines <= kMostLinesAhead ? lines : 0;
+  const size_t features = plan_.layout.columns().size();
+  for (size_t first = 0; first < rows; first += kWalksAtOnce, bins += features * kWalksAtOnce) {
+    for (size_t i = 0; i < lines_ahead && ahead < end_ahead; ++i, ahead += 2)
+      __builtin_prefetch(&forest.nodes[ahead], 0, 2);
+    std::array<int32_t, kWalksAtOnce> at;
+    HB_UNROLL for (size_t i = 0; i < kWalksAtOnce; ++i) at[i] = tree.stops[positions[first + i]];
+    walk_to_leaves(forest, at, [bins](size_t i, int32_t feature) { return bins[feature * kWalksAtOnce + i]; });
+    const size_t count = std::min(kWalksAtOnce, rows - first);
+    for (size_t k = 0; k < forest.leaf_size; ++k) {
+      double* margins = sums.of(tree.output + k) + first;
+      for (size_t i = 0; i < count; ++i) margins[i] += forest.value(at[i], k);
     }
   }
 }

@@ -1,0 +1,196 @@
+#include "core/cpu/predict/split_masks.h"
+
+#include <array>
+#include <numeric>
+
+namespace histboost::cpu {
+namespace {
+
+constexpr uint32_t kRangeThresholds = UINT8_MAX;
+
+// With more thresholds than this, a range is quicker to compare by the two halves of its bytes.
+constexpr size_t kMostComparedWhole = 48;
+
+// Finds the rows whose byte is at least `least`, which is not zero, once it has been shifted and masked.
+template <int kShift, int kBits>
+void find_at_least(const uint8_t* bytes, uint8_t least, RowMask& mask) {
+  auto* out = reinterpret_cast<uint8_t*>(&mask);
+  HB_LANES for (size_t j = 0; j < kMaskBytes; ++j) {
+    uint8_t bits = 0;
+    HB_UNROLL for (size_t k = 0; k < 8; ++k) {
+      const uint8_t byte = bytes[k * kMaskBytes + j] & ((1 << kBits) - 1) << kShift;
+      const uint8_t passes = byte >= static_cast<uint8_t>(least << kShift) ? UINT8_MAX : 0;
+      bits |= passes & 1 << k;
+    }
+    out[j] = bits;
+  }
+}
+
+}  // namespace
+
+void copy_bins(const RowBlock& block, const Column& column, Bin* bins) {
+  const auto copy = [bins, rows = block.rows](const auto* cells) {
+    run_lanes(rows, [=](size_t i) { bins[i] = cells[i]; });
+  };
+  if (column.storage == Storage::bytes) return copy(block.page.cells<uint8_t>(column) + block.first);
+  if (column.storage == Storage::words) return copy(block.page.cells<uint16_t>(column) + block.first);
+  std::fill_n(bins, block.rows, column.default_bin);
+  const SparseEntry* end = block.page.entries(column).end();
+  const SparseEntry* entry = block.page.find_entry(column, block.first);
+  for (; entry != end && entry->row < block.first + block.rows; ++entry) bins[entry->row - block.first] = entry->bin;
+}
+
+ThresholdMasks::ThresholdMasks(const Layout& layout, Span<const KeyNumbers::Key> keys) {
+  // The range goes in the high bits and the mask's number in the low, so that plain integers are sorted.
+  std::vector<uint64_t> order(keys.size());
+  for (size_t i = 0; i < keys.size(); ++i)
+    order[i] = keys[i].first << 32 | (keys[i].second - 1) / kRangeThresholds << 16 | i;
+  std::sort(order.begin(), order.end());
+  thresholds_.reserve(keys.size());
+  for (size_t i = 0; i < order.size(); ++i) {
+    const auto number = static_cast<uint16_t>(order[i]);
+    const auto [side, left_count] = keys[number];
+    const auto below = static_cast<Bin>((left_count - 1) / kRangeThresholds * kRangeThresholds);
+    thresholds_.push_back(
+        {static_cast<MaskNumber>(kFirstThresholdMask + number), static_cast<uint8_t>(left_count - below)});
+    if (i + 1 < order.size() && order[i + 1] >> 16 == order[i] >> 16) continue;
+    ranges_.push_back({&layout.column_of(side / 2), static_cast<Bin>(side % 2), below, static_cast<uint32_t>(i + 1)});
+  }
+}
+
+// If missing values go right, their bin wraps round to the highest.
+uint8_t ThresholdMasks::Range::byte_of(Bin bin) const {
+  const auto place = static_cast<Bin>(bin - first_left);
+  return static_cast<uint8_t>(smaller<Bin>(larger(place, below) - below, kRangeThresholds));
+}
+
+void ThresholdMasks::read_bytes(const Range& range, const RowBlock& block, const SparseEntry*& cursor, uint8_t* bytes) {
+  const Column& column = *range.column;
+  const auto [page, first, rows] = block;
+  const auto convert = [&, count = rows](const auto* cells) {
+    run_lanes(count, [=](size_t i) { bytes[i] = range.byte_of(cells[i]); });
+  };
+  if (column.storage == Storage::words) return convert(page.cells<uint16_t>(column) + first);
+  if (column.storage == Storage::bytes) {
+    const uint8_t* cells = page.cells<uint8_t>(column) + first;
+    if (range.below > 0) return convert(cells);
+    return run_lanes(
+        rows, [=, first_left = static_cast<uint8_t>(range.first_left)](size_t i) { bytes[i] = cells[i] - first_left; });
+  }
+  run_lanes(kMaskRows, [bytes, usual = range.byte_of(column.default_bin)](size_t i) { bytes[i] = usual; });
+  const SparseEntry* entry = cursor != nullptr ? cursor : page.find_entry(column, first);
+  const Range own = range;  // a copy that the stores cannot alias
+  for (const SparseEntry* end = page.entries(column).end(); entry != end && entry->row < first + rows; ++entry)
+    bytes[entry->row - first] = own.byte_of(entry->bin);
+  cursor = entry;
+}
+
+void ThresholdMasks::compare(const uint8_t* bytes, Span<const Threshold> thresholds, RowMask* masks) {
+  if (thresholds.size() <= kMostComparedWhole) {
+    for (const auto [mask, first_right] : thresholds) find_at_least<0, 8>(bytes, first_right, masks[mask]);
+    return;
+  }
+  // As with numbers of two digits, the low halves decide only where the high halves are equal.
+  RowMask high[17], low[16];
+  high[0] = low[0] = masks[kAllRows];
+  high[16] = masks[kNoRows];
+  for (uint8_t least = 1; least < 16; ++least) find_at_least<4, 4>(bytes, least, high[least]);
+  for (uint8_t least = 1; least < 16; ++least) find_at_least<0, 4>(bytes, least, low[least]);
+  for (const auto [mask, first_right] : thresholds)
+    masks[mask] = high[first_right / 16 + 1] | (high[first_right / 16] & low[first_right % 16]);
+}
+
+void ThresholdMasks::fill(const RowBlock& block, std::vector<const SparseEntry*>& cursors, RowMask* masks,
+                          Simd simd) const {
+  cursors.resize(ranges_.size());
+  vectorised(simd, [&] {
+    alignas(RowMask) uint8_t bytes[kMaskRows] = {};
+    for (size_t i = 0, first = 0; i < ranges_.size(); first = ranges_[i++].end) {
+      read_bytes(ranges_[i], block, cursors[i], bytes);
+      compare(bytes, {&thresholds_[first], ranges_[i].end - first}, masks);
+    }
+  });
+}
+
+template <class Entry>
+SetMasks::Table<Entry>::Table(const Column& own, Span<const MaskNumber> numbers, Span<const Rule> rules,
+                              const uint32_t* sets)
+    : column(&own), masks(numbers.begin(), numbers.end()) {
+  // Most bins go the way of missing values, so only the others are visited.
+  const auto set_of = [&](size_t bit) { return sets + rules[-1 - masks[bit]].set; };
+  Entry missing = 0;
+  for (size_t bit = 0; bit < masks.size(); ++bit) missing |= Entry{has_bit(set_of(bit), kMissingBin)} << bit;
+  const size_t words = bit_words(own.slots());
+  entries.assign(32 * words, missing);
+  for (size_t bit = 0; bit < masks.size(); ++bit) {
+    const uint32_t* set = set_of(bit);
+    const uint32_t usual = has_bit(set, kMissingBin) ? UINT32_MAX : 0;
+    for (size_t word = 0; word < words; ++word) {
+      for (uint32_t others = set[word] ^ usual; others != 0; others &= others - 1)
+        entries[32 * word + __builtin_ctz(others)] ^= Entry{1} << bit;
+    }
+  }
+}
+
+// Transposing the entries' bytes leaves each vector with one byte of the entries of kMaskBytes consecutive rows.
+// Eight such vectors then turn into eight masks.
+template <class Entry>
+void SetMasks::Table<Entry>::fill(const Bin* bins, RowMask* all_masks) const {
+  constexpr size_t kEntryBytes = sizeof(Entry);
+  constexpr size_t kReversed = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? kEntryBytes - 1 : 0;
+  RowMask vectors[8][kEntryBytes];
+  const Entry* by_bin = entries.data();
+  for (size_t k = 0; k < 8; ++k, bins += kMaskBytes) {
+    HB_UNROLL for (size_t v = 0; v < kEntryBytes; ++v) {
+      auto* lanes = reinterpret_cast<uint8_t*>(&vectors[k][v ^ kReversed]);
+      HB_UNROLL for (size_t j = 0; j < kMaskBytes; j += kEntryBytes)
+          std::memcpy(lanes + j, &by_bin[bins[j + v]], kEntryBytes);
+    }
+  }
+  if constexpr (kEntryBytes > 1) {
+    for (RowMask* some : vectors) transpose_cells<kEntryBytes, 8>(some);
+  }
+  const MaskNumber* numbers = masks.data();
+  for (size_t byte = 0, count = masks.size(); 8 * byte < count; ++byte, numbers += 8) {
+    RowMask eight[8];
+    HB_UNROLL for (size_t k = 0; k < 8; ++k) eight[k] = vectors[k][byte];
+    transpose_cells<8>(eight);
+    HB_UNROLL for (size_t bit = 0; bit < 8; ++bit) {
+      if (8 * byte + bit < count) all_masks[numbers[bit]] = eight[bit];
+    }
+  }
+}
+
+SetMasks::SetMasks(const Layout& layout, Span<const Rule> rules, const uint32_t* sets) : size_(rules.size()) {
+  const auto feature_of = [&](MaskNumber mask) { return rules[-1 - mask].feature; };
+  std::vector<MaskNumber> order(rules.size());
+  std::iota(order.begin(), order.end(), -static_cast<MaskNumber>(rules.size()));
+  std::sort(order.begin(), order.end(), [&](MaskNumber a, MaskNumber b) { return feature_of(a) < feature_of(b); });
+  for (size_t first = 0, count = 0; first < order.size(); first += count) {
+    const int32_t feature = feature_of(order[first]);
+    count = 1;
+    while (count < 32 && first + count < order.size() && feature_of(order[first + count]) == feature) ++count;
+    const Span<const MaskNumber> numbers(&order[first], count);
+    if (count > 8) {
+      wide_tables_.emplace_back(layout.column_of(feature), numbers, rules, sets);
+    } else {
+      narrow_tables_.emplace_back(layout.column_of(feature), numbers, rules, sets);
+    }
+  }
+}
+
+void SetMasks::fill(const RowBlock& block, RowMask* masks, Simd simd) const {
+  if (size_ == 0) return;
+  vectorised_widely(simd, [&] {
+    std::array<Bin, kMaskRows> bins{};
+    const Column* copied = nullptr;
+    const auto fill_from = [&](const auto& table) {
+      if (std::exchange(copied, table.column) != table.column) copy_bins(block, *copied, bins.data());
+      table.fill(bins.data(), masks);
+    };
+    for (const auto& table : wide_tables_) fill_from(table);
+    for (const auto& table : narrow_tables_) fill_from(table);
+  });
+}
+
+}  // namespace histboost::cpu

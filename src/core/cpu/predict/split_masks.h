@@ -1,0 +1,90 @@
+#pragma once
+
+// Works out, for some splits, the mask of a block's rows that go right.
+
+#include "core/cpu/predict/row_mask.h"
+#include "core/predict/key_numbers.h"
+#include "core/tree/binned_tree.h"
+
+namespace histboost::cpu {
+
+// Some consecutive rows of a page.
+struct RowBlock {
+  const Page& page;
+  size_t first;
+  size_t rows;
+};
+
+// Writes the bins of the rows, however the column is stored.
+void copy_bins(const RowBlock& block, const Column& column, Bin* bins);
+
+// Numeric splits. Many trees split a column at the same threshold, and they share one mask.
+class ThresholdMasks {
+ public:
+  // Equal rules have equal keys.
+  static KeyNumbers::Key key_of(const Rule& rule) {
+    return {2 * static_cast<uint64_t>(rule.feature) + rule.first_left, rule.left_count};
+  }
+
+  // The keys' masks are numbered from kFirstThresholdMask. Each rule must send some bin left.
+  ThresholdMasks(const Layout& layout, Span<const KeyNumbers::Key> keys);
+
+  size_t size() const { return thresholds_.size(); }
+
+  // For a block of up to kMaskRows. `cursors` must be empty unless it was last used for the block just before.
+  void fill(const RowBlock& block, std::vector<const SparseEntry*>& cursors, RowMask* masks, Simd simd) const;
+
+ private:
+  // Up to 255 consecutive thresholds of a column, with missing values on one side. A row has a byte for it: its bin's
+  // place among the thresholds. Its thresholds follow those of the range before, up to `end`.
+  struct Range {
+    const Column* column;
+    Bin first_left;  // as in a Rule
+    Bin below;       // how many bins are to the left of them all, less one
+    uint32_t end;
+
+    uint8_t byte_of(Bin bin) const;
+  };
+
+  struct Threshold {
+    MaskNumber mask;
+    uint8_t first_right;  // the lowest byte that goes right
+  };
+
+  static void read_bytes(const Range& range, const RowBlock& block, const SparseEntry*& cursor, uint8_t* bytes);
+  static void compare(const uint8_t* bytes, Span<const Threshold> thresholds, RowMask* masks);
+
+  std::vector<Range> ranges_;
+  std::vector<Threshold> thresholds_;
+};
+
+// Categorical splits. Up to 32 of one column share a table that has a bit for each, by bin. Every row looks up its
+// entry, and transposing the entries gives the masks.
+class SetMasks {
+ public:
+  SetMasks() = default;
+  // The rules' masks are numbered -1, -2 and so on.
+  SetMasks(const Layout& layout, Span<const Rule> rules, const uint32_t* sets);
+
+  size_t size() const { return size_; }
+
+  // For a block of up to kMaskRows.
+  void fill(const RowBlock& block, RowMask* masks, Simd simd) const;
+
+ private:
+  template <class Entry>
+  struct Table {
+    const Column* column;
+    std::vector<MaskNumber> masks;  // by bit
+    std::vector<Entry> entries;     // by bin
+
+    Table(const Column& own, Span<const MaskNumber> numbers, Span<const Rule> rules, const uint32_t* sets);
+    void fill(const Bin* bins, RowMask* all_masks) const;
+  };
+
+  size_t size_ = 0;
+  std::vector<Table<uint32_t>> wide_tables_;
+  std::vector<Table<uint8_t>> narrow_tables_;  // which are quicker to transpose, where a column has few splits
+};
+
+}  // namespace histboost::cpu

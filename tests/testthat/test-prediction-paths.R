@@ -1,0 +1,68 @@
+# The CPU takes rows down trees in several ways, by the size of the table and the shape of the forest.
+
+withr::local_seed(1)
+x <- mixed_frame(2500)
+noisy <- target_for(x) + rnorm(nrow(x))
+
+margins_of <- function(model, ...) unname(predict(model, ..., outputmargin = TRUE, strict_shape = TRUE))
+
+# Some rows of a long table must get the bits that the naive walker gives, and so must short tables of them.
+expect_walked <- function(model, data) {
+  rows <- c(sample(nrow(data), 12), nrow(data))
+  some <- data[rows, , drop = FALSE]
+  walked <- walk_model(model, if (is.data.frame(some)) some else as.data.frame(as.matrix(some)))
+  whole <- margins_of(model, data)
+  expect_identical(whole[rows, , drop = FALSE], walked)
+  for (count in c(3, 13, 13)) expect_identical(margins_of(model, some[1:count, ]), walked[1:count, , drop = FALSE])
+  model$state$compiled <- NULL
+  withr::with_options(list(histboost.simd = FALSE), expect_identical(margins_of(model, data), whole))
+}
+
+test_that("trees of every depth give the naive walker's margins", {
+  for (depth in c(1:10, 13)) expect_walked(fit(x, noisy, max_depth = depth, min_child_weight = 0, nrounds = 2), x)
+  expect_walked(fit(x, noisy, max_depth = 0, max_leaves = 90, grow_policy = "lossguide", nrounds = 11), x)
+})
+
+test_that("so do large trees among small ones, with many thresholds for each column", {
+  numbers <- x[c("smooth", "skewed", "gappy")]
+  data <- xgb.DMatrix(numbers, label = noisy)
+  model <- xgb.train(list(max_depth = 3, tree_method = "exact", eta = 0.02), data, 5)
+  model <- xgb.train(list(max_depth = 0, lambda = 0, min_child_weight = 0), data, 9, xgb_model = model)
+  model <- xgb.train(list(max_depth = 4), data, 60, xgb_model = model)
+  expect_gt(max(forest_of(model)$size), 4000)
+  expect_walked(model, numbers)
+  leaves <- predict(model, numbers, predleaf = TRUE)
+  expect_identical(unname(leaves[1:5, ]), unname(predict(model, numbers[1:5, ], predleaf = TRUE)))
+})
+
+test_that("so do large trees with categories, several outputs, or very many columns", {
+  expect_walked(fit(x, cbind(noisy, rev(noisy)), max_depth = 0, min_child_weight = 0, lambda = 0, nrounds = 2), x)
+  wide <- matrix(round(rnorm(1500 * 200), 1) * (runif(1500 * 200) < 0.2), 1500)
+  data <- xgb.DMatrix(wide, label = rnorm(1500))
+  skip_if_not_installed("Matrix")
+  for (rounds in c(1, 5)) {
+    model <- fit_matrix(data, max_depth = 0, min_child_weight = 0, lambda = 0, nrounds = rounds)
+    expect_walked(model, wide)
+    expect_identical(margins_of(model, Matrix::Matrix(wide, sparse = TRUE)), margins_of(model, wide))
+  }
+})
+
+test_that("a range of rounds gives the same bits whichever ranges were asked for before", {
+  class <- findInterval(noisy, stats::quantile(noisy, 1:2 / 3))
+  models <- list(
+    fit(x, class, objective = "multi:softprob", num_class = 3, nrounds = 12),
+    fit(x, noisy, max_depth = 0, min_child_weight = 0, lambda = 0, eta = 0.05, nrounds = 12)
+  )
+  for (model in models) {
+    for (i in 1:6) {
+      range <- sort(sample(12, 2, replace = TRUE))
+      some <- x[seq_len(c(2, 40, 700)[[i %% 3 + 1]]), ]
+      expected <- margins_of(xgb.slice.Booster(model, range[[1]], range[[2]]), some)
+      for (again in 1:2) expect_identical(margins_of(model, some, iterationrange = range), expected)
+    }
+    expect_identical(
+      predict(model, x[1:2, ], predcontrib = TRUE, iterationrange = c(1, 1)),
+      predict(xgb.slice.Booster(model, 1, 1), x[1:2, ], predcontrib = TRUE)
+    )
+  }
+})
