@@ -8,7 +8,11 @@ are_counts <- function(x) rlang::is_integerish(x, finite = TRUE) && all(x >= 1)
 
 are_columns <- function(x) length(x) > 0 && (is.numeric(x) || is.character(x))
 
-drop_nulls <- function(x) Filter(Negate(is.null), x)
+drop_nulls <- function(x) x[!vapply(x, is.null, NA, USE.NAMES = FALSE)]
+
+# As intersect() and setdiff() for names with no repeats. Those take several times as long, which a small fit feels.
+among <- function(names, others) names[match(names, others, 0L) > 0L]
+except <- function(names, others) names[match(names, others, 0L) == 0L]
 
 # Up to `most` of the numbers from 1 to `count`, evenly spread.
 evenly <- function(count, most) unique(round(seq(1, count, length.out = min(count, most))))

@@ -5,7 +5,13 @@
 # It is an environment with two hash tables, by feature:
 #   places    the place of each label, among the `known` levels and then the pending ones
 #   pending   the new labels that have yet to be appended
-new_level_index <- function() rlang::env(places = utils::hashtab(), pending = utils::hashtab(), slow_calls = 0)
+new_level_index <- function() {
+  index <- list2env(list(slow_calls = 0))
+  # Most tables need neither, and they are slow to make.
+  delayedAssign("places", utils::hashtab(), assign.env = index)
+  delayedAssign("pending", utils::hashtab(), assign.env = index)
+  index
+}
 
 # As match(labels, known). A feature's `known` levels may change only by add_levels().
 find_levels <- function(index, f, labels, known) {

@@ -7,12 +7,12 @@ info_fields <- c(row_fields, "group", "qid", "feature_weights")
 # Checks the fields among `given` against a table's shape. Queries come back as the sizes of a `group`, with the `ids`
 # that `qid` gave them.
 read_info <- function(given, shape) {
-  given <- drop_nulls(given[intersect(info_fields, names(given))])
+  given <- drop_nulls(given[among(info_fields, names(given))])
   if (all(c("group", "qid") %in% names(given))) fail("Give {.arg group} or {.arg qid}, not both.")
   info <- list()
   if (!is.null(given[["qid"]])) info$group <- groups_of(check_row_field(given[["qid"]], "qid", shape$rows))
   if (!is.null(given[["group"]])) info$group <- check_group(given[["group"]], shape$rows)
-  for (field in intersect(row_fields, names(given))) {
+  for (field in among(row_fields, names(given))) {
     is_by_group <- field == "weight" && length(info[["group"]]) > 0 && length(given[[field]]) == length(info$group)
     info[[field]] <- check_row_field(given[[field]], field, if (is_by_group) length(info$group) else shape$rows)
   }

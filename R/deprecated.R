@@ -53,7 +53,7 @@ this_call <- function(...) {
   list(fun = fun, given = mget(names, env), dots = named_dots(...))
 }
 
-formal_names <- function(fun) setdiff(names(formals(fun)), "...")
+formal_names <- function(fun) except(names(formals(fun)), "...")
 
 call_again <- function(call) do.call(call$fun, call$given)
 
@@ -167,7 +167,7 @@ old_parameters <- c(
 
 current_params <- function(params) {
   params <- from_lightgbm_params(params)
-  old <- intersect(names(params), names(old_parameters))
+  old <- unique(among(names(params), names(old_parameters)))
   implied <- do.call(c, unname(Map(function(translate, value) translate(value), old_parameters[old], params[old])))
   params <- params[!names(params) %in% old]
   if (identical(params[["objective"]], "reg:linear")) {
@@ -202,6 +202,7 @@ present_front_arguments <- function(given) {
   # In `params` they have their present names, so they get no warning.
   is_present <- names(all) %in% c(formal_names(histboost), if (has_formula(given)) c("formula", "data"))
   is_last <- !duplicated(names(all), fromLast = TRUE)
+  if (all(is_present, is_last) && !"params" %in% names(given) && !is.logical(given[["verbosity"]])) return(NULL)
   call <- list(fun = histboost, given = all[is_present & is_last], dots = all[!is_present])
   call <- with_present_names(call, c("missing", "maximize", any_parameter()))
   if (is.logical(call$given[["verbosity"]])) call$given$verbosity <- as.integer(call$given$verbosity)

@@ -41,7 +41,8 @@ row_parts <- function(rows) {
     "x", "y", "weights", "base_margin", "own_margin", "strata", "stratum", "has_stratum", "inputs", "numbers", "id",
     if (!rlang::is_bare_list(rows$folds)) "folds"
   )
-  Filter(function(field) NROW(rows[[field]]) == NROW(rows$x), fields)
+  count <- NROW(rows$x)
+  fields[vapply(fields, function(field) NROW(rows[[field]]) == count, NA, USE.NAMES = FALSE)]
 }
 
 keep_rows <- function(rows, kept) {
@@ -88,7 +89,8 @@ rows_to_score <- function(rows, response, formula) {
 
 # A row must have all that it is scored by, unless it has no weight: the rate for no exposure is 0 / 0.
 complete_rows <- function(rows) {
-  if (all(is.numeric(rows$weights), is.atomic(rows$y), c("y", "weights") %in% row_parts(rows)) && anyNA(rows$y)) {
+  parts <- row_parts(rows)
+  if (all(is.numeric(rows$weights), is.atomic(rows$y), c("y", "weights") %in% parts) && anyNA(rows$y)) {
     rows <- drop_idle_rows(rows, which(rows$weights == 0 & !stats::complete.cases(unclass(rows$y))), NA)
   }
   if (!is.null(rows[["formula"]]) && is.atomic(rows$y)) {
@@ -98,10 +100,10 @@ complete_rows <- function(rows) {
   }
   names <- c(weights = "`weights`", base_margin = if (isTRUE(rows$has_offset)) "The offset" else "`base_margin`")
   hint <- "To leave out such rows, fit with {.code na.action = na.omit}."
-  for (field in intersect(names(names), row_parts(rows))) {
+  for (field in among(names(names), parts)) {
     if (is_number_like(rows[[field]])) check_given(rows, field, names[[field]], hint)
   }
-  if ("folds" %in% row_parts(rows) && anyNA(rows$folds)) {
+  if ("folds" %in% parts && anyNA(rows$folds)) {
     fail("{.arg folds} is missing in row {rows$numbers[is.na(rows$folds)][[1]]}.")
   }
   rows

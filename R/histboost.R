@@ -166,7 +166,7 @@ histboost <- function(x, y, objective = NULL, nrounds = 100L, max_depth = NULL, 
   call <- lasting_call(match.call(), "xgboost")
   extras <- rlang::enquos(weights = weights, base_margin = base_margin, offset = offset, subset = subset, id = id)
   dots <- named_dots(...)
-  given <- c(mget(setdiff(intersect(names(call), names(formals(histboost))), names(extras))), dots)
+  given <- c(mget(except(among(names(call), names(formals(histboost))), names(extras))), dots)
   if (has_formula(given)) {
     call <- with_formula_names(call, given)
   } else {
@@ -178,7 +178,7 @@ histboost <- function(x, y, objective = NULL, nrounds = 100L, max_depth = NULL, 
   seed <- meant_seed(seed, missing(seed), dots)
   rows <- read_rows(if (has_formula(given)) given else list(x = x, y = y), extras, na.action)
 
-  params <- c(mget(intersect(names(formals(histboost)), names(parameter_names))), list(nthread = nthreads), more$params)
+  params <- c(mget(among(names(formals(histboost)), names(parameter_names))), list(nthread = nthreads), more$params)
   is_hushed <- check_parameter(verbosity, "verbosity") == 0 & !missing(verbosity)
   task <- new_task(rows, drop_nulls(params), feature_weights, more$missing, family)
   check_task_shared(task, eval_set)
@@ -280,7 +280,8 @@ labelled_matrix <- function(rows, response, missing, arg, feature_weights = NULL
 
 # Before the first round, so that an interrupted model has its labels and formula too.
 remember_task <- function(task) {
-  xgb.Callback("task", f_before_training = function(env, model, ...) keep_task(model$state, task))
+  keep <- function(env, model, ...) keep_task(model$state, task)
+  xgb.Callback("task", f_before_training = keep, f_before_iter = NULL, f_after_iter = NULL)
 }
 
 keep_task <- function(state, task) {

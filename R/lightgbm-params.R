@@ -37,6 +37,7 @@ lightgbm_neighbours <- by_lightgbm_name(
 lightgbm_names_for <- function(name) names(lightgbm_synonyms)[lightgbm_synonyms == name]
 
 from_lightgbm_params <- function(params) {
+  if (all(names(params) %in% names(parameter_names))) return(params)
   params <- with_lightgbm_bagging(params)
   for (name in intersect(names(params), names(lightgbm_neighbours))) {
     caution("LightGBM's {.arg {name}} has no effect here. The nearest is {.arg {lightgbm_neighbours[[name]]}}.")

@@ -2,6 +2,8 @@
 # and its checks, xgb.params() and that function's help page follow from them. See core_declarations() for their fields.
 parameters <- NULL
 parameter_names <- NULL # the parameter that each accepted name stands for
+dependent_parameters <- NULL # those whose defaults depend on others, and so are left for complete_params()
+parameter_defaults <- NULL
 objectives <- NULL
 metric_specs <- NULL
 boosters <- NULL
@@ -14,6 +16,8 @@ load_declarations <- function() {
   declared$parameters$objective$choices <- names(Filter(function(spec) spec$task != "custom", objectives))
   declared$parameters$booster$choices <- names(boosters)
   parameters <<- declared$parameters
+  dependent_parameters <<- c(names(Filter(function(spec) nzchar(spec$except_with), parameters)), "eval_metric")
+  parameter_defaults <<- replace(lapply(parameters, `[[`, "default"), dependent_parameters, list(NULL))
   spellings <- Map(function(name, spec) setdiff(c(name, spec$alias), ""), names(parameters), parameters)
   parameter_names <<- stats::setNames(rep(names(spellings), lengths(spellings)), unlist(spellings))
   formals(xgb.params) <<- c(lapply(parameter_names, function(name) NULL), formals(function(...) NULL))

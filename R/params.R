@@ -19,16 +19,18 @@ xgb.params <- function(...) { # load_declarations() gives it an argument for eac
 resolve_params <- function(params, before = NULL) {
   params <- current_params(check_params_list(params))
   names <- canonical_names(names(params))
-  resolved <- before %||% default_params()
+  resolved <- before %||% parameter_defaults
   for (name in unique(names)) {
     given <- params[names == name]
-    values <- unique(Map(check_parameter, given, name, names(given)))
+    values <- lapply(seq_along(given), function(i) check_parameter(given[[i]], name, names(given)[[i]]))
+    if (length(values) > 1) values <- unique(values)
     if (name == "eval_metric") values <- list(unique(unlist(values)))
     if (length(values) > 1) caution("{.arg {unique(names(given))}} {?is/are} set more than once. The last value holds.")
     resolved[[name]] <- if (length(values) > 1) check_parameter(given[[length(given)]], name) else values[[1]]
   }
   resolved <- complete_params(resolved)
-  caution_of_unread(Filter(function(name) !identical(resolved[[name]], before[[name]]), names), resolved)
+  is_new <- vapply(names, function(name) !identical(resolved[[name]], before[[name]]), NA, USE.NAMES = FALSE)
+  caution_of_unread(names[is_new], resolved)
   resolved
 }
 
@@ -37,11 +39,6 @@ meant_seed <- function(seed, is_default, dots) {
   others <- drop_nulls(dots[names(dots) %in% c("random_state", lightgbm_names_for("seed"))])
   if (is_default && length(others) > 0) others[[length(others)]] else seed
 }
-
-# The parameters whose defaults depend on others. They are NULL until complete_params() has filled them in.
-dependent_parameters <- function() c(names(Filter(function(spec) nzchar(spec$except_with), parameters)), "eval_metric")
-
-default_params <- function() replace(lapply(parameters, `[[`, "default"), dependent_parameters(), list(NULL))
 
 dependent_default <- function(name, params) {
   if (name == "eval_metric") return(from_core(core_default_metrics(params)))
@@ -56,13 +53,14 @@ chosen_params <- function(state) {
   if (is.null(params)) return(NULL)
   check_kept_numbers(params)
   is_default <- function(name) identical(params[[name]], dependent_default(name, params))
-  replace(params, Filter(is_default, setdiff(dependent_parameters(), state[["chosen"]])), list(NULL))
+  replace(params, Filter(is_default, setdiff(dependent_parameters, state[["chosen"]])), list(NULL))
 }
 
 note_choices <- function(state, given) {
   given <- parameter_names[chartr(".", "_", as.character(names(given)))]
   is_default <- function(name) identical(state$params[[name]], dependent_default(name, state$params))
-  chosen <- Filter(is_default, intersect(dependent_parameters(), c(state[["chosen"]], given)))
+  candidates <- among(dependent_parameters, c(state[["chosen"]], given))
+  chosen <- candidates[vapply(candidates, is_default, NA, USE.NAMES = FALSE)]
   if (length(c(chosen, state[["chosen"]])) > 0) state$chosen <- chosen
 }
 
@@ -82,7 +80,7 @@ complete_params <- function(params) {
     fail("{.arg num_class} is for the {.code multi:} objectives, but {.arg objective} is {.val {params$objective}}.")
   }
   if (params$tweedie_variance_power == 2) fail("{.arg tweedie_variance_power} must be below 2, which is gamma's.")
-  for (name in dependent_parameters()) params[[name]] <- params[[name]] %||% dependent_default(name, params)
+  for (name in dependent_parameters) params[[name]] <- params[[name]] %||% dependent_default(name, params)
   params$seed <- params$seed %||% as.double(sample.int(.Machine$integer.max, 1))
   if (has_trees(params)) complete_tree_params(params) else complete_linear_params(params)
 }
@@ -97,7 +95,7 @@ linear_updaters <- c("shotgun", "coord_descent")
 # Checks that the parameters of a tree booster go together, and sets the `tree_method` that its updater stands for.
 complete_tree_params <- function(params) {
   updaters <- params$updater
-  linear <- intersect(updaters, linear_updaters)
+  linear <- among(linear_updaters, updaters)
   if (length(linear) > 0) fail("{.arg updater} can be {.val {linear}} only with {.code booster = \"gblinear\"}.")
   grows <- which(updaters %in% names(growers))
   if (params$process_type == "update") {
@@ -150,7 +148,8 @@ check_linear_params <- function(params) {
 caution_of_unread <- function(given, params) {
   used <- c(params$booster, params$objective, params$eval_metric)
   is_unread <- function(spec) length(spec$readers) > 0 && !any(spec$readers %in% used)
-  unread <- names(Filter(is_unread, parameters[unique(given)]))
+  given <- unique(given)
+  unread <- given[vapply(parameters[given], is_unread, NA)]
   if (length(unread) > 0 && params$verbosity > 0) {
     caution("{.arg {unread}} {?is/are} not used by {.val {params$booster}} with {.val {params$objective}}.")
   }
@@ -158,7 +157,7 @@ caution_of_unread <- function(given, params) {
 
 canonical_names <- function(names) {
   spellings <- chartr(".", "_", as.character(names))
-  for (name in setdiff(spellings, c(names(parameter_names), ""))) {
+  for (name in except(spellings, c(names(parameter_names), ""))) {
     distances <- utils::adist(name, names(parameter_names), ignore.case = TRUE)
     fail(
       "There is no parameter called {.arg {name}}.",

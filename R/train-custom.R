@@ -19,7 +19,7 @@ split_custom <- function(params, objective, custom_metric) {
 
   is_metric <- names(params) == "eval_metric"
   metrics <- unlist(list(params[is_metric], custom_metric), use.names = FALSE)
-  functions <- Filter(is.function, as.list(metrics))
+  functions <- if (is.list(metrics)) Filter(is.function, metrics) else list()
   if (length(functions) > 0) params <- with_metrics(params[!is_metric], Filter(Negate(is.function), metrics))
   list(params = params, objective = objective, metrics = functions)
 }
@@ -30,7 +30,7 @@ with_metrics <- function(params, metrics) c(params, rlang::rep_named(rep("eval_m
 
 # The run's parameters in full. `before` has those of the model that it goes on from.
 custom_settings <- function(custom, before = NULL, is_scored = TRUE) {
-  before <- before %||% default_params()
+  before <- before %||% parameter_defaults
   if (length(before$eval_metric) == 0) before["eval_metric"] <- list(NULL) # as after a run with only custom ones
   # A model that has a link keeps it, as the meaning of its margins.
   if (!is.null(custom$objective) && link_of(before$objective) == "identity") before$objective <- "custom"
@@ -82,11 +82,12 @@ check_derivative <- function(values, name, shape) {
     fail("The {.field {name}} from {.arg objective} must be numbers for {shape[[1]]} row{?s} and {shape[[2]]}
           output{?s}, but it {if (is.numeric(values)) describe_size(values) else paste('is', describe(values))}.")
   }
-  if (!all(is.finite(range(values)))) {
+  # Only a value that is not finite, or an overflow, keeps the sum from being finite. That is far the quickest test.
+  if (!is.finite(sum(values, 0)) && !all(is.finite(values))) {
     fault <- describe_cell(values, match(FALSE, is.finite(values)), shape[[1]])
     fail(paste0("The {.field {name}} from {.arg objective} must be finite, but ", fault, "."))
   }
-  `dim<-`(as.double(values), shape)
+  if (is.double(values) && !is.object(values)) values else as.double(values)
 }
 
 # Returns a function that names one model's built-in scores, and adds its `custom` ones after those of each of `sets`.

@@ -108,6 +108,7 @@ fold_objective <- function(gradients_of, matrices, parts) {
     rows <- parts[[fold]]$train
     has_repeats <- anyDuplicated(rows) > 0
     lapply(gradients_of(margins[rows, , drop = FALSE], matrices[[fold]]$train), function(values) {
+      dim(values) <- c(length(rows), ncol(margins))
       all <- array(0, dim(margins))
       if (has_repeats) all[unique(rows), ] <- rowsum(values, rows, reorder = FALSE) else all[rows, ] <- values
       all

@@ -58,7 +58,8 @@ shows_progress <- function(run, callbacks) {
 
 # Returns a function that calls one hook of every callback, and says whether any asks to stop.
 callback_stage <- function(callbacks, hook, job, run) {
-  callbacks <- lapply(Filter(function(callback) !is.null(callback[[hook]]), callbacks), unclass)
+  callbacks <- lapply(callbacks, unclass)
+  callbacks <- callbacks[!vapply(callbacks, function(callback) is.null(callback[[hook]]), NA)]
   if (length(callbacks) == 0) return(function(...) FALSE)
   may_change <- any(vapply(callbacks, function(callback) is.null(attr(callback[[hook]], "rounds_ahead")), NA))
   states <- if (may_change) lapply(run$models, `[[`, "state")

@@ -16,11 +16,11 @@ start_run <- function(settings, data, evals, earlier = NULL, folds = NULL, objec
   # A model that is to be updated gets its trees back a round at a time.
   if (booster$models[[1]]$rounds == 0) fields[c("forest", "averaged_rounds")] <- NULL
   models <- lapply(booster$derived, function(derived) new_booster(with_own(list(derived = derived), fields)))
-  run <- rlang::env(
+  run <- list2env(list(
     settings = settings, pointer = booster$pointer, models = models, watched = training$watched,
     first_rounds = booster$models[[1]]$rounds, last_params = rep(list(settings), length(models)),
     followers = lapply(models, report_follower)
-  )
+  ))
   follow_reports(run, booster$models)
   run
 }
@@ -28,7 +28,8 @@ start_run <- function(settings, data, evals, earlier = NULL, folds = NULL, objec
 # Returns the core's `training`, the `machine` for it, and the `fields` that each model starts with. `own` has any
 # `trend` of each fold, and any features that are `derived` for it. The models then keep the levels that `data` has.
 plan_training <- function(settings, data, evals = list(), earlier = NULL, folds = NULL, own = NULL) {
-  others <- Filter(function(set) !identical(set, data$state), lapply(evals, `[[`, "state"))
+  others <- lapply(evals, `[[`, "state")
+  others <- others[!vapply(others, identical, NA, data$state)]
   sets <- c(list(data = data$state), stats::setNames(others, sprintf("evals$%s", names(others))))
   watched <- match(sprintf("evals$%s", names(evals)), names(sets), nomatch = 1L) - 1L
   machine <- joint_machine(machine_for(settings$nthread, settings$device), data$state)
@@ -168,8 +169,8 @@ report_follower <- function(model) {
 }
 
 join_forests <- function(forests, weights) {
-  filled <- Filter(function(forest) length(forest$size) > 0, forests)
-  forest <- if (length(filled) == 1) filled[[1]] else do.call(Map, c(list(c), forests))
+  filled <- forests[vapply(forests, function(forest) length(forest$size) > 0, NA)]
+  forest <- if (length(filled) == 1) filled[[1]] else stats::setNames(.mapply(c, forests, NULL), names(forests[[1]]))
   if (length(weights) > 0) forest$weight <- weights
   forest
 }
