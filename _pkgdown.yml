@@ -6,7 +6,7 @@ reference:
 - title: Fit a model
   contents: [autoboost, histboost, histboost_cv, histboost_tune, update.histboost_booster]
 - title: Predict
-  contents: [predict.histboost, predict.histboost_booster, histboost_sql]
+  contents: [predict.histboost, predict.histboost_booster, simulate.histboost_booster, histboost_sql]
 - title: Look at a model
   contents:
   - print.autoboost

@@ -8,7 +8,7 @@
 # is made up with empty ones.
 with_budget <- function(task, max_trees, for_xgboost) {
   targets <- if (task$response$kind == "targets") ncol(task$matrix$state$info$label) else 1
-  outputs <- targets * task$recipe$outputs
+  outputs <- targets * task$recipe$margins
   if (!is.null(max_trees) && check_number(max_trees, "max_trees", from = 1, whole = TRUE) < outputs) {
     fail("{.arg max_trees} must be at least {outputs}, which is one tree for each of the model's outputs.")
   }
@@ -97,5 +97,6 @@ for_all_outputs <- function(entry, factor) {
 # too few trees of its own. It cannot keep a monotone constraint, and XGBoost has none that splits a factor.
 may_share_trees <- function(blend, task, most) {
   is_allowed <- !task$recipe$for_xgboost && all(blend$members[[1]]$params$monotone_constraints == 0)
+  is_allowed <- is_allowed && !has_later_outputs(task$params$objective)
   is_allowed && task$recipe$outputs > 1 && stats::weighted.mean(rounds_of(blend$members), blend$weights) > 2 * most
 }

@@ -48,7 +48,8 @@ member_log <- function(curves, params) {
 #'
 #' @param x,object A model from [autoboost()].
 #' @param held_out Must be `TRUE`, since a model does not keep its training rows to predict them again.
-#' @param type As in [predict()][predict.histboost]: `"response"`, `"raw"`, `"class"` or `"prob"`.
+#' @param type As in [predict()][predict.histboost]: `"response"`, `"raw"`, `"class"`, `"prob"` or
+#'   `"parameters"`.
 #' @param threshold For `type = "class"`, as in [predict()][predict.histboost].
 #' @param ... Not used.
 #' @return `fitted()` gives each training row's prediction by the models that did not learn from it, or `NA` if it was
@@ -94,14 +95,18 @@ fitted.histboost <- function(object, held_out = TRUE, type = "response", ..., th
 
 # What predict() would give for the held-out margins, of which some may be NA. So are rows that na.exclude() left out.
 held_out_predictions <- function(state, type, threshold) {
-  type <- check_choice(type, "type", c("response", "raw", "class", "prob"))
+  type <- check_choice(type, "type", c("response", "raw", "class", "prob", "parameters"))
   check_use_of_threshold(threshold, type)
   margins <- unname(stats::napredict(state$held_out$omitted, state$held_out$margins))
+  if (type == "parameters") {
+    distribution_of(state, "type = \"parameters\"")
+    return(as_parameters(margins, state$params$objective))
+  }
   is_known <- !is.na(margins[, 1])
   if (type != "raw") {
     margins[is_known, ] <- from_core(core_responses(scoring_params(state), margins[is_known, , drop = FALSE]))
     margins <- from_core(core_finish_rows(state, margins))
   }
-  values <- shape_predictions(margins, NULL, state, FALSE, FALSE)
+  values <- shape_predictions(margins, NULL, state, FALSE, FALSE, type == "raw")
   switch(type, class = likeliest_class(values, state$response, threshold), prob = by_class(values, state), values)
 }

@@ -62,10 +62,12 @@ member_entries <- local({
 # The quick, coarse trees that choose the derived features.
 scout_params <- list(eta = 0.25, max_depth = 4, max_bin = 32, colsample_bytree = 0.5, max_cat_to_onehot = 10)
 
-choose_recipe <- function(effort, rows, schema, outputs, has_classes) {
+# Of a row's `margins`, the first so many `outputs` have trees with splits.
+choose_recipe <- function(effort, rows, schema, outputs, has_classes, margins = outputs) {
   columns <- schema$width
   recipe <- if (is.numeric(effort)) draft_effort(effort) else efforts[[effort]]
-  recipe <- c(recipe, list(effort = effort, outputs = outputs, scout = for_columns(scout_params, columns)))
+  recipe <- c(recipe, list(effort = effort, outputs = outputs, margins = margins))
+  recipe$scout <- for_columns(scout_params, columns)
   recipe$scout_rows <- min(max(6000, rows / 40), 50000)
   recipe$scout_rounds <- ceiling((if (recipe$features < 100) 10 else 20) / sqrt(outputs))
 

@@ -11,7 +11,9 @@ ready_task <- function(task, effort, for_xgboost, max_trees) {
   if (find_device(task$params$device %||% "cpu") < 0) task$params$device <- NULL # which has had its warning
 
   outputs <- if (task$response$kind == "targets") 1 else max(1, length(task$response$names))
-  task$recipe <- choose_recipe(effort, dataset$rows, dataset$schema, outputs, task$response$kind == "classes")
+  learnt <- if (is_ordinal(settings$objective)) 1 else outputs
+  has_classes <- link_of(settings$objective) == "softmax"
+  task$recipe <- choose_recipe(effort, dataset$rows, dataset$schema, learnt, has_classes, outputs)
   if (!is.null(task$params[["eta"]])) task$recipe$fine_rounds <- 0
   task$recipe$derives <- !for_xgboost && !is_sparse(dataset$table)
   task <- with_folds(with_budget(task, max_trees, for_xgboost))
@@ -69,7 +71,7 @@ evened_folds <- function(folds, dataset, response) {
 # Costs are left alone, since a few large ones can truly be most of the total.
 without_wild_labels <- function(task, settings) {
   dataset <- task$matrix$state
-  objective <- settings$objective
+  objective <- mean_objective(settings$objective)
   is_robust <- predicts(objective, "median", "quantile", "centre") && link_of(objective) == "identity" &&
     all(abs(output_levels(objective, settings) - 0.5) < 0.48)
   if (!is_robust && (!predicts(objective, "mean") || has_amounts(objective, "costs"))) return(task)
@@ -125,7 +127,7 @@ tasks_by_target <- function(task) {
     weights <- own$info[["weight"]]
     if (any(weights > 0)) own$info$weight <- weights / mean(weights[weights > 0])
     task$params <- with_aft_scale(task$params, task$matrix, task$rows$folds)
-    if (isTRUE(task$rows$fits_intercept)) task$intercept <- start_at_intercept(list(train = task$matrix), task$params)
+    task$intercept <- start_task_at_intercept(task)
     task$needs <- objective_needs(suppressWarnings(resolve_params(task$params)), own$info)
     task
   })

@@ -24,8 +24,7 @@ fit_in_time <- function(fit, effort, started, seconds, tick) {
     if (time_left() < least_factors[[name]] * best$seconds) break
     best <- fit_quietly(name) %||% best
   }
-  for (condition in best$conditions) if (inherits(condition, "warning")) warning(condition) else message(condition)
-  best$value
+  release_conditions(best)
 }
 
 # Fits drafts of ever more rounds, up to the `most`, and returns the last that was finished.
@@ -56,4 +55,10 @@ holding_conditions <- function(work) {
     rlang::cnd_muffle(condition)
   }
   list(value = withCallingHandlers(work, warning = hold, rlang_message = hold), conditions = conditions)
+}
+
+# Shows them after all, and returns the value.
+release_conditions <- function(held) {
+  for (condition in held$conditions) if (inherits(condition, "warning")) warning(condition) else message(condition)
+  held$value
 }

@@ -47,7 +47,7 @@ trend_fitter <- function(data, column, times, reach, params, recipe) {
   direction <- resolve_directions(params$monotone_constraints, dataset$schema)[column]
   blind <- blind_to_time(data, times)
   standing <- timeless_features(recipe$standing, dataset)
-  offsets <- matrix(dataset$info[["base_margin"]] %||% 0, dataset$rows, recipe$outputs)
+  offsets <- matrix(dataset$info[["base_margin"]] %||% 0, dataset$rows, recipe$margins)
   level_of <- level_finder(dataset, params)
 
   function(rows) {
@@ -69,6 +69,7 @@ trend_fitter <- function(data, column, times, reach, params, recipe) {
       slopes <- apply(levels, 2, median_slope, middles)
       # A trend goes back to its centre beyond its reach, which no monotone constraint allows.
       slopes[which(slopes * direction < 0 | direction != 0 & reach < Inf)] <- 0
+      if (has_later_outputs(params$objective)) slopes[-1] <- 0
       trend <- list(column = column, centre = centre, slopes = slopes, biases = 0 * start, reach = reach)
       trend$biases <- level_of(rows, offsets + trend_terms(trend, dataset)) - start
     }

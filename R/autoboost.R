@@ -61,6 +61,10 @@
 #'
 #' @section The response:
 #' * Each of several targets is fitted by itself, with its own features, rounds and blend.
+#' * A distribution's mean is fitted first, and then its spread, to the held-out errors. Above the quick effort, both
+#'   are fitted again if the spread varies much, with more weight on the rows that are more precise.
+#' * An ordered factor with no `objective` is fitted both as `ordinal:logistic` and as `multi:softprob`. The better is
+#'   kept, by any `eval_metric` and otherwise by `rps`.
 #' * `scale_pos_weight` is a weight on the events in stopping and in the score too.
 #' * Counts and costs are predicted so that they add up to the held-out rows' total.
 #' * With labels above 20 and no offset, `reg:squaredlogerror` is fitted as `reg:rmsle`, whose margins are logs.
@@ -133,7 +137,8 @@ autoboost <- function(x, y, effort = c("normal", "quick", "thorough"), objective
     task <- with_text(task, text, for_xgboost)
     tick <- new_share_bar(task$params$verbosity)
     task$params$seed <- suppressWarnings(resolve_params(task$params))$seed
-    fit <- function(effort, tick) fit_autoboost(ready_task(task, effort, for_xgboost, max_trees), tick)
+    is_open <- is.null(objective) && is.null(family)
+    fit <- function(effort, tick) fit_candidates(task, is_open, effort, for_xgboost, max_trees, tick)
     if (is.null(time_limit)) fit(effort, tick) else fit_in_time(fit, effort, started, time_limit, tick)
   })
   # The call that is kept makes this model again, on a machine of any speed.

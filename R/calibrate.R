@@ -39,7 +39,9 @@ calibrate_on_eval_set <- function(model, matrices) {
 }
 
 calibrate <- function(state, matrix, rows, margins, folds = NULL) {
-  if (state$response$kind == "number" && ncol(margins) == 1) {
+  if (predicts(state$params$objective, "distribution")) {
+    state$spread <- score_held_out(state, matrix, rows, margins)
+  } else if (state$response$kind == "number" && ncol(margins) == 1 && is.null(state$response$is_stage)) {
     state$spread <- fit_spread(state, matrix, rows, margins, folds)
   }
 }

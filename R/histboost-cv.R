@@ -72,7 +72,7 @@ ready_for_folds <- function(task) {
   forget_copied_levels(state, task$params)
   state$info$units <- statistic_units(task$rows$folds) %||% state$info[["units"]]
   task$params <- with_own_defaults(task$params, task$matrix, task$rows$folds)
-  if (isTRUE(task$rows$fits_intercept)) task$intercept <- start_at_intercept(list(train = task$matrix), task$params)
+  task$intercept <- start_task_at_intercept(task)
   task
 }
 

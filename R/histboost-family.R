@@ -2,7 +2,9 @@
 
 family_objectives <- c(
   gaussian = "reg:squarederror", binomial = "binary:logistic", quasibinomial = "binary:logistic",
-  poisson = "count:poisson", quasipoisson = "count:poisson", Gamma = "reg:gamma", Tweedie = "reg:tweedie"
+  poisson = "count:poisson", quasipoisson = "count:poisson", Gamma = "reg:gamma", Tweedie = "reg:tweedie",
+  `Negative Binomial` = "dist:negbin", gaulss = "dist:normal", gammals = "dist:gamma",
+  `Ordered Categorical` = "ordinal:logistic"
 )
 
 # Returns the `rows` and the `params` as the family has them.
@@ -10,11 +12,12 @@ apply_family <- function(family, rows, params) {
   if (is.null(family)) return(list(rows = rows, params = params))
   family <- read_family(family)
   own <- family_params(family, params[["tweedie_variance_power"]])
-  check_link(family, link_of(own$objective))
+  check_link(family, own$objective)
   is_binomial <- own$objective == "binary:logistic"
   check_agreement(family, own, params)
   rows <- if (is_binomial) binomial_rows(rows) else replace(rows, "y", list(logical_as_number(rows$y)))
-  kind <- kind_of_response(plain_response(rows$y))
+  if (is_ordinal(own$objective)) rows$y <- numbered_levels(rows$y, family)
+  kind <- kind_for(plain_response(rows$y), own$objective)
   if (isTRUE(rows$are_shares)) {
     own$objective <- "reg:logistic"
   } else if (!kind %in% objectives[[own$objective]]$responses) {
@@ -44,9 +47,12 @@ read_family <- function(family) {
   check_argument(family, "family", is_family, "a family such as {.fn poisson}, or its name")
 }
 
-# The `objective`, and any `tweedie_variance_power`, which the user may have `given`.
+# The `objective`, with any `negbin_size`, and any `tweedie_variance_power`, which the user may have `given`.
 family_params <- function(family, given) {
   name <- family$family
+  if (grepl("^negative[ .]binomial|^(nb|negbin)$", name, ignore.case = TRUE)) {
+    return(drop_nulls(list(objective = family_objectives[["Negative Binomial"]], negbin_size = known_size(family))))
+  }
   if (name == "quasi") {
     name <- c(constant = "gaussian", `mu(1-mu)` = "binomial", mu = "poisson", `mu^2` = "Gamma")[family$varfun][1]
   }
@@ -57,7 +63,7 @@ family_params <- function(family, given) {
   if (!name %in% names(family_objectives)) {
     fail(
       "The {.arg family} {.val {family$family}} cannot be fitted{if (is.na(name)) ' with that variance' else ''}.",
-      i = "Those that can are {.val {names(family_objectives)}}, the last with a power from 1 to 2.",
+      i = "Those that can are {.val {names(family_objectives)}}. Tweedie's needs a power from 1 to 2.",
       i = "For other losses, give an {.arg objective}."
     )
   }
@@ -74,8 +80,32 @@ tweedie_power <- function(family, given) {
   check_parameter(given %||% 1.5, "tweedie_variance_power")
 }
 
-check_link <- function(family, wanted) {
-  link <- family[["link"]] %||% wanted
+# That of MASS's negative.binomial() and mgcv's negbin(), or NULL for mgcv's nb() if it is left to be estimated.
+known_size <- function(family) {
+  if (isTRUE(family$n.theta > 0) || is.null(family$variance)) return(NULL)
+  if (isTRUE(family$n.theta == 0)) return(signif(family$getTheta(TRUE), 12))
+  size <- get0(".Theta", environment(family$variance))
+  check_argument(size, "family", is.numeric(size) && length(size) == 1, "a negative binomial with one theta")
+}
+
+# mgcv's ocat() takes the classes as the numbers from 1 up.
+numbered_levels <- function(y, family) {
+  if (isTRUE(family$n.theta == 0) && length(family$getTheta()) > 0) {
+    fail("The cut points of the {.arg family} {family$family} are fitted, and cannot be fixed by its {.arg theta}.")
+  }
+  if (!is.numeric(y) || NCOL(y) > 1) return(y)
+  classes <- seq_len(if (is.null(family$getTheta)) max(y, na.rm = TRUE) else length(family$getTheta()) + 2)
+  if (!all(y %in% c(classes, NA))) {
+    fail("For the {.arg family} {family$family}, the response must be a factor, or from 1 to {length(classes)}.")
+  }
+  factor(y, classes, ordered = TRUE)
+}
+
+# Only the link of the mean counts. mgcv's gammals() and ocat() have theirs built in, and call it the identity.
+check_link <- function(family, objective) {
+  if (family$family %in% c("gammals", "Ordered Categorical")) return(invisible())
+  wanted <- link_of(objective)
+  link <- family[["link"]][1] %||% wanted
   if (switch(link, "mu^0" = "log", "mu^1" = "identity", link) == wanted) return(invisible())
   if (!has_default_link(family)) {
     fail("The {.arg family} {family$family} can be fitted with the {wanted} link, but not with {.val {link}}.")

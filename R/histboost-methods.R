@@ -54,6 +54,7 @@ describe_outputs <- function(state) {
   response <- state$response
   listed <- function(title, items) paste0(title, ": ", toString(c(utils::head(items, 5), if (length(items) > 5) "...")))
   if (!is.null(response$levels)) return(listed("Classes", response$levels))
+  if (predicts(state$params$objective, "distribution")) return(listed("Parameters", margin_names(state)))
   levels <- output_levels(state$params$objective, state$params)
   if (!is.null(levels)) {
     kind <- spec_of(state$params$objective)$predicts

@@ -13,10 +13,8 @@ response_kinds <- c(
 )
 
 learn_response <- function(y, params, are_shares = FALSE) {
-  if (has_amounts(params[["objective"]], "counts")) y <- logical_as_number(y)
-  y <- plain_response(y)
-  if ("binary" %in% spec_of(params[["objective"]])$responses) y <- two_classes(y)
-  kind <- kind_of_response(y)
+  y <- response_for(y, params[["objective"]])
+  kind <- kind_for(y, params[["objective"]])
   if (is.factor(y) && nlevels(y) < 2) fail("{.arg y} must have at least 2 levels, but it has only {.val {levels(y)}}.")
   if (nlevels(y) > most_outputs) fail("{.arg y} has {nlevels(y)} classes, and the most is {most_outputs}.")
   objective <- if (are_shares) params$objective else choose_objective(params[["objective"]], kind)
@@ -28,6 +26,19 @@ learn_response <- function(y, params, are_shares = FALSE) {
     kind = kind, objective = objective, levels = levels, is_ordered = is_ordered, names = names, first_time = first_time
   ))
 }
+
+# The plain response, as an objective reads it. That is NULL if it is yet to be chosen.
+response_for <- function(y, objective) {
+  if (has_amounts(mean_objective(objective), "counts")) y <- logical_as_number(y)
+  if (is_ordinal(objective) && is.character(y)) {
+    fail("{.arg y} is text, which has no order.", i = "Make it a factor with its levels in order.")
+  }
+  y <- plain_response(y)
+  if ("binary" %in% spec_of(objective)$responses) two_classes(y) else y
+}
+
+# Ordered classes have a probability each, even if there are only two.
+kind_for <- function(y, objective) if (is.factor(y) && is_ordinal(objective)) "classes" else kind_of_response(y)
 
 # The least time above zero. Where many events are at zero it is later, at the quantile of half their share, since they
 # would otherwise be taken for a long tail of tiny times.
@@ -93,6 +104,7 @@ choose_objective <- function(objective, kind) {
 }
 
 level_names <- function(objective, params) {
+  if (predicts(objective, "distribution")) return(objectives[[objective]]$output_names)
   levels <- output_levels(objective, params)
   if (length(levels) > 1) paste0(substr(spec_of(objective)$predicts, 1, 1), levels_text(levels))
 }

@@ -35,7 +35,7 @@ with_plain_params <- function(task) {
   own$colsample_bynode <- max(own$colsample_bynode, min(1, 4 / dataset$schema$width))
   if (dataset$rows < 2000 && settings$max_leaves == 0) own$max_depth <- 4
   # The softmax takes half steps, and each class's trees have less weight to learn from.
-  if (task$response$kind == "classes") own[c("eta", "min_child_weight")] <- list(2 * own$eta, 0.1)
+  if (link_of(settings$objective) == "softmax") own[c("eta", "min_child_weight")] <- list(2 * own$eta, 0.1)
   if (can_balance(settings)) own$balance_totals <- TRUE
   if (predicts(settings$objective, "median", "quantile")) own <- c(own, objective_needs(settings, dataset$info))
 
@@ -49,23 +49,50 @@ with_plain_params <- function(task) {
 # warnings.
 quiet_settings <- function(params) suppressWarnings(resolve_params(split_custom(params, NULL, NULL)$params))
 
-# `fit_for(rounds)` trains on all the rows. The model also learns what the held-out rows tell of new ones.
-fit_by_folds <- function(task, patience, fit_for) {
-  unfinished$result <- NULL
+# Gives the task its folds, as `parts`.
+with_parts_drawn <- function(task) {
   dataset <- task$matrix$state
   copies <- find_copies(dataset)
   # A large table need not have every row held out.
   task$parts <- draw_parts(task, if (dataset$rows > 1e5) 10 else 5, min(max(1e5 %/% dataset$rows, 1), 5), copies)
   # Trees would learn a level with one row by heart. As missing values, such levels teach them what to do with new ones.
   dataset$schema <- without_rare_levels(dataset$schema, dataset, are_originals(dataset, copies))
+  task
+}
+
+# `fit_for(task, rounds)` trains on all the rows. The model also learns what the held-out rows tell of new ones.
+fit_by_folds <- function(task, patience, fit_for) {
+  unfinished$result <- NULL
+  if (can_fit_in_stages(task$params)) return(fit_stages_by_folds(task, patience, fit_for))
+  task$intercept <- start_task_at_intercept(task)
+  if (is.null(task$parts)) task <- with_parts_drawn(task)
   chosen <- rounds_by_folds(task, patience)
-  model <- fit_for(chosen$rounds)
+  model <- fit_for(task, chosen$rounds)
   state <- model$state
   state$held_out <- chosen$held_out
   if (any(chosen$shifts != 0)) shift_margins(state, chosen$shifts)
   if (all(is.finite(chosen$margins))) calibrate_on_folds(model, task$matrix, task$parts, chosen$margins, TRUE)
   if (chosen$rounds == 0) with_verbosity(task$params$verbosity, caution_of_no_rounds(task))
   model
+}
+
+# The stages' trees are joined as those of a blend are, and must share their levels.
+can_fit_in_stages <- function(params) {
+  if (!has_stages(params)) return(FALSE)
+  settings <- quiet_settings(params)
+  settings$booster == "gbtree" && settings$num_parallel_tree == 1 && !settings$target_statistics &&
+    settings$multi_strategy == "one_output_per_tree"
+}
+
+# As fit_by_folds(), for a distribution.
+fit_stages_by_folds <- function(task, patience, fit_for) {
+  ready <- function(stage) {
+    stage <- with_parts_drawn(stage)
+    if (can_balance(stage$params)) stage$params$balance_totals <- TRUE
+    replace(stage, "folds", list(stage$parts))
+  }
+  fit <- function(stage, tick) fit_by_folds(replace(stage, "parts", list(stage$folds)), patience, fit_for)
+  fit_in_stages(task, ready, fit, invisible)
 }
 
 # One round shows whether the parameters allow any split.
@@ -120,6 +147,9 @@ follow_metric <- function(task, settings, patience, tick) {
   found <- boost(most, patience, tick)
   if (!found$beats_constant) return(found)
   starts <- held_out_starts(task$matrix$state, task$parts, found$starts)
+  if (lacks_evidence(task$matrix$state, task$parts, found$margins, starts, settings)) {
+    return(replace(found, "beats_constant", FALSE))
+  }
   rounds <- ceiling(found$rounds * share_to_trust(task$matrix$state, task$parts, found$margins, starts, settings))
   fewer <- if (rounds < found$rounds) boost(rounds, Inf, invisible)
   if (isTRUE(fewer$beats_constant)) fewer else found

@@ -8,12 +8,36 @@
 #' @section The response:
 #' | `y` | Default objective | Others |
 #' |---|---|---|
-#' | Numbers | `reg:squarederror` | `count:poisson`, and any `reg:` objective but `reg:logistic` |
+#' | Numbers | `reg:squarederror` | `count:poisson`, the `dist:` objectives, and any `reg:` one but `reg:logistic` |
 #' | Logicals, or two levels, of which the second is the event | `binary:logistic` | `binary:hinge` |
-#' | A factor or text with more levels | `multi:softprob` | |
+#' | A factor or text with more levels | `multi:softprob` | `ordinal:logistic`, for levels in order |
 #' | Numeric columns | `reg:squarederror` | `reg:squaredlogerror`, `reg:rmsle`, `reg:pseudohubererror`, `reg:gamma` |
 #' | `Surv`, censored on the right, on the left or in intervals | `survival:aft` | `survival:cox`, for the right only |
 #' | `Surv(start, stop, event)`, for late entry and covariates that change | `survival:cox` | |
+#'
+#' @section Distributions and ordered classes:
+#' | Objective | Labels | Outputs | Variance |
+#' |---|---|---|---|
+#' | `dist:normal` | Any numbers | `mean`, `sd` | `sd^2` |
+#' | `dist:gamma` | Above 0 | `mean`, `shape` | `mean^2 / shape` |
+#' | `dist:negbin` | Counts | `mu`, `size` | `mu + mu^2 / size` |
+#'
+#' Each parameter has its own trees, whose margins are logs for all but the normal's mean. The second parameter is
+#' called the spread. [predict()][predict.histboost] gives the mean, the parameters, quantiles and intervals, and
+#' [simulate()][simulate.histboost_booster] draws. The metric `dist-nloglik` is minus the mean log-likelihood, and
+#' others, such as `rmse`, score the mean.
+#'
+#' Where folds choose the rounds, the mean is fitted first. The spread is then fitted to the held-out errors, with
+#' rounds of its own, and is a constant unless trees clearly beat one. With `nrounds`, an `eval_set`, `negbin_size`,
+#' `target_statistics`, or other than ordinary trees, both are boosted together, as in [xgb.train()], [histboost_cv()]
+#' and [histboost_tune()]. The spread then learns from the training errors, and so is too small once the mean overfits.
+#'
+#' `ordinal:logistic` is the model of [MASS::polr()], with trees for its score. The chance of a class up to the k-th is
+#' `plogis(cut[k] - score)`, and the margins are the score and then the cut points. A level with no rows gets a small
+#' chance. The metric `rps`, the ranked probability score, counts a near miss for less than a far one.
+#'
+#' Offsets, constraints, and a `base_margin` or `base_score` of one column, are for the mean or the score alone.
+#' XGBoost has none of these objectives, and refuses their files.
 #'
 #' @section Rounds chosen by folds:
 #' With neither `nrounds` nor an `eval_set`, `histboost()` boosts on five folds until their mean held-out score stops
@@ -115,9 +139,11 @@
 #'   earlier versions of XGBoost, see [xgboost-options].
 #' @param family In place of `objective`, a family as for [glm()]: `gaussian`, `binomial` with the logit link, or with
 #'   the log link `poisson`, `Gamma`, or the Tweedie families of statmod and mgcv; or their quasi forms. `Gamma` and
-#'   statmod's `tweedie` get the log link in place of their default, with a warning. Any other family or link is an
-#'   error. `binomial` also takes 0 and 1, shares of the `weights`, or two columns of successes and failures. Of a
-#'   factor's levels that have rows, the first is a failure and the others are successes.
+#'   statmod's `tweedie` get the log link in place of their default, with a warning. mgcv's `gaulss`, `gammals`, `nb`
+#'   and `ocat` stand for the `dist:` and `ordinal:` objectives, and so do its `negbin` and MASS's `negative.binomial`,
+#'   whose theta is kept as the size. Any other family or link is an error. `binomial` also takes 0 and 1, shares of the
+#'   `weights`, or two columns of successes and failures. Of a factor's levels that have rows, the first is a failure
+#'   and the others are successes.
 #' @param offset As `offset()` in the formula. One that is not made from the data's columns must be given to
 #'   [predict()][predict.histboost] again, as `base_margin`.
 #' @param subset The rows to use, as logicals, numbers or names. With a formula, it is looked for in `data` first.
@@ -136,6 +162,8 @@
 #'
 #' Barnwal, Cho and Hocking (2022). Survival regression with accelerated failure time model in XGBoost. *Journal of
 #' Computational and Graphical Statistics* 31.
+#'
+#' McCullagh (1980). Regression models for ordinal data. *Journal of the Royal Statistical Society B* 42.
 #' @examples
 #' model <- histboost(iris[1:4], iris$Species)
 #' model
@@ -190,21 +218,21 @@ histboost <- function(x, y, objective = NULL, nrounds = 100L, max_depth = NULL, 
     forget_copied_levels(matrices$train$state, task$params)
     task$params <- with_own_defaults(task$params, matrices$train)
   }
-  if (isTRUE(rows$fits_intercept)) task$intercept <- start_at_intercept(matrices, task$params)
   # Someone who is watching gets a progress bar, unless they have asked for a line a round.
   has_bar <- all(rlang::is_interactive(), missing(verbosity), missing(print_every_n))
   task$params$verbosity <- if (is_hushed) 0 else max(verbosity, 1)
-  evals <- if (check_flag(monitor_training, "monitor_training")) matrices else matrices[-1]
-  fit_for <- function(nrounds, early_stopping_rounds = NULL) {
+  fit_for <- function(task, nrounds, sets = list(train = task$matrix), early_stopping_rounds = NULL) {
+    evals <- if (check_flag(monitor_training, "monitor_training")) sets else sets[-1]
     xgb.train(
-      task$params, matrices$train, nrounds, evals, verbose = verbosity > 0 && !has_bar, print_every_n = print_every_n,
+      task$params, sets$train, nrounds, evals, verbose = verbosity > 0 && !has_bar, print_every_n = print_every_n,
       early_stopping_rounds = early_stopping_rounds, maximize = more$maximize, callbacks = list(remember_task(task))
     )
   }
   if (uses_folds) {
     model <- fit_by_folds(task, early_stopping_rounds, fit_for)
   } else {
-    model <- fit_for(nrounds, early_stopping_rounds)
+    task$intercept <- start_task_at_intercept(task, matrices)
+    model <- fit_for(task, nrounds, matrices, early_stopping_rounds)
     calibrate_on_eval_set(model, matrices)
   }
   if (verbosity > 0) report_fit(model, matrices, has_bar, more$maximize)
@@ -266,7 +294,7 @@ labelled_matrix <- function(rows, response, missing, arg, feature_weights = NULL
     list(base_margin = rows$base_margin, feature_weights = feature_weights),
     if (!is.null(rows$weights)) list(weight = check_row_field(rows$weights, "weights", table$rows))
   )
-  if (isTRUE(rows$has_offset)) {
+  if (isTRUE(rows$has_offset) || is_for_first_output(info$base_margin, response$objective)) {
     outputs <- max(1, ncol(info[["label"]]), length(response$names))
     info$base_margin <- spread_offset(info$base_margin, outputs, response$objective)
   }

@@ -12,6 +12,7 @@
 # Each has the `error` of a label, given draws that break ties, and the `label` for an error.
 noise_kinds <- list(
   difference = list(error = function(y, mean, shape, draws) y - mean, label = function(z, mean, shape) mean + z),
+  normal = list(error = function(y, mean, sd, draws) (y - mean) / sd, label = function(z, mean, sd) mean + z * sd),
   count = list(
     density = function(y, mean, shape) stats::dnbinom(y, shape, mu = mean, log = TRUE),
     error = function(y, mean, shape, draws) {

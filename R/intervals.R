@@ -74,7 +74,12 @@ interval_if_possible <- function(object, newdata, type, options, interval, level
     check_own_rounds(options)
     check_option(interval, "interval", "prediction")
     check_choice(type, "type", "response")
-    predict_interval(object, newdata, level %||% 0.9, options$base_margin)
+    level <- check_number(level %||% 0.9, "level", above = 0, to = 1)
+    if (predicts(object$state$params$objective, "distribution")) {
+      distribution_interval(object$state, newdata, level, options)
+    } else {
+      predict_interval(object, newdata, level, options$base_margin)
+    }
   }, histboost_error = function(fault) {
     caution("The predictions have no interval.", x = "{conditionMessage(fault)}")
     NULL
@@ -83,7 +88,6 @@ interval_if_possible <- function(object, newdata, type, options, interval, level
 
 predict_interval <- function(object, newdata, level, base_margin) {
   state <- object$state
-  level <- check_number(level, "level", above = 0, to = 1)
   spread <- check_spread(state)
   rows <- if (is.null(spread$noise$zeros)) length(spread$scores) else spread$noise$rows
   if (gaps_outside(rows, (1 - level) / 2) < 1) {

@@ -67,7 +67,9 @@ exact_text <- function(values) if (is.character(values)) values else core_exact_
 bracketed <- function(values) paste0("[", paste(exact_text(values), collapse = ","), "]")
 
 base_scores <- function(state) {
-  link <- objectives[[state$params$objective]]$link
+  objective <- state$params$objective
+  if (predicts(objective, "distribution")) return(c(as_parameters(rbind(state$start), objective)))
+  link <- objectives[[objective]]$link
   switch(link, logit = stats::plogis, log = exp, expectile = expectiles_of, identity)(state$start)
 }
 

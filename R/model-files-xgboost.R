@@ -6,6 +6,8 @@ for_xgboost <- function(fields) {
     caution("XGBoost {reason}, so it will refuse the file. histboost reads it back.")
     NULL
   }
+  objective <- fields$params$objective
+  if (has_later_outputs(objective)) return(refuse(paste("has no objective", objective)))
   notes <- fields$schema[["lightgbm"]]
   if (any(notes$has_large_codes)) return(refuse(paste("cannot be given categories above", most_levels - 1L)))
   restated <- fields

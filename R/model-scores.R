@@ -45,7 +45,9 @@ rows_with_response <- function(state, newdata) {
 labelled_rows <- function(state, newdata) {
   if (inherits(newdata, "xgb.DMatrix")) {
     dataset <- check_matrix(newdata, "newdata")$state
-    return(list(x = newdata, info = with_row_weights(dataset$info, dataset$rows)))
+    info <- with_row_weights(dataset$info, dataset$rows)
+    info$base_margin <- whole_margins(info[["base_margin"]], state)
+    return(list(x = newdata, info = info))
   }
   rows <- rows_with_response(state, newdata)
   rows$own_margin <- rows[["base_margin"]]
@@ -56,6 +58,7 @@ labelled_rows <- function(state, newdata) {
   labels <- list(label = rows$y)
   if (!is.null(state$response)) labels <- response_info(rows$y, state$response, count, "newdata")
   info <- read_info(c(labels, list(weight = rows$weights, base_margin = rows$base_margin)), list(rows = count))
+  info$base_margin <- whole_margins(info[["base_margin"]], state)
   info$strata <- rows[["strata"]]
   info$entries <- labels[["entries"]]
   list(x = rows$x, base_margin = rows$own_margin, info = info, y = rows$y, id = rows[["id"]])

@@ -138,7 +138,7 @@ coef.histboost_booster <- function(object, ...) {
   start <- state$intercept %||% state$start
   values <- rbind(state$coefficients[-features, ] + start, state$coefficients[features, , drop = FALSE])
   rownames(values) <- c("(Intercept)", state$schema$names %||% paste0("V", features))
-  colnames(values) <- state$response$names
+  colnames(values) <- margin_names(state)
   if (ncol(values) == 1) values[, 1] else values
 }
 

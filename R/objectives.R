@@ -13,6 +13,18 @@ is_cox <- function(objective) predicts(objective, "hazard ratio")
 
 is_aft <- function(objective) predicts(objective, "time")
 
+# Whether only its first output is a predictor, and the others are its "spread" or its "cut points"; by default either.
+has_later_outputs <- function(objective, kinds = c("spread", "cut points")) {
+  isTRUE(spec_of(objective)$later_outputs %in% kinds)
+}
+
+is_ordinal <- function(objective) has_later_outputs(objective, "cut points")
+
+# For a distribution, the objective that fits only its mean. Any other stands for itself.
+mean_objective <- function(objective) {
+  if (predicts(objective, "distribution")) spec_of(objective)$stages[[1]] else objective
+}
+
 # Whether its labels are "counts" or "costs", or by default either.
 has_amounts <- function(objective, kinds = c("counts", "costs")) isTRUE(spec_of(objective)$labels %in% kinds)
 
@@ -23,6 +35,15 @@ link_of <- function(objective) objectives[[objective]]$margins
 output_links <- function(objective, outputs) {
   links <- objectives[[objective]]$links
   links[pmin(seq_len(outputs), length(links))]
+}
+
+# What a model's margins are called, if they have names. A cut point is named for the classes on either side of it.
+margin_names <- function(state) {
+  own <- spec_of(state$params$objective)$output_names
+  if (length(own) == 0) return(state$response$names)
+  if (!is_ordinal(state$params$objective)) return(own)
+  classes <- state$response$levels %||% (seq_len(state$params$num_class) - 1)
+  c(own, paste0(classes[-length(classes)], "|", classes[-1]))
 }
 
 # The level of each quantile or expectile, or NULL for any other objective.

@@ -8,7 +8,7 @@
 #' @useDynLib histboost, .registration = TRUE
 #' @importFrom Rcpp loadModule
 #' @importFrom rlang %||% .data
-#' @importFrom stats coef fitted getCall napredict predict residuals update variable.names
+#' @importFrom stats coef fitted getCall napredict predict residuals simulate update variable.names
 #' @importFrom utils str
 #' @aliases histboost-package NULL
 #' @keywords internal

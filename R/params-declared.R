@@ -13,7 +13,8 @@ load_declarations <- function() {
   objectives <<- declared$objectives
   metric_specs <<- declared$metrics
   boosters <<- declared$boosters
-  declared$parameters$objective$choices <- names(Filter(function(spec) spec$task != "custom", objectives))
+  is_offered <- function(spec) !spec$task %in% c("custom", "stage")
+  declared$parameters$objective$choices <- names(Filter(is_offered, objectives))
   declared$parameters$booster$choices <- names(boosters)
   parameters <<- declared$parameters
   dependent_parameters <<- c(names(Filter(function(spec) nzchar(spec$except_with), parameters)), "eval_metric")
@@ -32,7 +33,7 @@ check_parameter <- function(x, name, spelling = name) {
   switch(spec$kind,
     number = do.call(check_number, c(list(from_text(x), spelling), range_of(spec)), quote = TRUE),
     flag = check_flag(x, spelling),
-    choice = check_choice(x, spelling, spec$choices),
+    choice = if (name == "objective" && is_for(x, "stage")) x else check_choice(x, spelling, spec$choices),
     updaters = check_updaters(x, spelling, spec$choices),
     device = check_device(x, spelling),
     metrics = check_metrics(x, spelling),

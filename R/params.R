@@ -76,7 +76,8 @@ check_kept_numbers <- function(params) {
 
 # Fills in the defaults that depend on other things.
 complete_params <- function(params) {
-  if (params$num_class > 1 && link_of(params$objective) != "softmax" && !is_for(params$objective, "custom")) {
+  has_classes <- "num_class" %in% spec_of(params$objective)$params || is_for(params$objective, "custom")
+  if (params$num_class > 1 && !has_classes) {
     fail("{.arg num_class} is for the {.code multi:} objectives, but {.arg objective} is {.val {params$objective}}.")
   }
   if (params$tweedie_variance_power == 2) fail("{.arg tweedie_variance_power} must be below 2, which is gamma's.")

@@ -2,7 +2,8 @@
 
 plot_lift <- function(model, newdata, output, theirs) {
   state <- model$state
-  if (!predicts(scored_objective(state$params), "mean", "probability", "median", "centre")) {
+  if (predicts(state$params$objective, "distribution")) output <- 1 # the mean
+  if (!predicts(mean_objective(scored_objective(state$params)), "mean", "probability", "median", "centre")) {
     fail("A lift chart is for a model of means or probabilities, not of {.val {state$params$objective}}.")
   }
   rows <- actual_and_expected(model, newdata, output)

@@ -15,6 +15,9 @@
 #' Rows count by their weights, which are found as by [summary()][print.histboost]. Calibration's groups have equal
 #' weights. Partial dependence averages over all the rows, or over a random 1,000 of more. No plot uses R's generator.
 #'
+#' For a distribution, calibration shows the share of the rows that lie below each of their predicted quantiles. A curve
+#' that is flatter than the diagonal in the middle means too narrow a spread.
+#'
 #' A survival model's calibration is of the chance of the event by each of `times`, against Kaplan and Meier's estimate
 #' in up to ten groups. With starts and stops, a subject counts in a group for as long as its row there lasts.
 #'
@@ -30,7 +33,8 @@
 #' @param features The columns to show, by name. By default the four most important for `"partial"`, and all for
 #'   `"permutation"`, which draws the first twenty.
 #' @param row The row's number.
-#' @param output For a model with several classes, targets or quantiles, the one to show, by name or number.
+#' @param output For a model with several classes, targets, quantiles or parameters, the one to show, by name or
+#'   number.
 #' @param times For the calibration of a survival model. By default, the median time of the events in `newdata`.
 #' @param ... Graphical parameters.
 #' @return For `"learning"`, `x`, and otherwise a data frame of what was drawn, invisibly.
@@ -130,7 +134,8 @@ check_features <- function(features, table) {
 }
 
 predict_output <- function(model, table, output, ...) {
-  predict.histboost_booster(model, table, strict_shape = TRUE, ...)[, output]
+  type <- if (predicts(model$state$params$objective, "distribution")) "parameters"
+  predict.histboost_booster(model, table, strict_shape = TRUE, type = type, ...)[, output]
 }
 
 # What the predictions of an output are of.
@@ -141,7 +146,7 @@ output_title <- function(model, output) {
   if (!is.null(levels)) return(shorten(sprintf("P(%s = %s)", response, levels[[max(output, 4 - length(levels))]]), 50))
   if (is_cox(state$params$objective)) return("Hazard ratio")
   if (is_aft(state$params$objective)) return("Time")
-  shorten(paste(c(response, if (length(state$start) > 1) output_labels(model)[[output]]), collapse = ", "), 50)
+  shorten(paste(c(response, if (length(state$start) > 1) output_labels(model)[output]), collapse = ", "), 50)
 }
 
 # Places are drawn in proportion to their weights: one at random from each of `count` equal parts of the total. So

@@ -2,6 +2,7 @@
 
 plot_calibration <- function(model, newdata, output, theirs) {
   state <- model$state
+  if (predicts(state$params$objective, "distribution")) return(plot_quantile_calibration(model, newdata, theirs))
   if (!predicts(scored_objective(state$params), "mean", "probability", "median", "centre")) {
     fail("Calibration is for a model of means or probabilities, not of {.val {state$params$objective}}.")
   }

@@ -3,6 +3,7 @@
 plot_waterfall <- function(model, newdata, row, output, theirs) {
   state <- model$state
   rows <- unlabelled_rows(state, newdata, "base_margin")
+  if (is_ordinal(state$params$objective)) output <- 1 # one score explains every class
   row <- check_number(row, "row", from = 1, to = nrow(rows$x), whole = TRUE)
   table <- as_plotted_table(take_rows(rows$x, row), state)
   parts <- without_offset(model, table, take_rows(rows$base_margin, row))
@@ -13,9 +14,11 @@ plot_waterfall <- function(model, newdata, row, output, theirs) {
   steps <- feature_steps(utils::head(shap, -1), with_flat_columns(parts$features), state$schema)
   if (!is.null(offset)) steps <- rbind(data.frame(label = "Offset", shap = offset), steps)
   upwards <- steps[rev(seq_len(nrow(steps))), ]
-  link <- link_of(state$params$objective)
+  objective <- state$params$objective
+  link <- if (predicts(objective, "distribution")) output_links(objective, 2)[[output]] else link_of(objective)
   scale <- if (link != "identity") switch(link, logit = "log-odds", log = "its log", "a margin")
   title <- paste(c(output_title(model, output), scale), collapse = ", as ")
+  if (is_ordinal(objective)) title <- paste(c("Score", state$formula$response), collapse = " for ")
   draw_waterfall(upwards, shap[[length(shap)]] + cumsum(c(0, upwards$shap)), title, theirs)
   steps
 }

@@ -1,8 +1,17 @@
 # The core gives a matrix with a row for each row of the data. These give it the shape and names that XGBoost would.
 
-shape_predictions <- function(values, newdata, state, strict_shape, avoid_transpose) {
-  is_by_output <- dim(values)[[2]] == length(state$response$names) # as a class that is picked is not
-  shape_values(values, newdata, if (is_by_output) state$response$names, strict_shape, avoid_transpose)
+# Of a distribution's parameters, the prediction is only the mean.
+shape_predictions <- function(values, newdata, state, strict_shape, avoid_transpose, are_margins) {
+  names <- state$response$names
+  if (dim(values)[[2]] > 1 && has_later_outputs(state$params$objective)) {
+    if (check_flag(are_margins, "outputmargin")) {
+      names <- margin_names(state)
+    } else if (predicts(state$params$objective, "distribution")) {
+      values <- values[, 1, drop = FALSE]
+    }
+  }
+  is_by_output <- dim(values)[[2]] == length(names) # as a class that is picked is not
+  shape_values(values, newdata, if (is_by_output) names, strict_shape, avoid_transpose)
 }
 
 shape_values <- function(values, newdata, columns, strict_shape, avoid_transpose) {
@@ -18,7 +27,7 @@ shape_leaves <- function(values, newdata, state, strict_shape, avoid_transpose) 
   parallel <- state$params$num_parallel_tree
   per_round <- trees_per_round(state)
   size <- c(nrow(values), parallel, per_round %/% parallel, ncol(values) %/% per_round)
-  outputs <- if (size[[3]] > 1) state$response$names
+  outputs <- if (size[[3]] > 1) margin_names(state)
   core_reshape(values, as.integer(size), or_nothing(list(rownames(newdata), NULL, outputs, NULL)))
   aperm(values, if (avoid_transpose) c(2, 3, 4, 1) else c(1, 4, 3, 2))
 }
@@ -30,7 +39,7 @@ shape_contributions <- function(values, newdata, state, ways, strict_shape, avoi
   names <- if (is.null(dim(newdata))) state$schema$names else colnames(newdata)
   if (!is.null(names)) names <- c(state$schema$names %||% names, "(Intercept)")
   size <- c(nrow(values), if (has_outputs) outputs, rep(state$schema$width + 1, ways))
-  names <- c(list(rownames(newdata)), if (has_outputs) list(state$response$names), rep(list(names), ways))
+  names <- c(list(rownames(newdata)), if (has_outputs) list(margin_names(state)), rep(list(names), ways))
   core_reshape(values, as.integer(size), or_nothing(names))
   if (avoid_transpose) aperm(values) else values
 }

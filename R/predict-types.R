@@ -18,6 +18,8 @@
 #'     was.
 #'   - `"prob"`: a column for each class, with its probability.
 #'   - `"survival"`: for a `Surv` response, the chance of no event up to each of `times`.
+#'   - `"parameters"`, `"quantile"`: for a `dist:` objective, whose `"response"` is the mean, both parameters of each
+#'     row's distribution, or its quantiles at `p`.
 #'   - `"leaf"`: the number of the leaf that each row reaches in each tree.
 #'   - `"contrib"`, `"interaction"`: SHAP values and SHAP interaction values, which add up to the margins.
 #' @param base_margin The margins to start from in place of the model's own. They are added to a formula's offset.
@@ -35,6 +37,7 @@
 #' @param threshold For `type = "class"`. Of two classes, the second is chosen where its chance is above this, or the
 #'   first if the threshold is named for it. With one for each class, in order or by name, the class is chosen whose
 #'   chance is the largest multiple of its threshold.
+#' @param p For `type = "quantile"`, the chances. By default they are 0.1, 0.5 and 0.9.
 #' @section Intervals:
 #' They need a model of one number from [autoboost()], or from [histboost()] with an `eval_set` or with no `nrounds`.
 #' Any other gives plain predictions, with a warning. A small second model learns from up to 6,000 held-out rows how
@@ -44,6 +47,9 @@
 #' Errors of counts and costs are measured against a negative binomial or a gamma distribution, with a chance of zero
 #' that follows the prediction. So an interval starts at zero wherever that is likely. For whole numbers it covers more
 #' than `level`, since it cannot hold part of one.
+#'
+#' A model of a distribution needs no second model. Its interval lies between two of its own quantiles, whose levels are
+#' moved until the held-out rows are covered. With no held-out rows they are not moved.
 #'
 #' This assumes that new rows are drawn as the held-out ones were, in proportion to their weights. It fails if the data
 #' drift, or if new rows come from new groups and the held-out ones did not: choose `folds` or `eval_set` to match. The
@@ -74,6 +80,7 @@
 #'   |---|---|
 #'   | `"response"`, `"raw"` | rows x (outputs) |
 #'   | `"prob"`, `"survival"` | rows x classes, or rows x times |
+#'   | `"parameters"`, `"quantile"` | rows x 2, or rows x (`p`) |
 #'   | `"leaf"` | rows x rounds x (outputs) x (parallel trees) |
 #'   | `"contrib"` | rows x (outputs) x features and intercept |
 #'   | `"interaction"` | rows x (outputs) x features and intercept x features and intercept |
@@ -96,7 +103,7 @@
 #' @export
 predict.histboost <- function(object, newdata, type = "response", base_margin = NULL, iteration_range = NULL,
                               validate_features = TRUE, ..., interval = "none", level = 0.9, times = NULL,
-                              id = NULL, threshold = NULL) {
+                              id = NULL, threshold = NULL, p = NULL) {
   if (missing(newdata)) fail_without_newdata()
   # What is written for any model goes on working.
   if (inherits(newdata, "xgb.DMatrix") && ...length() == 0 && missing(interval) && !identical(type, "survival")) {
@@ -105,11 +112,13 @@ predict.histboost <- function(object, newdata, type = "response", base_margin = 
   predict.histboost_booster(
     object, newdata, ..., validate_features = validate_features, base_margin = base_margin, type = type,
     iteration_range = iteration_range, interval = interval, level = level, times = times, id = {{ id }},
-    threshold = threshold
+    threshold = threshold, p = p
   )
 }
 
-prediction_types <- c("response", "raw", "class", "prob", "leaf", "contrib", "interaction", "survival")
+prediction_types <- c(
+  "response", "raw", "class", "prob", "leaf", "contrib", "interaction", "survival", "parameters", "quantile"
+)
 
 # One of those, for any of its names.
 check_type <- function(type, state) {

@@ -40,7 +40,7 @@
 #' @param approxcontrib Whether those are to be Saabas's quick approximation, which credits each split on a row's path
 #'   with the change that it makes to the expected margin. It finds no interactions.
 #' @param ... The arguments of earlier versions: see [xgboost-options].
-#' @param type,iteration_range,interval,level,times,id,threshold As in [predict.histboost()].
+#' @param type,iteration_range,interval,level,times,id,threshold,p As in [predict.histboost()].
 #' @return An array of doubles. An output is a class, a target or a quantile.
 #'
 #'   | | One output | Several, or `strict_shape` |
@@ -69,7 +69,7 @@ predict.histboost_booster <- function(object, newdata, missing = NA, outputmargi
                                       training = FALSE, iterationrange = NULL, strict_shape = FALSE,
                                       avoid_transpose = FALSE, validate_features = FALSE, base_margin = NULL, ...,
                                       type = NULL, iteration_range = NULL, interval = "none", level = 0.9,
-                                      times = NULL, id = NULL, threshold = NULL) {
+                                      times = NULL, id = NULL, threshold = NULL, p = NULL) {
   state <- .subset2(check_format(object, "object"), "state")
   if (base::missing(newdata)) fail_without_newdata()
   if (...length() > 0) return(predict_as_of_old(this_call(...)))
@@ -84,6 +84,7 @@ predict.histboost_booster <- function(object, newdata, missing = NA, outputmargi
   type <- check_type(type, state)
   if (type == "survival") options$id <- rlang::enquo(id)
   if (!is.null(threshold)) options$threshold <- check_use_of_threshold(threshold, type)
+  if (!is.null(p)) options[["p"]] <- check_use_of_p(p, type)
   predict_by_type(object, newdata, type, options, interval, level, times)
 }
 
@@ -102,6 +103,7 @@ predict_by_type <- function(object, newdata, type, options, interval, level, tim
     leaf = drop_single(predict_rows(state, newdata, replace(options, c("predleaf", "strict_shape"), TRUE)), 3:4),
     contrib = predict_rows(state, newdata, replace(options, "predcontrib", TRUE)),
     interaction = predict_rows(state, newdata, replace(options, "predinteraction", TRUE)),
+    parameters = , quantile = predict_distribution(state, newdata, type, options),
     survival = predict_survival(object, newdata, options, times)
   )
 }
@@ -124,7 +126,7 @@ predict_rows <- function(state, newdata, options) {
   values <- if (!is.null(current$run)) predict_running(state, newdata, options)
   if (is.null(values)) values <- core_predict_again(state$compiled, call, newdata, options$base_margin)
   if (is.null(values)) return(predict_afresh(state, newdata, options, call))
-  shape_predictions(values, newdata, state, options$strict_shape, options$avoid_transpose)
+  shape_predictions(values, newdata, state, options$strict_shape, options$avoid_transpose, options$outputmargin)
 }
 
 # `options` are the arguments of predict(). The core remembers how it matched the data for the next such `call`.
@@ -145,7 +147,7 @@ predict_afresh <- function(state, newdata, options, call) {
   values <- predict_any(newdata, check_missing(options$missing), options$base_margin, prediction)
   if (ways > 0) return(shape_contributions(values, newdata, state, ways, is_strict, avoid_transpose))
   if (kind == "predleaf") return(shape_leaves(values, newdata, state, is_strict, avoid_transpose))
-  shape_predictions(values, newdata, state, is_strict, avoid_transpose)
+  shape_predictions(values, newdata, state, is_strict, avoid_transpose, kind == "outputmargin")
 }
 
 one_range <- function(range, other) {
@@ -254,7 +256,7 @@ predict_table <- function(table, missing, base_margin, prediction, original = NU
   }
   if (has_derived(state$schema) || has_trend(state)) table <- host_table(table)
   prediction$request$missing <- missing
-  request <- c(prediction$request, list(base_margin = base_margin))
+  request <- c(prediction$request, list(base_margin = whole_margins(base_margin, state)))
   batch <- as_batch(table, state$schema, missing, "newdata")
   values <- from_core(core_predict_table(predictor_of(state), batch, request, prediction$machine))
   if (anyNA(base_margin) && request$kind == "values") values[is.na(values)] <- NA # and not NaN
@@ -267,7 +269,7 @@ predict_binned <- function(dataset, base_margin, prediction) {
   if (is_imported(state$schema) && !is_linear(state)) state <- imported_for_bins(state, dataset)
   if (is_from_lightgbm(state$schema)) check_binned_for_lightgbm(dataset, state$schema, "newdata")
   matches <- match_binned(dataset$schema, state$schema, "newdata")
-  request <- c(prediction$request, list(base_margin = base_margin))
+  request <- c(prediction$request, list(base_margin = whole_margins(base_margin, state)))
   from_core(core_predict_binned(predictor_of(state), dataset$binned, matches, request, prediction$machine))
 }
 

@@ -48,10 +48,10 @@
 #' @param model A model with names for its columns.
 #' @param con A DBI connection, which is asked for the types of the table's columns.
 #' @param table The table's name, a [DBI::Id()], or [DBI::SQL()] for a subquery with its parentheses and alias.
-#' @param type `"response"` or `"raw"`, as in [predict()][predict.histboost].
+#' @param type `"response"`, `"raw"` or `"parameters"`, as in [predict()][predict.histboost].
 #' @param keep Columns of the table to pass through, such as its key. A database promises no order of rows.
-#' @return A [DBI::SQL()] query. Its columns are `prediction`, or one for each class, target or quantile, and then those
-#'   of `keep`.
+#' @return A [DBI::SQL()] query. Its columns are `prediction`, or one for each class, target, quantile or parameter,
+#'   and then those of `keep`.
 #' @examplesIf requireNamespace("RSQLite", quietly = TRUE)
 #' model <- histboost(Species ~ ., iris, nrounds = 10)
 #' con <- DBI::dbConnect(RSQLite::SQLite())
@@ -63,7 +63,8 @@ histboost_sql <- function(model, con, table, type = "response", keep = NULL) {
   rlang::check_installed("DBI")
   local_decimal_point()
   state <- check_booster(model, "model")$state
-  type <- check_choice(type, "type", c("response", "raw"))
+  type <- check_choice(type, "type", c("response", "raw", "parameters"))
+  if (type == "parameters") distribution_of(state, "type = \"parameters\"")
   check_argument(keep, "keep", is.null(keep) || is.character(keep), "names of columns")
   check_sql_names(state$schema$names)
   query <- new_sql_query(con, table)
@@ -72,8 +73,10 @@ histboost_sql <- function(model, con, table, type = "response", keep = NULL) {
   read_sql_types(query, state$formula$inputs %||% state$schema$names)
 
   columns <- sql_margins(query, state)
-  if (type == "response") columns <- sql_link(query, state, columns)
-  titles <- if (length(columns) > 1) output_labels(model) else "prediction"
+  if (type != "raw") columns <- sql_link(query, state, columns)
+  if (type == "response" && predicts(state$params$objective, "distribution")) columns <- columns[1]
+  titles <- if (type == "raw") margin_labels(model) else output_labels(model)
+  if (length(columns) == 1) titles <- "prediction"
   DBI::SQL(sql_select(query, c(columns, kept), c(titles, keep)))
 }
 
@@ -119,8 +122,16 @@ sql_link <- function(query, state, margins) {
       each(shares, function(x) sql_divide(query, x, total))
     },
     "running sum" = each(seq_along(linked), function(k) sql_let(query, sql_sum(linked[seq_len(k)]))),
+    "cumulative logit" = sql_ordered_chances(query, linked[[1]], linked[-1]),
     linked
   )
+}
+
+# As in the core, a cut point that is below an earlier one counts as equal to it.
+sql_ordered_chances <- function(query, score, cuts) {
+  cuts <- Reduce(function(lower, cut) sql_extreme(query, lower, cut, ">"), cuts, accumulate = TRUE)
+  below <- vapply(cuts, function(cut) sql_links$logit(query, sql_add(query, cut, score, "-")), "", USE.NAMES = FALSE)
+  mapply(sql_compute, list(query), "%s - %s", c(below, "1"), c("0", below), USE.NAMES = FALSE)
 }
 
 # Each link that an objective can declare, for the column `x`.

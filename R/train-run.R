@@ -39,7 +39,7 @@ plan_training <- function(settings, data, evals = list(), earlier = NULL, folds 
   if (is_imported(earlier$schema)) sets <- Map(read_as_imported, sets, list(earlier$schema), names(sets))
   if (is_from_lightgbm(earlier$schema)) sets$data <- read_as_lightgbm(sets$data, earlier$schema)
 
-  fields <- first_fields(settings, sets, earlier, machine)
+  fields <- with_later_intercepts(first_fields(settings, sets, earlier, machine), sets$data)
   if (is.null(own) && isTRUE(settings$target_statistics)) {
     fields$schema <- without_rare_levels(fields$schema, sets$data, earlier = earlier$schema)
   }
@@ -90,7 +90,7 @@ as_dataset <- function(state, arg, model, machine, has_folds = FALSE) {
     name = paste0("`", arg, "`"), rows = state$rows, info = with_row_weights(state$info, state$rows),
     cache = if (!is.null(state$cache)) enc2native(state$cache$path)
   )
-  dataset$info$base_margin <- add_intercept(state$info[["base_margin"]], model[["intercept"]])
+  dataset$info$base_margin <- add_intercept(whole_margins(state$info[["base_margin"]], model), model[["intercept"]])
   # Folds share the bins of the plain features, which must then have just the model's levels.
   if (has_folds && has_raw_values(state) && !identical(state$schema, model$schema)) {
     state <- list2env(list(schema = model$schema, binned = NULL), rlang::env_clone(state))

@@ -25,7 +25,8 @@ settings_waves <- function(settings, rows) {
   }
   shared <- lapply(settings, shared_part)
   first <- settings[[1]]
-  outputs <- max(1, first$num_class, length(first$quantile_alpha), length(first$expectile_alpha))
+  outputs <- max(1, first$num_class, length(first$quantile_alpha), length(first$expectile_alpha),
+                 length(spec_of(first$objective)$output_names))
   most <- max(1, 2^27 %/% (rows * outputs))
   keys <- vapply(shared, rlang::hash, "")
   in_waves <- function(members) unname(split(members, (seq_along(members) - 1) %/% most))

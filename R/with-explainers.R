@@ -65,7 +65,14 @@ shapviz.histboost_booster <- function(object, X_pred, X = X_pred, which_class = 
 is_classifier <- function(model) is_for(model$state$params$objective, "classification")
 
 # Outputs with no label are named by their numbers, counted from 0 as classes are.
-output_labels <- function(model) model$state$response[["names"]] %||% as.character(seq_along(model$state$start) - 1)
+output_labels <- function(model) {
+  state <- model$state
+  if (predicts(state$params$objective, "distribution")) return(margin_names(state))
+  state$response[["names"]] %||% as.character(seq_along(state$start) - 1)
+}
+
+# They differ for ordered classes, whose margins are a score and cut points.
+margin_labels <- function(model) margin_names(model$state) %||% output_labels(model)
 
 name_outputs <- function(values, model) if (is.matrix(values)) `colnames<-`(values, output_labels(model)) else values
 
@@ -87,6 +94,9 @@ without_offset <- function(model, newdata, base_margin) {
   rows <- apply_formula(model$state, newdata, base_margin)
   offset <- if (!is.null(rows$base_margin)) as.matrix(rows$base_margin)
   zeros <- if (!is.null(offset)) array(0, dim(offset))
+  if (is_for_first_output(offset, model$state$params$objective)) {
+    offset <- spread_offset(offset, length(model$state$start), model$state$params$objective)
+  }
   model$state <- changed_copy(model$state, formula = NULL)
   explain <- function(...) predict.histboost_booster(model, rows$newdata, strict_shape = TRUE, base_margin = zeros, ...)
   list(features = rows$newdata, offset = offset, predict = explain)
@@ -98,8 +108,11 @@ shap_by_output <- function(model, newdata, which_class, interactions, ..., base_
   explain <- without_offset(model, newdata, base_margin)$predict
   values <- explain(predcontrib = TRUE, ...)
   pairs <- if (check_flag(interactions, "interactions")) explain(predinteraction = TRUE, ...)
-  outputs <- stats::setNames(seq_len(ncol(values)), output_labels(model))
-  if (!is.null(which_class)) outputs <- outputs[check_number(which_class, "which_class", 1, ncol(values), whole = TRUE)]
+  outputs <- stats::setNames(seq_len(ncol(values)), margin_labels(model))
+  if (is_ordinal(model$state$params$objective)) outputs <- outputs[1] # cut points owe nothing to any feature
+  if (!is.null(which_class) && !is_ordinal(model$state$params$objective)) {
+    outputs <- outputs[check_number(which_class, "which_class", 1, ncol(values), whole = TRUE)]
+  }
   bias <- dim(values)[[3]]
   baselines <- values[1, , bias]
   # A matrix's own base margin cannot be set aside beforehand.

@@ -246,11 +246,13 @@ Rcpp::List core_declarations() {
         Named("exception") = glue::write_param(spec, spec.exception.second));
   };
   const auto objective = [](const ObjectiveKind& kind) {
-    return Rcpp::List::create(
-        Named("task") = kind.task, Named("predicts") = kind.predicts, Named("usual_metrics") = kind.usual_metrics,
-        Named("responses") = kind.responses, Named("labels") = kind.labels, Named("link") = kind.link,
-        Named("margins") = kind.margins, Named("links") = kind.links, Named("joins") = kind.joins,
-        Named("level_param") = kind.level_param, Named("file_block") = kind.file_block, Named("params") = kind.params);
+    return Rcpp::List::create(Named("task") = kind.task, Named("predicts") = kind.predicts,
+                              Named("usual_metrics") = kind.usual_metrics, Named("responses") = kind.responses,
+                              Named("labels") = kind.labels, Named("link") = kind.link, Named("margins") = kind.margins,
+                              Named("links") = kind.links, Named("joins") = kind.joins,
+                              Named("level_param") = kind.level_param, Named("file_block") = kind.file_block,
+                              Named("params") = kind.params, Named("output_names") = kind.output_names,
+                              Named("later_outputs") = kind.later_outputs, Named("stages") = kind.stages);
   };
   const auto metric = [](const MetricSpec& spec) {
     return Rcpp::List::create(Named("higher_is_better") = spec.higher_is_better, Named("argument") = spec.argument);

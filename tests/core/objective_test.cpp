@@ -120,10 +120,12 @@ std::multimap<std::string, Reference> references() {
                            [](double z) { return std::exp(z - std::exp(z)); })}};
 }
 
-// Ranking's gradients are those of no loss, since each pair's weight follows the present order.
+// Ranking's gradients are those of no loss, since each pair's weight follows the present order. Distributions
+// have a test of their own below, and the gradients of cut points hold whole steps.
 TEST(Objectives, AllButRankingHaveAReference) {
   for (const ObjectiveKind& kind : objective_kinds()) {
-    const bool has_loss = kind.name != "custom" && kind.name.rfind("rank:", 0) != 0;
+    const bool is_plain = kind.later_outputs.empty() && kind.task != "stage";
+    const bool has_loss = is_plain && kind.name != "custom" && kind.name.rfind("rank:", 0) != 0;
     EXPECT_EQ(references().count(kind.name) > 0, has_loss) << kind.name;
   }
 }
@@ -155,6 +157,45 @@ TEST(Objectives, DerivativesMatchFiniteDifferences) {
       EXPECT_NEAR(gradients[cell].h, *reference.hessian_factor * bend, 1e-4 * (1 + bend)) << "cell " << cell;
     }
   }
+}
+
+// The spread's gradient is the loss's own. The mean's is, but for a factor that depends only on the spread.
+template <class Family, class Textbook, class Factor>
+void check_family(const Textbook& textbook, const Factor& factor) {
+  SCOPED_TRACE(Family::kName);
+  constexpr double kStep = 1e-5;
+  for (const double y : {1.0, 4.0, 90.0}) {
+    for (const double margin : {0.1, 3.0}) {
+      for (const double spread : {0.05, 1.0, 9.5, 300.0}) {
+        const auto loss = [&](double by_mean, double by_spread) {
+          return textbook(Family::MeanLink::response(margin + by_mean), spread * std::exp(by_spread), y);
+        };
+        const double mean = Family::MeanLink::response(margin);
+        const double tolerance = 1e-6 * (1 + std::fabs(loss(0, 0)));
+        EXPECT_NEAR(Family::loss(mean, spread, y), loss(0, 0), 1e-4 * tolerance);
+        EXPECT_NEAR(Family::for_mean(mean, spread, y).g * factor(spread),
+                    (loss(kStep, 0) - loss(-kStep, 0)) / (2 * kStep), tolerance);
+        EXPECT_NEAR(Family::for_spread(mean, spread, y).g, (loss(0, kStep) - loss(0, -kStep)) / (2 * kStep), tolerance);
+        EXPECT_GT(Family::for_spread(mean, spread, y).h, 0);
+      }
+    }
+  }
+}
+
+TEST(Objectives, FamiliesMatchTheirDensities) {
+  const auto normal = [](double mean, double sd, double y) {
+    return std::pow((y - mean) / sd, 2) / 2 + std::log(sd * std::sqrt(2 * std::acos(-1.0)));
+  };
+  const auto gamma = [](double mean, double shape, double y) {
+    return std::lgamma(shape) - shape * std::log(shape / mean) - (shape - 1) * std::log(y) + shape * y / mean;
+  };
+  const auto negbin = [](double mu, double size, double y) {
+    return std::lgamma(size) + std::lgamma(y + 1) - std::lgamma(y + size) - size * std::log(size / (size + mu)) -
+           y * std::log(mu / (size + mu));
+  };
+  check_family<families::Normal>(normal, [](double sd) { return 1 / (sd * sd); });
+  check_family<families::Gamma>(gamma, [](double shape) { return shape; });
+  check_family<families::NegativeBinomial>(negbin, [](double /*size*/) { return 1.0; });
 }
 
 }  // namespace

@@ -89,7 +89,7 @@ TEST(Tables, EveryObjectiveIsScoredByItsDefaultMetric) {
     SCOPED_TRACE(kind.name);
     EXPECT_THAT(names_in(metric_specs()), testing::Contains(kind.metric));
     Params params{{"objective", kind.name}, {"quantile_alpha", 0.3}, {"expectile_alpha", 0.3}};
-    if (kind.margins == "softmax") params.set("num_class", 2);
+    if (kind.metric == "mlogloss") params.set("num_class", 2);
     Dataset data = rows.dataset();
     data.info = {rows.size(), kind.link == "log" ? times : binary, {}, groups, times, times};
     const Numbers scores = Group({}, {{params, rows.source.schema()}, {data}, {0}}).update(2);

@@ -15,12 +15,14 @@ draw_sweep_case <- function(seed, most_cells) {
   rows <- one_of(unique(shapes$rows))
   objective <- one_of(c(rep(c("reg:squarederror", "binary:logistic"), 5), parameters$objective$choices))
   method <- one_of(c(rep("hist", 12), "approx", "approx", "exact", "gblinear"))
+  if (method == "gblinear" && is_ordinal(objective)) method <- "hist"
   table <- draw_sweep_table(rows, one_of(shapes$width[shapes$rows == rows]), method)
   info <- draw_sweep_info(table$x, objective)
   params <- c(
     draw_objective_params(objective), list(seed = seed),
     if (method == "gblinear") draw_linear_params() else draw_tree_params(method, table$types)
   )
+  if (has_later_outputs(objective)) params$multi_strategy <- NULL
   c(table, list(info = info, params = Filter(Negate(is.null), params), method = method, nrounds = sample.int(4, 1)))
 }
 
@@ -66,7 +68,7 @@ draw_sweep_info <- function(x, objective) {
 draw_sweep_labels <- function(y, objective) {
   label <- if (grepl("^(binary:|rank:|reg:logistic)", objective)) {
     as.double(y > stats::quantile(y, one_of(c(0.5, 0.95))))
-  } else if (startsWith(objective, "multi:")) {
+  } else if (grepl("^(multi|ordinal):", objective)) {
     findInterval(y, stats::quantile(y, 1:2 / 3))
   } else if (objective == "survival:cox") {
     exp(y / 4) * rep_len(c(1, 1, -1), length(y))
@@ -83,7 +85,7 @@ draw_sweep_labels <- function(y, objective) {
 draw_objective_params <- function(objective) {
   levels <- one_of(list(0.5, c(0.2, 0.9)))
   c(list(objective = objective), switch(objective,
-    "multi:softprob" = , "multi:softmax" = list(num_class = 3),
+    "multi:softprob" = , "multi:softmax" = , "ordinal:logistic" = list(num_class = 3),
     "reg:quantileerror" = list(quantile_alpha = levels),
     "reg:expectileerror" = list(expectile_alpha = levels),
     "binary:logistic" = list(scale_pos_weight = sometimes(0.3, 4), eval_metric = c("logloss", "error")),

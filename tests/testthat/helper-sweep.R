@@ -103,8 +103,13 @@ sweep_properties <- list(
   "margins keep their directions" = function(model, results, case) keeps_directions(model, case)
 )
 
+# The trees of a spread or of cut points have limits of their own.
+constrained_nodes <- function(state) {
+  tree_nodes(state, which(state$forest$output == 0 | !has_later_outputs(state$params$objective)))
+}
+
 keeps_limits <- function(state) {
-  nodes <- tree_nodes(state)
+  nodes <- constrained_nodes(state)
   params <- state$params
   within <- function(counts, most) most == 0 || all(counts <= most)
   splits <- which(!nodes$is_leaf)
@@ -120,7 +125,7 @@ keeps_limits <- function(state) {
 keeps_interactions <- function(state) {
   sets <- state$params$interaction_constraints
   if (is.null(sets)) return(TRUE)
-  nodes <- tree_nodes(state)
+  nodes <- constrained_nodes(state)
   paths <- vector("list", length(nodes$node))
   for (at in which(!nodes$is_leaf)) {
     paths[c(nodes$left[[at]], nodes$right[[at]])] <- list(union(paths[[at]], nodes$feature[[at]] - 1))
@@ -135,7 +140,9 @@ keeps_directions <- function(model, case) {
     values <- sort(setdiff(c(sample(case$x[, j], 20, replace = TRUE), -Inf, Inf), case$missing))
     grid <- case$x[rep(sample.int(nrow(case$x), 10, replace = TRUE), each = length(values)), , drop = FALSE]
     grid[, j] <- rep(values, 10)
-    all(directions[[j]] * diff(matrix(predict(model, grid, case$missing, outputmargin = TRUE), length(values))) >= 0)
+    margins <- predict(model, grid, case$missing, outputmargin = TRUE)
+    if (has_later_outputs(case$params$objective)) margins <- margins[, 1]
+    all(directions[[j]] * diff(matrix(margins, length(values))) >= 0)
   }
   all(vapply(utils::head(which(directions != 0), 8), keeps, NA))
 }

@@ -76,6 +76,10 @@ same_bits_cases <- list(
   aft_logistic = list(objective = "survival:aft", aft_loss_distribution = "logistic", max_depth = 1, nrounds = 1),
   aft_extreme = list(objective = "survival:aft", aft_loss_distribution = "extreme", max_depth = 1, nrounds = 1),
   aft_standard = list(objective = "survival:aft", aft_standardize = TRUE, aft_loss_distribution_scale = 0.1),
+  normal = list(objective = "dist:normal", min_spread_gain = 1, constrained = TRUE, max_depth = 2, nrounds = 2),
+  gamma_shape = list(objective = "dist:gamma", min_spread_gain = 1, subsample = 0.8, max_depth = 2, nrounds = 2),
+  negbin = list(objective = "dist:negbin", min_spread_gain = 0, weighted = TRUE, max_depth = 2, nrounds = 2),
+  ordinal = list(objective = "ordinal:logistic", num_class = 3, weighted = TRUE, max_depth = 2, nrounds = 2),
   two_targets = list(targets = 2, max_depth = 1)
 )
 
@@ -94,7 +98,8 @@ case_info <- function(case, y) {
     "reg:squaredlogerror" = , "reg:rmsle" = , "count:poisson" = , "reg:gamma" = , "reg:tweedie" = exp(y / 4),
     "rank:ndcg" = , "rank:map" = , "rank:pairwise" = ,
     "binary:logitraw" = , "binary:hinge" = , "binary:logistic" = y > stats::median(y),
-    "multi:softprob" = findInterval(y, stats::quantile(y, 1:2 / 3)),
+    "dist:gamma" = exp(y / 4), "dist:negbin" = round(exp(y / 2)),
+    "ordinal:logistic" = , "multi:softprob" = findInterval(y, stats::quantile(y, 1:2 / 3)),
     if (is.null(case$targets)) replace(y, 1:2, y[1:2] * (case$outlier %||% 1)) else cbind(y, abs(y))
   )
   weight <- if (isTRUE(case$weighted)) replace(seq_along(y) %% 7 / 3, 1:2, case$heavy %||% 1)

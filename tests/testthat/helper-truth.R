@@ -16,6 +16,7 @@ truth_families <- local({
       list(y = draw(mean, case), offset = offset, mean = mean)
     })
   }
+  with_offset <- function(objective, draw) list(params = list(objective = objective), takes_offset = TRUE, draw = draw)
   timed <- function(params, noise, beyond) {
     list(params = params, draw = function(signal, offset, case) {
       spread <- if (params$objective == "survival:cox") 1 else case$noise
@@ -56,7 +57,22 @@ truth_families <- local({
     cox = timed(list(objective = "survival:cox"), log_exponential, function(z) exp(-exp(z))),
     aft_normal = aft("normal", stats::rnorm, function(z) stats::pnorm(-z)),
     aft_logistic = aft("logistic", stats::rlogis, function(z) stats::plogis(-z)),
-    aft_extreme = aft("extreme", log_exponential, function(z) exp(-exp(z)))
+    aft_extreme = aft("extreme", log_exponential, function(z) exp(-exp(z))),
+    normal = with_offset("dist:normal", function(signal, offset, case) {
+      mean <- case$scale * (signal + offset)
+      sd <- case$scale * case$noise * exp(signal / 3)
+      list(y = stats::rnorm(length(mean), mean, sd), offset = case$scale * offset, mean = mean)
+    }),
+    gamma_shape = of_log_mean("dist:gamma", "scale", function(mean, case) {
+      mean * case$noise^2 * stats::rgamma(length(mean), 1 / case$noise^2)
+    }),
+    negbin = of_log_mean("dist:negbin", "rate", function(mean, case) {
+      stats::rnbinom(length(mean), 1 / case$noise^2, mu = mean)
+    }),
+    ordinal = with_offset("ordinal:logistic", function(signal, offset, case) {
+      score <- signal / case$noise + offset
+      list(y = cut(score + stats::rlogis(length(score)), c(-Inf, -2, 0, 1, Inf)), offset = offset)
+    })
   )
 })
 

@@ -9,7 +9,7 @@ rms <- function(x) sqrt(mean(x^2))
 trends_for <- function(y, ...) {
   data <- xgb.DMatrix(data.frame(day = on_days(seq_along(y))), label = y)
   params <- resolve_params(c(scout_params[1:3], seed = 1, ...))
-  recipe <- list(derives = TRUE, outputs = 1, scout_rounds = 20, standing = calendar_features(data$state, params))
+  recipe <- list(derives = TRUE, margins = 1, scout_rounds = 20, standing = calendar_features(data$state, params))
   choose_trends(data, make_folds("time", length(y), 4, 4, 1), params, recipe)
 }
 

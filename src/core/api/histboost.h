@@ -36,7 +36,7 @@ HISTBOOST_API void histboost_free(histboost_model* model);
 enum {
   HISTBOOST_INPUTS,   /* the columns that a table needs, with any term of a formula that only R can compute */
   HISTBOOST_FEATURES, /* what SHAP values are for */
-  HISTBOOST_OUTPUTS,  /* the classes, targets or quantiles that have a margin each */
+  HISTBOOST_OUTPUTS,  /* the classes, targets, quantiles or parameters that have a prediction each */
   HISTBOOST_CLASSES   /* the labels of the response, if any; of two, the prediction is the chance of the second */
 };
 
@@ -65,7 +65,8 @@ typedef struct histboost_table {
   size_t offset_count;
 } histboost_table;
 
-/* What to compute for each row. */
+/* What to compute for each row. The predictions of a "dist:" model are its parameters, with the mean first. The margins
+ * of "ordinal:logistic" are its score and then its cut points. */
 enum {
   HISTBOOST_RESPONSE, /* a prediction for each output, or from "multi:softmax" the number of a class, from 0 */
   HISTBOOST_MARGIN,   /* a margin for each output */

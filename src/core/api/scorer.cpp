@@ -35,6 +35,7 @@ Scorer::Scorer(model_file::ModelFile file) : model_(std::move(file.model)), read
   names_[HISTBOOST_CLASSES] = host_texts(model_file::host_entry(response, "levels"));
   std::vector<std::string>& outputs = names_[HISTBOOST_OUTPUTS];
   outputs = host_texts(model_file::host_entry(response, "names"));
+  if (outputs.empty()) outputs = objective_kind(model_.params.text("objective")).output_names;
   if (outputs.size() != model_.outputs()) outputs.clear();
   while (outputs.size() < model_.outputs()) outputs.push_back(std::to_string(outputs.size() + 1));
 

@@ -41,8 +41,12 @@ TableReader::TableReader(const Model& model, const format::Field& host) : model_
 
   // The same offset for each class would change nothing. Later expectiles are gaps above the first, so move with it.
   const ObjectiveKind& objective = objective_kind(model.params.text("objective"));
+  has_later_outputs_ = !objective.later_outputs.empty();
   for (size_t k = 0; k < model.outputs() && objective.margins != "softmax"; ++k) {
-    takes_offset_.push_back(objective.links[std::min(k, objective.links.size() - 1)] != "gap");
+    const bool is_later = k > 0 && has_later_outputs_;
+    takes_offset_.push_back(!is_later && objective.links[std::min(k, objective.links.size() - 1)] != "gap");
+    // A spread or a cut point has no offset to take the place of its start.
+    without_offset_.push_back(is_later && model.intercept.empty() ? model.start[k] : 0);
   }
 }
 
@@ -201,9 +205,9 @@ void TableReader::read_offsets(const histboost_table& table, size_t first, size_
     for (size_t k = 0; k < outputs; ++k) {
       double& margin = margins[k * rows + i];
       if (has_each_output) {
-        margin = shared + table.offsets[(first + i) * outputs + k];
+        margin = (k > 0 && has_later_outputs_ ? 0 : shared) + table.offsets[(first + i) * outputs + k];
       } else {
-        margin = takes_offset_[k] ? shared : 0;
+        margin = takes_offset_[k] ? shared : without_offset_[k];
       }
     }
   }

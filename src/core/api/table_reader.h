@@ -53,7 +53,9 @@ class TableReader {
   std::vector<LevelIndex> levels_;  // by feature, or empty
   std::vector<int32_t> every_code_;
   Unplaced unplaced_;
-  std::vector<bool> takes_offset_;  // by output, whether a row's one offset goes to it; empty if one will not do
+  std::vector<bool> takes_offset_;      // by output, whether a row's one offset goes to it; empty if one will not do
+  std::vector<double> without_offset_;  // by output, its base margin if that offset does not go to it
+  bool has_later_outputs_ = false;      // see ObjectiveSpec::later_outputs
 };
 
 }  // namespace histboost::api

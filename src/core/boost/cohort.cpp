@@ -17,6 +17,30 @@ bool has_weight(Context& context, const RowInfo& info) {
   return context.across_rows().any("comparing weights", info.weights.empty() ? info.rows > 0 : !is_weightless);
 }
 
+// The parameters of the trees of a spread or of cut points, given those of the first output. Constraints, and whatever
+// is measured in the labels' units, are for that output alone.
+std::optional<TreeParams> later_tree_params(const Params& params, TreeParams own) {
+  const std::string& kind = objective_kind(params.text("objective")).later_outputs;
+  if (kind.empty()) return std::nullopt;
+  own.monotone_constraints.clear();
+  own.interaction_constraints.clear();
+  own.alpha = 0;
+  own.max_delta_step = 1;
+  own.min_gain = TreeParams().min_gain;
+  if (kind == "spread") {
+    own.gamma = params.number("min_spread_gain");
+    own.lambda += 10;  // a few rows tell far less of a spread than of a mean
+    return own;
+  }
+  // A cut point takes the whole of the step that its gradients hold.
+  own.max_leaves = 1;
+  own.eta = 1.0 / own.num_parallel_tree;
+  own.lambda = own.min_child_weight = own.max_delta_step = 0;
+  own.subsample = 1;
+  own.samples_by_gradient = false;
+  return own;
+}
+
 }  // namespace
 
 Cohort::Cohort(Context& context, Training training)
@@ -100,6 +124,7 @@ void Cohort::set_params(size_t trainee, Params params) {
   if (!own.model.has_trees()) return;
   own.tree_params = columns.to_columns(own.model, sets[0].feature_weights);
   own.tree_params.min_gain *= own.gain_scale;
+  own.later_params = later_tree_params(own.model.params, own.tree_params);
 }
 
 Span<double> Cohort::margins_of(size_t set, size_t trainee) const {

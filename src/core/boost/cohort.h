@@ -41,6 +41,11 @@ inline Random round_random(const Model& model) { return model_random(model).fork
 constexpr uint64_t kObjectiveDraws = UINT32_MAX;
 constexpr uint64_t kDropoutDraws = UINT32_MAX - 1;
 
+// The first so many outputs depend on a row's features. Cut points do not.
+inline size_t outputs_with_splits(const Model& model) {
+  return objective_kind(model.params.text("objective")).later_outputs == "cut points" ? 1 : model.outputs();
+}
+
 // One model in training.
 struct Trainee {
   Model model;
@@ -51,9 +56,12 @@ struct Trainee {
   bool keeps_trees = true;
 
   // These are for trees.
-  TreeParams tree_params{};    // in terms of the training bins' columns
-  double gain_scale = 1;       // by which the least gain is multiplied
-  bool has_idle_rows = false;  // whether any row has no weight
+  TreeParams tree_params{};                  // in terms of the training bins' columns
+  std::optional<TreeParams> later_params{};  // for the outputs after the first, if those are of another kind
+  double gain_scale = 1;                     // by which the least gain is multiplied
+  bool has_idle_rows = false;                // whether any row has no weight
+
+  const TreeParams& params_for(size_t output) const { return output > 0 && later_params ? *later_params : tree_params; }
 };
 
 // The models that learn from the same bins, with their datasets and margins. It borrows all that the datasets and folds

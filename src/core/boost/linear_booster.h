@@ -18,6 +18,7 @@ class LinearBooster final : public Booster {
       // XGBoost starts every output at the first one's estimate, and its coefficients depend on that.
       if (!cohort.is_new || model.params.has("base_score")) continue;
       if (std::holds_alternative<ExpectileError>(trainee.objective)) continue;
+      if (!objective_kind(model.params.text("objective")).later_outputs.empty()) continue;
       model.start = std::vector(model.outputs(), model.start[0]);
     }
   }

@@ -197,7 +197,7 @@ void add_text_features(Context& context, const Dataset& data, const RowInfo& inf
     if (!schema.is_text(f)) continue;
     const TrainingTexts texts(context, *data.values, schema, f, info.rows);
     const std::vector<double> zeros(texts.lexicon().size());
-    for (int32_t k = 0; static_cast<size_t>(k) < model.outputs(); ++k) {
+    for (int32_t k = 0; static_cast<size_t>(k) < outputs_with_splits(model); ++k) {
       schema.derived.push_back({Derivation::statistic, {f}, k, {}, zeros});
     }
     schema.derived.push_back({Derivation::words, {f}});

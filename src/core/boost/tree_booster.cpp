@@ -73,8 +73,8 @@ void TreeBooster::grow_with_crew(double weight, std::vector<Tree>& trees) {
 
 // The round's tree with this `index`, from the learner's gradients.
 Tree TreeBooster::grow_tree(size_t index, double weight, Span<const double> margins_before, bool adds) {
-  const TreeParams& params = current().tree_params;
-  const size_t output = index / params.num_parallel_tree;
+  const size_t output = index / current().tree_params.num_parallel_tree;
+  const TreeParams& params = current().params_for(output);
   const RowSample sample = sample_rows(params, output, round_.random.fork(index));
   GrownTree grown = grower_->grow(params, output, sample, round_.random.fork(index));
   if (leaf_quantile(current().objective, 0)) {

@@ -57,7 +57,7 @@ void derive_features(Context& context, Cohort& cohort) {
   Model& model = cohort.trainees[0].model;
   const std::vector<int32_t> encoded = factors_to_encode(model);
   for (size_t i = 0; cohort.is_new && i < encoded.size(); ++i) {
-    for (size_t k = 0; k < model.outputs(); ++k) {
+    for (size_t k = 0; k < outputs_with_splits(model); ++k) {
       model.schema.derived.push_back({Derivation::statistic, {encoded[i]}, static_cast<int32_t>(k)});
     }
     model.schema.derived.push_back({Derivation::count, {encoded[i]}});

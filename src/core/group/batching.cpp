@@ -9,7 +9,7 @@ bool has_plain_trees(const Trainee& trainee) {
   const Params& params = trainee.model.params;
   const std::string& method = params.text("tree_method");
   return params.text("booster") == "gbtree" && trainee.model.leaf_size() == 1 && !params.lists("updater", "refresh") &&
-         method != "approx" && method != "exact";
+         method != "approx" && method != "exact" && !trainee.later_params;
 }
 
 bool revises_leaves(const Trainee& trainee) {

@@ -6,7 +6,8 @@
 
 namespace histboost {
 
-// Whether a model's rounds only add new trees, on the same bins, with one output each.
+// Whether a model's rounds only add new trees, on the same bins, with one output each and all with the same
+// parameters.
 bool has_plain_trees(const Trainee& trainee);
 
 // Whether its leaves are changed after a tree has been grown.

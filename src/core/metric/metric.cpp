@@ -4,6 +4,7 @@
 #include "core/metric/ams.h"
 #include "core/metric/auc.h"
 #include "core/metric/concordance.h"
+#include "core/metric/distribution.h"
 #include "core/metric/pointwise.h"
 #include "core/metric/pooled.h"
 #include "core/metric/survival.h"
@@ -78,6 +79,12 @@ Metric ams(Request r) {
   return pooled(median_significance(r.argument()), 1);
 }
 
+Metric likelihood(Request r) {
+  const Score score = std::visit([](const auto& loss) { return likelihood_of(loss); }, make_objective(r.params));
+  r.require(static_cast<bool>(score), "one of the `dist:` objectives");
+  return score;
+}
+
 std::vector<MetricSpec> declare_metrics() {
   using S = MetricSpec;
   const std::string top = "of each group's top `x` rows, by default 32";
@@ -95,6 +102,8 @@ std::vector<MetricSpec> declare_metrics() {
       {"aucpr", S::kEachLabel | S::kClasses, true, [](Request r) { return area(r, auc::pr, auc::pr_by_query); }},
       {"mlogloss", S::kClasses, false, [](Request r) { return mlogloss(r.outputs); }},
       {"merror", S::kClasses, false, [](Request r) { return Metric(merror(r.outputs)); }},
+      {"rps", S::kClasses, false, [](Request r) { return Metric(ranked_probability(r.outputs)); }},
+      {"dist-nloglik", S::kLevels, false, likelihood},
       {"poisson-nloglik", S::kEachLabel, false, [](Request) { return mean_of(losses::Poisson()); }},
       {"gamma-nloglik", S::kEachLabel, false, [](Request) { return mean_of(losses::Gamma()); }},
       {"gamma-deviance", S::kEachLabel, false, [](Request) { return mean_of(losses::GammaDeviance()); }},
@@ -138,9 +147,12 @@ Metric make_metric(const std::string& name, const Params& params, size_t outputs
   if (info.targets == outputs) inputs |= MetricSpec::kEachLabel | (outputs == 1 ? MetricSpec::kOneLabel : 0);
   const MetricSpec* spec = find_metric(name);
   if (spec != nullptr && (spec->inputs & inputs) != 0) return spec->make({name, params, outputs, info});
+  const bool has_spread = objective_kind(params.text("objective")).later_outputs == "spread";
+  if (has_spread && outputs > 1) return of_the_mean(make_metric(name, params, 1, info).on_host);
 
   if (info.targets == 0) fail("`eval_metric` ", name, " needs a `label`.");
-  if (has_classes) fail("`eval_metric` must be mlogloss, merror, auc or aucpr for this objective, not ", name, ".");
+  if (has_classes)
+    fail("`eval_metric` must be mlogloss, merror, rps, auc or aucpr for this objective, not ", name, ".");
   if (outputs != info.targets) {
     fail("`eval_metric` ", name, " cannot score ", outputs, " outputs against ", info.targets, " column(s) of labels.");
   }

@@ -52,7 +52,7 @@ struct MetricRequest;
 // The declaration of a metric. metric.cpp lists them all.
 struct MetricSpec {
   // What it can score, as bits: a prediction for each of any columns of labels, or of just one; a probability for each
-  // class; a prediction for each quantile or expectile; or a time against its bounds.
+  // class; a prediction for each quantile, expectile or parameter; or a time against its bounds.
   enum Input { kEachLabel = 1, kOneLabel = 2, kClasses = 4, kLevels = 8, kBounds = 16 };
 
   std::string name;

@@ -55,7 +55,7 @@ std::vector<double> fit_intercept(Context& context, Objective objective, const R
     fail("The offset or `base_margin` must have ", outputs, " value(s) for each of the ", rows, " rows, but has ",
          info.base_margins.size(), " in all.");
   }
-  if (!is_pointwise(objective)) return std::vector<double>(outputs);
+  if (!is_pointwise(objective) && !std::holds_alternative<Ordinal>(objective)) return std::vector<double>(outputs);
   if (leaf_quantile(objective, 0)) return residual_quantiles(context, objective, info);
 
   std::vector<double> intercept = starting_margins(context, objective, info, {});

@@ -48,6 +48,12 @@ Objective make_objective(const Params& params) {
   if (!weighs && params.number("scale_pos_weight") != 1) {
     fail("`scale_pos_weight` does not apply to ", kind.name, ". Give the rows a `weight` instead.");
   }
+  if (!kind.later_outputs.empty() && params.text("multi_strategy") == "multi_output_tree") {
+    fail("`multi_strategy` cannot be multi_output_tree for ", kind.name, ", whose outputs are not alike.");
+  }
+  if (kind.later_outputs == "cut points" && params.text("booster") == "gblinear") {
+    fail("`booster` cannot be gblinear for ", kind.name, ", whose cut points are kept in trees.");
+  }
   return kind.make(params);
 }
 
@@ -69,7 +75,13 @@ void check_labels(Context& context, const Objective& objective, const RowInfo& i
 std::vector<double> starting_margins(Context& context, const Objective& objective, const RowInfo& info,
                                      std::vector<double> scores) {
   const size_t outputs = count_outputs(objective, info.targets);
-  if (scores.size() == 1) scores = std::vector(outputs, scores[0]);
+  const auto complete = [&](const auto& loss) {
+    if (loss.specs()[0].later_outputs.empty()) return std::vector(outputs, scores[0]);
+    std::vector<double> all = loss.estimate_scores(context, info);
+    all[0] = scores[0];
+    return all;
+  };
+  if (scores.size() == 1) scores = std::visit(complete, objective);
   if (!scores.empty() && scores.size() != outputs) {
     fail("`base_score` must have one value, or one for each of the ", outputs, " outputs, not ", scores.size(), ".");
   }

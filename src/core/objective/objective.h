@@ -8,10 +8,12 @@
 #include "core/objective/aft.h"
 #include "core/objective/cox.h"
 #include "core/objective/custom.h"
+#include "core/objective/distribution.h"
 #include "core/objective/expectile_error.h"
 #include "core/objective/gamma.h"
 #include "core/objective/hinge.h"
 #include "core/objective/logistic.h"
+#include "core/objective/ordinal.h"
 #include "core/objective/poisson.h"
 #include "core/objective/pseudo_huber.h"
 #include "core/objective/quantile_error.h"
@@ -26,9 +28,12 @@ namespace histboost {
 
 // Every loss. The list is closed so that each back end can compile its own loop around each one's arithmetic. The first
 // that suits a kind of response is histboost()'s default for it.
-using Objective = std::variant<SquaredError, SquaredLogError, PseudoHuber, AbsoluteError, QuantileError, ExpectileError,
-                               Poisson, Gamma, Tweedie, Rmsle, Logistic<LogitLink>, Logistic<IdentityLink>, Hinge,
-                               Softmax, LambdaRank, Aft, Cox, Custom>;
+using Objective =
+    std::variant<SquaredError, SquaredLogError, PseudoHuber, AbsoluteError, QuantileError, ExpectileError, Poisson,
+                 Gamma, Tweedie, Rmsle, Logistic<LogitLink>, Logistic<IdentityLink>, Hinge, Softmax, LambdaRank, Aft,
+                 Cox, Ordinal, Distribution<families::Normal>, Distribution<families::Gamma>,
+                 Distribution<families::NegativeBinomial>, Spread<families::Normal>, Spread<families::Gamma>,
+                 Spread<families::NegativeBinomial>, Custom>;
 
 // One name of a loss, with what follows from its type.
 struct ObjectiveKind : ObjectiveSpec {
@@ -53,6 +58,7 @@ size_t count_outputs(const Objective& objective, size_t targets);
 void check_labels(Context& context, const Objective& objective, const RowInfo& info, const std::string& whose);
 
 // The starting margin of each output: from `base_score`, with one value or one an output, or without it, estimated.
+// One value is for all the outputs, or only for the first if the others are its spread or its cut points.
 std::vector<double> starting_margins(Context& context, const Objective& objective, const RowInfo& info,
                                      std::vector<double> base_score);
 

@@ -37,6 +37,16 @@ HB_HD void fill_gradients(Loss loss, GradientArrays at, size_t outputs, size_t f
     for (size_t row = first; row < first + count; ++row) {
       store(0, row - first, loss.derivatives(at.margins[row], at.lower_bounds[row], at.upper_bounds[row]));
     }
+  } else if constexpr (kIsDistribution<Loss>) {
+    for (size_t row = first; row < first + count; ++row) {
+      const auto pair = loss.derivatives(at.margins[row], at.margins[at.rows + row], at.labels[row]);
+      store(0, row - first, pair.mean);
+      store(1, row - first, pair.spread);
+    }
+  } else if constexpr (kIsSpread<Loss>) {
+    for (size_t row = first; row < first + count; ++row) {
+      store(0, row - first, loss.derivatives(at.margins[row], at.lower_bounds[row], at.labels[row]));
+    }
   } else {
     for (size_t k = 0; k < outputs; ++k) {
       const size_t cell = k * at.rows + first;

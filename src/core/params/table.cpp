@@ -48,7 +48,10 @@ std::vector<ParamSpec> declare_params() {
       "class. The `rank:` objectives order the rows of each `group`, which has one `weight`. `survival:cox` takes "
       "times, negated where they are censored, and predicts ratios of hazards. `survival:aft` takes "
       "`label_lower_bound` and `label_upper_bound` in place of a `label`, and predicts times. `reg:rmsle`, which "
-      "XGBoost lacks, is the loss of `reg:squaredlogerror` with a log link, and so suits large labels such as prices."),
+      "XGBoost lacks, is the loss of `reg:squaredlogerror` with a log link, and so suits large labels such as prices. "
+      "XGBoost also lacks the next two kinds, and refuses their files. The `dist:` objectives predict a distribution, "
+      "with trees for its mean and for its spread. `ordinal:logistic` predicts the probabilities of ordered classes, "
+      "from one score and the cut points between them."),
     number("verbosity", 1, "At 0, training gives no warnings.").whole(0, 3),
     number("nthread", 0, "The number of threads; 0 or -1 for the default.").whole(-1, 1024),
     number("seed", {}, "The seed for sampling. By default it is drawn from R's generator, so `set.seed()` works.")
@@ -127,7 +130,7 @@ std::vector<ParamSpec> declare_params() {
       "the largest step next, or sorted once a round by their sizes.").read_by({"gblinear"}).each_round(),
     number("top_k", 0, "For `greedy` and `thrifty`, the coefficients to change in a round; 0 for all.")
       .whole(0).read_by({"gblinear"}).each_round(),
-    number("num_class", 0, "The classes of a `multi:` objective.").whole(0, 65535).never_changes(),
+    number("num_class", 0, "The classes of a `multi:` or `ordinal:` objective.").whole(0, 65535).never_changes(),
     number("tweedie_variance_power", 1.5,
       "For `reg:tweedie`, the power of the mean that the variance goes as. It must be below 2.")
       .range(1, 2).read_by({"reg:tweedie"}),
@@ -135,6 +138,12 @@ std::vector<ParamSpec> declare_params() {
       .above(0).read_by({"reg:pseudohubererror", "mphe"}),
     param("quantile_alpha", "levels", {}, "For `reg:quantileerror`, the quantiles to predict.")
       .range(0, 1).read_by({"reg:quantileerror", "quantile"}).never_changes(),
+    number("min_spread_gain", 12,
+      "For the `dist:` objectives, the least gain for a split in a tree of the spread, in place of `gamma`. The gain is "
+      "about twice that in the log-likelihood. Noise seldom reaches the default, so a spread that does not vary stays "
+      "nearly constant.").read_by({"dist:normal", "dist:gamma", "dist:negbin"}).each_round(),
+    number("negbin_size", {}, "For `dist:negbin`, a size that is known, and so is not to be learnt.")
+      .above(0).read_by({"dist:negbin"}).never_changes(),
     choice("aft_loss_distribution", {"normal", "logistic", "extreme"},
       "For `survival:aft`, the distribution of the noise in log time.").read_by({"survival:aft", "aft-nloglik"}),
     number("aft_loss_distribution_scale", 1, "For `survival:aft`, the scale of that noise.")

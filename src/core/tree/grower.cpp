@@ -40,7 +40,7 @@ void Grower::init_root(size_t output, const RowSample& sample, Random random) {
   free_histograms_.clear();
   histograms_made_ = 0;
   expansion_.clear();
-  if (!can_split(0)) return;
+  if (!can_split(0) || params_.max_leaves == 1) return;
   if (params_.is_uniform()) {
     constexpr double kSlack = 0.999;  // for rounding: record() has the last word
     finder_.expect({static_cast<uint32_t>(params_.max_depth), kSlack * rules_.least_score_gain(), threshold_draws_});
