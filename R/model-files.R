@@ -77,7 +77,7 @@ xgb.save.raw <- function(model, raw_format = "ubj") {
   for_core <- in_core_terms(fields)
   host <- encode_value(without_known(fields, from_core(core_known_fields(for_core))))
   warn_of_unsaved_terms(state)
-  from_core(core_save_model(for_core, host, for_xgboost(for_core), for_json, machine_for(state$params$nthread)))
+  from_core(core_save_model(for_core, host, for_xgboost(for_core), for_json, count_threads(state$params$nthread)))
 }
 
 #' @rdname xgb.save
@@ -99,7 +99,7 @@ read_any_model <- function(bytes) {
   local_decimal_point()
   if (is_lightgbm(bytes)) return(read_lightgbm(bytes))
   bytes <- check_document(bytes)
-  file <- from_core(core_load_model(bytes, machine_for()))
+  file <- from_core(core_load_model(bytes, count_threads(NULL)))
   if (!is.null(file)) return(model_of_file(file))
   document <- read_document(bytes)
   fields <- read_format_1(document)
@@ -108,7 +108,7 @@ read_any_model <- function(bytes) {
 
 read_document <- function(bytes) from_core(core_read_document(bytes))
 
-read_model <- function(document) model_of_file(from_core(core_load_model(document, machine_for())))
+read_model <- function(document) model_of_file(from_core(core_load_model(document, count_threads(NULL))))
 
 model_of_file <- function(file) {
   if (is.null(file$host)) return(new_booster(file$known))

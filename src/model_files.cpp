@@ -161,10 +161,10 @@ void write_rest(const Model& model, Rcpp::List& to) {
   to["schema"] = schema;
 }
 
-// With the parts that training and prediction do without, and checked.
+// With the parts that training and prediction do without, and checked but for its trees.
 Model read_whole_model(SEXP state) {
   Model model = glue::read_model(state);
-  model.check_whole();
+  model.check();
   if (SEXP best = glue::field(state, "best_round"); !Rf_isNull(best)) model.best_round = glue::count(best);
   const Document attributes = from_r(glue::field(state, "attributes"));
   const auto* object = std::get_if<Object>(&attributes.value);
@@ -177,9 +177,10 @@ Model read_whole_model(SEXP state) {
   return model;
 }
 
-// The format is told by the bytes, since files are often misnamed.
-Document read_either(const Rcpp::RawVector& bytes) {
-  return is_ubjson_object(view_of(bytes)) ? read_ubjson(view_of(bytes)) : read_json(view_of(bytes));
+Model read_checked_model(SEXP state) {
+  Model model = read_whole_model(state);
+  model.check_whole();
+  return model;
 }
 
 }  // namespace
@@ -190,16 +191,15 @@ Rcpp::List core_known_fields(SEXP state) { return write_model(read_whole_model(s
 
 // Only its parameters, but the whole state is checked all the same.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List core_known_params(SEXP state) { return write_params(read_whole_model(state).params); }
+Rcpp::List core_known_params(SEXP state) { return write_params(read_checked_model(state).params); }
 
 // `restated` is the state that XGBoost is to see, or NULL if it must refuse the file.
 // [[Rcpp::export(rng = false)]]
-SEXP core_save_model(SEXP state, SEXP host, SEXP restated, bool for_json, const Rcpp::List& machine) {
-  Context context(glue::read_resources(machine));
+SEXP core_save_model(SEXP state, SEXP host, SEXP restated, bool for_json, int threads) {
   std::optional<Model> other;
-  if (!Rf_isNull(restated) && restated != state) other = read_whole_model(restated);
-  const Document document = write_document(context, read_whole_model(state), from_r(host),
-                                           {other ? &*other : nullptr, Rf_isNull(restated) != 0});
+  if (!Rf_isNull(restated) && restated != state) other = read_checked_model(restated);
+  const Document document = write_document(read_checked_model(state), from_r(host),
+                                           {other ? &*other : nullptr, Rf_isNull(restated) != 0}, threads);
   const std::string json = for_json ? write_json(document) : "";
   const Rcpp::RObject result = glue::allocate(RAWSXP, for_json ? json.size() : ubjson_size(document));
   auto* bytes = reinterpret_cast<char*>(RAW(result));
@@ -211,16 +211,13 @@ SEXP core_save_model(SEXP state, SEXP host, SEXP restated, bool for_json, const 
 
 // From a file's bytes, or its document as R data. Bytes of format 1 give NULL, since R must try to read those first.
 // [[Rcpp::export(rng = false)]]
-SEXP core_load_model(SEXP source, const Rcpp::List& machine) {
-  Context context(glue::read_resources(machine));
-  const bool is_bytes = TYPEOF(source) == RAWSXP;
-  std::optional<Document> document = is_bytes ? read_either(source) : from_r(source);
-  if (is_bytes && has_format_1(*document)) return R_NilValue;
-  const ModelFile file = read_document(context, *document);
-  document.reset();
-  Rcpp::List known = write_model(file.model);
-  if (!Field(&file.host).exists()) write_rest(file.model, known);
-  return Rcpp::List::create(Named("known") = known, Named("host") = to_r(file.host));
+SEXP core_load_model(SEXP source, int threads) {
+  const std::optional<ModelFile> file =
+      TYPEOF(source) == RAWSXP ? read_file(view_of(source), threads) : read_document(from_r(source));
+  if (!file) return R_NilValue;
+  Rcpp::List known = write_model(file->model);
+  if (!Field(&file->host).exists()) write_rest(file->model, known);
+  return Rcpp::List::create(Named("known") = known, Named("host") = to_r(file->host));
 }
 
 // The fields of Differences.
@@ -263,7 +260,7 @@ SEXP core_split_off_zeros(SEXP state, const std::vector<bool>& zero_is_missing) 
 
 // JSON or UBJSON as R data.
 // [[Rcpp::export(rng = false)]]
-SEXP core_read_document(const Rcpp::RawVector& bytes) { return to_r(read_either(bytes)); }
+SEXP core_read_document(const Rcpp::RawVector& bytes) { return to_r(decode_document(view_of(bytes))); }
 
 // [[Rcpp::export(rng = false)]]
 std::vector<double> core_float32(std::vector<double> values) {

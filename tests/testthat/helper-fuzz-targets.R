@@ -76,7 +76,7 @@ fuzz_targets$model_state <- function() {
     with_classes(data.matrix(table), multi_strategy = "multi_output_tree", max_depth = 2)
   )
   read <- function(fields, object) {
-    xgb.load.raw(core_save_model(object$state, encode_value(fields), object$state, FALSE, machine_for(1)))
+    xgb.load.raw(core_save_model(object$state, encode_value(fields), object$state, FALSE, 1))
   }
   list(objects = objects, read = read, uses = uses_of_model, allowed = "error")
 }

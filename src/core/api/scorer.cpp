@@ -2,7 +2,7 @@
 
 #include "core/api/host_texts.h"
 #include "core/format/ubjson.h"
-#include "core/model/file/parts.h"
+#include "core/model/file/model_file.h"
 
 namespace histboost::api {
 namespace {
@@ -18,10 +18,9 @@ model_file::ModelFile read_file(std::string_view bytes) {
   if (!format::is_ubjson_object(bytes)) {
     fail("It is not a model in UBJSON.", bytes.empty() ? "" : advice);
   }
-  const format::Document document = format::read_ubjson(bytes);
-  if (model_file::has_format_1(document)) fail("It is in histboost's first format.", advice);
-  Context context;
-  return model_file::read_document(context, document);
+  std::optional<model_file::ModelFile> file = model_file::read_file(bytes);
+  if (!file) fail("It is in histboost's first format.", advice);
+  return std::move(*file);
 }
 
 }  // namespace

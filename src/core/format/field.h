@@ -9,7 +9,8 @@
 namespace histboost::format {
 
 // A part of a document that is not trusted, with the key that led to it. Each reader throws, naming that key, unless
-// the part is what was asked for. An absent part reads as an empty array. The document must outlive it.
+// the part is what was asked for. An absent part reads as an empty array. The document and the key must
+// outlive it.
 class Field {
  public:
   explicit Field(const Document* document, std::string_view key = {}) : document_(document), key_(key) {}
@@ -28,7 +29,7 @@ class Field {
   }
 
   // The same, if it is there and is an object.
-  Field object(const std::string& key) const {
+  Field object(std::string_view key) const {
     Field member = (*this)[key];
     if (member.get<Object>() == nullptr) member.reject("is absent or is not an object");
     return member;
@@ -110,7 +111,7 @@ class Field {
   }
 
   const Document* document_;
-  std::string key_;
+  std::string_view key_;
 };
 
 }  // namespace histboost::format

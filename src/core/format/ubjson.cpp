@@ -96,6 +96,18 @@ class Reader {
     }
   }
 
+  std::string_view find_text(std::initializer_list<std::string_view> objects, std::string_view key) {
+    const auto enter = [&] { return skip('{') && !skip('#'); };
+    for (const std::string_view name : objects) {
+      if (!enter() || skip('}') || take(take_length()) != name) return {};
+    }
+    if (!enter()) return {};
+    for (; !skip('}'); read(objects.size() + 1)) {
+      if (take(take_length()) == key) return skip('S') ? take(take_length()) : std::string_view();
+    }
+    return {};
+  }
+
  private:
   std::string_view take(size_t size) {
     if (size > rest_.size()) fail("It is cut short.");
@@ -130,10 +142,11 @@ class Reader {
 
   // Whatever is counted takes at least a byte.
   size_t take_length() {
-    const Numbers number = take_numbers(Numbers::Form::single, take_byte(), 1);
-    double length = 0;
-    number.copy_to(&length);
-    if (is_real(number.type()) || length < 0) fail("It is damaged: a length is not a count.");
+    const auto type = static_cast<NumberType>(take_byte());
+    const double length = with_type(type, [&](auto zero) {
+      return static_cast<double>(load_big_endian<decltype(zero)>(take(sizeof zero).data()));
+    });
+    if (is_real(type) || length < 0) fail("It is damaged: a length is not a count.");
     if (length > static_cast<double>(rest_.size())) fail("It is cut short.");
     return static_cast<size_t>(length);
   }
@@ -206,6 +219,11 @@ Document read_ubjson(std::string_view bytes) {
   Document document = reader.read(0);
   if (!reader.at_end()) fail("It is damaged: more follows the end of the model.");
   return document;
+}
+
+std::string_view find_early_text(std::string_view bytes, std::initializer_list<std::string_view> objects,
+                                 std::string_view key) {
+  return Reader(bytes).find_text(objects, key);
 }
 
 }  // namespace histboost::format

@@ -23,4 +23,9 @@ bool is_ubjson_object(std::string_view bytes);
 // The document borrows its numbers from the bytes.
 Document read_ubjson(std::string_view bytes);
 
+// The text under a key of some nested objects, each of which is the first member of the one before. It reads no
+// further than that. The result is empty if there is no such text.
+std::string_view find_early_text(std::string_view bytes, std::initializer_list<std::string_view> objects,
+                                 std::string_view key);
+
 }  // namespace histboost::format

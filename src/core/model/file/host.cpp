@@ -4,7 +4,7 @@
 
 namespace histboost::model_file {
 
-Field host_entry(const Field& list, const std::string& name) {
+Field host_entry(const Field& list, std::string_view name) {
   const std::vector<Field> names = list["with"]["names"]["values"].items();
   const auto* entries = list["values"].get<Array>();
   for (size_t i = 0; entries != nullptr && i < std::min(names.size(), entries->items.size()); ++i) {

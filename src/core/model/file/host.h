@@ -8,6 +8,6 @@
 namespace histboost::model_file {
 
 // An entry of a named list. It does not exist if the list has none, or is no list.
-format::Field host_entry(const format::Field& list, const std::string& name);
+format::Field host_entry(const format::Field& list, std::string_view name);
 
 }  // namespace histboost::model_file

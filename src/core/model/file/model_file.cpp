@@ -1,7 +1,9 @@
 #include <cmath>
+#include <future>
 
 #include "core/base/file.h"
 #include "core/base/text.h"
+#include "core/format/json.h"
 #include "core/format/ubjson.h"
 #include "core/model/file/parts.h"
 
@@ -29,11 +31,10 @@ std::vector<uint64_t> terms_of(const Field& learner) {
   std::vector<float> floats;
   const auto add_floats = [&](const Numbers& numbers) {
     floats.resize(numbers.size());
-    numbers.copy_to(floats.data());
-    float* const x = floats.data();
-    const size_t size = floats.size();
-#pragma omp simd
-    for (size_t i = 0; i < size; ++i) x[i] = std::isnan(x[i]) ? 0 : x[i] + 0;
+    numbers.for_each([to = floats.data()](size_t i, auto number) {
+      const auto x = static_cast<float>(+number);
+      to[i] = std::is_integral_v<decltype(number)> ? x : std::isnan(x) ? 0 : x + 0;
+    });
     add(floats);
   };
   const auto add_doubles = [&](const std::vector<double>& values) {
@@ -88,94 +89,95 @@ Field top_of(const Document& document) {
   return top["Model"].exists() ? top["Model"] : top;
 }
 
-// A small model would not repay a second thread.
-constexpr size_t kLeastSharedBytes = 1 << 17;
+// Starts some work on another thread, or if that is not to be used or would not repay, leaves it until it is needed.
+template <class Work>
+auto start_beside(int threads, size_t bytes, Work work) {
+  const bool is_shared = threads > 1 && bytes >= 1 << 17;
+  return std::async(is_shared ? std::launch::async | std::launch::deferred : std::launch::deferred, std::move(work));
+}
 
-// Nothing, unless the checksum matches. The state is read while that is worked out, so its faults have to wait.
-std::optional<ModelFile> read_exact(Context& context, const Field& learner, const std::string& state,
-                                    const std::string& sum) {
-  std::optional<ModelFile> file;
-  std::exception_ptr fault;
-  std::atomic<bool> is_stale = false;
-  context.shrink(state.size() < kLeastSharedBytes ? 1 : 2);
-  context.parallel_for(2, [&](size_t task, int /*thread*/) {
-    if (task == 0) is_stale = sum != join_terms(term_of(state), terms_of(learner));
-    if (task == 0 || is_stale) return;
-    try {
-      file = read_native(std::string_view(state).substr(2));
-    } catch (const std::exception&) {
-      fault = std::current_exception();
-    }
-  });
-  if (is_stale) return std::nullopt;
-  if (fault) std::rethrow_exception(fault);
+// Null, unless there is one of format 2 or later and the checksum matches.
+const std::string* find_exact_state(const Field& learner) {
+  const auto* state = learner["attributes"][kStateKey].get<std::string>();
+  if (state == nullptr) return nullptr;
+  // Before the checksum, which a later format may take otherwise.
+  const std::string start = state->substr(0, 9);
+  const auto number = parse_number(start.substr(0, start.find(':'))).value_or(0);
+  if (number > 3) fail("It was saved by a later version of histboost. Please upgrade.");
+  const auto* sum = learner["attributes"][kChecksumKey].get<std::string>();
+  return number >= 2 && sum != nullptr && *sum == join_terms(term_of(*state), terms_of(learner)) ? state : nullptr;
+}
+
+ModelFile read_state(std::string_view state) {
+  ModelFile file = read_native(state.substr(std::min<size_t>(state.size(), 2)));
+  file.model.check_whole();
   return file;
 }
 
-ModelFile read_unchecked(Context& context, const Field& top) {
+// `take_state` gives what read_state() would.
+template <class TakeState>
+ModelFile read_with(Document document, const TakeState& take_state) {
+  const Field top = top_of(document);
   if (!top["learner"].exists()) fail("It holds no model: it has no learner.");
   const Field learner = top.object("learner");
-  const Field attributes = learner["attributes"];
-  if (const auto* state = attributes[kStateKey].get<std::string>()) {
-    // Before the checksum, which a later format may take otherwise.
-    const auto number = parse_number(state->substr(0, std::min(state->find(':'), size_t{9}))).value_or(0);
-    if (number > 3) fail("It was saved by a later version of histboost. Please upgrade.");
-    const auto* sum = attributes[kChecksumKey].get<std::string>();
-    if (auto file = number >= 2 && sum != nullptr ? read_exact(context, learner, *state, *sum) : std::nullopt) {
-      if (has_other_attributes(attributes, file->model)) import_attributes(attributes, file->model);
-      return std::move(*file);
-    }
+  if (find_exact_state(learner) == nullptr) {
+    Model model = import_model(learner, top["version"].numbers());
+    model.check_whole();
+    return {std::move(model)};
   }
-  return {import_model(learner, top["version"].numbers())};
+  // The rest is freed now, while another thread may still be reading the state.
+  Document& own = Field(&document)["Model"].exists() ? document["Model"] : document;
+  const Document kept = std::move(own["learner"]["attributes"]);
+  document = {};
+  const Field attributes(&kept, "attributes");
+  ModelFile file = take_state(attributes[kStateKey].text());
+  if (has_other_attributes(attributes, file.model)) import_attributes(attributes, file.model);
+  return file;
 }
 
 }  // namespace
 
-Document write_document(Context& context, const Model& model, Document host, const ForXgboost& restated) {
+Document write_document(const Model& model, Document host, const ForXgboost& restated, int threads) {
   for (const auto& [name, value] : model.attributes) {
     if (name != kStateKey && name != kChecksumKey) continue;
     fail("The attribute \"", name, "\" cannot be saved, since its name is histboost's own.");
   }
   const Model& seen = restated.model != nullptr ? *restated.model : model;
   const bool is_barred = restated.is_barred || (seen.has_trees() && seen.has_coefficients());
-  Document document;
   std::string state = fits_format_2(model) ? "2:" : "3:";
-  std::vector<uint64_t> of_document;
-  uint64_t of_state = 0;
-  context.shrink(32 * (model.forest.arrays().left.size() + model.schema.size()) < kLeastSharedBytes ? 1 : 2);
-  context.parallel_for(2, [&](size_t task, int /*thread*/) {
-    if (task == 0) {
-      document = seen.intercept.empty() ? export_model(seen, is_barred) : export_model(fold_intercept(seen), is_barred);
-      of_document = terms_of(Field(&document)["learner"]);
-    } else {
-      write_native(model, std::move(host), state);
-      of_state = term_of(state);
-    }
+  auto of_state = start_beside(threads, 32 * (model.forest.arrays().left.size() + model.schema.size()), [&] {
+    write_native(model, std::move(host), state);
+    return term_of(state);
   });
-  document["learner"]["attributes"][kChecksumKey] = join_terms(of_state, of_document);
+  Document document =
+      seen.intercept.empty() ? export_model(seen, is_barred) : export_model(fold_intercept(seen), is_barred);
+  const std::vector<uint64_t> of_document = terms_of(Field(&document)["learner"]);
+  document["learner"]["attributes"][kChecksumKey] = join_terms(of_state.get(), of_document);
   document["learner"]["attributes"][kStateKey] = std::move(state);
   return document;
 }
 
-ModelFile read_document(Context& context, const Document& document) {
-  ModelFile file = read_unchecked(context, top_of(document));
-  file.model.check_whole();
-  return file;
-}
+ModelFile read_document(Document document) { return read_with(std::move(document), read_state); }
 
-bool has_format_1(const Document& document) {
+// The state comes early in a file, and is read while the trees are, and their checksum is worked out. Only then is it
+// known whether the state counts, or any fault in it.
+std::optional<ModelFile> read_file(std::string_view bytes, int threads) {
+  const std::string_view early =
+      format::is_ubjson_object(bytes) ? format::find_early_text(bytes, {"learner", "attributes"}, kStateKey) : "";
+  auto from_early = start_beside(threads, early.size(), [early] { return read_state(early); });
+  Document document = decode_document(bytes);
   const auto* state = top_of(document)["learner"]["attributes"][kStateKey].get<std::string>();
-  return state != nullptr && state->compare(0, 2, "e0") == 0;
+  if (state != nullptr && state->compare(0, 2, "e0") == 0) return std::nullopt;
+  return read_with(std::move(document),
+                   [&](std::string_view own) { return own == early ? from_early.get() : read_state(own); });
 }
 
-std::string save_model(const Model& model) {
-  Context context;
-  return write_ubjson(write_document(context, model));
+Document decode_document(std::string_view bytes) {
+  return format::is_ubjson_object(bytes) ? format::read_ubjson(bytes) : format::read_json(bytes);
 }
 
-Model load_model(std::string_view bytes) {
-  Context context;
-  return read_document(context, format::read_ubjson(bytes)).model;
-}
+std::string save_model(const Model& model) { return write_ubjson(write_document(model)); }
+
+Model load_model(std::string_view bytes) { return read_document(format::read_ubjson(bytes)).model; }
 
 }  // namespace histboost::model_file

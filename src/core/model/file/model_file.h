@@ -2,7 +2,6 @@
 
 // Model files: XGBoost's document, with the exact model in two of its attributes. See docs/formats.md.
 
-#include "core/base/context.h"
 #include "core/format/field.h"
 #include "core/model/model.h"
 
@@ -20,15 +19,19 @@ struct ForXgboost {
   bool is_barred = false;        // whether there is no such model, so that XGBoost must refuse the document
 };
 
-// The model must have passed check_whole(). A document can be written as UBJSON or as JSON.
-format::Document write_document(Context& context, const Model& model, format::Document host = {},
-                                const ForXgboost& restated = {});
+// The model must have passed check_whole(). A document can be written as UBJSON or as JSON. Given two threads, this and
+// read_file() leave the exact state to the second.
+format::Document write_document(const Model& model, format::Document host = {}, const ForXgboost& restated = {},
+                                int threads = 1);
 // Nothing in the document is trusted. One that histboost wrote gives back the same bits, unless it has been changed.
-ModelFile read_document(Context& context, const format::Document& document);
-// Whether it has an exact state of format 1, which only R reads. read_document() would pass over that.
-bool has_format_1(const format::Document& document);
+// An exact state of format 1 is passed over.
+ModelFile read_document(format::Document document);
+// The same, from JSON or UBJSON. It gives nothing for format 1, which only R reads.
+std::optional<ModelFile> read_file(std::string_view bytes, int threads = 1);
+// The encoding is told by the bytes, since files are often misnamed. The document may borrow from them.
+format::Document decode_document(std::string_view bytes);
 
-// The same, as UBJSON.
+// A model alone, as UBJSON.
 std::string save_model(const Model& model);
 Model load_model(std::string_view bytes);
 
