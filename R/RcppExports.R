@@ -149,6 +149,10 @@ core_dump_trees <- function(state, trees, style) {
     .Call(`_histboost_core_dump_trees`, state, trees, style)
 }
 
+core_shuffled_changes <- function(state, from, column_of, columns, lenders, machine) {
+    .Call(`_histboost_core_shuffled_changes`, state, from, column_of, columns, lenders, machine)
+}
+
 core_leaf_text <- function(values, digits, most, for_json) {
     .Call(`_histboost_core_leaf_text`, values, digits, most, for_json)
 }
@@ -185,12 +189,12 @@ core_known_params <- function(state) {
     .Call(`_histboost_core_known_params`, state)
 }
 
-core_save_model <- function(state, host, restated, for_json, machine) {
-    .Call(`_histboost_core_save_model`, state, host, restated, for_json, machine)
+core_save_model <- function(state, host, restated, for_json, threads) {
+    .Call(`_histboost_core_save_model`, state, host, restated, for_json, threads)
 }
 
-core_load_model <- function(source, machine) {
-    .Call(`_histboost_core_load_model`, source, machine)
+core_load_model <- function(source, threads) {
+    .Call(`_histboost_core_load_model`, source, threads)
 }
 
 core_find_differences <- function(state) {

@@ -167,7 +167,9 @@ xgb.get.DMatrix.qcut <- function(dmat, output = c("list", "arrays")) {
   output <- if (missing(output)) "list" else check_choice(output, "output", c("list", "arrays"))
   cuts <- own_bins(check_matrix(dmat, "dmat")$state, dmat$state$binned$max_bin, machine_for(), "dmat")$cuts
   features <- seq_along(cuts$bins)
-  by_feature <- split(core_nominal(cuts$values), factor(rep(features, cuts$bins), features))
+  # factor() would first make text of every entry.
+  owners <- structure(rep(features, cuts$bins), levels = as.character(features), class = "factor")
+  by_feature <- split(core_nominal(cuts$values), owners)
   edges_of <- function(values, is_code) if (is_code) sort(values) else c(-Inf, values[-1], Inf)
   edges <- Map(edges_of, by_feature, cuts$categorical)
   names(edges) <- colnames(dmat)

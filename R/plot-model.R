@@ -115,11 +115,17 @@ columns_behind <- function(state, table, features) {
   formula <- state$formula
   if (is.null(formula)) return(colnames(table)[places_of_features(state$schema, table, "newdata")[features]])
   names <- state$schema$names[features]
-  # A term that gives a matrix has features such as `poly(x, 2).1`.
+  terms <- unlist(terms_behind(formula, names))
+  intersect(c(all.vars(str2expression(formula$features[terms])), names), formula$inputs)
+}
+
+# For each of some features' names, the places of the formula's terms that it may come from. A term that gives a matrix
+# has features such as `poly(x, 2).1`.
+terms_behind <- function(formula, names) {
   labels <- names(formula$features)
   terms <- as.list(match(names, labels))
   terms[is.na(terms)] <- lapply(names[is.na(terms)], function(name) which(startsWith(name, paste0(labels, "."))))
-  intersect(c(all.vars(str2expression(formula$features[unlist(terms)])), names), formula$inputs)
+  terms
 }
 
 columns_by_importance <- function(model, table) {

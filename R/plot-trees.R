@@ -132,13 +132,17 @@ merge_trees <- function(nodes, schema, keep) {
   names <- c(shown_names(schema, ""), "Leaf")
   feature <- replace(nodes$feature, nodes$is_leaf, length(names))
   gain <- ifelse(nodes$is_leaf, rowSums(nodes$value), nodes$gain)
-  label_of <- function(members) {
-    totals <- as.vector(rowsum(gain[members], feature[members]))
-    best <- utils::head(order(-totals), keep)
-    shown <- trimws(format(totals[best], digits = 5))
-    paste0(names[sort(unique(feature[members]))[best]], " (", shown, ")", collapse = "\n")
-  }
-  list(left = left, right = left + 1L, label = vapply(unname(split(seq_along(position), position)), label_of, ""))
+  reached <- which(!is.na(position))
+  keys <- (position[reached] - 1) * length(names) + feature[reached] - 1
+  totals <- as.vector(rowsum(gain[reached], keys))
+  keys <- sort(unique(keys))
+  owners <- as.integer(keys %/% length(names))
+  best <- order(owners, -totals)[data.table::rowid(owners) <= keep]
+  # The totals at a position share their number of decimals.
+  shown <- unlist(lapply(split(totals[best], owners[best]), format.default, digits = 5, trim = TRUE), use.names = FALSE)
+  lines <- paste0(names[keys[best] %% length(names) + 1], " (", shown, ")")
+  label <- vapply(split(lines, owners[best]), paste, "", collapse = "\n", USE.NAMES = FALSE)
+  list(left = left, right = left + 1L, label = label)
 }
 
 diagrammer_graph <- function(merged) {

@@ -144,13 +144,22 @@ leaf_table <- function(model) {
   absent <- setdiff(c("Tree", "Node", "Yes", "No", "Gain", "Cover"), names(table))
   if (length(absent) > 0) fail("{.arg model} lacks the column{?s} {.var {absent}} of {.fn xgb.model.dt.tree}.")
   if (length(table$Tree) == 0) fail("{.arg model} has no trees.")
-  id <- paste0(table$Tree, "-", table$Node)
-  place <- function(child) match(if (is.character(child)) child else paste0(table$Tree, "-", child), id)
-  depth <- node_depths(list(node = table$Node, left = place(table$Yes), right = place(table$No))) + 1L
-  if (anyNA(depth)) fail("{.arg model} must hold whole trees, but node {.val {id[is.na(depth)][[1]]}} has no parent.")
-  weight <- if (is.null(table[["Value"]])) table$Gain else vapply(table$Value, function(x) sqrt(sum(x^2)), 0)
-  leaves <- list(ID = id, Tree = table$Tree, Depth = depth, Cover = table$Cover, Weight = weight)
-  data.table::setkeyv(data.table::as.data.table(lapply(leaves, `[`, is.na(table$Yes))), c("Tree", "ID"))
+  id_at <- function(rows) core_node_ids(as.integer(table$Tree[rows]), as.integer(table$Node[rows]))
+  depth <- node_depths(c(list(node = table$Node), places_of_children(table, id_at(TRUE)))) + 1L
+  orphans <- id_at(is.na(depth))
+  if (length(orphans) > 0) fail("{.arg model} must hold whole trees, but node {.val {orphans[[1]]}} has no parent.")
+  at <- which(is.na(table$Yes))
+  weight <- if (is.null(table[["Value"]])) table$Gain[at] else vapply(table$Value[at], function(x) sqrt(sum(x^2)), 0)
+  leaves <- list(ID = id_at(at), Tree = table$Tree[at], Depth = depth[at], Cover = table$Cover[at], Weight = weight)
+  data.table::setkeyv(new_data_table(leaves), c("Tree", "ID"))
+}
+
+# A table refers to children by their `ids`, or else by their numbers within their trees.
+places_of_children <- function(table, ids) {
+  children <- list(left = table$Yes, right = table$No)
+  if (is.character(table$Yes)) return(lapply(children, match, ids))
+  starts <- table$Tree * (max(table$Node, table$Yes, table$No, na.rm = TRUE) + 1)
+  lapply(children, function(child) match(starts + child, starts + table$Node))
 }
 
 by_depth <- function(leaves) {

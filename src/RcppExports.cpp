@@ -422,6 +422,21 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_shuffled_changes
+SEXP core_shuffled_changes(SEXP state, const Rcpp::List& from, SEXP column_of, int columns, SEXP lenders, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_shuffled_changes(SEXP stateSEXP, SEXP fromSEXP, SEXP column_ofSEXP, SEXP columnsSEXP, SEXP lendersSEXP, SEXP machineSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type state(stateSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type from(fromSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type column_of(column_ofSEXP);
+    Rcpp::traits::input_parameter< int >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type lenders(lendersSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_shuffled_changes(state, from, column_of, columns, lenders, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_leaf_text
 SEXP core_leaf_text(const Rcpp::NumericMatrix& values, int digits, int most, bool for_json);
 RcppExport SEXP _histboost_core_leaf_text(SEXP valuesSEXP, SEXP digitsSEXP, SEXP mostSEXP, SEXP for_jsonSEXP) {
@@ -518,27 +533,27 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_save_model
-SEXP core_save_model(SEXP state, SEXP host, SEXP restated, bool for_json, const Rcpp::List& machine);
-RcppExport SEXP _histboost_core_save_model(SEXP stateSEXP, SEXP hostSEXP, SEXP restatedSEXP, SEXP for_jsonSEXP, SEXP machineSEXP) {
+SEXP core_save_model(SEXP state, SEXP host, SEXP restated, bool for_json, int threads);
+RcppExport SEXP _histboost_core_save_model(SEXP stateSEXP, SEXP hostSEXP, SEXP restatedSEXP, SEXP for_jsonSEXP, SEXP threadsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type state(stateSEXP);
     Rcpp::traits::input_parameter< SEXP >::type host(hostSEXP);
     Rcpp::traits::input_parameter< SEXP >::type restated(restatedSEXP);
     Rcpp::traits::input_parameter< bool >::type for_json(for_jsonSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_save_model(state, host, restated, for_json, machine));
+    Rcpp::traits::input_parameter< int >::type threads(threadsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_save_model(state, host, restated, for_json, threads));
     return rcpp_result_gen;
 END_RCPP
 }
 // core_load_model
-SEXP core_load_model(SEXP source, const Rcpp::List& machine);
-RcppExport SEXP _histboost_core_load_model(SEXP sourceSEXP, SEXP machineSEXP) {
+SEXP core_load_model(SEXP source, int threads);
+RcppExport SEXP _histboost_core_load_model(SEXP sourceSEXP, SEXP threadsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type source(sourceSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_load_model(source, machine));
+    Rcpp::traits::input_parameter< int >::type threads(threadsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_load_model(source, threads));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -836,6 +851,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_node_ids", (DL_FUNC) &_histboost_core_node_ids, 2},
     {"_histboost_core_total_splits", (DL_FUNC) &_histboost_core_total_splits, 2},
     {"_histboost_core_dump_trees", (DL_FUNC) &_histboost_core_dump_trees, 3},
+    {"_histboost_core_shuffled_changes", (DL_FUNC) &_histboost_core_shuffled_changes, 6},
     {"_histboost_core_leaf_text", (DL_FUNC) &_histboost_core_leaf_text, 4},
     {"_histboost_core_exact_text", (DL_FUNC) &_histboost_core_exact_text, 1},
     {"_histboost_core_escape", (DL_FUNC) &_histboost_core_escape, 2},

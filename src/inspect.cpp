@@ -2,7 +2,8 @@
 
 #include "core/format/text.h"
 #include "core/inspect/dump.h"
-#include "glue.h"
+#include "core/inspect/shuffles.h"
+#include "tables.h"
 
 using namespace histboost;
 using Rcpp::Named;
@@ -178,6 +179,26 @@ SEXP core_dump_trees(SEXP state, SEXP trees, const Rcpp::List& style) {
   // Nodes that pruning has cut off have no lines.
   return Rcpp::unwindProtect(
       [&] { return count < Rf_xlength(strings) ? Rf_xlengthgets(strings, count) : SEXP(strings); });
+}
+
+// A matrix with a column for each shuffle of each column, which holds rows x outputs. The arguments are as in Shuffles.
+// [[Rcpp::export(rng = false)]]
+SEXP core_shuffled_changes(SEXP state, const Rcpp::List& from, SEXP column_of, int columns, SEXP lenders,
+                           const Rcpp::List& machine) {
+  Context context(glue::read_resources(machine));
+  const Model model = glue::read_model(state, false);
+  model.check();
+  const Batch batch = glue::read_batch(from, model.schema.size());
+  const inspect::Shuffles shuffles{glue::integers(column_of), static_cast<size_t>(columns), glue::integers(lenders)};
+  if (shuffles.column_of.size() != model.schema.size_with_derived())
+    fail("The schema is damaged: its fields differ in length.");
+  const size_t rows = batch.table.rows;
+  const Rcpp::NumericVector result =
+      glue::allocate_matrix(rows * model.outputs(), shuffles.lenders.size() / rows * shuffles.columns);
+  const Span<double> changes = glue::writable(result);
+  std::fill(changes.begin(), changes.end(), 0);
+  inspect::add_shuffled_changes(context, model, batch, shuffles, changes);
+  return result;
 }
 
 // For each row of a matrix, what a dump has for a leaf with those values.

@@ -11,6 +11,7 @@ using namespace histboost;
 namespace {
 
 // The functions below call run(feature, first_row, end_row, value) for runs of equal cells that cover the matrix.
+// Each row's cells come in the order of their features.
 
 template <class Run>
 void for_each_raw_run(const Rcpp::List& source, const Run& run) {
@@ -37,16 +38,21 @@ void for_each_raw_run(const Rcpp::List& source, const Run& run) {
 // A bin stands for its lower bound.
 template <class Run>
 void for_each_binned_run(const BinnedMatrix& matrix, const Run& run) {
+  std::vector<Column> columns(matrix.layout().columns().begin(), matrix.layout().columns().end());
+  std::sort(columns.begin(), columns.end(), [](const Column& a, const Column& b) { return a.feature < b.feature; });
+  std::vector<double> values;
   for (size_t p = 0; p < matrix.pages.size(); ++p) {
     const PageLease page(matrix, p);
-    for (const Column& column : matrix.layout().columns()) {
+    for (const Column& column : columns) {
       const FeatureCuts& cuts = matrix.cuts()[column.feature];
       const double usual = cuts.usual().value_or(kNaN);
+      values.assign(1, kNaN);  // for the bin of missing values
+      for (const double bound : cuts.values()) values.push_back(nominal_value(bound));
       size_t next = page->first_row();
       const auto cell = [&](size_t row_in_page, Bin bin) {
         const size_t row = page->first_row() + row_in_page;
         run(column.feature, std::exchange(next, row + 1), row, usual);
-        run(column.feature, row, row + 1, bin == kMissingBin ? kNaN : nominal_value(cuts.values()[bin - 1]));
+        run(column.feature, row, row + 1, values[bin]);
       };
       for (size_t row = 0; column.storage != Storage::sparse && row < page->rows(); ++row)
         cell(row, page->dense_bin(column, row));
@@ -63,6 +69,7 @@ void for_each_run(const Rcpp::List& cells, const Rcpp::List& machine, const Run&
   Context context(glue::read_resources(machine));
   size_t runs = 0;
   const auto checked_run = [&](size_t feature, size_t first, size_t end, double value) {
+    if (first == end) return;
     if (++runs % 65536 == 0) context.checkpoint();
     run(feature, first, end, value);
   };
@@ -84,27 +91,27 @@ double core_count_present(const Rcpp::List& cells, const Rcpp::List& machine) {
 // [[Rcpp::export(rng = false)]]
 SEXP core_values(const Rcpp::List& cells, int rows, int columns, bool keep_missing, const Rcpp::List& machine) {
   if (rows < 0 || columns < 0) fail("The matrix is damaged: its shape is wrong.");
-  std::vector<std::tuple<int32_t, int32_t, double>> entries;  // a row, a column and a value
-  Rcpp::IntegerVector starts(R_xlen_t{rows} + 1);
-  for_each_run(cells, machine, [&](size_t feature, size_t first, size_t end, double value) {
-    if (value == 0 || (std::isnan(value) && !keep_missing)) return;
-    if (end > static_cast<size_t>(rows) || feature >= static_cast<size_t>(columns))
-      fail("The matrix is damaged: its shape is wrong.");
-    if (entries.size() + (end - first) > INT32_MAX) fail("The matrix has too many values for a dgRMatrix.");
-    for (size_t row = first; row < end; ++row) entries.emplace_back(row, feature, std::isnan(value) ? NA_REAL : value);
+  // One pass counts each row's entries, and a second puts them in place.
+  const auto for_each_entry = [&](const auto& use) {
+    for_each_run(cells, machine, [&](size_t feature, size_t first, size_t end, double value) {
+      if (value == 0 || (std::isnan(value) && !keep_missing)) return;
+      if (end > static_cast<size_t>(rows) || feature >= static_cast<size_t>(columns))
+        fail("The matrix is damaged: its shape is wrong.");
+      for (size_t row = first; row < end; ++row) use(row, feature, value);
+    });
+  };
+  std::vector<size_t> next(size_t{1} + rows);
+  for_each_entry([&](size_t row, size_t /*feature*/, double /*value*/) { ++next[row + 1]; });
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  if (next.back() > INT32_MAX) fail("The matrix has too many values for a dgRMatrix.");
+  const Rcpp::IntegerVector starts(next.begin(), next.end());
+  const Rcpp::RObject indices = glue::allocate(INTSXP, next.back()), values = glue::allocate(REALSXP, next.back());
+  for_each_entry([&, ends = INTEGER(starts) + 1, to_index = INTEGER(indices), to_value = REAL(values)](
+                     size_t row, size_t feature, double value) {
+    if (next[row] == static_cast<size_t>(ends[row])) fail("The matrix changed while it was being read.");
+    to_index[next[row]] = static_cast<int32_t>(feature);
+    to_value[next[row]++] = std::isnan(value) ? NA_REAL : value;
   });
-  // They come nearly in the order of their columns. A counting sort then puts them in rows.
-  std::stable_sort(entries.begin(), entries.end(),
-                   [](const auto& a, const auto& b) { return std::get<1>(a) < std::get<1>(b); });
-  for (const auto& entry : entries) ++starts[std::get<0>(entry) + 1];
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  std::vector<int32_t> next(starts.begin(), starts.end());
-  Rcpp::IntegerVector indices(entries.size());
-  Rcpp::NumericVector values(entries.size());
-  for (const auto& [row, column, value] : entries) {
-    indices[next[row]] = column;
-    values[next[row]++] = value;
-  }
   Rcpp::S4 result("dgRMatrix");
   result.slot("Dim") = Rcpp::IntegerVector{rows, columns};
   result.slot("p") = starts;

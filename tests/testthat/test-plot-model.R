@@ -157,3 +157,29 @@ test_that("no plot uses R's generator", {
   xgb.plot.shap(d, model = model, features = c("town", "noise"), subsample = 0.1)
   expect_identical(.Random.seed, before)
 })
+
+test_that("shuffling many columns at once gives what shuffling each in turn does", {
+  withr::local_seed(1)
+  x <- matrix(round(rnorm(120 * 50), 1) * (runif(120 * 50) < 0.7), 120, dimnames = list(NULL, paste0("x", 1:50)))
+  x[sample(length(x), 200)] <- NA
+  wide <- data.frame(x, g = sample(letters[1:8], 120, TRUE), y = rnorm(120), w = runif(120))
+  fit <- function(...) histboost(..., nrounds = 25, max_depth = 4, colsample_bynode = 0.1)
+  stopped <- xgb.copy.Booster(fit(wide[1:51], wide$y, booster = "dart", rate_drop = 0.2))
+  xgb.attr(stopped, "best_iteration") <- 21
+  cases <- list(
+    list(fit(y ~ . - w + I(x1 * x2) + exp(x3) + offset(0 * w), wide, weights = w), wide),
+    list(stopped, list(wide[1:51], wide$y)),
+    list(fit(x, factor(wide$g), multi_strategy = "multi_output_tree"), list(x, factor(wide$g))),
+    list(histboost(x, cbind(wide$y, wide$w), nrounds = 3, booster = "gblinear"), list(x, cbind(wide$y, wide$w)))
+  )
+  if (rlang::is_installed("Matrix")) {
+    cases <- c(cases, list(list(through_plain_file(fit(x, wide$y)), list(Matrix::Matrix(x, sparse = TRUE), wide$y))))
+  }
+  for (case in cases) {
+    together <- plot(case[[1]], "permutation", case[[2]])
+    expect_gt(sum(together$Importance != 0), 40)
+    some <- intersect(c("x1", "x2", "x3", "x4", "x50", "g"), together$Feature)
+    apart <- plot(case[[1]], "permutation", case[[2]], features = some)
+    expect_equal(together$Importance[match(apart$Feature, together$Feature)], apart$Importance)
+  }
+})

@@ -126,10 +126,13 @@ void Forest::for_each(size_t first, size_t end, const std::function<void(Tree&)>
 
 Forest Forest::slice(Span<const int32_t> trees) const {
   for (const int32_t index : trees) check(index);
+  const auto is_gap = [](int32_t tree, int32_t next) { return next != tree + 1; };
+  const bool is_run = !trees.empty() && std::adjacent_find(trees.begin(), trees.end(), is_gap) == trees.end();
   // Each tree has the part of an array from start(its index) to start(the next).
   const auto take = [&](const auto& from, auto& to, const auto& start) {
     size_t size = 0;
     for (const int32_t index : trees) size += start(index + 1) - start(index);
+    if (is_run) return static_cast<void>(to = from.view().subspan(start(trees[0]), size));
     auto& values = to.edit();
     values.reserve(size);
     for (const int32_t index : trees)

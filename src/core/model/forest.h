@@ -57,7 +57,7 @@ class Forest {
   Tree operator[](size_t index) const;
   // Visits the trees from `first` up to `end`, through one Tree that lasts only for each call.
   void for_each(size_t first, size_t end, const std::function<void(Tree&)>& visit) const;
-  Forest slice(Span<const int32_t> trees) const;
+  Forest slice(Span<const int32_t> trees) const;  // borrows from this forest, if the trees follow each other
   // Throws unless a tree is sound. The three functions above do this themselves.
   void check(size_t index) const;
 
