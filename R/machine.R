@@ -61,7 +61,8 @@ widest_simd <- function() {
 count_threads <- function(nthread) {
   settings <- Sys.getenv(c("OMP_NUM_THREADS", "OMP_THREAD_LIMIT", "_R_CHECK_LIMIT_CORES_"), names = FALSE)
   # OMP_NUM_THREADS may list a number for each level of nesting, the outermost first.
-  counts <- strtoi(trimws(c(sub(",.*", "", settings[[1]]), settings[[2]])), 10L)
+  counts <- rep(NA_integer_, 2)
+  if (any(nzchar(settings))) counts <- strtoi(trimws(c(sub(",.*", "", settings[[1]]), settings[[2]])), 10L)
   counts[counts < 1L] <- NA
   if (is.null(nthread) || nthread < 1) nthread <- global_config$nthread
   wanted <- if (nthread < 1) min(own_processors(), counts[[1]], na.rm = TRUE) else nthread

@@ -46,12 +46,12 @@ check_parameter <- function(x, name, spelling = name) {
 
 # XGBoost's parameters are text underneath, so scripts do pass "0.1".
 from_text <- function(x) {
-  number <- if (rlang::is_string(x)) suppressWarnings(as.double(x)) else NA
+  number <- if (is.character(x) && length(x) == 1) suppressWarnings(as.double(x)) else NA
   if (is.na(number)) x else number
 }
 
 range_of <- function(spec) {
-  least <- stats::setNames(list(spec$range[[1]]), if (spec$excludes_from) "above" else "from")
+  least <- if (spec$excludes_from) list(above = spec$range[[1]]) else list(from = spec$range[[1]])
   c(least, list(to = spec$range[[2]], whole = spec$whole))
 }
 
