@@ -53,7 +53,8 @@ describe_range <- function(from = -Inf, to = Inf, above = NULL, whole = FALSE) {
 with_commas <- function(x) format(x, big.mark = ",", scientific = FALSE)
 
 check_choice <- function(x, name, choices) {
-  check_argument(x, name, is.character(x) && length(x) == 1 && !is.na(x) && x %in% choices, "{.val {alternatives(choices)}}")
+  is_choice <- is.character(x) && length(x) == 1 && !is.na(x) && x %in% choices
+  check_argument(x, name, is_choice, "{.val {alternatives(choices)}}")
 }
 
 alternatives <- function(x) cli::cli_vec(x, list("vec-last" = " or ", "vec-sep2" = " or ", "vec-trunc" = Inf))

@@ -8,11 +8,13 @@ lasting_call <- function(call, name) {
 }
 
 without_values <- function(x) {
-  if (is.name(x) || is.numeric(x) && length(x) == 1 && is.null(attributes(x))) return(x)
+  if (is_literal(x)) return(x)
   is_code <- is.call(x) && !is.object(x)
   if (is_code) return(if (rlang::is_call(x, c("~", "function"))) x else as.call(lapply(x, without_values)))
   if (is_small(x) && !holds_frame(x)) x else hold_value(x)
 }
+
+is_literal <- function(x) is.name(x) || is.numeric(x) && length(x) == 1 && is.null(attributes(x))
 
 # A function or formula counts as small, since a copy of it can leave out the large values of its frame.
 is_small <- function(x) {
