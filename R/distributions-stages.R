@@ -121,14 +121,14 @@ precision_weights <- function(margins, dataset, objective) {
 }
 
 # The spread's trees are kept only if they clearly beat a constant. The held-out rows are cut into twenty runs, and the
-# gain must be well above its standard error, or else nearly all the runs must gain. A few wild labels can spoil the
+# gain must be twice its standard error, or else nearly all the runs must gain. A few wild labels can spoil the
 # first test, and not the second.
 lacks_evidence <- function(dataset, folds, margins, starts, params) {
   if (!predicts(params$objective, "spread")) return(FALSE)
   runs <- ceiling(20 * seq_len(nrow(margins)) / nrow(margins))
   gains <- gains_by_part(dataset, folds, runs, margins, starts, params)
   gains <- gains[!is.na(gains)]
-  !isTRUE(mean(gains) > 1.5 * standard_error(gains) || mean(gains > 0) >= 0.85)
+  !isTRUE(mean(gains) > 2 * standard_error(gains) || mean(gains > 0) >= 0.85)
 }
 
 # The record of the rows that both stages held out. Beside it is the constant that suits those rows best.

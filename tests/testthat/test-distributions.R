@@ -203,3 +203,13 @@ test_that("what a model cannot do is refused by name", {
                "multi_strategy")
   expect_error(histboost(y ~ ., noisy, objective = "dist:gamma"), "above 0")
 })
+
+test_that("each stage has the CPU's bits on a GPU", {
+  skip_without_gpu()
+  for (objective in c("dist:normal", "dist:gamma", "dist:negbin")) {
+    forest_on <- function(device) {
+      quick(I(y + 1) ~ x + z + years, claims, objective = objective, device = device)$state$forest
+    }
+    expect_identical(forest_on("cuda"), forest_on("cpu"))
+  }
+})

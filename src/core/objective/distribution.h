@@ -116,13 +116,13 @@ struct Spread : FamilyLoss<Spread<Family>, Family, LogLink> {
 };
 
 template <class T>
-constexpr bool kIsDistribution = false;
+inline constexpr bool kIsDistribution = false;
 template <class Family>
-constexpr bool kIsDistribution<Distribution<Family>> = true;
+inline constexpr bool kIsDistribution<Distribution<Family>> = true;
 
 template <class T>
-constexpr bool kIsSpread = false;
+inline constexpr bool kIsSpread = false;
 template <class Family>
-constexpr bool kIsSpread<Spread<Family>> = true;
+inline constexpr bool kIsSpread<Spread<Family>> = true;
 
 }  // namespace histboost
