@@ -10,6 +10,7 @@ reference:
 - title: Look at a model
   contents:
   - print.autoboost
+  - additive_models
   - print.histboost
   - print.histboost_tuned
   - print.histboost_booster
@@ -49,7 +50,7 @@ reference:
 articles:
 - title: Modelling
   navbar: ~
-  contents: [histboost, autoboost, counts-and-survival, explaining, deployment]
+  contents: [histboost, autoboost, counts-and-survival, pricing, explaining, deployment]
 - title: Large tables
   contents: [large-data, gpu, mpi]
 - title: With other packages

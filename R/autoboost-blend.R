@@ -4,10 +4,11 @@
 # all the rows. That is more accurate than keeping the folds' models, and has fewer trees.
 #
 # Returns the `fields` of the model, its `members` and their `weights`, the learning `curves` of all that were tried,
-# and the `margins` of the held-out rows, with the `starts` that they had before any tree.
+# and the `margins` of the held-out rows, with the `starts` that they had before any tree. Those margins are
+# from the blend that was `scored`, as choose_blend() gave it.
 fit_blend <- function(task, tick) {
   all <- task$matrix
-  blend <- choose_blend(task, task$evened_folds %||% task$folds, tick_between(tick, 0, 0.7))
+  blend <- chosen <- choose_blend(task, task$evened_folds %||% task$folds, tick_between(tick, 0, 0.7))
   # Each copy of a member has the features of another fold, and its own order for the target statistics.
   whole <- function(fold) c(list(train = seq_len(nrow(all)), trend = blend$trend), fold[c("features", "derived")])
   copies <- lapply(rep_len(rev(blend$folds), task$recipe$copies), whole)
@@ -19,10 +20,10 @@ fit_blend <- function(task, tick) {
   model <- new_booster(replace(fields, "params", list(blend$members[[1]]$params)))
   shifts <- if (any(blend$weights > 0)) centre_blend(model, all, blend, task$skips_rows) else 0
   # Evened folds have a group on both sides, so the score must come from the user's own.
-  scored <- if (is.null(task$evened_folds)) blend else choose_blend(task, task$folds, function(share) tick(1))
+  scored <- if (is.null(task$evened_folds)) chosen else choose_blend(task, task$folds, function(share) tick(1))
   c(
     list(fields = as.list(model$state), margins = add_intercept(scored$margins, shifts), starts = scored$starts),
-    blend[c("members", "weights", "curves")]
+    blend[c("members", "weights", "curves")], list(scored = scored)
   )
 }
 
@@ -52,7 +53,10 @@ choose_blend <- function(task, folds, tick) {
   if (!all(is_trial)) {
     others <- fit_members(blend$members, folds[!is_trial], tick_between(tick, 0.7, 1))
     parts <- c("margins", "starts")
-    join <- function(other, member) replace(member, parts, Map(rbind, other[parts], member[parts]))
+    join <- function(other, member) {
+      member$states <- c(other$states, member$states)
+      replace(member, parts, Map(rbind, other[parts], member[parts]))
+    }
     blend <- weigh(Map(join, others, blend$members), folds)
   }
   blend <- shrink_blend(blend, task, folds, weigh, function(share) tick(1))

@@ -15,6 +15,7 @@ merge_members <- function(members, weights, data) {
 
 # One model with an output for each of these.
 merge_targets <- function(models) {
+  if (is_additive(models[[1]])) return(merge_tables(models))
   as_part <- function(model, k) list(model = model, rounds = model$rounds, weight = 1, first_output = k - 1)
   first <- with_trend(models[[1]], merge_trends(models))
   with_parts(first, vapply(models, `[[`, 0, "start"), Map(as_part, models, seq_along(models)))

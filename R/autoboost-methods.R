@@ -44,7 +44,8 @@ member_log <- function(curves, params) {
 #'
 #' `print()` gives the held-out score beside that of a constant, and the members of the blend. The score's error is its
 #' standard error across the folds. It tends to be a little worse than the score on new rows, since the folds' models
-#' have fewer rows to learn from than the final ones. `plot()` draws the members' held-out learning curves.
+#' have fewer rows to learn from than the final ones. `plot()` draws the members' held-out learning curves, or the
+#' terms of an [additive model][additive_models].
 #'
 #' @param x,object A model from [autoboost()].
 #' @param held_out Must be `TRUE`, since a model does not keep its training rows to predict them again.
@@ -76,10 +77,11 @@ describe_blend <- function(state) {
   kept <- blend$weights > 0
   members <- sprintf("%s of %s trees (%d rounds)", rounded(blend$weights, 2), names(blend$rounds), blend$rounds)
   members <- toString(members[kept])
+  features <- sprintf("Features: %d, and %d derived from them", state$schema$width, length(state$schema[["derived"]]))
   c(
     describe_score(state$held_out),
     paste(cli::format_inline("Blend, over {state$held_out$folds} fold{?s}:"), if (any(kept)) members else "no trees"),
-    sprintf("Features: %d, and %d derived from them", state$schema$width, length(state$schema[["derived"]])),
+    if (is_additive(state)) describe_terms(state) else features,
     describe_trend(state)
   )
 }

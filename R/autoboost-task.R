@@ -16,6 +16,7 @@ ready_task <- function(task, effort, for_xgboost, max_trees) {
   task$recipe <- choose_recipe(effort, dataset$rows, dataset$schema, learnt, has_classes, outputs)
   if (!is.null(task$params[["eta"]])) task$recipe$fine_rounds <- 0
   task$recipe$derives <- !for_xgboost && !is_sparse(dataset$table)
+  if (!is.null(task$interactions)) task$recipe <- additive_recipe(task)
   task <- with_folds(with_budget(task, max_trees, for_xgboost))
   # Every model gets these derived features, the scouts too.
   task$recipe$standing <- if (task$recipe$derives) calendar_features(dataset, settings)

@@ -83,6 +83,8 @@
 #' @param folds How rows are held out; see below. With a formula, it is looked for in `data` first.
 #' @param for_xgboost Whether to derive only what XGBoost can compute, so that it can read the file from [xgb.save()].
 #'   Otherwise saving warns, and XGBoost refuses the file.
+#' @param interactions A number asks for an [additive model][additive_models]: a curve for each column, and tables for
+#'   at most so many pairs of them. `NULL` lets trees join any columns.
 #' @param text The names of all the columns to read as free text, which may be factors; `FALSE` for none; or `NULL` to
 #'   have them found. With `for_xgboost` there are none.
 #' @param max_trees The most trees that the model may have, counting those of every class, target and quantile. A blend
@@ -114,13 +116,15 @@
 autoboost <- function(x, y, effort = c("normal", "quick", "thorough"), objective = NULL, eval_metric = NULL,
                       weights = NULL, base_margin = NULL, folds = NULL, monotone_constraints = NULL,
                       interaction_constraints = NULL, for_xgboost = FALSE, nthreads = NULL, device = NULL, seed = 0L,
-                      verbosity = 1L, ..., text = NULL, time_limit = NULL, max_trees = NULL, family = NULL,
-                      offset = NULL, subset = NULL, id = NULL, na.action = NULL) { # nolint: object_name_linter.
+                      verbosity = 1L, ..., interactions = NULL, text = NULL, time_limit = NULL, max_trees = NULL,
+                      family = NULL, offset = NULL, subset = NULL, id = NULL,
+                      na.action = NULL) { # nolint: object_name_linter.
   started <- seconds_now()
   call <- lasting_call(match.call(), "autoboost")
   effort <- check_effort(effort)
   if (!is.null(time_limit)) check_number(time_limit, "time_limit", from = 0)
   for_xgboost <- check_flag(for_xgboost, "for_xgboost")
+  if (!is.null(interactions)) check_additive(interactions, text, max_trees)
   extras <- rlang::enquos(
     weights = weights, base_margin = base_margin, folds = folds, offset = offset, subset = subset, id = id
   )
@@ -134,7 +138,7 @@ autoboost <- function(x, y, effort = c("normal", "quick", "thorough"), objective
   )
   model <- with_verbosity(check_parameter(verbosity, "verbosity"), {
     task <- new_task(rows, drop_nulls(params), NULL, dots[["missing"]] %||% NA, family)
-    task <- with_text(task, text, for_xgboost)
+    task <- if (is.null(interactions)) with_text(task, text, for_xgboost) else c(task, interactions = interactions)
     tick <- new_share_bar(task$params$verbosity)
     task$params$seed <- suppressWarnings(resolve_params(task$params))$seed
     is_open <- is.null(objective) && is.null(family)
@@ -164,8 +168,7 @@ check_recipe_params <- function(params) {
 
 fit_autoboost <- function(task, tick) {
   tasks <- tasks_by_target(task)
-  count <- length(tasks)
-  blends <- lapply(seq_len(count), function(k) fit_blend(tasks[[k]], tick_between(tick, (k - 1) / count, k / count)))
+  blends <- if (is.null(task$interactions)) fit_blends(tasks, tick) else fit_additive(task, tasks, tick)
   if (length(tasks) > 1) names(blends) <- task$response$names %||% seq_along(tasks)
   part <- function(name) unname(lapply(blends, `[[`, name))
   members <- do.call(c, lapply(blends, `[[`, "members"))
@@ -187,6 +190,12 @@ fit_autoboost <- function(task, tick) {
   if (all(weights == 0) && !has_trend(state)) caution_of_constant(members[[1]]$states[[1]], all$state)
   curves <- do.call(c, lapply(blends, `[[`, "curves"))
   structure(model, params = task$params, evaluation_log = member_log(curves, state$params))
+}
+
+# A blend for each of the `tasks`, one a target.
+fit_blends <- function(tasks, tick) {
+  count <- length(tasks)
+  lapply(seq_len(count), function(k) fit_blend(tasks[[k]], tick_between(tick, (k - 1) / count, k / count)))
 }
 
 caution_of_undefined <- function(held_out, params) {

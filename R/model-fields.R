@@ -27,6 +27,7 @@ model_fields <- utils::read.table(header = TRUE, text = '
   attributes$best_score  FALSE    FALSE     TRUE    "the score at which training stopped early"
   best_round             FALSE    FALSE     TRUE    "the round of that score"
   blend                  FALSE    FALSE     TRUE    "the members of a blend"
+  tables                 FALSE    FALSE     TRUE    "the terms of an additive model"
   held_out               FALSE    FALSE     TRUE    "the held-out score"
   held_out$margins       FALSE    FALSE     FALSE   "the held-out margins of each training row"
   held_out$omitted       FALSE    FALSE     FALSE   "the training rows that were left out"

@@ -117,7 +117,8 @@ take_trees <- function(state, trees) from_core(core_slice_forest(state, as.integ
 #' cannot be sliced, and [predict()] refuses `predleaf` and an `iterationrange` that does not start at 1. `predcontrib`
 #' gives each value times its coefficient, and `predinteraction` has the same on its diagonal and zeros elsewhere.
 #'
-#' @param object A model from [xgb.train()] with `booster = "gblinear"`.
+#' @param object A model from [xgb.train()] with `booster = "gblinear"`. For the tables of an additive model, see
+#'   [additive_models].
 #' @param ... Must be empty.
 #' @return A named vector with the intercept first, or for several outputs a matrix with such a column for each. The
 #'   intercept includes the starting margin, so `cbind(1, x) %*% coef(object)` gives the margins.
@@ -131,8 +132,12 @@ take_trees <- function(state, trees) from_core(core_slice_forest(state, as.integ
 coef.histboost_booster <- function(object, ...) {
   refuse_dots(...)
   state <- check_format(object, "object")$state
+  if (is_additive(state)) return(additive_coefficients(state))
   if (!is_linear(state)) {
-    fail("Only a linear model has coefficients, but the booster of {.arg object} is {.val {state$params$booster}}.")
+    fail(
+      "Only a linear model has coefficients, but the booster of {.arg object} is {.val {state$params$booster}}.",
+      i = "For trees that are a sum of tables, give {.fn autoboost} a number of {.arg interactions}."
+    )
   }
   features <- seq_len(state$schema$width)
   start <- state$intercept %||% state$start

@@ -3,6 +3,7 @@
 #' | `type` | Shows | `newdata` needs its response |
 #' |---|---|---|
 #' | `"learning"` | Each metric by round, with the best round marked | Needs none |
+#' | `"terms"` | The terms of an [additive model][additive_models], for which it is the default | Needs none |
 #' | `"partial"` | The mean prediction as one column varies, over the curves of some single rows (ICE) | No |
 #' | `"waterfall"` | How the SHAP values of one `row` lead from the mean margin to its own | No |
 #' | `"calibration"` | Actual against expected, in ten groups by prediction, with two standard errors | Yes |
@@ -31,13 +32,14 @@
 #' @param type The picture.
 #' @param newdata,data The rows, under either name. With a response, they are as for [summary()][print.histboost].
 #' @param features The columns to show, by name. By default the four most important for `"partial"`, and all for
-#'   `"permutation"`, which draws the first twenty.
+#'   `"permutation"`, which draws the first twenty. For `"terms"`, the terms to show, such as `"age:region"`.
 #' @param row The row's number.
 #' @param output For a model with several classes, targets, quantiles or parameters, the one to show, by name or
 #'   number.
 #' @param times For the calibration of a survival model. By default, the median time of the events in `newdata`.
 #' @param ... Graphical parameters.
-#' @return For `"learning"`, `x`, and otherwise a data frame of what was drawn, invisibly.
+#' @return For `"learning"`, `x`; for `"terms"`, their tables; and otherwise a data frame of what was drawn. All are
+#'   invisible.
 #' @references
 #' Friedman (2001). Greedy function approximation: a gradient boosting machine. *Annals of Statistics* 29. This is
 #' partial dependence.
@@ -58,17 +60,19 @@
 plot.histboost_booster <- function(x, type = "learning", newdata = data, features = NULL, row = 1, output = 1, ...,
                                    times = NULL, data = NULL) {
   state <- check_format(x, "x")$state
+  if (all(missing(type), is_additive(state))) type <- "terms"
   is_of_line <- is.character(type) && all(nchar(type) == 1) # for matplot()
   if (is_of_line || identical(type, "learning")) {
     plot_log(attr(x, "evaluation_log"), state$best_round, FALSE, c(if (is_of_line) list(type = type), list(...)))
     return(invisible(x))
   }
-  check_choice(type, "type", c("learning", "partial", "waterfall", "calibration", "lift", "permutation"))
-  if (NROW(newdata) == 0) fail("{.code type = \"{type}\"} needs some rows, as {.arg newdata}.")
+  check_choice(type, "type", c("learning", "terms", "partial", "waterfall", "calibration", "lift", "permutation"))
+  if (all(type != "terms", NROW(newdata) == 0)) fail("{.code type = \"{type}\"} needs some rows, as {.arg newdata}.")
   if (is.character(output)) output <- match(check_choice(output, "output", output_labels(x)), output_labels(x))
   output <- check_number(output, "output", from = 1, to = length(state$start), whole = TRUE)
   if (type == "calibration" && is_for(state$params$objective, "survival")) type <- "survival"
   invisible(switch(type,
+    terms = plot_terms(x, features, output, list(...)),
     partial = plot_partial(x, newdata, features, output, list(...)),
     waterfall = plot_waterfall(x, newdata, row, output, list(...)),
     calibration = plot_calibration(x, newdata, output, list(...)),

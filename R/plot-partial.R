@@ -71,25 +71,21 @@ draw_partials <- function(curves, title, theirs) {
 }
 
 draw_partial <- function(curve, name, ours, theirs) {
-  has_levels <- is.null(curve$deciles)
-  x <- if (has_levels) seq_along(curve$grid) else curve$grid
-  labels <- shorten(as.character(curve$grid), 14)
-  is_upright <- has_levels && sum(nchar(labels) + 1) > 36
-  margins <- graphics::par("mar")
-  if (is_upright) graphics::par(mar = replace(margins, 1, 2.6 + 0.4 * max(nchar(labels))))
-  on.exit(graphics::par(mar = margins))
   means <- curve$means
-  ours <- c(list(x, means, type = "n", xlab = if (is_upright) "" else shorten(name, 50), bty = "l"), ours)
-  draw_with(graphics::plot, c(ours, if (has_levels) list(xaxt = "n", xlim = range(x) + c(-0.5, 0.5))), theirs)
   singles <- curve$singles
   faint <- grDevices::adjustcolor(plot_colours[["line"]], 0.25)
-  if (!has_levels) {
-    graphics::matlines(as.double(x), singles, col = faint, lty = 1)
-    graphics::lines(x, means, col = plot_colours[["main"]], lwd = 3)
+  ours <- c(list(type = "n", bty = "l"), ours)
+  if (!is.null(curve$deciles)) {
+    draw_with(graphics::plot, c(list(curve$grid, means, xlab = shorten(name, 50)), ours), theirs)
+    graphics::matlines(as.double(curve$grid), singles, col = faint, lty = 1)
+    graphics::lines(curve$grid, means, col = plot_colours[["main"]], lwd = 3)
     return(graphics::rug(curve$deciles, quiet = TRUE))
   }
-  graphics::points(row(singles) + 0.5 * (col(singles) / ncol(singles) - 0.5), singles, col = faint, pch = 16, cex = 0.6)
-  graphics::segments(x - 0.35, means, x + 0.35, col = plot_colours[["main"]], lwd = 3)
-  graphics::axis(1, x, labels, las = if (is_upright) 2 else 1, cex.axis = 0.8, gap.axis = 0.1)
-  if (is_upright) graphics::title(xlab = shorten(name, 50), line = graphics::par("mar")[[1]] - 1.3)
+  with_level_axis(shorten(as.character(curve$grid), 14), shorten(name, 50), function(frame) {
+    x <- seq_along(means)
+    draw_with(graphics::plot, c(list(x, means), frame, ours), theirs)
+    places <- row(singles) + 0.5 * (col(singles) / ncol(singles) - 0.5)
+    graphics::points(places, singles, col = faint, pch = 16, cex = 0.6)
+    graphics::segments(x - 0.35, means, x + 0.35, col = plot_colours[["main"]], lwd = 3)
+  })
 }

@@ -21,6 +21,20 @@ with_par <- function(parameters, drawing) {
   drawing
 }
 
+# Has draw(frame) make a plot with levels at 1, 2 and so on along the bottom, where `frame` has arguments for plot().
+# Then writes those of their `labels` that are not NA, upright if they are long, and the axis's `title`.
+with_level_axis <- function(labels, title, draw) {
+  at <- which(!is.na(labels))
+  is_upright <- sum(nchar(labels[at]) + 1) > 36
+  margins <- graphics::par("mar")
+  if (is_upright) graphics::par(mar = replace(margins, 1, 2.6 + 0.4 * max(nchar(labels[at]))))
+  on.exit(graphics::par(mar = margins))
+  draw(list(xlab = if (is_upright) "" else title, xaxt = "n", xlim = c(0.5, length(labels) + 0.5)))
+  direction <- if (is_upright) 2 else 1
+  graphics::axis(1, at, labels[at], tick = length(at) <= 60, las = direction, cex.axis = 0.8, gap.axis = 0.1)
+  if (is_upright) graphics::title(xlab = title, line = graphics::par("mar")[[1]] - 1.3)
+}
+
 whole_breaks <- function(range) unique(round(pretty(range)))
 
 # Text that is cut to a width, in the middle, since labels often differ only at one end.

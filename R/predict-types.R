@@ -22,6 +22,7 @@
 #'     row's distribution, or its quantiles at `p`.
 #'   - `"leaf"`: the number of the leaf that each row reaches in each tree.
 #'   - `"contrib"`, `"interaction"`: SHAP values and SHAP interaction values, which add up to the margins.
+#'   - `"terms"`: for an [additive model][additive_models], the effect of each term, as for [glm()][stats::glm].
 #' @param base_margin The margins to start from in place of the model's own. They are added to a formula's offset.
 #' @param iteration_range The first and last rounds to use, counted from 1, or `"all"`. By default all of them, or after
 #'   early stopping those up to the best.
@@ -83,6 +84,7 @@
 #'   | `"parameters"`, `"quantile"` | rows x 2, or rows x (`p`) |
 #'   | `"leaf"` | rows x rounds x (outputs) x (parallel trees) |
 #'   | `"contrib"` | rows x (outputs) x features and intercept |
+#'   | `"terms"` | rows x (outputs) x terms |
 #'   | `"interaction"` | rows x (outputs) x features and intercept x features and intercept |
 #' @references
 #' Papadopoulos, Proedrou, Vovk and Gammerman (2002). Inductive confidence machines for regression. *ECML*. These are
@@ -117,7 +119,7 @@ predict.histboost <- function(object, newdata, type = "response", base_margin = 
 }
 
 prediction_types <- c(
-  "response", "raw", "class", "prob", "leaf", "contrib", "interaction", "survival", "parameters", "quantile"
+  "response", "raw", "class", "prob", "leaf", "contrib", "interaction", "terms", "survival", "parameters", "quantile"
 )
 
 # One of those, for any of its names.

@@ -103,6 +103,7 @@ predict_by_type <- function(object, newdata, type, options, interval, level, tim
     leaf = drop_single(predict_rows(state, newdata, replace(options, c("predleaf", "strict_shape"), TRUE)), 3:4),
     contrib = predict_rows(state, newdata, replace(options, "predcontrib", TRUE)),
     interaction = predict_rows(state, newdata, replace(options, "predinteraction", TRUE)),
+    terms = predict_terms(state, newdata, options),
     parameters = , quantile = predict_distribution(state, newdata, type, options),
     survival = predict_survival(object, newdata, options, times)
   )

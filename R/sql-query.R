@@ -115,9 +115,12 @@ sql_sum <- function(terms) {
   unname(terms)
 }
 
-# A column for the function `at`, whose numbers or text change only where `x` reaches one of the `edges`. It is found by
-# a search that narrows eightfold at each level.
-sql_step_function <- function(query, x, edges, at) {
+# A column for sql_steps().
+sql_step_function <- function(query, x, edges, at) sql_let(query, sql_steps(query, x, edges, at))
+
+# An expression for the function `at`, whose numbers or text change only where `x` reaches one of the `edges`. It is
+# found by a search that narrows eightfold at each level.
+sql_steps <- function(query, x, edges, at) {
   starts <- sort(unique(c(-Inf, edges)))
   results <- at(starts)
   results <- if (is.character(results)) sql_string(query, results) else sql_number(query, results)
@@ -133,7 +136,7 @@ sql_step_function <- function(query, x, edges, at) {
     starts <- starts[!duplicated(group)]
   }
   if (sum(is_change) > 64) results <- sprintf(query$dialect$long, results)
-  sql_let(query, sprintf("CASE WHEN %s IS NOT NULL THEN %s END", x, results))
+  sprintf("CASE WHEN %s IS NOT NULL THEN %s END", x, results)
 }
 
 # The edges for a function that may have a value of its own at each of some numbers.

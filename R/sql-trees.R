@@ -3,7 +3,8 @@
 # A column for each output.
 sql_margins <- function(query, state) {
   outputs <- seq_along(state$start)
-  terms <- if (is_linear(state)) sql_linear_terms(query, state) else sql_tree_terms(query, state)
+  write <- if (is_linear(state)) sql_linear_terms else if (is_additive(state)) sql_table_terms else sql_tree_terms
+  terms <- write(query, state)
   if (has_trend(state)) terms <- Map(c, terms, sql_trend_terms(query, state))
   offset <- sql_offset(query, state)
   starts <- if (is.null(offset)) state$start else rep_len(state$intercept %||% 0, length(outputs))

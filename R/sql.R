@@ -45,6 +45,8 @@
 #' grows in proportion. DuckDB takes about a second to plan 100 trees of depth 6, however few the rows.
 #' About 1,500 columns and derived features can be used.
 #'
+#' An [additive model][additive_models] has one lookup for each term, and its query grows with the lines of its tables.
+#'
 #' @param model A model with names for its columns.
 #' @param con A DBI connection, which is asked for the types of the table's columns.
 #' @param table The table's name, a [DBI::Id()], or [DBI::SQL()] for a subquery with its parentheses and alias.

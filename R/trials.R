@@ -16,14 +16,15 @@
 #   margins       the held-out margins then: the folds' test rows in turn x outputs
 #   starts        folds x outputs: the `start` of each fold's model
 #   curve         a matrix of rounds and mean scores
-#   states        if nothing is held out, each fold's model
+#   states        each fold's model, if nothing is held out or each fold `keeps_model`; it may have trees past `rounds`
 run_trials <- function(views, folds, limits, finished, tick, deciding = 1, is_as_cv = FALSE) {
   rows <- lapply(folds, function(fold) list(train = fold$train, test = fold[["test"]]))
   tests <- drop_nulls(lapply(rows, `[[`, "test"))
+  keeps_models <- length(tests) == 0 || isTRUE(folds[[1]][["keeps_model"]])
   plans <- lapply(views, function(view) plan_training(view$settings[[1]], view$data, folds = rows, own = view$own))
   training_of <- function(view, plan) {
     settings <- lapply(view$settings, core_params, plan$fields$schema)
-    c(plan$training, list(settings = settings, kept_models = if (length(tests) > 0) 0L))
+    c(plan$training, list(settings = settings, kept_models = if (!keeps_models) 0L))
   }
   group <- from_core(core_start_booster(Map(training_of, views, plans), plans[[1]]$machine))
   on.exit(core_end_booster(group$pointer))
@@ -45,7 +46,7 @@ run_trials <- function(views, folds, limits, finished, tick, deciding = 1, is_as
   weight_of <- function(rows) if (is_as_cv) 1 else sum(views[[1]]$data$state$info[["weight"]][rows] %||% length(rows))
   trials <- list(
     limits = limits, directions = metric_directions(utils::tail(settings[[1]]$eval_metric, deciding)),
-    fold_weights = vapply(tests, weight_of, 0), scores_each_round = is_as_cv
+    fold_weights = vapply(tests, weight_of, 0), scores_each_round = is_as_cv, keeps_models = keeps_models
   )
   from_core(core_run_trials(group$pointer, trials, pass_on, tick))
 }

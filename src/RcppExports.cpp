@@ -11,6 +11,65 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
+// core_bins_of_rows
+Rcpp::List core_bins_of_rows(const Rcpp::List& binned);
+RcppExport SEXP _histboost_core_bins_of_rows(SEXP binnedSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type binned(binnedSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_bins_of_rows(binned));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_rank_pairs
+Rcpp::List core_rank_pairs(const Rcpp::List& from, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_rank_pairs(SEXP fromSEXP, SEXP machineSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type from(fromSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_rank_pairs(from, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_tabulate
+Rcpp::List core_tabulate(SEXP state, const std::vector<int>& columns, const Rcpp::List& values, SEXP pairs);
+RcppExport SEXP _histboost_core_tabulate(SEXP stateSEXP, SEXP columnsSEXP, SEXP valuesSEXP, SEXP pairsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type state(stateSEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type pairs(pairsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_tabulate(state, columns, values, pairs));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_main_effects
+Rcpp::List core_main_effects(SEXP sums, SEXP weights, int first_cells, int most_sweeps);
+RcppExport SEXP _histboost_core_main_effects(SEXP sumsSEXP, SEXP weightsSEXP, SEXP first_cellsSEXP, SEXP most_sweepsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type sums(sumsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< int >::type first_cells(first_cellsSEXP);
+    Rcpp::traits::input_parameter< int >::type most_sweeps(most_sweepsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_main_effects(sums, weights, first_cells, most_sweeps));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_forest_of_terms
+Rcpp::List core_forest_of_terms(const Rcpp::List& terms, int width, int outputs);
+RcppExport SEXP _histboost_core_forest_of_terms(SEXP termsSEXP, SEXP widthSEXP, SEXP outputsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type terms(termsSEXP);
+    Rcpp::traits::input_parameter< int >::type width(widthSEXP);
+    Rcpp::traits::input_parameter< int >::type outputs(outputsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_forest_of_terms(terms, width, outputs));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_find_cuts
 Rcpp::List core_find_cuts(const Rcpp::List& source, int max_bin, const Rcpp::List& machine);
 RcppExport SEXP _histboost_core_find_cuts(SEXP sourceSEXP, SEXP max_binSEXP, SEXP machineSEXP) {
@@ -184,6 +243,19 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type margins(marginsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
     rcpp_result_gen = Rcpp::wrap(core_score(params, rows, margins, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_gradients
+Rcpp::List core_gradients(const Rcpp::List& params, SEXP rows, SEXP margins, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_gradients(SEXP paramsSEXP, SEXP rowsSEXP, SEXP marginsSEXP, SEXP machineSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type margins(marginsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_gradients(params, rows, margins, machine));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -814,6 +886,11 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
+    {"_histboost_core_bins_of_rows", (DL_FUNC) &_histboost_core_bins_of_rows, 1},
+    {"_histboost_core_rank_pairs", (DL_FUNC) &_histboost_core_rank_pairs, 2},
+    {"_histboost_core_tabulate", (DL_FUNC) &_histboost_core_tabulate, 4},
+    {"_histboost_core_main_effects", (DL_FUNC) &_histboost_core_main_effects, 4},
+    {"_histboost_core_forest_of_terms", (DL_FUNC) &_histboost_core_forest_of_terms, 3},
     {"_histboost_core_find_cuts", (DL_FUNC) &_histboost_core_find_cuts, 3},
     {"_histboost_core_skim", (DL_FUNC) &_histboost_core_skim, 2},
     {"_histboost_core_bin", (DL_FUNC) &_histboost_core_bin, 5},
@@ -829,6 +906,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_end_booster", (DL_FUNC) &_histboost_core_end_booster, 1},
     {"_histboost_core_intercept", (DL_FUNC) &_histboost_core_intercept, 3},
     {"_histboost_core_score", (DL_FUNC) &_histboost_core_score, 4},
+    {"_histboost_core_gradients", (DL_FUNC) &_histboost_core_gradients, 4},
     {"_histboost_core_responses", (DL_FUNC) &_histboost_core_responses, 2},
     {"_histboost_core_uniforms", (DL_FUNC) &_histboost_core_uniforms, 2},
     {"_histboost_core_processors", (DL_FUNC) &_histboost_core_processors, 0},

@@ -174,7 +174,7 @@ Rcpp::List core_boost(SEXP pointer, const Rcpp::List& params, bool with_weights,
 }
 
 // Trains each of a group's settings on its folds, by a list like a TrialPlan. finished() is given each one's number and
-// a list like a SettingFit, with its folds' `starts`, and if they hold out no rows their `forests` and `derived`
+// a list like a SettingFit, with its folds' `starts`, and if the plan `keeps_models` their `forests` and `derived`
 // features.
 // [[Rcpp::export(rng = false)]]
 void core_run_trials(SEXP pointer, const Rcpp::List& from, const Rcpp::Function& finished,
@@ -184,6 +184,7 @@ void core_run_trials(SEXP pointer, const Rcpp::List& from, const Rcpp::Function&
   for (SEXP own : Rcpp::List(from["limits"]))
     plan.limits.push_back({glue::count(field(own, "rounds")), read_rule(own)});
   const size_t outputs = run.group->model().outputs();
+  const bool keeps_models = from["keeps_models"];
   const auto pass_on = [&](size_t setting, const SettingFit& fit) {
     Rcpp::List margins, starts, forests, derived;
     for (const std::vector<double>& own : fit.margins)
@@ -191,7 +192,7 @@ void core_run_trials(SEXP pointer, const Rcpp::List& from, const Rcpp::Function&
     for (size_t fold = 0; fold < run.folds.size(); ++fold) {
       const Model& model = run.group->model(setting * run.folds.size() + fold);
       starts.push_back(model.start);
-      if (!plan.fold_weights.empty()) continue;
+      if (!keeps_models) continue;
       forests.push_back(glue::write_forest(model.forest));
       derived.push_back(Rcpp::RObject(glue::write_derived(model.schema.derived)));
     }
@@ -256,6 +257,23 @@ std::vector<double> core_score(const Rcpp::List& params, SEXP rows, SEXP margins
       .score(
           context, [&] { return values; }, nullptr, scores);
   return scores;
+}
+
+// The weighted `grad` and `hess` of some `rows` that have these margins, each as rows x outputs.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_gradients(const Rcpp::List& params, SEXP rows, SEXP margins, const Rcpp::List& machine) {
+  Context context(glue::read_resources(machine));
+  Objective objective = make_objective(glue::read_params(params));
+  const RowInfo info = read_labelled_rows(context, objective, rows);
+  const size_t outputs = count_outputs(objective, info.targets);
+  std::vector<Gradient> gradients(glue::doubles(margins).size());
+  if (gradients.size() != info.rows * outputs) fail("There must be a margin for each row and output.");
+  compute_gradients(context, objective, info, glue::doubles(margins), Random(0), gradients.data());
+  const Rcpp::NumericVector g = glue::allocate_matrix(info.rows, outputs);
+  const Rcpp::NumericVector h = glue::allocate_matrix(info.rows, outputs);
+  std::transform(gradients.begin(), gradients.end(), REAL(g), [](Gradient own) { return own.g; });
+  std::transform(gradients.begin(), gradients.end(), REAL(h), [](Gradient own) { return own.h; });
+  return Rcpp::List::create(Named("grad") = g, Named("hess") = h);
 }
 
 // The predictions for these margins.

@@ -1,0 +1,88 @@
+# Chooses the pairs of an additive model, by what a quick fit of its main effects leaves unexplained.
+#
+# Among many pairs, some fit the training rows well by chance, and would seem to help any fold of the same rows. So each
+# fold ranks the pairs for itself, and its held-out rows say how far down its ranking the tables are real. The model
+# takes that many from the ranking on all the rows.
+
+# Returns a matrix with a column for each pair, from the most useful on. All the `tasks`, one a target, share them.
+choose_pairs <- function(design, tasks, tick) {
+  task <- tasks[[1]]
+  # A distribution's mean may have used up the pairs, and its spread is too faint a signal for them.
+  if (task$interactions == 0 || length(design$axes) < 2 || predicts(task$params$objective, "spread")) return(matrix(0L, 2, 0))
+  search <- pair_search(design, lapply(tasks, scout_main_effects, design, tick), task)
+  if (ncol(search$pairs) == 0) return(search$pairs)
+  rank_in <- function(fold) {
+    tick(0)
+    places <- lapply(list(train = fold$train, test = fold$test), function(rows) which(search$rows %in% rows) - 1L)
+    from_core(core_rank_pairs(c(search, places), machine_for(task$params$nthread)))
+  }
+  count <- count_real_pairs(lapply(task$folds, rank_in))
+  search$pairs[, if (count > 0) utils::head(rank_in(list(train = search$rows))$candidate, count), drop = FALSE]
+}
+
+# The fields of the core's PairSearch for a sample of the `rows`, with the `pairs` that its candidates stand for.
+pair_search <- function(design, scouts, task) {
+  dataset <- task$matrix$state
+  joined <- function(part) do.call(cbind, lapply(scouts, `[[`, part))
+  gradients <- joined("grad")
+  effects <- do.call(Map, c(cbind, lapply(scouts, `[[`, "effects")))
+  weights <- lapply(seq_along(effects), cell_weights, design = design)
+  constraints <- task_constraints(task, dataset$schema)
+  pairs <- candidate_pairs(unlist(Map(term_size, effects, weights)), max(80 / sqrt(ncol(gradients)), 20), constraints)
+  rows <- draw_rows(rows_with_weight(dataset), max(20000, 5e7 / max(ncol(pairs), 100) / ncol(gradients)))
+  columns <- sort(unique(c(pairs)))
+  cells_of <- function(f) search_cells(design$axes[[f]], effects[[f]][, 1], weights[[f]])[design$cells[[f]][rows] + 1L]
+  list(
+    pairs = pairs, rows = rows, columns = lapply(columns, cells_of), candidates = match(pairs, columns),
+    gradients = gradients[rows, ], hessians = joined("hess")[rows, ],
+    units = dense_ranks(dataset$info[["units"]][rows] %||% rows) - 1L, most = min(task$interactions, ncol(pairs))
+  )
+}
+
+# Weak pairs may show only together, so the folds' `rankings` are taken a run of places at a time: the shortest run that
+# the held-out rows agree with by over 2.3 standard errors. Once a few pairs have proved real, the next is likely to be
+# too, so the bar falls. Each fold's test rows are the others' training rows, which doubles the variance of their total.
+count_real_pairs <- function(rankings) {
+  places <- seq_len(max(lengths(lapply(rankings, `[[`, "candidate"))))
+  total <- function(part) Reduce(`+`, lapply(rankings, function(own) data.table::fcoalesce(own[[part]][places], 0)))
+  agreements <- total("agreement")
+  variances <- 2 * total("variance")
+  count <- 0
+  repeat {
+    rest <- places > count
+    ratios <- signif(cumsum(agreements[rest]) / sqrt(cumsum(variances[rest])), 9)
+    run <- match(TRUE, ratios > if (count < 3) 2.3 else 4 / count, 0)
+    if (run == 0) return(count)
+    count <- count + run
+  }
+}
+
+# The main `effects` from one member on one fold, and all the rows' `grad` and `hess` under them.
+scout_main_effects <- function(task, design, tick) {
+  task <- on_design(task, design)
+  members <- new_members(list(task$recipe$main_scout), task)
+  members <- try_members(members, keeping_models(utils::tail(task$folds, 1)), task$recipe$rounds, tick)
+  fields <- merge_members(members, 1, task$matrix)
+  dataset <- task$matrix$state
+  labelled <- list(name = "`x`", rows = dataset$rows, info = dataset$info)
+  params <- scoring_params(fields)
+  margins <- margins_of(new_booster(fields), task$matrix)
+  derivatives <- from_core(core_gradients(params, labelled, margins, machine_for(params$nthread)))
+  learnt <- lapply(derivatives, function(values) values[, seq_len(task$recipe$outputs), drop = FALSE])
+  c(learnt, list(effects = tabulate_forest(fields, design)))
+}
+
+# The pairs that the constraints allow, among the `count` columns whose main effects have the largest `sizes`. A column
+# with a monotone constraint is in none, so that its curve is all that it does.
+candidate_pairs <- function(sizes, count, constraints) {
+  columns <- sort(utils::head(order(-signif(sizes, 9)), count))
+  pairs <- utils::combn(columns, 2)
+  pairs[, apply(pairs, 2, is_allowed, constraints), drop = FALSE]
+}
+
+# For each cell of an axis, one of the 16 that the search has. It merges neighbours, so levels are put in the order of
+# their `effects`.
+search_cells <- function(axis, effects, weights) {
+  ranked <- if (axis$is_categorical) order(effects[-1]) else seq_along(axis$values)
+  c(0L, replace(ranked, ranked, runs_of_cells(weights[-1][ranked], 16)))
+}
