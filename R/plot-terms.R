@@ -65,13 +65,19 @@ drawn_cells <- function(axis, schema, weights, effects = NULL) {
   key <- axis_key(axis, schema)
   values <- key$values
   if (!is_of_levels(axis, schema)) values[1] <- as_kind_of(axis$range[[1]], schema, axis$feature)
-  labels <- if (is.numeric(values)) vapply(signif(values, 3), format, "") else format(values, justify = "none")
+  labels <- if (is.numeric(values)) short_numbers(values) else format(values, justify = "none")
   labels[is.na(values)] <- "NA"
   has_others <- length(axis$values) < length(schema$levels[axis$feature][[1]]) || has_lost_levels(schema, axis$feature)
   if (axis$is_categorical && has_others) labels[[length(labels)]] <- "(other)"
   at <- which(weights[key$cells + 1L] > 0 & key$is_first)
   if (axis$is_categorical && length(at) > 15 && !is.null(effects)) at <- at[order(effects[key$cells[at] + 1L])]
   list(cells = key$cells[at] + 1L, labels = shorten(labels[at], 14))
+}
+
+# With the fewest digits, from three on, that tell most of them apart.
+short_numbers <- function(values) {
+  digits <- Find(function(digits) mean(duplicated(signif(values, digits))) < 0.25, 3:9, nomatch = 10)
+  vapply(values, format, "", digits = digits)
 }
 
 draw_levels <- function(term, schema, ours, theirs) {
