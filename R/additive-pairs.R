@@ -8,7 +8,8 @@
 choose_pairs <- function(design, tasks, tick) {
   task <- tasks[[1]]
   # A distribution's mean may have used up the pairs, and its spread is too faint a signal for them.
-  if (task$interactions == 0 || length(design$axes) < 2 || predicts(task$params$objective, "spread")) return(matrix(0L, 2, 0))
+  is_spread <- predicts(task$params$objective, "spread")
+  if (task$interactions == 0 || length(design$axes) < 2 || is_spread) return(matrix(0L, 2, 0))
   search <- pair_search(design, lapply(tasks, scout_main_effects, design, tick), task)
   if (ncol(search$pairs) == 0) return(search$pairs)
   rank_in <- function(fold) {
