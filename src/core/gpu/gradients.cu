@@ -14,12 +14,19 @@ void compute_with(const Stream& stream, const Loss& loss, GradientArrays arrays,
 __global__ void __launch_bounds__(kCompactThreads)
     draw_rows(const Gradient* __restrict__ exact, size_t stride, size_t leaf_size, size_t first_row, uint32_t count,
               RowSample sample, uint32_t* rows, SampleStats* sample_stats) {
+  await_previous_kernel();
   draw_block(exact, stride, leaf_size, first_row, count, sample, rows, sample_stats);
 }
 
+// With no format `given`, it takes the first one for the sample. It also passes the sample's statistics to the host.
 __global__ void __launch_bounds__(kRoundThreads)
-    round_rows(const Gradient* __restrict__ exact, Span<const uint32_t> rows, FixedPoint format, Planes planes,
-               RoundingStats* block_stats) {
+    round_rows(const Gradient* __restrict__ exact, const uint32_t* list, const SampleStats* sample,
+               std::optional<FixedPoint> given, double leaf_hessian, Planes planes, RoundingStats* block_stats,
+               SampleStats* host_sample) {
+  await_previous_kernel();
+  if (blockIdx.x == 0 && threadIdx.x == 0) *host_sample = *sample;
+  const FixedPoint format = given ? *given : FixedPoint(sample->max_gradient, leaf_hessian);
+  const Span<const uint32_t> rows(list, sample->rows);
   RoundingStats stats;
 #pragma unroll 4
   for (size_t i = blockIdx.x * kRoundThreads + threadIdx.x; i < rows.size(); i += gridDim.x * kRoundThreads) {
@@ -124,39 +131,51 @@ MaxGradient RowGradients::sample_root(const DeviceMatrix& matrix, size_t output,
   stream_.clear(slab_stats, matrix.slabs());
   for (size_t slab = 0; slab < matrix.slabs(); ++slab) {
     const MatrixView& shape = matrix.shape(slab);
-    stream_.launch(draw_rows, {dim3(divide_up(shape.rows, kCompactRows)), kCompactThreads},
-                   exact_.data() + output * rows_ + shape.first_row, rows_, leaf_size_, shape.first_row, shape.rows,
-                   sample, rows + shape.first_row, slab_stats + slab);
+    stream_.launch_early(draw_rows, {dim3(divide_up(shape.rows, kCompactRows)), kCompactThreads},
+                         exact_.data() + output * rows_ + shape.first_row, rows_, leaf_size_, shape.first_row,
+                         shape.rows, sample, rows + shape.first_row, slab_stats + slab);
   }
   const Span<SampleStats> found(host_slab_stats_.reserve(matrix.slabs()), matrix.slabs());
-  stream_.download(found, slab_stats);
+  // Rounding at once saves a wait. The format of several slabs depends on them all.
+  if (matrix.slabs() > 1) leaf_hessian_.reset();
+  leaf_hessian_ ? round_on_device(matrix, output, rows, std::nullopt) : stream_.download(found, slab_stats);
   MaxGradient max_gradient;
   for (const SampleStats& sample_stats : found) max_gradient = max_gradient + sample_stats.max_gradient;
   return max_gradient;
 }
 
-std::vector<RoundingStats> RowGradients::round(const DeviceMatrix& matrix, size_t output, const uint32_t* rows,
-                                               const FixedPoint& format) {
-  planes_.count = format.planes();
+size_t RowGradients::round_blocks() const {
+  return smaller<size_t>(2 * stream_.processors(), divide_up(rows_, kRoundThreads));
+}
+
+void RowGradients::round_on_device(const DeviceMatrix& matrix, size_t output, const uint32_t* rows,
+                                   std::optional<FixedPoint> format) {
+  planes_.count = format ? format->planes() : 1;
   for (int plane = 0; plane < planes_.count; ++plane) {
     if (words_[plane].size() == 0) words_[plane] = DeviceArray<PackedPair>(rows_ * leaf_size_);
     planes_.words[plane] = words_[plane].data();
   }
-  const size_t blocks = smaller<size_t>(2 * stream_.processors(), divide_up(rows_, kRoundThreads));
-  const size_t per_output = blocks * matrix.slabs();
-  RoundingStats* parts = block_stats_.reserve(per_output * leaf_size_);
+  RoundingStats* parts = block_stats_.reserve(leaf_size_ * matrix.slabs() * round_blocks());
   for (size_t k = 0; k < leaf_size_; ++k) {
-    for (size_t slab = 0; slab < matrix.slabs(); ++slab) {
+    for (size_t slab = 0; slab < matrix.slabs(); ++slab, parts += round_blocks()) {
       const size_t first_row = matrix.shape(slab).first_row;
-      stream_.launch(round_rows, {dim3(blocks), kRoundThreads}, exact_.data() + (output + k) * rows_ + first_row,
-                     Span<const uint32_t>(rows + first_row, sampled(slab)), format, planes(k).from(first_row),
-                     parts + k * per_output + slab * blocks);
+      stream_.launch_early(round_rows, {dim3(round_blocks()), kRoundThreads},
+                           exact_.data() + (output + k) * rows_ + first_row, rows + first_row,
+                           slab_stats_.data() + slab, format, leaf_hessian_.value_or(0), planes(k).from(first_row),
+                           parts, host_slab_stats_.data() + slab);
     }
   }
   stream_.wait();
+}
+
+std::vector<RoundingStats> RowGradients::round(const DeviceMatrix& matrix, size_t output, const uint32_t* rows,
+                                               const FixedPoint& format) {
+  if (!std::exchange(leaf_hessian_, std::nullopt)) round_on_device(matrix, output, rows, format);
+  const size_t per_output = matrix.slabs() * round_blocks();
   std::vector<RoundingStats> output_stats(leaf_size_);
-  for (size_t i = 0; i < per_output * leaf_size_; ++i)
-    output_stats[i / per_output] = output_stats[i / per_output] + parts[i];
+  for (size_t i = 0; i < per_output * leaf_size_; ++i) {
+    output_stats[i / per_output] = output_stats[i / per_output] + block_stats_.data()[i];
+  }
   return output_stats;
 }
 

@@ -21,6 +21,7 @@ class RowGradients {
   void set(size_t first_output, Span<const Gradient> gradients);
   void sample_by_gradient(size_t output, double fraction, Random tree);
 
+  void expect_format(double leaf_hessian) { leaf_hessian_ = leaf_hessian; }
   // Lists each slab's sampled rows in its own part of `rows`, and measures their gradients.
   MaxGradient sample_root(const DeviceMatrix& matrix, size_t output, const RowSample& sample, uint32_t* rows);
   std::vector<RoundingStats> round(const DeviceMatrix& matrix, size_t output, const uint32_t* rows,
@@ -31,6 +32,10 @@ class RowGradients {
   Planes planes(size_t k) const { return planes_.from(k * rows_); }
 
  private:
+  size_t round_blocks() const;
+  void round_on_device(const DeviceMatrix& matrix, size_t output, const uint32_t* rows,
+                       std::optional<FixedPoint> format);
+
   Device& device_;
   const TrainingTask& task_;
   const Stream& stream_;
@@ -49,6 +54,7 @@ class RowGradients {
   DeviceArray<double> sizes_;
   ExactSummer summer_;
 
+  std::optional<double> leaf_hessian_;   // from expect_format() until the rounding that it allowed is asked for
   DeviceArray<SampleStats> slab_stats_;  // one a slab
   PinnedArray<SampleStats> host_slab_stats_;
   PinnedArray<RoundingStats> block_stats_;  // one for each block of each output, written straight to the host

@@ -45,6 +45,8 @@ class GpuLearner final : public BinLearner {
   }
   void add(const GrownTree& grown) override { margins_.add(grown.binned); }
 
+  void expect_format(double leaf_hessian) override { gradients_.expect_format(leaf_hessian); }
+
   MaxGradient sample_root(size_t output, const RowSample& sample) override {
     const MaxGradient max_gradient = gradients_.sample_root(margins_.matrix(), output, sample, lists_[0].data());
     segments_.clear();
@@ -59,7 +61,10 @@ class GpuLearner final : public BinLearner {
   void start_tree(const SplitParams& params, const FeatureSet& features) override {
     params_ = params;
     int32_t* monotone = monotone_.reserve(params.monotone.size());
-    device_.stream.copy(monotone, params.monotone.data(), params.monotone.size());
+    if (!std::equal(params.monotone.begin(), params.monotone.end(), sent_monotone_.begin(), sent_monotone_.end())) {
+      sent_monotone_.assign(params.monotone.begin(), params.monotone.end());
+      device_.stream.copy(monotone, params.monotone.data(), params.monotone.size());
+    }
     params_.monotone = {monotone, params.monotone.size()};
     tree_features_ = &features;
     uniform_.reset();
@@ -68,7 +73,7 @@ class GpuLearner final : public BinLearner {
   // The last level's histograms must all fit at once.
   void expect(const UniformTree& tree) override {
     const bool fits = tree.levels < 32 && size_t{1} << (tree.levels - 1) <= histogram_capacity();
-    if (fits && slabs() == 1 && leaf_size_ == 1) uniform_ = tree;
+    if (fits && slabs() == 1 && leaf_size_ == 1) uniform_.emplace(tree).rules.move_monotone(params_.monotone);
   }
 
   size_t histogram_capacity() const override { return histograms_.size() / layout_.slots() / leaf_size_; }
@@ -274,6 +279,7 @@ class GpuLearner final : public BinLearner {
 
   SplitParams params_;
   DeviceArray<int32_t> monotone_;
+  std::vector<int32_t> sent_monotone_;
   const FeatureSet* tree_features_ = nullptr;
   std::optional<UniformTree> uniform_;  // if the lookahead has the current tree
   std::vector<Segment> segments_;       // by node, and within that by slab

@@ -30,13 +30,15 @@ class Lookahead {
     GradientSum* all_totals = totals_.reserve(2 * pairs);
     uint32_t* sets = sets_.reserve(pairs * splitter_.longest_set());
     while (searched_.size() < tree.levels) searched_.emplace_back();
+    // An event keeps the next kernel from starting early, and the host has next to nothing to do for the top levels.
+    first_watched_ = smaller(larger(tree.levels, 2U) - 2, 5U);
     for (uint32_t level = 0, nodes = 1; level < tree.levels; ++level, nodes *= 2) {
       const NextLevel next{
           nodes < pairs ? nodes : 0, tree, positions_.data(), all_partitions + nodes, all_pairs + nodes,
           all_totals + 2 * nodes,    sets};
       build(view);
       splitter_.start(view, params, level == 0 ? 0 : nodes, next);
-      stream_.record(searched_[level]);
+      if (level >= first_watched_) stream_.record(searched_[level]);
       view.partitions = {next.partitions, next.nodes};
       view.pairs = {next.pairs, next.nodes};
       view.totals = next.totals;
@@ -56,7 +58,10 @@ class Lookahead {
     expansion.for_each_search([&](SplitSearch& search) {
       if (!search.features) return;
       const uint32_t place = places_[search.node];
-      while (larger(place, 1U) >> levels_known_ != 0) searched_[levels_known_++].wait();
+      while (larger(place, 1U) >> levels_known_ != 0) {
+        levels_known_ = larger(levels_known_, first_watched_);
+        searched_[levels_known_++].wait();
+      }
       splitter_.read(place, search.best);
     });
   }
@@ -72,6 +77,7 @@ class Lookahead {
   std::deque<Event> searched_;  // by level
 
   std::vector<uint32_t> places_;  // by the grower's node
+  uint32_t first_watched_ = 0;    // the first level that has an event
   uint32_t levels_known_ = 0;
 };
 

@@ -22,6 +22,7 @@ GrownTree Grower::grow(const TreeParams& params, size_t output, const RowSample&
 
 // Rounds the gradients, and searches the root.
 void Grower::init_root(size_t output, const RowSample& sample, Random random) {
+  finder_.expect_format(params_.leaf_hessian());
   const MaxGradient max_gradient = finder_.sample_root(output, sample);
   max_gradient.check_finite();
   FixedPoint format(max_gradient, params_.leaf_hessian());
@@ -41,10 +42,7 @@ void Grower::init_root(size_t output, const RowSample& sample, Random random) {
   histograms_made_ = 0;
   expansion_.clear();
   if (!can_split(0) || params_.max_leaves == 1) return;
-  if (params_.is_uniform()) {
-    constexpr double kSlack = 0.999;  // for rounding: record() has the last word
-    finder_.expect({static_cast<uint32_t>(params_.max_depth), kSlack * rules_.least_score_gain(), threshold_draws_});
-  }
+  if (params_.is_uniform()) finder_.expect({static_cast<uint32_t>(params_.max_depth), rules_, threshold_draws_});
   expansion_.pairs.push_back({{search_for(0)}, acquire_histogram()});
   run_expansion();
 }

@@ -22,6 +22,8 @@ class NodeRules {
         max_depth_(params.max_depth) {}
 
   HB_HD const SplitParams& search() const { return search_; }
+  // For applying the rules where this copy of the constraints is.
+  void move_monotone(Span<const int32_t> monotone) { search_.monotone = monotone; }
 
   // `totals` has the node's sums for each of the tree's outputs.
   HB_HD bool can_split(int depth, Span<const GradientSum> totals) const {
@@ -39,9 +41,6 @@ class NodeRules {
     const double gain = (best.score - score) * g_unit_ * g_unit_ / h_unit_;
     return gain > min_gain_ && gain >= gamma_ ? gain : 0;
   }
-
-  // About the least that a split must add to a node's score in order to be taken.
-  double least_score_gain() const { return larger(min_gain_, gamma_) * h_unit_ / g_unit_ / g_unit_; }
 
   // The bounds of one child, given the sums of both. Under a monotone constraint, all the leaves on one side must stay
   // below all those on the other, so the parent's range is divided between them.

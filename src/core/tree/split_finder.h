@@ -6,6 +6,7 @@
 #include <array>
 
 #include "core/tree/binned_tree.h"
+#include "core/tree/node_rules.h"
 #include "core/tree/sampling.h"
 
 namespace histboost {
@@ -62,16 +63,20 @@ struct Expansion {
 // A node's *path* names it by the sides that lead to it from the root, whose own is 0.
 HB_HD inline uint64_t child_path(uint64_t parent, int side) { return Random(parent).bits(side); }
 
-// A tree whose nodes are all searched with the root's features and bounds, and all expanded if they gain enough.
+// A tree whose nodes are all searched with the root's features, and all expanded if they gain enough.
 struct UniformTree {
-  uint32_t levels = 0;        // that are searched
-  double min_score_gain = 0;  // no node is expanded whose best split adds less to its score
-  Random threshold_draws{};   // forked by each node's path
+  uint32_t levels = 0;  // that are searched
+  NodeRules rules{};
+  Random threshold_draws{};  // forked by each node's path
 };
 
 class SplitFinder {
  public:
   virtual ~SplitFinder() = default;
+
+  // Comes before sample_root(), if the first format will be that of this process's own rows and this hessian. A back
+  // end may then round ahead of the request.
+  virtual void expect_format(double /*leaf_hessian*/) {}
 
   // Puts the sampled rows in node 0, and returns their largest gradients for a tree's outputs, from `output` on.
   virtual MaxGradient sample_root(size_t output, const RowSample& sample) = 0;

@@ -57,7 +57,7 @@ struct TreeParams : TreeScalars {
   // Whether they make a UniformTree.
   bool is_uniform() const {
     return max_depth > 0 && max_leaves == 0 && colsample_bylevel == 1 && colsample_bynode == 1 &&
-           monotone_constraints.empty() && interaction_constraints.empty();
+           interaction_constraints.empty();
   }
 
   std::vector<int32_t> monotone_constraints;  // -1, 0 or 1 for each feature; empty for none

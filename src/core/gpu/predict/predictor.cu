@@ -92,17 +92,21 @@ PackedNode PackedNode::of(const BinnedNode& node, const Layout& layout) {
 }
 
 void Predictor::assign(const BinnedForest& forest) {
-  std::vector<PackedNode> nodes;
-  nodes.reserve(forest.nodes.size());
-  for (const BinnedNode& node : forest.nodes) nodes.push_back(PackedNode::of(node, layout_));
+  constexpr size_t kFewNodes = 16384;
+  const Buffer<PackedNode> nodes(forest.nodes.size());
+  device_.context.parallel_blocks(nodes.size(), kFewNodes, [&](size_t begin, size_t end, int) {
+    for (size_t i = begin; i < end; ++i) nodes[i] = PackedNode::of(forest.nodes[i], layout_);
+  });
+  const bool are_few = nodes.size() <= kFewNodes;
+  if (!are_few) many_nodes_ = device_.upload<PackedNode>(nodes);
   staged_.clear();
   const size_t trees_at = staged_.add<TreeRoot>(forest.trees);
-  const size_t nodes_at = staged_.add<PackedNode>(nodes);
+  const size_t nodes_at = staged_.add<PackedNode>({nodes.data(), are_few ? nodes.size() : 0});
   const size_t sets_at = staged_.add<uint32_t>(forest.sets);
   const size_t values_at = staged_.add<double>(forest.values);
   staged_.send(device_.stream);
   trees_ = {staged_.at<TreeRoot>(trees_at), forest.trees.size()};
-  nodes_ = staged_.at<PackedNode>(nodes_at);
+  nodes_ = are_few ? staged_.at<PackedNode>(nodes_at) : many_nodes_.data();
   sets_ = staged_.at<uint32_t>(sets_at);
   values_ = staged_.at<double>(values_at);
   leaf_size_ = forest.leaf_size;

@@ -40,6 +40,7 @@ class Predictor {
   Device& device_;
   const Layout& layout_;
   StagedCopy staged_;
+  DeviceArray<PackedNode> many_nodes_;  // of a forest that is too large to stage
   Span<const TreeRoot> trees_;
   const PackedNode* nodes_ = nullptr;
   const uint32_t* sets_ = nullptr;

@@ -19,12 +19,12 @@ struct NextLevel {
   uint32_t* sets;
 
   // `set` is where a categorical split's bins are in `sets`.
-  __device__ void expand(const ExpansionView& view, const LeafLoss& loss, uint32_t node, const Candidate& best,
-                         uint32_t set) const {
+  __device__ void expand(const ExpansionView& view, uint32_t node, const Candidate& best, uint32_t set) const {
     const DeviceSiblingPair& own = view.pairs[node / 2];
     const auto side = static_cast<int32_t>(node % 2);
     const GradientSum total = view.totals[node];
-    const bool splits = best.feature >= 0 && best.score - loss.score(total) >= tree.min_score_gain;
+    const Bounds bounds = own.bounds[side];
+    const bool splits = tree.rules.gain(best, {&total, 1}, bounds) > 0;
     Segment rows = own.partition < 0 ? own.rows : view.partitions[own.partition].child(side);
     if (!splits) rows.end = rows.begin;
     // The nodes' rows lie in order, so this leaves enough blocks for each without counting those of the others.
@@ -37,6 +37,8 @@ struct NextLevel {
     children.parent_histogram = side == own.built ? own.histogram : own.parent_histogram;
     children.keep = nodes < 1U << (tree.levels - 2);
     for (int32_t child = 0; child < 2; ++child) {
+      if (splits)
+        children.bounds[child] = tree.rules.child_bounds(bounds, best.feature, best.left, total - best.left, child);
       children.features[child] = own.features[0];
       children.randoms[child] = tree.threshold_draws.fork(child_path(path_of(node), child));
       totals[2 * node + child] = child == 0 ? best.left : total - best.left;

@@ -6,9 +6,8 @@ namespace histboost::gpu {
 namespace search {
 
 // Picks each node's best split, writes it straight to the host, and expands the node if there is a `next` level.
-__global__ void __launch_bounds__(kThreads)
-    reduce_best(ExpansionView view, Scratch scratch, SplitResult* results, uint32_t* best_sets, uint32_t longest_set,
-                LeafLoss loss, NextLevel next) {
+__global__ void __launch_bounds__(kThreads) reduce_best(ExpansionView view, Scratch scratch, SplitResult* results,
+                                                        uint32_t* best_sets, uint32_t longest_set, NextLevel next) {
   await_previous_kernel();
   const Span<Candidate> candidates = scratch.own_candidates();
   Candidate best;
@@ -23,7 +22,7 @@ __global__ void __launch_bounds__(kThreads)
     results[blockIdx.y] = {best, view.pairs[blockIdx.y / 2].built};
     feature = best.feature;
     missing_right = best.missing_left ? 0 : 1U << kMissingBin;
-    if (expands) next.expand(view, loss, blockIdx.y, best, first_word);
+    if (expands) next.expand(view, blockIdx.y, best, first_word);
   }
   __syncthreads();
   for (size_t i = threadIdx.x / kWarp; i < scratch.categorical.size(); i += kWarps) {
@@ -124,7 +123,7 @@ void Splitter::start(const ExpansionView& view, const SplitParams& params, size_
   stream_.launch_early(search_numeric, {dim3(numeric_blocks, nodes), kThreads}, view, params, scratch);
   stream_.launch_early(search_categorical, {dim3(categorical_.size(), nodes), kThreads}, view, params, scratch);
   stream_.launch_early(reduce_best, {dim3(1, nodes), kThreads}, view, scratch, results_.data() + first,
-                       best_sets_.data() + first * longest_set_, longest_set_, params.loss, next);
+                       best_sets_.data() + first * longest_set_, longest_set_, next);
 }
 
 void Splitter::read(size_t place, Split& best) const {
