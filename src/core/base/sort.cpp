@@ -20,6 +20,21 @@ uint64_t key_of(double value) {
 
 size_t digit_of(double value, int place) { return (key_of(value) >> (place * kRadixBits)) % kRadix; }
 
+constexpr size_t kBatch = 8;
+
+// Calls visit(batch) with copies of the items, a few at a time. Many virtual machines let no load pass a store whose
+// address is not yet known, so reading several items before writing any is much the quicker way.
+template <class Item, class Visit>
+void in_batches(const std::vector<Item>& items, const Visit& visit) {
+  const Item* next = items.data();
+  for (size_t batches = items.size() / kBatch; batches > 0; --batches) {
+    std::array<Item, kBatch> batch;
+    HB_UNROLL for (Item& item : batch) item = *next++;
+    visit(batch);
+  }
+  for (size_t left = items.size() % kBatch; left > 0; --left) visit(std::array<Item, 1>{*next++});
+}
+
 // Finishes sorting items that are in order of key(item) already.
 template <class Item, class Before, class Key>
 void sort_ties(std::vector<Item>& items, const Before& before, const Key& key) {
@@ -39,15 +54,21 @@ void radix_sort(std::vector<Item>& items) {
   if (items.size() < kRadix / 4) return std::sort(items.begin(), items.end(), before);
 
   std::array<std::array<uint32_t, kRadix>, kDigits> counts{};
-  for (const Item& item : items) {
-#pragma GCC unroll 3
-    for (int place = 0; place < kDigits; ++place) ++counts[place][digit_of(value_of(item), place)];
-  }
+  in_batches(items, [&](const auto& batch) {
+    HB_UNROLL for (const Item& item : batch) {
+      HB_UNROLL for (int place = 0; place < kDigits; ++place)++ counts[place][digit_of(value_of(item), place)];
+    }
+  });
   std::vector<Item> other(items.size());
   for (int place = 0; place < kDigits; ++place) {
     auto& next = counts[place];
+    if (next[digit_of(value_of(items[0]), place)] == items.size()) continue;
     std::exclusive_scan(next.begin(), next.end(), next.begin(), uint32_t{0});
-    for (const Item& item : items) other[next[digit_of(value_of(item), place)]++] = item;
+    in_batches(items, [&next, place, to = other.data()](const auto& batch) {
+      std::array<uint32_t, kBatch> places;
+      HB_UNROLL for (size_t i = 0; i < batch.size(); ++i) places[i] = next[digit_of(value_of(batch[i]), place)]++;
+      HB_UNROLL for (size_t i = 0; i < batch.size(); ++i) to[places[i]] = batch[i];
+    });
     items.swap(other);
   }
 

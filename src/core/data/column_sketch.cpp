@@ -10,9 +10,10 @@ double ordinary_weight(const std::vector<WeightedValue>& values, size_t bins) {
   for (double share = kInfinity;;) {
     double light = 0;
     size_t heavy = 0;
-    for (const WeightedValue& entry : values) {
-      heavy += entry.weight > share;
-      light += entry.weight > share ? 0 : entry.weight;
+#pragma omp simd reduction(+ : light, heavy)  // weights add up exactly, in any order
+    for (size_t i = 0; i < values.size(); ++i) {
+      heavy += values[i].weight > share;
+      light += values[i].weight > share ? 0 : values[i].weight;
     }
     const double next = light / static_cast<double>(bins - std::min(heavy, bins - 1));
     if (next >= share) return share;
@@ -59,6 +60,23 @@ std::vector<double> choose_bounds(const std::vector<WeightedValue>& values, size
   return bounds;
 }
 
+// A bit for each of up to 64 cells, from the `first`, whose row has at least this level.
+uint64_t sampled_bits(const Cells& cells, size_t first, size_t count, const uint8_t* levels, uint8_t least) {
+  if (least == 0) return UINT64_MAX >> (64 - count);
+  uint64_t bits = 0;
+  size_t done = 0;
+  // Eight levels at a time: the addition sets the top bit of each byte that is high enough, and the product gathers
+  // those bits.
+  for (constexpr uint64_t kEach = 0x0101010101010101; cells.rows == nullptr && done + 8 <= count; done += 8) {
+    const uint8_t* own = &levels[cells.first_row + first + done];
+    uint64_t eight = 0;
+    HB_UNROLL for (size_t i = 0; i < 8; ++i) eight |= uint64_t{own[i]} << 8 * i;
+    bits |= (((eight + (128 - least) * kEach) >> 7 & kEach) * 0x0102040810204080 >> 56) << done;
+  }
+  for (; done < count; ++done) bits |= uint64_t{levels[cells.row(first + done)] >= least} << done;
+  return bits;
+}
+
 }  // namespace
 
 void ColumnSketch::add(const Window& window, size_t feature, bool categorical, BatchRows rows) {
@@ -67,19 +85,25 @@ void ColumnSketch::add(const Window& window, size_t feature, bool categorical, B
   if (device_table(window.batch()) != nullptr) return add_from_device(window.batch(), feature, rows);
   size_t absent = window.rows();
   for (CellReader cells(window, feature); cells.next(); absent -= cells.count) {
-    size_t nonzero = 0;
-    size_t missing = 0;
-    for (size_t i = 0; i < cells.count; ++i) {
-      nonzero += std::fabs(cells.values[i]) > 0;
-      missing += std::isnan(cells.values[i]);
-    }
-    nonzero_ += nonzero;
-    missing_ += missing;
+    vectorised(rows.simd, [&, values = cells.values, count = cells.count] {
+      size_t nonzero = 0;
+      size_t missing = 0;
+#pragma omp simd reduction(+ : nonzero, missing)
+      for (size_t i = 0; i < count; ++i) {
+        nonzero += std::fabs(values[i]) > 0;
+        missing += std::isnan(values[i]);
+      }
+      nonzero_ += nonzero;
+      missing_ += missing;
+    });
     note_distinct({cells.values, cells.count});
-    narrow(nonzero_);
-    add_to_sample(cells, rows);
   }
   if (std::isnan(window.absent_value())) missing_ += absent;
+  // The count settles which rows to sample, so reading the cells twice saves taking many that would be dropped again.
+  narrow(nonzero_);
+  if (categorical_ || (rows.are_last && has_a_bin_for_each())) return;
+  if (sample_.empty()) sample_.reserve((nonzero_ >> min_level_) * 17 / 16);
+  for (CellReader cells(window, feature); cells.next();) add_to_sample(cells, rows);
   if (rows.weights != nullptr) weigh_zeros(window, feature, rows);
 }
 
@@ -118,13 +142,14 @@ void ColumnSketch::note_distinct(Span<const double> values) {
 }
 
 void ColumnSketch::add_to_sample(const Cells& cells, BatchRows rows) {
-  if (categorical_) return;
-  // Every cell is listed, and kept by moving on: a branch on random levels would mispredict.
   std::array<uint16_t, CellReader::kPiece> kept;
   size_t count = 0;
-  for (size_t i = 0; i < cells.count; ++i) {
-    kept[count] = static_cast<uint16_t>(i);
-    count += (std::fabs(cells.values[i]) > 0) & (rows.levels[cells.row(i)] >= min_level_);
+  for (size_t first = 0; first < cells.count; first += 64) {
+    const size_t size = std::min<size_t>(64, cells.count - first);
+    for (uint64_t bits = sampled_bits(cells, first, size, rows.levels, min_level_); bits != 0; bits &= bits - 1) {
+      const size_t i = first + __builtin_ctzll(bits);
+      if (std::fabs(cells.values[i]) > 0) kept[count++] = static_cast<uint16_t>(i);
+    }
   }
   const auto append = [&](auto& list, const auto& get) {
     list.resize(list.size() + count);
@@ -177,7 +202,7 @@ void ColumnSketch::merge(MessageReader& message) {
 }
 
 ColumnSketch::Summary ColumnSketch::finish(const Schema& schema, size_t feature) {
-  const size_t zeros = rows_ - nonzero_ - missing_;
+  const size_t zeros = count_zeros();
   Summary summary{schema.is_categorical(feature) ? codes_by_label(schema, feature, zeros)
                                                  : choose_bounds(weighted_values(zeros), most_bins_),
                   zeros, missing_};
@@ -186,24 +211,25 @@ ColumnSketch::Summary ColumnSketch::finish(const Schema& schema, size_t feature)
 }
 
 std::vector<WeightedValue> ColumnSketch::weighted_values(size_t zeros) {
-  if (distinct_ && distinct_->size() + (zeros > 0) <= most_bins_) {
+  if (has_a_bin_for_each()) {
     sample_ = distinct_->values();
     sample_weights_.clear();
   }
-  std::vector<WeightedValue> values(sample_.size());
-  if (sample_weights_.empty()) radix_sort(sample_);
-  for (size_t i = 0; i < values.size(); ++i) values[i] = {sample_[i], sample_weights_.empty() ? 1 : sample_weights_[i]};
-  if (!sample_weights_.empty()) radix_sort(values);
-
-  size_t count = 0;
-  for (const WeightedValue entry : values) {
-    if (count > 0 && values[count - 1].value == entry.value) {
-      values[count - 1].weight += entry.weight;
-    } else {
-      values[count++] = entry;
-    }
+  std::vector<WeightedValue> values;
+  values.reserve(sample_.size() + 1);
+  const auto add = [&values](WeightedValue entry) {
+    if (values.empty() || values.back().value != entry.value) return values.push_back(entry);
+    values.back().weight += entry.weight;
+  };
+  if (sample_weights_.empty()) {
+    radix_sort(sample_);
+    for (const double value : sample_) add({value, 1});
+  } else {
+    std::vector<WeightedValue> weighted(sample_.size());
+    for (size_t i = 0; i < weighted.size(); ++i) weighted[i] = {sample_[i], sample_weights_[i]};
+    radix_sort(weighted);
+    std::for_each(weighted.begin(), weighted.end(), add);
   }
-  values.resize(count);
   if (zeros > 0) {
     const auto negative = [](const WeightedValue& entry) { return entry.value < 0; };
     values.insert(std::partition_point(values.begin(), values.end(), negative),

@@ -50,7 +50,9 @@ struct BatchRows {
   size_t first_row;       // in the whole data
   const uint8_t* levels;  // each row's sampling level
   const double* weights;  // whole numbers, so that their sums are exact; null if the rows count equally
-  double total_weight;    // of the window in hand
+  Simd simd;
+  double total_weight = 0;  // of the window in hand
+  bool are_last = false;    // whether the sketch will be finished with no rows after these
 };
 
 // What the cuts need to know of one feature, in bounded memory: all its values while they are few, and a sample.
@@ -86,6 +88,8 @@ class ColumnSketch {
   void weigh_zeros(const Window& window, size_t feature, BatchRows rows);
   void note_distinct(Span<const double> values);
   void add_to_sample(const Cells& cells, BatchRows rows);
+  size_t count_zeros() const { return rows_ - nonzero_ - missing_; }
+  bool has_a_bin_for_each() const { return distinct_ && distinct_->size() + (count_zeros() > 0) <= most_bins_; }
   size_t most_distinct() const { return categorical_ ? kMostBins : most_bins_; }
 
   std::vector<WeightedValue> weighted_values(size_t zeros);

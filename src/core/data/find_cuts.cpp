@@ -109,12 +109,13 @@ Cuts find_cuts(Context& context, BatchSource& source, size_t max_bin, Span<const
     const size_t size = batch->table.rows;
     if (!weights.empty() && first_row + size > weights.size()) fail("The data has changed: it has more rows.");
     const Buffer<uint8_t> levels = sampling_levels(context, rows_before + first_row, size);
-    BatchRows rows{rows_before + first_row, levels.data(), weights.empty() ? nullptr : weights.data() + first_row, 0};
+    BatchRows rows{rows_before + first_row, levels.data(), weights.empty() ? nullptr : weights.data() + first_row,
+                   context.simd()};
     for_each_window(*batch, [&](const Window& window) {
       const size_t end = window.begin() + window.rows();
       if (!weights.empty()) rows.total_weight = std::accumulate(rows.weights + window.begin(), rows.weights + end, 0.0);
       // Finishing each feature straight after its last rows keeps one sample a thread in memory, not all of them.
-      finished = end == size && source.exhausted() && ranks.is_alone();
+      rows.are_last = finished = end == size && source.exhausted() && ranks.is_alone();
       for_each_feature(context, schema.size(), window.rows(), [&](size_t f) {
         sketches[f].add(window, f, schema.is_categorical(f), rows);
         if (finished) finish(f);
