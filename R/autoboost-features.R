@@ -101,7 +101,6 @@ column_facts <- function(dataset) {
   rows <- draw_rows(seq_len(dataset$rows), 2000)
   learn <- function(values, column) {
     kind <- dataset$schema$kinds[[column]]
-    values <- values[rows]
     distinct <- data.table::uniqueN(values, na.rm = TRUE)
     # A statistic looks its inputs up, so it takes only columns that can have no value between those of training.
     is_flag <- is.logical(dataset$table$cells[[column]])
@@ -114,7 +113,7 @@ column_facts <- function(dataset) {
   }
   function(columns) {
     new <- columns[lengths(known[columns]) == 0]
-    known[new] <<- Map(learn, column_values(dataset, new), new)
+    known[new] <<- Map(learn, column_values(dataset, new, rows), new)
     known[columns]
   }
 }

@@ -45,7 +45,7 @@ choose_weights <- function(starts, members, dataset, rows) {
 
 # The place of the option whose `score` is best by the first of the `metrics`. The others break ties.
 best_of <- function(options, score, metrics) {
-  losses <- lapply(options, function(margins) metric_directions(metrics) * score(margins))
+  losses <- lapply(lapply(options, score), `*`, metric_directions(metrics))
   do.call(order, data.table::transpose(losses))[[1]]
 }
 
@@ -54,7 +54,7 @@ best_of <- function(options, score, metrics) {
 random_parts <- function(dataset, rows) {
   places <- which(rows %in% rows_with_weight(dataset))
   if (length(places) < 40) return(list(places))
-  count <- if (length(places) < 2500) 4 else 2
+  count <- if (length(places) < 2500) 4L else 2L
   divide <- function(seed) split(places, order(core_uniforms(length(places), seed)) %% count)
   c(divide(1), divide(2))
 }

@@ -70,8 +70,8 @@ with_references <- function(derived, dataset) {
   combined <- which(vapply(derived, function(feature) length(feature$inputs) > 1, NA))
   columns <- unique(unlist(lapply(derived[combined], `[[`, "inputs")))
   rows <- draw_rows(rows_with_weight(dataset), 4000)
-  quantiles_of <- function(values) sort(values[rows], na.last = TRUE)[ceiling(length(rows) * (0:31 + 0.5) / 32)]
-  quantiles <- lapply(column_values(dataset, columns), quantiles_of)
+  quantiles_of <- function(values) sort(values, na.last = TRUE)[ceiling(length(rows) * (0:31 + 0.5) / 32)]
+  quantiles <- lapply(column_values(dataset, columns, rows), quantiles_of)
   orders <- lapply(c(1, 13, 7), function(step) (0:31 * step + step %/% 2) %% 32 + 1)
   for (d in combined) {
     own <- quantiles[match(derived[[d]]$inputs, columns)]
@@ -81,13 +81,13 @@ with_references <- function(derived, dataset) {
 }
 
 # Some columns of a dense matrix as the core reads them, but with NA for whatever is infinite.
-column_values <- function(state, columns) {
+column_values <- function(state, columns, rows = seq_len(state$table$rows)) {
   table <- state$table
   cells <- if (is_frame(table)) take_columns(table, columns)$cells else lapply(columns, function(j) table$cells[, j])
   read <- function(column, f) {
-    if (is.factor(column)) return(match(as.character(column), state$schema$levels[[f]]) - 1)
-    values <- as.double(column)
-    replace(values, !is.finite(values) | values %in% state$missing, NA)
+    if (is.factor(column)) return(match(as.character(column[rows]), state$schema$levels[[f]]) - 1)
+    values <- as.double(column)[rows]
+    replace(values, c(which(!is.finite(values)), which(values == state$missing)), NA)
   }
   Map(read, unname(cells), columns)
 }
