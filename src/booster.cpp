@@ -253,7 +253,7 @@ std::vector<double> core_score(const Rcpp::List& params, SEXP rows, SEXP margins
   const Span<const double> values = glue::doubles(margins);
   if (values.size() != info.rows * outputs) fail("The labels do not have a column for each of the model's targets.");
   std::vector<double> scores;
-  Evaluator(settings, objective, outputs, 0, info, {})
+  Evaluator(context, settings, objective, outputs, 0, info, {})
       .score(
           context, [&] { return values; }, nullptr, scores);
   return scores;

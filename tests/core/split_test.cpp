@@ -103,6 +103,31 @@ INSTANTIATE_TEST_SUITE_P(, RootSplit,
                                          Case{"heavy_children", {{"min_child_weight", 15}}}),
                          testing::PrintToStringParamName());
 
+// Packed counters are widened only when they fill. Here every gradient is as large as can be, and most have one sign.
+// The first column shares a byte with no other, and nearly all its rows are in one bin.
+TEST(RootSplitOfManyRows, HasSumsThatWouldOverflowPackedCounters) {
+  constexpr size_t kRows = 40000;
+  std::vector<Numbers> columns{uniform_numbers(kRows, 1), uniform_numbers(kRows, 2), uniform_numbers(kRows, 3)};
+  for (double& x : columns[0]) x = x < 0.9 ? 1 : std::floor(2000 * x);
+  for (const size_t f : {1, 2}) {
+    for (double& x : columns[f]) x = std::floor(3 * x);
+  }
+  Rows rows(columns, {std::vector(3, FeatureKind::number)});
+  for (const size_t telling : {0, 1}) {
+    for (const float sign : {-1.0F, 1.0F}) {
+      std::vector<Gradient> gradients;
+      for (const double x : columns[telling])
+        gradients.push_back({(x < 2 ? sign : -sign) * 1023 / 1024, 1023.0F / 1024});
+      const Params params;
+      const NaiveSearch naive{rows, gradients, params};
+      const Tree tree = grow_stump(params, rows, gradients);
+      EXPECT_EQ(tree.nodes[0].feature, telling);
+      EXPECT_NEAR(tree.nodes[0].gain, naive.gain({1, 2, static_cast<int32_t>(telling), false, 1.5, false, {}}), 1e-6);
+      EXPECT_EQ(tree.nodes[1].cover, naive.side(tree.nodes[0], true).h);
+    }
+  }
+}
+
 // With no penalty, some run of the categories in the order of their weights is the best of all sets (Fisher, 1958).
 TEST(CategoricalSplit, IsTheBestOfAllSets) {
   const Params params{{"lambda", 0}};

@@ -83,16 +83,21 @@ class ExactSum {
 // Writes `count` terms, from the `first` on.
 using FillTerms = std::function<void(size_t first, size_t count, double* terms)>;
 
+// Fills with term(i) for each i. It borrows the `term`.
+template <class Term>
+FillTerms fill_with(Simd simd, const Term& term) {
+  return [simd, &term](size_t first, size_t count, double* terms) {
+    for_each_wide_lane(simd, count, [&, first, terms](size_t i) { terms[i] = term(first + i); });
+  };
+}
+
+// The exact sum of `count` terms, on all threads. If there are `weights`, each term is multiplied by its own, and one
+// with no weight counts as zero even if it is not finite.
 ExactSum sum_blocks(Context& context, size_t count, const FillTerms& fill, const double* weights);
 
-// The exact sum of term(0), ..., term(count - 1), on all threads. If there are `weights`, each term is multiplied by
-// its own, and one with no weight counts as zero even if it is not finite.
 template <class Term>
 ExactSum sum_terms(Context& context, size_t count, const Term& term, const double* weights = nullptr) {
-  const auto fill = [&](size_t first, size_t size, double* terms) {
-    for_each_wide_lane(context.simd(), size, [&, first, terms](size_t i) { terms[i] = term(first + i); });
-  };
-  return sum_blocks(context, count, fill, weights);
+  return sum_blocks(context, count, fill_with(context.simd(), term), weights);
 }
 
 // Replaces each sum by its total over the ranks.

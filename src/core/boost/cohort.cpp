@@ -74,7 +74,7 @@ Cohort::Cohort(Context& context, Training training)
     Trainee& trainee = trainees[i];
     const Params& params = trainee.model.params;
     const auto evaluator = [&](size_t set, Span<const int32_t> rows = {}) {
-      return Evaluator(params, objective_for_metrics(params), outputs, set, info(set), rows);
+      return Evaluator(team, params, objective_for_metrics(params), outputs, set, info(set), rows);
     };
     if (i == 0) evaluator(0);  // checks the metrics' names, though nothing may be watched
     if (!training.folds.empty()) {

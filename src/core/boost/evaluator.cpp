@@ -1,5 +1,7 @@
 #include "core/boost/evaluator.h"
 
+#include "core/metric/mean_loss.h"
+
 namespace histboost {
 namespace {
 
@@ -18,23 +20,29 @@ std::vector<double> groups_among(Span<const double> groups, Span<const int32_t> 
 
 }  // namespace
 
-void take_rows(Span<const double> matrix, size_t all_rows, Span<const int32_t> rows, std::vector<double>& out) {
-  if (rows.empty()) return out.assign(matrix.begin(), matrix.end());
-  out.resize(matrix.size() / all_rows * rows.size());
-  double* next = out.data();
-  for (size_t first = 0; first < matrix.size(); first += all_rows) {
-    for (const int32_t row : rows) *next++ = matrix[first + row];
-  }
+void take_rows(Context& context, Span<const double> matrix, size_t all_rows, Span<const int32_t> rows,
+               std::vector<double>& out) {
+  const size_t count = rows.empty() ? all_rows : rows.size();
+  const size_t columns = matrix.size() / larger<size_t>(all_rows, 1);
+  out.resize(count * columns);
+  context.parallel_blocks(count, divide_up(32768, larger<size_t>(columns, 1)), [&](size_t begin, size_t end, int) {
+    for (size_t column = 0; column < columns; ++column) {
+      const double* from = &matrix[column * all_rows];
+      double* to = &out[column * count];
+      if (rows.empty()) std::copy(from + begin, from + end, to + begin);
+      for (size_t i = begin; i < end && !rows.empty(); ++i) to[i] = from[rows[i]];
+    }
+  });
 }
 
-Evaluator::Evaluator(const Params& params, Objective objective, size_t outputs, size_t set, const RowInfo& info,
-                     Span<const int32_t> rows)
-    : objective_(std::move(objective)), set_(set), all_rows_(info.rows), rows_(rows), info_(info) {
+Evaluator::Evaluator(Context& context, const Params& params, Objective objective, size_t outputs, size_t set,
+                     const RowInfo& info, Span<const int32_t> rows)
+    : objective_(std::move(objective)), outputs_(outputs), set_(set), all_rows_(info.rows), rows_(rows), info_(info) {
   if (!rows.empty()) {
     info_.rows = rows.size();
     for (Span<const double>* field :
          {&info_.labels, &info_.weights, &info_.lower_bounds, &info_.upper_bounds, &info_.strata, &info_.entries}) {
-      take_rows(*field, all_rows_, rows, copies_.emplace_back());
+      take_rows(context, *field, all_rows_, rows, copies_.emplace_back());
       *field = copies_.back();
     }
     if (info.has_groups) info_.groups = copies_.emplace_back(groups_among(info.groups, rows));
@@ -48,10 +56,15 @@ void Evaluator::score(Context& context, const std::function<Span<const double>()
                       std::vector<double>& scores) {
   const std::optional<Link> link = plain_link(objective_);
   bool has_predictions = false;
+  Span<const double> fetched;
+  const auto margins = [&] { return fetched.data() != nullptr ? fetched : fetched = fetch(); };
   for (const Metric& metric : metrics_) {
-    const std::optional<double> score = scorer != nullptr && link ? metric.on_device(*scorer, *link) : std::nullopt;
+    std::optional<double> score = scorer != nullptr && link ? metric.on_device(*scorer, *link) : std::nullopt;
+    if (!score && link && metric.mean && outputs_ == 1) {
+      score = metric.mean->score(mean_loss(context, metric.mean->loss, *link, margins().data(), rows_, info_));
+    }
     if (!score && !std::exchange(has_predictions, true)) {
-      take_rows(fetch(), all_rows_, rows_, predictions_);
+      take_rows(context, margins(), all_rows_, rows_, predictions_);
       to_responses(context, objective_, predictions_);
     }
     scores.push_back(score ? *score : metric.on_host(context, predictions_, info_));

@@ -2,6 +2,7 @@
 
 #include "core/backend/backend.h"
 #include "core/cpu/partition/node_rows.h"
+#include "core/cpu/partition/partitioner.h"
 #include "core/tree/fixed_point.h"
 #include "core/tree/sampling.h"
 
@@ -18,20 +19,23 @@ class RowGradients {
   void sample_by_gradient(size_t output, double fraction, Random tree);
 
   // Draws the sample into `rows` as their root, and measures its gradients.
-  MaxGradient sample_root(size_t output, const RowSample& sample, NodeRows& rows);
+  MaxGradient sample_root(size_t output, const RowSample& sample, NodeRows& rows,
+                          PerThread<RowPartitioner>& partitioners);
   std::vector<RoundingStats> round(size_t output, const NodeRows& rows, const FixedPoint& format);
 
   // The tree's kth output.
   Planes planes(size_t k) const { return planes_.from(k * task_.rows()); }
 
  private:
-  template <class Result, class Kernel>
-  Result sum_over_root(const NodeRows& rows, const Kernel& kernel);
+  template <class Kernel>
+  auto with_sample(const Stripe& stripe, size_t output, const Kernel& kernel) const;
 
   Context& context_;
   const TrainingTask& task_;
   Buffer<Gradient> own_;
   const Gradient* exact_ = nullptr;  // those, or borrowed ones
+  Buffer<uint8_t> left_out_;         // 1 for each row that is not in the tree's sample
+  bool draws_all_ = true;            // if so, the rows that are left out have no gradients to hide
   std::array<Buffer<PackedPair>, kMaxPlanes> words_;
   Planes planes_{};
 };

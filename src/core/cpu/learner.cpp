@@ -36,7 +36,7 @@ class CpuLearner final : public BinLearner {
   }
 
   MaxGradient sample_root(size_t output, const RowSample& sample) override {
-    return gradients_.sample_root(output, sample, rows_);
+    return gradients_.sample_root(output, sample, rows_, margins_.partitioners());
   }
   std::vector<RoundingStats> round(size_t output, const FixedPoint& format) override {
     return gradients_.round(output, rows_, format);
@@ -84,7 +84,7 @@ class CpuLearner final : public BinLearner {
   void for_each_stripe(const Body& body) {
     context_.parallel_for(rows_.stripes().size(), [&](size_t stripe, int thread) {
       const PageLease page(matrix_, rows_.stripes()[stripe].page);
-      body(*page, stripe, margins_.partitioner(thread));
+      body(*page, stripe, margins_.partitioners()[thread]);
     });
   }
 

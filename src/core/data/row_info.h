@@ -37,11 +37,11 @@ inline double total_weight(Context& context, const RowInfo& info) {
   return exact_sum(context, info.rows, [&](size_t row) { return info.weights[row]; });
 }
 
-// The mean of term(row) under the rows' weights, over all the ranks. It does not depend on the order of the rows.
-template <class Term>
-double weighted_mean(Context& context, const RowInfo& info, const Term& term) {
+// The mean of a term for each row, under the rows' weights and over all the ranks. It does not depend on the order of
+// the rows.
+inline double mean_of_blocks(Context& context, const RowInfo& info, const FillTerms& fill) {
   const double* weights = info.weights.empty() ? nullptr : info.weights.data();
-  std::array<ExactSum, 2> sums{sum_terms(context, info.rows, term, weights)};
+  std::array<ExactSum, 2> sums{sum_blocks(context, info.rows, fill, weights)};
   if (weights == nullptr) {
     sums[1].add(static_cast<double>(info.rows));
   } else {
@@ -50,6 +50,11 @@ double weighted_mean(Context& context, const RowInfo& info, const Term& term) {
   }
   add_up(context.across_rows(), {sums.data(), sums.size()});
   return sums[0].value() / sums[1].value();
+}
+
+template <class Term>
+double weighted_mean(Context& context, const RowInfo& info, const Term& term) {
+  return mean_of_blocks(context, info, fill_with(context.simd(), term));
 }
 
 }  // namespace histboost

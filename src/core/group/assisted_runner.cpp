@@ -39,7 +39,7 @@ class AssistedRunner final : public HostRunner {
       context_.for_each_job(active.size(), [&](Context& team, size_t i) {
         const auto [model, rounds] = turns[active[i]];
         finish_round(team, model);
-        if (scoring == Scoring::remembered) remember_round(model, margins(0, model));
+        if (scoring == Scoring::remembered) remember_round(team, model, margins(0, model));
         if (scoring == Scoring::last && round + 1 < rounds) return;
         const auto fetch = [this, own = model] { return margins(0, own); };
         for (Evaluator& own : cohorts_.trainee(model).evaluators) own.score(team, fetch, nullptr, scores[active[i]]);

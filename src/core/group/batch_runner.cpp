@@ -69,7 +69,8 @@ class BatchRunner final : public Runner {
   std::vector<double> take_held_out(size_t model) override {
     learner_->fetch_kept(model, cohorts_.margins_of(0, model));
     std::vector<double> kept;
-    take_rows(cohorts_.margins_of(0, model), cohorts_.front().info(0).rows, cohorts_.trainee(model).held_out, kept);
+    take_rows(context_, cohorts_.margins_of(0, model), cohorts_.front().info(0).rows, cohorts_.trainee(model).held_out,
+              kept);
     return kept;
   }
 

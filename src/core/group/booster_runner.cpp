@@ -111,7 +111,7 @@ class BoosterRunner final : public HostRunner {
       team.context.checkpoint();
       booster.update(place);
       if (++done == rounds || queue.scoring != Scoring::last) booster.evaluate(place, queue.scores[turn]);
-      if (queue.scoring == Scoring::remembered) remember_round(model, booster.margins(0, place));
+      if (queue.scoring == Scoring::remembered) remember_round(team.context, model, booster.margins(0, place));
     }
   }
 

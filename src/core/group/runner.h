@@ -77,7 +77,7 @@ class HostRunner : public Runner {
 
   void keep_held_out(Span<const Moment> moments) override {
     for (const auto [model, rounds_ago] : moments) {
-      if (history_[model].empty()) remember_round(model, margins(0, model));
+      if (history_[model].empty()) remember_round(context_, model, margins(0, model));
       kept_[model] = std::move(history_[model].at(history_[model].size() - 1 - rounds_ago));
     }
   }
@@ -92,8 +92,9 @@ class HostRunner : public Runner {
     for (auto& rounds : history_) rounds.clear();
   }
 
-  void remember_round(size_t model, Span<const double> margins) {
-    take_rows(margins, cohorts_.front().info(0).rows, cohorts_.trainee(model).held_out, history_[model].emplace_back());
+  void remember_round(Context& context, size_t model, Span<const double> margins) {
+    take_rows(context, margins, cohorts_.front().info(0).rows, cohorts_.trainee(model).held_out,
+              history_[model].emplace_back());
   }
 
   Context& context_;

@@ -2,27 +2,23 @@
 
 // Metrics that average a loss over every pair of a prediction `p` and its label `y`.
 
-#include "core/metric/metric.h"
+#include "core/metric/mean_loss.h"
 #include "core/objective/labels.h"
 
 namespace histboost {
 
-template <class Loss>
-Metric mean_of(Loss loss) {
+inline Metric mean_of(const losses::Any& loss) {
   const auto on_host = [loss](Context& context, Span<const double> predictions, const RowInfo& info) {
     double sum = 0;
     for (size_t target = 0; target < info.targets; ++target) {
-      const double* p = predictions.data() + target * info.rows;
-      const double* y = info.labels_of(target);
-      sum += weighted_mean(context, info, [=](size_t row) { return loss(p[row], y[row]); });
+      sum += mean_loss(context, loss, Link::identity, predictions.data() + target * info.rows, {}, info, target);
     }
     return sum / static_cast<double>(info.targets);
   };
   return {on_host, MeanLoss{loss}};
 }
 
-template <class Loss>
-Metric root_mean_of(Loss loss) {
+inline Metric root_mean_of(const losses::Any& loss) {
   const auto on_host = [mean = mean_of(loss).on_host](Context& context, Span<const double> p, const RowInfo& info) {
     return std::sqrt(mean(context, p, info));
   };

@@ -16,6 +16,9 @@
 
 namespace histboost {
 
+// How many rows the host takes at a time, where a loss keeps arrays of them for its vector lanes.
+constexpr size_t kLaneRows = 128;
+
 // A link turns a margin, the sum of the trees, into a prediction (a response), and back.
 struct IdentityLink {
   static constexpr const char* kLink = "identity";

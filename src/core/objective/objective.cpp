@@ -115,12 +115,11 @@ void compute_gradients(Context& context, Objective& objective, const RowInfo& in
   if (!is_pointwise(objective)) return std::visit(over_all_rows, objective);
   if (info.rows == 0) return;
 
-  constexpr size_t kRows = 512;
   const auto pass = [&](const auto& loss, GradientArrays arrays, size_t outputs) {
-    context.parallel_blocks(info.rows, divide_up(32, outputs) * kRows, [&](size_t begin, size_t end, int) {
+    context.parallel_blocks(info.rows, divide_up(32, outputs) * kLaneRows, [&](size_t begin, size_t end, int) {
       vectorised_widely(context.simd(), [&] {
-        for (size_t first = begin; first < end; first += kRows) {
-          fill_gradients<kRows>(loss, arrays, outputs, first, std::min(kRows, end - first));
+        for (size_t first = begin; first < end; first += kLaneRows) {
+          fill_gradients<kLaneRows>(loss, arrays, outputs, first, std::min(kLaneRows, end - first));
         }
       });
     });

@@ -49,12 +49,14 @@ struct Softmax : Loss<Softmax> {
   }
 
   void to_responses(Context& context, Span<double> margins) const {
-    constexpr size_t kRows = 1024;
     const size_t rows = margins.size() / classes;
-    context.parallel_blocks(rows, kRows, [&](size_t begin, size_t end, int) {
+    context.parallel_blocks(rows, 8 * kLaneRows, [&](size_t begin, size_t end, int) {
       vectorised_widely(context.simd(), [&] {
-        double* at = &margins[begin];
-        probabilities<kRows>(at, rows, end - begin, [=](size_t k, size_t i, double p) { at[k * rows + i] = p; });
+        for (size_t first = begin; first < end; first += kLaneRows) {
+          double* at = &margins[first];
+          probabilities<kLaneRows>(at, rows, smaller(kLaneRows, end - first),
+                                   [=](size_t k, size_t i, double p) { at[k * rows + i] = p; });
+        }
       });
     });
   }
@@ -73,11 +75,21 @@ struct Softmax : Loss<Softmax> {
     for (size_t k = 1; k < classes; ++k) {
       HB_LANES for (size_t i = 0; i < rows; ++i) top[i] = larger(top[i], margins[k * stride + i]);
     }
+    // The first classes' powers are kept, and any others' are worked out twice. A GPU thread has no room for many.
+    constexpr size_t kKept = kRows > 1 ? 32 : 1;
+    double kept[kKept][kRows];
+    double spare[kRows];
+    const auto power = [&](size_t k, size_t i) { return math::exp(margins[k * stride + i] - top[i]); };
     for (size_t k = 0; k < classes; ++k) {
-      HB_LANES for (size_t i = 0; i < rows; ++i) sum[i] += math::exp(margins[k * stride + i] - top[i]);
+      double* powers = k < kKept ? kept[k] : spare;
+      HB_LANES for (size_t i = 0; i < rows; ++i) sum[i] += powers[i] = power(k, i);
     }
     for (size_t k = 0; k < classes; ++k) {
-      HB_LANES for (size_t i = 0; i < rows; ++i) emit(k, i, math::exp(margins[k * stride + i] - top[i]) / sum[i]);
+      double* powers = k < kKept ? kept[k] : spare;
+      if (k >= kKept) {
+        HB_LANES for (size_t i = 0; i < rows; ++i) spare[i] = power(k, i);
+      }
+      HB_LANES for (size_t i = 0; i < rows; ++i) emit(k, i, powers[i] / sum[i]);
     }
   }
 

@@ -3,61 +3,7 @@
 namespace histboost::cpu {
 namespace {
 
-uint32_t load_little_endian(const uint8_t* bytes) {
-  return bytes[0] | bytes[1] << 8 | bytes[2] << 16 | static_cast<uint32_t>(bytes[3]) << 24;
-}
-
-// Some rows of a dense tile, with room to look past their end.
-struct DenseRows {
-  Span<const uint32_t> rows;
-  const uint8_t* cells;
-  size_t row_bytes;
-  const PackedPair* gradients;
-};
-
-// L1 can wait for only a few cache lines at once, and L2 for many more. So a scattered row is prefetched to L2 long
-// before it is needed, and to L1 just before.
-constexpr size_t kNearRows = 6;
-
 void fetch_far(const void* address) { __builtin_prefetch(address, 0, 1); }
-void fetch_near(const void* address) { __builtin_prefetch(address, 0, 3); }
-
-// Calls add(cells, row) for each row, having prefetched its cells and gradient.
-template <class Add>
-void for_each_row(DenseRows some, const Add& add) {
-  const auto [rows, cells, row_bytes, gradients] = some;
-  for (size_t i = 0; i < std::min(kFarRows, rows.size()); ++i) {
-    fetch_far(cells + rows[i] * row_bytes);
-    fetch_far(gradients + rows[i]);
-  }
-  for (const uint32_t& row : rows) {
-    fetch_far(cells + (&row)[kFarRows] * row_bytes);
-    fetch_far(gradients + (&row)[kFarRows]);
-    fetch_near(cells + (&row)[kNearRows] * row_bytes);
-    fetch_near(gradients + (&row)[kNearRows]);
-    add(cells + row * row_bytes, row);
-  }
-}
-
-// The hottest loop of training. Loads bound it, so bins are fetched four at a time and taken apart in registers.
-template <size_t kBundles>
-void add_whole_rows(DenseRows some, HistogramBuilder::PackedBins* counters) {
-  some.row_bytes = Tile::bytes_for(kBundles);  // as a constant
-  for_each_row(some, [counters, gradients = some.gradients](const uint8_t* cells, size_t row) {
-    const PackedPair gradient = gradients[row];
-    HB_UNROLL for (size_t first = 0; first < kBundles; first += 4) {
-      const uint32_t quad = load_little_endian(cells + first);
-      HB_UNROLL for (size_t i = 0; i < 4; ++i) {
-        if (first + i < kBundles) counters[first + i][(quad >> 8 * i) & 255] += gradient;
-      }
-    }
-  });
-}
-
-template <size_t... kIndices>
-constexpr auto whole_row_kernels(std::index_sequence<kIndices...> /*indices*/) {
-  return std::array{add_whole_rows<kIndices + 1>...};
-}
 
 // One 128-bit addition.
 void add_to(FixedPair& sums, FixedPair units) {
@@ -88,14 +34,14 @@ HistogramBuilder::HistogramBuilder(const Tiles& tiles, size_t max_slots, Simd si
 void HistogramBuilder::start(const ActiveTile& tile, Planes gradients) {
   active_ = &tile;
   gradients_ = gradients;
-  wide_in_use_ = false;
+  rows_ = 0;
   total_ = {};
 }
 
 void HistogramBuilder::add(size_t first_row, Span<const PageRow> rows) {
   for (size_t done = 0, count = 0; done < rows.size(); done += count) {
-    if (pending_count_ == kPackedRows) flush();
-    count = std::min(rows.size() - done, kPackedRows - pending_count_);
+    if (pending_count_ == kRunRows) add_pending();
+    count = std::min(rows.size() - done, kRunRows - pending_count_);
     for_each_lane(simd_, count,
                   [in = &rows[done], out = &pending_[pending_count_], first = uint32_t(first_row)](size_t i) {
                     out[i] = first + in[i];
@@ -104,88 +50,100 @@ void HistogramBuilder::add(size_t first_row, Span<const PageRow> rows) {
   }
 }
 
-// Calls take(group, bins) with each active column's packed counters, which it must clear.
+// Calls take(group, bins) with the packed counters of each column in the ith active bundle. It must clear them.
 template <class Take>
-void HistogramBuilder::flush_packed(const Take& take) {
+void HistogramBuilder::empty_bundle(size_t i, const Take& take) {
   const Tile& tile = *active_->tile;
-  for (size_t i = 0; i < active_->bundles.size(); ++i) {
-    const Bundle& bundle = tile.bundles[active_->bundles[i]];
-    if (bundle.groups == 1) {
-      take(tile.groups[bundle.first_group], packed_[i].data());
-      continue;
-    }
-    size_t values = bundle.values;
-    for (const ColumnGroup& group : tile.groups_of(bundle)) {
-      take_digit(packed_[i].data(), values, group.bins_in_use(), &column_[group.first_bin]);
-      take(group, column_.data());
-      values /= group.bins_in_use();
-    }
-    packed_[i][0] = 0;
+  const Bundle& bundle = tile.bundles[active_->bundles[i]];
+  if (bundle.groups == 1) return take(tile.groups[bundle.first_group], packed_[i].data());
+  size_t values = bundle.values;
+  for (const ColumnGroup& group : tile.groups_of(bundle)) {
+    take_digit(packed_[i].data(), values, group.bins_in_use(), &column_[group.first_bin]);
+    take(group, column_.data());
+    values /= group.bins_in_use();
   }
+  packed_[i][0] = 0;
 }
 
-void HistogramBuilder::finish(HistogramView out) {
-  if (active_->tile->storage != Storage::bytes || gradients_.count > 1 || wide_in_use_) {
-    flush();
-    return active_->tile->storage == Storage::sparse ? finish_sparse(out) : finish_dense(out);
-  }
-  add_bytes(gradients_.words[0]);
-  pending_count_ = 0;
-  flush_packed([&](const ColumnGroup& group, PackedPair* bins) {
-    const HistogramView own = out.from(group.slots.first);
-    take_running_sums(simd_, bins, group.slots.count, own.words());
-    copy_slots(simd_, own.packed_if(true), group.slots.count, own);
+void HistogramBuilder::flush_bundle(size_t i, int plane) {
+  empty_bundle(i, [&](const ColumnGroup& group, PackedPair* bins) {
+    for_each_lane(simd_, group.slots.count, [bins, to = &wide_[group.slots.first], plane](size_t bin) {
+      to[bin].g += FixedPoint::worth(gradient_digits(bins[bin]), plane);
+      to[bin].h += FixedPoint::worth(hessian_digits(bins[bin]), plane);
+      bins[bin] = 0;
+    });
   });
 }
 
-// Adds the pending rows to the wide counters.
-void HistogramBuilder::flush() {
+// Whether the ith active bundle's counters can take another run. Looking is far quicker than flushing, and the answer
+// is mostly yes: rows spread over many bins, and gradients cancel. A shared byte's counters are yet to be added
+// together, so they never can.
+bool HistogramBuilder::has_room(size_t i) const {
+  const Bundle& bundle = active_->tile->bundles[active_->bundles[i]];
+  if (bundle.groups > 1) return false;
+  constexpr uint64_t kLimit = kSpareRows << kDigitBits;
+  // Once a gradient is raised by the limit, these bits of a counter are clear. A hessian has no sign, and so more room.
+  constexpr uint64_t kClear = ~(2 * kLimit - 1) << 32 | uint64_t{1} << 31;
+  return vectorised(simd_, [bins = packed_[i].data(), count = active_->tile->groups[bundle.first_group].slots.count] {
+    uint64_t bits = 0;
+#pragma omp simd reduction(| : bits)
+    for (size_t bin = 0; bin < count; ++bin) bits |= static_cast<uint64_t>(bins[bin]) + (kLimit << 32);
+    return (bits & kClear) == 0;
+  });
+}
+
+void HistogramBuilder::finish(HistogramView out) {
+  add_pending();
   const Storage storage = active_->tile->storage;
-  for (int plane = 0; storage == Storage::bytes && plane < gradients_.count; ++plane) {
-    add_bytes(gradients_.words[plane]);
-    flush_packed([&](const ColumnGroup& group, PackedPair* bins) {
-      for_each_lane(simd_, group.slots.count, [bins, to = &wide_[group.slots.first], plane](size_t bin) {
-        to[bin].g += FixedPoint::worth(gradient_digits(bins[bin]), plane);
-        to[bin].h += FixedPoint::worth(hessian_digits(bins[bin]), plane);
-        bins[bin] = 0;
-      });
+  if (storage == Storage::sparse) return finish_sparse(out);
+  if (storage == Storage::words || gradients_.count > 1) return finish_dense(out);
+  for (size_t i = 0; i < active_->bundles.size(); ++i) {
+    if (rows_ > kPackedRows) {
+      flush_bundle(i, 0);
+      continue;
+    }
+    empty_bundle(i, [&](const ColumnGroup& group, PackedPair* bins) {
+      const HistogramView own = out.from(group.slots.first);
+      take_running_sums(bins, group.slots.count, own.words());
+      copy_slots(simd_, own.packed_if(true), group.slots.count, own);
     });
+  }
+  if (rows_ > kPackedRows) finish_dense(out);
+}
+
+DenseRows HistogramBuilder::pending(const PackedPair* gradients) const {
+  return {{pending_.data(), pending_count_}, tiles_.cells(*active_->tile), active_->tile->row_bytes(), gradients};
+}
+
+// The ith active bundle adds to the ith row of packed counters.
+void HistogramBuilder::add_pending() {
+  const Storage storage = active_->tile->storage;
+  const size_t bundles = active_->bundles.size();
+  rows_ += pending_count_;
+  for (int plane = 0; storage == Storage::bytes && plane < gradients_.count; ++plane) {
+    for (size_t i = 0; gradients_.count == 1 && rows_ > kPackedRows && i < bundles; ++i) {
+      if (!has_room(i)) flush_bundle(i, 0);
+    }
+    add_byte_rows(simd_, pending(gradients_.words[plane]), *active_, packed_.data(), half_rows_.data());
+    for (size_t i = 0; gradients_.count > 1 && i < bundles; ++i) flush_bundle(i, plane);
   }
   if (storage == Storage::words) add_words();
   if (storage == Storage::sparse) add_sparse();
   pending_count_ = 0;
-  wide_in_use_ = true;
-}
-
-// The ith active bundle adds to the ith row of counters.
-void HistogramBuilder::add_bytes(const PackedPair* gradients) {
-  const Tile& tile = *active_->tile;
-  const DenseRows rows{{pending_.data(), pending_count_}, tiles_.cells(tile), tile.row_bytes(), gradients};
-  const Span<const uint8_t> bundles = active_->bundles;
-  PackedBins* counters = packed_.data();
-  if (bundles.size() < tile.bundles.size()) {
-    for_each_row(rows, [=](const uint8_t* cells, size_t row) {
-      const PackedPair gradient = gradients[row];
-#pragma GCC unroll 4
-      for (size_t i = 0; i < bundles.size(); ++i) counters[i][cells[bundles[i]]] += gradient;
-    });
-    return;
-  }
-  static constexpr auto kKernels = whole_row_kernels(std::make_index_sequence<Tile::kRowBytes>());
-  kKernels[bundles.size() - 1](rows, counters);
 }
 
 void HistogramBuilder::add_words() {
-  const Tile& tile = *active_->tile;
   const Span<const uint8_t> bundles = active_->bundles;
   std::array<FixedPair*, Tile::kRowBytes> counters{};
   for (size_t i = 0; i < bundles.size(); ++i) counters[i] = &wide_[active_->groups[i]->slots.first];
-  const DenseRows rows{{pending_.data(), pending_count_}, tiles_.cells(tile), tile.row_bytes(), gradients_.words[0]};
-  for_each_row(rows, [&](const uint8_t* cells, size_t row) {
-    const FixedPair units = gradients_.units(row);
-    const auto* bins = reinterpret_cast<const Bin*>(cells);
+  const DenseRows some = pending(gradients_.words[0]);
+  some.prefetch_first();
+  for (size_t at = 0; at < some.rows.size(); ++at) {
+    some.prefetch_after(at);
+    const FixedPair units = gradients_.units(some.rows[at]);
+    const auto* bins = reinterpret_cast<const Bin*>(some.cells + some.rows[at] * some.row_bytes);
     for (size_t i = 0; i < bundles.size(); ++i) add_to(counters[i][bins[bundles[i]]], units);
-  });
+  }
 }
 
 void HistogramBuilder::add_sparse() {

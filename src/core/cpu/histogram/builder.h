@@ -2,18 +2,15 @@
 
 // Builds histograms: adds up the gradient pairs of rows by bin, one tile at a time. Each thread has its own.
 //
-// Byte tiles take the fast way: one 64-bit addition a cell, into packed counters that are flushed into wide ones before
-// they can overflow. Other tiles have too many slots to flush that often, and add to the wide ones directly.
+// Byte tiles take the fast way, into packed counters, which are flushed into wide ones before they can overflow. Other
+// tiles have too many slots to watch for that, and add to the wide ones directly.
 
 #include <array>
 
+#include "core/cpu/histogram/byte_rows.h"
 #include "core/cpu/histogram/histogram.h"
-#include "core/cpu/histogram/tiles.h"
 
 namespace histboost::cpu {
-
-// How many rows ahead to prefetch.
-constexpr size_t kFarRows = 64;
 
 class HistogramBuilder {
  public:
@@ -25,16 +22,19 @@ class HistogramBuilder {
   // Writes the histogram of the rows added since start(), packed if `out` is, and clears the counters.
   void finish(HistogramView out);
 
-  // A bundle's counters. The padding keeps the same bin of different bundles out of one cache set.
-  using PackedBins = std::array<PackedPair, 256 + 8>;
-
  private:
-  void flush();
-  void add_bytes(const PackedPair* gradients);
+  // A packed counter is known to have room for a run if it holds no more than the rest of kPackedRows could add.
+  static constexpr size_t kSpareRows = 512;
+  static constexpr size_t kRunRows = kPackedRows - kSpareRows;
+
+  DenseRows pending(const PackedPair* gradients) const;
+  void add_pending();
   void add_words();
   void add_sparse();
+  bool has_room(size_t i) const;
   template <class Take>
-  void flush_packed(const Take& take);
+  void empty_bundle(size_t i, const Take& take);
+  void flush_bundle(size_t i, int plane);
   void finish_dense(HistogramView out);
   void finish_sparse(HistogramView out);
 
@@ -44,13 +44,14 @@ class HistogramBuilder {
   Planes gradients_{};
 
   // Rows wait here until there are enough, from however many pages, for a long run of a kernel.
-  std::array<uint32_t, kPackedRows + kFarRows> pending_{};
+  std::array<uint32_t, kRunRows + 1 + kFarRows> pending_{};
   size_t pending_count_ = 0;
+  size_t rows_ = 0;  // added to the counters since start()
+  Buffer<HalfRow> half_rows_{kRunRows + 1};
 
   alignas(64) std::array<PackedBins, Tile::kRowBytes> packed_{};
   PackedBins column_{};  // one column's share of a bundle
   std::vector<FixedPair> wide_;
-  bool wide_in_use_ = false;
   FixedPair total_;  // of the rows added to a sparse tile
 };
 

@@ -179,7 +179,8 @@ Tiles::Tiles(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> h
       const std::vector<uint32_t> counters = sparse_counters(matrix.layout(), tile);
       sparse_ = SparseRows(context, matrix, counters);
     } else {
-      offsets_.push_back(offsets_.back() + round_up(matrix.rows() * tile.row_bytes(), 64));
+      // A narrow row is read with the bytes that follow it.
+      offsets_.push_back(offsets_.back() + round_up(matrix.rows() * tile.row_bytes() + Tile::kRowBytes, 64));
     }
   }
   fill_dense(context);

@@ -10,6 +10,8 @@ struct Stripe {
   size_t page_start;  // the matrix's row that is the page's first
   size_t first;       // within the page
   size_t rows;
+
+  size_t first_row() const { return page_start + first; }  // within the matrix
 };
 
 // Which rows each node of the growing tree holds.
@@ -19,9 +21,9 @@ struct Stripe {
 //
 // A stripe of eight rows, of which the sample leaves out 3 and 6. Partitions are stable, and stay within a segment:
 //
-//   the root                 [0 1 2 4 5 7] 6 3       node 0 = {begin 0, count 6}
-//   rows 1, 4, 5 go left     [1 4 5][0 2 7] 6 3      node 1 = {0, 3}, node 2 = {3, 3}
-//   of node 2, 0 and 7 do    [1 4 5][0 7][2] 6 3     node 3 = {3, 2}, node 4 = {5, 1}
+//   the root                 [0 1 2 4 5 7] 3 6       node 0 = {begin 0, count 6}
+//   rows 1, 4, 5 go left     [1 4 5][0 2 7] 3 6      node 1 = {0, 3}, node 2 = {3, 3}
+//   of node 2, 0 and 7 do    [1 4 5][0 7][2] 3 6     node 3 = {3, 2}, node 4 = {5, 1}
 class NodeRows {
  public:
   NodeRows(const BinnedMatrix& matrix, size_t threads) : rows_(matrix.rows()) {
@@ -43,9 +45,7 @@ class NodeRows {
   const std::vector<Stripe>& stripes() const { return stripes_; }
 
   // A stripe's whole list, of rows within its page. The root is the first `count`, and the rest are not in the sample.
-  Span<PageRow> list(size_t stripe) const {
-    return {&rows_[stripes_[stripe].page_start + stripes_[stripe].first], stripes_[stripe].rows};
-  }
+  Span<PageRow> list(size_t stripe) const { return {&rows_[stripes_[stripe].first_row()], stripes_[stripe].rows}; }
   void set_root(size_t stripe, size_t count) { segments_[index(0, stripe)] = {0, static_cast<uint32_t>(count)}; }
   Span<PageRow> left_out(size_t stripe) const {
     const size_t sampled = segments_[index(0, stripe)].count;

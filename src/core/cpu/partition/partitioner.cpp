@@ -7,24 +7,52 @@
 namespace histboost::cpu {
 namespace {
 
+// A test says whether a row goes right. If its cells are bytes, of_bytes() says so for a vector of them, as bits.
 template <class Cell>
 struct RangeTest {
   const Cell* cells;
   Rule rule;
 
   bool operator()(PageRow row) const { return rule.above(cells[row]); }
+#ifdef HISTBOOST_VECTORS
+  HB_VECTORS uint32_t of_bytes(vec::Uint8s bins) const {
+    const uint32_t left_count = smaller(rule.left_count, 256 - rule.first_left);
+    const vec::Uint8s from_first = bins - static_cast<uint8_t>(rule.first_left);
+    return left_count == 256 ? 0 : vec::true_lanes(vec::as<vec::Int8s>(from_first >= static_cast<uint8_t>(left_count)));
+  }
+#endif
 };
 
 template <class Cell>
 struct SetTest {
   const Cell* cells;
   const uint32_t* set;
+  size_t set_words;
 
   bool operator()(PageRow row) const { return has_bit(set, cells[row]); }
+#ifdef HISTBOOST_VECTORS
+  HB_VECTORS uint32_t of_bytes(vec::Uint8s bins) const {
+    static constexpr uint8_t kBits[16] = {1, 2, 4, 8, 16, 32, 64, 128};
+    const auto place = vec::as<vec::Int8s>((bins >> 3) & 15);
+    const vec::Int8s bytes = bins < 128 ? vec::look_up(&table[0], place) : vec::look_up(&table[16], place);
+    return vec::true_lanes((bytes & vec::look_up(kBits, vec::as<vec::Int8s>(bins & 7))) != 0);
+  }
+#endif
+
+  // The set of a column of bytes, padded to 256 bits.
+  std::array<uint8_t, 32> table = [this] {
+    std::array<uint8_t, 32> bytes{};
+    if (sizeof(Cell) == 1) std::memcpy(bytes.data(), set, set_words * sizeof(uint32_t));
+    return bytes;
+  }();
 };
 
 // Rows that lie far apart each need a cache line of their own, which the processor cannot foresee. They are prefetched.
-constexpr size_t kRowsAhead = 32;
+constexpr size_t kRowsAhead = 64;
+
+bool are_scattered(Span<const PageRow> rows) {
+  return rows.size() > 2 * kRowsAhead && size_t{rows[rows.size() - 1]} > rows[0] + 16 * rows.size();
+}
 
 // How far a partition has got. The left rows collect in place, behind the rows still to be read.
 struct Progress {
@@ -49,23 +77,39 @@ struct Compressions {
 
 inline constexpr Compressions kCompressions;
 
-// Eight rows at a time, which takes two stores where one at a time takes sixteen.
+// Moves the next eight rows, of which a `mask` has those that go right. That takes two stores, not sixteen.
+HB_VECTORS inline void move_eight(unsigned mask, Span<PageRow> rows, PageRow* right_rows, Progress& at) {
+  const auto eight = vec::load<vec::Sixteen>(&rows[at.read]);
+  vec::shuffle_sixteen(&eight, kCompressions.shuffles[mask], right_rows + at.right);
+  vec::shuffle_sixteen(&eight, kCompressions.shuffles[mask ^ 255], &rows[at.read - at.right]);
+  at.right += __builtin_popcount(mask);
+  at.read += 8;
+}
+
+// Bytes are gathered into a vector and tested together.
 template <class Test>
-HB_VECTORS Progress partition_eights(Test goes_right, Span<PageRow> rows, PageRow* right_rows) {
-  const bool are_scattered = rows.size() > 2 * kRowsAhead && size_t{rows[rows.size() - 1]} > rows[0] + 8 * rows.size();
-  const size_t last_to_prefetch = are_scattered ? rows.size() - kRowsAhead - 8 : 0;
+HB_VECTORS Progress partition_eights(const Test& given, Span<PageRow> rows, PageRow* right_rows) {
+  const Test goes_right = given;  // a copy that the stores cannot alias
+  const size_t last_to_prefetch = are_scattered(rows) ? rows.size() - kRowsAhead - vec::kBytes : 0;
+  const auto prefetch = [&](size_t first) {
+    if (first >= last_to_prefetch) return;
+    HB_UNROLL for (size_t i = 0; i < 8; ++i) __builtin_prefetch(goes_right.cells + rows[first + kRowsAhead + i], 0, 1);
+  };
   Progress at;
-  for (; at.read + 8 <= rows.size(); at.read += 8) {
-    const PageRow* next = &rows[at.read];
-    if (at.read < last_to_prefetch) {
-      HB_UNROLL for (size_t i = 0; i < 8; ++i) __builtin_prefetch(goes_right.cells + next[kRowsAhead + i], 0, 1);
+  if constexpr (sizeof *goes_right.cells == 1) {
+    while (at.read + vec::kBytes <= rows.size()) {
+      const uint32_t mask = goes_right.of_bytes(vec::gather(goes_right.cells, &rows[at.read]));
+      HB_UNROLL for (size_t lane = 0; lane < vec::kBytes; lane += 8) {
+        prefetch(at.read);
+        move_eight((mask >> lane) & 255, rows, right_rows, at);
+      }
     }
+  }
+  while (at.read + 8 <= rows.size()) {
+    prefetch(at.read);
     unsigned mask = 0;
-#pragma GCC unroll 8
-    for (int i = 7; i >= 0; --i) mask = 2 * mask + goes_right(next[i]);
-    vec::shuffle_sixteen(next, kCompressions.shuffles[mask], right_rows + at.right);
-    vec::shuffle_sixteen(next, kCompressions.shuffles[mask ^ 255], &rows[at.read - at.right]);
-    at.right += __builtin_popcount(mask);
+    HB_UNROLL for (size_t i = 8; i-- > 0;) mask = 2 * mask + goes_right(rows[at.read + i]);
+    move_eight(mask, rows, right_rows, at);
   }
   return at;
 }
@@ -74,7 +118,7 @@ HB_VECTORS Progress partition_eights(Test goes_right, Span<PageRow> rows, PageRo
 
 // Returns the number of rows that go left. `right_rows` is scratch for as many as there are rows.
 template <class Test>
-size_t partition_by([[maybe_unused]] Simd simd, Test goes_right, Span<PageRow> rows, PageRow* right_rows) {
+size_t partition_by([[maybe_unused]] Simd simd, const Test& goes_right, Span<PageRow> rows, PageRow* right_rows) {
   Progress at;
 #ifdef HISTBOOST_VECTORS
   if (simd >= Simd::vectors) at = partition_eights(goes_right, rows, right_rows);
@@ -89,21 +133,30 @@ size_t partition_by([[maybe_unused]] Simd simd, Test goes_right, Span<PageRow> r
   return rows.size() - at.right;
 }
 
-// Adds to each row's margin the value of its side, left and then right.
+// Adds to each row's margin the value of its side, left and then right. Several rows are read before any is written,
+// since a load may have to wait for the stores before it.
 template <class Test>
-void add_by_side(Test goes_right, Span<const PageRow> rows, std::array<double, 2> values, double* margins) {
+void add_by_side(const Test& goes_right, Span<const PageRow> rows, std::array<double, 2> values, double* margins) {
+  constexpr size_t kTogether = 8;
   size_t i = 0;
-  for (; i + kRowsAhead < rows.size(); ++i) {
-    __builtin_prefetch(goes_right.cells + rows[i + kRowsAhead], 0, 1);
-    __builtin_prefetch(margins + rows[i + kRowsAhead], 1, 1);
-    margins[rows[i]] += values[goes_right(rows[i])];
+  for (; i + kTogether <= rows.size(); i += kTogether) {
+    const size_t later = std::min(i + kRowsAhead / 2, rows.size() - kTogether);
+    std::array<double, kTogether> sums;
+    std::array<size_t, kTogether> own;
+    HB_UNROLL for (size_t k = 0; k < kTogether; ++k) {
+      __builtin_prefetch(goes_right.cells + rows[later + k], 0, 1);
+      own[k] = rows[i + k];
+      sums[k] = margins[own[k]] + values[goes_right(rows[i + k])];
+    }
+    HB_UNROLL for (size_t k = 0; k < kTogether; ++k) margins[own[k]] = sums[k];
   }
   for (; i < rows.size(); ++i) margins[rows[i]] += values[goes_right(rows[i])];
 }
 
 template <class Cell, class Kernel>
-void with_dense_test(const Cell* cells, Rule rule, const uint32_t* sets, const Kernel& kernel) {
-  if (rule.is_categorical()) return kernel(SetTest<Cell>{cells, sets + rule.set});
+void with_dense_test(const Page& page, const Column& column, Rule rule, const uint32_t* sets, const Kernel& kernel) {
+  const Cell* cells = page.cells<Cell>(column);
+  if (rule.is_categorical()) return kernel(SetTest<Cell>{cells, sets + rule.set, bit_words(column.slots())});
   kernel(RangeTest<Cell>{cells, rule});
 }
 
@@ -120,8 +173,8 @@ template <class Kernel>
 void RowPartitioner::with_test(const Page& page, const Rule& rule, const uint32_t* sets, Span<const PageRow> rows,
                                const Kernel& kernel) {
   const Column& column = layout_.column_of(rule.feature);
-  if (column.storage == Storage::bytes) return with_dense_test(page.cells<uint8_t>(column), rule, sets, kernel);
-  if (column.storage == Storage::words) return with_dense_test(page.cells<uint16_t>(column), rule, sets, kernel);
+  if (column.storage == Storage::bytes) return with_dense_test<uint8_t>(page, column, rule, sets, kernel);
+  if (column.storage == Storage::words) return with_dense_test<uint16_t>(page, column, rule, sets, kernel);
 
   // A sparse column becomes a dense one of marks, by way of its entries or of the rows, whichever are much fewer.
   const Span<const SparseEntry> entries = page.entries(column);
@@ -146,7 +199,8 @@ void RowPartitioner::with_test(const Page& page, const Rule& rule, const uint32_
 size_t RowPartitioner::partition(const Page& page, const Rule& rule, const uint32_t* sets, Span<PageRow> rows) {
   size_t left = 0;
   if (rows.empty()) return left;
-  with_test(page, rule, sets, rows, [&](auto test) { left = partition_by(simd_, test, rows, right_rows_.data()); });
+  with_test(page, rule, sets, rows,
+            [&](const auto& test) { left = partition_by(simd_, test, rows, right_rows_.data()); });
   return left;
 }
 
@@ -185,7 +239,7 @@ void RowPartitioner::add_leaf_values(const Page& page, const BinnedForest& fores
     if (forest.leaf_size > 1 || !forest.nodes[here.left].is_leaf() || !forest.nodes[here.right].is_leaf()) return false;
     const std::array<double, 2> values{forest.nodes[here.left].value, forest.nodes[here.right].value};
     with_test(page, here.rule, forest.sets.data(), own,
-              [&](auto goes_right) { add_by_side(goes_right, own, values, margins); });
+              [&](const auto& goes_right) { add_by_side(goes_right, own, values, margins); });
     return true;
   });
 }

@@ -28,12 +28,12 @@ class CpuMargins final : public Margins {
     const size_t block = partition_block_rows(context_, matrix_.layout(), matrix_.rows());
     for_each_block(block, [&](const Page& page, size_t first, size_t count, int thread) {
       const Buffer<PageRow> rows(count);
-      partitioner(thread).find_leaves(page, tree, list_rows(first, rows, context_.simd()), &leaves[page.first_row()]);
+      partitioners_[thread].find_leaves(page, tree, list_rows(first, rows, context_.simd()), &leaves[page.first_row()]);
     });
   }
 
   double* of(const Page& page, size_t output) const { return &values_[output * matrix_.rows() + page.first_row()]; }
-  RowPartitioner& partitioner(int thread) { return partitioners_[thread]; }
+  PerThread<RowPartitioner>& partitioners() { return partitioners_; }
 
  private:
   // Calls visit(page, first, count, thread) for blocks of the matrix's rows.

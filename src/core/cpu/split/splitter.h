@@ -134,12 +134,13 @@ class Splitter {
     }
 
     // A chunk must outweigh the cost of merging it, and end soon enough to let an interrupt in.
-    const size_t chunk_work = std::min(all_work / (4 * static_cast<size_t>(context_.threads())), size_t{1} << 26);
+    const size_t shares = context_.threads() == 1 ? 1 : 4 * context_.threads();
+    const size_t chunk_work = std::min(all_work / shares, size_t{1} << 26);
     std::vector<Chunk> chunks;
     for (const Chunk& whole : wholes) {
       const size_t rows = whole.end - whole.begin;
       const size_t count =
-          std::max<size_t>(1, work(whole) / std::max(chunk_work, 32 * whole.task->active->tile->slots + 32768));
+          std::max<size_t>(1, work(whole) / std::max(chunk_work, 10 * whole.task->active->tile->slots + 10240));
       for (size_t i = 0; i < count; ++i) {
         chunks.push_back({whole.task, whole.begin + rows * i / count, whole.begin + rows * (i + 1) / count});
       }

@@ -2,6 +2,7 @@
 
 #include "core/cpu/histogram/tiles.h"
 #include "core/cpu/split/column_splitter.h"
+#include "core/cpu/split/score_bound.h"
 
 namespace histboost::cpu {
 
@@ -64,8 +65,9 @@ class TileSplitter {
     const HistogramView own = sums.from(group.slots.first);
     if (group.slots.count == 0 || (columns == 1 && !node.features->contains(column.feature))) return 0;
     if (column.categorical || is_read_in_place(column)) return kInfinity;
-    if (own.is_packed) return bound_on_scores(simd_, params_.loss, own.words(), group.slots.count);
-    if (column.storage != Storage::sparse) return kInfinity;
+    if (column.storage != Storage::sparse) {
+      return leaf_size_ == 1 ? bound_on_scores(simd_, params_.loss, own, group.slots.count) : kInfinity;
+    }
 
     // Each slot of sparse columns is the left side of a split, and so is what it leaves without the missing values.
     const double top = splitter_.top_score(own, group.slots.count, node);

@@ -1,0 +1,91 @@
+// The CPU's vector kernels, against the plain loops that they stand in for.
+
+#include "core/cpu/split/score_bound.h"
+#include "support.h"
+
+namespace histboost {
+namespace {
+
+// Each number of columns has a kernel of its own, and so has each number that a tree draws.
+TEST(HistogramKernels, GiveTheSameTreesAtEveryWidth) {
+  constexpr size_t kRows = 600;
+  std::vector<Numbers> columns;
+  Numbers labels(kRows);
+  for (size_t width = 1; width <= 34; ++width) {
+    SCOPED_TRACE(width);
+    columns.push_back(uniform_numbers(kRows, width, 0, 250));
+    for (double& x : columns.back()) x = x < 9 ? kNaN : std::floor(x);
+    for (size_t row = 0; row < kRows; ++row) labels[row] += columns.back()[row] > 100 ? 1 : 0;
+    Schema schema{std::vector(width, FeatureKind::number)};
+    schema.kinds[width / 2] = FeatureKind::code;
+    Rows rows(columns, schema, labels);
+    for (const double share : {1.0, 0.95, 0.5}) {
+      const Params params{{"max_depth", 4}, {"colsample_bytree", share}};
+      const auto forest_with = [&](Simd simd) {
+        return fields_of(boost({1, simd}, {{params, schema}, {rows.dataset()}}, 3)->model().forest);
+      };
+      EXPECT_EQ(forest_with(best_simd()), forest_with(Simd::portable));
+    }
+  }
+}
+
+// A column's running sums, and a loss, over many orders of magnitude.
+struct RandomNode {
+  static constexpr size_t kSlots = 64;
+
+  RandomNode(uint64_t seed, bool is_packed) : random(seed), sums(histogram.view().packed_if(is_packed)) {
+    const double most = is_packed ? 24 : 44;
+    const double h_size = std::exp2(most * random.uniform(0));
+    const double g_size = std::exp2(most * random.uniform(1));
+    const double drift = random.uniform(2) < 0.5 ? 0 : 1 - std::exp2(-20 * random.uniform(3));
+    FixedPair sum;
+    for (size_t slot = 0; slot < kSlots; ++slot) {
+      const Random own = random.fork(slot + 100);
+      const double h = own.uniform(0) < (slot == 0 ? 0.5 : 0.3) ? 0 : own.uniform(1);
+      const double g = h * (drift + (1 - drift) * (2 * own.uniform(2) - 1));
+      sum = sum + FixedPair{std::llround(g * g_size), std::llround(std::ceil(h * h_size))};
+      if (is_packed) sums.words()[slot] = sum.g * (int64_t{1} << 32) + sum.h;
+      if (!is_packed) sums.set(slot, to_sums(sum));
+    }
+    const auto sometimes = [&](uint64_t draw, double size) {
+      return random.uniform(draw) < 0.5 ? 0 : size * std::exp2(15 * random.uniform(draw + 1) - 10);
+    };
+    const TreeParams params(Params{{"lambda", sometimes(4, h_size)},
+                                   {"min_child_weight", sometimes(6, h_size)},
+                                   {"alpha", sometimes(8, g_size)},
+                                   {"max_delta_step", sometimes(10, g_size / h_size)}});
+    loss = LeafLoss(params, 1, 1);
+  }
+
+  double top_score() const {
+    double top = 0;
+    for (size_t slot = 0; slot < kSlots; ++slot) {
+      for (const GradientSum left : {sums.unpack(slot), sums.unpack(slot) - sums.unpack(0)}) {
+        top = std::max(top, loss.split_score(left, sums.unpack(kSlots - 1) - left));
+      }
+    }
+    return top;
+  }
+
+  Random random;
+  cpu::Histogram histogram{kSlots, 1};
+  cpu::HistogramView sums;
+  LeafLoss loss;
+};
+
+TEST(ScoreBound, IsNeverBelowAScoreAndIsMostlyClose) {
+  if (best_simd() == Simd::portable) GTEST_SKIP() << "There is no bound without vector instructions.";
+  size_t ridges = 0;
+  size_t close = 0;
+  for (uint64_t seed = 0; seed < 6000; ++seed) {
+    const RandomNode node(seed, seed % 2 == 0);
+    const double bound = cpu::bound_on_scores(best_simd(), node.loss, node.sums, RandomNode::kSlots);
+    ASSERT_GE(bound, node.top_score()) << "Seed " << seed;
+    ridges += node.loss.form() == LeafLoss::Form::ridge;
+    close += node.loss.form() == LeafLoss::Form::ridge && bound <= 1.002 * node.top_score();
+  }
+  EXPECT_GT(close, 0.95 * static_cast<double>(ridges));
+}
+
+}  // namespace
+}  // namespace histboost
