@@ -60,17 +60,12 @@ HB_VECTORS inline Vector max(Vector a, Vector b) {
   return a > b ? a : b;
 }
 
-// These two wrap around, where the operators would overflow.
-HB_VECTORS inline Int8s add(Int8s a, Int8s b) { return as<Int8s>(as<Uint8s>(a) + as<Uint8s>(b)); }
-HB_VECTORS inline Int8s subtract(Int8s a, Int8s b) { return as<Int8s>(as<Uint8s>(a) - as<Uint8s>(b)); }
-
 HB_VECTORS inline std::array<uint64_t, 2> words_of(Sixteen bytes) {
   using Words = uint64_t __attribute__((vector_size(16)));
   return {as<Words>(bytes)[0], as<Words>(bytes)[1]};
 }
 
-// subtract_saturated() stops at -128 and 127.
-// look_up() gives each index's entry in a table of 16, or zero for a negative one. From 16 on, see kIndicesWrap.
+// look_up() gives each index's entry in a table of 16.
 // low_halves() and high_halves() take 32 bits of each 64 from two vectors, in some order that is the same for both.
 // shuffle_sixteen() copies 16 bytes, of which the ith is from[order[i]].
 // pick() does the same for the 32 bytes of `low` and `high`.
@@ -80,11 +75,6 @@ HB_VECTORS inline std::array<uint64_t, 2> words_of(Sixteen bytes) {
 // rough_inverse() is within one part in 2,048, and differs between processors.
 #ifdef HISTBOOST_X86
 
-constexpr bool kIndicesWrap = true;  // only an index's low four bits count
-
-HB_VECTORS inline Int8s subtract_saturated(Int8s a, Int8s b) {
-  return as<Int8s>(_mm256_subs_epi8(as<__m256i>(a), as<__m256i>(b)));
-}
 HB_VECTORS inline Int8s look_up(const uint8_t* table, Int8s indices) {
   return as<Int8s>(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(load<__m128i>(table)), as<__m256i>(indices)));
 }
@@ -118,9 +108,6 @@ HB_VECTORS inline Floats rough_inverse(Floats lanes) { return _mm256_rcp_ps(lane
 
 #else
 
-constexpr bool kIndicesWrap = false;  // an index of 16 or more gives zero
-
-inline Int8s subtract_saturated(Int8s a, Int8s b) { return as<Int8s>(vqsubq_s8(as<int8x16_t>(a), as<int8x16_t>(b))); }
 inline Int8s look_up(const uint8_t* table, Int8s indices) {
   return as<Int8s>(vqtbl1q_u8(vld1q_u8(table), as<uint8x16_t>(indices)));
 }
