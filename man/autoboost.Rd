@@ -21,12 +21,14 @@ autoboost(
   seed = 0L,
   verbosity = 1L,
   ...,
+  interactions = NULL,
   text = NULL,
   time_limit = NULL,
   max_trees = NULL,
   family = NULL,
   offset = NULL,
   subset = NULL,
+  id = NULL,
   na.action = NULL
 )
 }
@@ -71,6 +73,9 @@ Otherwise saving warns, and XGBoost refuses the file.}
 objective's own. One that the recipe sets is overruled for every member. Unless it is given, \code{huber_slope} is a
 tenth of the distance between the labels' first and last deciles.}
 
+\item{interactions}{A number asks for an \link[=additive_models]{additive model}: a curve for each column, and tables for
+at most so many pairs of them. \code{NULL} lets trees join any columns.}
+
 \item{text}{The names of all the columns to read as free text, which may be factors; \code{FALSE} for none; or \code{NULL} to
 have them found. With \code{for_xgboost} there are none.}
 
@@ -84,14 +89,20 @@ This limits the number of trees and not their depth. \code{NULL} sets no limit.}
 
 \item{family}{In place of \code{objective}, a family as for \code{\link[=glm]{glm()}}: \code{gaussian}, \code{binomial} with the logit link, or with
 the log link \code{poisson}, \code{Gamma}, or the Tweedie families of statmod and mgcv; or their quasi forms. \code{Gamma} and
-statmod's \code{tweedie} get the log link in place of their default, with a warning. Any other family or link is an
-error. \code{binomial} also takes 0 and 1, shares of the \code{weights}, or two columns of successes and failures. Of a
-factor's levels that have rows, the first is a failure and the others are successes.}
+statmod's \code{tweedie} get the log link in place of their default, with a warning. mgcv's \code{gaulss}, \code{gammals}, \code{nb}
+and \code{ocat} stand for the \verb{dist:} and \verb{ordinal:} objectives, and so do its \code{negbin} and MASS's \code{negative.binomial},
+whose theta is kept as the size. Any other family or link is an error. \code{binomial} also takes 0 and 1, shares of the
+\code{weights}, or two columns of successes and failures. Of a factor's levels that have rows, the first is a failure
+and the others are successes.}
 
 \item{offset}{As \code{offset()} in the formula. One that is not made from the data's columns must be given to
 \link[=predict.histboost]{predict()} again, as \code{base_margin}.}
 
 \item{subset}{The rows to use, as logicals, numbers or names. With a formula, it is looked for in \code{data} first.}
+
+\item{id}{Each row's subject, which with a formula is looked for in \code{data} first. A subject's rows stay together in
+folds that are drawn, and in a share for \code{eval_set}. Without it, rows of \code{Surv(start, stop, event)} are taken to be
+one subject's where one starts as another stops. That is reliable if each subject's rows are listed in order.}
 
 \item{na.action}{A function such as \code{\link[=na.omit]{na.omit()}}, for rows with missing values. By default rows with missing features
 are kept, since trees learn where to send them, and a missing response, weight or offset is an error. After
@@ -114,7 +125,7 @@ The response and the formula are read as by \code{\link[=histboost]{histboost()}
 
 The held-out score is honest only if the held-out rows are as new to the model as future rows will be.\tabular{ll}{
    \code{folds} \tab Holds out \cr
-   \code{NULL}, or a number of folds \tab Rows at random, with each class spread evenly, and copies of a row together \cr
+   \code{NULL}, or a number of folds \tab Rows at random, with each class spread evenly, and copies or one \code{id} together \cr
    A group for each row, such as its customer \tab Whole groups. Up to ten groups are a fold each \cr
    A date or time for each row, or \code{"time"} if rows are in order \tab Each of the last four tenths, after all before it \cr
    A list \tab Each element's row numbers; or its \code{test} rows, after training on its \code{train} rows \cr
@@ -174,6 +185,10 @@ one row has. \code{\link[=histboost_sql]{histboost_sql()}} cannot read text.
 
 \itemize{
 \item Each of several targets is fitted by itself, with its own features, rounds and blend.
+\item A distribution's mean is fitted first, and then its spread, to the held-out errors. Above the quick effort, both
+are fitted again if the spread varies much, with more weight on the rows that are more precise.
+\item An ordered factor with no \code{objective} is fitted both as \code{ordinal:logistic} and as \code{multi:softprob}. The better is
+kept, by any \code{eval_metric} and otherwise by \code{rps}.
 \item \code{scale_pos_weight} is a weight on the events in stopping and in the score too.
 \item Counts and costs are predicted so that they add up to the held-out rows' total.
 \item With labels above 20 and no offset, \code{reg:squaredlogerror} is fitted as \code{reg:rmsle}, whose margins are logs.

@@ -9,7 +9,8 @@
 \method{coef}{histboost_booster}(object, ...)
 }
 \arguments{
-\item{object}{A model from \code{\link[=xgb.train]{xgb.train()}} with \code{booster = "gblinear"}.}
+\item{object}{A model from \code{\link[=xgb.train]{xgb.train()}} with \code{booster = "gblinear"}. For the tables of an additive model, see
+\link{additive_models}.}
 
 \item{...}{Must be empty.}
 }

@@ -67,6 +67,7 @@ histboost(
   family = NULL,
   offset = NULL,
   subset = NULL,
+  id = NULL,
   na.action = NULL
 )
 
@@ -132,6 +133,7 @@ xgboost(
   family = NULL,
   offset = NULL,
   subset = NULL,
+  id = NULL,
   na.action = NULL
 )
 }
@@ -258,14 +260,20 @@ earlier versions of XGBoost, see \link{xgboost-options}.}
 
 \item{family}{In place of \code{objective}, a family as for \code{\link[=glm]{glm()}}: \code{gaussian}, \code{binomial} with the logit link, or with
 the log link \code{poisson}, \code{Gamma}, or the Tweedie families of statmod and mgcv; or their quasi forms. \code{Gamma} and
-statmod's \code{tweedie} get the log link in place of their default, with a warning. Any other family or link is an
-error. \code{binomial} also takes 0 and 1, shares of the \code{weights}, or two columns of successes and failures. Of a
-factor's levels that have rows, the first is a failure and the others are successes.}
+statmod's \code{tweedie} get the log link in place of their default, with a warning. mgcv's \code{gaulss}, \code{gammals}, \code{nb}
+and \code{ocat} stand for the \verb{dist:} and \verb{ordinal:} objectives, and so do its \code{negbin} and MASS's \code{negative.binomial},
+whose theta is kept as the size. Any other family or link is an error. \code{binomial} also takes 0 and 1, shares of the
+\code{weights}, or two columns of successes and failures. Of a factor's levels that have rows, the first is a failure
+and the others are successes.}
 
 \item{offset}{As \code{offset()} in the formula. One that is not made from the data's columns must be given to
 \link[=predict.histboost]{predict()} again, as \code{base_margin}.}
 
 \item{subset}{The rows to use, as logicals, numbers or names. With a formula, it is looked for in \code{data} first.}
+
+\item{id}{Each row's subject, which with a formula is looked for in \code{data} first. A subject's rows stay together in
+folds that are drawn, and in a share for \code{eval_set}. Without it, rows of \code{Surv(start, stop, event)} are taken to be
+one subject's where one starts as another stops. That is reliable if each subject's rows are listed in order.}
 
 \item{na.action}{A function such as \code{\link[=na.omit]{na.omit()}}, for rows with missing values. By default rows with missing features
 are kept, since trees learn where to send them, and a missing response, weight or offset is an error. After
@@ -284,12 +292,40 @@ without tuning, use \code{\link[=autoboost]{autoboost()}}; and for ranking, cust
 \section{The response}{
 \tabular{lll}{
    \code{y} \tab Default objective \tab Others \cr
-   Numbers \tab \code{reg:squarederror} \tab \code{count:poisson}, and any \verb{reg:} objective but \code{reg:logistic} \cr
+   Numbers \tab \code{reg:squarederror} \tab \code{count:poisson}, the \verb{dist:} objectives, and any \verb{reg:} one but \code{reg:logistic} \cr
    Logicals, or two levels, of which the second is the event \tab \code{binary:logistic} \tab \code{binary:hinge} \cr
-   A factor or text with more levels \tab \code{multi:softprob} \tab  \cr
+   A factor or text with more levels \tab \code{multi:softprob} \tab \code{ordinal:logistic}, for levels in order \cr
    Numeric columns \tab \code{reg:squarederror} \tab \code{reg:squaredlogerror}, \code{reg:rmsle}, \code{reg:pseudohubererror}, \code{reg:gamma} \cr
    \code{Surv}, censored on the right, on the left or in intervals \tab \code{survival:aft} \tab \code{survival:cox}, for the right only \cr
+   \code{Surv(start, stop, event)}, for late entry and covariates that change \tab \code{survival:cox} \tab  \cr
 }
+}
+
+\section{Distributions and ordered classes}{
+\tabular{llll}{
+   Objective \tab Labels \tab Outputs \tab Variance \cr
+   \code{dist:normal} \tab Any numbers \tab \code{mean}, \code{sd} \tab \code{sd^2} \cr
+   \code{dist:gamma} \tab Above 0 \tab \code{mean}, \code{shape} \tab \code{mean^2 / shape} \cr
+   \code{dist:negbin} \tab Counts \tab \code{mu}, \code{size} \tab \code{mu + mu^2 / size} \cr
+}
+
+
+Each parameter has its own trees, whose margins are logs for all but the normal's mean. The second parameter is
+called the spread. \link[=predict.histboost]{predict()} gives the mean, the parameters, quantiles and intervals, and
+\link[=simulate.histboost_booster]{simulate()} draws. The metric \code{dist-nloglik} is minus the mean log-likelihood, and
+others, such as \code{rmse}, score the mean.
+
+Where folds choose the rounds, the mean is fitted first. The spread is then fitted to the held-out errors, with
+rounds of its own, and is a constant unless trees clearly beat one. With \code{nrounds}, an \code{eval_set}, \code{negbin_size},
+\code{target_statistics}, or other than ordinary trees, both are boosted together, as in \code{\link[=xgb.train]{xgb.train()}}, \code{\link[=histboost_cv]{histboost_cv()}}
+and \code{\link[=histboost_tune]{histboost_tune()}}. The spread then learns from the training errors, and so is too small once the mean overfits.
+
+\code{ordinal:logistic} is the model of \code{\link[MASS:polr]{MASS::polr()}}, with trees for its score. The chance of a class up to the k-th is
+\code{plogis(cut[k] - score)}, and the margins are the score and then the cut points. A level with no rows gets a small
+chance. The metric \code{rps}, the ranked probability score, counts a near miss for less than a far one.
+
+Offsets, constraints, and a \code{base_margin} or \code{base_score} of one column, are for the mean or the score alone.
+XGBoost has none of these objectives, and refuses their files.
 }
 
 \section{Rounds chosen by folds}{
@@ -321,7 +357,7 @@ undefined, or no better than for a constant. \code{scale_pos_weight} counts in t
 
 The folds are drawn by \code{seed}, with each class spread evenly and copies of a row together. Above 20,000 rows only
 some are held out, and above 100,000 one tenth is. If rows come in groups or in time order, random folds flatter the
-model and choose too many rounds: give an \code{eval_set}, or \code{folds} to \code{\link[=histboost_tune]{histboost_tune()}} or \code{\link[=autoboost]{autoboost()}}.
+model and choose too many rounds: give \code{id} or an \code{eval_set}, or \code{folds} to \code{\link[=histboost_tune]{histboost_tune()}} or \code{\link[=autoboost]{autoboost()}}.
 
 Folds make no sense in three cases, which get 100 rounds with XGBoost's defaults: fewer than ten rows; a contingency
 table, with a row for each class of each cell and counts as \code{weights}; and inside \code{\link[=with_mpi]{with_mpi()}}.
@@ -354,8 +390,8 @@ it, unless the formula has \code{- 1} and no factor. A \code{base_score} sets th
 takes its place. XGBoost predicts the same from the model's file, given the offset as its \code{base_margin}. A row
 with no exposure, whose offset is \code{-Inf}, is left out if it has no events, and is otherwise an error.
 
-With a \code{Surv} response, \code{cluster()} is left out, and \code{strata()} gives each stratum risk sets of its own under
-\code{survival:cox}.
+With a \code{Surv} response, \code{cluster()} stands for \code{id}, and \code{strata()} gives each stratum risk sets of its own under
+\code{survival:cox}. \code{vignette("counts-and-survival", package = "histboost")} has examples, with competing risks too.
 
 A constraint that names a column holds through the terms that use it. So \code{monotone_constraints = c(age = 1)} makes
 the model rise with \code{log(age)} and fall with \code{I(1 / age)}. A term that both rises and falls over the column's range
@@ -388,4 +424,6 @@ Friedman (2001). Greedy function approximation: a gradient boosting machine. \em
 
 Barnwal, Cho and Hocking (2022). Survival regression with accelerated failure time model in XGBoost. \emph{Journal of
 Computational and Graphical Statistics} 31.
+
+McCullagh (1980). Regression models for ordinal data. \emph{Journal of the Royal Statistical Society B} 42.
 }

@@ -16,6 +16,7 @@ histboost_cv(
   family = NULL,
   offset = NULL,
   subset = NULL,
+  id = NULL,
   na.action = NULL,
   nthreads = NULL,
   seed = 0L,
@@ -24,7 +25,7 @@ histboost_cv(
 
 \method{print}{histboost_folds}(x, ...)
 
-\method{fitted}{histboost_folds}(object, held_out = TRUE, type = "response", ...)
+\method{fitted}{histboost_folds}(object, held_out = TRUE, type = "response", ..., threshold = NULL)
 }
 \arguments{
 \item{formula, data}{As for \code{\link[=histboost]{histboost()}}; or a table and its response.}
@@ -40,14 +41,20 @@ at the best round is then a little too good, since the round was chosen by it.}
 
 \item{family}{In place of \code{objective}, a family as for \code{\link[=glm]{glm()}}: \code{gaussian}, \code{binomial} with the logit link, or with
 the log link \code{poisson}, \code{Gamma}, or the Tweedie families of statmod and mgcv; or their quasi forms. \code{Gamma} and
-statmod's \code{tweedie} get the log link in place of their default, with a warning. Any other family or link is an
-error. \code{binomial} also takes 0 and 1, shares of the \code{weights}, or two columns of successes and failures. Of a
-factor's levels that have rows, the first is a failure and the others are successes.}
+statmod's \code{tweedie} get the log link in place of their default, with a warning. mgcv's \code{gaulss}, \code{gammals}, \code{nb}
+and \code{ocat} stand for the \verb{dist:} and \verb{ordinal:} objectives, and so do its \code{negbin} and MASS's \code{negative.binomial},
+whose theta is kept as the size. Any other family or link is an error. \code{binomial} also takes 0 and 1, shares of the
+\code{weights}, or two columns of successes and failures. Of a factor's levels that have rows, the first is a failure
+and the others are successes.}
 
 \item{offset}{As \code{offset()} in the formula. One that is not made from the data's columns must be given to
 \link[=predict.histboost]{predict()} again, as \code{base_margin}.}
 
 \item{subset}{The rows to use, as logicals, numbers or names. With a formula, it is looked for in \code{data} first.}
+
+\item{id}{Each row's subject, which with a formula is looked for in \code{data} first. A subject's rows stay together in
+folds that are drawn, and in a share for \code{eval_set}. Without it, rows of \code{Surv(start, stop, event)} are taken to be
+one subject's where one starts as another stops. That is reliable if each subject's rows are listed in order.}
 
 \item{na.action}{A function such as \code{\link[=na.omit]{na.omit()}}, for rows with missing values. By default rows with missing features
 are kept, since trees learn where to send them, and a missing response, weight or offset is an error. After
@@ -63,7 +70,10 @@ are kept, since trees learn where to send them, and a missing response, weight o
 
 \item{held_out}{Must be \code{TRUE}, since a model does not keep its training rows to predict them again.}
 
-\item{type}{As in \link[=predict.histboost]{predict()}: \code{"response"}, \code{"raw"}, \code{"class"} or \code{"prob"}.}
+\item{type}{As in \link[=predict.histboost]{predict()}: \code{"response"}, \code{"raw"}, \code{"class"}, \code{"prob"} or
+\code{"parameters"}.}
+
+\item{threshold}{For \code{type = "class"}, as in \link[=predict.histboost]{predict()}.}
 }
 \value{
 A result of \code{\link[=xgb.cv]{xgb.cv()}}, with the further class \code{histboost_folds}.

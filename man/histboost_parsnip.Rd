@@ -14,13 +14,22 @@ histboost_parsnip(
   counts = TRUE,
   early_stopping_rounds = NULL,
   validation = NULL,
-  event_level = "first"
+  event_level = "first",
+  quantile_levels = NULL
 )
 
-autoboost_parsnip(x, y, weights = NULL, ..., event_level = "first")
+autoboost_parsnip(
+  x,
+  y,
+  weights = NULL,
+  ...,
+  event_level = "first",
+  quantile_levels = NULL
+)
 }
 \arguments{
-\item{x, y, weights}{The predictors, outcome and case weights, which parsnip supplies.}
+\item{x, y, weights}{The predictors, outcome and case weights, which parsnip supplies. For censored regression the
+first two are a formula and its data.}
 
 \item{...}{Arguments for \code{\link[=histboost]{histboost()}} or \code{\link[=autoboost]{autoboost()}}. By default \code{seed} is drawn from R's generator.}
 
@@ -34,12 +43,14 @@ autoboost_parsnip(x, y, weights = NULL, ..., event_level = "first")
 
 \item{event_level}{Which of two classes is the event, \code{"first"} or \code{"second"}: the one that \code{scale_pos_weight},
 monotone constraints and SHAP values refer to.}
+
+\item{quantile_levels}{For quantile regression, those of \code{set_mode()}, which parsnip supplies.}
 }
 \value{
 A model from \code{\link[=histboost]{histboost()}}.
 }
 \description{
-\code{boost_tree() |> set_engine("histboost")} does regression and classification once histboost is loaded. parsnip calls
+\code{boost_tree() |> set_engine("histboost")} works in all of parsnip's modes once histboost is loaded. parsnip calls
 this function to fit. Factors are split as they are, with no indicator columns; sparse matrices, sparse tibbles of
 numbers and case weights work; and \code{multi_predict()} lets tune try many values of \code{trees} with one fit.
 }
@@ -61,12 +72,33 @@ numbers and case weights work; and \code{multi_predict()} lets tune try many val
 has ranges for \code{reg_lambda}, \code{reg_alpha} (or \code{lambda} and \code{alpha}), \code{scale_pos_weight} and \code{max_leaves}.
 
 \code{set_engine("autoboost")} fits by \code{\link[=autoboost]{autoboost()}} instead. It takes that function's arguments, such as \code{effort}, and
-none of \code{boost_tree()}'s, since it has nothing to tune.
+none of \code{boost_tree()}'s, since it has nothing to tune. For it to read free text after a recipe, give \code{recipe()}
+\code{strings_as_factors = FALSE}.
 
-parsnip's \code{fit()} with a formula drops the rows that have missing values. \code{fit_xy()} and workflows keep them. An
-\code{offset()} in the formula means what it does to \code{\link[=glm]{glm()}}: with two classes, it adds to the log-odds of the second,
-whatever the \code{event_level}.
+Except in censored regression, parsnip's \code{fit()} with a formula drops the rows that have missing values. \code{fit_xy()}
+and workflows keep them. An \code{offset()} in the formula means what it does to \code{\link[=glm]{glm()}}: with two classes, it adds to the
+log-odds of the second, whatever the \code{event_level}.
 }
+\section{Modes}{
+\tabular{ll}{
+   Mode \tab Types of prediction \cr
+   \code{"regression"} \tab \code{"numeric"}, \code{"pred_int"} \cr
+   \code{"classification"} \tab \code{"class"}, \code{"prob"} \cr
+   \code{"quantile regression"} \tab \code{"quantile"}, at the \code{quantile_levels} of \code{set_mode()} \cr
+   \code{"censored regression"} \tab \code{"time"}, \code{"survival"}, \code{"linear_pred"} \cr
+}
+
+
+Prediction intervals are those of \link[=predict.histboost]{predict()}, and rest on held-out rows. So with the engine
+\code{"histboost"} they need \code{validation} or \code{stop_iter}, which also make survival curves more trustworthy.
+
+Censored regression fits an accelerated failure time model, or Cox's with \code{objective = "survival:cox"} in
+\code{set_engine()}, whose formula can have \code{strata()} and \code{cluster()}. Cox's \code{"time"} is the area under the curve up to
+the last event in training. A \code{"linear_pred"} rises with the time to the event, unless \code{increasing = FALSE}. A
+smaller model needs a baseline of its own, so \code{multi_predict()} fits it afresh, and in this mode the engine
+\code{"histboost"} keeps its training data for that. \code{\link[=xgb.save]{xgb.save()}} leaves the data out.
+}
+
 \examples{
 \dontshow{if (requireNamespace("parsnip", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 model <- parsnip::boost_tree("regression", trees = 20, mtry = 2) |>

@@ -13,13 +13,13 @@ histboost_sql(model, con, table, type = "response", keep = NULL)
 
 \item{table}{The table's name, a \code{\link[DBI:Id]{DBI::Id()}}, or \code{\link[DBI:SQL]{DBI::SQL()}} for a subquery with its parentheses and alias.}
 
-\item{type}{\code{"response"} or \code{"raw"}, as in \link[=predict.histboost]{predict()}.}
+\item{type}{\code{"response"}, \code{"raw"} or \code{"parameters"}, as in \link[=predict.histboost]{predict()}.}
 
 \item{keep}{Columns of the table to pass through, such as its key. A database promises no order of rows.}
 }
 \value{
-A \code{\link[DBI:SQL]{DBI::SQL()}} query. Its columns are \code{prediction}, or one for each class, target or quantile, and then those
-of \code{keep}.
+A \code{\link[DBI:SQL]{DBI::SQL()}} query. Its columns are \code{prediction}, or one for each class, target, quantile or parameter,
+and then those of \code{keep}.
 }
 \description{
 \code{histboost_sql()} writes a query that gives the model's predictions for each row of a table, so that the rows need
@@ -71,6 +71,8 @@ such as the locale's order of text, or the unit of a time difference. State the 
 The query grows by about 70 bytes for each split, and by the levels and statistics that the model holds. Its time
 grows in proportion. DuckDB takes about a second to plan 100 trees of depth 6, however few the rows.
 About 1,500 columns and derived features can be used.
+
+An \link[=additive_models]{additive model} has one lookup for each term, and its query grows with the lines of its tables.
 }
 
 \examples{

@@ -13,6 +13,7 @@
   row = 1,
   output = 1,
   ...,
+  times = NULL,
   data = NULL
 )
 
@@ -26,33 +27,49 @@
 \item{newdata, data}{The rows, under either name. With a response, they are as for \link[=print.histboost]{summary()}.}
 
 \item{features}{The columns to show, by name. By default the four most important for \code{"partial"}, and all for
-\code{"permutation"}, which draws the first twenty.}
+\code{"permutation"}, which draws the first twenty. For \code{"terms"}, the terms to show, such as \code{"age:region"}.}
 
 \item{row}{The row's number.}
 
-\item{output}{For a model with several classes, targets or quantiles, the one to show, by name or number.}
+\item{output}{For a model with several classes, targets, quantiles or parameters, the one to show, by name or
+number.}
 
 \item{...}{Graphical parameters.}
+
+\item{times}{For the calibration of a survival model. By default, the median time of the events in \code{newdata}.}
 }
 \value{
-For \code{"learning"}, \code{x}, and otherwise a data frame of what was drawn, invisibly.
+For \code{"learning"}, \code{x}; for \code{"terms"}, their tables; and otherwise a data frame of what was drawn. All are
+invisible.
 }
 \description{
 \tabular{lll}{
    \code{type} \tab Shows \tab \code{newdata} needs its response \cr
    \code{"learning"} \tab Each metric by round, with the best round marked \tab Needs none \cr
+   \code{"terms"} \tab The terms of an \link[=additive_models]{additive model}, for which it is the default \tab Needs none \cr
    \code{"partial"} \tab The mean prediction as one column varies, over the curves of some single rows (ICE) \tab No \cr
    \code{"waterfall"} \tab How the SHAP values of one \code{row} lead from the mean margin to its own \tab No \cr
    \code{"calibration"} \tab Actual against expected, in ten groups by prediction, with two standard errors \tab Yes \cr
+   \code{"lift"} \tab Actual and expected over the overall mean, in ten groups from the highest prediction \tab Yes \cr
    \code{"permutation"} \tab How much worse the score gets when a column is shuffled \tab Yes \cr
 }
 }
 \details{
 Partial dependence and permutation make up rows that may never occur, so they mislead for columns that depend closely
-on one another. Use held-out rows for the last two types.
+on one another. Use held-out rows for the last three types.
 
 Rows count by their weights, which are found as by \link[=print.histboost]{summary()}. Calibration's groups have equal
 weights. Partial dependence averages over all the rows, or over a random 1,000 of more. No plot uses R's generator.
+
+For a distribution, calibration shows the share of the rows that lie below each of their predicted quantiles. A curve
+that is flatter than the diagonal in the middle means too narrow a spread.
+
+A survival model's calibration is of the chance of the event by each of \code{times}, against Kaplan and Meier's estimate
+in up to ten groups. With starts and stops, a subject counts in a group for as long as its row there lasts.
+
+Under a log link, a lift chart takes an offset as the log of an exposure: rows are ranked by their expected rates,
+and the groups have equal exposures. Its table has each group's \code{lift}, and the \code{gain}, which is the share of the
+total response that is in the \code{share} of the rows so far.
 
 A waterfall starts from the mean margin at an offset of zero, and a row's offset or base margin is its last step.
 }
@@ -62,6 +79,7 @@ model <- histboost(Ozone ~ ., rows[1:80, ], nrounds = 20, max_depth = 3)
 plot(model, type = "partial", newdata = rows, features = c("Temp", "Wind"))
 plot(model, type = "waterfall", newdata = rows, row = 100)
 plot(model, type = "calibration", newdata = rows[-(1:80), ])
+plot(model, type = "lift", newdata = rows[-(1:80), ])
 plot(model, type = "permutation", newdata = rows[-(1:80), ])
 }
 \references{

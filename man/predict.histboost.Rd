@@ -15,7 +15,10 @@
   ...,
   interval = "none",
   level = 0.9,
-  times = NULL
+  times = NULL,
+  id = NULL,
+  threshold = NULL,
+  p = NULL
 )
 }
 \arguments{
@@ -29,11 +32,15 @@
 of each row are sorted, so that they never cross.
 \item \code{"raw"}, or \code{"link"} as for \link[stats:glm]{glm()}: the margins, such as log-odds. \code{"lp"}, and for a Cox
 model \code{"risk"}, are the survival package's names for the margins and their exponentials. They are not centred.
-\item \code{"class"}: the likeliest class, as a factor, which is ordered if the response was.
+\item \code{"class"}: the likeliest class, or the one that \code{threshold} picks, as a factor. It is ordered if the response
+was.
 \item \code{"prob"}: a column for each class, with its probability.
 \item \code{"survival"}: for a \code{Surv} response, the chance of no event up to each of \code{times}.
+\item \code{"parameters"}, \code{"quantile"}: for a \verb{dist:} objective, whose \code{"response"} is the mean, both parameters of each
+row's distribution, or its quantiles at \code{p}.
 \item \code{"leaf"}: the number of the leaf that each row reaches in each tree.
 \item \code{"contrib"}, \code{"interaction"}: SHAP values and SHAP interaction values, which add up to the margins.
+\item \code{"terms"}: for an \link[=additive_models]{additive model}, the effect of each term, as for \link[stats:glm]{glm()}.
 }}
 
 \item{base_margin}{The margins to start from in place of the model's own. They are added to a formula's offset.}
@@ -51,6 +58,16 @@ response with the chance \code{level}.}
 \item{level}{That chance.}
 
 \item{times}{For \code{type = "survival"}.}
+
+\item{id}{For \code{type = "survival"} from a model of \code{Surv(start, stop, event)}, each row's subject, which is looked for
+in \code{newdata} first. The result then has one curve for each subject, which follows its covariates from period to
+period. Without it, each row is a subject whose covariates never change.}
+
+\item{threshold}{For \code{type = "class"}. Of two classes, the second is chosen where its chance is above this, or the
+first if the threshold is named for it. With one for each class, in order or by name, the class is chosen whose
+chance is the largest multiple of its threshold.}
+
+\item{p}{For \code{type = "quantile"}, the chances. By default they are 0.1, 0.5 and 0.9.}
 }
 \value{
 A factor for \code{"class"}, and otherwise numbers with the dimensions below. An output is a class, a target or a
@@ -58,8 +75,10 @@ quantile, and is named for it. Those in brackets are left out if their length is
    \code{type} \tab Dimensions \cr
    \code{"response"}, \code{"raw"} \tab rows x (outputs) \cr
    \code{"prob"}, \code{"survival"} \tab rows x classes, or rows x times \cr
+   \code{"parameters"}, \code{"quantile"} \tab rows x 2, or rows x (\code{p}) \cr
    \code{"leaf"} \tab rows x rounds x (outputs) x (parallel trees) \cr
    \code{"contrib"} \tab rows x (outputs) x features and intercept \cr
+   \code{"terms"} \tab rows x (outputs) x terms \cr
    \code{"interaction"} \tab rows x (outputs) x features and intercept x features and intercept \cr
 }
 }
@@ -83,6 +102,9 @@ Errors of counts and costs are measured against a negative binomial or a gamma d
 that follows the prediction. So an interval starts at zero wherever that is likely. For whole numbers it covers more
 than \code{level}, since it cannot hold part of one.
 
+A model of a distribution needs no second model. Its interval lies between two of its own quantiles, whose levels are
+moved until the held-out rows are covered. With no held-out rows they are not moved.
+
 This assumes that new rows are drawn as the held-out ones were, in proportion to their weights. It fails if the data
 drift, or if new rows come from new groups and the held-out ones did not: choose \code{folds} or \code{eval_set} to match. The
 coverage is an average over rows, and only roughly holds for each region. It is a little low if the same rows chose
@@ -97,9 +119,16 @@ the events, and with equal risks the curve is Kaplan and Meier's, however many t
 held-out predictions. With an \code{eval_set}, the margins are first multiplied by the factor that suits its rows best, so
 the curves of a model that has overfitted differ less than its hazard ratios say.
 
-An AFT model has the shift and scale of its noise that are likeliest for the held-out rows, so its median can differ
-from \code{type = "response"}. From \code{\link[=histboost]{histboost()}} with \code{nrounds} and no \code{eval_set}, both kinds of curve rest on the
-training rows, which makes them too sure of themselves if the trees have overfitted.
+With \code{id}, \code{newdata} needs the columns of the starts and stops, or is \code{list(x = , y = )}. A subject's curve is 1
+until its first start, level in any gap between its periods, and \code{NA} after its last stop.
+
+An AFT model has the shift and scale of its noise, and the factor for its margins, that are likeliest for the
+held-out rows. For right-censored times, time is then stretched so that the curves follow the events of all the rows,
+even if the noise is not of the assumed kind. So a curve's median can differ from \code{type = "response"}. A model that
+was given its \code{aft_loss_distribution_scale} has only the shift and scale.
+
+From \code{\link[=histboost]{histboost()}} with \code{nrounds} and no \code{eval_set}, both kinds of curve rest on the training rows, which makes
+them too sure of themselves if the trees have overfitted.
 }
 
 \examples{

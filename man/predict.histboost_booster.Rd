@@ -25,7 +25,10 @@
   iteration_range = NULL,
   interval = "none",
   level = 0.9,
-  times = NULL
+  times = NULL,
+  id = NULL,
+  threshold = NULL,
+  p = NULL
 )
 }
 \arguments{
@@ -64,7 +67,7 @@ whose margin is \code{NA} is predicted as \code{NA}, and an infinite one gives t
 
 \item{...}{The arguments of earlier versions: see \link{xgboost-options}.}
 
-\item{type, iteration_range, interval, level, times}{As in \code{\link[=predict.histboost]{predict.histboost()}}.}
+\item{type, iteration_range, interval, level, times, id, threshold, p}{As in \code{\link[=predict.histboost]{predict.histboost()}}.}
 }
 \value{
 An array of doubles. An output is a class, a target or a quantile.\tabular{lll}{
@@ -97,9 +100,10 @@ The features are in the order of the training data, and are named if \code{newda
 
 \section{Speed}{
 
-The first call prepares the trees, and the model keeps them until a call asks for other rounds. For up to 64 rows, a
-call is much faster if it has the same arguments as the one before, and a table with the same names, column types and
-levels. Such calls run on one core of the CPU.
+The first call prepares the trees, and the model keeps them for later calls, including those for other ranges of its
+rounds. For up to 512 rows, a call is much faster if it has the same arguments as the one before, apart from the
+values of a \code{base_margin}, and a table with the same names, column types and levels. Such calls run on one core of
+the CPU.
 }
 
 \examples{

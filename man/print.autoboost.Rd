@@ -7,7 +7,7 @@
 \usage{
 \method{print}{autoboost}(x, ...)
 
-\method{fitted}{histboost}(object, held_out = TRUE, type = "response", ...)
+\method{fitted}{histboost}(object, held_out = TRUE, type = "response", ..., threshold = NULL)
 }
 \arguments{
 \item{x, object}{A model from \code{\link[=autoboost]{autoboost()}}.}
@@ -16,7 +16,10 @@
 
 \item{held_out}{Must be \code{TRUE}, since a model does not keep its training rows to predict them again.}
 
-\item{type}{As in \link[=predict.histboost]{predict()}: \code{"response"}, \code{"raw"}, \code{"class"} or \code{"prob"}.}
+\item{type}{As in \link[=predict.histboost]{predict()}: \code{"response"}, \code{"raw"}, \code{"class"}, \code{"prob"} or
+\code{"parameters"}.}
+
+\item{threshold}{For \code{type = "class"}, as in \link[=predict.histboost]{predict()}.}
 }
 \value{
 \code{fitted()} gives each training row's prediction by the models that did not learn from it, or \code{NA} if it was
@@ -25,7 +28,8 @@ never held out.
 \description{
 \code{print()} gives the held-out score beside that of a constant, and the members of the blend. The score's error is its
 standard error across the folds. It tends to be a little worse than the score on new rows, since the folds' models
-have fewer rows to learn from than the final ones. \code{plot()} draws the members' held-out learning curves.
+have fewer rows to learn from than the final ones. \code{plot()} draws the members' held-out learning curves, or the
+terms of an \link[=additive_models]{additive model}.
 }
 \examples{
 model <- autoboost(Species ~ ., iris, effort = "quick", nthreads = 2)

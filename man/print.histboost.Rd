@@ -8,7 +8,7 @@
 \usage{
 \method{print}{histboost}(x, ...)
 
-\method{summary}{histboost_booster}(object, newdata = NULL, ...)
+\method{summary}{histboost_booster}(object, newdata = NULL, ..., times = NULL)
 }
 \arguments{
 \item{x, object}{A model.}
@@ -19,6 +19,11 @@
 any \code{weights} and \code{base_margin}; or an \code{\link[=xgb.DMatrix]{xgb.DMatrix()}}. The metrics are the model's own and the usual ones for its
 response. Beside them are those of the constant that suits these rows best, on top of any offset. A data frame is
 read as an \code{eval_set} is, so its columns give the \code{weights} that they gave in training.}
+
+\item{times}{For a survival model, the times at which to add the Brier score of its curves on \code{newdata}. That is
+their mean squared error, in which the subjects whose outcome is known are weighted by the inverse of their chance
+of not being censored. Its constant is Kaplan and Meier's estimate. A subject with several periods is scored by the
+curve of its first, since its later covariates were not known in advance.}
 }
 \value{
 \code{summary()} gives a list of \code{objective}, \code{booster}, \code{rounds}, \code{best_round}, \code{features}, \code{classes}, \code{trees},
@@ -35,4 +40,8 @@ model
 summary(model)
 summary(histboost(mpg ~ ., mtcars[1:24, ]), mtcars[25:32, ])
 plot(model)
+}
+\references{
+Graf, Schmoor, Sauerbrei and Schumacher (1999). Assessment and comparison of prognostic classification schemes for
+survival data. \emph{Statistics in Medicine} 18. This is the Brier score.
 }
