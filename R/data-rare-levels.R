@@ -26,6 +26,18 @@ without_rare_levels <- function(schema, state, counted = state$info[["weight"]] 
 
 has_lost_levels <- function(schema, f) !is.null(schema[["data_codes"]][f][[1]])
 
+# Bins that keep such a level apart cannot be merged, and a tree that split them could not be written down.
+check_no_lost_levels <- function(own, schema) {
+  columns <- match_columns(own, schema, "data")
+  has_others <- function(f) has_lost_levels(schema, f) && !all(own$levels[[columns[[f]]]] %in% schema$levels[[f]])
+  lost <- Filter(has_others, seq_len(schema$width))
+  if (length(lost) == 0) return(invisible())
+  fail(
+    "{.arg data} has bins for levels of {.var {column_labels(schema, lost)}} that {.arg xgb_model} reads as missing.",
+    i = "Make it with {.fn xgb.DMatrix}, which keeps the values and can bin them again."
+  )
+}
+
 # For each of the `factors`, how many rows have none of its levels and how many have each, on all the ranks. An empty
 # `counted` is every row.
 count_levels <- function(dataset, schema, factors, counted) {

@@ -67,3 +67,16 @@ test_that("XGBoost, which knows levels by their places in the training data, pre
   expect_equal(unname(theirs), unname(suppressWarnings(predict(model, x))), tolerance = 1e-4)
   expect_equal(mean(theirs[1:100]) - mean(theirs[101:300]), 9, tolerance = 0.15) # since NA is no rare level
 })
+
+test_that("a model that has left out rare levels goes on training without them", {
+  set.seed(3)
+  x <- data.frame(u = runif(300), g = factor(c("A", "b1", "z", sample(c(letters[1:4], NA), 297, TRUE))))
+  y <- x$u + x$g %in% c("a", "c") + is.na(x$g) + rnorm(300, 0, 0.2)
+  model <- histboost(x, y)
+  go_on <- function(data) suppressWarnings(xgb.train(list(seed = 1), data, 5, xgb_model = model))
+  further <- go_on(xgb.DMatrix(x[2:1], label = y))
+  expect_identical(further$state$schema$levels, model$state$schema$levels)
+  error <- function(fit) mean((suppressWarnings(predict(fit, x)) - y)^2)
+  expect_lt(error(further), error(model))
+  expect_error(go_on(xgb.QuantileDMatrix(x, label = y)), "levels of `g` that `xgb_model` reads as missing")
+})
