@@ -26,12 +26,16 @@ without_rare_levels <- function(schema, state, counted = state$info[["weight"]] 
 
 has_lost_levels <- function(schema, f) !is.null(schema[["data_codes"]][f][[1]])
 
-# Bins that keep such a level apart cannot be merged, and a tree that split them could not be written down.
-check_no_lost_levels <- function(own, schema) {
+# A matrix that is to be binned by a model's `schema`. Bins that are already there cannot be merged, and a tree that
+# split a level that the model lacks could not be written down.
+with_levels_of <- function(schema, state) {
+  own <- state$schema
+  if (identical(own, schema)) return(state)
+  if (has_raw_values(state)) return(list2env(list(schema = schema, binned = NULL), rlang::env_clone(state)))
   columns <- match_columns(own, schema, "data")
   has_others <- function(f) has_lost_levels(schema, f) && !all(own$levels[[columns[[f]]]] %in% schema$levels[[f]])
   lost <- Filter(has_others, seq_len(schema$width))
-  if (length(lost) == 0) return(invisible())
+  if (length(lost) == 0) return(state)
   fail(
     "{.arg data} has bins for levels of {.var {column_labels(schema, lost)}} that {.arg xgb_model} reads as missing.",
     i = "Make it with {.fn xgb.DMatrix}, which keeps the values and can bin them again."

@@ -94,11 +94,7 @@ as_dataset <- function(state, arg, model, machine, has_folds = FALSE) {
   weights <- if (arg == "data") state$info[["feature_weights"]]
   dataset$feature_weights <- align_feature_weights(weights, model$schema, state$schema$names)
   # The bins must have just the model's levels, if folds are to share them or if the model has left out rare ones.
-  lacks_levels <- arg == "data" && !is.null(model$schema[["data_codes"]])
-  if (lacks_levels && !has_raw_values(state)) check_no_lost_levels(state$schema, model$schema)
-  if (any(has_folds, lacks_levels) && has_raw_values(state) && !identical(state$schema, model$schema)) {
-    state <- list2env(list(schema = model$schema, binned = NULL), rlang::env_clone(state))
-  }
+  if (has_folds || arg == "data" && !is.null(model$schema[["data_codes"]])) state <- with_levels_of(model$schema, state)
   dataset <- c(dataset, dataset_features(state, arg, model, machine, has_folds))
   if (!is.null(dataset$binned) && !is_same_schema(state$schema, model$schema)) {
     dataset$matches <- match_binned(state$schema, model$schema, arg)

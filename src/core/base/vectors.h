@@ -135,10 +135,12 @@ inline Floats rough_inverse(Floats lanes) { return 1 / lanes; }
 
 // The bytes at a vector's worth of places.
 HB_VECTORS inline Uint8s gather(const uint8_t* from, const uint16_t* places) {
-  std::array<Sixteen, kBytes / 16> parts{};
-  HB_UNROLL for (size_t part = 0; part < parts.size(); ++part) {
+  std::array<Sixteen, kBytes / 16> parts;
+  HB_UNROLL for (size_t part = 0; part < kBytes / 16; ++part) {
+    Sixteen bytes{};
 #pragma GCC unroll 16
-    for (size_t i = 0; i < 16; ++i) parts[part][i] = from[places[16 * part + i]];
+    for (size_t i = 0; i < 16; ++i) bytes[i] = from[places[16 * part + i]];
+    parts[part] = bytes;
   }
   return join(parts);
 }

@@ -108,7 +108,7 @@ HB_VECTORS Progress partition_eights(const Test& given, Span<PageRow> rows, Page
   while (at.read + 8 <= rows.size()) {
     prefetch(at.read);
     unsigned mask = 0;
-    HB_UNROLL for (size_t i = 8; i-- > 0;) mask = 2 * mask + goes_right(rows[at.read + i]);
+    HB_UNROLL for (size_t i = 1; i <= 8; ++i) mask = 2 * mask + goes_right(rows[at.read + 8 - i]);
     move_eight(mask, rows, right_rows, at);
   }
   return at;
