@@ -57,6 +57,8 @@ xgb.params(
   tweedie_variance_power = NULL,
   huber_slope = NULL,
   quantile_alpha = NULL,
+  min_spread_gain = NULL,
+  negbin_size = NULL,
   aft_loss_distribution = NULL,
   aft_loss_distribution_scale = NULL,
   aft_standardize = NULL,
@@ -77,7 +79,7 @@ xgb.params(
 )
 }
 \arguments{
-\item{objective}{The loss to minimise. \code{multi:softprob} predicts each class's probability, and \code{multi:softmax} the likeliest class. The \verb{rank:} objectives order the rows of each \code{group}, which has one \code{weight}. \code{survival:cox} takes times, negated where they are censored, and predicts ratios of hazards. \code{survival:aft} takes \code{label_lower_bound} and \code{label_upper_bound} in place of a \code{label}, and predicts times. \code{reg:rmsle}, which XGBoost lacks, is the loss of \code{reg:squaredlogerror} with a log link, and so suits large labels such as prices. It takes \code{""}. The default is \code{"reg:squarederror"}.}
+\item{objective}{The loss to minimise. \code{multi:softprob} predicts each class's probability, and \code{multi:softmax} the likeliest class. The \verb{rank:} objectives order the rows of each \code{group}, which has one \code{weight}. \code{survival:cox} takes times, negated where they are censored, and predicts ratios of hazards. \code{survival:aft} takes \code{label_lower_bound} and \code{label_upper_bound} in place of a \code{label}, and predicts times. \code{reg:rmsle}, which XGBoost lacks, is the loss of \code{reg:squaredlogerror} with a log link, and so suits large labels such as prices. XGBoost also lacks the next two kinds, and refuses their files. The \verb{dist:} objectives predict a distribution, with trees for its mean and for its spread. \code{ordinal:logistic} predicts the probabilities of ordered classes, from one score and the cut points between them. It takes \code{"reg:squarederror"}, \code{"reg:squaredlogerror"}, \code{"reg:pseudohubererror"}, \code{"reg:absoluteerror"}, \code{"reg:quantileerror"}, \code{"reg:expectileerror"}, \code{"count:poisson"}, \code{"reg:gamma"}, \code{"reg:tweedie"}, \code{"reg:rmsle"}, \code{"binary:logistic"}, \code{"reg:logistic"}, \code{"binary:logitraw"}, \code{"binary:hinge"}, \code{"multi:softprob"}, \code{"multi:softmax"}, \code{"rank:ndcg"}, \code{"rank:map"}, \code{"rank:pairwise"}, \code{"survival:aft"}, \code{"survival:cox"}, \code{"ordinal:logistic"}, \code{"dist:normal"}, \code{"dist:gamma"}, \code{"dist:negbin"}. The default is \code{"reg:squarederror"}.}
 
 \item{verbosity}{At 0, training gives no warnings. It takes a whole number from 0 to 3. The default is \code{1}.}
 
@@ -135,7 +137,7 @@ xgb.params(
 
 \item{base_score}{The prediction before any tree; for classes, the margin. By default it is estimated from the labels. It takes one number, or one for each output.}
 
-\item{eval_metric}{What to report for \code{evals}. By default, the objective's own loss. A group with no relevant row has an \code{ndcg} and \code{map} of 1, or of 0 if the name ends in \code{-}. The AUCs of a matrix with groups are averaged over them. It takes any of \code{rmse}, \code{rmsle}, \code{mae}, \code{mape}, \code{mphe}, \code{logloss}, \code{error@x} (at the threshold \code{x}, by default 0.5), \code{auc}, \code{aucpr}, \code{mlogloss}, \code{merror}, \code{poisson-nloglik}, \code{gamma-nloglik}, \code{gamma-deviance}, \code{tweedie-nloglik@x} (at the power \code{x}), \code{poisson-deviance}, \code{tweedie-deviance@x} (at the power \code{x}), \code{quantile}, \code{expectile}, \code{cox-nloglik}, \code{aft-nloglik}, \code{interval-regression-accuracy}, \code{concordance}, \code{ams@x} (of the top share \code{x} of the rows, or at 0 the best share), \code{ndcg@x} (of each group's top \code{x} rows, by default 32), \code{map@x} (of each group's top \code{x} rows, by default 32), \code{pre@x} (of each group's top \code{x} rows, by default 32).}
+\item{eval_metric}{What to report for \code{evals}. By default, the objective's own loss. A group with no relevant row has an \code{ndcg} and \code{map} of 1, or of 0 if the name ends in \code{-}. The AUCs of a matrix with groups are averaged over them. It takes any of \code{rmse}, \code{rmsle}, \code{mae}, \code{mape}, \code{mphe}, \code{logloss}, \code{error@x} (at the threshold \code{x}, by default 0.5), \code{auc}, \code{aucpr}, \code{mlogloss}, \code{merror}, \code{rps}, \code{dist-nloglik}, \code{poisson-nloglik}, \code{gamma-nloglik}, \code{gamma-deviance}, \code{tweedie-nloglik@x} (at the power \code{x}), \code{poisson-deviance}, \code{tweedie-deviance@x} (at the power \code{x}), \code{quantile}, \code{expectile}, \code{cox-nloglik}, \code{aft-nloglik}, \code{interval-regression-accuracy}, \code{concordance}, \code{ams@x} (of the top share \code{x} of the rows, or at 0 the best share), \code{ndcg@x} (of each group's top \code{x} rows, by default 32), \code{map@x} (of each group's top \code{x} rows, by default 32), \code{pre@x} (of each group's top \code{x} rows, by default 32).}
 
 \item{seed_per_iteration}{Draws depend on the seed and the round alone whatever this is. It takes \code{TRUE} or \code{FALSE}. The default is \code{FALSE}.}
 
@@ -165,13 +167,17 @@ xgb.params(
 
 \item{top_k}{For \code{greedy} and \code{thrifty}, the coefficients to change in a round; 0 for all. It takes a whole number, 0 or more. The default is \code{0}.}
 
-\item{num_class}{The classes of a \verb{multi:} objective. It takes a whole number from 0 to 65,535. The default is \code{0}.}
+\item{num_class}{The classes of a \verb{multi:} or \verb{ordinal:} objective. It takes a whole number from 0 to 65,535. The default is \code{0}.}
 
 \item{tweedie_variance_power}{For \code{reg:tweedie}, the power of the mean that the variance goes as. It must be below 2. It takes a number from 1 to 2. The default is \code{1.5}.}
 
 \item{huber_slope}{For \code{reg:pseudohubererror} and \code{mphe}, where the loss turns linear. It takes a number above 0. The default is \code{1}.}
 
 \item{quantile_alpha}{For \code{reg:quantileerror}, the quantiles to predict. It takes one or more numbers from 0 to 1.}
+
+\item{min_spread_gain}{For the \verb{dist:} objectives, the least gain for a split in a tree of the spread, in place of \code{gamma}. The gain is about twice that in the log-likelihood. Noise seldom reaches the default, so a spread that does not vary stays nearly constant. It takes a number, 0 or more. The default is \code{12}.}
+
+\item{negbin_size}{For \code{dist:negbin}, a size that is known, and so is not to be learnt. It takes a number above 0.}
 
 \item{aft_loss_distribution}{For \code{survival:aft}, the distribution of the noise in log time. It takes \code{"normal"}, \code{"logistic"}, \code{"extreme"}. The default is \code{"normal"}.}
 
