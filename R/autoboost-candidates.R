@@ -16,9 +16,17 @@ fit_candidates <- function(task, is_open, effort, for_xgboost, max_trees, tick) 
   choose_for_ordered(task, ready, tick)
 }
 
+# Whether ordered classes come with one offset for each row, or with a direction in which they must rise. Neither means
+# anything if each class has a margin of its own, since margins that all rise together may leave any class likelier.
+needs_one_score <- function(rows, params) {
+  y <- if (is.data.frame(rows$y) && ncol(rows$y) == 1) rows$y[[1]] else rows$y
+  if (!is.ordered(y) || nlevels(y) < 3 || !is.null(params[["base_score"]])) return(FALSE)
+  if (is.null(rows$base_margin)) length(params[["monotone_constraints"]]) > 0 else NCOL(rows$base_margin) == 1
+}
+
 # Margins that the user gives are those of each class.
 may_be_ordinal <- function(task) {
-  isTRUE(task$response$is_ordered) && task$response$kind == "classes" && !has_offset(task$matrix$state) &&
+  isTRUE(task$response$is_ordered) && task$params$objective == "multi:softprob" && !has_offset(task$matrix$state) &&
     is.null(task$params[["base_score"]])
 }
 

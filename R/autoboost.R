@@ -64,7 +64,8 @@
 #' * A distribution's mean is fitted first, and then its spread, to the held-out errors. Above the quick effort, both
 #'   are fitted again if the spread varies much, with more weight on the rows that are more precise.
 #' * An ordered factor with no `objective` is fitted both as `ordinal:logistic` and as `multi:softprob`. The better is
-#'   kept, by any `eval_metric` and otherwise by `rps`.
+#'   kept, by any `eval_metric` and otherwise by `rps`. With an offset or monotone constraints, which are for one
+#'   score, it is fitted only as `ordinal:logistic`.
 #' * `scale_pos_weight` is a weight on the events in stopping and in the score too.
 #' * Counts and costs are predicted so that they add up to the held-out rows' total.
 #' * With labels above 20 and no offset, `reg:squaredlogerror` is fitted as `reg:rmsle`, whose margins are logs.
@@ -136,12 +137,13 @@ autoboost <- function(x, y, effort = c("normal", "quick", "thorough"), objective
     mget(intersect(names(formals(autoboost)), names(parameter_names))), list(nthread = nthreads),
     check_recipe_params(dots[!names(dots) %in% c("formula", "data", "missing")])
   )
+  is_open <- is.null(objective) && is.null(family)
+  if (is_open && !for_xgboost && needs_one_score(rows, params)) params$objective <- "ordinal:logistic"
   model <- with_verbosity(check_parameter(verbosity, "verbosity"), {
     task <- new_task(rows, drop_nulls(params), NULL, dots[["missing"]] %||% NA, family)
     task <- if (is.null(interactions)) with_text(task, text, for_xgboost) else c(task, interactions = interactions)
     tick <- new_share_bar(task$params$verbosity)
     task$params$seed <- suppressWarnings(resolve_params(task$params))$seed
-    is_open <- is.null(objective) && is.null(family)
     fit <- function(effort, tick) fit_candidates(task, is_open, effort, for_xgboost, max_trees, tick)
     if (is.null(time_limit)) fit(effort, tick) else fit_in_time(fit, effort, started, time_limit, tick)
   })

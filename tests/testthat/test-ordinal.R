@@ -32,6 +32,20 @@ test_that("autoboost() takes one score for an ordered response, unless a class i
   expect_identical(autoboost(stars ~ ., rows, effort = 30, nthreads = 1)$state$params$objective, "multi:softprob")
 })
 
+test_that("an offset or a monotone constraint gives an ordered response one score", {
+  set.seed(1)
+  rows <- rated(600)
+  fit <- function(formula, ...) autoboost(formula, rows, effort = 30, nthreads = 1, verbosity = 0, ...)
+  scores <- predict(fit(stars ~ z + offset(4 * x)), data.frame(x = 0:1, z = 0.5), type = "raw")[, 1]
+  expect_equal(diff(unname(scores)), 4, tolerance = 1e-5)
+
+  rows$stars[rows$z > 0.7] <- ifelse(runif(sum(rows$z > 0.7)) < 0.5, "0", "4")
+  model <- fit(stars ~ x + z, monotone_constraints = c(z = 1))
+  expect_identical(model$state$params$objective, "ordinal:logistic")
+  below <- apply(predict(model, data.frame(x = 0.5, z = 0:20 / 20), type = "prob"), 1, cumsum)
+  expect_lt(max(diff(t(below))), 1e-6)
+})
+
 test_that("a level with no rows has a small chance, wherever it is", {
   set.seed(2)
   rows <- rated(400, c(-99, 1, 1, 3, 99))
