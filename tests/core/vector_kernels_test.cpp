@@ -73,18 +73,19 @@ struct RandomNode {
   LeafLoss loss;
 };
 
-TEST(ScoreBound, IsNeverBelowAScoreAndIsMostlyClose) {
+TEST(ScoreBound, IsNeverBelowAScoreAndIsCloseForTheRidge) {
   if (best_simd() == Simd::portable) GTEST_SKIP() << "There is no bound without vector instructions.";
-  size_t ridges = 0;
-  size_t close = 0;
   for (uint64_t seed = 0; seed < 6000; ++seed) {
     const RandomNode node(seed, seed % 2 == 0);
     const double bound = cpu::bound_on_scores(best_simd(), node.loss, node.sums, RandomNode::kSlots);
     ASSERT_GE(bound, node.top_score()) << "Seed " << seed;
-    ridges += node.loss.form() == LeafLoss::Form::ridge;
-    close += node.loss.form() == LeafLoss::Form::ridge && bound <= 1.002 * node.top_score();
+    // The allowance for rounding is large only if a side can be under a millionth of the node.
+    const GradientSum total = node.sums.unpack(RandomNode::kSlots - 1);
+    if (node.loss.form() != LeafLoss::Form::ridge || node.loss.min_hessian() + node.loss.lambda() < 1e-6 * total.h)
+      continue;
+    // A split with an empty side may be counted, and scores what the node does unsplit.
+    ASSERT_LE(bound, 1.003 * std::max(node.top_score(), node.loss.score(total))) << "Seed " << seed;
   }
-  EXPECT_GT(close, 0.95 * static_cast<double>(ridges));
 }
 
 }  // namespace
