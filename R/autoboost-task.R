@@ -24,18 +24,21 @@ ready_task <- function(task, effort, for_xgboost, max_trees) {
   without_wild_labels(task, settings)
 }
 
-# Draws the folds. Copies of a row stay together in them, and count as one row from here on.
+# Draws the folds. Copies of a row stay together in them, and count as one row from here on. The cells of a contingency
+# table that differ only in their class stay together too.
 with_folds <- function(task) {
   dataset <- task$matrix$state
   given <- task$rows$folds
   copies <- find_copies(dataset)
   strata <- fold_strata(dataset, task$response)
   recipe <- task$recipe
-  task$folds <- make_folds(given, dataset$rows, recipe$parts, recipe$folds, task$params$seed, strata, copies$unit)
+  patterns <- counted_patterns(task)
+  units <- copies$unit %||% patterns
+  task$folds <- make_folds(given, dataset$rows, recipe$parts, recipe$folds, task$params$seed, strata, units)
   task$skips_rows <- !are_complete(task$folds, dataset$rows)
   if (!task$skips_rows && length(given) > 1) task$evened_folds <- evened_folds(task$folds, dataset, task$response)
 
-  dataset$info$units <- statistic_units(given) %||% statistic_units(dataset$info[["subjects"]])
+  dataset$info$units <- statistic_units(given) %||% statistic_units(dataset$info[["subjects"]] %||% patterns)
   dataset$schema <- without_rare_levels(dataset$schema, dataset, are_originals(dataset, copies))
   if (!is.null(copies) && !are_listed(given)) merge_copies(dataset, copies, task$folds)
   task

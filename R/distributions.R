@@ -95,7 +95,7 @@ distribution_interval <- function(state, newdata, level, options) {
   parameters <- predict_parameters(state, newdata, options)
   noise <- noise_kinds[[distribution_of(state)$noise]]
   label_at <- function(score) noise$label(score, parameters[, 1], parameters[, 2])
-  ends <- calibrated_scores(state[["spread"]]$scores, (1 - level) / 2)
+  ends <- calibrated_scores(held_out_spread(state)$scores, (1 - level) / 2)
   values <- cbind(fit = parameters[, 1], lwr = label_at(ends[[1]]), upr = label_at(ends[[2]]))
   `rownames<-`(values, rownames(parameters))
 }

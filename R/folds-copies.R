@@ -37,6 +37,16 @@ are_originals <- function(dataset, copies) {
   seq_len(dataset$rows) %in% rows
 }
 
+# NULL unless the rows are the cells of a contingency table, with their counts as weights. It then numbers each row's
+# set of twins. A fold that held out one cell of a set would learn that its class never occurs with those features.
+counted_patterns <- function(task) {
+  dataset <- task$matrix$state
+  if (is.null(task$response$levels) || is.null(dataset$info[["weight"]])) return(NULL)
+  twins <- match_rows(telling_columns(dataset), dataset$rows)
+  are_cells <- max(dense_ranks(list(twins, dataset$info$label))) == dataset$rows
+  if (are_cells && mean(tabulate(twins)[twins] > 1) > 0.5) twins
+}
+
 response_fields <- c("label", "label_lower_bound", "label_upper_bound", "entries")
 
 dense_ranks <- function(columns) data.table::frankv(columns, ties.method = "dense")

@@ -9,16 +9,7 @@ plain_params <- list(
 
 # Under MPI each rank has only its share of the rows, and folds need them all.
 chooses_rounds <- function(task, is_left_open) {
-  is_left_open && mpi_size() == 1 && length(rows_with_weight(task$matrix$state)) >= 10 && !is_table_of_counts(task)
-}
-
-# Whether the rows are the cells of a contingency table, with their counts as weights. A fold that held out a cell would
-# learn that its class never occurs with those features.
-is_table_of_counts <- function(task) {
-  dataset <- task$matrix$state
-  if (is.null(task$response$levels) || is.null(dataset$info[["weight"]])) return(FALSE)
-  twins <- match_rows(telling_columns(dataset), dataset$rows)
-  mean(tabulate(twins)[twins] > 1) > 0.5 && max(dense_ranks(list(twins, dataset$info$label))) == dataset$rows
+  is_left_open && mpi_size() == 1 && length(rows_with_weight(task$matrix$state)) >= 10 && is.null(counted_patterns(task))
 }
 
 # The task's parameters, with our own where none are given, and with one seed for the folds and the model.

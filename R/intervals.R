@@ -138,6 +138,10 @@ check_spread <- function(state) {
   if (!identical(state$response$kind, "number") || length(state$start) > 1) {
     fail("A prediction interval needs a model of one number, not of classes, times, or several targets or quantiles.")
   }
+  held_out_spread(state)
+}
+
+held_out_spread <- function(state) {
   state[["spread"]] %||% fail(
     "A prediction interval needs ten or more rows that were held out in training.",
     i = "Fit with {.fn autoboost}, or with {.fn histboost} and either an {.arg eval_set} or no {.arg nrounds}."

@@ -188,7 +188,8 @@ one row has. \code{\link[=histboost_sql]{histboost_sql()}} cannot read text.
 \item A distribution's mean is fitted first, and then its spread, to the held-out errors. Above the quick effort, both
 are fitted again if the spread varies much, with more weight on the rows that are more precise.
 \item An ordered factor with no \code{objective} is fitted both as \code{ordinal:logistic} and as \code{multi:softprob}. The better is
-kept, by any \code{eval_metric} and otherwise by \code{rps}.
+kept, by any \code{eval_metric} and otherwise by \code{rps}. With an offset or monotone constraints, which are for one
+score, it is fitted only as \code{ordinal:logistic}.
 \item \code{scale_pos_weight} is a weight on the events in stopping and in the score too.
 \item Counts and costs are predicted so that they add up to the held-out rows' total.
 \item With labels above 20 and no offset, \code{reg:squaredlogerror} is fitted as \code{reg:rmsle}, whose margins are logs.

@@ -213,3 +213,9 @@ test_that("each stage has the CPU's bits on a GPU", {
     expect_identical(forest_on("cuda"), forest_on("cpu"))
   }
 })
+
+test_that("a distribution has no interval without held-out rows, since its spread fits the training rows too closely", {
+  model <- histboost(mtcars[-1], mtcars$mpg, objective = "dist:gamma", nrounds = 50)
+  expect_warning(values <- predict(model, mtcars, interval = "prediction"), "held out in training")
+  expect_identical(values, predict(model, mtcars))
+})

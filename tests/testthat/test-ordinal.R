@@ -90,3 +90,10 @@ test_that("what has no order or no trees is refused", {
   expect_error(ordinal(mtcars[1:2], factor(mtcars$gear), booster = "gblinear", nrounds = 1), "gblinear")
   expect_error(xgb.train(list(objective = "ordinal:logistic"), xgb.DMatrix(mtcars, label = mtcars$am), 1), "num_class")
 })
+
+test_that("autoboost() learns from a contingency table about what polr() does", {
+  skip_if_not_installed("MASS")
+  theirs <- MASS::polr(Sat ~ Infl + Type + Cont, MASS::housing, weights = Freq)
+  ours <- autoboost(Sat ~ Infl + Type + Cont, MASS::housing, weights = Freq, interactions = 0)
+  expect_lt(max(abs(predict(ours, MASS::housing, type = "prob") - stats::fitted(theirs))), 0.08)
+})
