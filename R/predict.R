@@ -143,7 +143,9 @@ predict_afresh <- function(state, newdata, options, call) {
     kind = kind, approximate = flag("approxcontrib"), drops_trees = flag("training"),
     advance = if (ways > 0) new_progress_bar("Explaining", nrow(newdata) %||% NA)
   ))
-  if (kind %in% c("values", "outputmargin")) prediction$call <- call
+  # A linear model must go on warning of a range that has no effect.
+  may_warn <- is_linear(state) && !is.null(options$iterationrange)
+  if (kind %in% c("values", "outputmargin") && !may_warn) prediction$call <- call
   prediction <- check_offset(prediction, newdata, options$base_margin)
   values <- predict_any(newdata, check_missing(options$missing), options$base_margin, prediction)
   if (ways > 0) return(shape_contributions(values, newdata, state, ways, is_strict, avoid_transpose))

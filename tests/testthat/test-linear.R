@@ -250,5 +250,5 @@ test_that("a linear model warns of what has no effect on it", {
   expect_caution(fit_linear(x, y, top_k = 2), "top_k")
   expect_caution(on_gpu <- fit_linear(x, y, device = "cuda"), "only on the CPU")
   expect_identical(expect_silent(predict(on_gpu, x)), predict(model, x, iterationrange = c(1, 3)))
-  expect_caution(predict(model, x, iterationrange = 1:2), "round 3")
+  for (again in 1:2) expect_caution(predict(model, x, iterationrange = 1:2), "round 3")
 })
