@@ -14,5 +14,6 @@ test_that("histboost loads no framework, and registers with those loaded before 
   })
   both <- c("classif.histboost", "regr.histboost")
   modes <- c("censored regression", "classification", "quantile regression", "regression")
-  expect_identical(seen, list(loaded = character(), later = both, modes = modes, unloaded = character(), earlier = both))
+  expected <- list(loaded = character(), later = both, modes = modes, unloaded = character(), earlier = both)
+  expect_identical(seen, expected)
 })
