@@ -6,6 +6,7 @@ fit_candidates <- function(task, is_open, effort, for_xgboost, max_trees, tick) 
   if (for_xgboost && has_later_outputs(objective)) {
     fail("{.arg for_xgboost} cannot be TRUE with {.val {objective}}, which XGBoost lacks.")
   }
+  task <- with_counts_dealt(task)
   ready <- function(task, most = max_trees) ready_task(task, effort, for_xgboost, most)
   if (has_stages(task$params)) {
     each <- if (!is.null(max_trees)) check_number(max_trees, "max_trees", from = 2, whole = TRUE) %/% 2

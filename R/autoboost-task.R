@@ -24,21 +24,18 @@ ready_task <- function(task, effort, for_xgboost, max_trees) {
   without_wild_labels(task, settings)
 }
 
-# Draws the folds. Copies of a row stay together in them, and count as one row from here on. The cells of a contingency
-# table that differ only in their class stay together too.
+# Draws the folds. Copies of a row stay together in them, and count as one row from here on.
 with_folds <- function(task) {
   dataset <- task$matrix$state
   given <- task$rows$folds
   copies <- find_copies(dataset)
   strata <- fold_strata(dataset, task$response)
   recipe <- task$recipe
-  patterns <- counted_patterns(task)
-  units <- copies$unit %||% patterns
-  task$folds <- make_folds(given, dataset$rows, recipe$parts, recipe$folds, task$params$seed, strata, units)
+  task$folds <- make_folds(given, dataset$rows, recipe$parts, recipe$folds, task$params$seed, strata, copies$unit)
   task$skips_rows <- !are_complete(task$folds, dataset$rows)
   if (!task$skips_rows && length(given) > 1) task$evened_folds <- evened_folds(task$folds, dataset, task$response)
 
-  dataset$info$units <- statistic_units(given) %||% statistic_units(dataset$info[["subjects"]] %||% patterns)
+  dataset$info$units <- statistic_units(given) %||% statistic_units(dataset$info[["subjects"]])
   dataset$schema <- without_rare_levels(dataset$schema, dataset, are_originals(dataset, copies))
   if (!is.null(copies) && !are_listed(given)) merge_copies(dataset, copies, task$folds)
   task
@@ -116,7 +113,8 @@ are_wild <- function(values) {
 }
 
 # A task for each of the response's targets, since each needs its own rounds, features and blend. Each has a matrix of
-# its own, with weights whose mean is 1 and any intercept. Each also has what its objective `needs`.
+# its own, with any intercept, and with weights whose mean is 1 unless they are a table's counts. Each also has what its
+# objective `needs`.
 tasks_by_target <- function(task) {
   dataset <- task$matrix$state
   count <- if (task$response$kind == "targets") ncol(dataset$info$label) else 1
@@ -129,7 +127,7 @@ tasks_by_target <- function(task) {
     }
     task <- with_positive_weights(task)
     weights <- own$info[["weight"]]
-    if (any(weights > 0)) own$info$weight <- weights / mean(weights[weights > 0])
+    if (any(weights > 0) && !has_counts(own)) own$info$weight <- weights / mean(weights[weights > 0])
     task$params <- with_aft_scale(task$params, task$matrix, task$rows$folds)
     task$intercept <- start_task_at_intercept(task)
     task$needs <- objective_needs(suppressWarnings(resolve_params(task$params)), own$info)

@@ -25,6 +25,9 @@
 #' are dealt out like any others. Where a class is nearly all in one group, the trees are chosen with its rows dealt
 #' among the folds, and the score still comes from whole groups.
 #'
+#' A contingency table has a row for each response in each combination of the features, and counts as `weights`. It is
+#' fitted as the cases that it counts would be, and random folds hold out some of the cases in every row.
+#'
 #' Beyond 100,000 rows, fewer folds are fitted unless you give their number, and some rows are never held out.
 #'
 #' @section Derived features:
@@ -80,7 +83,7 @@
 #'   call has the effort that was reached, so [update()] makes the same model on any machine.
 #' @param eval_metric The metric by which rounds and the blend are chosen, or of several the last. By default it is the
 #'   objective's own loss, which also decides wherever this one is undefined or tied.
-#' @param weights A weight for each row. Only their ratios matter.
+#' @param weights A weight for each row. Only their ratios matter, unless they are a contingency table's counts.
 #' @param folds How rows are held out; see below. With a formula, it is looked for in `data` first.
 #' @param for_xgboost Whether to derive only what XGBoost can compute, so that it can read the file from [xgb.save()].
 #'   Otherwise saving warns, and XGBoost refuses the file.

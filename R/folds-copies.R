@@ -10,7 +10,7 @@
 
 # Returns NULL if there are no copies and no subjects with several rows. Otherwise it has two numbers for each row: its
 # `unit`, which a fold must hold out whole, and its `original`, which is the first row that it is a copy of, or itself.
-find_copies <- function(state) with_subjects(find_copied_rows(state), state$info[["subjects"]])
+find_copies <- function(state) with_subjects(if (!has_counts(state)) find_copied_rows(state), state$info[["subjects"]])
 
 find_copied_rows <- function(state) {
   columns <- telling_columns(state)
@@ -35,16 +35,6 @@ are_originals <- function(dataset, copies) {
   rows <- rows_with_weight(dataset)
   if (!is.null(copies)) rows <- rows[!duplicated(copies$original[rows])]
   seq_len(dataset$rows) %in% rows
-}
-
-# NULL unless the rows are the cells of a contingency table, with their counts as weights. It then numbers each row's
-# set of twins. A fold that held out one cell of a set would learn that its class never occurs with those features.
-counted_patterns <- function(task) {
-  dataset <- task$matrix$state
-  if (is.null(task$response$levels) || is.null(dataset$info[["weight"]])) return(NULL)
-  twins <- match_rows(telling_columns(dataset), dataset$rows)
-  are_cells <- max(dense_ranks(list(twins, dataset$info$label))) == dataset$rows
-  if (are_cells && mean(tabulate(twins)[twins] > 1) > 0.5) twins
 }
 
 response_fields <- c("label", "label_lower_bound", "label_upper_bound", "entries")

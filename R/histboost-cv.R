@@ -40,6 +40,7 @@ histboost_cv <- function(formula, data = NULL, folds = 5L, nrounds = 100L, early
   margins <- Map(function(model, part) margins_of(model, task$matrix)[part$test, , drop = FALSE], result$models, parts)
   held <- list(margins = do.call(rbind, margins), starts = do.call(rbind, lapply(states, `[[`, "start")))
   result$models <- NULL
+  result$folds <- lapply(result$folds, undealt_rows, task = task)
   result$call <- lasting_call(match.call(), "histboost_cv")
   result$state <- list(
     params = states[[1]]$params, response = task$response,
@@ -54,7 +55,7 @@ draw_seed <- function() sample.int(.Machine$integer.max, 1)
 # A task as from new_task(), with its folds as `parts`. They depend on none of the `params` but the seed.
 fold_task <- function(formula, data, extras, na_action, params, family) {
   rows <- read_rows(drop_nulls(list(x = formula, y = data)), extras, na_action)
-  task <- new_task(rows, drop_nulls(params), NULL, NA, family)
+  task <- with_counts_dealt(new_task(rows, drop_nulls(params), NULL, NA, family))
   task$parts <- draw_parts(task)
   task
 }

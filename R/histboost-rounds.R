@@ -9,8 +9,7 @@ plain_params <- list(
 
 # Under MPI each rank has only its share of the rows, and folds need them all.
 chooses_rounds <- function(task, is_left_open) {
-  is_left_open && mpi_size() == 1 && length(rows_with_weight(task$matrix$state)) >= 10 &&
-    is.null(counted_patterns(task))
+  is_left_open && mpi_size() == 1 && length(rows_with_weight(task$matrix$state)) >= 10
 }
 
 # The task's parameters, with our own where none are given, and with one seed for the folds and the model.

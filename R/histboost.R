@@ -69,8 +69,8 @@
 #' some are held out, and above 100,000 one tenth is. If rows come in groups or in time order, random folds flatter the
 #' model and choose too many rounds: give `id` or an `eval_set`, or `folds` to [histboost_tune()] or [autoboost()].
 #'
-#' Folds make no sense in three cases, which get 100 rounds with XGBoost's defaults: fewer than ten rows; a contingency
-#' table, with a row for each class of each cell and counts as `weights`; and inside [with_mpi()].
+#' A contingency table, with counts as `weights`, has some of each cell's cases held out, as in [autoboost()]. With
+#' fewer than ten rows or cases, or inside [with_mpi()], there are no folds, and 100 rounds with XGBoost's defaults.
 #'
 #' @section Where xgboost() differs:
 #' `histboost()` departs from XGBoost in four ways, where its defaults would give poor or wrong answers.
@@ -210,8 +210,11 @@ histboost <- function(x, y, objective = NULL, nrounds = 100L, max_depth = NULL, 
   is_hushed <- check_parameter(verbosity, "verbosity") == 0 & !missing(verbosity)
   task <- new_task(rows, drop_nulls(params), feature_weights, more$missing, family)
   check_task_shared(task, eval_set)
+  is_left_open <- all(has_own_defaults, missing(nrounds), is.null(eval_set))
+  draws_rows <- any(is_left_open, all(has_own_defaults, is.numeric(eval_set), length(eval_set) == 1))
+  if (all(draws_rows, mpi_size() == 1)) task <- with_counts_dealt(task)
   matrices <- split_for_evaluation(task, eval_set, keeps_copies = has_own_defaults)
-  uses_folds <- chooses_rounds(task, is_left_open = all(has_own_defaults, missing(nrounds), is.null(eval_set)))
+  uses_folds <- chooses_rounds(task, is_left_open)
   if (uses_folds) task$params <- with_plain_params(task)
   if (all(is.null(matrices$eval), !uses_folds)) refuse_early_stopping(early_stopping_rounds)
   if (has_own_defaults) {

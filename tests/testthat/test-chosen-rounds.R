@@ -48,12 +48,8 @@ test_that("rounds, an eval_set and the frameworks keep XGBoost's defaults", {
   expect_refusal(fitted(plain(x, train$y, nrounds = 1)), "training rows")
 })
 
-test_that("so do a few rows and a contingency table", {
+test_that("so do a few rows", {
   expect_identical(predict(plain(x[1:9, ], train$y[1:9]), x), predict(xgboost(x[1:9, ], train$y[1:9]), x))
-  cells <- as.data.frame(Titanic)
-  counted <- plain(Survived ~ Class + Sex + Age, cells, weights = Freq)
-  expect_equal(predict(counted, data.frame(Class = "1st", Sex = "Female", Age = "Adult"))[[1]], 140 / 144,
-               tolerance = 0.01)
 })
 
 test_that("a parameter that is given holds under any of its names", {

@@ -95,5 +95,5 @@ test_that("autoboost() learns from a contingency table about what polr() does", 
   skip_if_not_installed("MASS")
   theirs <- MASS::polr(Sat ~ Infl + Type + Cont, MASS::housing, weights = Freq)
   ours <- autoboost(Sat ~ Infl + Type + Cont, MASS::housing, weights = Freq, interactions = 0)
-  expect_lt(max(abs(predict(ours, MASS::housing, type = "prob") - stats::fitted(theirs))), 0.08)
+  expect_lt(max(abs(predict(ours, MASS::housing, type = "prob") - stats::fitted(theirs))), 0.03)
 })

@@ -1,0 +1,79 @@
+# Folds for a contingency table, whose rows are cells and whose weights are counts. Call the features of a cell its
+# *pattern*. A fold that held out one cell would learn that its response never occurs with that pattern. One that held
+# out whole patterns could learn little from a table that has few. So folds hold out some of the cases in every cell.
+#
+# The table is not expanded to a row for each case. Its cases are dealt at random into some smaller tables of the same
+# cells, the *slices*, and folds hold out whole slices.
+
+# Returns a task whose rows are the cells of all the slices, or else the task as it is. Weights that are no counts, such
+# as the chances of each class, have only their patterns kept together. Folds that the user describes are left alone.
+with_counts_dealt <- function(task) {
+  dataset <- task$matrix$state
+  is_open <- length(task$rows$folds) < 2 && !are_listed(task$rows$folds) && !identical(task$rows$folds, "time")
+  patterns <- if (is_open && is.null(dataset$info[["subjects"]])) table_patterns(dataset, task$response)
+  if (is.null(patterns)) return(task)
+  counts <- whole_counts(dataset$info$weight, max(patterns))
+  if (is.null(counts)) {
+    if (max(patterns) > 1) task$matrix <- with_row_fields(task$matrix, subjects = as.double(patterns))
+    return(task)
+  }
+  pieces <- deal_counts(counts, min(max(5000 %/% length(counts), 12), 120))
+  task$rows <- keep_rows(task$rows, pieces$cell)
+  task$rows$omitted <- structure(list(cells = pieces$cell, earlier = task$rows$omitted), class = "histboost_cells")
+  task$matrix <- with_row_fields(task$matrix[pieces$cell, ], weight = pieces$count, subjects = as.double(pieces$slice))
+  task$matrix$state$has_counts <- TRUE
+  task
+}
+
+has_counts <- function(dataset) isTRUE(dataset[["has_counts"]])
+
+# A number for each row's pattern, or NULL unless the rows are the cells of a table. In a table most rows share their
+# pattern, but never their response too. If some of its columns are not among the features, each pattern has every class
+# equally often instead.
+table_patterns <- function(dataset, response) {
+  has_classes <- !is.null(response$levels)
+  if (length(unique(dataset$info[["weight"]])) < 2 || !has_classes && response$kind != "number") return(NULL)
+  patterns <- match_rows(telling_columns(dataset), dataset$rows)
+  sizes <- tabulate(patterns)
+  if (mean(sizes[patterns] > 1) <= 0.5) return(NULL)
+  labels <- dense_ranks(c(dataset$info$label))
+  cells <- dense_ranks(list(patterns, labels))
+  # Numbers may all differ by chance. So many of them would have agreed, if the rows were single cases.
+  agreements <- sum(choose(sizes, 2)) * sum(choose(tabulate(labels), 2)) / choose(dataset$rows, 2)
+  are_distinct <- max(cells) == dataset$rows && (has_classes || agreements > 10)
+  are_even <- has_classes && mean(tabulate(cells)[cells] * max(labels) == sizes[patterns]) > 0.8
+  if (are_distinct || are_even) patterns
+}
+
+# Shares do not tell how many cases there were. If the patterns are too few to be held out, the shares are taken to be
+# nearly exact. Otherwise this gives NULL.
+whole_counts <- function(weights, patterns) {
+  if (all(weights == round(weights))) return(weights)
+  if (patterns <= 20) round(1e6 * weights / sum(weights))
+}
+
+# The `cell`, `slice` and `count` of each piece that has any cases. A cell with none keeps one empty piece.
+deal_counts <- function(counts, slices) {
+  left <- counts
+  pieces <- lapply(seq_len(slices), function(slice) {
+    taken <- stats::qbinom(core_uniforms(length(counts), slice), left, 1 / (slices - slice + 1))
+    left <<- left - taken
+    cells <- which(taken > 0 | counts == 0 & seq_along(counts) %% slices == slice - 1)
+    list(cell = cells, slice = rep(slice, length(cells)), count = taken[cells])
+  })
+  as.list(data.table::rbindlist(pieces))
+}
+
+# For the numbers of some of a task's rows, those of the rows that it had before any counts were dealt.
+undealt_rows <- function(task, rows) {
+  if (has_counts(task$matrix$state)) sort(unique(task$rows$omitted$cells[rows])) else rows
+}
+
+# A cell's held-out margins are the mean of its pieces'.
+#' @export
+napredict.histboost_cells <- function(omit, x, ...) {
+  is_held <- !is.na(x[, 1])
+  margins <- matrix(NA_real_, max(omit$cells), ncol(x))
+  margins[sort(unique(omit$cells[is_held])), ] <- mean_by_row(x[is_held, , drop = FALSE], omit$cells[is_held])
+  stats::napredict(omit$earlier, margins)
+}

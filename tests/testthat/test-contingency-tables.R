@@ -1,0 +1,71 @@
+two_by_two <- data.frame(x = gl(2, 1, 4), y = gl(2, 2), n = c(300, 100, 120, 280))
+rates <- c(120 / 420, 280 / 380)
+
+test_that("a table of two by two gives its rates, however it is fitted and whatever its total", {
+  for (scale in c(1, 1e9, 1 / 800)) {
+    cells <- transform(two_by_two, n = n * scale)
+    models <- list(
+      autoboost(y ~ x, cells, weights = n, effort = "quick"), autoboost(y ~ x, cells, weights = n, interactions = 0),
+      histboost(y ~ x, cells, weights = n)
+    )
+    for (model in models) {
+      expect_lt(max(abs(predict(model, cells)[1:2] - rates)), 0.02)
+      expect_lt(max(abs(fitted(model) - rep(rates, 2))), 0.03)
+    }
+  }
+  set.seed(1)
+  stopped <- histboost(y ~ x, two_by_two, weights = n, eval_set = 0.3, early_stopping_rounds = 5, verbosity = 0)
+  expect_lt(max(abs(predict(stopped, two_by_two)[1:2] - rates)), 0.06)
+})
+
+test_that("a table is fitted and scored as its cases are", {
+  cells <- as.data.frame(Titanic)
+  people <- cells[rep(seq_len(nrow(cells)), cells$Freq), ]
+  formula <- Survived ~ Class + Sex + Age
+  counted <- histboost(formula, cells, weights = Freq)
+  expanded <- histboost(formula, people)
+  expect_lt(mean(abs(predict(counted, people) - predict(expanded, people))), 0.01)
+  expect_equal(counted$state$held_out$score, expanded$state$held_out$score, tolerance = 0.01)
+
+  folds <- histboost_cv(formula, cells, weights = Freq, nrounds = 20)
+  expect_equal(folds$state$held_out$score, expanded$state$held_out$score, tolerance = 0.01)
+  expect_length(fitted(folds), nrow(cells))
+  expect_setequal(unlist(folds$folds), seq_len(nrow(cells)))
+})
+
+test_that("an additive model agrees with glm(), also if some of the table's columns are left out", {
+  cells <- as.data.frame(UCBAdmissions)
+  for (formula in c(Admit ~ Gender + Dept, Admit ~ Gender)) {
+    ours <- autoboost(formula, cells, weights = Freq, interactions = 0)
+    expect_lt(max(abs(predict(ours, cells) - fitted(stats::glm(formula, "binomial", cells, weights = Freq)))), 0.02)
+  }
+})
+
+test_that("counts that mean nothing are not learnt by heart", {
+  set.seed(1)
+  cells <- expand.grid(a = gl(6, 1), b = gl(6, 1), c = gl(4, 1), y = gl(2, 1))
+  cells$n <- stats::rpois(nrow(cells), 100)
+  model <- suppressWarnings(autoboost(y ~ a + b + c, cells, weights = n, effort = "quick"))
+  expect_lt(stats::sd(predict(model, cells)), stats::sd(prop.table(stats::xtabs(n ~ ., cells), 1:3)) / 3)
+})
+
+test_that("a table of numbers is read in the same way, and rows that are left out keep their places", {
+  cells <- expand.grid(y = 0:12, x = gl(4, 1))
+  cells$n <- round(1000 * stats::dpois(cells$y, as.integer(cells$x)))
+  cells$y[[13]] <- NA
+  model <- histboost(y ~ x, cells, weights = n, family = poisson, na.action = na.exclude)
+  expect_equal(fitted(model), replace(as.double(cells$x), 13, NA), tolerance = 0.03)
+})
+
+test_that("the chances of each class are not taken for counts, nor are the weights of ordinary rows", {
+  set.seed(1)
+  chance <- stats::runif(200)
+  soft <- data.frame(x = stats::rnorm(200), y = gl(2, 200), w = c(chance, 1 - chance))
+  folds <- histboost_cv(y ~ x, soft, weights = w, nrounds = 2)$folds
+  for (fold in folds) expect_setequal(fold[fold > 200] - 200, fold[fold <= 200])
+
+  cases <- data.frame(x = gl(5, 40), y = stats::rnorm(200), z = gl(2, 1, 200)[sample(200)], w = sample(9, 200, TRUE))
+  for (formula in c(y ~ x, z ~ x)) {
+    expect_identical(sort(unlist(histboost_cv(formula, cases, weights = w, nrounds = 2)$folds)), 1:200)
+  }
+})
