@@ -10,7 +10,7 @@ fit_blend <- function(task, tick) {
   all <- task$matrix
   blend <- chosen <- choose_blend(task, task$evened_folds %||% task$folds, tick_between(tick, 0, 0.7))
   # Each copy of a member has the features of another fold, and its own order for the target statistics.
-  whole <- function(fold) c(list(train = seq_len(nrow(all)), trend = blend$trend), fold[c("features", "derived")])
+  whole <- function(fold) replace(blend$whole, "features", list(fold[["features"]]))
   copies <- lapply(rep_len(rev(blend$folds), task$recipe$copies), whole)
   blend$members <- refit_members(
     blend$members, blend$weights, blend$folds, copies, task$recipe$fine_rounds, tick_between(tick, 0.7, 1),
@@ -33,9 +33,12 @@ choose_blend <- function(task, folds, tick) {
   all <- task$matrix
   recipe <- task$recipe
   scout <- member_settings(task, recipe$scout, 0)
-  hide_idle_times(all, scout, recipe)
+  hide_columns(all$state, NULL) # those that other folds hid
   trends <- choose_trends(all, folds, scout, recipe)
   folds <- with_features(all, with_trends(folds, trends), scout, recipe, tick_between(tick, 0, 0.15))
+  whole <- list(train = seq_len(nrow(all)), trend = trends[[length(folds) + 1]], derived = recipe$standing)
+  dated <- with_dated_features(all, c(folds, list(whole)), scout, recipe)
+  folds <- dated[seq_along(folds)]
   starts_of <- function(members, folds) held_out_starts(all$state, folds, members[[1]]$starts)
   weigh <- function(members, folds) {
     starts <- starts_of(members, folds) + held_out_trends(all$state, folds)
@@ -61,7 +64,7 @@ choose_blend <- function(task, folds, tick) {
   }
   blend <- shrink_blend(blend, task, folds, weigh, function(share) tick(1))
   c(blend, list(
-    starts = starts_of(blend$members, folds), folds = folds, trend = trends[[length(folds) + 1]],
+    starts = starts_of(blend$members, folds), folds = folds, whole = dated[[length(dated)]],
     curves = lapply(tried$members, `[[`, "curve")
   ))
 }

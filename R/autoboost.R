@@ -49,6 +49,9 @@
 #' The trees are given a date's weekday, month, and day of the month and of the year, and a time's hour and minute of
 #' the day too. Times are read by the clock of the training column's zone, whatever zone later data is in.
 #'
+#' From about three years of dates it also learns holidays: fixed days, weekdays such as the fourth Thursday of
+#' November, and days that move with Easter, on which the response is unusual.
+#'
 #' With folds in time, the model may also have a trend: a straight line in the date, on the margin's scale, which goes
 #' on past the last date. It is kept only if the response moves too steadily for a random walk, and the folds are
 #' predicted better with it. `print()` shows its slope. With `for_xgboost` there is no calendar and no trend.

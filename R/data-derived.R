@@ -1,11 +1,11 @@
 # A model's derived features are in its schema's `derived`, and its trees number them after the data's own. Each is a
 # list of:
-#   kind           "statistic", "count", "sum", "product", "ratio", one of the `calendar_parts`, or for free text
-#                  "words", "characters" or "has"
+#   kind           "statistic", "count", "sum", "product", "ratio", one of the `calendar_parts`, "holiday", or for
+#                  free text "words", "characters" or "has"
 #   inputs         the features that it is made from
-#   output         the one that a statistic is for
+#   output         the one that a statistic or a holiday is for
 #   keys, values   the table of a statistic or a count, which the core fills in; a sum has its weights as `values`;
-#                  and a part of a time has its zone_offsets()
+#                  a part of a time has its zone_offsets(); and a holiday has its effects, each from its key on
 #   references     for one of several inputs, made-up rows of them, by which the core divides its credit
 
 new_derived <- function(kind, inputs, output = 1L, values = numeric()) {
@@ -13,6 +13,9 @@ new_derived <- function(kind, inputs, output = 1L, values = numeric()) {
 }
 
 calendar_parts <- c("weekday", "month", "day_of_month", "day_of_year", "hour", "minute_of_day")
+
+# The last of a feature's values whose key is not above `x`, or else the first.
+value_from_keys <- function(feature, x) feature$values[pmax(findInterval(x, feature$keys), 1)]
 
 has_derived <- function(schema) length(schema[["derived"]]) > 0
 
@@ -47,7 +50,7 @@ derived_name <- function(feature, inputs, has_outputs) {
   }
   operator <- switch(feature$kind, product = "*", ratio = "/")
   if (!is.null(operator)) return(paste(inputs, collapse = operator))
-  output <- if (has_outputs && feature$kind == "statistic") feature$output
+  output <- if (has_outputs && feature$kind %in% c("statistic", "holiday")) feature$output
   paste0(feature$kind, output, "(", paste(inputs, collapse = ","), ")")
 }
 

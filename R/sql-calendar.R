@@ -26,8 +26,15 @@ sql_wall_clock <- function(query, feature, x) {
   seconds <- if (length(feature$keys) == 0) {
     sql_compute(query, "%s * 86400", whole)
   } else {
-    offset_at <- function(starts) feature$values[pmax(findInterval(starts, feature$keys), 1)]
-    sql_compute(query, "%s + %s", whole, sql_step_function(query, whole, feature$keys, offset_at))
+    sql_compute(query, "%s + %s", whole, sql_value_from_keys(query, feature, whole))
   }
   sql_compute(query, "CASE WHEN ABS(%1$s) < 1e14 THEN %1$s END", seconds)
+}
+
+sql_holiday <- function(query, feature, x) {
+  sql_value_from_keys(query, feature, sql_compute(query, "CASE WHEN ABS(%1$s) < INF THEN %1$s END", x))
+}
+
+sql_value_from_keys <- function(query, feature, x) {
+  sql_step_function(query, x, feature$keys, function(starts) value_from_keys(feature, starts))
 }

@@ -117,6 +117,7 @@ sql_category <- function(x) {
 sql_derived <- function(feature, query, columns) {
   inputs <- columns[feature$inputs]
   if (feature$kind %in% calendar_parts) return(sql_calendar_part(query, feature, inputs))
+  if (feature$kind == "holiday") return(sql_holiday(query, feature, inputs))
   if (feature$kind %in% c("statistic", "count")) {
     digits <- sprintf("CAST(COALESCE(%s + 1, 0) AS BIGINT)", sql_category(inputs))
     key <- paste(digits, "*", sprintf("%.0f", 65536^(rev(seq_along(inputs)) - 1)), collapse = " + ")

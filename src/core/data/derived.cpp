@@ -50,6 +50,9 @@ void derive(const DerivedFeature& feature, Span<const double* const> inputs, Spa
       combine(i, level_key);
     } else if (feature.is_calendar()) {
       combine(i, [&](double /*zero*/, double x) { return calendar_part(feature.kind, wall_clock(feature, x)); });
+    } else if (feature.kind == Derivation::holiday) {
+      combine(i,
+              [&](double /*zero*/, double x) { return std::isfinite(x) ? feature.values[find_key(feature, x)] : x; });
     } else if (feature.kind == Derivation::sum) {
       combine(i, [weight = feature.values[i]](double sum, double value) { return sum + weight * value; });
     } else if (feature.kind == Derivation::ratio && i == 1) {
@@ -72,6 +75,8 @@ void check_derived(const Schema& schema) {
     bool is_whole = inputs.size() == 2 && (feature.kind == Derivation::product || feature.kind == Derivation::ratio);
     if (feature.has_table()) is_whole = values == feature.keys.size();
     if (feature.is_calendar()) is_whole = values == feature.keys.size() && inputs.size() == 1;
+    if (feature.kind == Derivation::holiday)
+      is_whole = values == feature.keys.size() && values > 0 && inputs.size() == 1;
     if (feature.kind == Derivation::sum) is_whole = values == inputs.size();
     for (const int32_t input : inputs) {
       if (schema.is_text(input)) is_whole = suits_text(feature, *schema.lexicons[input]);

@@ -35,11 +35,12 @@ enum class Derivation : uint8_t {
   minute_of_day,
   words,
   characters,
-  has
+  has,
+  holiday
 };
-constexpr std::array<const char*, 14> kDerivationNames{"statistic",     "count", "sum",          "product",     "ratio",
-                                                       "weekday",       "month", "day_of_month", "day_of_year", "hour",
-                                                       "minute_of_day", "words", "characters",   "has"};
+constexpr std::array<const char*, 15> kDerivationNames{
+    "statistic",   "count", "sum",           "product", "ratio",      "weekday", "month",  "day_of_month",
+    "day_of_year", "hour",  "minute_of_day", "words",   "characters", "has",     "holiday"};
 
 // A number that a model works out from a row's own features, and splits as it would a column. A product or a ratio has
 // two inputs, and a sum has a weight for each of its own. A target statistic or a count takes up to three factors, and
@@ -47,7 +48,7 @@ constexpr std::array<const char*, 14> kDerivationNames{"statistic",     "count",
 //
 // A part of the calendar (data/calendar.h) takes one date or time. For a time, its `values` are the zone's offsets from
 // UTC in seconds, and its `keys` are the instants from which they hold. The first also holds before its key. A date has
-// no offsets.
+// no offsets. A holiday is a step function of one date or time: each of its `values` holds from its key on.
 //
 // One of free text (data/lexicon.h) is its number of words or of characters; whether it has the term that is its only
 // key; or a statistic, which has no keys, and a value for each term.
