@@ -14,10 +14,11 @@
 #' `8 * (features + 1)^2` bytes for each output. An interactive session shows a progress bar.
 #'
 #' @section Speed:
-#' The first call prepares the trees, and the model keeps them for later calls, including those for other ranges of its
-#' rounds. For up to 512 rows, a call is much faster if it has the same arguments as the one before, apart from the
-#' values of a `base_margin`, and a table with the same names, column types and levels. Such calls run on one core of
-#' the CPU.
+#' The first call prepares the trees, or the second if the first is for few rows. The model keeps them for later calls,
+#' including those for other ranges of its rounds.
+#'
+#' For up to 512 rows, a call is much faster if it has the same arguments as the one before, apart from the values of a
+#' `base_margin`, and a table with the same names, column types and levels. Such calls run on one core of the CPU.
 #'
 #' @param object A model from [xgb.train()].
 #' @param newdata Any table that [xgb.DMatrix()] takes, a matrix made by it or one of its kin, the name of a file

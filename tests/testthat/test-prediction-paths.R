@@ -15,6 +15,8 @@ expect_walked <- function(model, data) {
   expect_identical(whole[rows, , drop = FALSE], walked)
   for (count in c(3, 13, 13)) expect_identical(margins_of(model, some[1:count, ]), walked[1:count, , drop = FALSE])
   model$state$compiled <- NULL
+  expect_identical(margins_of(model, some), walked) # as a first call, which compiles nothing
+  model$state$compiled <- NULL
   withr::with_options(list(histboost.simd = FALSE), expect_identical(margins_of(model, data), whole))
 }
 
@@ -64,5 +66,39 @@ test_that("a range of rounds gives the same bits whichever ranges were asked for
       predict(model, x[1:2, ], predcontrib = TRUE, iterationrange = c(1, 1)),
       predict(xgb.slice.Booster(model, 1, 1), x[1:2, ], predcontrib = TRUE)
     )
+  }
+})
+
+test_that("a first call gives the bits of later ones, at any length and on any threads", {
+  class <- findInterval(noisy, stats::quantile(noisy, 1:2 / 3))
+  models <- list(
+    fit(x, class, objective = "multi:softprob", num_class = 3, max_depth = 8, min_child_weight = 0, nrounds = 30),
+    fit(x, cbind(noisy, rev(noisy)), multi_strategy = "multi_output_tree", nrounds = 5),
+    fit(x, noisy, booster = "dart", rate_drop = 0.3, nrounds = 8)
+  )
+  odd <- x[1:1100, ]
+  odd$smooth[1:6] <- c(Inf, -Inf, NaN, 0, -0, NA)
+  for (model in models) {
+    margins_of(model, odd[1, ])
+    expected <- margins_of(model, odd)
+    for (rows in c(1, 9, 100, 513, 1100)) {
+      model$state$params$nthread <- rows %% 2 + 1
+      model$state$compiled <- NULL
+      expect_identical(margins_of(model, odd[seq_len(rows), ]), expected[seq_len(rows), , drop = FALSE])
+    }
+  }
+})
+
+test_that("a first call reads sparse rows, and a `missing` value, as later ones do", {
+  skip_if_not_installed("Matrix")
+  wide <- matrix(round(rnorm(600 * 300)) * (runif(600 * 300) < 0.2), 600)
+  model <- fit_matrix(xgb.DMatrix(wide, label = rnorm(600)), nrounds = 20)
+  sparse <- Matrix::Matrix(wide[1:20, ], sparse = TRUE)
+  for (missing in c(NA, 0, 1)) {
+    expected <- margins_of(model, wide, missing = missing)[1:20, , drop = FALSE]
+    for (some in list(wide[1:20, ], sparse, methods::as(sparse, "RsparseMatrix"))) {
+      model$state$compiled <- NULL
+      expect_identical(margins_of(model, some, missing = missing), expected)
+    }
   }
 })

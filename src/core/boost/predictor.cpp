@@ -6,6 +6,7 @@
 #include "core/cpu/predict/margins.h"
 #include "core/gpu/gpu.h"
 #include "core/linear/linear.h"
+#include "core/predict/raw_walk.h"
 #include "core/predict/shap_task.h"
 
 namespace histboost {
@@ -148,25 +149,44 @@ void Predictor::predict_derived(Context& context, const PredictRequest& request,
 
 void Predictor::predict_trees(Context& context, const PredictRequest& request, const Batch& batch,
                               Span<double> result) {
-  Compiled& compiled = compile(context, request, batch);
-  const CompiledForest& forest = compiled.forest;
-  if (!explains(request)) {
-    begin(context, request, batch.table.rows, result);
-    if (result.empty()) return;
-    if (!is_on_cpu(context, batch)) return add_trees(context, forest, forest.narrow(batch), result);
-    const cpu::TreeRange range = compiled_range(request);
-    if (!RowWalker::suits(batch.table)) return add_planned_trees(context, range, forest.narrow(batch), result);
-    return RowWalker(forest, batch).add_trees(compiled_roots(range), batch.table, result.data());
+  choose_compiled(context, request, batch);
+  const bool is_first_use = !std::exchange(compiled_->is_used, true);
+  if (explains(request)) {
+    const CompiledForest& forest = compiled_forest(context);
+    if (!compiled_->shap) compiled_->shap = shap_forest(context, request, forest.binning().cuts, forest.matches());
+    HeapStore store;
+    return explain(context, request, *compiled_->shap, forest.bin(context, forest.narrow(batch), store), result);
   }
-  if (!compiled.shap) compiled.shap = shap_forest(context, request, forest.binning().cuts, forest.matches());
-  HeapStore store;
-  explain(context, request, *compiled.shap, forest.bin(context, forest.narrow(batch), store), result);
+  begin(context, request, batch.table.rows, result);
+  if (result.empty() || !is_on_cpu(context, batch)) {
+    const CompiledForest& forest = compiled_forest(context);  // which finds any damage
+    if (!result.empty()) add_trees(context, forest, forest.narrow(batch), result);
+    return;
+  }
+  // A second call is likely to be followed by more, which repay compiling however short they are.
+  const auto [first, end] = tree_range(request);
+  if (is_first_use && has_plain_trees() && is_quicker_to_walk(model_.forest, first, end, batch))
+    return walk_raw_rows(context, FlatTrees(context, model_.forest, first, end), batch, result);
+  const cpu::TreeRange range = compiled_range(request);
+  if (!RowWalker::suits(batch.table)) return add_planned_trees(context, range, batch, result);
+  RowWalker walker(compiled_forest(context), batch);
+  walker.add_trees(compiled_roots(range), batch.table, result.data());
 }
 
 void Predictor::add_planned_trees(Context& context, cpu::TreeRange range, const Batch& batch, Span<double> margins) {
-  const CompiledForest& forest = compiled_->forest;
-  if (!compiled_->plan) compiled_->plan.emplace(context, forest.forest(), forest.binning().layout);
-  cpu::add_forest(context, forest, *compiled_->plan, range, batch, margins);
+  Compiled& own = *compiled_;
+  if (!own.flat_plan && !own.plan) {
+    const auto [first, end] = own.trees;
+    if (has_plain_trees() && cpu::FlatPlan::suits(model_.forest, first, end)) {
+      own.flat_plan.emplace(context, FlatTrees(context, model_.forest, first, end), model_.schema.size_with_derived(),
+                            own.absent_value);
+    } else {
+      const CompiledForest& forest = compiled_forest(context);
+      own.plan.emplace(context, forest.forest(), forest.binning().layout);
+    }
+  }
+  const CompiledForest& forest = own.plan ? *own.forest : own.flat_plan->splits();
+  cpu::add_forest(context, forest, own.plan ? *own.plan : own.flat_plan->plan(), range, forest.narrow(batch), margins);
 }
 
 void Predictor::predict(Context& context, const PredictRequest& request, const BinnedMatrix& matrix,
@@ -199,7 +219,7 @@ void Predictor::set_few(const PredictRequest& request, const Batch& batch, Simd 
   if (model_.has_trees()) {
     DerivedBlock block(model_.schema);
     const Batch& walked = model_.schema.derived.empty() ? read : block.fill(context, Window(read, 0, 0));
-    few.walker.emplace(compile(context, request, walked).forest, walked);
+    choose_compiled(context, request, walked);
     few.range = compiled_range(request);
   }
   few_.emplace(std::move(few));
@@ -215,13 +235,14 @@ bool Predictor::predict_few(Table table, Span<double> result, Span<const double>
   start_with_intercept(context, base_margins, margins);
   few_->batch.table = std::move(table);
   const Batch& read = recoder_.changes_cells() ? recoder_.read(few_->batch) : few_->batch;
-  if (few_->walker) {
+  if (model_.has_trees()) {
     DerivedBlock block(model_.schema);
     const Batch& walked = model_.schema.derived.empty() ? read : block.fill(context, Window(read, 0, rows));
     if (RowWalker::suits(walked.table)) {
+      if (!few_->walker) few_->walker.emplace(compiled_forest(context), walked);
       few_->walker->add_trees(compiled_roots(few_->range), walked.table, margins.data());
     } else {
-      add_planned_trees(context, few_->range, compiled_->forest.narrow(walked), margins);
+      add_planned_trees(context, few_->range, walked, margins);
     }
   }
   if (model_.has_coefficients()) add_linear_terms(context, {Kind::margins}, read, margins);
@@ -275,28 +296,35 @@ TreeRuns Predictor::chosen_trees(const PredictRequest& request, size_t threads) 
   return runs;
 }
 
-Predictor::Compiled& Predictor::compile(Context& context, const PredictRequest& request, const Batch& batch) {
+void Predictor::choose_compiled(const Context& context, const PredictRequest& request, const Batch& batch) {
   const std::optional<double> absent = absent_value(batch);
   const std::tuple form{request.kind == Kind::leaves, request.drops_trees, absent ? 1 + (*absent == 0) : 0};
-  PredictRequest wanted = request;
+  PredictRequest wanted{request.kind, request.first_round, request.end_round, false, request.drops_trees};
   if (compiled_ && compiled_->form == form) {
     const auto [first, end] = tree_range(request);
-    if (compiled_->trees == std::pair(first, end)) return *compiled_;
+    if (compiled_->trees == std::pair(first, end)) return;
     // The CPU can add a part of a forest, unless the trees' values depend on which part that is. Someone who asks for a
     // second range is likely to ask for more, so all the rounds are then compiled.
     if (is_on_cpu(context, batch) && !explains(request) && request.kind != Kind::leaves &&
         model_.averaged_rounds == 0) {
-      if (compiled_->trees.first <= first && end <= compiled_->trees.second) return *compiled_;
+      if (compiled_->trees.first <= first && end <= compiled_->trees.second) return;
       wanted.first_round = 0;
       wanted.end_round = model_.rounds;
     }
   }
-  const TreeRuns runs = chosen_trees(wanted, context.threads());
+  if (tree_range(wanted).second > model_.forest.size()) fail("The model is damaged: trees are absent.");
   few_.reset();
-  compiled_.reset();
-  compiled_ = std::make_unique<Compiled>(
-      Compiled{tree_range(wanted), form, {context, runs, model_.schema.size_with_derived(), absent}});
-  return *compiled_;
+  compiled_.reset(new Compiled{wanted, absent, form, tree_range(wanted)});
+}
+
+const CompiledForest& Predictor::compiled_forest(Context& context) {
+  if (compiled_->forest) return *compiled_->forest;
+  return compiled_->forest.emplace(context, chosen_trees(compiled_->request, context.threads()),
+                                   model_.schema.size_with_derived(), compiled_->absent_value);
+}
+
+bool Predictor::has_plain_trees() const {
+  return compiled_->request.kind != Kind::leaves && !compiled_->request.drops_trees && model_.averaged_rounds == 0;
 }
 
 cpu::TreeRange Predictor::compiled_range(const PredictRequest& request) const {
@@ -305,7 +333,7 @@ cpu::TreeRange Predictor::compiled_range(const PredictRequest& request) const {
 }
 
 Span<const TreeRoot> Predictor::compiled_roots(cpu::TreeRange range) const {
-  return {compiled_->forest.forest().trees.data() + range.first, range.end - range.first};
+  return {compiled_->forest->forest().trees.data() + range.first, range.end - range.first};
 }
 
 const Credit& Predictor::credit_for(const PredictRequest& request) {

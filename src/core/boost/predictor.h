@@ -4,6 +4,7 @@
 #include <optional>
 #include <tuple>
 
+#include "core/cpu/predict/flat_plan.h"
 #include "core/cpu/predict/predictor.h"
 #include "core/data/derived.h"
 #include "core/model/finisher.h"
@@ -62,12 +63,17 @@ class Predictor {
   const Credit& credit_for(const PredictRequest& request);
 
  private:
+  // Some trees, in whichever forms have been needed so far.
   struct Compiled {
-    std::pair<size_t, size_t> trees;
+    PredictRequest request;  // only what chooses the trees
+    std::optional<double> absent_value;
     std::tuple<bool, bool, int> form;  // whether as leaves or with drops, and for which absent values
-    CompiledForest forest;
+    std::pair<size_t, size_t> trees;
+    bool is_used = false;
+    std::optional<CompiledForest> forest{};
     std::optional<ShapForest> shap{};
     std::optional<cpu::ForestPlan> plan{};
+    std::optional<cpu::FlatPlan> flat_plan{};
   };
 
   // What set_few() has been told.
@@ -76,16 +82,20 @@ class Predictor {
     Simd simd;
     Batch batch;  // how its tables are to be read, before they are recoded or any features are derived
     cpu::TreeRange range{};
-    std::optional<RowWalker> walker{};  // none for a linear model
+    std::optional<RowWalker> walker{};  // once it has been needed
   };
 
   std::pair<size_t, size_t> tree_range(const PredictRequest& request) const;
   // The trees that a request is for, in up to so many runs.
   TreeRuns chosen_trees(const PredictRequest& request, size_t threads) const;
-  Compiled& compile(Context& context, const PredictRequest& request, const Batch& batch);
+  // Makes sure that `compiled_` is for a request's trees, but compiles nothing yet.
+  void choose_compiled(const Context& context, const PredictRequest& request, const Batch& batch);
+  const CompiledForest& compiled_forest(Context& context);
+  // Whether the compiled trees are just as the model's arrays have them.
+  bool has_plain_trees() const;
   // A request's trees among those that have been compiled for it.
   cpu::TreeRange compiled_range(const PredictRequest& request) const;
-  // Adds some of the compiled trees to a narrowed batch's margins, a block of rows at a time.
+  // Adds some of the compiled trees to a batch's margins, a block of rows at a time.
   void add_planned_trees(Context& context, cpu::TreeRange range, const Batch& batch, Span<double> margins);
   Span<const TreeRoot> compiled_roots(cpu::TreeRange range) const;
   ShapForest shap_forest(Context& context, const PredictRequest& request, const Cuts& cuts,

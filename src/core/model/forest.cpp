@@ -1,10 +1,12 @@
 #include "core/model/forest.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
 #include "core/base/error.h"
+#include "core/base/math.h"
 #include "core/data/cuts.h"
 
 namespace histboost {
@@ -17,6 +19,44 @@ void require(bool condition, const char* fault) {
 bool are_ascending_codes(Span<const int32_t> codes) {
   return codes.empty() || (is_category_code(codes[0]) && is_category_code(codes[codes.size() - 1]) &&
                            std::adjacent_find(codes.begin(), codes.end(), std::greater_equal<>()) == codes.end());
+}
+
+// Most trees have no sets, which is quicker to find than the sum.
+size_t count_categories(Span<const int32_t> counts) {
+  int32_t all = -1;
+#pragma omp simd reduction(& : all)
+  for (size_t i = 0; i < counts.size(); ++i) all &= counts[i];
+  size_t total = 0;
+  for (size_t i = 0; all >= 0 && i < counts.size(); ++i) total += std::max(counts[i], 0);
+  return total;
+}
+
+// The nodes other than the root that are some split's child. A leaf marks the root, which saves a branch.
+int32_t count_children(const int32_t* left, const int32_t* right, int32_t count) {
+  constexpr int32_t kBatch = 128;
+  std::vector<uint8_t> is_child(count);
+  uint8_t* const marks = is_child.data();
+  for (int32_t first = 0; first < count; first += kBatch) {
+    // Many virtual machines let no load pass a store whose address is not yet known, so the addresses come first.
+    std::array<std::array<int32_t, 2>, kBatch> children;
+    const int32_t size = std::min(kBatch, count - first);
+#pragma omp simd
+    for (int32_t i = 0; i < size; ++i) {
+      const int32_t is_split = ~(left[first + i] >> 31);
+      children[i][0] = left[first + i] & is_split, children[i][1] = right[first + i] & is_split;
+    }
+    int32_t done = 0;
+    for (; done + 4 <= size; done += 4) {
+      std::array<uint64_t, 4> pairs;
+      HB_UNROLL for (int32_t i = 0; i < 4; ++i) pairs[i] = bit_cast<uint64_t>(children[done + i]);
+      HB_UNROLL for (const uint64_t pair : pairs) marks[pair >> 32] = marks[static_cast<uint32_t>(pair)] = 1;
+    }
+    for (; done < size; ++done) marks[children[done][0]] = marks[children[done][1]] = 1;
+  }
+  int32_t marked = 0;
+#pragma omp simd reduction(+ : marked)
+  for (int32_t i = 1; i < count; ++i) marked += marks[i];
+  return marked;
 }
 
 }  // namespace
@@ -33,7 +73,7 @@ Forest::Forest(Arrays arrays, size_t features, size_t outputs)
     require(count > 0, "a tree has no nodes");
     Start end = starts_.back();
     require(end.node + count <= nodes, "its fields differ in length");
-    for (const int32_t codes : at.category_count.view().subspan(end.node, count)) end.category += std::max(codes, 0);
+    end.category += count_categories(at.category_count.view().subspan(end.node, count));
     starts_.push_back({end.node + count, end.category});
   }
   require(starts_.back().node == nodes && (outputs > 0 || nodes == 0), "its fields differ in length");
@@ -59,14 +99,7 @@ void Forest::check(size_t index) const {
     unknown += is_split & ((feature[i] < 0) | (feature[i] >= columns));
     undefined += is_split & static_cast<int32_t>(std::isnan(threshold[i]));
   }
-  require(misplaced == 0, "a node's children are out of place");
-  std::vector<uint8_t> is_child(count);  // a leaf marks the root
-  uint8_t* const marks = is_child.data();
-  for (int32_t i = 0; i < count; ++i) {
-    const int32_t mask = -static_cast<int32_t>(left[i] >= 0), first_child = left[i] & mask, second = right[i] & mask;
-    marks[first_child] = marks[second] = 1;
-  }
-  require(std::accumulate(marks + 1, marks + count, int64_t{0}) == 2 * int64_t{splits},
+  require(misplaced == 0 && count_children(left, right, count) == 2 * int64_t{splits},
           "a node's children are out of place");
   require(unknown == 0, "a split's column is out of range");
   require(undefined == 0, "a threshold is not a number");

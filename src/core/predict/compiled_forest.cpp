@@ -3,6 +3,7 @@
 #include "core/base/sort.h"
 #include "core/data/bin_rows.h"
 #include "core/predict/key_numbers.h"
+#include "core/predict/walk.h"
 
 namespace histboost {
 namespace {
@@ -82,7 +83,7 @@ struct FeatureSplits {
   }
 
   void require_kind(bool is_categorical) const {
-    if (categorical != is_categorical) fail("The model is damaged: it splits one column in two ways.");
+    if (categorical != is_categorical) fail_for_mixed_splits();
   }
 
   // The bounds or the codes of the bins that tell apart all that the splits do.

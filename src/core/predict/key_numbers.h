@@ -18,11 +18,7 @@ class KeyNumbers {
 
   uint32_t number(Key key) {
     uint32_t& slot = find(key);
-    if (slot != kEmpty) return slot;
-    const uint32_t added = slot = static_cast<uint32_t>(keys_.size());
-    keys_.push_back(key);
-    if (8 * keys_.size() > slots_.size()) grow();  // since every collision is a mispredicted branch
-    return added;
+    return slot != kEmpty ? slot : add(key, slot);
   }
 
  private:
@@ -36,8 +32,16 @@ class KeyNumbers {
     return slots_[at];
   }
 
+  // It is kept apart so that number() is short enough to be inlined.
+  __attribute__((noinline)) uint32_t add(Key key, uint32_t& slot) {
+    const uint32_t added = slot = static_cast<uint32_t>(keys_.size());
+    keys_.push_back(key);
+    if (8 * keys_.size() > slots_.size()) grow();  // since every collision is a mispredicted branch
+    return added;
+  }
+
   void grow() {
-    slots_.assign(size_t{1} << ++bits_, kEmpty);
+    slots_.assign(size_t{1} << (bits_ += bits_ < 15 ? 2 : 1), kEmpty);
     for (size_t i = 0; i < keys_.size(); ++i) find(keys_[i]) = static_cast<uint32_t>(i);
   }
 

@@ -2,9 +2,12 @@
 
 #include <array>
 
+#include "core/base/error.h"
 #include "core/tree/binned_tree.h"
 
 namespace histboost {
+
+[[noreturn]] inline void fail_for_mixed_splits() { fail("The model is damaged: it splits one column in two ways."); }
 
 // Each step of a walk waits on two loads, so this many walks are made together, without a branch on the way taken.
 constexpr size_t kWalksAtOnce = 8;

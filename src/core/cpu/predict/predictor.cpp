@@ -20,7 +20,7 @@ void add_values(const double* const* tables, const Twigs::Position* positions, s
     HB_UNROLL for (size_t i = 0; i < sums.size(); ++i) margins[first + i] = sums[i];
   };
   size_t row = 0;
-  for (; row + 4 <= rows; row += 4) add_rows(row, std::integral_constant<size_t, 4>());
+  for (; row + 8 <= rows; row += 8) add_rows(row, std::integral_constant<size_t, 8>());
   for (; row < rows; ++row) add_rows(row, std::integral_constant<size_t, 1>());
 }
 
@@ -92,7 +92,8 @@ size_t Predictor::task_rows(size_t rows) const {
   // With this many nodes, even one block of rows takes longer than starting a thread.
   constexpr size_t kNodesForThread = 100000;
   const size_t tasks = divide_up(rows, most);
-  if (tasks == 1 && plan_.forest.nodes.size() * divide_up(rows, 2 * kMaskRows) < kNodesForThread) return most;
+  if (tasks == 1 && std::max(plan_.nodes, plan_.forest.nodes.size()) * divide_up(rows, kMaskRows) < kNodesForThread)
+    return most;
   return std::min(most, round_up(divide_up(rows, round_up(tasks, context_.threads())), kMaskRows));
 }
 
@@ -165,7 +166,7 @@ void Predictor::find_positions(const Bundle& bundle, const RowBlock& block, cons
 }
 
 void Predictor::add_leaves(Span<const PlannedTree> trees, const Position* positions, size_t rows, Sums sums) const {
-  const size_t leaf_size = plan_.forest.leaf_size;
+  const size_t leaf_size = plan_.leaf_size;
   for (size_t first = 0, count = 0; first < trees.size(); first += std::max<size_t>(count, 1)) {
     const int32_t output = trees[first].output;
     const auto joins = [&](const PlannedTree& tree) { return tree.output == output && range_.has(tree.index); };

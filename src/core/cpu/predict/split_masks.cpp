@@ -8,21 +8,17 @@ namespace {
 
 constexpr uint32_t kRangeThresholds = UINT8_MAX;
 
-// With more thresholds than this, a range is quicker to compare by the two halves of its bytes.
-constexpr size_t kMostComparedWhole = 48;
-
-// Finds the rows whose byte is at least `least`, which is not zero, once it has been shifted and masked.
-template <int kShift, int kBits>
-void find_at_least(const uint8_t* bytes, uint8_t least, RowMask& mask) {
-  auto* out = reinterpret_cast<uint8_t*>(&mask);
-  HB_LANES for (size_t j = 0; j < kMaskBytes; ++j) {
-    uint8_t bits = 0;
-    HB_UNROLL for (size_t k = 0; k < 8; ++k) {
-      const uint8_t byte = bytes[k * kMaskBytes + j] & ((1 << kBits) - 1) << kShift;
-      const uint8_t passes = byte >= static_cast<uint8_t>(least << kShift) ? UINT8_MAX : 0;
-      bits |= passes & 1 << k;
-    }
-    out[j] = bits;
+// Given a mask for each of kBits binary digits, the lowest first, finds the rows whose number is at least each of
+// those from 1 up. The entry for 0 is left alone.
+template <size_t kBits>
+void find_at_least(const RowMask* digits, RowMask* at_least) {
+  constexpr size_t kTop = size_t{1} << (kBits - 1);
+  if constexpr (kBits > 1) find_at_least<kBits - 1>(digits, at_least);
+  const RowMask& top = digits[kBits - 1];
+  at_least[kTop].set(top);
+  HB_UNROLL for (size_t rest = 1; rest < kTop; ++rest) {
+    at_least[kTop + rest].set(top & at_least[rest]);
+    at_least[rest] |= top;
   }
 }
 
@@ -40,8 +36,10 @@ void copy_bins(const RowBlock& block, const Column& column, Bin* bins) {
   for (; entry != end && entry->row < block.first + block.rows; ++entry) bins[entry->row - block.first] = entry->bin;
 }
 
-ThresholdMasks::ThresholdMasks(const Layout& layout, Span<const KeyNumbers::Key> keys) {
-  // The range goes in the high bits and the mask's number in the low, so that plain integers are sorted.
+ThresholdMasks::ThresholdMasks(const Layout& layout, Span<const KeyNumbers::Key> keys, std::vector<MaskNumber>& masks) {
+  masks = {kNoRows, kAllRows};
+  masks.resize(kFirstThresholdMask + keys.size());
+  // The range goes in the high bits and the key's number in the low, so that plain integers are sorted.
   std::vector<uint64_t> order(keys.size());
   for (size_t i = 0; i < keys.size(); ++i)
     order[i] = keys[i].first << 32 | (keys[i].second - 1) / kRangeThresholds << 16 | i;
@@ -51,8 +49,8 @@ ThresholdMasks::ThresholdMasks(const Layout& layout, Span<const KeyNumbers::Key>
     const auto number = static_cast<uint16_t>(order[i]);
     const auto [side, left_count] = keys[number];
     const auto below = static_cast<Bin>((left_count - 1) / kRangeThresholds * kRangeThresholds);
-    thresholds_.push_back(
-        {static_cast<MaskNumber>(kFirstThresholdMask + number), static_cast<uint8_t>(left_count - below)});
+    thresholds_.push_back(static_cast<uint8_t>(left_count - below));
+    masks[kFirstThresholdMask + number] = static_cast<MaskNumber>(kFirstThresholdMask + i);
     if (i + 1 < order.size() && order[i + 1] >> 16 == order[i] >> 16) continue;
     ranges_.push_back({&layout.column_of(side / 2), static_cast<Bin>(side % 2), below, static_cast<uint32_t>(i + 1)});
   }
@@ -85,29 +83,25 @@ void ThresholdMasks::read_bytes(const Range& range, const RowBlock& block, const
   cursor = entry;
 }
 
-void ThresholdMasks::compare(const uint8_t* bytes, Span<const Threshold> thresholds, RowMask* masks) {
-  if (thresholds.size() <= kMostComparedWhole) {
-    for (const auto [mask, first_right] : thresholds) find_at_least<0, 8>(bytes, first_right, masks[mask]);
-    return;
-  }
-  // As with numbers of two digits, the low halves decide only where the high halves are equal.
+// As with numbers of two digits, the low halves of the bytes decide only where the high halves are equal.
+void ThresholdMasks::compare(RowMask* bytes, Span<const uint8_t> thresholds, const RowMask* masks, RowMask* out) {
+  transpose_cells<8>(bytes);
   RowMask high[17], low[16];
-  high[0] = low[0] = masks[kAllRows];
-  high[16] = masks[kNoRows];
-  for (uint8_t least = 1; least < 16; ++least) find_at_least<4, 4>(bytes, least, high[least]);
-  for (uint8_t least = 1; least < 16; ++least) find_at_least<0, 4>(bytes, least, low[least]);
-  for (const auto [mask, first_right] : thresholds)
-    masks[mask] = high[first_right / 16 + 1] | (high[first_right / 16] & low[first_right % 16]);
+  high[0].set(masks[kAllRows]), low[0].set(masks[kAllRows]), high[16].set(masks[kNoRows]);
+  find_at_least<4>(bytes, low);
+  find_at_least<4>(bytes + 4, high);
+  for (const size_t first_right : thresholds)
+    out++->set(high[first_right / 16 + 1] | (high[first_right / 16] & low[first_right % 16]));
 }
 
 void ThresholdMasks::fill(const RowBlock& block, std::vector<const SparseEntry*>& cursors, RowMask* masks,
                           Simd simd) const {
   cursors.resize(ranges_.size());
   vectorised(simd, [&] {
-    alignas(RowMask) uint8_t bytes[kMaskRows] = {};
+    RowMask bytes[8] = {};
     for (size_t i = 0, first = 0; i < ranges_.size(); first = ranges_[i++].end) {
-      read_bytes(ranges_[i], block, cursors[i], bytes);
-      compare(bytes, {&thresholds_[first], ranges_[i].end - first}, masks);
+      read_bytes(ranges_[i], block, cursors[i], reinterpret_cast<uint8_t*>(bytes));
+      compare(bytes, {&thresholds_[first], ranges_[i].end - first}, masks, masks + kFirstThresholdMask + first);
     }
   });
 }
@@ -153,10 +147,10 @@ void SetMasks::Table<Entry>::fill(const Bin* bins, RowMask* all_masks) const {
   const MaskNumber* numbers = masks.data();
   for (size_t byte = 0, count = masks.size(); 8 * byte < count; ++byte, numbers += 8) {
     RowMask eight[8];
-    HB_UNROLL for (size_t k = 0; k < 8; ++k) eight[k] = vectors[k][byte];
+    HB_UNROLL for (size_t k = 0; k < 8; ++k) eight[k].set(vectors[k][byte]);
     transpose_cells<8>(eight);
     HB_UNROLL for (size_t bit = 0; bit < 8; ++bit) {
-      if (8 * byte + bit < count) all_masks[numbers[bit]] = eight[bit];
+      if (8 * byte + bit < count) all_masks[numbers[bit]].set(eight[bit]);
     }
   }
 }
@@ -169,13 +163,10 @@ SetMasks::SetMasks(const Layout& layout, Span<const Rule> rules, const uint32_t*
   for (size_t first = 0, count = 0; first < order.size(); first += count) {
     const int32_t feature = feature_of(order[first]);
     count = 1;
-    while (count < 32 && first + count < order.size() && feature_of(order[first + count]) == feature) ++count;
+    while (count < 64 && first + count < order.size() && feature_of(order[first + count]) == feature) ++count;
     const Span<const MaskNumber> numbers(&order[first], count);
-    if (count > 8) {
-      wide_tables_.emplace_back(layout.column_of(feature), numbers, rules, sets);
-    } else {
-      narrow_tables_.emplace_back(layout.column_of(feature), numbers, rules, sets);
-    }
+    const auto add_to = [&](auto& tables) { tables.emplace_back(layout.column_of(feature), numbers, rules, sets); };
+    count > 32 ? add_to(std::get<0>(tables_)) : count > 8 ? add_to(std::get<1>(tables_)) : add_to(std::get<2>(tables_));
   }
 }
 
@@ -184,12 +175,13 @@ void SetMasks::fill(const RowBlock& block, RowMask* masks, Simd simd) const {
   vectorised_widely(simd, [&] {
     std::array<Bin, kMaskRows> bins{};
     const Column* copied = nullptr;
-    const auto fill_from = [&](const auto& table) {
-      if (std::exchange(copied, table.column) != table.column) copy_bins(block, *copied, bins.data());
-      table.fill(bins.data(), masks);
+    const auto fill_from = [&](const auto& tables) {
+      for (const auto& table : tables) {
+        if (std::exchange(copied, table.column) != table.column) copy_bins(block, *copied, bins.data());
+        table.fill(bins.data(), masks);
+      }
     };
-    for (const auto& table : wide_tables_) fill_from(table);
-    for (const auto& table : narrow_tables_) fill_from(table);
+    fill_from(std::get<0>(tables_)), fill_from(std::get<1>(tables_)), fill_from(std::get<2>(tables_));
   });
 }
 

@@ -2,6 +2,8 @@
 
 // Works out, for some splits, the mask of a block's rows that go right.
 
+#include <tuple>
+
 #include "core/cpu/predict/row_mask.h"
 #include "core/predict/key_numbers.h"
 #include "core/tree/binned_tree.h"
@@ -26,8 +28,9 @@ class ThresholdMasks {
     return {2 * static_cast<uint64_t>(rule.feature) + rule.first_left, rule.left_count};
   }
 
-  // The keys' masks are numbered from kFirstThresholdMask. Each rule must send some bin left.
-  ThresholdMasks(const Layout& layout, Span<const KeyNumbers::Key> keys);
+  // Each rule must send some bin left. The masks are numbered from kFirstThresholdMask, in the order in which they are
+  // filled. `masks` gets the number for each key, after kNoRows and kAllRows.
+  ThresholdMasks(const Layout& layout, Span<const KeyNumbers::Key> keys, std::vector<MaskNumber>& masks);
 
   size_t size() const { return thresholds_.size(); }
 
@@ -46,19 +49,15 @@ class ThresholdMasks {
     uint8_t byte_of(Bin bin) const;
   };
 
-  struct Threshold {
-    MaskNumber mask;
-    uint8_t first_right;  // the lowest byte that goes right
-  };
-
   static void read_bytes(const Range& range, const RowBlock& block, const SparseEntry*& cursor, uint8_t* bytes);
-  static void compare(const uint8_t* bytes, Span<const Threshold> thresholds, RowMask* masks);
+  // Overwrites the eight vectors of bytes.
+  static void compare(RowMask* bytes, Span<const uint8_t> thresholds, const RowMask* masks, RowMask* out);
 
   std::vector<Range> ranges_;
-  std::vector<Threshold> thresholds_;
+  std::vector<uint8_t> thresholds_;  // the lowest byte that goes right
 };
 
-// Categorical splits. Up to 32 of one column share a table that has a bit for each, by bin. Every row looks up its
+// Categorical splits. Up to 64 of one column share a table that has a bit for each, by bin. Every row looks up its
 // entry, and transposing the entries gives the masks.
 class SetMasks {
  public:
@@ -83,8 +82,8 @@ class SetMasks {
   };
 
   size_t size_ = 0;
-  std::vector<Table<uint32_t>> wide_tables_;
-  std::vector<Table<uint8_t>> narrow_tables_;  // which are quicker to transpose, where a column has few splits
+  // The narrower ones are quicker to transpose, where a column has few splits.
+  std::tuple<std::vector<Table<uint64_t>>, std::vector<Table<uint32_t>>, std::vector<Table<uint8_t>>> tables_;
 };
 
 }  // namespace histboost::cpu
