@@ -133,6 +133,14 @@ core_mpi_close <- function(session, ends_job) {
     invisible(.Call(`_histboost_core_mpi_close`, session, ends_job))
 }
 
+core_read_bytes <- function(path, size) {
+    .Call(`_histboost_core_read_bytes`, path, size)
+}
+
+core_write_bytes <- function(path, chunks) {
+    invisible(.Call(`_histboost_core_write_bytes`, path, chunks))
+}
+
 core_checksum_vectors <- function(vectors, machine) {
     .Call(`_histboost_core_checksum_vectors`, vectors, machine)
 }
@@ -229,8 +237,8 @@ core_unfold_intercept <- function(state, start, values) {
     .Call(`_histboost_core_unfold_intercept`, state, start, values)
 }
 
-core_lightgbm_trees <- function(bytes, features, outputs) {
-    .Call(`_histboost_core_lightgbm_trees`, bytes, features, outputs)
+core_lightgbm_trees <- function(bytes, features, outputs, machine) {
+    .Call(`_histboost_core_lightgbm_trees`, bytes, features, outputs, machine)
 }
 
 core_split_off_zeros <- function(state, zero_is_missing) {

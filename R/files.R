@@ -27,17 +27,20 @@ replace_file <- function(path, chunks) {
   force(chunks) # or a warning in making them would be taken for a failed write
   target <- normalizePath(path, mustWork = FALSE) # a link stays one
   # A pipe or a device would itself be replaced.
-  if (core_is_special_file(enc2native(path.expand(path)))) return(writing_file(path, write_chunks(chunks, path)))
+  if (core_is_special_file(native_path(path))) return(writing_file(path, write_chunks(chunks, path)))
   draft <- tempfile(".histboost", dirname(target))
   on.exit(unlink(draft, expand = FALSE))
   writing_file(path, {
-    file.create(draft)
-    if (utils::file_test("-f", target)) Sys.chmod(draft, file.mode(target) | "200", use_umask = FALSE)
-    write_chunks(chunks, draft)
+    mode <- file.mode(target)
+    if (!is.na(mode) && file.create(draft)) Sys.chmod(draft, mode | "200", use_umask = FALSE)
+    core_write_bytes(native_path(draft), chunks)
+    file.rename(draft, target)
   })
-  if (file.size(draft) != sum(as.double(lengths(chunks)))) fail("Cannot write {.file {path}}.", x = "The disk is full.")
-  writing_file(path, file.rename(draft, target))
 }
+
+native_path <- function(path) enc2native(path.expand(path))
+
+read_bytes <- function(path) from_core(core_read_bytes(native_path(path), file.size(path)))
 
 # R gives the cause of most faults, such as a full disk, in a warning, which an error may or may not follow.
 writing_file <- function(path, code) {
@@ -45,6 +48,7 @@ writing_file <- function(path, code) {
   if (length(faults) > 0) fail("Cannot write {.file {path}}.", x = "{conditionMessage(faults[[1]])}")
 }
 
+# R copes with a pipe that is closed, or that must be waited for.
 write_chunks <- function(chunks, path) {
   output <- file(path, "wb", raw = TRUE)
   tryCatch(for (chunk in chunks) writeBin(chunk, output), finally = close(output))

@@ -12,7 +12,8 @@ read_lightgbm <- function(bytes) {
   head <- as.list(stats::setNames(sub("^[^=]*=?", "", lines), sub("=.*", "", lines)))
   count <- function(key, from, to) check_number(suppressWarnings(as.double(head[[key]])), key, from, to, whole = TRUE)
   outputs <- count("num_tree_per_iteration", 1, most_outputs)
-  trees <- from_core(core_lightgbm_trees(bytes, count("max_feature_idx", 0, most_features) + 1, outputs))
+  features <- count("max_feature_idx", 0, most_features) + 1
+  trees <- from_core(core_lightgbm_trees(bytes, features, outputs, machine_for()))
   settings <- text_lines(bytes[trees$end + seq_len(length(bytes) - trees$end)])
   objective <- lightgbm_objective(head[["objective"]], outputs, settings)
 
@@ -97,6 +98,7 @@ lightgbm_schema <- function(head, trees, settings) {
 # the codes that its splits name. The first is always 0, so that the zeros of a sparse matrix stay as they are.
 with_large_codes_as_levels <- function(fields) {
   codes <- fields$forest$categories
+  if (all(codes < most_levels)) return(fields)
   features <- fields$forest$feature[nodes_of_codes(fields$forest)] + 1L
   for (f in unique(features[codes >= most_levels])) {
     own <- sort(unique(c(0L, codes[features == f])))

@@ -69,7 +69,7 @@ check_file_options <- function(options, format) {
 
 read_libsvm <- function(path, options) {
   rlang::check_installed("Matrix")
-  rows <- from_core(core_parse_libsvm(readBin(path, "raw", file.size(path)), options$indexing_mode %||% 0))
+  rows <- from_core(core_parse_libsvm(read_bytes(path), options$indexing_mode %||% 0))
   if (length(rows$label) == 0) fail("It has no rows.")
   size <- c(length(rows$label), rows$width)
   data <- methods::new("dgRMatrix", p = rows$starts, j = rows$columns, x = rows$values, Dim = size)

@@ -73,7 +73,7 @@ xgb.save.raw <- function(model, raw_format = "ubj") {
   for_json <- check_choice(raw_format, "raw_format", c("ubj", "json")) == "json"
   fields <- surviving_fields(state, "saving")
   fields$masked_functions <- masked_functions(state)
-  fields <- Filter(is_plain_data, fields)
+  fields <- fields[vapply(fields, is_plain_data, NA)]
   for_core <- in_core_terms(fields)
   host <- encode_value(without_known(fields, from_core(core_known_fields(for_core))))
   warn_of_unsaved_terms(state)
@@ -85,7 +85,7 @@ xgb.save.raw <- function(model, raw_format = "ubj") {
 xgb.load <- function(modelfile) {
   if (is.raw(modelfile)) return(xgb.load.raw(modelfile))
   path <- check_file(check_file_name(modelfile, "modelfile"))
-  naming_file(path, read_any_model(readBin(path, "raw", file.size(path))))
+  naming_file(path, read_any_model(read_bytes(path)))
 }
 
 #' @rdname xgb.save
@@ -140,6 +140,7 @@ in_core_terms <- function(fields) {
 # A file holds a formula as text, without the functions and objects that it found in its environment.
 warn_of_unsaved_terms <- function(state) {
   formula <- state[["formula"]]
+  if (is.null(formula)) return(invisible())
   terms <- unname(c(formula$features, formula$offsets))
   env <- state[["formula_env"]] %||% formula_functions()
   terms <- Filter(function(text) !is_portable(list(str2lang(text)), formula$inputs, env), terms)
@@ -174,8 +175,12 @@ without_known <- function(x, known) {
 
 with_known <- function(x, known) {
   if (!is_record(x) || !is_record(known)) return(x %||% known)
-  x[] <- Map(with_known, x, known[names(x)])
-  newer <- drop_nulls(known[setdiff(names(known), names(x))])
+  is_absent <- vapply(x, is.null, NA, USE.NAMES = FALSE)
+  x[is_absent] <- known[names(x)[is_absent]]
+  for (i in which(!is_absent & vapply(x, is.list, NA, USE.NAMES = FALSE))) {
+    x[[i]] <- with_known(x[[i]], known[[names(x)[[i]]]])
+  }
+  newer <- drop_nulls(known[except(names(known), names(x))])
   replace(x, names(newer), newer)
 }
 
@@ -183,7 +188,12 @@ is_record <- function(x) is.list(x) && !is.null(names(x))
 
 plain_types <- c("NULL", "logical", "integer", "double", "character", "list")
 
-is_plain_data <- function(x) typeof(x) %in% plain_types && (!is.list(x) || all(vapply(x, is_plain_data, NA)))
+is_plain_data <- function(x) {
+  if (!is.list(x)) return(typeof(x) %in% plain_types)
+  # Most entries are numbers or text, which the primitives find without a call of this function for each.
+  others <- unclass(x)[!(vapply(x, is.double, NA) | vapply(x, is.character, NA) | vapply(x, is.null, NA))]
+  typeof(x) == "list" && all(vapply(others, is_plain_data, NA))
+}
 
 # R data as a document, with its types and attributes. R's own serialisation is not used, since reading it can run
 # code, and model files come from anywhere.
@@ -215,6 +225,7 @@ decode_value <- function(node) {
 check_document <- function(bytes) {
   if (length(bytes) == 0) fail("It is empty.")
   if (identical(bytes[1:3], as.raw(c(0xef, 0xbb, 0xbf)))) bytes <- bytes[-(1:3)]
+  if (length(bytes) > 0 && bytes[[1]] == charToRaw("{")) return(bytes)
   start <- as.integer(bytes[1:1024])
   if (start[!start %in% utf8ToInt(" \t\r\n")][1] %in% utf8ToInt("{")) bytes else refuse_other_format(bytes)
 }

@@ -380,6 +380,27 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// core_read_bytes
+SEXP core_read_bytes(const std::string& path, SEXP size);
+RcppExport SEXP _histboost_core_read_bytes(SEXP pathSEXP, SEXP sizeSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type size(sizeSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_read_bytes(path, size));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_write_bytes
+void core_write_bytes(const std::string& path, const Rcpp::List& chunks);
+RcppExport SEXP _histboost_core_write_bytes(SEXP pathSEXP, SEXP chunksSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type chunks(chunksSEXP);
+    core_write_bytes(path, chunks);
+    return R_NilValue;
+END_RCPP
+}
 // core_checksum_vectors
 std::string core_checksum_vectors(const Rcpp::List& vectors, const Rcpp::List& machine);
 RcppExport SEXP _histboost_core_checksum_vectors(SEXP vectorsSEXP, SEXP machineSEXP) {
@@ -652,14 +673,15 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_lightgbm_trees
-Rcpp::List core_lightgbm_trees(const Rcpp::RawVector& bytes, SEXP features, SEXP outputs);
-RcppExport SEXP _histboost_core_lightgbm_trees(SEXP bytesSEXP, SEXP featuresSEXP, SEXP outputsSEXP) {
+Rcpp::List core_lightgbm_trees(const Rcpp::RawVector& bytes, SEXP features, SEXP outputs, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_lightgbm_trees(SEXP bytesSEXP, SEXP featuresSEXP, SEXP outputsSEXP, SEXP machineSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::RawVector& >::type bytes(bytesSEXP);
     Rcpp::traits::input_parameter< SEXP >::type features(featuresSEXP);
     Rcpp::traits::input_parameter< SEXP >::type outputs(outputsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_lightgbm_trees(bytes, features, outputs));
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_lightgbm_trees(bytes, features, outputs, machine));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -919,6 +941,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_mpi_gather", (DL_FUNC) &_histboost_core_mpi_gather, 3},
     {"_histboost_core_mpi_traffic", (DL_FUNC) &_histboost_core_mpi_traffic, 1},
     {"_histboost_core_mpi_close", (DL_FUNC) &_histboost_core_mpi_close, 2},
+    {"_histboost_core_read_bytes", (DL_FUNC) &_histboost_core_read_bytes, 2},
+    {"_histboost_core_write_bytes", (DL_FUNC) &_histboost_core_write_bytes, 2},
     {"_histboost_core_checksum_vectors", (DL_FUNC) &_histboost_core_checksum_vectors, 2},
     {"_histboost_core_write_vectors", (DL_FUNC) &_histboost_core_write_vectors, 3},
     {"_histboost_core_read_vectors", (DL_FUNC) &_histboost_core_read_vectors, 3},
@@ -943,7 +967,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_load_model", (DL_FUNC) &_histboost_core_load_model, 2},
     {"_histboost_core_find_differences", (DL_FUNC) &_histboost_core_find_differences, 1},
     {"_histboost_core_unfold_intercept", (DL_FUNC) &_histboost_core_unfold_intercept, 3},
-    {"_histboost_core_lightgbm_trees", (DL_FUNC) &_histboost_core_lightgbm_trees, 3},
+    {"_histboost_core_lightgbm_trees", (DL_FUNC) &_histboost_core_lightgbm_trees, 4},
     {"_histboost_core_split_off_zeros", (DL_FUNC) &_histboost_core_split_off_zeros, 2},
     {"_histboost_core_read_document", (DL_FUNC) &_histboost_core_read_document, 1},
     {"_histboost_core_float32", (DL_FUNC) &_histboost_core_float32, 1},

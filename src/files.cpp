@@ -1,6 +1,8 @@
-// Files: LIBSVM text, and those that hold an external-memory matrix's raw batches, which are the contents of some R
-// vectors, one after another.
+// Files: whole ones, LIBSVM text, and those that hold an external-memory matrix's raw batches, which are the contents
+// of some R vectors, one after another.
 
+#include <cerrno>
+#include <cstdio>
 #include <filesystem>
 
 #include "core/base/buffer.h"
@@ -39,7 +41,42 @@ std::string for_each_piece(const Rcpp::List& machine, const Rcpp::List& vectors,
   return glue::to_hex(sum);
 }
 
+struct CloseStream {
+  void operator()(std::FILE* stream) const { std::fclose(stream); }
+};
+using Stream = std::unique_ptr<std::FILE, CloseStream>;
+
+[[noreturn]] void fail_with_cause() { fail(std::generic_category().message(errno), "."); }
+
+Stream open_stream(const std::string& path, const char* mode) {
+  Stream stream(std::fopen(path.c_str(), mode));
+  if (!stream) fail_with_cause();
+  return stream;
+}
+
 }  // namespace
+
+// A file's first bytes, of which it must have that many. R's own reading takes several times as long.
+// [[Rcpp::export(rng = false)]]
+SEXP core_read_bytes(const std::string& path, SEXP size) {
+  const Stream stream = open_stream(path, "rb");
+  const size_t count = glue::count(size);
+  const Rcpp::RObject bytes = glue::allocate(RAWSXP, count);
+  advise_huge_pages(RAW(bytes), count);
+  if (count == 0 || std::fread(RAW(bytes), 1, count, stream.get()) == count) return bytes;
+  std::ferror(stream.get()) != 0 ? fail_with_cause() : fail("It changed while it was being read.");
+}
+
+// Writes raw vectors, one after another, without the copy that R would make of each.
+// [[Rcpp::export(rng = false)]]
+void core_write_bytes(const std::string& path, const Rcpp::List& chunks) {
+  Stream stream = open_stream(path, "wb");
+  for (SEXP chunk : chunks) {
+    const Span<const uint8_t> bytes = glue::bytes(chunk);
+    if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), stream.get()) != bytes.size()) fail_with_cause();
+  }
+  if (std::fclose(stream.release()) != 0) fail_with_cause();
+}
 
 // [[Rcpp::export(rng = false)]]
 std::string core_checksum_vectors(const Rcpp::List& vectors, const Rcpp::List& machine) {

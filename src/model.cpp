@@ -18,7 +18,7 @@ std::vector<Label> read_labels(SEXP from) {
   std::vector<Label> labels(Rf_xlength(check_text(from)));
   for (size_t i = 0; i < labels.size(); ++i) {
     SEXP text = STRING_ELT(from, static_cast<R_xlen_t>(i));
-    if (text != NA_STRING) labels[i] = CHAR(text);
+    if (text != NA_STRING) labels[i].emplace(CHAR(text), LENGTH(text));
   }
   return labels;
 }
@@ -82,8 +82,14 @@ Schema glue::read_schema(SEXP from) {
   Schema schema;
   SEXP kinds = check_text(field(from, "kinds"));
   schema.kinds.resize(Rf_xlength(kinds));
+  const SEXP* texts = schema.size() > 0 ? STRING_PTR_RO(kinds) : nullptr;
   for (size_t f = 0; f < schema.size(); ++f) {
-    const std::string_view name = CHAR(STRING_ELT(kinds, static_cast<R_xlen_t>(f)));
+    // R keeps one copy of each string, and most columns are of the same kind as the one before.
+    if (f > 0 && texts[f] == texts[f - 1]) {
+      schema.kinds[f] = schema.kinds[f - 1];
+      continue;
+    }
+    const std::string_view name = CHAR(texts[f]);
     const auto* kind = std::find(kFeatureKindNames.begin(), kFeatureKindNames.end(), name);
     if (kind == kFeatureKindNames.end()) fail("The schema is damaged: a column is of no known kind.");
     schema.kinds[f] = static_cast<FeatureKind>(kind - kFeatureKindNames.begin());
@@ -148,7 +154,9 @@ Params glue::read_params(const Rcpp::List& from) {
         if (TYPEOF(set) == INTSXP) value.sets.push_back(Rcpp::as<std::vector<int32_t>>(set));
       }
     } else if (TYPEOF(given) == STRSXP) {
-      value = Rcpp::as<std::vector<std::string>>(given);
+      for (R_xlen_t j = 0; j < Rf_xlength(given); ++j) value.texts.emplace_back(CHAR(STRING_ELT(given, j)));
+    } else if (TYPEOF(given) == REALSXP) {
+      value.numbers.assign(doubles(given).begin(), doubles(given).end());
     } else {
       value = Rcpp::as<std::vector<double>>(given);
     }

@@ -239,8 +239,9 @@ Rcpp::List core_unfold_intercept(SEXP state, const std::vector<double>& start, c
 
 // The fields of LightGbmTrees.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List core_lightgbm_trees(const Rcpp::RawVector& bytes, SEXP features, SEXP outputs) {
-  const LightGbmTrees trees = read_lightgbm_trees(view_of(bytes), glue::count(features), glue::count(outputs));
+Rcpp::List core_lightgbm_trees(const Rcpp::RawVector& bytes, SEXP features, SEXP outputs, const Rcpp::List& machine) {
+  Context context(glue::read_resources(machine));
+  const LightGbmTrees trees = read_lightgbm_trees(context, view_of(bytes), glue::count(features), glue::count(outputs));
   return Rcpp::List::create(Named("forest") = glue::write_forest(trees.forest),
                             Named("end") = static_cast<double>(trees.end), Named("is_split") = trees.is_split,
                             Named("has_sets") = trees.has_sets, Named("has_fractions") = trees.has_fractions,

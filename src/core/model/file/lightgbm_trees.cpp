@@ -10,11 +10,22 @@
 namespace histboost::model_file {
 namespace {
 
+std::string_view take_line(std::string_view& text) {
+  std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(line.size() + 1, text.size()));
+  if (!line.empty() && line.back() == '\r') line.remove_suffix(1);
+  return line;
+}
+
 class TreeBlock {
  public:
-  void add(std::string_view line) {
-    const size_t sign = line.find('=');
-    if (sign != line.npos) lines_.emplace_back(line.substr(0, sign), line.substr(sign + 1));
+  explicit TreeBlock(std::string_view text) {
+    lines_.reserve(24);
+    while (!text.empty()) {
+      const std::string_view line = take_line(text);
+      const size_t sign = line.find('=');
+      if (sign != line.npos) lines_.emplace_back(line.substr(0, sign), line.substr(sign + 1));
+    }
   }
 
   // Empty if the key is absent.
@@ -70,13 +81,13 @@ std::vector<std::vector<int32_t>> read_bit_sets(const TreeBlock& block) {
 
 // A split's type has a bit for sets, a bit for missing values going left, and two for what is missing: none, 0 or NaN.
 // Where that is none, NaN is read as zero.
-void set_threshold(Node& node, double threshold, int64_t type, LightGbmTrees& trees) {
+void set_threshold(Node& node, double threshold, int64_t type, LightGbmSplits& found) {
   const bool zero_goes_left = threshold >= 0;
   node.missing_left = type >> 2 == 0 ? zero_goes_left : (type & 2) != 0;
   if (node.missing_left != zero_goes_left)
-    (type >> 2 == 1 ? trees.needs_zero_missing : trees.needs_zero_present)[node.feature] = true;
-  if (!trees.has_fractions[node.feature] && std::fabs(std::remainder(threshold, 0.5)) > 1e-9)
-    trees.has_fractions[node.feature] = true;
+    (type >> 2 == 1 ? found.needs_zero_missing : found.needs_zero_present)[node.feature] = true;
+  if (!found.has_fractions[node.feature] && std::fabs(std::remainder(threshold, 0.5)) > 1e-9)
+    found.has_fractions[node.feature] = true;
 
   // There a value goes left if it is at most the threshold, and here if it is below it.
   node.threshold = std::nextafter(threshold, HUGE_VAL);
@@ -90,7 +101,7 @@ void set_threshold(Node& node, double threshold, int64_t type, LightGbmTrees& tr
 }
 
 // Its splits keep their numbers, and its leaves follow them.
-Tree read_tree_block(const TreeBlock& block, LightGbmTrees& trees) {
+Tree read_tree_block(const TreeBlock& block, LightGbmSplits& found) {
   if (block.text("is_linear") == "1") fail("It has linear leaves (linear_tree), which histboost lacks.");
   const int64_t leaves = block.integers("num_leaves", 1, 1, 0x1p30)[0], splits = leaves - 1;
   const auto by_node = [&](const char* of_splits, const char* of_leaves) {
@@ -110,7 +121,7 @@ Tree read_tree_block(const TreeBlock& block, LightGbmTrees& trees) {
     return ids;
   };
   const std::vector<int64_t> left = children("left_child"), right = children("right_child");
-  const std::vector<int64_t> features = block.integers("split_feature", splits, 0, trees.is_split.size() - 1);
+  const std::vector<int64_t> features = block.integers("split_feature", splits, 0, found.is_split.size() - 1);
   const std::vector<int64_t> types = block.integers("decision_type", splits, 0, 11);
   const std::vector<double> thresholds = block.numbers("threshold", splits);
   const std::vector<double> gains = block.numbers("split_gain", splits);
@@ -123,41 +134,69 @@ Tree read_tree_block(const TreeBlock& block, LightGbmTrees& trees) {
     node.feature = static_cast<int32_t>(features[i]);
     node.gain = gains[i];
     node.categorical = (types[i] & 1) != 0;
-    trees.is_split[node.feature] = true;
+    found.is_split[node.feature] = true;
     if (!node.categorical) {
-      set_threshold(node, thresholds[i], types[i], trees);
+      set_threshold(node, thresholds[i], types[i], found);
       continue;
     }
     // In place of a threshold it has the number of its set.
     const auto set = static_cast<size_t>(std::clamp<double>(thresholds[i], 0, sets.size()));
     if (set == sets.size() || is_taken[set]) fail("It is damaged: a set is absent.");
-    is_taken[set] = trees.has_sets[node.feature] = true;
+    is_taken[set] = found.has_sets[node.feature] = true;
     node.categories = std::move(sets[set]);
   }
   return tree;
 }
 
+// The text of each tree. This leaves `text` with what follows them all.
+std::vector<std::string_view> take_tree_texts(std::string_view& text) {
+  std::vector<std::string_view> texts;
+  const char* start = nullptr;
+  for (std::string_view line; line != "end of trees";) {
+    if (text.empty()) fail("It is cut short or damaged.");
+    line = take_line(text);
+    if (line.substr(0, 5) != "Tree=" && line != "end of trees") continue;
+    if (start != nullptr) texts.emplace_back(start, line.data() - start);
+    start = line.data();
+  }
+  return texts;
+}
+
+void add_flags(const LightGbmSplits& from, LightGbmSplits& to) {
+  using Splits = LightGbmSplits;
+  for (const auto kind : {&Splits::is_split, &Splits::has_sets, &Splits::has_fractions, &Splits::needs_zero_missing,
+                          &Splits::needs_zero_present}) {
+    std::transform((from.*kind).begin(), (from.*kind).end(), (to.*kind).begin(), (to.*kind).begin(), std::logical_or());
+  }
+}
+
 }  // namespace
 
-LightGbmTrees read_lightgbm_trees(std::string_view text, size_t features, size_t outputs) {
+LightGbmTrees read_lightgbm_trees(Context& context, std::string_view text, size_t features, size_t outputs) {
+  std::string_view rest = text;
+  const std::vector<std::string_view> texts = take_tree_texts(rest);
   const std::vector<bool> none(features);
-  LightGbmTrees trees{Forest(features, outputs), 0, none, none, none, none, none};
-  std::optional<TreeBlock> block;
-  for (std::string_view line; line != "end of trees";) {
-    if (trees.end == text.size()) fail("It is cut short or damaged.");
-    line = text.substr(trees.end, text.find('\n', trees.end) - trees.end);
-    trees.end = std::min(trees.end + line.size() + 1, text.size());
-    if (!line.empty() && line.back() == '\r') line.remove_suffix(1);
-    if (line.substr(0, 5) == "Tree=" || line == "end of trees") {
-      if (block) {
-        Tree tree = read_tree_block(*block, trees);
-        tree.output = static_cast<int32_t>(trees.forest.size() % outputs);
-        trees.forest.append(tree);
+  LightGbmTrees trees{{none, none, none, none, none}, Forest(features, outputs), text.size() - rest.size()};
+  constexpr size_t kBytesForNode = 40;  // a little less than is usual
+  constexpr size_t kBytesForThread = 1 << 17;
+  trees.forest.reserve(trees.end / kBytesForNode);
+  context.shrink(trees.end / (kBytesForThread + features) + 1);
+  std::vector<LightGbmSplits> found(context.threads(), trees);
+  // The threads read a wave of trees while the one before is added to the forest.
+  const size_t wave = 64 * found.size();
+  std::vector<Tree> read, ready;
+  for (size_t first = 0; first < texts.size() + wave; first += wave, ready.swap(read)) {
+    read.resize(std::min(wave, texts.size() - std::min(first, texts.size())));
+    context.parallel_for(1 + read.size(), [&](size_t task, int thread) {
+      if (task == 0) {
+        for (const Tree& tree : ready) trees.forest.append(tree);
+        return;
       }
-      block.emplace();
-    }
-    if (block) block->add(line);
+      read[task - 1] = read_tree_block(TreeBlock(texts[first + task - 1]), found[thread]);
+      read[task - 1].output = static_cast<int32_t>((first + task - 1) % outputs);
+    });
   }
+  for (const LightGbmSplits& own : found) add_flags(own, trees);
   if (trees.forest.size() == 0 || trees.forest.size() % outputs != 0)
     fail("It is damaged: its trees do not match its classes.");
   return trees;

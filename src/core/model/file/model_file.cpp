@@ -2,6 +2,7 @@
 #include <future>
 
 #include "core/base/file.h"
+#include "core/base/simd.h"
 #include "core/base/text.h"
 #include "core/format/json.h"
 #include "core/format/ubjson.h"
@@ -29,13 +30,18 @@ std::vector<uint64_t> terms_of(const Field& learner) {
   const auto add = [&](const auto& values) { terms.push_back(term_of(values)); };
   // JSON keeps neither the sign of a zero nor the bits of a NaN.
   std::vector<float> floats;
+  const Simd simd = best_simd();
   const auto add_floats = [&](const Numbers& numbers) {
-    floats.resize(numbers.size());
-    numbers.for_each([to = floats.data()](size_t i, auto number) {
-      const auto x = static_cast<float>(+number);
-      to[i] = std::is_integral_v<decltype(number)> ? x : std::isnan(x) ? 0 : x + 0;
+    const size_t count = numbers.size();
+    floats.resize(std::max(floats.size(), count));
+    with_type(numbers.type(), [&](auto zero) {
+      using T = decltype(zero);
+      for_each_lane(simd, count, [from = numbers.bytes().data(), to = floats.data()](size_t i) {
+        const auto x = static_cast<float>(+format::load_big_endian<T>(from + i * sizeof(T)));
+        to[i] = std::is_integral_v<T> ? x : std::isnan(x) ? 0 : x + 0;
+      });
     });
-    add(floats);
+    add(Span<const float>(floats.data(), count));
   };
   const auto add_doubles = [&](const std::vector<double>& values) {
     add_floats({Numbers::Form::packed, NumberType::float64, values});
