@@ -79,17 +79,20 @@ gather_callbacks <- function(given, implied, refused) {
   if (again > 0) fail("{.arg callbacks} must have unique names, but two are called {.val {names[[again]]}}.")
   if (refused %in% names) fail("The callback {.val {refused}} is not supported by this function.")
   callbacks <- stats::setNames(callbacks, names)[!duplicated(names)]
-  callbacks[order(names(callbacks) != "early_stop")]
+  is_stopper <- names(callbacks) == "early_stop"
+  c(callbacks[is_stopper], callbacks[!is_stopper])
 }
 
-# The callbacks that the arguments of both xgb.train() and xgb.cv() imply, when there are scores.
-scoring_callbacks <- function(verbose, print_every_n, early_stopping_rounds, maximize, showsd = TRUE) {
+# The callbacks that the arguments of both xgb.train() and xgb.cv() imply.
+scoring_callbacks <- function(verbose, print_every_n, early_stopping_rounds, maximize, showsd = TRUE,
+                              has_scores = TRUE) {
   verbose <- check_verbose(verbose)
   print_every_n <- check_number(print_every_n, "print_every_n", from = 0, whole = TRUE)
   stopper <- if (!is.null(early_stopping_rounds)) {
     rounds <- check_number(early_stopping_rounds, "early_stopping_rounds", from = 1, whole = TRUE)
     xgb.cb.early.stop(rounds, maximize, verbose = verbose)
   }
+  if (!has_scores) return(list(stopper = stopper)) # which says what it lacks
   printer <- if (verbose) xgb.cb.print.evaluation(max(print_every_n, 1), showsd)
   list(stopper = stopper, printer = printer, logger = xgb.cb.evaluation.log())
 }

@@ -192,7 +192,10 @@ histboost <- function(x, y, objective = NULL, nrounds = 100L, max_depth = NULL, 
                       quantile_alpha = NULL, aft_loss_distribution = NULL, ..., family = NULL, offset = NULL,
                       subset = NULL, id = NULL, na.action = NULL) { # nolint: object_name_linter.
   call <- lasting_call(match.call(), "xgboost")
-  extras <- rlang::enquos(weights = weights, base_margin = base_margin, offset = offset, subset = subset, id = id)
+  extras <- list( # which enquos() takes several times as long to make
+    weights = rlang::enquo(weights), base_margin = rlang::enquo(base_margin), offset = rlang::enquo(offset),
+    subset = rlang::enquo(subset), id = rlang::enquo(id)
+  )
   dots <- named_dots(...)
   given <- c(mget(except(among(names(call), names(formals(histboost))), names(extras))), dots)
   if (has_formula(given)) {

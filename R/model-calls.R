@@ -10,9 +10,11 @@ lasting_call <- function(call, name) {
 without_values <- function(x) {
   if (is_literal(x)) return(x)
   is_code <- is.call(x) && !is.object(x)
-  if (is_code) return(if (rlang::is_call(x, c("~", "function"))) x else as.call(lapply(x, without_values)))
+  if (is_code) return(if (is_unevaluated(x)) x else as.call(lapply(x, without_values)))
   if (is_small(x) && !holds_frame(x)) x else hold_value(x)
 }
+
+is_unevaluated <- function(call) identical(call[[1]], quote(`~`)) || identical(call[[1]], quote(`function`))
 
 is_literal <- function(x) is.name(x) || is.numeric(x) && length(x) == 1 && is.null(attributes(x))
 

@@ -2,7 +2,9 @@
 # so a new one needs no change there. The fields are those of ObjectiveSpec, in src/core/objective/spec.h.
 
 # An empty list for anything that is no objective's name, such as a function, or an argument that is yet to be checked.
-spec_of <- function(objective) if (rlang::is_string(objective, names(objectives))) objectives[[objective]] else list()
+spec_of <- function(objective) {
+  (if (is.character(objective) && length(objective) == 1) objectives[[objective]]) %||% list()
+}
 
 # Whether an objective's predictions are of any of some kinds, such as "mean" or "quantile".
 predicts <- function(objective, ...) isTRUE(spec_of(objective)$predicts %in% c(...))

@@ -31,7 +31,9 @@ check_parameter <- function(x, name, spelling = name) {
   if (is.null(x)) return(NULL)
   spec <- parameters[[name]]
   switch(spec$kind,
-    number = do.call(check_number, c(list(from_text(x), spelling), range_of(spec)), quote = TRUE),
+    number = check_number(
+      from_text(x), spelling, spec$range[[1]], spec$range[[2]], if (spec$excludes_from) spec$range[[1]], spec$whole
+    ),
     flag = check_flag(x, spelling),
     choice = if (name == "objective" && is_for(x, "stage")) x else check_choice(x, spelling, spec$choices),
     updaters = check_updaters(x, spelling, spec$choices),
@@ -48,11 +50,6 @@ check_parameter <- function(x, name, spelling = name) {
 from_text <- function(x) {
   number <- if (is.character(x) && length(x) == 1) suppressWarnings(as.double(x)) else NA
   if (is.na(number)) x else number
-}
-
-range_of <- function(spec) {
-  least <- if (spec$excludes_from) list(above = spec$range[[1]]) else list(from = spec$range[[1]])
-  c(least, list(to = spec$range[[2]], whole = spec$whole))
 }
 
 check_device <- function(x, name) {

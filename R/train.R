@@ -80,8 +80,7 @@ xgb.train <- function(params = xgb.params(), data, nrounds, evals = list(), obje
   check_matrix(data, "data")
   check_evals(evals)
   nrounds <- check_number(nrounds, "nrounds", from = 0, whole = TRUE)
-  implied <- scoring_callbacks(verbose, print_every_n, early_stopping_rounds, maximize)
-  if (length(evals) == 0) implied <- implied["stopper"] # which says what it lacks
+  implied <- scoring_callbacks(verbose, print_every_n, early_stopping_rounds, maximize, has_scores = length(evals) > 0)
   if (!is.null(save_period)) implied$saver <- xgb.cb.save.model(save_period, save_name)
   callbacks <- gather_callbacks(callbacks, implied, refused = "cv_predict")
 

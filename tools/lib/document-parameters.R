@@ -5,7 +5,7 @@ describe_values <- function(spec) {
     if (nzchar(spec$argument)) sprintf("`%s@@x` (%s)", name, spec$argument) else paste0("`", name, "`")
   }
   switch(spec$kind,
-    number = do.call(describe_range, range_of(spec)),
+    number = describe_range(spec$range[[1]], spec$range[[2]], if (spec$excludes_from) spec$range[[1]], spec$whole),
     flag = "`TRUE` or `FALSE`",
     choice = toString(paste0("`\"", spec$choices, "\"`")),
     updaters = paste("names with commas between them, from", toString(paste0("`", spec$choices, "`"))),
