@@ -97,7 +97,8 @@
 #' @param max_trees The most trees that the model may have, counting those of every class, target and quantile. A blend
 #'   with more is fitted in fewer and larger steps, and its held-out score and intervals are those of the smaller model.
 #'   This limits the number of trees and not their depth. `NULL` sets no limit.
-#' @param seed The seed for folds and sampling, or `NULL` to draw one from R's generator.
+#' @param seed The seed for folds and sampling, or `NULL` to draw one from R's generator. The model's call then has the
+#'   one that was drawn, so that [update()] makes the same model.
 #' @param verbosity 0 silences messages, warnings and the progress bar.
 #' @param ... `formula` and `data`; `missing`, as in [xgb.DMatrix()]; and parameters of [xgb.params()], such as an
 #'   objective's own. One that the recipe sets is overruled for every member. Unless it is given, `huber_slope` is a
@@ -156,7 +157,7 @@ autoboost <- function(x, y, effort = c("normal", "quick", "thorough"), objective
   # The call that is kept makes this model again, on a machine of any speed.
   if (!is.null(time_limit)) call$effort <- model$state$blend$effort
   call$time_limit <- NULL
-  as_histboost(model, call, "autoboost")
+  as_histboost(model, with_drawn_seed(call, seed, task$params$seed), "autoboost")
 }
 
 check_effort <- function(effort) {

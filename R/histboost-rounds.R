@@ -25,6 +25,7 @@ with_plain_params <- function(task) {
   own$eta <- own$eta * signif(min(max(dataset$rows / 2e4, 1)^0.4, 4), 2)
   own$colsample_bynode <- max(own$colsample_bynode, min(1, 4 / dataset$schema$width))
   if (dataset$rows < 2000 && settings$max_leaves == 0) own$max_depth <- 4
+  if (suits_random_thresholds(dataset, settings)) own$max_thresholds <- 1
   # The softmax takes half steps, and each class's trees have less weight to learn from.
   if (link_of(settings$objective) == "softmax") own[c("eta", "min_child_weight")] <- list(2 * own$eta, 0.1)
   if (can_balance(settings)) own$balance_totals <- TRUE
@@ -35,6 +36,13 @@ with_plain_params <- function(task) {
   if (any(startsWith(given, "colsample_"))) own$colsample_bynode <- NULL
   c(task$params, own[!names(own) %in% given])
 }
+
+# The best of all thresholds fits the noise of a few rows. But with one or two columns, the response may jump at each.
+suits_random_thresholds <- function(dataset, settings) {
+  is_small_table(dataset) && dataset$schema$width > 2 && settings$tree_method != "exact"
+}
+
+is_small_table <- function(dataset) length(rows_with_weight(dataset)) < 500
 
 # Resolves the parameters for the core, which cannot call a metric that is an R function. The final fit gives the
 # warnings.
@@ -138,10 +146,24 @@ follow_metric <- function(task, settings, patience, tick) {
   found <- boost(most, patience, tick)
   if (!found$beats_constant) return(found)
   starts <- held_out_starts(task$matrix$state, task$parts, found$starts)
-  if (lacks_evidence(task$matrix$state, task$parts, found$margins, starts, settings)) {
-    return(replace(found, "beats_constant", FALSE))
-  }
-  rounds <- ceiling(found$rounds * share_to_trust(task$matrix$state, task$parts, found$margins, starts, settings))
+  evidence <- list(task$matrix$state, task$parts, found$margins, starts, settings)
+  rounds <- if (do.call(lacks_evidence, evidence)) 0 else ceiling(found$rounds * do.call(share_of_rounds, evidence))
+  if (rounds == 0) return(replace(found, "beats_constant", FALSE))
   fewer <- if (rounds < found$rounds) boost(rounds, Inf, invisible)
   if (isTRUE(fewer$beats_constant)) fewer else found
+}
+
+# The best of many rounds beats a constant on more than half of all small tables of pure noise. So a small table gets
+# none of its rounds if their held-out gain is under one standard error, and all of them from three. Five folds give
+# only a rough error, so it is also found from 30 runs of the rows, if the metric is a mean over rows.
+share_of_rounds <- function(dataset, folds, margins, starts, params) {
+  if (!is_small_table(dataset)) return(1)
+  gain_in_errors <- function(parts) {
+    gains <- gains_by_part(dataset, folds, parts, margins, starts, params)
+    mean(gains, na.rm = TRUE) / standard_error(gains)
+  }
+  is_by_row <- loss_direction(params) > 0 && !is_cox(params$objective)
+  runs <- ceiling(30 * seq_len(nrow(margins)) / nrow(margins))
+  gain <- min(gain_in_errors(folds_of_held_rows(folds)), if (is_by_row) gain_in_errors(runs), 3, na.rm = TRUE)
+  max(gain - 1, 0) / 2
 }

@@ -44,7 +44,8 @@
 #' improving, and then fits that many rounds to all the rows. The model has that score, the held-out predictions as
 #' `fitted()`, prediction intervals, and survival curves that rest on held-out rows. Its quantiles and survival times
 #' are shifted by what the held-out ones needed. If nothing beats a constant, the model is that constant, with no rounds
-#' and a warning.
+#' and a warning. Below 500 rows a gain may well be chance. So it must be over one standard error, and it gets all its
+#' rounds only from three.
 #'
 #' The parameters that you do not give then have these defaults, and `attr(model, "params")` has those that were used:
 #'
@@ -54,6 +55,7 @@
 #' | `subsample` | 0.8 |
 #' | `colsample_bynode` | Half of the columns, and at least four; or all, if you give another share of them |
 #' | `max_depth` | 4 below 2,000 rows, unless you give `max_leaves`; and otherwise 6 |
+#' | `max_thresholds` | 1 below 500 rows, with three or more columns and a `tree_method` other than `exact` |
 #' | `min_child_weight` | 0.1 for more than two classes; for a quantile, enough to have two rows beyond it |
 #' | `max_cat_to_onehot`, `max_cat_threshold` | 100 and 8 |
 #' | `balance_totals` | `TRUE` for counts too |
@@ -243,7 +245,7 @@ histboost <- function(x, y, objective = NULL, nrounds = 100L, max_depth = NULL, 
   }
   if (verbosity > 0) report_fit(model, matrices, has_bar, more$maximize)
   attr(model, "params")$verbosity <- verbosity
-  as_histboost(model, call)
+  as_histboost(model, with_drawn_seed(call, seed, model$state$params$seed))
 }
 
 #' @rdname histboost

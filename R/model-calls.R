@@ -7,6 +7,12 @@ lasting_call <- function(call, name) {
   without_values(call)
 }
 
+# If no seed was `given`, the call gets the one that was `drawn`, so that update() makes the same model.
+with_drawn_seed <- function(call, given, drawn) {
+  if (is.null(given)) call$seed <- drawn
+  call
+}
+
 without_values <- function(x) {
   if (is_literal(x)) return(x)
   is_code <- is.call(x) && !is.object(x)

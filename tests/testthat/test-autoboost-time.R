@@ -35,6 +35,14 @@ test_that("more time reaches a higher effort, and the call that is kept makes th
   }
 })
 
+test_that("a seed that was drawn is in the call that is kept", {
+  limited <- autoboost(y ~ ., train, seed = NULL, time_limit = 0, nthreads = 1)
+  sampled <- xgboost(y ~ ., train, subsample = 0.5, seed = NULL)
+  for (model in list(limited, sampled, histboost(y ~ ., train, seed = NULL))) {
+    expect_identical(forest_of(update(model)), forest_of(model))
+  }
+})
+
 test_that("time that a draft spends before its rounds is not counted against each of them", {
   now <- 0
   local_clock(function() now)

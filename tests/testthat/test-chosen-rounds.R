@@ -11,7 +11,7 @@ error_of <- function(model) sqrt(mean((predict(model, new) - new$y)^2))
 model <- histboost(y ~ ., train, nthreads = 1)
 
 test_that("the rounds and the score are those of cross-validation, and one forest is fitted to all the rows", {
-  params <- attr(model, "params")[c("eta", "subsample", "max_depth", "max_cat_to_onehot", "seed")]
+  params <- attr(model, "params")[c("eta", "subsample", "max_depth", "max_thresholds", "max_cat_to_onehot", "seed")]
   folds <- rlang::inject(histboost_cv(y ~ ., train, nrounds = 1000, early_stopping_rounds = 33, !!!params))
   expect_equal(model$niter, folds$best_iteration)
   expect_equal(fitted(model), fitted(folds))
@@ -37,7 +37,7 @@ test_that("a small table of noise gets hardly more than a constant", {
     fit <- suppressWarnings(plain(y ~ a + b + c, noise[rows, ]))
     mean((predict(fit, noise) - noise$y)^2) / mean((mean(noise$y[rows]) - noise$y)^2) - 1
   }
-  expect_lt(mean(vapply(split(1:1200, 1:40), excess_of, 0)), 0.03)
+  expect_lt(mean(vapply(split(1:1200, 1:40), excess_of, 0)), 0.012)
 })
 
 test_that("rounds, an eval_set and the frameworks keep XGBoost's defaults", {
