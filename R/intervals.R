@@ -26,9 +26,27 @@ fit_spread <- function(state, matrix, rows, margins, folds) {
   data <- matrix[rows[usable], ]
   data$state$schema <- replace(state$schema, "derived", NULL)
   calendar <- if (!is.null(state[["blend"]])) calendar_features(data$state, list())
-  folds <- spread_folds(data$state, fold_numbers(folds, nrow(matrix))[rows[usable]])
+  parts <- fold_numbers(folds, nrow(matrix))[rows[usable]]
+  groups <- data$state$info[["units"]] %||% parts
+  folds <- spread_folds(data$state, parts)
   sizes <- fit_error_sizes(data, errors, folds, calendar, state$params$nthread)
-  list(model = sizes$model, scores = weighted_sort(errors / sizes$held_out, info[["weight"]][usable]), noise = noise)
+  scores <- for_new_groups(errors / sizes$held_out, groups)
+  list(model = sizes$model, scores = weighted_sort(scores, info[["weight"]][usable]), noise = noise)
+}
+
+# If the rows of a group or a period err together, then a few groups are only a few draws of that shared error. A new
+# group's is outside the range of ten others' about one time in five. So in each row, the shared error is multiplied by
+# a draw of how far the true spread of such errors may be from that of the groups at hand. Student's distribution comes
+# about in the same way. The draws are near 1 if the groups are many.
+for_new_groups <- function(errors, groups) {
+  count <- data.table::uniqueN(groups)
+  if (count < 3 || length(errors) < 2 * count) return(errors)
+  means <- stats::ave(errors, groups)
+  ratio <- sum((means - mean(errors))^2) / (count - 1) / (sum((errors - means)^2) / (length(errors) - count))
+  if (!isTRUE(ratio > stats::qf(0.999, count - 1, length(errors) - count))) return(errors)
+  freedom <- (count - 1) * 2 / 3 # since the same groups have chosen the model
+  factors <- sqrt(freedom / stats::qchisq(core_uniforms(length(errors), 2), freedom))
+  errors + (1 - 1 / ratio) * (means - mean(errors)) * (factors - 1)
 }
 
 # Rows of one group or day, and copies of a row, have like errors. The second model could learn those by heart, and its

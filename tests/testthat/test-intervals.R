@@ -38,6 +38,24 @@ test_that("they cover new groups, days and rows, though the held-out ones have e
   for (model in models) expect_lt(abs(mean(covers(predict(model, new, interval = "prediction"), new$y)) - 0.9), 0.06)
 })
 
+test_that("they allow for how little a few groups tell of a new one", {
+  withr::local_seed(1)
+  groups <- rep(1:6, each = 100)
+  coverage <- replicate(400, {
+    y <- rnorm(6, 0, sqrt(0.96))[groups] + rnorm(600, 0, 0.2)
+    errors <- y - (6 * mean(y) - stats::ave(y, groups)) / 5
+    diff(stats::pnorm(mean(y) + stats::quantile(for_new_groups(errors, groups), c(0.05, 0.95))))
+  })
+  expect_true(mean(coverage) > 0.89 && mean(coverage) < 0.95)
+  unrelated <- rnorm(600)
+  expect_identical(for_new_groups(unrelated, groups), unrelated)
+
+  d <- data.frame(x = runif(600), y = (groups %% 2) + rnorm(600, 0, 0.01))
+  model <- suppressWarnings(autoboost(y ~ x, d, folds = groups, effort = "quick", nthreads = 1))
+  band <- predict(model, d[1, ], interval = "prediction")
+  expect_gt(band[, "upr"] - band[, "lwr"], 1.3 * diff(range(d$y - fitted(model))))
+})
+
 test_that("they follow an exposure, and stay above zero for counts", {
   claims <- function(n, x = runif(n), years = 10^runif(n, 0, 3)) data.frame(x, years, count = rpois(n, years * (1 + x)))
   model <- histboost(count ~ x + offset(log(years)), claims(3000), family = poisson, nrounds = 30, max_depth = 2,
