@@ -4,7 +4,7 @@
 #   - Quick trees must predict the folds' later rows better with it than without.
 #
 # The rows are cut into ten periods, and each has a *level*: the constant that the objective would add to its margins.
-# The slope is that of a line through the levels. So it is on the margin's scale, for any objective that has intercepts.
+# The slope is that of a line through the levels. So it is on the margin's scale, whatever the objective.
 
 # A trend for each of the `folds`, from its training rows alone, and last one from all the rows. NULL if there is to be
 # none. `params` are the scouts'.
@@ -48,7 +48,8 @@ trend_fitter <- function(data, column, times, reach, params, recipe) {
   blind <- blind_to_time(data, times)
   standing <- timeless_features(recipe$standing, dataset)
   offsets <- matrix(dataset$info[["base_margin"]] %||% 0, dataset$rows, recipe$margins)
-  level_of <- level_finder(dataset, params)
+  levels_of <- level_finder(dataset, params)
+  level_of <- function(rows, margins) c(levels_of(list(rows), margins))
 
   function(rows) {
     dated <- rows[!is.na(times[rows])]
@@ -65,7 +66,7 @@ trend_fitter <- function(data, column, times, reach, params, recipe) {
         scout <- fit_rounds(blind, list(fold), params, recipe$scout_rounds)[[1]]
         margins <- margins_of(new_booster(scout), data)
       }
-      levels <- period_levels(periods, margins, level_of, params$objective) + outer(middles - centre, slopes)
+      levels <- comparable_levels(levels_of(periods, margins), params$objective) + outer(middles - centre, slopes)
       slopes <- apply(levels, 2, median_slope, middles)
       # A trend goes back to its centre beyond its reach, which no monotone constraint allows.
       slopes[which(slopes * direction < 0 | direction != 0 & reach < Inf)] <- 0
@@ -73,22 +74,37 @@ trend_fitter <- function(data, column, times, reach, params, recipe) {
       trend <- list(column = column, centre = centre, slopes = slopes, biases = 0 * start, reach = reach)
       trend$biases <- level_of(rows, offsets + trend_terms(trend, dataset)) - start
     }
+    # The folds' margins are scored together, so for Cox's model each fold's line must be zero at the same time.
+    if (is_cox(params$objective)) trend$biases <- slopes * (centre - middle_of(which(!is.na(times))))
     list(trend = trend, is_steady = any(slopes != 0 & apply(levels, 2, is_steady, middles)))
   }
 }
 
-# Returns a function that gives the best constant to add to each output's margins, in some rows.
+# Returns a function that gives periods x outputs: the best constant to add to the margins of each period's rows.
 level_finder <- function(dataset, params) {
   params[c("base_score", "monotone_constraints", "interaction_constraints")] <- NULL
-  function(rows, margins) {
+  if (is_cox(params$objective)) return(function(periods, margins) cox_levels(dataset, periods, margins, params))
+  level_of <- function(rows, margins) {
     info <- replace(take_info_rows(dataset$info, rows), "base_margin", list(margins[rows, , drop = FALSE]))
     fit_intercept(params, info, length(rows), "x")
   }
+  function(periods, margins) do.call(rbind, lapply(periods, level_of, margins))
 }
 
-# Periods x outputs. On a scale of logs, a period that lacks events or a class has no finite level, and gets NA.
-period_levels <- function(periods, margins, level_of, objective) {
-  levels <- do.call(rbind, lapply(periods, level_of, margins))
+# Cox's model has no intercept, so its periods have levels only against each other. Each is the log of its events over
+# those that the margins lead one to expect. A row's gradient is its expected events less its own.
+cox_levels <- function(dataset, periods, margins, params) {
+  if (length(periods) == 1) return(matrix(0))
+  rows <- unlist(periods)
+  info <- take_info_rows(dataset$info, rows)
+  events <- (info[["weight"]] %||% 1) * (info$label > 0)
+  gradients <- derivatives_at(margins[rows, , drop = FALSE], info, params)$grad
+  totals <- unname(rowsum(cbind(events, events + gradients), rep(seq_along(periods), lengths(periods))))
+  matrix(log(totals[, 1] / pmax(totals[, 2], 0)))
+}
+
+# On a scale of logs, a period that lacks events or a class has no finite level, and gets NA.
+comparable_levels <- function(levels, objective) {
   if (link_of(objective) == "softmax") levels <- levels - rowMeans(levels)
   if (link_of(objective) %in% c("log", "logit", "softmax")) levels[apply(abs(levels) > 10, 1, any), ] <- NA
   levels
@@ -114,6 +130,18 @@ is_steady <- function(levels, times) {
 # gains the others, so there half of that is too much.
 do_trends_help <- function(data, times, folds, trends, params, recipe) {
   params[c("max_bin", "eval_metric")] <- list(256, own_metric(params))
+  gains <- if (is_cox(params$objective)) {
+    gains_in_hazards(data$state, times, folds, trends, params)
+  } else {
+    gains_with_trees(data, folds, trends, params, recipe)
+  }
+  by_fold <- gains[-1]
+  last <- which.max(vapply(folds, function(fold) stats::median(times[fold$test], na.rm = TRUE), 0))
+  isTRUE(gains[[1]] > 0 && mean(by_fold > 0) > 0.5 && by_fold[[last]] > -stats::median(by_fold) / 2)
+}
+
+# What the trends gain quick trees in all the held-out rows, and then in each fold's.
+gains_with_trees <- function(data, folds, trends, params, recipe) {
   folds <- lapply(folds, c, list(derived = recipe$standing))
   rows <- held_rows(folds)
   parts <- c(list(seq_along(rows)), split(seq_along(rows), folds_of_held_rows(folds)))
@@ -122,10 +150,20 @@ do_trends_help <- function(data, times, folds, trends, params, recipe) {
     loss_of <- function(at) new_scorer(data$state, rows[at], params)(margins[at, , drop = FALSE])
     loss_direction(params) * vapply(parts, loss_of, 0)
   }
-  gains <- losses_of(folds) - losses_of(with_trends(folds, trends))
-  by_fold <- gains[-1]
-  last <- which.max(vapply(folds, function(fold) stats::median(times[fold$test], na.rm = TRUE), 0))
-  isTRUE(gains[[1]] > 0 && mean(by_fold > 0) > 0.5 && by_fold[[last]] > -stats::median(by_fold) / 2)
+  losses_of(folds) - losses_of(with_trends(folds, trends))
+}
+
+# Cox's likelihood of the held-out rows alone does not notice their level. So they are scored together with as many of
+# the latest training rows, by the trend alone.
+gains_in_hazards <- function(dataset, times, folds, trends, params) {
+  offsets <- matrix(dataset$info[["base_margin"]] %||% 0, dataset$rows)
+  gain_in <- function(fold, trend) {
+    rows <- c(utils::head(fold$train[order(-times[fold$train])], length(fold$test)), fold$test)
+    score <- score_if_possible(dataset, rows, params)
+    score(offsets[rows, , drop = FALSE]) - score((offsets + trend_terms(trend, dataset))[rows, , drop = FALSE])
+  }
+  gains <- unlist(Map(gain_in, folds, trends))
+  c(mean(gains), gains)
 }
 
 # What the folds' trends add to the margins of their held-out rows.

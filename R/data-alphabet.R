@@ -1,5 +1,5 @@
-# What the core needs to know of Unicode in order to split text into words; see its `Alphabet`. All of it comes from
-# PCRE, since tolower() and R's own classes of characters depend on the locale.
+# What the core needs to know of Unicode in order to split text into words; see its `Alphabet`. Classes and cases
+# come from PCRE, since tolower() and R's own classes of characters depend on the locale.
 
 # Scripts that put no spaces between their words. Korean does, but joins its endings to them.
 syllabic_scripts <- "\\p{Han}\\p{Hiragana}\\p{Katakana}\\p{Hangul}\\p{Yi}"
@@ -33,12 +33,22 @@ make_alphabet <- function() {
   changes <- which(diff(roles) != 0) + 1
 
   is_cased <- grepl("[\\p{Lu}\\p{Lt}\\p{Ll}]", characters, perl = TRUE)
-  spellings <- fold_case(characters[is_cased])
-  is_capital <- spellings != characters[is_cased]
+  spellings <- split_accents(replace(characters, is_cased, fold_case(characters[is_cased])))
+  is_respelt <- spellings != characters
   list(
-    starts = c(0L, codes[changes]), roles = roles[c(1, changes)], capitals = codes[is_cased][is_capital],
-    spellings = spellings[is_capital]
+    starts = c(0L, codes[changes]), roles = roles[c(1, changes)], capitals = codes[is_respelt],
+    spellings = spellings[is_respelt]
   )
+}
+
+# Unicode can write an accented letter as one character, or as a letter and a combining mark. Words have the second
+# form, so that the two match. Base R does not know those forms, so the package has a list of them.
+split_accents <- function(characters) {
+  lines <- readLines(system.file("unicode", "accents.txt", package = "histboost", mustWork = TRUE))[-1]
+  codes <- lapply(strsplit(lines, " ", fixed = TRUE), strtoi, 16L)
+  whole <- intToUtf8(vapply(codes, `[[`, 0L, 1), multiple = TRUE)
+  split <- vapply(codes, function(own) intToUtf8(own[-1]), "")
+  data.table::fcoalesce(split[match(characters, whole)], characters)
 }
 
 # Each of all the cased letters as the first small one that it matches without regard to case.

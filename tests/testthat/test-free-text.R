@@ -80,7 +80,9 @@ test_that("words are split and spelt alike in any case, script and locale", {
   rm(list = ls(alphabet_cache), envir = alphabet_cache)
   expect_identical(words_in("It's GOOD\u2014good, x2!"), c("!", "good", "it", "s", "x2"))
   spellings <- list(
-    c("caf\u00e9", "CAF\u00c9"), c("strasse", "Stra\u00dfe", "STRA\u1e9eE"), c("iyi", "\u0130Y\u0130", "\u0131y\u0131"),
+    c("cafe\u0301", "caf\u00e9", "CAF\u00c9", "CAFE\u0301"), c("\u0438\u0306", "\u0439", "\u0419"),
+    c("vie\u0323\u0302t", "VI\u1ec6T", "vi\u1eb9\u0302t"), c("\u304b\u3099", "\u304c"),
+    c("strasse", "Stra\u00dfe", "STRA\u1e9eE"), c("iyi", "\u0130Y\u0130", "\u0131y\u0131"),
     c("\u0436\u0443\u043a", "\u0416\u0423\u041a"), c("\u03c6\u03c9\u03c3", "\u03a6\u03a9\u03a3", "\u03c6\u03ce\u03c2"),
     c("\U00010428", "\U00010400"), "\u0939\u093f\u0902\u0926\u0940"
   )
@@ -89,7 +91,7 @@ test_that("words are split and spelt alike in any case, script and locale", {
   expect_setequal(words_in("\u0e14\u0e35\u0e21"), c("\u0e14\u0e35", "\u0e21"))
   expect_identical(words_in("ab\xffcd\xe2\x82"), c("ab", "cd"))
   unmarked <- rawToChar(charToRaw("CAF\u00c9"))
-  expect_identical(words_in(utf8_texts(c(unmarked, iconv("Caf\u00e9", "UTF-8", "latin1")))), "caf\u00e9")
+  expect_identical(words_in(utf8_texts(c(unmarked, iconv("Caf\u00e9", "UTF-8", "latin1")))), "cafe\u0301")
 })
 
 test_that("other scripts are found and learnt, also in capitals that training never saw", {

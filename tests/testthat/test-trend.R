@@ -78,6 +78,21 @@ test_that("each target, quantile or class has its own slope", {
   expect_equal(diff(slopes_of(classes)) * 1500, c(1, 1), tolerance = 0.2)
 })
 
+test_that("Cox's model has a trend in its log hazard ratio", {
+  skip_if_not_installed("survival")
+  withr::local_seed(2)
+  rate <- function(d) exp(d$x - as.double(d$day - on_days(0)) / 1500)
+  d <- data.frame(day = on_days(1:3000), x = runif(3000))
+  life <- rexp(3000, rate(d))
+  end <- pmin(4, (3001 - 1:3000) / 100) # the last to enter are followed for the shortest time
+  d$y <- survival::Surv(pmin(life, end), life < end)
+  cox <- fit_in_time(d, objective = "survival:cox")
+  expect_equal(slopes_of(cox) * 1500, coef(survival::coxph(y ~ day + x, d))[["day"]] * 1500, tolerance = 0.1)
+  new <- data.frame(day = on_days(4000), x = runif(200))
+  expect_lt(abs(mean(predict(cox, new, type = "survival", times = 3) - exp(-3 * rate(new)))), 0.04)
+  expect_null(trends_for(rexp(800) * sample(c(-1, 1), 800, TRUE), objective = "survival:cox"))
+})
+
 test_that("a trend keeps to a monotone constraint", {
   rising <- fit_in_time(sales, monotone_constraints = c(day = 1))
   expect_gt(min(diff(predict(rising, data.frame(price = 0.5, day = on_days(-50:900))))), 0)
