@@ -18,8 +18,10 @@ additive_entries <- local({
   list(
     stumps = entry(eta = 0.25, max_depth = 1, max_thresholds = 1, colsample_bytree = 0.5),
     smooth = entry(eta = 0.2, max_depth = 3, max_thresholds = 1, lambda = 5, colsample_bytree = 0.6),
-    greedy = entry(eta = 0.12, max_depth = 4, min_child_weight = 3, subsample = 0.7, colsample_bytree = 0.4),
-    deep = entry(eta = 0.3, max_depth = 7, max_thresholds = 1, lambda = 5, colsample_bytree = 0.5)
+    greedy = entry(
+      eta = 0.12, max_depth = 4, max_thresholds = 4, min_child_weight = 3, subsample = 0.7, colsample_bytree = 0.4
+    ),
+    deep = entry(eta = 0.2, max_depth = 7, max_thresholds = 3, lambda = 5, colsample_bytree = 0.5)
   )
 })
 
@@ -45,7 +47,8 @@ additive_recipe <- function(task) {
   recipe$row_weights <- rep_len(dataset$info[["weight"]] %||% 1, dataset$rows)
   # A tree adds to few of the terms, so a long table bears more of them.
   if (dataset$rows > 10000 && !is.numeric(recipe$effort)) recipe$rounds <- 2 * recipe$rounds
-  replace(recipe, c("derives", "features", "max_bin", "pair_cells"), list(FALSE, 0, max_bin, min(max_bin, 64)))
+  pair_cells <- min(max_bin, if (dataset$rows > 4000) 128 else 64)
+  replace(recipe, c("derives", "features", "max_bin", "pair_cells"), list(FALSE, 0, max_bin, pair_cells))
 }
 
 # As fit_blends(), for the `tasks` that a `task` has for its targets.

@@ -3,6 +3,9 @@
 # Among many pairs, some fit the training rows well by chance, and would seem to help any fold of the same rows. So each
 # fold ranks the pairs for itself, and its held-out rows say how far down its ranking the tables are real. The model
 # takes that many from the ranking on all the rows.
+#
+# Many weak interactions can matter together though none passes that test. They show when trees that may join any
+# columns predict better than those that have only the proven pairs. The model then takes as many pairs as it may.
 
 # Returns a matrix with a column for each pair, from the most useful on. All the `tasks`, one a target, share them.
 choose_pairs <- function(design, tasks, tick) {
@@ -18,7 +21,32 @@ choose_pairs <- function(design, tasks, tick) {
     from_core(core_rank_pairs(c(search, places), machine_for(task$params$nthread)))
   }
   count <- count_real_pairs(lapply(task$folds, rank_in))
-  search$pairs[, if (count > 0) utils::head(rank_in(list(train = search$rows))$candidate, count), drop = FALSE]
+  ranked <- search$pairs[, rank_in(list(train = search$rows))$candidate, drop = FALSE]
+  if (count >= ncol(ranked)) return(ranked)
+  proven <- ranked[, seq_len(count), drop = FALSE]
+  with_proven <- with_pairs(design, proven, task$recipe$pair_cells)
+  if (any(vapply(tasks, has_more_interactions, NA, with_proven, tick))) ranked else proven
+}
+
+# Whether free trees beat those of a design by over a standard error. If the design has all the pairs that are real,
+# they seldom even match them, since they fit more noise.
+has_more_interactions <- function(task, design, tick) {
+  free <- replace(task$recipe$main_scout, "eta", 0.6 * task$recipe$main_scout$eta)
+  free$interaction_constraints <- joinable_sets(design, task_constraints(task, task$matrix$state$schema))
+  task <- on_design(task, design)
+  folds <- utils::tail(task$folds, ceiling(2 * task$recipe$trial_rows / length(task$folds[[1]]$test)))
+  members <- try_members(new_members(list(task$recipe$main_scout, free), task), folds, task$recipe$rounds, tick)
+  gains <- gains_by_run(task$matrix$state, folds, members[[2]]$margins, members[[1]]$margins, members[[1]]$params)
+  isTRUE(mean(gains) > standard_error(gains))
+}
+
+# The sets of a design's columns, counted from 0, within which the user's `constraints` would allow any pair.
+joinable_sets <- function(design, constraints) {
+  features <- axis_features(design$axes) - 1L
+  monotone <- which(constraints$monotone_constraints != 0) - 1L
+  sets <- if (length(constraints$interaction_constraints) > 0) constraints$interaction_constraints else list(features)
+  sets <- lapply(sets, function(set) which(features %in% setdiff(set, monotone)) - 1L)
+  c(as.list(seq_along(features) - 1L), Filter(length, sets))
 }
 
 # The fields of the core's PairSearch for a sample of the `rows`, with the `pairs` that its candidates stand for.
@@ -64,11 +92,8 @@ scout_main_effects <- function(task, design, tick) {
   members <- new_members(list(task$recipe$main_scout), task)
   members <- try_members(members, keeping_models(utils::tail(task$folds, 1)), task$recipe$rounds, tick)
   fields <- merge_members(members, 1, task$matrix)
-  dataset <- task$matrix$state
-  labelled <- list(name = "`x`", rows = dataset$rows, info = dataset$info)
-  params <- scoring_params(fields)
   margins <- margins_of(new_booster(fields), task$matrix)
-  derivatives <- from_core(core_gradients(params, labelled, margins, machine_for(params$nthread)))
+  derivatives <- derivatives_at(margins, task$matrix$state$info, scoring_params(fields))
   learnt <- lapply(derivatives, function(values) values[, seq_len(task$recipe$outputs), drop = FALSE])
   c(learnt, list(effects = tabulate_forest(fields, design)))
 }

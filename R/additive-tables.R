@@ -29,6 +29,7 @@ as_tables <- function(blend, task, design) {
   # The tables of all the models are side by side, with those of the final one first.
   models <- c(list(blend$fields), lapply(seq_along(scored$folds), fold_model))
   purified <- purify(do.call(Map, c(cbind, lapply(models, tabulate_forest, design))), design)
+  purified <- scale_terms(purified, scored, task, design, scoring_params(blend$fields))
   outputs <- seq_along(blend$fields$start)
   blend$constant <- purified$constant[outputs]
   # The folds' tables cost nothing more, and average out some of the trees' randomness. Those of folds in time, or of

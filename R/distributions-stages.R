@@ -125,10 +125,14 @@ precision_weights <- function(margins, dataset, objective) {
 # first test, and not the second.
 lacks_evidence <- function(dataset, folds, margins, starts, params) {
   if (!predicts(params$objective, "spread")) return(FALSE)
-  runs <- ceiling(20 * seq_len(nrow(margins)) / nrow(margins))
-  gains <- gains_by_part(dataset, folds, runs, margins, starts, params)
-  gains <- gains[!is.na(gains)]
+  gains <- gains_by_run(dataset, folds, margins, starts, params)
   !isTRUE(mean(gains) > 2 * standard_error(gains) || mean(gains > 0) >= 0.85)
+}
+
+# What held-out `margins` gain over some `others`, in each of twenty runs of their rows that has a score.
+gains_by_run <- function(dataset, folds, margins, others, params) {
+  gains <- gains_by_part(dataset, folds, ceiling(20 * seq_len(nrow(margins)) / nrow(margins)), margins, others, params)
+  gains[!is.na(gains)]
 }
 
 # The record of the rows that both stages held out. Beside it is the constant that suits those rows best.

@@ -57,6 +57,26 @@ test_that("the true pairs are found, and no others", {
   expect_output(print(model), "7 main effects and 2 pairs")
 })
 
+test_that("many weak pairs are taken together", {
+  set.seed(2)
+  rows <- as.data.frame(matrix(rnorm(6 * 2600), ncol = 6))
+  signal <- rowSums(rows) + 0.06 * (rowSums(rows)^2 - rowSums(rows^2))
+  labels <- signal + rnorm(2600)
+  error_with <- function(interactions) {
+    fit <- additive(rows[1:600, ], labels[1:600], interactions = interactions)
+    sd((predict(fit, rows) - signal)[-(1:600)])
+  }
+  expect_lt(error_with(15), 0.97 * error_with(0))
+})
+
+test_that("the held-out rows scale each term as a regression would", {
+  set.seed(3)
+  columns <- matrix(rnorm(3 * 20000), ncol = 3)
+  errors <- drop(columns %*% c(0.3, -0.5, -1.4)) + rnorm(20000)
+  expected <- pmax(unname(coef(lm(errors ~ 0 + columns))), -1)
+  expect_lt(max(abs(newton_changes(columns, -errors, rep(1, 20000), 0.3) - expected)), 0.01)
+})
+
 test_that("a pair is found that has no main effects", {
   crossed <- xor(x$z > 0.5, x$count > 4) + rnorm(1500, 0, 0.3)
   fit <- additive(x, crossed)
