@@ -115,6 +115,18 @@ levels_text <- function(levels) {
   vapply(levels, format, "", digits = 15, scientific = 0L)
 }
 
+# A log link refuses labels that are too low. Here the core is asked about the least, in the place that the user gave
+# it, so that the error names their response and their row.
+check_least_label <- function(labels, response, rows) {
+  if (response$kind != "number" || link_of(response$objective) != "log" || min(labels) > 0) return(invisible())
+  least <- which.min(labels)
+  count <- rows$numbers[[least]]
+  name <- if (is.null(rows[["formula"]])) "`y`" else paste0("the response `", rows$formula$response, "`")
+  labelled <- list(name = name, rows = count, info = list(label = c(rep(1, count - 1), labels[[least]])))
+  margins <- matrix(0, count, max(1, length(response$names)))
+  from_core(core_gradients(response["objective"], labelled, margins, machine_for(1)))
+}
+
 # The labels of a matrix. `y` may be that of other data, `arg`, whose classes and targets are matched by name.
 response_info <- function(y, response, rows, arg) {
   y <- plain_response(if (response$kind == "number" || has_numbered_classes(response)) logical_as_number(y) else y)

@@ -75,25 +75,6 @@ fit_by_folds <- function(task, patience, fit_for) {
   model
 }
 
-# The stages' trees are joined as those of a blend are, and must share their levels.
-can_fit_in_stages <- function(params) {
-  if (!has_stages(params)) return(FALSE)
-  settings <- quiet_settings(params)
-  settings$booster == "gbtree" && settings$num_parallel_tree == 1 && !settings$target_statistics &&
-    settings$multi_strategy == "one_output_per_tree"
-}
-
-# As fit_by_folds(), for a distribution.
-fit_stages_by_folds <- function(task, patience, fit_for) {
-  ready <- function(stage) {
-    stage <- with_parts_drawn(stage)
-    if (can_balance(stage$params)) stage$params$balance_totals <- TRUE
-    replace(stage, "folds", list(stage$parts))
-  }
-  fit <- function(stage, tick) fit_by_folds(replace(stage, "parts", list(stage$folds)), patience, fit_for)
-  fit_in_stages(task, ready, fit, invisible)
-}
-
 # One round shows whether the parameters allow any split.
 caution_of_no_rounds <- function(task) {
   state <- suppressWarnings(xgb.train(task$params, task$matrix, 1, verbose = 0))$state
@@ -134,6 +115,7 @@ rounds_by_folds <- function(task, patience) {
 follow_metric <- function(task, settings, patience, tick) {
   rounds_for <- function(steps, least, most) min(max(round(steps / settings$eta), least), most)
   most <- if (settings$booster == "dart") 100 else rounds_for(60, 100, 10000) # whose rounds grow ever slower
+  most <- task[["most_rounds"]] %||% most
   patience <- if (is.null(patience)) rounds_for(2, 10, 200) else check_limit(patience, "early_stopping_rounds")
   boost <- function(rounds, patience, tick) {
     found <- NULL

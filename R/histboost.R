@@ -27,10 +27,14 @@
 #' [simulate()][simulate.histboost_booster] draws. The metric `dist-nloglik` is minus the mean log-likelihood, and
 #' others, such as `rmse`, score the mean.
 #'
-#' Where folds choose the rounds, the mean is fitted first. The spread is then fitted to the held-out errors, with
-#' rounds of its own, and is a constant unless trees clearly beat one. With `nrounds`, an `eval_set`, `negbin_size`,
-#' `target_statistics`, or other than ordinary trees, both are boosted together, as in [xgb.train()], [histboost_cv()]
-#' and [histboost_tune()]. The spread then learns from the training errors, and so is too small once the mean overfits.
+#' The mean is fitted first. The spread is then fitted to the errors that the mean makes on held-out folds, and is a
+#' constant unless trees clearly beat one. So it is right for new rows even if the mean overfits. Given `nrounds`, the
+#' mean has that many and the spread at most that many.
+#'
+#' With an `eval_set`, both are boosted together, and the round with the best score predicts. They are also boosted
+#' together with `target_statistics`, with other than ordinary trees, inside [with_mpi()], and in [xgb.train()],
+#' [histboost_cv()] and [histboost_tune()]. The spread then learns from the training errors, and is too small once the
+#' mean overfits, so stop early.
 #'
 #' `ordinal:logistic` is the model of [MASS::polr()], with trees for its score. The chance of a class up to the k-th is
 #' `plogis(cut[k] - score)`, and the margins are the score and then the cut points. A level with no rows gets a small
@@ -236,12 +240,10 @@ histboost <- function(x, y, objective = NULL, nrounds = 100L, max_depth = NULL, 
       early_stopping_rounds = early_stopping_rounds, maximize = more$maximize, callbacks = list(remember_task(task))
     )
   }
-  if (uses_folds) {
-    model <- fit_by_folds(task, early_stopping_rounds, fit_for)
+  model <- if (uses_folds) {
+    fit_by_folds(task, early_stopping_rounds, fit_for)
   } else {
-    task$intercept <- start_task_at_intercept(task, matrices)
-    model <- fit_for(task, nrounds, matrices, early_stopping_rounds)
-    calibrate_on_eval_set(model, matrices)
+    fit_given_rounds(task, nrounds, matrices, early_stopping_rounds, fit_for)
   }
   if (verbosity > 0) report_fit(model, matrices, has_bar, more$maximize)
   attr(model, "params")$verbosity <- verbosity
@@ -255,6 +257,16 @@ xgboost <- histboost
 # The two differ only in this, which says whether to improve on XGBoost's defaults.
 has_own_defaults <- TRUE
 environment(xgboost) <- list2env(list(has_own_defaults = FALSE))
+
+fit_given_rounds <- function(task, nrounds, matrices, patience, fit_for) {
+  if (is.null(matrices$eval) && needs_folds_for_spread(task, nrounds)) {
+    return(fit_stages_by_folds(with_counts_dealt(task), NULL, fit_for, nrounds))
+  }
+  task$intercept <- start_task_at_intercept(task, matrices)
+  model <- fit_for(task, nrounds, matrices, patience %||% patience_for_spread(task$params, matrices, nrounds))
+  calibrate_on_eval_set(model, matrices)
+  model
+}
 
 # What histboost() sets where XGBoost's defaults would give wrong times or totals. `groups` are the user's `folds`.
 with_own_defaults <- function(params, matrix, groups = NULL) {
@@ -290,6 +302,7 @@ new_task <- function(rows, params, feature_weights, missing, family) {
   if (is.list(feature_weights)) feature_weights <- unlist(feature_weights)
   matrix <- labelled_matrix(rows, response, missing, "x", feature_weights)
   if (nrow(matrix) == 0) fail("{.arg x} has no rows.")
+  check_least_label(matrix$state$info[["label"]], response, rows)
   matrix$state$info$subjects <- find_subjects(matrix$state$info, rows[["id"]], telling_columns(matrix$state))
   params <- constraints_as_text(params, matrix$state$schema, rows)
   list(rows = rows, matrix = matrix, response = response, params = params, missing = missing)

@@ -44,7 +44,10 @@ test_that("boosting both parameters together reaches the maximum of the likeliho
   skip_if_not_installed("MASS")
   school <- transform(MASS::quine, weight = rep(1:2, 73), terms = rep(c(1, 1, 3), length.out = 146))
   formula <- Days ~ Eth + offset(log(terms))
-  fit <- function(...) histboost(formula, school, weights = weight, nrounds = 150, reg_lambda = 0, nthreads = 1, ...)
+  # With the training rows as the eval_set, the two parameters are boosted together to their likeliest values.
+  fit <- function(...) {
+    histboost(formula, school, weights = weight, nrounds = 150, reg_lambda = 0, eval_set = school, verbosity = 0, ...)
+  }
   theirs <- MASS::glm.nb(formula, school, weights = weight)
   ours <- fit(objective = "dist:negbin")
   expect_equal(parameters_of(ours, school), cbind(fitted(theirs), theirs$theta), tolerance = 1e-4, ignore_attr = TRUE)
@@ -56,9 +59,31 @@ test_that("boosting both parameters together reaches the maximum of the likeliho
 
   school$Days <- school$Days + 1
   theirs <- glm(Days ~ Eth, Gamma("log"), school)
-  ours <- histboost(Days ~ Eth, school, objective = "dist:gamma", nrounds = 150, reg_lambda = 0)
+  ours <- histboost(
+    Days ~ Eth, school, objective = "dist:gamma", nrounds = 150, reg_lambda = 0, eval_set = school, verbosity = 0
+  )
   expect_equal(parameters_of(ours, school), cbind(fitted(theirs), MASS::gamma.shape(theirs)$alpha), tolerance = 1e-4,
                ignore_attr = TRUE)
+})
+
+test_that("quantiles cover new rows however many rounds the mean has overfitted for", {
+  set.seed(4)
+  rows <- two_columns(4600)
+  labels <- list(
+    "dist:normal" = rnorm(4600, 3 * rows$x, 0.5 + rows$z), "dist:gamma" = rgamma(4600, 3, exp(-rows$x)),
+    "dist:negbin" = rnbinom(4600, size = 3, mu = 50 * exp(rows$x))
+  )
+  for (objective in names(labels)) {
+    y <- labels[[objective]]
+    fit <- function(...) histboost(rows[1:600, ], y[1:600], objective = objective, nrounds = 100, verbosity = 0, ...)
+    for (model in list(fit(), fit(eval_set = 0.25))) {
+      ends <- predict(model, rows, type = "quantile", p = c(0.1, 0.9))
+      expect_lt(abs(mean((y >= ends[, 1] & y <= ends[, 2])[-(1:600)]) - 0.8), 0.07)
+      expect_equal(xgb.get.num.boosted.rounds(model), 100)
+    }
+  }
+  expect_equal(predict(histboost(y ~ ., noisy, objective = "dist:normal", nrounds = 9), corners),
+               predict(histboost(y ~ ., noisy, nrounds = 9), corners))
 })
 
 test_that("the labels' scale makes no difference", {
@@ -106,8 +131,13 @@ test_that("one column of base margins is for the mean, from every way in", {
   found <- parameters_of(trained, data)
   expect_lt(max(abs(log(found[, "size"] / 1.5))), 0.2)
   expect_identical(parameters_of(trained, x, base_margin = exposure), found, ignore_attr = TRUE)
-  front <- histboost(x, claims$y, objective = "dist:negbin", max_depth = 1, nrounds = 30, base_margin = exposure)
-  expect_identical(parameters_of(front, x, base_margin = exposure), found, ignore_attr = TRUE)
+  front <- function(...) {
+    model <- histboost(x, claims$y, "dist:negbin", nrounds = 30, max_depth = 1, base_margin = exposure, ...)
+    parameters_of(model, x, base_margin = exposure)
+  }
+  same_rows <- list(x = x, y = claims$y, base_margin = exposure)
+  expect_identical(front(eval_set = same_rows, verbosity = 0), found, ignore_attr = TRUE)
+  expect_equal(front(), found, ignore_attr = TRUE, tolerance = 0.05)
   expect_identical(parameters_of(normal, base_margin = 1:4)[, "sd"], parameters_of(normal)[, "sd"])
 })
 
@@ -201,7 +231,9 @@ test_that("what a model cannot do is refused by name", {
   expect_error(quick(y ~ ., noisy, objective = "dist:normal", for_xgboost = TRUE), "for_xgboost")
   expect_error(histboost(y ~ ., noisy, objective = "dist:normal", multi_strategy = "multi_output_tree"),
                "multi_strategy")
-  expect_error(histboost(y ~ ., noisy, objective = "dist:gamma"), "above 0")
+  costs <- data.frame(x = 1:20, cost = replace(1:20, 15, 0))
+  expect_refusal(histboost(cost ~ x, costs, objective = "dist:gamma", subset = x > 3), "`cost`.*above 0.*row 15")
+  expect_refusal(quick(costs["x"], costs$cost - 1, objective = "dist:negbin"), "`y`.*0 or more.*row 15")
 })
 
 test_that("each stage has the CPU's bits on a GPU", {
@@ -215,7 +247,7 @@ test_that("each stage has the CPU's bits on a GPU", {
 })
 
 test_that("a distribution has no interval without held-out rows, since its spread fits the training rows too closely", {
-  model <- histboost(mtcars[-1], mtcars$mpg, objective = "dist:gamma", nrounds = 50)
+  model <- histboost(mtcars[1:9, -1], mtcars$mpg[1:9], objective = "dist:gamma", nrounds = 50)
   expect_warning(values <- predict(model, mtcars, interval = "prediction"), "held out in training")
   expect_identical(values, predict(model, mtcars))
 })
