@@ -131,11 +131,12 @@ draw_loess <- function(x, shap, curve) {
   x <- signif(x - origin, 3) + origin
   at <- sort(unique(x))
   if (length(at) <= 5) return(invisible())
-  groups <- split(shap, match(x, at))
-  means <- data.frame(at, mean = vapply(groups, mean, 0))
+  group <- match(x, at)
+  counts <- tabulate(group, length(at))
+  means <- data.frame(at, mean = as.vector(rowsum(shap, group)) / counts)
   # With few values each local fit is exact, which loess warns of, or is short of points, which a wider span mends.
   span <- max(curve$span, 5 / length(at))
-  fit <- suppressWarnings(stats::loess(mean ~ at, means, weights = lengths(groups), span = span))
+  fit <- suppressWarnings(stats::loess(mean ~ at, means, weights = counts, span = span, statistics = "none"))
   graphics::lines(at, fit$fitted, col = curve$col, lwd = 2)
 }
 
@@ -179,7 +180,7 @@ shap_points <- function(shown) {
   names <- make.unique(shorten(names, 36))
   data.table::data.table(
     id = rep(seq_len(nrow(shap)), each = ncol(shap)),
-    feature = factor(rep(names, nrow(shap)), names[order(colMeans(abs(shap)))]),
+    feature = rep(factor(names, names[order(colMeans(abs(shap)))]), nrow(shap)),
     feature_value = as.vector(do.call(rbind, lapply(columns, standardise))), shap_value = as.vector(t(shap)),
     key = "id"
   )
@@ -190,7 +191,7 @@ standardise <- function(values) {
   if (is.factor(values) && !is.ordered(values)) return(rep(NA_real_, length(values)))
   x <- as.double(values)
   known <- x[is.finite(x)]
-  (x - mean(known)) / if (length(unique(known)) > 1) stats::sd(known) else 1
+  (x - mean(known)) / if (any(known != known[1])) stats::sd(known) else 1
 }
 
 most_plotted_rows <- 100000

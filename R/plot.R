@@ -10,7 +10,10 @@ ggplot_of <- function(data, ...) {
 # Calls a base graphics function with the user's arguments, and with those of ours that they do not replace.
 draw_with <- function(draw, ours, theirs) {
   if (!is.null(theirs[["log"]])) ours[c("xlim", "ylim")] <- NULL # ours may start at zero
-  do.call(draw, c(ours[!names(ours) %in% setdiff(names(theirs), "")], theirs), quote = TRUE)
+  given <- c(ours[!names(ours) %in% setdiff(names(theirs), "")], theirs)
+  # The call refers to the values and does not hold them, since plot() deparses its arguments, however long they are.
+  references <- lapply(seq_along(given), function(i) call("[[", quote(given), i))
+  do.call(draw, stats::setNames(references, names(given)))
 }
 
 # Evaluates `drawing` with these graphical parameters. Setting `mfrow` resets `cex`, so that is put back after it.

@@ -76,10 +76,13 @@ xgb.create.features <- function(model, data) {
   prefixes <- if (length(trees) == 1) "pred_with_leaf" else paste0("V", nodes$tree[leaves] + 1L)
   names <- utils::tail(make.unique(c(colnames(data), paste0(prefixes, nodes$node[leaves]))), length(leaves))
 
-  column <- match(reached + which(nodes$node == 0L)[col(reached)], leaves)
-  indicators <- Matrix::sparseMatrix(
-    row(reached)[!is.na(column)], column[!is.na(column)], x = 1, dims = c(nrow(data), length(leaves)),
-    dimnames = list(rownames(data) %||% as.character(seq_len(nrow(data))), names)
+  by_node <- replace(rep(NA_integer_, length(nodes$node)), leaves, seq_along(leaves))
+  columns <- by_node[reached + rep(which(nodes$node == 0L), each = nrow(data))]
+  cells <- order(columns, na.last = NA, method = "radix") # which keeps each column's rows in order
+  indicators <- methods::new(
+    "dgCMatrix", i = (cells - 1L) %% nrow(data), p = c(0L, cumsum(tabulate(columns, length(leaves)))),
+    x = rep(1, length(cells)), Dim = c(nrow(data), length(leaves)),
+    Dimnames = list(rownames(data) %||% as.character(seq_len(nrow(data))), names)
   )
   cbind(original, indicators)
 }

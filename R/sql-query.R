@@ -108,11 +108,19 @@ sql_operand <- function(query, sql) sprintf(query$dialect$operand, sql)
 # a + b + c nests once for each term. Databases limit nesting, and DuckDB's time to plan grows with it. So terms are
 # added in groups.
 sql_sum <- function(terms) {
-  while (length(terms) > 1) {
-    groups <- split(terms, (seq_along(terms) - 1) %/% 8)
-    terms <- paste0("(", vapply(groups, paste, "", collapse = "\n+ "), ")")
+  count <- length(terms)
+  if (count <= 1) return(unname(terms))
+  # The terms may be megabytes long, so all the brackets are counted first, and the text is copied only once.
+  places <- seq_len(count)
+  opening <- closing <- integer(count)
+  size <- 1
+  while (size < count) {
+    size <- 8 * size
+    opening <- opening + (places %% size == 1)
+    closing <- closing + (places %% size == 0 | places == count)
   }
-  unname(terms)
+  joins <- c(rep("\n+ ", count - 1), "")
+  paste(rbind(strrep("(", opening), terms, strrep(")", closing), joins), collapse = "")
 }
 
 # A column for sql_steps().

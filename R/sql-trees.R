@@ -41,7 +41,7 @@ sql_tree_terms <- function(query, state) {
   splits <- which(!nodes$is_leaf & !is.na(nodes$depth))
   tests <- sql_tests(query, nodes, splits, sql_features(query, state, sort(unique(nodes$feature[splits]))))
   values <- nodes$value * state$forest$weight[nodes$tree + 1L]
-  write <- function(k) sql_trees(nodes, tests, sql_number(query, values[, k]))
+  write <- function(k) sql_trees(nodes, tests, sql_number(query, values[nodes$is_leaf, k]))
   outputs <- seq_along(state$start)
   if (ncol(values) > 1) lapply(outputs, write) else split(write(1), factor(state$forest$output[trees] + 1L, outputs))
 }
@@ -51,9 +51,10 @@ sql_tests <- function(query, nodes, splits, features) {
   tests <- character(length(nodes$node))
   is_set <- is.na(nodes$threshold[splits])
   at <- splits[!is_set]
+  thresholds <- unique(nodes$threshold[at])
   tests[at] <- paste(
-    features[nodes$feature[at]], ifelse(nodes$missing[at] == nodes$left[at], ">=", "<"),
-    sql_operand(query, sql_number(query, nodes$threshold[at]))
+    features[nodes$feature[at]], c("<", ">=")[1 + (nodes$missing[at] == nodes$left[at])],
+    sql_operand(query, sql_number(query, thresholds))[match(nodes$threshold[at], thresholds)]
   )
   for (at in split(splits[is_set], nodes$feature[splits[is_set]])) {
     tests[at] <- sql_set_tests(query, features[[nodes$feature[[at[[1]]]]]], nodes$codes[at])
@@ -81,21 +82,26 @@ sql_set_tests <- function(query, feature, sets) {
 
 # An expression for each tree. A split nests the side that passes its test, and its other side goes on as more branches
 # of the same CASE. A database limits nesting, so in a deep tree it is the simpler side that is nested. The nesting then
-# grows only with the logarithm of the number of leaves.
+# grows only with the logarithm of the number of leaves. `values` are those of the leaves.
 sql_trees <- function(nodes, tests, values) {
-  whole <- values
-  branches <- paste("ELSE", whole)
-  nesting <- integer(length(values))
+  sides <- list(node = nodes$node, depth = nodes$depth, left = nodes$left, right = nodes$right) # the nested one is left
+  nesting <- integer(length(tests))
   for (at in rev(splits_by_depth(nodes))) {
     failing <- nodes$missing[at]
     passing <- nodes$left[at] + nodes$right[at] - failing
     is_turned <- nesting[passing] > pmax(nesting[failing], 5L)
-    nested <- ifelse(is_turned, failing, passing)
-    other <- ifelse(is_turned, passing, failing)
-    test <- ifelse(is_turned, sprintf("(%s) IS NOT TRUE", tests[at]), tests[at])
-    branches[at] <- paste("WHEN", test, "THEN", whole[nested], branches[other])
-    whole[at] <- paste("CASE", branches[at], "END")
-    nesting[at] <- pmax(nesting[nested] + 1L, nesting[other])
+    sides$left[at] <- ifelse(is_turned, failing, passing)
+    sides$right[at] <- ifelse(is_turned, passing, failing)
+    tests[at[is_turned]] <- sprintf("(%s) IS NOT TRUE", tests[at[is_turned]])
+    nesting[at] <- pmax(nesting[sides$left[at]] + 1L, nesting[sides$right[at]])
   }
-  whole[nodes$node == 0L]
+  # Each node has its own text between two words, and a tree is those of its nodes in the order of a walk.
+  goes_on <- replace(logical(length(tests)), sides$right[!nodes$is_leaf], TRUE)
+  role <- 1 + goes_on + 2 * nodes$is_leaf
+  own <- replace(tests, nodes$is_leaf, values)
+  walk <- order(walk_order(sides)$first, na.last = NA)
+  pieces <- rbind(c("CASE WHEN ", " WHEN ", "", " ELSE ")[role], own, c(" THEN ", " THEN ", "", " END")[role])[, walk]
+  ends <- 3 * c(which(nodes$node[walk] == 0L)[-1] - 1, length(walk))
+  starts <- c(0, ends) + 1
+  vapply(seq_len(sum(nodes$node == 0L)), function(tree) paste(pieces[starts[[tree]]:ends[[tree]]], collapse = ""), "")
 }

@@ -39,7 +39,7 @@ calls <- alist(
   dump_dot = xgb.dump(model, dump_format = "dot"),
   ubj = first_rows(xgb.load.raw(xgb.save.raw(model, "ubj"))),
   json = first_rows(xgb.load.raw(xgb.save.raw(model, "json"))),
-  file = first_rows(through_file(model)),
+  file = first_rows(through_file(model, xgb.save, xgb.load)),
   serialize = first_rows(unserialize(serialize(model, NULL))),
   slice = xgb.slice.Booster(model, 1, length(model) %/% 2),
   config = xgb.config(model),
@@ -47,6 +47,11 @@ calls <- alist(
   hundred_rows = for (i in 1:20) predict(model, x[i + 0:99, ]),
   ranges = for (last in unique(ceiling(1:10 * length(model) / 10))) predict(model, x, iterationrange = c(1, last)),
   leaves = predict(model, x, predleaf = TRUE),
+  leaf_features = if (is.matrix(x)) xgb.create.features(model, x[1:200, ]),
+  matrix_file = through_file(whole, xgb.DMatrix.save, function(file) xgb.DMatrix(file, silent = TRUE)),
+  matrix_slice = xgb.slice.DMatrix(whole, seq(1L, nrow(x), 2L)),
+  matrix_data = xgb.get.DMatrix.data(whole),
+  shap_plot = if (is.matrix(x)) xgb.plot.shap(x[1:200, ], model = model, top_n = 4),
   interactions = if (ncol(x) <= 100) predict(model, x[1:4, ], predinteraction = TRUE),
   tiny_fits = for (i in 1:30) xgboost(x[1:150, 1:5], y[1:150] + 0.5, nrounds = 20, max_depth = 3, nthreads = 2),
   tiny_trains = for (i in 1:30) train(20, data = dataset(1:150, 1:5)),
@@ -74,12 +79,12 @@ prepare <- function(shape, table, library, lightgbm_file) {
   read_lightgbm <- function() if (library == "histboost") xgb.load(lightgbm_file) else lightgbm::lgb.load(lightgbm_file)
   list(
     x = x, y = y, params = params, nrounds = nrounds, dataset = dataset, train = train, model = train(shape$nrounds),
-    read_lightgbm = read_lightgbm, first_rows = function(model) predict(model, x[1:2, ]),
+    whole = dataset(), read_lightgbm = read_lightgbm, first_rows = function(model) predict(model, x[1:2, ]),
     squared_error = function(margins, data) list(grad = margins - y, hess = rep(1, length(y))),
-    through_file = function(model, file = tempfile(fileext = ".ubj")) {
+    through_file = function(object, save, load, file = tempfile(fileext = ".ubj")) {
       on.exit(unlink(file))
-      xgb.save(model, file)
-      xgb.load(file)
+      save(object, file)
+      load(file)
     }
   )
 }
@@ -110,6 +115,7 @@ compare <- function(shape) {
   times <- lapply(c(histboost = "histboost", peer = "xgboost"), function(name) {
     in_child({
       suppressMessages(library(name, character.only = TRUE))
+      grDevices::pdf(NULL)
       vapply(chosen, time_call, 0, prepare(shape, table, name, file))
     })
   })
