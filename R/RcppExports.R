@@ -133,8 +133,8 @@ core_mpi_close <- function(session, ends_job) {
     invisible(.Call(`_histboost_core_mpi_close`, session, ends_job))
 }
 
-core_read_bytes <- function(path, size) {
-    .Call(`_histboost_core_read_bytes`, path, size)
+core_read_bytes <- function(path, skipped, size) {
+    .Call(`_histboost_core_read_bytes`, path, skipped, size)
 }
 
 core_write_bytes <- function(path, chunks) {

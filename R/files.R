@@ -40,7 +40,9 @@ replace_file <- function(path, chunks) {
 
 native_path <- function(path) enc2native(path.expand(path))
 
-read_bytes <- function(path) from_core(core_read_bytes(native_path(path), file.size(path)))
+read_bytes <- function(path, skipped = 0) {
+  from_core(core_read_bytes(native_path(path), skipped, file.size(path) - skipped))
+}
 
 # R gives the cause of most faults, such as a full disk, in a warning, which an error may or may not follow.
 writing_file <- function(path, code) {

@@ -2,12 +2,15 @@
 # then the `settings` of training.
 
 is_lightgbm <- function(bytes) {
-  identical(bytes[1:4], charToRaw("tree")) && as.integer(bytes[5]) %in% c(10, 13)
+  identical(bytes[1:4], charToRaw("tree")) && as.integer(bytes[5]) %in% utf8ToInt("\n\r\t ")
 }
 
 read_lightgbm <- function(bytes) {
   first_tree <- grepRaw("\nTree=", bytes, fixed = TRUE)
-  if (length(first_tree) == 0) fail("It is cut short or damaged.")
+  if (length(first_tree) == 0) {
+    if (length(grepRaw("\rTree=", bytes, fixed = TRUE)) > 0) fail("Its lines end in carriage returns alone.")
+    fail("It is cut short or damaged: it has no trees.")
+  }
   lines <- text_lines(bytes[seq_len(first_tree)])
   head <- as.list(stats::setNames(sub("^[^=]*=?", "", lines), sub("=.*", "", lines)))
   count <- function(key, from, to) check_number(suppressWarnings(as.double(head[[key]])), key, from, to, whole = TRUE)
@@ -31,7 +34,7 @@ read_lightgbm <- function(bytes) {
 text_lines <- function(bytes) {
   if (any(bytes == 0) || !validUTF8(rawToChar(bytes))) fail("It is damaged: it is not text in UTF-8.")
   lines <- strsplit(rawToChar(bytes), "\n", fixed = TRUE, useBytes = TRUE)[[1]]
-  sub("\r$", "", `Encoding<-`(lines, "UTF-8"), perl = TRUE)
+  sub("[ \t\r]+$", "", `Encoding<-`(lines, "UTF-8"), perl = TRUE)
 }
 
 # The text of one of the `settings`, or none.

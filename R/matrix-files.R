@@ -18,8 +18,10 @@ read_matrix_file <- function(uri, silent, schema = NULL) {
   loaded
 }
 
+# Without cli, which would take longer than reading most files does.
 report_reading <- function(data, path) {
-  cli::cli_inform("Read {nrow(data)} row{?s} and {ncol(data)} column{?s} from {.file {path}}.")
+  count <- function(size, noun) sprintf("%.0f %s%s", size, noun, if (size == 1) "" else "s")
+  message(sprintf("Read %s and %s from '%s'.", count(nrow(data), "row"), count(ncol(data), "column"), path))
 }
 
 parse_uri <- function(uri) {
@@ -165,7 +167,7 @@ read_saved_matrix <- function(path) {
   if (isTRUE(stated > present)) fail("It is cut short.")
   if (!identical(version, saved_version) || !identical(stated, present)) fail("It is damaged: its header is wrong.")
   checksum <- readBin(input, "raw", 16)
-  payload <- readBin(input, "raw", present)
+  payload <- read_bytes(path, saved_header_bytes)
   if (!identical(charToRaw(core_checksum(payload)), checksum)) fail("It is damaged: its checksum does not match.")
 
   saved <- unserialize(payload)

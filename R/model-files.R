@@ -95,8 +95,11 @@ xgb.load.raw <- function(buffer) {
   naming_source("`buffer`", read_any_model(buffer))
 }
 
+byte_order_mark <- as.raw(c(0xef, 0xbb, 0xbf))
+
 read_any_model <- function(bytes) {
   local_decimal_point()
+  if (identical(bytes[1:3], byte_order_mark)) bytes <- bytes[-(1:3)]
   if (is_lightgbm(bytes)) return(read_lightgbm(bytes))
   bytes <- check_document(bytes)
   file <- from_core(core_load_model(bytes, count_threads(NULL)))
@@ -221,11 +224,10 @@ decode_value <- function(node) {
   `attributes<-`(x, if (!is.null(node[["with"]])) lapply(node[["with"]], decode_value))
 }
 
-# The bytes, without any byte order mark, if they start as JSON and UBJSON do.
+# The bytes, if they start as JSON and UBJSON do.
 check_document <- function(bytes) {
   if (length(bytes) == 0) fail("It is empty.")
-  if (identical(bytes[1:3], as.raw(c(0xef, 0xbb, 0xbf)))) bytes <- bytes[-(1:3)]
-  if (length(bytes) > 0 && bytes[[1]] == charToRaw("{")) return(bytes)
+  if (bytes[[1]] == charToRaw("{")) return(bytes)
   start <- as.integer(bytes[1:1024])
   if (start[!start %in% utf8ToInt(" \t\r\n")][1] %in% utf8ToInt("{")) bytes else refuse_other_format(bytes)
 }

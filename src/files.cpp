@@ -56,10 +56,11 @@ Stream open_stream(const std::string& path, const char* mode) {
 
 }  // namespace
 
-// A file's first bytes, of which it must have that many. R's own reading takes several times as long.
+// Some of a file's bytes, which it must have, after a short header. R's own reading takes several times as long.
 // [[Rcpp::export(rng = false)]]
-SEXP core_read_bytes(const std::string& path, SEXP size) {
+SEXP core_read_bytes(const std::string& path, int skipped, SEXP size) {
   const Stream stream = open_stream(path, "rb");
+  if (skipped > 0 && std::fseek(stream.get(), skipped, SEEK_SET) != 0) fail_with_cause();
   const size_t count = glue::count(size);
   const Rcpp::RObject bytes = glue::allocate(RAWSXP, count);
   advise_huge_pages(RAW(bytes), count);

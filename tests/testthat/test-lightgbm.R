@@ -10,7 +10,8 @@ load_lines <- function(lines, end = "\n") xgb.load.raw(charToRaw(paste0(lines, e
 
 test_that("LightGBM's thresholds, sets and missing values are read as it means them", {
   x <- cbind(a = c(0.5, NA, 0.5 + 2^-53, 1, 1, 1), g = c(1, 1, 1, 33, 2, NA))
-  for (end in c("\n", "\r\n")) expect_identical(predict(load_lines(small_file, end), x), c(1, 1, 2, 2, 3, 3))
+  for (end in c("\n", "\r\n", " \n")) expect_identical(predict(load_lines(small_file, end), x), c(1, 1, 2, 2, 3, 3))
+  expect_identical(predict(load_lines(replace(small_file, 1, "\ufefftree")), x), c(1, 1, 2, 2, 3, 3))
   endless <- load_lines(sub("threshold=0.5", "threshold=inf", sub("type=10", "type=8", small_file)))
   expect_identical(predict(endless, cbind(a = c(-Inf, 0, Inf, NA), g = 1)), c(1, 1, 1, 2))
 })
@@ -90,7 +91,23 @@ test_that("what cannot be represented, or is damaged, is refused by name", {
   for (line in c("left_child=0 -2", "split_feature=0 2", "threshold=0.5 1", "cat_boundaries=2 0", "num_leaves=1e9")) {
     expect_refusal(with_line(line), "damaged")
   }
-  expect_refusal(load_lines(small_file[1:20]), "cut short")
+  expect_refusal(load_lines(small_file[1:20]), "cut short.*end of trees")
+  expect_refusal(load_lines(small_file, "\r"), "carriage returns")
+})
+
+test_that("many trees keep their order, and all that any of them shows of a column, on any threads", {
+  trees <- lapply(1:1500, function(i) sub("leaf_value=1", paste0("leaf_value=", i), small_file[10:26]))
+  trees[[1400]] <- sub("threshold=0.5", "threshold=-0.5", sub("type=10", "type=6", trees[[1400]]))
+  load_on <- function(threads) {
+    before <- xgb.get.config()
+    withr::defer(do.call(xgb.set.config, before))
+    xgb.set.config(nthread = threads)
+    load_lines(c(small_file[1:9], unlist(trees), "end of trees"))$state
+  }
+  shared <- load_on(2)
+  expect_identical(shared$forest$value[5 * (1:1500) - 2], as.double(1:1500))
+  expect_identical(shared$schema$lightgbm$zero_is_missing, c(TRUE, FALSE))
+  expect_identical(mget(c("forest", "schema"), shared), mget(c("forest", "schema"), load_on(1)))
 })
 
 for (seed in 1:25) {

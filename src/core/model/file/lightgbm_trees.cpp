@@ -10,11 +10,11 @@
 namespace histboost::model_file {
 namespace {
 
+// Without its end, or any spaces before that.
 std::string_view take_line(std::string_view& text) {
   std::string_view line = text.substr(0, text.find('\n'));
   text.remove_prefix(std::min(line.size() + 1, text.size()));
-  if (!line.empty() && line.back() == '\r') line.remove_suffix(1);
-  return line;
+  return line.substr(0, line.find_last_not_of(" \t\r") + 1);
 }
 
 class TreeBlock {
@@ -153,7 +153,7 @@ std::vector<std::string_view> take_tree_texts(std::string_view& text) {
   std::vector<std::string_view> texts;
   const char* start = nullptr;
   for (std::string_view line; line != "end of trees";) {
-    if (text.empty()) fail("It is cut short or damaged.");
+    if (text.empty()) fail("It is cut short or damaged: it lacks the line \"end of trees\".");
     line = take_line(text);
     if (line.substr(0, 5) != "Tree=" && line != "end of trees") continue;
     if (start != nullptr) texts.emplace_back(start, line.data() - start);
