@@ -39,7 +39,8 @@ write_case <- function(name, model, new, offsets = NULL, supplied = NULL, bytes 
   lines <- c(
     unlist(Map(column_line, columns, names(columns))), unlist(Map(column_line, supplied, names(supplied), "term ")),
     if (!is.null(offsets)) line_of("offsets", "-", by_row(offsets)), unlist(Map(line_of, names(listed), "-", listed)),
-    result("response"), result("margin", outputmargin = TRUE), result("shap", predcontrib = TRUE)
+    result("response", type = if (startsWith(model$state$params$objective, "dist:")) "parameters" else "response"),
+    result("margin", outputmargin = TRUE), result("shap", predcontrib = TRUE)
   )
   path <- file.path(folder, gsub("[^a-z0-9.]+", "-", name))
   writeLines(lines, paste0(path, ".txt"), useBytes = TRUE)
@@ -182,6 +183,30 @@ write_calendar <- function(rows) {
   write_case("calendar and trend", model[1:8], draw_new(rows))
 }
 
+# Distributions and ordered classes, boosted together and in stages, and additive models of several kinds.
+write_statistics <- function(rows) {
+  d <- transform(draw_table(300), cost = exp(y / 2), grade = as.ordered(class))
+  d$y <- d$y + 3 * d$flag %in% TRUE * (stats::rnorm(300) + (d$kind %in% "x"))
+  responses <- c("dist:normal" = "y", "dist:gamma" = "cost", "dist:negbin" = "claims", "ordinal:logistic" = "grade")
+  for (objective in names(responses)) {
+    response <- responses[[objective]]
+    terms <- c("a", "flag", "kind", "size", if (response != "y") "offset(log(years))")
+    small <- function(...) fit(response, terms, d, objective = objective, nrounds = 3, max_depth = 2, ...)
+    write_case(objective, small(), draw_new(rows))
+    write_case(paste(objective, "with an eval_set"), small(eval_set = 0.3), draw_new(rows), stats::rnorm(rows))
+  }
+  additive <- function(response, ...) {
+    formula <- stats::reformulate(c("a", "b", "flag", "kind", "shop", "day"), response, env = globalenv())
+    quietly(autoboost(formula, d, interactions = 2, effort = "quick", max_bin = 8, nthreads = 1, ...))
+  }
+  with_pairs <- additive("y")
+  stopifnot(any(grepl(":", names(stats::coef(with_pairs)))))
+  write_case("additive", with_pairs, draw_new(rows))
+  write_case("additive classes", additive("class"), draw_new(rows))
+  write_case("additive distribution", additive("y", objective = "dist:normal"), draw_new(rows))
+  write_case("additive ordinal", additive("grade", objective = "ordinal:logistic"), draw_new(rows))
+}
+
 write_released <- function() {
   cases <- fixture("format-1")
   files <- fixture("format-2")
@@ -236,6 +261,7 @@ invisible(lapply(fixture("xgboost-models"), write_xgboost))
 if (requireNamespace("lightgbm", quietly = TRUE)) for (i in seq_len(count)) write_lightgbm(i, rows)
 write_text(rows)
 write_calendar(rows)
+write_statistics(rows)
 if (is_recording) {
   write_example()
   archive <- file.path(getwd(), "tests/c-library/recorded.tar.xz")
