@@ -130,7 +130,7 @@ tasks_by_target <- function(task) {
     if (any(weights > 0) && !has_counts(own)) own$info$weight <- weights / mean(weights[weights > 0])
     task$params <- with_aft_scale(task$params, task$matrix, task$rows$folds)
     task$intercept <- start_task_at_intercept(task)
-    task$needs <- objective_needs(suppressWarnings(resolve_params(task$params)), own$info)
+    task$needs <- c(objective_needs(suppressWarnings(resolve_params(task$params)), own$info), count_needs(own))
     task
   })
 }

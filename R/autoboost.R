@@ -26,7 +26,8 @@
 #' among the folds, and the score still comes from whole groups.
 #'
 #' A contingency table has a row for each response in each combination of the features, and counts as `weights`. It is
-#' fitted as the cases that it counts would be, and random folds hold out some of the cases in every row.
+#' fitted as the cases that it counts would be, and random folds hold out some of the cases in every row. So are up to
+#' 50 rows of binomial successes and failures.
 #'
 #' Beyond 100,000 rows, fewer folds are fitted unless you give their number, and some rows are never held out.
 #'

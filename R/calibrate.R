@@ -39,6 +39,8 @@ calibrate_on_eval_set <- function(model, matrices) {
 }
 
 calibrate <- function(state, matrix, rows, margins, folds = NULL) {
+  # The errors of single trials tell nothing of those of a share.
+  if (has_counts(matrix$state) && link_of(state$params$objective) == "logit") return(invisible())
   if (predicts(state$params$objective, "distribution")) {
     state$spread <- score_held_out(state, matrix, rows, margins)
   } else if (state$response$kind == "number" && ncol(margins) == 1 && is.null(state$response$is_stage)) {

@@ -10,22 +10,43 @@
 with_counts_dealt <- function(task) {
   dataset <- task$matrix$state
   is_open <- length(task$rows$folds) < 2 && !are_listed(task$rows$folds) && !identical(task$rows$folds, "time")
-  patterns <- if (is_open && is.null(dataset$info[["subjects"]])) table_patterns(dataset, task$response)
+  if (!is_open || !is.null(dataset$info[["subjects"]])) return(task)
+  outcomes <- if (isTRUE(task$rows$are_shares)) counted_outcomes(dataset)
+  if (!is.null(outcomes)) return(in_slices(task, outcomes, labels = rep(c(1, 0), each = dataset$rows)))
+  patterns <- table_patterns(dataset, task$response)
   if (is.null(patterns)) return(task)
   counts <- whole_counts(dataset$info$weight, max(patterns))
-  if (is.null(counts)) {
-    if (max(patterns) > 1) task$matrix <- with_row_fields(task$matrix, subjects = as.double(patterns))
-    return(task)
-  }
+  if (!is.null(counts)) return(in_slices(task, counts))
+  replace(task, "matrix", list(with_row_fields(task$matrix, subjects = as.double(patterns))))
+}
+
+# `counts` has one for each of the task's rows. Or it has several runs of those, with new `labels`.
+in_slices <- function(task, counts, labels = task$matrix$state$info$label) {
   pieces <- deal_counts(counts, min(max(5000 %/% length(counts), 12), 120))
-  task$rows <- keep_rows(task$rows, pieces$cell)
-  task$rows$omitted <- structure(list(cells = pieces$cell, earlier = task$rows$omitted), class = "histboost_cells")
-  task$matrix <- with_row_fields(task$matrix[pieces$cell, ], weight = pieces$count, subjects = as.double(pieces$slice))
+  rows <- (pieces$cell - 1L) %% nrow(task$matrix) + 1L
+  task$rows <- keep_rows(task$rows, rows)
+  task$rows$omitted <- structure(list(cells = rows, earlier = task$rows$omitted), class = "histboost_cells")
+  task$matrix <- with_row_fields(
+    task$matrix[rows, ], label = take_rows(labels, pieces$cell), weight = pieces$count,
+    subjects = as.double(pieces$slice)
+  )
   task$matrix$state$has_counts <- TRUE
   task
 }
 
+# The rows' successes and then their failures, if they are a table too short for whole rows to be held out; or NULL. The
+# rows of a longer one are held out whole, which also allows for any variation between them beyond the binomial's.
+counted_outcomes <- function(dataset) {
+  trials <- dataset$info[["weight"]]
+  if (is.null(trials) || dataset$rows > 50) return(NULL)
+  counts <- c(dataset$info$label, 1 - dataset$info$label) * trials
+  if (all(abs(counts - round(counts)) <= 1e-9 * trials)) round(counts)
+}
+
 has_counts <- function(dataset) isTRUE(dataset[["has_counts"]])
+
+# What such a matrix needs of every model. To sample its rows would add far more noise than to sample its cases.
+count_needs <- function(dataset) if (has_counts(dataset)) list(subsample = 1)
 
 # A number for each row's pattern, or NULL unless the rows are the cells of a table. In a table most rows share their
 # pattern, but never their response too. If some of its columns are not among the features, each pattern has every class
@@ -52,13 +73,15 @@ whole_counts <- function(weights, patterns) {
   if (patterns <= 20) round(1e6 * weights / sum(weights))
 }
 
-# The `cell`, `slice` and `count` of each piece that has any cases. A cell with none keeps one empty piece.
+# The `cell`, `slice` and `count` of each piece that has any cases. A cell with none keeps one empty piece. Within a
+# slice they are shuffled, since a score's error may be found from runs of the rows.
 deal_counts <- function(counts, slices) {
   left <- counts
   pieces <- lapply(seq_len(slices), function(slice) {
     taken <- stats::qbinom(core_uniforms(length(counts), slice), left, 1 / (slices - slice + 1))
     left <<- left - taken
     cells <- which(taken > 0 | counts == 0 & seq_along(counts) %% slices == slice - 1)
+    cells <- cells[order(core_uniforms(length(cells), slices + slice))]
     list(cell = cells, slice = rep(slice, length(cells)), count = taken[cells])
   })
   as.list(data.table::rbindlist(pieces))

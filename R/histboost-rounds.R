@@ -20,7 +20,7 @@ with_plain_params <- function(task) {
   if (settings$booster != "gbtree" || settings$num_parallel_tree > 1) return(task$params)
 
   dataset <- task$matrix$state
-  own <- plain_params
+  own <- utils::modifyList(plain_params, as.list(count_needs(dataset)))
   # A large table has less noise to average out, and would take too many small steps.
   own$eta <- own$eta * signif(min(max(dataset$rows / 2e4, 1)^0.4, 4), 2)
   own$colsample_bynode <- max(own$colsample_bynode, min(1, 4 / dataset$schema$width))

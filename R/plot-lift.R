@@ -42,8 +42,11 @@ draw_lift <- function(groups, overall, has_exposure, theirs) {
   graphics::abline(h = 1, col = plot_colours[["line"]], lty = 2)
   graphics::points((left + edges[-1]) / 2, expected, pch = 16, col = colours[[2]])
   graphics::lines(edges[-1], groups$gain / groups$share, lwd = 2, col = colours[[3]])
+  # A common response has little lift, and then the line runs through the top right.
+  is_high <- stats::approx(edges[-1], groups$gain / groups$share, 60, "constant", rule = 2)$y > 0.75 * ours$ylim[[2]]
   graphics::legend(
-    "topright", c("Actual", "Expected", "Actual, of all so far"), col = colours, pch = c(15, 16, NA),
-    pt.cex = c(2, 1, 1), lty = c(NA, NA, 1), lwd = 2, bty = "n"
+    if (is_high) "bottomleft" else "topright", c("Actual", "Expected", "Actual, of all so far"), col = colours,
+    pch = c(15, 16, NA), pt.cex = c(2, 1, 1), lty = c(NA, NA, 1), lwd = 2, bty = if (is_high) "o" else "n",
+    bg = "white", box.col = "white", inset = 0.05 * is_high
   )
 }

@@ -25,8 +25,10 @@ plot_terms <- function(model, features, output, theirs) {
 }
 
 effect_title <- function(model, output) {
-  link <- output_links(model$state$params$objective, length(model$state$start))[[output]]
+  objective <- model$state$params$objective
+  link <- output_links(objective, length(model$state$start))[[output]]
   scale <- switch(link, log = "log", logit = "log-odds")
+  if (is_for(objective, "survival")) scale <- if (is_cox(objective)) "log hazard" else "log time"
   about <- c(if (length(model$state$start) > 1) shorten(margin_labels(model)[[output]], 20), scale)
   if (length(about) == 0) "Effect" else sprintf("Effect (%s)", toString(about))
 }
@@ -39,9 +41,12 @@ band_colour <- function() grDevices::adjustcolor(plot_colours[["main"]], 0.25)
 draw_curve <- function(term, schema, ours, theirs) {
   axis <- term$axes[[1]]
   edges <- pmin(pmax(c(axis$values, Inf), axis$range[[1]]), axis$range[[2]])
+  # The last step may hold only the greatest value, and would then have no width.
+  last <- length(edges)
+  edges[[last]] <- max(edges[[last]], edges[[last - 1]] + 0.04 * diff(axis$range))
   has_missing <- term$weights[[1]] > 0
-  place_of_missing <- axis$range[[2]] + 0.08 * diff(axis$range)
-  ends <- as_kind_of(c(axis$range[[1]], if (has_missing) place_of_missing else axis$range[[2]]), schema, axis$feature)
+  place_of_missing <- edges[[last]] + 0.08 * diff(axis$range)
+  ends <- as_kind_of(c(axis$range[[1]], if (has_missing) place_of_missing else edges[[last]]), schema, axis$feature)
   draw_with(graphics::plot, c(list(ends, c(0, 0), type = "n", xlab = axis_title(axis, schema)), ours), theirs)
   graphics::abline(h = 0, col = "grey85")
   x <- rep(edges, each = 2)[-c(1, 2 * length(edges))]

@@ -34,6 +34,9 @@
 #' | `"quantile regression"` | `"quantile"`, at the `quantile_levels` of `set_mode()` |
 #' | `"censored regression"` | `"time"`, `"survival"`, `"linear_pred"` |
 #'
+#' tune 2.0 refuses the mode `"quantile regression"`, whatever the engine. [histboost_tune()] tunes
+#' `objective = "reg:quantileerror"`.
+#'
 #' Prediction intervals are those of [predict()][predict.histboost], and rest on held-out rows. So with the engine
 #' `"histboost"` they need `validation` or `stop_iter`, which also make survival curves more trustworthy.
 #'

@@ -41,12 +41,29 @@ test_that("an additive model agrees with glm(), also if some of the table's colu
   }
 })
 
+test_that("so does one of a few rows of successes and failures", {
+  cells <- as.data.frame(UCBAdmissions[1, , ], responseName = "admitted")
+  cells$rejected <- c(UCBAdmissions[2, , ])
+  formula <- cbind(admitted, rejected) ~ Gender + Dept
+  ours <- autoboost(formula, cells, family = binomial, interactions = 0)
+  theirs <- fitted(stats::glm(formula, "binomial", cells))
+  expect_lt(max(abs(predict(ours, cells) - theirs)), 0.02)
+  expect_lt(max(abs(fitted(ours) - theirs)), 0.03)
+})
+
 test_that("counts that mean nothing are not learnt by heart", {
   set.seed(1)
   cells <- expand.grid(a = gl(6, 1), b = gl(6, 1), c = gl(4, 1), y = gl(2, 1))
   cells$n <- stats::rpois(nrow(cells), 100)
   model <- suppressWarnings(autoboost(y ~ a + b + c, cells, weights = n, effort = "quick"))
   expect_lt(stats::sd(predict(model, cells)), stats::sd(prop.table(stats::xtabs(n ~ ., cells), 1:3)) / 3)
+})
+
+test_that("many cells with large counts give nearly exact rates", {
+  set.seed(1)
+  cells <- expand.grid(a = 1:6, b = gl(10, 1), c = gl(4, 1), y = gl(2, 1))
+  cells$n <- stats::rpois(nrow(cells), 1e7 * ifelse(cells$y == 1, cells$a / 3, 1))
+  expect_lt(max(abs(predict(histboost(y ~ a + b + c, cells, weights = n), cells) - 3 / (3 + cells$a))), 0.002)
 })
 
 test_that("a table of numbers is read in the same way, and rows that are left out keep their places", {

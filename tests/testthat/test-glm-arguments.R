@@ -22,9 +22,9 @@ test_that("offset, subset and family mean what they do to glm()", {
 
 test_that("the binomial family takes outcomes, shares, or successes and failures", {
   d <- data.frame(g = c("a", "b"), won = c(10, 60), lost = c(90, 40))
-  counted <- histboost(cbind(won, lost) ~ g, d, family = binomial)
+  counted <- histboost(cbind(won, lost) ~ g, d, family = binomial, nrounds = 100)
   expect_equal(unname(predict(counted, d)), c(0.1, 0.6), tolerance = 1e-3)
-  shares <- histboost(won / 100 ~ g, d, weights = won + lost, family = binomial)
+  shares <- histboost(won / 100 ~ g, d, weights = won + lost, family = binomial, nrounds = 100)
   expect_identical(predict(shares, d), predict(counted, d))
   expect_lt(diff(summary(counted, d)$newdata_scores[2:1, 1]), 0)
   outcomes <- few(am ~ wt, mtcars, family = binomial)

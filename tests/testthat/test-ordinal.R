@@ -94,6 +94,8 @@ test_that("what has no order or no trees is refused", {
 test_that("autoboost() learns from a contingency table about what polr() does", {
   skip_if_not_installed("MASS")
   theirs <- MASS::polr(Sat ~ Infl + Type + Cont, MASS::housing, weights = Freq)
-  ours <- autoboost(Sat ~ Infl + Type + Cont, MASS::housing, weights = Freq, interactions = 0)
+  ours <- autoboost(
+    Sat ~ Infl + Type + Cont, MASS::housing, weights = Freq, objective = "ordinal:logistic", interactions = 0
+  )
   expect_lt(max(abs(predict(ours, MASS::housing, type = "prob") - stats::fitted(theirs))), 0.03)
 })

@@ -185,7 +185,8 @@ write_calendar <- function(rows) {
 
 # Distributions and ordered classes, boosted together and in stages, and additive models of several kinds.
 write_statistics <- function(rows) {
-  d <- transform(draw_table(300), cost = exp(y / 2), grade = as.ordered(class))
+  d <- draw_table(300)
+  d[c("cost", "grade")] <- list(exp(d$y / 2), as.ordered(d$class))
   d$y <- d$y + 3 * d$flag %in% TRUE * (stats::rnorm(300) + (d$kind %in% "x"))
   responses <- c("dist:normal" = "y", "dist:gamma" = "cost", "dist:negbin" = "claims", "ordinal:logistic" = "grade")
   for (objective in names(responses)) {
