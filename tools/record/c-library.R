@@ -187,7 +187,8 @@ write_calendar <- function(rows) {
 write_statistics <- function(rows) {
   d <- draw_table(300)
   d[c("cost", "grade")] <- list(exp(d$y / 2), as.ordered(d$class))
-  d$y <- d$y + 3 * d$flag %in% TRUE * (stats::rnorm(300) + (d$kind %in% "x"))
+  is_flagged <- d$flag %in% TRUE
+  d$y <- d$y + is_flagged * stats::rnorm(300, 0, 3) + 8 * xor(is_flagged, d$kind %in% c("x", "y"))
   responses <- c("dist:normal" = "y", "dist:gamma" = "cost", "dist:negbin" = "claims", "ordinal:logistic" = "grade")
   for (objective in names(responses)) {
     response <- responses[[objective]]
