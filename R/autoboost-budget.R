@@ -50,8 +50,9 @@ shrink_blend <- function(blend, task, folds, weigh, tick) {
   most <- affordable_rounds(blend$members, max_trees)
   if (all(blend$weights == 0) || sum(rounds_of(blend$members)) <= most) return(blend)
   ways <- list(
-    smaller_members(blend, task, most, function(entry, factor) entry), smaller_members(blend, task, most, deepened),
-    if (may_share_trees(blend, task, most)) smaller_members(blend, task, max_trees, for_all_outputs)
+    smaller_members(blend, task, most, 3, function(entry, factor) entry),
+    smaller_members(blend, task, most, 2, deepened),
+    if (may_share_trees(blend, task, most)) smaller_members(blend, task, max_trees, 3, for_all_outputs)
   )
   blends <- lapply(drop_nulls(ways), function(members) weigh(fit_members(members, folds, tick), folds))
   params <- blend$members[[1]]$params
@@ -60,10 +61,11 @@ shrink_blend <- function(blend, task, folds, weigh, tick) {
   blends[[best_of(lapply(blends, `[[`, "margins"), score, metrics)]]
 }
 
-# The members with most weight, cut down to `most` rounds in all. reshape(entry, factor) changes the trees of one whose
-# rounds are fewer by that factor. Its steps grow by only the root of the factor, since larger ones learn the noise.
-smaller_members <- function(blend, task, most, reshape) {
-  kept <- members_to_keep(blend, most, has_fixed_rate = !is.null(task$params[["eta"]]))
+# The `count` members with most weight, cut down to `most` rounds in all. reshape(entry, factor) changes the trees of
+# one whose rounds are fewer by that factor. Its steps grow by only the root of the factor, since larger ones learn the
+# noise.
+smaller_members <- function(blend, task, most, count, reshape) {
+  kept <- members_to_keep(blend, most, if (is.null(task$params[["eta"]])) count else 1)
   needed <- rounds_of(blend$members[kept])
   rounds <- pmin(1 + share_out(most - length(kept), sqrt(needed * blend$weights[kept])), needed)
   Map(function(member, rounds, number) {
@@ -74,23 +76,35 @@ smaller_members <- function(blend, task, most, reshape) {
   }, blend$members[kept], rounds, kept)
 }
 
-# Their places. There are three, unless more fit as they are. But a member needs about 25 rounds to be worth having, and
-# all its rounds if it may not take larger steps.
-members_to_keep <- function(blend, most, has_fixed_rate) {
+# Their places. There are more than `count` if more fit as they are. But a member needs about 25 rounds to be worth
+# having, and all its rounds if it may not take larger steps.
+members_to_keep <- function(blend, most, count) {
   ranked <- order(-blend$weights)
   fitting <- sum(cumsum(rounds_of(blend$members)[ranked]) <= most)
-  utils::head(ranked, max(1, fitting, if (!has_fixed_rate) min(3, most %/% 25)))
+  utils::head(ranked, max(1, fitting, min(count, most %/% 25)))
 }
 
-# Half as many trees have as many leaves if they are a level deeper. Fewer thresholds keep those leaves from the noise.
+# Fewer trees can learn as much if they are far deeper. A larger penalty then keeps their small leaves from the noise,
+# while the large ones still take whole steps.
 deepened <- function(entry, factor) {
-  entry$max_depth <- max(entry$max_depth, min(entry$max_depth + round(log2(factor)), 12))
-  if (!isTRUE(entry$max_thresholds > 0)) entry$max_thresholds <- 4
-  entry
+  factor <- min(factor, 6)
+  entry$max_depth <- max(entry$max_depth, min(entry$max_depth + round(2 * log2(factor)), 12))
+  entry$lambda <- (entry$lambda %||% 1) * factor^1.5
+  with_columns_by_node(entry)
 }
 
+# A leaf serves every output, but few of them have much hessian in it, so the limits on its size are lower.
 for_all_outputs <- function(entry, factor) {
-  utils::modifyList(entry, list(multi_strategy = "multi_output_tree", max_depth = entry$max_depth + 2))
+  utils::modifyList(with_columns_by_node(entry), list(
+    multi_strategy = "multi_output_tree", max_depth = entry$max_depth + 2, lambda = (entry$lambda %||% 1) / 3,
+    min_child_weight = (entry$min_child_weight %||% 1) / 10
+  ))
+}
+
+# So few trees cannot afford to lack a column or a row altogether.
+with_columns_by_node <- function(entry) {
+  share <- entry[["colsample_bynode"]] %||% entry[["colsample_bytree"]]
+  utils::modifyList(entry, list(colsample_bynode = share, colsample_bytree = NULL, subsample = NULL))
 }
 
 # A tree with vector leaves serves every output. It is slow to grow, and so is tried only if each output would have far
