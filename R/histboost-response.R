@@ -87,7 +87,8 @@ kind_of_response <- function(y) {
 }
 
 choose_objective <- function(objective, kind) {
-  suited <- names(Filter(function(spec) kind %in% spec$responses, objectives))
+  responses <- lapply(objectives, `[[`, "responses")
+  suited <- rep(names(objectives), lengths(responses))[unlist(responses, use.names = FALSE) == kind]
   if (is.null(objective)) return(suited[[1]])
   hint <- "{.fn xgb.train} takes functions."
   check_argument(objective, "objective", rlang::is_string(objective), "one string", i = hint)

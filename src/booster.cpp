@@ -167,9 +167,12 @@ Rcpp::List core_boost(SEXP pointer, const Rcpp::List& params, bool with_weights,
   const auto start = std::chrono::steady_clock::now();
   const std::vector<double> scores = run.group->update(rounds, Scoring::each);
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-  // An error loses the rounds of its call, so the calls grow no faster than the model does.
-  constexpr double kMoment = 0.1;  // seconds
-  run.rounds_a_call = static_cast<size_t>(static_cast<double>(rounds) * std::min(kMoment / taken.count(), 1.5)) + 1;
+  // An error loses the rounds of its call, so the calls grow no faster than the model does. But those of an instant are
+  // no loss, and a tiny fit would otherwise spend longer in going back to R than in its rounds.
+  constexpr double kMoment = 0.1, kInstant = 0.001;  // seconds
+  const double seconds = std::max(taken.count(), 1e-6);
+  const double growth = std::max(std::min(kMoment / seconds, 1.5), kInstant / seconds);
+  run.rounds_a_call = static_cast<size_t>(static_cast<double>(rounds) * growth) + 1;
   return Rcpp::List::create(Named("models") = report_models(run, with_weights), Named("scores") = scores);
 }
 
