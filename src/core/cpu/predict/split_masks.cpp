@@ -8,6 +8,22 @@ namespace {
 
 constexpr uint32_t kRangeThresholds = UINT8_MAX;
 
+// With more thresholds than this, a range is quicker to compare by the binary digits of its bytes.
+constexpr size_t kMostComparedWhole = 6;
+
+// Finds the rows whose byte is at least `least`. An average shifts the bits so far down, and puts the next at the top.
+void compare_whole(const uint8_t* bytes, uint8_t least, RowMask& mask) {
+  auto* out = reinterpret_cast<uint8_t*>(&mask);
+  HB_LANES for (size_t j = 0; j < kMaskBytes; ++j) {
+    uint8_t bits = 0;
+    HB_UNROLL for (size_t k = 0; k < 8; ++k) {
+      const uint8_t passes = bytes[k * kMaskBytes + j] >= least ? UINT8_MAX : 0;
+      bits = static_cast<uint8_t>((bits + passes + 1) >> 1);
+    }
+    out[j] = bits;
+  }
+}
+
 // Given a mask for each of kBits binary digits, the lowest first, finds the rows whose number is at least each of
 // those from 1 up. The entry for 0 is left alone.
 template <size_t kBits>
@@ -83,8 +99,12 @@ void ThresholdMasks::read_bytes(const Range& range, const RowBlock& block, const
   cursor = entry;
 }
 
-// As with numbers of two digits, the low halves of the bytes decide only where the high halves are equal.
 void ThresholdMasks::compare(RowMask* bytes, Span<const uint8_t> thresholds, const RowMask* masks, RowMask* out) {
+  if (thresholds.size() <= kMostComparedWhole) {
+    for (const uint8_t first_right : thresholds) compare_whole(reinterpret_cast<uint8_t*>(bytes), first_right, *out++);
+    return;
+  }
+  // As with numbers of two digits, the low halves of the bytes decide only where the high halves are equal.
   transpose_cells<8>(bytes);
   RowMask high[17], low[16];
   high[0].set(masks[kAllRows]), low[0].set(masks[kAllRows]), high[16].set(masks[kNoRows]);
