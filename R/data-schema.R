@@ -70,7 +70,7 @@ learn_schema <- function(table, arg) {
   table <- ready_table(table)
   schema <- schema_of(table)
   schema$types <- table$types %||% if (is_frame(table)) types_of(table$cells, schema$kinds)
-  schema[order(names(schema) == "units")] # in the order that a model's file gives back
+  schema[c(except(names(schema), "units"), among("units", names(schema)))] # as a model's file orders them
 }
 
 types_of <- function(columns, kinds) {

@@ -15,9 +15,12 @@ with_drawn_seed <- function(call, given, drawn) {
 
 without_values <- function(x) {
   if (is_literal(x)) return(x)
-  is_code <- is.call(x) && !is.object(x)
-  if (is_code) return(if (is_unevaluated(x)) x else as.call(lapply(x, without_values)))
-  if (is_small(x) && !holds_frame(x)) x else hold_value(x)
+  if (!is.call(x) || is.object(x)) return(if (is_small(x) && !holds_frame(x)) x else hold_value(x))
+  if (is_unevaluated(x)) return(x)
+  parts <- as.vector(x, "list")
+  # Most parts are names, and a tiny fit would feel a call for each.
+  for (i in which(!vapply(parts, is.name, NA))) parts[i] <- list(without_values(parts[[i]]))
+  as.call(parts)
 }
 
 is_unevaluated <- function(call) identical(call[[1]], quote(`~`)) || identical(call[[1]], quote(`function`))
