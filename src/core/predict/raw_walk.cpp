@@ -57,8 +57,9 @@ class WalkedBlock {
   // `margins` are those of the block's first row, and outputs lie `stride` apart.
   void add(const FlatTree tree, bool has_sets, double* margins, size_t stride) const {
     const auto is_above = [&](size_t node, double value) { return value >= tree.threshold[node]; };
-    const auto is_right = [&](size_t node, double value) -> bool {
-      return is_above(node, value) | (std::isnan(value) & (tree.missing_left[node] == 0));
+    const auto is_right = [&](size_t node, double value) {
+      const int is_missing = std::isnan(value), missing_right = tree.missing_left[node] == 0;
+      return (int{is_above(node, value)} | (is_missing & missing_right)) != 0;
     };
     if (!has_sets) return has_missing_ ? walk(tree, margins, stride, is_right) : walk(tree, margins, stride, is_above);
     walk(tree, margins, stride, [&](size_t node, double value) {
