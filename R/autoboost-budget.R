@@ -71,6 +71,7 @@ smaller_members <- function(blend, task, most, count, reshape) {
   Map(function(member, rounds, number) {
     factor <- member$rounds / rounds
     entry <- reshape(member$entry, factor)
+    if (rounds < 10) entry$max_thresholds <- NULL # so few trees cannot average out random thresholds
     entry$eta <- max(entry$eta, min(entry$eta * sqrt(factor), max(0.5, 1 / rounds)))
     replace(member, c("params", "rounds"), list(member_settings(task, entry, number), rounds))
   }, blend$members[kept], rounds, kept)
