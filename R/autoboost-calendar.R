@@ -1,4 +1,32 @@
-# The parts of the calendar that autoboost() offers its trees for each column of dates or times.
+# Which columns autoboost() reads as dates or times, and the parts of the calendar that it offers its trees for each.
+
+# read.csv() leaves dates as text. As labels they would tell nothing of later dates, so a character column is read as
+# dates or times if it has that form. Prediction reads such text too, in R, in SQL and from C, but XGBoost does not.
+with_dates_read <- function(task, text, for_xgboost) {
+  dataset <- task$matrix$state
+  if (for_xgboost || !is_frame(dataset$table)) return(task)
+  kinds <- vapply(dataset$table$cells, dated_kind_of, "", USE.NAMES = FALSE)
+  columns <- setdiff(which(!is.na(kinds)), if (!is.null(text)) named_text_columns(text, dataset))
+  for (f in columns) {
+    column <- text_to_factor(dataset$table$cells[[f]])
+    name <- column_labels(dataset$schema, f)
+    dataset$table$cells[[f]] <- times_from_text(column, kinds[[f]], "UTC", name, quiet = FALSE)
+    dataset$schema$kinds[[f]] <- kinds[[f]]
+    dataset$schema$levels[f] <- list(NULL)
+    inform_of_reading(task, "Reading {.var {name}} as {kinds[[f]]}s.", "To keep it as labels, make it a factor.")
+  }
+  task
+}
+
+# "date" or "time" for a character column whose values nearly all have that form, and otherwise NA.
+dated_kind_of <- function(column) {
+  if (!is.character(column)) return(NA_character_)
+  values <- column[!is.na(column) & nzchar(column)]
+  share_read <- function(values) mean(!is.na(parse_cells(values, "time")))
+  is_dated <- isTRUE(share_read(utils::head(values, 50)) > 0) && share_read(values) >= 0.95
+  if (!is_dated) return(NA_character_)
+  if (any(as.double(parse_cells(values, "time")) %% seconds_in_day != 0, na.rm = TRUE)) "time" else "date"
+}
 
 # The days that a column must span for each part to come round again. Within one turn of its cycle a part says nothing
 # that the column itself does not, and would send later rows back to the start.

@@ -15,13 +15,16 @@ with_text <- function(task, text, for_xgboost) {
   dataset$schema$kinds[columns] <- "text"
   dataset$schema$levels[columns] <- list(NULL)
   dataset$schema$vocabularies <- vocabularies
-  if (min(task$params$verbosity, global_config$verbosity) > 0) {
-    cli::cli_inform(class = "histboost_message", c(
-      "Reading {.var {column_labels(dataset$schema, columns)}} as free text.",
-      i = if (is.null(text)) "To choose for yourself, name the columns in {.arg text}, or give {.code text = FALSE}."
-    ))
-  }
+  inform_of_reading(
+    task, "Reading {.var {column_labels(dataset$schema, columns)}} as free text.",
+    if (is.null(text)) "To choose for yourself, name the columns in {.arg text}, or give {.code text = FALSE}."
+  )
   task
+}
+
+inform_of_reading <- function(task, message, hint, env = parent.frame()) {
+  if (min(task$params$verbosity, global_config$verbosity) == 0) return(invisible())
+  cli::cli_inform(c(message, i = hint), class = "histboost_message", .envir = env)
 }
 
 named_text_columns <- function(text, dataset) {

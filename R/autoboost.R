@@ -48,7 +48,8 @@
 #'
 #' @section Dates and times:
 #' The trees are given a date's weekday, month, and day of the month and of the year, and a time's hour and minute of
-#' the day too. Times are read by the clock of the training column's zone, whatever zone later data is in.
+#' the day too. Times are read by the clock of the training column's zone, whatever zone later data is in. A character
+#' column of dates such as `"2024-01-31"`, or of times such as `"2024-01-31 09:30"`, is read as such, with a message.
 #'
 #' From about three years of dates it also learns holidays: fixed days, weekdays such as the fourth Thursday of
 #' November, and days that move with Easter, on which the response is unusual.
@@ -149,6 +150,7 @@ autoboost <- function(x, y, effort = c("normal", "quick", "thorough"), objective
   if (is_open && !for_xgboost && needs_one_score(rows, params)) params$objective <- "ordinal:logistic"
   model <- with_verbosity(check_parameter(verbosity, "verbosity"), {
     task <- new_task(rows, drop_nulls(params), NULL, dots[["missing"]] %||% NA, family)
+    task <- with_dates_read(task, text, for_xgboost)
     task <- if (is.null(interactions)) with_text(task, text, for_xgboost) else c(task, interactions = interactions)
     tick <- new_share_bar(task$params$verbosity)
     task$params$seed <- suppressWarnings(resolve_params(task$params))$seed

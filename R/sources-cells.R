@@ -3,7 +3,7 @@
 # The values of a column of text, as one of the schema's kinds.
 parse_cells <- function(column, kind, zone = "UTC", decimal = ".") {
   text <- unique(column)
-  plain <- trimws(as.character(text))
+  plain <- trimws(iconv(as.character(text), "latin1", "ASCII")) # no parser reads other bytes, which may be invalid
   values <- switch(kind,
     number = parse_numbers(plain, decimal), date = parse_dates(plain), time = parse_times(plain, zone),
     duration = parse_clock_times(plain)

@@ -89,6 +89,29 @@ test_that("times with no zone are in that of the session that trained", {
   expect_identical(predict(own, transform(later[1:9, ], at = format(at))), predict(model, later[1:9, ]))
 })
 
+test_that("a character column of dates or times is read as those, and a factor is not", {
+  quick <- function(data, ...) autoboost(y ~ ., data, effort = 20, nthreads = 1, ...)
+  in_utc <- function(data) transform(data, at = as.POSIXct(format(at), "UTC"))
+  as_text <- function(data) transform(data, at = format(at))
+  expect_message(from_text <- quick(as_text(trips)), "Reading `at` as times")
+  expected <- predict(quick(in_utc(trips)), in_utc(later))
+  expect_identical(predict(from_text, as_text(later)), expected)
+  expect_identical(predict(xgb.load.raw(suppressWarnings(xgb.save.raw(from_text))), as_text(later)), expected)
+  con <- databases$SQLite(environment())
+  DBI::dbWriteTable(con, "t", cbind(id = 1:300, as_text(later)))
+  expect_equal(predict_in_sql(from_text, con), unname(expected))
+
+  days <- transform(trips, at = replace(format(at, "%Y/%m/%d"), 1:3, c("soon", "", NA)))
+  kind_for <- function(data, ...) quick(data, verbosity = 0, ...)$state$schema$kinds[[1]]
+  expect_warning(suppressMessages(quick(days)), "soon")
+  expect_identical(kind_for(days), "date")
+  expect_identical(kind_for(days, text = "at"), "text")
+  expect_identical(kind_for(days, for_xgboost = TRUE), "factor")
+  for (labels in list(factor(days$at), format(at, "%d/%m/%Y"), replace(days$at, 1:300, "never"), "caf\xe9")) {
+    expect_identical(kind_for(transform(days, at = labels)), "factor")
+  }
+})
+
 test_that("the calendar's credit goes to its column, and trees show its parts", {
   shap <- predict(model, later, predcontrib = TRUE)
   expect_identical(colnames(shap)[1:2], c("at", "noise"))
