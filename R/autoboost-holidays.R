@@ -75,6 +75,8 @@ week_numbers <- local({
   order(unique(c(outer(before, c(1, 8, 15, 22), "+"), cumsum(month_lengths) - 6, 1:366)))
 })
 
+last_rule <- 480 + 7 * 366 + 6
+
 # Days x 9: the numbers of the rules that name each day, or NA.
 rules_of_days <- function(days) {
   clock <- as.POSIXlt(.Date(days))
@@ -109,16 +111,23 @@ find_holidays <- function(calendar, places, grad, hess) {
   effects <- levels - stats::runmed(levels, 15, endrule = "constant")
   scores <- stats::qnorm(rank(signif(effects * sqrt(weights), 9)) / (length(effects) + 1))
   rules <- calendar$rules[sort(unique(places[is_used])), ]
-  amounts <- cbind(1, scores, weights, weights * effects)
+  amounts <- cbind(days = 1, score = scores, weight = weights, effect = weights * effects)
+  sums_by_rule <- function(days) {
+    cells <- cbind(rep(days, ncol(rules)), c(rules[days, ]))
+    cells <- cells[!is.na(cells[, 2]), , drop = FALSE]
+    sums <- matrix(0, last_rule, ncol(amounts), dimnames = list(NULL, colnames(amounts)))
+    sums[unique(cells[, 2]), ] <- rowsum(amounts[cells[, 1], , drop = FALSE], cells[, 2], reorder = FALSE)
+    sums
+  }
+  sums <- sums_by_rule(seq_along(effects))
   while (length(found$rules) < 50) {
-    cells <- which(!is.na(rules))
-    sums <- rowsum(amounts[row(rules)[cells], , drop = FALSE], rules[cells])
-    passes <- sums[, 1] > 1 & sums[, 2] * sign(sums[, 4]) > 3.3 * sqrt(sums[, 1])
-    if (!any(passes)) break
-    best <- which.max(passes * signif(sums[, 4]^2 / sums[, 3], 9))
-    rule <- as.integer(rownames(sums)[[best]])
-    found <- Map(c, found, list(rule, signif(sums[best, 4] / sums[best, 3], 6)))
-    rules[rowSums(rules == rule, na.rm = TRUE) > 0, ] <- NA
+    passing <- which(sums[, "days"] > 1 & sums[, "score"] * sign(sums[, "effect"]) > 3.3 * sqrt(sums[, "days"]))
+    if (length(passing) == 0) break
+    rule <- passing[[which.max(signif(sums[passing, "effect"]^2 / sums[passing, "weight"], 9))]]
+    found <- Map(c, found, list(rule, signif(sums[[rule, "effect"]] / sums[[rule, "weight"]], 6)))
+    days <- (which(rules == rule) - 1) %% nrow(rules) + 1
+    sums <- sums - sums_by_rule(days)
+    rules[days, ] <- NA
   }
   found
 }
