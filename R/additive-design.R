@@ -113,11 +113,13 @@ on_design <- function(task, design) {
   directions <- task_constraints(task, dataset$schema)$monotone_constraints
   task$params$monotone_constraints <- directions[features]
   task$params$interaction_constraints <- NULL
-  held_to_pairs <- function(entry) {
-    c(entry, list(interaction_constraints = c(as.list(seq_along(features) - 1L), pair_list(design$pairs - 1L))))
+  held_to_pairs <- function(entry, name) {
+    pairs <- pair_list(design$pairs - 1L)
+    if (name == "strong") pairs <- utils::head(pairs, max(3, ceiling(length(pairs) / 3)))
+    c(entry, list(interaction_constraints = c(as.list(seq_along(features) - 1L), pairs)))
   }
-  task$recipe$members <- lapply(task$recipe$members, held_to_pairs)
-  task$recipe$main_scout <- held_to_pairs(task$recipe$main_scout)
+  task$recipe$members <- Map(held_to_pairs, task$recipe$members, names(task$recipe$members))
+  task$recipe$main_scout <- held_to_pairs(task$recipe$main_scout, "scout")
   task
 }
 

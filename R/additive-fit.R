@@ -14,14 +14,22 @@ check_additive <- function(interactions, text, max_trees) {
 
 # A node can split only the few columns that are paired with those above it, so no member samples columns by node.
 additive_entries <- local({
-  entry <- function(...) list(features = 0, target_statistics = FALSE, max_cat_to_onehot = 100, ...)
+  entry <- function(..., max_cat_to_onehot = 100) {
+    list(features = 0, target_statistics = FALSE, max_cat_to_onehot = max_cat_to_onehot, ...)
+  }
   list(
     stumps = entry(eta = 0.25, max_depth = 1, max_thresholds = 1, colsample_bytree = 0.5),
     smooth = entry(eta = 0.2, max_depth = 3, max_thresholds = 1, lambda = 5, colsample_bytree = 0.6),
     greedy = entry(
       eta = 0.12, max_depth = 4, max_thresholds = 4, min_child_weight = 3, subsample = 0.7, colsample_bytree = 0.4
     ),
-    deep = entry(eta = 0.2, max_depth = 7, max_thresholds = 3, lambda = 5, colsample_bytree = 0.5)
+    deep = entry(eta = 0.2, max_depth = 7, max_thresholds = 3, lambda = 5, colsample_bytree = 0.5),
+    # With every column, and with levels in sets.
+    wide = entry(
+      eta = 0.2, max_depth = 5, max_thresholds = 1, lambda = 20, max_cat_to_onehot = 4, max_cat_threshold = 8
+    ),
+    # With only the strongest third of the pairs, so that the blend can shrink the others.
+    strong = entry(eta = 0.3, max_depth = 5, max_thresholds = 1, lambda = 2, colsample_bytree = 0.7)
   )
 })
 
@@ -45,8 +53,8 @@ additive_recipe <- function(task) {
     lapply(additive_entries[names], suited), suited(replace(additive_entries$smooth, "eta", 0.25))
   )
   recipe$row_weights <- rep_len(dataset$info[["weight"]] %||% 1, dataset$rows)
-  # A tree adds to few of the terms, so a long table bears more of them.
-  if (dataset$rows > 10000 && !is.numeric(recipe$effort)) recipe$rounds <- 2 * recipe$rounds
+  # A tree adds to few of the terms, so more trees are needed.
+  if (!is.numeric(recipe$effort)) recipe$rounds <- 2 * recipe$rounds
   pair_cells <- min(max_bin, if (dataset$rows > 4000) 128 else 64)
   replace(recipe, c("derives", "features", "max_bin", "pair_cells"), list(FALSE, 0, max_bin, pair_cells))
 }

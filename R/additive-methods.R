@@ -14,8 +14,8 @@
 #' `log(x)`, counts as a column.
 #'
 #' Boosting shrinks effects towards zero, as a penalty would, and in a small or noisy table it shrinks them much. Each
-#' term is then stretched or shrunk as far as the held-out rows support, except for medians, quantiles and robust
-#' losses. The effects are for prediction, and are not unbiased estimates such as [glm()] gives.
+#' term is then stretched, shrunk or smoothed as far as the held-out rows support, except for medians, quantiles and
+#' robust losses. The effects are for prediction, and are not unbiased estimates such as [glm()] gives.
 #'
 #' Every term has a weighted mean of zero over the training rows. A pair holds only what its columns' curves cannot: its
 #' mean is zero at each level or step of either. For a number with many steps, that mean is over a few neighbouring

@@ -22,8 +22,9 @@ choose_pairs <- function(design, tasks, tick) {
   }
   count <- count_real_pairs(lapply(task$folds, rank_in))
   ranked <- search$pairs[, rank_in(list(train = search$rows))$candidate, drop = FALSE]
-  if (count >= ncol(ranked)) return(ranked)
-  proven <- ranked[, seq_len(count), drop = FALSE]
+  proven <- ranked[, seq_len(min(count, ncol(ranked))), drop = FALSE]
+  # With few pairs left to join, free trees fit little more noise, and would often win by chance.
+  if (count >= ncol(ranked) || ncol(search$pairs) - count < 5) return(proven)
   with_proven <- with_pairs(design, proven, task$recipe$pair_cells)
   if (any(vapply(tasks, has_more_interactions, NA, with_proven, tick))) ranked else proven
 }

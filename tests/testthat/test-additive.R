@@ -73,8 +73,8 @@ test_that("the held-out rows scale each term as a regression would", {
   set.seed(3)
   columns <- matrix(rnorm(3 * 20000), ncol = 3)
   errors <- drop(columns %*% c(0.3, -0.5, -1.4)) + rnorm(20000)
-  expected <- pmax(unname(coef(lm(errors ~ 0 + columns))), -1)
-  expect_lt(max(abs(newton_changes(columns, -errors, rep(1, 20000), 0.3) - expected)), 0.01)
+  expected <- unname(coef(lm(errors ~ 0 + columns)))
+  expect_lt(max(abs(newton_changes(columns, -errors, rep(1, 20000), diag(0.1, 3)) - expected)), 0.01)
 })
 
 test_that("a pair is found that has no main effects", {
