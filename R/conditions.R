@@ -18,7 +18,10 @@ abridging <- function(...) {
 # Values for cli to list: each is cut short, and the longer they are, the fewer are shown.
 abridge <- function(values) {
   # Values that already have a style are the package's own choices, which are listed in full.
-  if (!is_text(values) || !is.null(attr(values, "cli_style"))) return(values)
+  if (!is.null(attr(values, "cli_style"))) return(values)
+  # cli shows only the two ends of a long vector, but would first style all of it, which is slow.
+  if (length(values) > 40) values <- values[-(21:(length(values) - 20))]
+  if (!is_text(values)) return(values)
   values <- elide(as.character(values), 100)
   size <- max(nchar(values, "bytes"), 1, na.rm = TRUE)
   cli::cli_vec(values, list("vec-trunc" = min(max(600 %/% size, 5), 20)))
