@@ -56,6 +56,7 @@ same_bits_cases <- list(
   by_gradient = list(sampling_method = "gradient_based", subsample = 0.2, max_depth = 3),
   encoded = list(target_statistics = TRUE, objective = "binary:logistic", weighted = TRUE, max_depth = 4),
   random_thresholds = list(max_thresholds = 2, max_depth = 5),
+  lone_thresholds = list(max_thresholds = 1, max_depth = 7, colsample_bynode = 0.7, constrained = TRUE),
   dart = list(booster = "dart", rate_drop = 0.5, one_drop = TRUE, max_depth = 3),
   refreshed = list(updater = "grow_quantile_histmaker,refresh,prune", subsample = 0.5, gamma = 30, max_depth = 3),
   huber = list(objective = "reg:pseudohubererror", huber_slope = 9, max_depth = 3),

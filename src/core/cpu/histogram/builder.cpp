@@ -105,7 +105,7 @@ void HistogramBuilder::finish(HistogramView out) {
     empty_bundle(i, [&](const ColumnGroup& group, PackedPair* bins) {
       const HistogramView own = out.from(group.slots.first);
       take_running_sums(bins, group.slots.count, own.words());
-      copy_slots(simd_, own.packed_if(true), group.slots.count, own);
+      if (!out.is_packed) copy_slots(simd_, own.packed_if(true), group.slots.count, own);
     });
   }
   if (rows_ > kPackedRows) finish_dense(out);

@@ -150,7 +150,7 @@ void transpose(Simd simd, const Page& page, const Tile& tile, uint8_t* page_cell
 
 }  // namespace
 
-ActiveTile::ActiveTile(const Tile& whole, const FeatureSet& features) : tile(&whole) {
+ActiveTile::ActiveTile(const Tile& whole, const FeatureSet& features, Span<const uint8_t> left_out) : tile(&whole) {
   const auto take = [this](Span<const ColumnGroup> some) {
     for (const ColumnGroup& group : some) {
       groups.push_back(&group);
@@ -167,6 +167,7 @@ ActiveTile::ActiveTile(const Tile& whole, const FeatureSet& features) : tile(&wh
   for (size_t bundle = 0; bundle < whole.bundles.size(); ++bundle) {
     const Span<const ColumnGroup> own = whole.groups_of(whole.bundles[bundle]);
     if (std::none_of(own.begin(), own.end(), is_drawn)) continue;
+    if (std::binary_search(left_out.begin(), left_out.end(), bundle)) continue;
     bundles.push_back(static_cast<uint8_t>(bundle));
     take(own);
   }

@@ -53,7 +53,8 @@ struct Tile {
 
 // The part of a tile that the current tree may split on. No other slots are written or read.
 struct ActiveTile {
-  ActiveTile(const Tile& whole, const FeatureSet& features);
+  // Any bundles that are `left_out` are in ascending order.
+  ActiveTile(const Tile& whole, const FeatureSet& features, Span<const uint8_t> left_out = {});
 
   const Tile* tile;
   std::vector<uint8_t> bundles;

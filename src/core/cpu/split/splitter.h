@@ -3,6 +3,7 @@
 #include "core/cpu/gradients.h"
 #include "core/cpu/histogram/builder.h"
 #include "core/cpu/histogram/merge.h"
+#include "core/cpu/split/lone_thresholds.h"
 #include "core/cpu/split/tile_splitter.h"
 
 namespace histboost::cpu {
@@ -11,7 +12,7 @@ namespace histboost::cpu {
 //
 // A task is one tile of one sibling pair, which one thread takes from rows to best splits while it is in its cache. A
 // task with too many rows, or with rows in several slabs of a file, is cut into chunks, and the thread that finishes
-// the last chunk does the search.
+// the last chunk does the search. A small pair's histograms leave out any columns that have lone thresholds.
 class Splitter {
  public:
   Splitter(Context& context, const Tiles& tiles, size_t leaf_size, const RowGradients& gradients, const NodeRows& rows)
@@ -38,7 +39,13 @@ class Splitter {
     active_.clear();
     for (const Tile& tile : tiles_.all()) {
       ActiveTile active(tile, features);
-      if (!active.groups.empty()) active_.push_back(std::move(active));
+      if (active.groups.empty()) continue;
+      TreeTile& own = active_.emplace_back(TreeTile{std::move(active)});
+      if (leaf_size_ > 1 || gradients_.planes(0).count > 1 || tiles_.slabs().size() > 2) continue;
+      for (const uint8_t bundle : own.whole.bundles) {
+        if (has_lone_threshold(context_.simd(), params, tile, bundle)) own.lone_bundles.push_back(bundle);
+      }
+      if (!own.lone_bundles.empty()) own.others.emplace(tile, features, own.lone_bundles);
     }
   }
 
@@ -69,9 +76,17 @@ class Splitter {
   }
 
  private:
+  // What a tree may split in one tile: the `whole`, which is some bundles with lone thresholds and the `others`.
+  struct TreeTile {
+    ActiveTile whole;
+    std::vector<uint8_t> lone_bundles{};
+    std::optional<ActiveTile> others{};  // if there are any such bundles
+  };
+
   struct TileTask {
     const SiblingPair* pair;
     const ActiveTile* active;
+    Span<const uint8_t> lone_bundles;
     std::array<size_t, 2> rows;  // the built sibling's, and the other's
     size_t chunks = 0;
     std::array<Split, 2> best{};
@@ -113,7 +128,12 @@ class Splitter {
       for (int sibling = 0; sibling < pair.size(); ++sibling) rows[sibling] = rows_.count(pair.searches[sibling].node);
       pair.built = pair.size() == 2 && rows[1] < rows[0] ? 1 : 0;
       if (pair.built == 1) std::swap(rows[0], rows[1]);
-      for (const ActiveTile& active : active_) tasks_.push_back({&pair, &active, rows});
+      // All the nodes below a small pair are small too, so none will miss the sums that it leaves out.
+      const bool is_small = rows[0] + rows[1] <= kMostRowsForLoneThresholds && sink_ == nullptr;
+      for (const TreeTile& tile : active_) {
+        tasks_.push_back(is_small && tile.others ? TileTask{&pair, &*tile.others, tile.lone_bundles, rows}
+                                                 : TileTask{&pair, &tile.whole, {}, rows});
+      }
       while (histograms_.size() <= static_cast<size_t>(pair.histogram))
         histograms_.emplace_back(tiles_.slots(), leaf_size_);
     }
@@ -139,8 +159,8 @@ class Splitter {
     std::vector<Chunk> chunks;
     for (const Chunk& whole : wholes) {
       const size_t rows = whole.end - whole.begin;
-      const size_t count =
-          std::max<size_t>(1, work(whole) / std::max(chunk_work, 10 * whole.task->active->tile->slots + 10240));
+      const size_t least_work = std::max(chunk_work, 10 * whole.task->active->tile->slots + 10240);
+      const size_t count = whole.task->lone_bundles.empty() ? std::max<size_t>(1, work(whole) / least_work) : 1;
       for (size_t i = 0; i < count; ++i) {
         chunks.push_back({whole.task, whole.begin + rows * i / count, whole.begin + rows * (i + 1) / count});
       }
@@ -154,6 +174,8 @@ class Splitter {
   void build_chunk(const Chunk& chunk, Worker& worker) {
     TileTask& task = *chunk.task;
     const SiblingPair& pair = *task.pair;
+    if (!task.lone_bundles.empty()) search_lone_thresholds(task);
+    if (task.active->groups.empty()) return;
     // Sums that nobody will read again stay in this thread's scratch, which is already in its cache.
     const bool alone = task.chunks == 1;
     const HistogramView scratch = worker.built.view().packed_if(is_packed(task, task.rows[0]));
@@ -167,6 +189,15 @@ class Splitter {
     }
     if (!alone && !merge_chunk(task, scratch, built)) return;
     sink_ != nullptr ? export_bins(task, built, worker) : search(task, built, worker);
+  }
+
+  void search_lone_thresholds(TileTask& task) const {
+    const Tile& tile = *task.active->tile;
+    const LoneThresholds lone{params_, tile, task.lone_bundles, tiles_.cells(tile), gradients_.planes(0).words[0]};
+    for (int sibling = 0; sibling < task.pair->size(); ++sibling) {
+      const SplitSearch& node = task.pair->searches[sibling];
+      if (node.features) lone.search(rows_, node, task.best[sibling]);
+    }
   }
 
   // Adds one chunk to the task's histogram, and returns whether it was the last.
@@ -242,7 +273,7 @@ class Splitter {
   std::vector<Histogram> histograms_;
 
   SplitParams params_;
-  std::vector<ActiveTile> active_;
+  std::vector<TreeTile> active_;
   std::vector<TileTask> tasks_;
   std::vector<Merge> merges_;      // by task
   const BinSink* sink_ = nullptr;  // during sum_bins()
