@@ -18,7 +18,7 @@ fit_blend <- function(task, tick) {
   )
   fields <- merge_members(blend$members, blend$weights, all)
   model <- new_booster(replace(fields, "params", list(blend$members[[1]]$params)))
-  shifts <- if (any(blend$weights > 0)) centre_blend(model, all, blend, task$skips_rows) else 0
+  shifts <- if (any(blend$weights != 0)) centre_blend(model, all, blend, task$skips_rows) else 0
   # Evened folds have a group on both sides, so the score must come from the user's own.
   scored <- if (is.null(task$evened_folds)) chosen else choose_blend(task, task$folds, function(share) tick(1))
   c(
@@ -45,7 +45,7 @@ choose_blend <- function(task, folds, tick) {
     weights <- choose_weights(starts, members, all$state, held_rows(folds))
     evidence <- list(all$state, folds, blend_margins(starts, members, weights), starts, members[[1]]$params)
     weights <- weights * if (do.call(lacks_evidence, evidence)) 0 else do.call(share_to_trust, evidence)
-    is_kept <- if (any(weights > 0)) weights > 0 else seq_along(members) == 1
+    is_kept <- if (any(weights != 0)) weights != 0 else seq_along(members) == 1
     list(members = members[is_kept], weights = weights[is_kept], margins = blend_margins(starts, members, weights))
   }
 
@@ -100,9 +100,9 @@ has_gained <- function(blend, before, dataset, folds) {
 refit_members <- function(members, weights, folds, copies, fine_rounds, tick = invisible, max_trees = Inf) {
   growth <- min(sqrt(length(copies[[1]]$train) / mean(lengths(lapply(folds, `[[`, "train")))), 1.5)
   slow_down <- function(member, weight) {
-    factor <- min(max(fine_rounds * sqrt(weight) / member$rounds, 1), 3)
+    factor <- min(max(fine_rounds * sqrt(abs(weight)) / member$rounds, 1), 3)
     member$params$eta <- member$params$eta / factor
-    replace(member, "rounds", if (weight > 0) ceiling(member$rounds * growth * factor) else 1)
+    replace(member, "rounds", if (weight != 0) ceiling(member$rounds * growth * factor) else 1)
   }
   fit_in_budget(Map(slow_down, members, weights), members, copies, max_trees, tick)
 }

@@ -49,6 +49,7 @@ shrink_blend <- function(blend, task, folds, weigh, tick) {
   max_trees <- task$recipe$max_trees
   most <- affordable_rounds(blend$members, max_trees)
   if (all(blend$weights == 0) || sum(rounds_of(blend$members)) <= most) return(blend)
+  blend$weights <- abs(blend$weights)
   ways <- list(
     smaller_members(blend, task, most, 3, function(entry, factor) entry),
     smaller_members(blend, task, most, 2, deepened),

@@ -1,5 +1,6 @@
 # Chooses derived features for each fold, from its training rows alone. A quick fit shows which columns matter and which
 # work together. That suggests a hundred or so candidates, and a second quick fit keeps those that it gains most from.
+# The best arithmetic on two columns is then tried with a third, and a last fit ranks them all.
 #
 # Trees gain something even from noise, and a feature made from a useful column and a useless one looks nearly as good
 # as the useful one. So both fits are given *decoys*, which are columns of random numbers, and a candidate must gain
@@ -26,14 +27,20 @@ choose_features <- function(data, folds, params, recipe, tick = invisible) {
   scout <- function(folds, from, to) {
     fit_rounds(sample, lapply(folds, with_standing), params, recipe$scout_rounds, tick_between(tick, from, to))
   }
-  first_scouts <- scout(folds, 0, 0.3)
-  facts_of <- column_facts(sample$state)
-  propose <- function(fold, scout) {
-    candidates <- propose_features(facts_of, scout, recipe$outputs, recipe$features)
-    c(fold, list(derived = Filter(function(feature) is_allowed(feature$inputs, constraints), candidates)))
+  first_scouts <- scout(folds, 0, 0.2)
+  best_among <- function(candidates, from, to) {
+    allowed <- lapply(candidates, Filter, f = function(feature) is_allowed(feature$inputs, constraints))
+    folds <- Map(function(fold, derived) c(fold, list(derived = derived)), folds, allowed)
+    Map(keep_best, folds, first_scouts, scout(folds, from, to), recipe$features)
   }
-  folds <- Map(propose, folds, first_scouts)
-  Map(keep_best, folds, first_scouts, scout(folds, 0.3, 1), recipe$features)
+  usages <- lapply(first_scouts, column_usage, most = 100)
+  facts_of <- column_facts(sample$state)
+  kept <- best_among(lapply(usages, propose_features, facts_of, recipe$outputs, recipe$features), 0.2, 0.6)
+  triples <- if (recipe$features >= 100) Map(propose_triples, usages, list(facts_of), kept)
+  if (all(lengths(triples) == 0)) return(kept)
+  # A triple can fit more of the noise than a pair, so a member that takes few features still gets only pairs.
+  pairs_first <- function(pairs, all) unique(c(utils::head(pairs, few_features), all))
+  Map(pairs_first, kept, best_among(Map(c, kept, triples), 0.6, 1))
 }
 
 # Up to `most` of a fold's candidates, given the scouts that were fitted `without` and `with` them.
@@ -93,103 +100,4 @@ is_allowed <- function(inputs, constraints) {
 gains_by <- function(groups, gains, count) {
   totals <- rowsum(c(gains, numeric(count)), c(groups, seq_len(count)))
   signif(totals[match(seq_len(count), as.integer(rownames(totals)))], 9) # so that no rounding decides an order
-}
-
-# Returns a function that lists what is known of some columns. Each column is read once, whichever folds ask for it.
-column_facts <- function(dataset) {
-  known <- vector("list", dataset$schema$width)
-  rows <- draw_rows(seq_len(dataset$rows), 2000)
-  learn <- function(values, column) {
-    kind <- dataset$schema$kinds[[column]]
-    distinct <- data.table::uniqueN(values, na.rm = TRUE)
-    # A statistic looks its inputs up, so it takes only columns that can have no value between those of training.
-    is_flag <- is.logical(dataset$table$cells[[column]])
-    is_discrete <- is_categorical(kind) || is_flag || kind == "ordered" && distinct <= 32
-    ranks <- rank(values, na.last = "keep")
-    list(
-      is_number = !is_categorical(kind) && distinct > 2, has_levels = is_discrete && distinct > 1,
-      spread = spread_of(values), ranks = replace(ranks, is.na(ranks), (sum(!is.na(ranks)) + 1) / 2)
-    )
-  }
-  function(columns) {
-    new <- columns[lengths(known[columns]) == 0]
-    known[new] <<- Map(learn, column_values(dataset, new, rows), new)
-    known[columns]
-  }
-}
-
-propose_features <- function(facts_of, scout, outputs, wanted) {
-  usage <- column_usage(scout, most = 100)
-  if (length(usage$columns) < 2) return(list())
-  facts <- facts_of(usage$columns)
-  is_number <- vapply(facts, `[[`, NA, "is_number")
-  has_levels <- vapply(facts, `[[`, NA, "has_levels")
-  spreads <- vapply(facts, `[[`, 0, "spread")
-
-  pairs_among <- function(is_chosen, count) best_pairs(usage$together * outer(is_chosen, is_chosen), count)
-  compare <- function(pair) list(new_derived("sum", pair, values = c(1, -1)), new_derived("ratio", pair))
-  combine <- function(pair) {
-    slanted <- function(sign) new_derived("sum", pair, values = c(1, sign) / spreads[pair])
-    c(compare(pair), list(new_derived("product", pair), slanted(1), slanted(-1)))
-  }
-  encode <- function(set) {
-    c(lapply(seq_len(outputs), new_derived, kind = "statistic", inputs = set), list(new_derived("count", set)))
-  }
-  level_sets <- c(
-    pairs_among(has_levels, ceiling(0.6 * wanted / sqrt(outputs))),
-    best_triples(which(has_levels & usage$gains > 0), usage$gains, ceiling(0.4 * wanted / outputs))
-  )
-  candidates <- c(
-    lapply(pairs_among(is_number, ceiling(0.6 * wanted)), combine),
-    lapply(correlated_pairs(facts, which(is_number), usage$gains, wanted), compare),
-    lapply(level_sets, encode)
-  )
-  renumber <- function(feature) replace(feature, "inputs", list(usage$columns[feature$inputs]))
-  lapply(unique(unlist(candidates, recursive = FALSE)), renumber)
-}
-
-# The `most` useful `columns` of a model, with their `gains`. `together` has what each pair of them gains where trees
-# split one below the other, by their places among those columns.
-column_usage <- function(state, most) {
-  forest <- state$forest
-  splits <- which(forest$left >= 0L)
-  gains <- utils::head(column_gains(state), -decoy_count)
-  columns <- utils::head(order(-gains), most)
-  place <- match(feature_columns(state$schema)[forest$feature + 1L], columns)
-
-  roots <- rep(cumsum(forest$size) - forest$size + 1L, forest$size)[splits]
-  parent <- replace(NA * place, c(roots + forest$left[splits], roots + forest$right[splits]), c(splits, splits))
-  below <- place[c(splits, splits)]
-  above <- place[c(parent[splits], parent[parent[splits]])] # a grandparent counts for half
-  cell <- data.table::fcoalesce((pmax(below, above) - 1L) * length(columns) + pmin(below, above), 0L)
-  together <- matrix(gains_by(cell, forest$gain[splits] * rep(c(1, 0.5), each = length(splits)), length(columns)^2),
-                     length(columns))
-  list(columns = columns, gains = gains[columns], together = together)
-}
-
-# The places of up to `count` positive scores above a matrix's diagonal, the highest first.
-best_pairs <- function(scores, count) {
-  cells <- which(upper.tri(scores) & scores > 0)
-  places <- arrayInd(utils::head(cells[order(-scores[cells])], count), dim(scores))
-  unname(split(places, row(places)))
-}
-
-best_triples <- function(places, gains, count) {
-  if (length(places) < 3) return(list())
-  triples <- utils::combn(utils::head(places, 8), 3, simplify = FALSE)
-  utils::head(triples[order(-vapply(triples, function(set) signif(prod(gains[set]), 9), 0))], count)
-}
-
-# Two columns that nearly agree look the same to a tree, which then cannot see the little that tells them apart.
-correlated_pairs <- function(facts, places, gains, count) {
-  if (length(places) < 2) return(list())
-  ranks <- do.call(cbind, lapply(facts[places], `[[`, "ranks"))
-  likeness <- round(abs(suppressWarnings(stats::cor(ranks))), 9) # a column may be constant in those rows
-  scores <- (likeness > 0.5 & likeness < 1) * sqrt(outer(gains[places], gains[places], "+")) / (1.02 - likeness)
-  lapply(best_pairs(scores, count), function(pair) places[pair])
-}
-
-spread_of <- function(x) {
-  ends <- stats::quantile(x, c(0.1, 0.9, 0, 1), na.rm = TRUE, names = FALSE, type = 1)
-  Find(function(spread) isTRUE(spread > 0), c(ends[[2]] - ends[[1]], (ends[[4]] - ends[[3]]) / 2), nomatch = 1)
 }

@@ -8,7 +8,7 @@ merge_members <- function(members, weights, data) {
     lapply(member$states, function(state) list(model = state, rounds = member$rounds, weight = share, first_output = 0))
   }
   first <- members[[1]]$states[[1]]
-  fields <- with_parts(first, first$start, do.call(c, Map(parts_of, members[weights > 0], weights[weights > 0])))
+  fields <- with_parts(first, first$start, do.call(c, Map(parts_of, members[weights != 0], weights[weights != 0])))
   fields$schema$derived <- with_references(fields$schema[["derived"]], data$state)
   fields
 }

@@ -74,8 +74,9 @@ describe_score <- function(held) {
 
 describe_blend <- function(state) {
   blend <- state$blend
-  kept <- blend$weights > 0
-  members <- sprintf("%s of %s trees (%d rounds)", rounded(blend$weights, 2), names(blend$rounds), blend$rounds)
+  kept <- blend$weights != 0
+  weights <- trimws(rounded(blend$weights, 2))
+  members <- sprintf("%s of %s trees (%d rounds)", weights, names(blend$rounds), blend$rounds)
   members <- toString(members[kept])
   features <- sprintf("Features: %d, and %d derived from them", state$schema$width, length(state$schema[["derived"]]))
   c(

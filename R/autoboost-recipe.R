@@ -12,7 +12,7 @@
 efforts <- list(
   normal = list(
     folds = 5, trial_rows = 2500, pace = 1.2, rounds = 800, features = 100, waves = 0, copies = 2, fine_rounds = 200,
-    members = c("rich", "smooth", "greedy", "random", "shallow", "additive")
+    members = c("rich", "smooth", "greedy", "random", "shallow", "additive", "fine")
   ),
   quick = list(
     folds = 3, trial_rows = 1000, pace = 2.5, rounds = 250, features = 16, waves = 0, copies = 1, fine_rounds = 200,
@@ -20,7 +20,10 @@ efforts <- list(
   ),
   thorough = list(
     folds = 8, trial_rows = 10000, pace = 0.8, rounds = 2000, features = 100, waves = 3, copies = 4, fine_rounds = 600,
-    members = c("rich", "smooth", "greedy", "random", "shallow", "additive", "encoded", "deep", "plain", "damped")
+    members = c(
+      "rich", "smooth", "greedy", "random", "shallow", "additive", "fine", "narrow", "encoded", "deep", "plain",
+      "damped"
+    )
   )
 )
 
@@ -32,11 +35,13 @@ draft_effort <- function(rounds) {
   )
 }
 
+few_features <- 24
+
 # The members make unlike errors, which is why their blend beats each. They see the table in three ways, and those that
 # see it alike are trained together: with many derived features in coarse bins, with a few in fine bins, or as it is.
 member_entries <- local({
   with_many <- function(...) list(features = 100, max_bin = 64, max_cat_to_onehot = 18, max_thresholds = 1, ...)
-  with_few <- function(...) list(features = 24, max_bin = 256, max_cat_to_onehot = 10, ...)
+  with_few <- function(...) list(features = few_features, max_bin = 256, max_cat_to_onehot = 10, ...)
   as_it_is <- function(...) list(features = 0, max_bin = 256, target_statistics = FALSE, ...)
   list(
     rich = with_many(eta = 0.06, max_depth = 6, min_child_weight = 3, colsample_bytree = 0.4),
@@ -45,6 +50,13 @@ member_entries <- local({
     random = with_few(eta = 0.08, max_depth = 8, max_thresholds = 1, lambda = 3, colsample_bytree = 0.6),
     shallow = as_it_is(eta = 0.06, max_depth = 4, min_child_weight = 3, subsample = 0.8, colsample_bytree = 0.6),
     additive = as_it_is(eta = 0.2, max_depth = 1, max_thresholds = 1, colsample_bytree = 0.5, max_cat_to_onehot = 100),
+    fine = as_it_is(
+      eta = 0.12, max_depth = 6, max_thresholds = 1, min_child_weight = 0.1, colsample_bytree = 0.7,
+      max_cat_to_onehot = 100
+    ),
+    narrow = as_it_is(
+      eta = 0.12, max_depth = 8, max_thresholds = 1, lambda = 5, colsample_bytree = 0.15, max_cat_to_onehot = 100
+    ),
     deep = as_it_is(eta = 0.07, max_depth = 12, max_thresholds = 1, colsample_bynode = 0.3, max_cat_to_onehot = 100),
     plain = as_it_is(eta = 0.06, max_depth = 7, subsample = 0.8, colsample_bynode = 0.25, max_cat_to_onehot = 100),
     damped = as_it_is(
@@ -77,7 +89,7 @@ choose_recipe <- function(effort, rows, schema, outputs, has_classes, margins = 
   recipe[c("folds", "copies")] <- pmax(1, floor(c(recipe$folds, recipe$copies) / max(size, 1)))
   if (size > 5) recipe$members <- c("greedy", "random", "rich")[seq_len(ceiling(length(recipe$members) / 4))]
   # A small table has time for more members, and gains the most from them.
-  if (effort == "normal" && rows * outputs <= 4000) recipe$members <- c(recipe$members, "encoded", "deep")
+  if (effort == "normal" && rows * outputs <= 4000) recipe$members <- c(recipe$members, "narrow", "encoded", "deep")
   # With one or two columns a member costs little, and a response that jumps at every value needs greedy trees.
   if (columns <= 2) recipe$members <- union(recipe$members, "greedy")
 

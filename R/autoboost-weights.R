@@ -2,22 +2,29 @@
 
 # Returns a function that scores margins for some rows of a matrix, by default by the last of the metrics.
 new_scorer <- function(state, rows, params, metrics = utils::tail(params$eval_metric, 1)) {
+  of_margins(core_score, state, rows, replace(params, "eval_metric", list(metrics)))
+}
+
+# The same for `work`, which is core_score() or core_gradients().
+of_margins <- function(work, state, rows, params) {
   labelled <- list(name = "`x`", rows = length(rows), info = take_info_rows(state$info, rows))
   params[c("monotone_constraints", "interaction_constraints")] <- NULL
-  params$eval_metric <- metrics
   machine <- machine_for(params$nthread)
-  function(margins) from_core(core_score(params, labelled, margins, machine))
+  function(margins) from_core(work(params, labelled, margins, machine))
 }
 
 blend_margins <- function(starts, members, weights) {
   Reduce(`+`, Map(function(member, weight) weight * (member$margins - starts), members, weights), starts)
 }
 
+# What a blend's weights may add up to. The first wins a tie.
+blend_totals <- c(0, 1, 0.95, 1.05, 0.9, 1.1, 0.8, 1.2, 0.6, 0.4, 0.2)
+
 # The members' weights. Their shares are chosen by the user's metric: a few times over, the member that helps most is
 # added (Caruana et al., 2004). That would fit the noise of the held-out rows, so it is done on several random parts of
 # them, and a member that is picked only once in all 24 times is dropped. The total is chosen by the objective's own
 # loss, since a metric such as AUC would not notice it. A total of zero gives the constant, so no blend is worse than
-# that.
+# that. Any other weights are then refined by stack_weights().
 choose_weights <- function(starts, members, dataset, rows) {
   params <- members[[1]]$params
   parts <- random_parts(dataset, rows)
@@ -38,9 +45,11 @@ choose_weights <- function(starts, members, dataset, rows) {
   shares <- prop.table(counts * (counts >= min(2, max(counts))))
 
   steps <- blend_margins(starts, members, shares) - starts
-  totals <- c(0, 1, 0.95, 1.05, 0.9, 1.1, 0.8, 1.2, 0.6, 0.4, 0.2) # the first wins a tie
   score <- new_scorer(dataset, rows, params, own_metric(params))
-  shares * totals[[best_of(totals, function(total) score(starts + total * steps), own_metric(params))]]
+  score_total <- function(total) score(starts + total * steps)
+  weights <- shares * blend_totals[[best_of(blend_totals, score_total, own_metric(params))]]
+  if (length(members) == 1 || all(weights == 0)) return(weights)
+  stack_weights(weights, starts, members, dataset, rows)
 }
 
 # The place of the option whose `score` is best by the first of the `metrics`. The others break ties.

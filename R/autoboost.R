@@ -33,9 +33,9 @@
 #'
 #' @section Derived features:
 #' A factor with many levels is replaced by its target statistics and counts, as with `target_statistics` in
-#' [xgb.params()]. Each fold also gains the sums, differences, products and ratios of two numeric columns, and the
-#' statistics of two or three factors together, that help it most. No row's own label is among its statistics, and no
-#' held-out label has any part in its fold's features. A sparse table gets none.
+#' [xgb.params()]. Each fold also gains the sums, differences, products and ratios of two or three numeric columns,
+#' and the statistics of two or three factors together, that help it most. No row's own label is among its statistics,
+#' and no held-out label has any part in its fold's features. A sparse table gets none.
 #'
 #' A level with one row counts as missing, and the model keeps no trace of it, or of a combination of levels with one
 #' row. So an identifier does no harm, however many values it has.
@@ -110,7 +110,9 @@
 #'   models, taken in turn. So the first half of them has the first half of each one's trees, and is a smaller model.
 #' @references
 #' Caruana, Niculescu-Mizil, Crew and Ksikes (2004). Ensemble selection from libraries of models. *ICML*. This is how
-#' the members are weighted.
+#' the members are picked.
+#'
+#' Breiman (1996). Stacked regressions. *Machine Learning* 24. This is how their weights are refined.
 #'
 #' Geurts, Ernst and Wehenkel (2006). Extremely randomized trees. *Machine Learning* 63. These are the random
 #' thresholds.

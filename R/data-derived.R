@@ -4,14 +4,16 @@
 #                  free text "words", "characters" or "has"
 #   inputs         the features that it is made from
 #   output         the one that a statistic or a holiday is for
-#   keys, values   the table of a statistic or a count, which the core fills in; a sum has its weights as `values`;
-#                  a part of a time has its zone_offsets(); and a holiday has its effects, each from its key on
+#   keys, values   the table of a statistic or a count, which the core fills in; `values` are also the weights of
+#                  inputs that are added up; a part of a time has its zone_offsets(); and a holiday has its effects,
+#                  each from its key on
 #   references     for one of several inputs, made-up rows of them, by which the core divides its credit
 
 new_derived <- function(kind, inputs, output = 1L, values = numeric()) {
   list(kind = kind, inputs = as.integer(inputs), output = output, keys = numeric(), values = values)
 }
 
+arithmetic_kinds <- c("sum", "product", "ratio")
 calendar_parts <- c("weekday", "month", "day_of_month", "day_of_year", "hour", "minute_of_day")
 
 # The last of a feature's values whose key is not above `x`, or else the first.
@@ -42,16 +44,23 @@ schema_of_trees <- function(schema) {
   )
 }
 
-# Such as "price/income", "a-b", "weekday(sold)", "has(review,not good)" or "statistic(buyer,item)".
+# Such as "price/income", "(a-b)/c", "weekday(sold)", "has(review,not good)" or "statistic(buyer,item)".
 derived_name <- function(feature, inputs, has_outputs) {
-  if (feature$kind == "sum") {
-    factors <- ifelse(abs(feature$values) == 1, "", sprintf("%.3g*", abs(feature$values)))
-    return(sub("^[+]", "", paste0(ifelse(feature$values < 0, "-", "+"), factors, inputs, collapse = "")))
-  }
-  operator <- switch(feature$kind, product = "*", ratio = "/")
-  if (!is.null(operator)) return(paste(inputs, collapse = operator))
+  if (feature$kind %in% arithmetic_kinds) return(arithmetic_name(feature, inputs))
   output <- if (has_outputs && feature$kind %in% c("statistic", "holiday")) feature$output
   paste0(feature$kind, output, "(", paste(inputs, collapse = ","), ")")
+}
+
+arithmetic_name <- function(feature, inputs) {
+  weights <- feature$values
+  sum_of <- function(inputs) {
+    factors <- ifelse(abs(weights) == 1, "", sprintf("%.3g*", abs(weights)))
+    sub("^[+]", "", paste0(ifelse(weights < 0, "-", "+"), factors, inputs, collapse = ""))
+  }
+  if (feature$kind == "sum") return(sum_of(inputs))
+  others <- utils::head(inputs, -1)
+  first <- if (length(weights) > 0) paste0("(", sum_of(others), ")") else paste(others, collapse = "*")
+  paste0(first, if (feature$kind == "ratio") "/" else "*", utils::tail(inputs, 1))
 }
 
 # Adds up the rows of `amounts` by the data's own columns, given the trees' feature for each. A derived feature's are

@@ -126,11 +126,16 @@ sql_derived <- function(feature, query, columns) {
     return(sql_compute(query, "COALESCE(%s, 0)", entry))
   }
   weigh <- function(weight, x) sql_multiply(query, sql_let(query, sql_number(query, weight)), x)
-  result <- switch(feature$kind,
-    sum = sql_total(query, Map(weigh, feature$values, inputs)),
-    product = sql_multiply(query, inputs[[1]], inputs[[2]]),
-    ratio = sql_divide(query, inputs[[1]], inputs[[2]])
-  )
+  is_added <- seq_along(inputs) <= length(feature$values)
+  total <- if (any(is_added)) sql_total(query, Map(weigh, feature$values, inputs[is_added]))
+  factors <- c(total, inputs[!is_added])
+  product_of <- function(factors) Reduce(function(x, y) sql_multiply(query, x, y), factors)
+  last <- length(factors)
+  result <- if (feature$kind != "ratio") {
+    product_of(factors)
+  } else {
+    sql_divide(query, product_of(factors[-last]), factors[[last]])
+  }
   sql_compute(query, "CASE WHEN ABS(%1$s) < INF THEN %1$s END", result)
 }
 

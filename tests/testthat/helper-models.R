@@ -39,3 +39,18 @@ allow_constant_models <- function(frame = parent.frame()) {
   set(function(...) NULL)
   withr::defer(set(original), frame)
 }
+
+# A model that has been fitted with these derived features.
+fit_derived <- function(x, y, derived, ..., nrounds = 5, weight = NULL) {
+  data <- xgb.DMatrix(x, label = y, weight = weight)
+  folds <- list(list(train = seq_along(y), derived = derived))
+  new_booster(as.list(fit_rounds(data, folds, resolve_params(list(seed = 1, ...)), nrounds)[[1]]))
+}
+
+# Each kind of arithmetic on the first three columns.
+triples <- function() {
+  list(
+    new_derived("product", 1:3), new_derived("ratio", 1:3), new_derived("sum", 1:3, values = c(1, -0.5, 2)),
+    new_derived("ratio", 1:3, values = c(1, -1)), new_derived("product", 1:3, values = c(2, 1))
+  )
+}

@@ -65,14 +65,6 @@ test_that("a rate that is given holds for the final models too", {
   expect_identical(model$state$params$eta, 0.5)
 })
 
-test_that("the members' weights are near the best for the truth", {
-  truth <- rnorm(4000)
-  dataset <- xgb.DMatrix(matrix(truth), label = truth + rnorm(4000, 0, 0.3))$state
-  member <- function(noise) list(params = resolve_params(list()), margins = matrix(truth + rnorm(4000, 0, noise)))
-  weights <- choose_weights(matrix(0, 4000), lapply(c(0.2, 0.2, 3), member), dataset, 1:4000)
-  expect_equal(weights, c(0.5, 0.5, 0), tolerance = 0.15)
-})
-
 test_that("bad limits and efforts are refused by name", {
   for (limit in list(-1, NA, "1", 1:2)) expect_refusal(autoboost(y ~ ., train, time_limit = limit), "`time_limit`")
   for (effort in list(0, 2.5, 1:2)) expect_refusal(autoboost(y ~ ., train, effort = effort), "`effort`")

@@ -1,10 +1,3 @@
-# A model that has been fitted with these derived features.
-fit_derived <- function(x, y, derived, ..., nrounds = 5, weight = NULL) {
-  data <- xgb.DMatrix(x, label = y, weight = weight)
-  folds <- list(list(train = seq_along(y), derived = derived))
-  new_booster(as.list(fit_rounds(data, folds, resolve_params(list(seed = 1, ...)), nrounds)[[1]]))
-}
-
 set.seed(1)
 x <- data.frame(
   f = factor(sample(c(letters[1:9], NA), 400, TRUE), letters[1:10]), g = factor(sample(3, 400, TRUE)),
@@ -34,6 +27,32 @@ test_that("derived features are what their names say, from any number of rows", 
   for (row in c(1, 10, 20, 21)) expect_identical(unname(predict(model, x[row, ])), predict(model, x)[[row]])
   expect_identical(unname(predict(model, x[rep(1:400, 200), ])), rep(unname(predict(model, x)), 200))
   expect_length(predict(model, x[0, ]), 0)
+})
+
+test_that("arithmetic on three columns is what its name says, and survives a file", {
+  three <- cbind(x[c("a", "b")], c = replace(rnorm(400), 15:25, 0))
+  fitted <- fit_derived(three, y, triples(), nrounds = 30, colsample_bytree = 0.3)
+  plain <- xgb.copy.Booster(fitted)
+  plain$state$schema <- schema_of_trees(fitted$state$schema)
+  names <- plain$state$schema$names
+  expect_identical(names[-(1:3)], c("a*b*c", "a*b/c", "a-0.5*b+2*c", "(a-b)/c", "(2*a+b)*c"))
+  expect_setequal(xgb.importance(plain)$Feature, names)
+  columns <- sapply(names, function(name) eval(str2lang(name), three))
+  expect_identical(unname(predict(fitted, three)), predict(plain, replace(columns, !is.finite(columns), NA)))
+  expect_warning(saved <- xgb.save.raw(fitted), "refuse the file")
+  expect_identical(predict(xgb.load.raw(saved), three), predict(fitted, three))
+})
+
+test_that("autoboost() finds a ratio of three columns, and credits no other", {
+  draw <- function(n) {
+    columns <- as.data.frame(matrix(exp(rnorm(5 * n)), n, dimnames = list(NULL, letters[1:5])))
+    cbind(columns, y = with(columns, sin(log(a * b / c)) + log(a * b / c) / 2) + rnorm(n, 0, 0.1))
+  }
+  found <- autoboost(y ~ ., draw(700), nthreads = 2)
+  new <- draw(2000)
+  expect_true("a*b/c" %in% schema_of_trees(found$state$schema)$names)
+  expect_lt(sqrt(mean((predict(found, new) - new$y)^2)), 0.15)
+  expect_lt(sum(importance_of(found)[c("d", "e")], na.rm = TRUE), 0.02)
 })
 
 test_that("with no references, a derived feature's SHAP values and importance are divided equally", {

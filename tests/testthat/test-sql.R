@@ -59,7 +59,8 @@ ratios$r <- replace(ratios$a / ratios$b, 1:90, NA)
 ratios$y <- with(ratios, ifelse(is.na(r), 3, c * tanh(r) + is.infinite(r)) + c * log(b + 0.2))
 with_infinities <- list(
   exact = histboost(y ~ r, ratios, tree_method = "exact", nrounds = 10),
-  derived = autoboost(y ~ a + c + r, ratios, folds = 2, effort = "quick")
+  derived = autoboost(y ~ a + c + r, ratios, folds = 2, effort = "quick"),
+  triples = fit_derived(ratios[c("a", "r", "b")], ratios$y, triples(), nrounds = 20, colsample_bytree = 0.3)
 )
 
 for (name in names(databases)) {

@@ -24,6 +24,10 @@ double wall_clock(const DerivedFeature& feature, double value) {
   return feature.keys.empty() ? whole * kSecondsInDay : whole + feature.values[find_key(feature, whole)];
 }
 
+bool multiplies(const DerivedFeature& feature) {
+  return feature.kind == Derivation::product || feature.kind == Derivation::ratio;
+}
+
 bool suits_text(const DerivedFeature& feature, const Lexicon& lexicon) {
   if (feature.inputs.size() != 1 || !feature.references.empty()) return false;
   if (feature.kind == Derivation::statistic) return feature.values.size() == lexicon.size();
@@ -43,8 +47,7 @@ void derive(const DerivedFeature& feature, Span<const double* const> inputs, Spa
   const auto combine = [&](size_t input, auto operation) {
     std::transform(out.begin(), out.end(), inputs[input], out.begin(), operation);
   };
-  const bool multiplies = feature.kind == Derivation::product || feature.kind == Derivation::ratio;
-  std::fill(out.begin(), out.end(), multiplies ? 1 : 0);
+  std::fill(out.begin(), out.end(), multiplies(feature) && feature.values.empty() ? 1 : 0);
   for (size_t i = 0; i < feature.inputs.size(); ++i) {
     if (feature.has_table()) {
       combine(i, level_key);
@@ -53,9 +56,9 @@ void derive(const DerivedFeature& feature, Span<const double* const> inputs, Spa
     } else if (feature.kind == Derivation::holiday) {
       combine(i,
               [&](double /*zero*/, double x) { return std::isfinite(x) ? feature.values[find_key(feature, x)] : x; });
-    } else if (feature.kind == Derivation::sum) {
+    } else if (i < feature.values.size()) {
       combine(i, [weight = feature.values[i]](double sum, double value) { return sum + weight * value; });
-    } else if (feature.kind == Derivation::ratio && i == 1) {
+    } else if (feature.kind == Derivation::ratio && i + 1 == feature.inputs.size()) {
       combine(i, std::divides());
     } else {
       combine(i, std::multiplies());
@@ -72,7 +75,7 @@ void check_derived(const Schema& schema) {
     const std::vector<int32_t>& inputs = feature.inputs;
     const auto is_feature = [&](size_t input) { return input < schema.size(); };
     const size_t values = feature.values.size();
-    bool is_whole = inputs.size() == 2 && (feature.kind == Derivation::product || feature.kind == Derivation::ratio);
+    bool is_whole = multiplies(feature) && inputs.size() >= 2 && (values == 0 || values + 1 == inputs.size());
     if (feature.has_table()) is_whole = values == feature.keys.size();
     if (feature.is_calendar()) is_whole = values == feature.keys.size() && inputs.size() == 1;
     if (feature.kind == Derivation::holiday)

@@ -42,9 +42,10 @@ constexpr std::array<const char*, 15> kDerivationNames{
     "statistic",   "count", "sum",           "product", "ratio",      "weekday", "month",  "day_of_month",
     "day_of_year", "hour",  "minute_of_day", "words",   "characters", "has",     "holiday"};
 
-// A number that a model works out from a row's own features, and splits as it would a column. A product or a ratio has
-// two inputs, and a sum has a weight for each of its own. A target statistic or a count takes up to three factors, and
-// looks up their levels in a table that training has made (boost/target_statistics.h).
+// A number that a model works out from a row's own features, and splits as it would a column. A sum has a weight for
+// each of its inputs. A product or a ratio applies its last input to the product of the others, or to their sum if it
+// has weights for them: a * b / c, or (a - b) / c. A target statistic or a count takes up to three factors, and looks
+// up their levels in a table that training has made (boost/target_statistics.h).
 //
 // A part of the calendar (data/calendar.h) takes one date or time. For a time, its `values` are the zone's offsets from
 // UTC in seconds, and its `keys` are the instants from which they hold. The first also holds before its key. A date has

@@ -83,7 +83,9 @@ bool has_other_attributes(const Field& attributes, const Model& model) {
 // Format 3 has the same layout. Its number stops a reader that would pass over a trend's centres, or take free text or
 // a later kind of derived feature for damage.
 bool fits_format_2(const Model& model) {
-  const auto is_early = [](const DerivedFeature& feature) { return feature.kind <= Derivation::ratio; };
+  const auto is_early = [](const DerivedFeature& feature) {
+    return feature.kind <= Derivation::sum || (feature.kind <= Derivation::ratio && feature.inputs.size() == 2);
+  };
   const Schema& schema = model.schema;
   return model.centres.empty() && std::count(schema.kinds.begin(), schema.kinds.end(), FeatureKind::text) == 0 &&
          std::all_of(schema.derived.begin(), schema.derived.end(), is_early);
