@@ -29,7 +29,7 @@ choose_pairs <- function(design, tasks, tick) {
   if (any(vapply(tasks, has_more_interactions, NA, with_proven, tick))) ranked else proven
 }
 
-# Whether free trees beat those of a design by over a standard error. If the design has all the pairs that are real,
+# Whether free trees beat those of a design by half a standard error. If the design has all the pairs that are real,
 # they seldom even match them, since they fit more noise.
 has_more_interactions <- function(task, design, tick) {
   free <- replace(task$recipe$main_scout, "eta", 0.6 * task$recipe$main_scout$eta)
@@ -38,7 +38,7 @@ has_more_interactions <- function(task, design, tick) {
   folds <- utils::tail(task$folds, ceiling(2 * task$recipe$trial_rows / length(task$folds[[1]]$test)))
   members <- try_members(new_members(list(task$recipe$main_scout, free), task), folds, task$recipe$rounds, tick)
   gains <- gains_by_run(task$matrix$state, folds, members[[2]]$margins, members[[1]]$margins, members[[1]]$params)
-  isTRUE(mean(gains) > standard_error(gains))
+  isTRUE(mean(gains) > standard_error(gains) / 2)
 }
 
 # The sets of a design's columns, counted from 0, within which the user's `constraints` would allow any pair.
