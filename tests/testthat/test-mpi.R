@@ -85,3 +85,23 @@ test_that("ranks find one process's rare levels, scale of times and totals", {
   })
   expect_on_every_rank(values_on_ranks(2, !!fit_share), withr::with_preserve_seed(eval(fit_share)))
 })
+
+test_that("ranks find one process's spread and cut points, beside an offset", {
+  skip_without_mpi()
+  fit_share <- quote({
+    set.seed(1)
+    rows <- data.frame(a = runif(600), years = runif(600, 1, 3))
+    rows$count <- rnbinom(600, size = 2, mu = rows$years * exp(rows$a))
+    rows$grade <- ordered(pmin(rows$count, 2))
+    own <- rows[ceiling(seq_len(600) / 600 * mpi_size()) == mpi_rank() + 1, ]
+    fit <- function(formula, objective) {
+      model <- histboost(formula, own, objective, nrounds = 3, eval_set = own, verbosity = 0)
+      mget(c("forest", "start", "intercept"), model$state)
+    }
+    list(
+      counts = fit(count ~ a + offset(log(years)), "dist:negbin"),
+      grades = fit(grade ~ a + offset(log(years)), "ordinal:logistic")
+    )
+  })
+  expect_on_every_rank(values_on_ranks(2, !!fit_share), withr::with_preserve_seed(eval(fit_share)))
+})
