@@ -85,6 +85,8 @@ choose_recipe <- function(effort, rows, schema, outputs, has_classes, margins = 
 
   # Blending gains less as rows grow. So a large table holds out tenths, and fewer of them.
   size <- rows * max(1, outputs / 4) / 1e5
+  # Once a third of the rows is enough to try the members on, further folds add time and no accuracy.
+  if (size <= 1 && rows >= 3 * recipe$trial_rows) recipe$folds <- min(recipe$folds, 3)
   recipe$parts <- if (size > 1) 10 else if (recipe$folds == 1) 5 else recipe$folds
   recipe[c("folds", "copies")] <- pmax(1, floor(c(recipe$folds, recipe$copies) / max(size, 1)))
   if (size > 5) recipe$members <- c("greedy", "random", "rich")[seq_len(ceiling(length(recipe$members) / 4))]

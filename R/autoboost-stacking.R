@@ -14,7 +14,10 @@ stack_weights <- function(weights, starts, members, dataset, rows) {
   precision <- loss$curvature / loss$noise + diag(15, length(weights))
   if (min(eigen(precision, symmetric = TRUE, only.values = TRUE)$values) < 1) return(weights)
   may_be_negative <- all(params$monotone_constraints == 0) && !has_later_outputs(params$objective)
-  stacked <- solve_sparingly(precision, c(precision %*% weights) - loss$slope / loss$noise, may_be_negative)
+  # Few rows can seldom tell members apart, and then it is best to keep more of them. Their trees also cost less.
+  least_evidence <- if (length(rows) < 2500) 0.5 else 1
+  target <- c(precision %*% weights) - loss$slope / loss$noise
+  stacked <- solve_sparingly(precision, target, least_evidence, may_be_negative)
   if (sum(stacked) <= 0) return(weights)
   # The weights are rounded, since linear algebra differs between machines in its last digits.
   stacked <- round(stacked * min(1, max(blend_totals) / sum(stacked)), 4)
@@ -44,15 +47,15 @@ loss_around <- function(margins, steps, dataset, rows, params) {
   list(slope = along_steps(gradients), curvature = (curvature + t(curvature)) / 2, noise = noise)
 }
 
-# Solves `precision %*% weights = target`, but gives no weight to a member whose own is within a standard error of zero.
-# Such a member would not repay its trees.
-solve_sparingly <- function(precision, target, may_be_negative) {
+# Solves `precision %*% weights = target`, but gives no weight to a member whose own is fewer than `least_evidence`
+# standard errors from zero. Such a member would not repay its trees.
+solve_sparingly <- function(precision, target, least_evidence, may_be_negative) {
   kept <- seq_along(target)
   repeat {
     variances <- solve(precision[kept, kept, drop = FALSE])
     weights <- c(variances %*% target[kept])
     evidence <- round((if (may_be_negative) abs(weights) else weights) / sqrt(diag(variances)), 6)
-    if (min(evidence) >= 1 || length(kept) == 1) return(replace(0 * target, kept, weights))
+    if (min(evidence) >= least_evidence || length(kept) == 1) return(replace(0 * target, kept, weights))
     kept <- kept[-which.min(evidence)]
   }
 }
