@@ -42,7 +42,10 @@ entry_point <- function() {
   entry <- frame
   while (frame > 0) {
     if (is_ours[[frame]]) entry <- frame
-    frame <- min(sys.parents()[[frame]], frame - 1)
+    # A condition's handler has no caller, so a function of ours goes with the frame that made it, if that is running.
+    made_it <- function(i) identical(sys.frame(i), environment(sys.function(frame)))
+    maker <- if (is_ours[[frame]]) Find(made_it, seq_len(frame - 1))
+    frame <- maker %||% min(sys.parents()[[frame]], frame - 1)
   }
   sys.frame(entry)
 }

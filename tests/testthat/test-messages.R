@@ -11,3 +11,12 @@ test_that("a message that quotes long values stays short", {
   expect_refusal(fail("{.val {c(NA, essays)}}"), "NA, ")
   expect_lt(size(fail("{.val {strrep(rawToChar(as.raw(255)), 5000)}}")), 1000)
 })
+
+test_that("an error that a handler raises names the user's call", {
+  call_of <- function(code) conditionCall(tryCatch(code, error = identity))[[1]]
+  data <- xgb.DMatrix(matrix(c(1, 2, 3, 4)), label = 1:4)
+  expect_identical(call_of(xgb.train(list(objective = "binary:logistic"), data, 1)), quote(xgb.train))
+  expect_identical(call_of(identity(xgb.load.raw(as.raw(1:9)))), quote(xgb.load.raw))
+  expect_identical(call_of(predict(xgb.load.raw(as.raw(1:9)), data)), quote(xgb.load.raw))
+  expect_identical(call_of(histboost(mpg ~ ., mtcars, family = function(needed) needed)), quote(histboost))
+})
