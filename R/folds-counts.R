@@ -5,8 +5,12 @@
 # The table is not expanded to a row for each case. Its cases are dealt at random into some smaller tables of the same
 # cells, the *slices*, and folds hold out whole slices.
 
+# Up to this many patterns are too few to be held out whole.
+few_patterns <- 20
+
 # Returns a task whose rows are the cells of all the slices, or else the task as it is. Weights that are no counts, such
-# as the chances of each class, have only their patterns kept together. Folds that the user describes are left alone.
+# as the chances of each class, have only their patterns kept together. So have rows whose patterns will not recur, such
+# as matched pairs or households with a survey's weights. Folds that the user describes are left alone.
 with_counts_dealt <- function(task) {
   dataset <- task$matrix$state
   is_open <- length(task$rows$folds) < 2 && !are_listed(task$rows$folds) && !identical(task$rows$folds, "time")
@@ -15,8 +19,8 @@ with_counts_dealt <- function(task) {
   if (!is.null(outcomes)) return(in_slices(task, outcomes, labels = rep(c(1, 0), each = dataset$rows)))
   patterns <- table_patterns(dataset, task$response)
   if (is.null(patterns)) return(task)
-  counts <- whole_counts(dataset$info$weight, max(patterns))
-  if (!is.null(counts)) return(in_slices(task, counts))
+  counts <- whole_counts(dataset$info$weight, patterns)
+  if (!is.null(counts) && do_patterns_recur(dataset, max(patterns))) return(in_slices(task, counts))
   replace(task, "matrix", list(with_row_fields(task$matrix, subjects = as.double(patterns))))
 }
 
@@ -38,9 +42,20 @@ in_slices <- function(task, counts, labels = task$matrix$state$info$label) {
 # rows of a longer one are held out whole, which also allows for any variation between them beyond the binomial's.
 counted_outcomes <- function(dataset) {
   trials <- dataset$info[["weight"]]
-  if (is.null(trials) || dataset$rows > 50) return(NULL)
+  if (is.null(trials) || dataset$rows > 50 || !do_patterns_recur(dataset, dataset$rows)) return(NULL)
   counts <- c(dataset$info$label, 1 - dataset$info$label) * trials
   if (all(abs(counts - round(counts)) <= 1e-9 * trials)) round(counts)
+}
+
+# Whether new cases are likely to have the same patterns as these, of which there are `count`. They are if the patterns
+# fill a good part of the grid of all the columns' values. A measurement can take any value, and so has no grid.
+do_patterns_recur <- function(dataset, count) {
+  places_in <- function(column) {
+    values <- unclass(unique(column(seq_len(dataset$rows))))
+    is_measured <- is.double(values) && is.null(attr(column, "sparse")) && any(values != round(values), na.rm = TRUE)
+    if (is_measured && length(values) > few_patterns) Inf else length(values)
+  }
+  count <= few_patterns || prod(vapply(telling_columns(dataset), places_in, 0)) <= 20 * count
 }
 
 has_counts <- function(dataset) isTRUE(dataset[["has_counts"]])
@@ -59,18 +74,20 @@ table_patterns <- function(dataset, response) {
   if (mean(sizes[patterns] > 1) <= 0.5) return(NULL)
   labels <- dense_ranks(c(dataset$info$label))
   cells <- dense_ranks(list(patterns, labels))
-  # Numbers may all differ by chance. So many of them would have agreed, if the rows were single cases.
+  # Numbers, or a few of many classes, may all differ by chance. So many would have agreed, if rows were single cases.
   agreements <- sum(choose(sizes, 2)) * sum(choose(tabulate(labels), 2)) / choose(dataset$rows, 2)
-  are_distinct <- max(cells) == dataset$rows && (has_classes || agreements > 10)
+  has_most_classes <- has_classes && dataset$rows > max(patterns) * max(labels) / 2
+  are_distinct <- max(cells) == dataset$rows && (has_most_classes || agreements > if (has_classes) 5 else 10)
   are_even <- has_classes && mean(tabulate(cells)[cells] * max(labels) == sizes[patterns]) > 0.8
   if (are_distinct || are_even) patterns
 }
 
 # Shares do not tell how many cases there were. If the patterns are too few to be held out, the shares are taken to be
-# nearly exact. Otherwise this gives NULL.
+# nearly exact. Otherwise this gives NULL, as it does if each pattern has one weight, which is then a subject's own.
 whole_counts <- function(weights, patterns) {
-  if (all(weights == round(weights))) return(weights)
-  if (patterns <= 20) round(1e6 * weights / sum(weights))
+  are_whole <- all(weights == round(weights))
+  if (max(patterns) <= few_patterns) return(if (are_whole) weights else round(1e6 * weights / sum(weights)))
+  if (are_whole && max(dense_ranks(list(patterns, weights))) > max(patterns)) weights
 }
 
 # The `cell`, `slice` and `count` of each piece that has any cases. A cell with none keeps one empty piece. Within a

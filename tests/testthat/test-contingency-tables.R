@@ -86,3 +86,31 @@ test_that("the chances of each class are not taken for counts, nor are the weigh
     expect_identical(sort(unlist(histboost_cv(formula, cases, weights = w, nrounds = 2)$folds)), 1:200)
   }
 })
+
+test_that("matched pairs and households with a survey's weights are held out whole", {
+  set.seed(1)
+  measured <- data.frame(a = stats::runif(100), b = stats::runif(100))
+  answers <- as.data.frame(matrix(sample(9, 600, TRUE), 100))
+  crossed <- expand.grid(a = gl(10, 1), b = gl(10, 1))
+  own <- sample(500:3000, 200)
+  for (case in list(list(measured, own), list(measured[1], own), list(answers, own), list(crossed, own[1:100]))) {
+    pairs <- cbind(rbind(case[[1]], case[[1]]), y = gl(2, 100))
+    weights <- rep_len(case[[2]], 200)
+    folds <- suppressWarnings(histboost_cv(y ~ ., pairs, weights = weights, nrounds = 2))$folds
+    expect_identical(sort(unlist(folds)), 1:200)
+    for (fold in folds) expect_setequal(fold[fold > 100] - 100, fold[fold <= 100])
+  }
+})
+
+test_that("a few of many classes that differ by chance are no table", {
+  set.seed(1)
+  rows <- data.frame(x = gl(30, 2), y = factor(c(replicate(30, sample(20, 2)))), w = sample(500:3000, 60))
+  expect_identical(sort(unlist(histboost_cv(y ~ x, rows, weights = w, nrounds = 2)$folds)), 1:60)
+})
+
+test_that("successes and failures that vary between measured rows are not learnt by heart", {
+  set.seed(1)
+  sites <- data.frame(matrix(stats::runif(135), 45), s = stats::rbinom(45, 5000, stats::plogis(stats::rnorm(45))))
+  model <- suppressWarnings(histboost(cbind(s, 5000 - s) ~ X1 + X2 + X3, sites, family = binomial))
+  expect_lt(stats::sd(predict(model, sites)), stats::sd(sites$s / 5000) / 2)
+})
