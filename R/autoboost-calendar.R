@@ -13,6 +13,7 @@ with_dates_read <- function(task, text, for_xgboost) {
     dataset$table$cells[[f]] <- times_from_text(column, kinds[[f]], "UTC", name, quiet = FALSE)
     dataset$schema$kinds[[f]] <- kinds[[f]]
     dataset$schema$levels[f] <- list(NULL)
+    dataset$schema$types[[f]] <- types_of(dataset$table$cells[f], kinds[[f]])
     inform_of_reading(task, "Reading {.var {name}} as {kinds[[f]]}s.", "To keep it as labels, make it a factor.")
   }
   task

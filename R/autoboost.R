@@ -18,6 +18,8 @@
 #' | A list | Each element's row numbers; or its `test` rows, after training on its `train` rows |
 #' | Resamples from rsample | Each one's assessment rows |
 #'
+#' Dates and times may be written as text, such as `"2024-01-31"`. To hold out whole days at random, give a factor.
+#'
 #' Row numbers are those of the whole table, before `subset` or `na.action` leaves any out.
 #'
 #' Copies, as from upsampling or a join, are rows that agree in their features and response more often than chance
@@ -152,8 +154,8 @@ autoboost <- function(x, y, effort = c("normal", "quick", "thorough"), objective
   is_open <- is.null(objective) && is.null(family)
   if (is_open && !for_xgboost && needs_one_score(rows, params)) params$objective <- "ordinal:logistic"
   model <- with_verbosity(check_parameter(verbosity, "verbosity"), {
-    task <- new_task(rows, drop_nulls(params), NULL, dots[["missing"]] %||% NA, family)
-    task <- with_dates_read(task, text, for_xgboost)
+    reread <- function(task) with_dates_read(task, text, for_xgboost)
+    task <- new_task(rows, drop_nulls(params), NULL, dots[["missing"]] %||% NA, family, reread)
     task <- if (is.null(interactions)) with_text(task, text, for_xgboost) else c(task, interactions = interactions)
     tick <- new_share_bar(task$params$verbosity)
     task$params$seed <- suppressWarnings(resolve_params(task$params))$seed

@@ -13,8 +13,7 @@ few_patterns <- 20
 # as matched pairs or households with a survey's weights. Folds that the user describes are left alone.
 with_counts_dealt <- function(task) {
   dataset <- task$matrix$state
-  is_open <- length(task$rows$folds) < 2 && !are_listed(task$rows$folds) && !identical(task$rows$folds, "time")
-  if (!is_open || !is.null(dataset$info[["subjects"]])) return(task)
+  if (!are_random(task$rows$folds) || !is.null(dataset$info[["subjects"]])) return(task)
   outcomes <- if (isTRUE(task$rows$are_shares)) counted_outcomes(dataset)
   if (!is.null(outcomes)) return(in_slices(task, outcomes, labels = rep(c(1, 0), each = dataset$rows)))
   patterns <- table_patterns(dataset, task$response)
@@ -23,6 +22,8 @@ with_counts_dealt <- function(task) {
   if (!is.null(counts) && do_patterns_recur(dataset, max(patterns))) return(in_slices(task, counts))
   replace(task, "matrix", list(with_row_fields(task$matrix, subjects = as.double(patterns))))
 }
+
+are_random <- function(folds) length(folds) < 2 && !are_listed(folds) && !identical(folds, "time")
 
 # `counts` has one for each of the task's rows. Or it has several runs of those, with new `labels`.
 in_slices <- function(task, counts, labels = task$matrix$state$info$label) {
@@ -74,12 +75,16 @@ table_patterns <- function(dataset, response) {
   if (mean(sizes[patterns] > 1) <= 0.5) return(NULL)
   labels <- dense_ranks(c(dataset$info$label))
   cells <- dense_ranks(list(patterns, labels))
-  # Numbers, or a few of many classes, may all differ by chance. So many would have agreed, if rows were single cases.
-  agreements <- sum(choose(sizes, 2)) * sum(choose(tabulate(labels), 2)) / choose(dataset$rows, 2)
-  has_most_classes <- has_classes && dataset$rows > max(patterns) * max(labels) / 2
-  are_distinct <- max(cells) == dataset$rows && (has_most_classes || agreements > if (has_classes) 5 else 10)
+  are_distinct <- max(cells) == dataset$rows && !may_differ_by_chance(sizes, labels, has_classes)
   are_even <- has_classes && mean(tabulate(cells)[cells] * max(labels) == sizes[patterns]) > 0.8
   if (are_distinct || are_even) patterns
+}
+
+# Single cases of patterns with these `sizes` may all have different `labels`, if those are numbers or a few of many
+# classes. That is unlikely if many pairs of them would be expected to agree.
+may_differ_by_chance <- function(sizes, labels, are_classes) {
+  agreements <- sum(choose(sizes, 2)) * sum(choose(tabulate(labels), 2)) / choose(length(labels), 2)
+  if (are_classes) agreements <= 5 && mean(sizes) <= max(labels) / 2 else agreements <= 10
 }
 
 # Shares do not tell how many cases there were. If the patterns are too few to be held out, the shares are taken to be

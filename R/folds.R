@@ -92,6 +92,12 @@ unpack_resamples <- function(folds, rows) {
   lapply(splits, function(split) list(train = as.integer(split, "analysis"), test = as.integer(split, "assessment")))
 }
 
+# Dates that are written as text are still an order in time. As groups they would let a model see the future.
+folds_from_text <- function(folds) {
+  if (is.na(dated_kind_of(folds))) return(folds)
+  times_from_text(text_to_factor(folds), "time", "UTC", "folds", quiet = FALSE)
+}
+
 held_rows <- function(folds) unlist(lapply(folds, `[[`, "test"))
 
 folds_of_held_rows <- function(folds) rep(seq_along(folds), lengths(lapply(folds, `[[`, "test")))

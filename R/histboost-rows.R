@@ -4,7 +4,7 @@
 # Each row keeps its place among the `given_count` rows of the whole table, in `numbers`.
 read_rows <- function(given, extras, na_action) {
   rows <- with_numbers(if (has_formula(given)) formula_rows(given, extras) else table_rows(given, extras))
-  rows$folds <- unpack_resamples(rows$folds, rows$given_count)
+  rows$folds <- folds_from_text(unpack_resamples(rows$folds, rows$given_count))
   if (!is.null(rows$subset)) rows <- keep_rows(rows, subset_rows(rows$subset, rows$given_count, rows$row_names))
   if (!is.null(na_action)) rows <- apply_na_action(rows, na_action)
   complete_rows(rows)

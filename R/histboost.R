@@ -285,7 +285,8 @@ forget_copied_levels <- function(state, params) {
 }
 
 # All that is to be learnt: the `rows` as they came, their `matrix`, the `response`, and `params` for xgb.train().
-new_task <- function(rows, params, feature_weights, missing, family) {
+# reread(task) may change the kinds of its columns, before constraints are checked against those.
+new_task <- function(rows, params, feature_weights, missing, family, reread = identity) {
   if (inherits(rows$x, "xgb.DMatrix")) fail("{.arg x} must be a table. For an {.cls xgb.DMatrix}, use {.fn xgb.train}.")
   list2env(apply_family(family, rows, params), environment())
   response <- learn_response(rows$y, params, isTRUE(rows$are_shares))
@@ -304,8 +305,8 @@ new_task <- function(rows, params, feature_weights, missing, family) {
   if (nrow(matrix) == 0) fail("{.arg x} has no rows.")
   check_least_label(matrix$state$info[["label"]], response, rows)
   matrix$state$info$subjects <- find_subjects(matrix$state$info, rows[["id"]], telling_columns(matrix$state))
-  params <- constraints_as_text(params, matrix$state$schema, rows)
-  list(rows = rows, matrix = matrix, response = response, params = params, missing = missing)
+  task <- reread(list(rows = rows, matrix = matrix, response = response, params = params, missing = missing))
+  replace(task, "params", list(constraints_as_text(params, task$matrix$state$schema, rows)))
 }
 
 labelled_matrix <- function(rows, response, missing, arg, feature_weights = NULL) {

@@ -89,6 +89,23 @@ test_that("times with no zone are in that of the session that trained", {
   expect_identical(predict(own, transform(later[1:9, ], at = format(at))), predict(model, later[1:9, ]))
 })
 
+test_that("dates as text are dates to folds and to constraints too", {
+  set.seed(1)
+  dated <- data.frame(day = as.Date("2020-01-01") + 0:199, y = cumsum(stats::rnorm(200, 0.3)))
+  written <- transform(dated, day = format(day))
+  fit <- function(data) {
+    autoboost(y ~ day, data, folds = day, monotone_constraints = c(day = 1), effort = 20, verbosity = 0)
+  }
+  models <- list(fit(dated), fit(written))
+  expect_identical(fitted(models[[2]], held_out = TRUE), fitted(models[[1]], held_out = TRUE))
+  expect_identical(predict(models[[2]], written), predict(models[[1]], dated))
+  expect_identical(getinfo(models[[2]], "feature_type"), getinfo(models[[1]], "feature_type"))
+
+  held <- function(folds) unlist(histboost_cv(y ~ day, dated, folds = folds, nrounds = 1)$folds)
+  expect_identical(held(written$day), held(dated$day))
+  expect_setequal(held(factor(written$day)), 1:200)
+})
+
 test_that("a character column of dates or times is read as those, and a factor is not", {
   quick <- function(data, ...) autoboost(y ~ ., data, effort = 20, nthreads = 1, ...)
   in_utc <- function(data) transform(data, at = as.POSIXct(format(at), "UTC"))
