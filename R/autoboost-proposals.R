@@ -64,7 +64,10 @@ propose_triples <- function(usage, facts_of, kept) {
     if (pair$kind == "product") return(list(new_derived("product", sort(inputs)), over(pair$inputs, third)))
     if (pair$kind == "ratio") return(list(over(inputs[-2], inputs[[2]]), over(inputs[-1], inputs[[1]])))
     weight <- if (all(abs(pair$values) == 1)) 1 else 1 / facts_of(third)[[1]]$spread
-    adding <- function(sign) new_derived("sum", inputs, values = c(pair$values, sign * weight))
+    adding <- function(direction) {
+      weights <- c(pair$values, direction * weight)[order(inputs)]
+      new_derived("sum", sort(inputs), values = weights * sign(weights[[1]]))
+    }
     list(adding(1), adding(-1), new_derived("ratio", inputs, values = pair$values))
   }
   join_all <- function(pair) unlist(lapply(setdiff(thirds, pair$inputs), join, pair), recursive = FALSE)

@@ -16,7 +16,7 @@ efforts <- list(
   ),
   quick = list(
     folds = 3, trial_rows = 1000, pace = 2.5, rounds = 250, features = 16, waves = 0, copies = 1, fine_rounds = 200,
-    members = c("random", "shallow")
+    members = c("random", "shallow", "additive")
   ),
   thorough = list(
     folds = 8, trial_rows = 10000, pace = 0.8, rounds = 2000, features = 100, waves = 3, copies = 4, fine_rounds = 600,
@@ -91,7 +91,7 @@ choose_recipe <- function(effort, rows, schema, outputs, has_classes, margins = 
   recipe[c("folds", "copies")] <- pmax(1, floor(c(recipe$folds, recipe$copies) / max(size, 1)))
   if (size > 5) recipe$members <- c("greedy", "random", "rich")[seq_len(ceiling(length(recipe$members) / 4))]
   # A small table has time for more members, and gains the most from them.
-  if (effort == "normal" && rows * outputs <= 4000) recipe$members <- c(recipe$members, "narrow", "encoded", "deep")
+  if (effort == "normal" && rows * outputs <= 6000) recipe$members <- c(recipe$members, "narrow", "encoded", "deep")
   # With one or two columns a member costs little, and a response that jumps at every value needs greedy trees.
   if (columns <= 2) recipe$members <- union(recipe$members, "greedy")
 
