@@ -77,15 +77,36 @@ TEST(ScoreBound, IsNeverBelowAScoreAndIsCloseForTheRidge) {
   if (best_simd() == Simd::portable) GTEST_SKIP() << "There is no bound without vector instructions.";
   for (uint64_t seed = 0; seed < 6000; ++seed) {
     const RandomNode node(seed, seed % 2 == 0);
-    const double bound = cpu::bound_on_scores(best_simd(), node.loss, node.sums, RandomNode::kSlots);
+    const GradientSum total = node.sums.unpack(RandomNode::kSlots - 1);
+    const double bound = cpu::ScoreBound(best_simd(), node.loss, total).of(node.sums, RandomNode::kSlots);
     ASSERT_GE(bound, node.top_score()) << "Seed " << seed;
     // The allowance for rounding is large only if a side can be under a millionth of the node.
-    const GradientSum total = node.sums.unpack(RandomNode::kSlots - 1);
     if (node.loss.form() != LeafLoss::Form::ridge || node.loss.min_hessian() + node.loss.lambda() < 1e-6 * total.h)
       continue;
     // A split with an empty side may be counted, and scores what the node does unsplit.
     ASSERT_LE(bound, 1.003 * std::max(node.top_score(), node.loss.score(total))) << "Seed " << seed;
   }
+}
+
+TEST(ScoreBound, LeavesOutNoSlotThatReachesAScore) {
+  if (best_simd() == Simd::portable) GTEST_SKIP() << "There is no bound without vector instructions.";
+  size_t slots_left_out = 0;
+  for (uint64_t seed = 0; seed < 3000; ++seed) {
+    const RandomNode node(seed, seed % 2 == 0);
+    const GradientSum total = node.sums.unpack(RandomNode::kSlots - 1);
+    const double top = node.top_score();
+    if (top == 0) continue;
+    const auto [first, count] =
+        cpu::ScoreBound(best_simd(), node.loss, total).reaching(top, node.sums, RandomNode::kSlots);
+    for (size_t slot = 0; slot < RandomNode::kSlots; ++slot) {
+      if (slot >= first && slot < first + count) continue;
+      ++slots_left_out;
+      for (const GradientSum left : {node.sums.unpack(slot), node.sums.unpack(slot) - node.sums.unpack(0)}) {
+        ASSERT_LT(node.loss.split_score(left, total - left), top) << "Seed " << seed;
+      }
+    }
+  }
+  EXPECT_GT(slots_left_out, 3000 * RandomNode::kSlots / 4);
 }
 
 }  // namespace

@@ -54,6 +54,25 @@ for (missing in c(NA, 0)) {
   })
 }
 
+test_that("sums are exact where one bin of a sparse or a 16-bit column has more rows than a packed counter holds", {
+  withr::local_seed(5)
+  count <- 60000
+  # The counts of entries lie on both sides of the 4,095 rows that a packed counter is sure to hold.
+  sparse <- vapply(c(9000, 4096, 4095, rep(50, 30)), function(n) as.double(sample(count) <= n), numeric(count))
+  wide <- ifelse(stats::runif(count) < 0.5, 0, sample(400, count, TRUE))
+  x <- cbind(sparse, wide)
+  for (column in c(1, 2, 3, ncol(x))) {
+    # These labels put the gradients at the top of their range, all with one sign.
+    is_set <- x[, column] == if (column == ncol(x)) 0 else 1
+    data <- xgb.QuantileDMatrix(x, label = is_set * (1 - 2^-19), max_bin = 1000)
+    expect_identical(sum(data$state$binned$cuts$sparse), ncol(sparse))
+    for (nthread in 1:2) {
+      model <- xgb.train(list(max_depth = 1, eta = 1, lambda = 0, base_score = 0, nthread = nthread), data, 1)
+      expect_equal(unname(predict(model, x)), is_set * (1 - 2^-19), tolerance = 1e-7)
+    }
+  }
+})
+
 test_that("a short table, whose columns the threads share, gives the same bits", {
   withr::local_seed(4)
   x <- matrix(stats::runif(15000 * 45), 15000)

@@ -137,8 +137,11 @@ void ColumnSketch::weigh_zeros(const Window& window, size_t feature, BatchRows r
 
 void ColumnSketch::note_distinct(Span<const double> values) {
   if (!distinct_) return;
-  for (const double value : values) distinct_->insert(value);
-  if (distinct_->size() > most_distinct()) distinct_.reset();
+  const size_t most = most_distinct();
+  for (const double value : values) {
+    distinct_->insert(value);
+    if (distinct_->size() > most) return distinct_.reset();
+  }
 }
 
 void ColumnSketch::add_to_sample(const Cells& cells, BatchRows rows) {

@@ -12,37 +12,34 @@ class DistinctValues {
   // Zero and NaN are ignored, at no extra cost: their key is that of an empty slot.
   void insert(double value) { insert_key(value < 0 || value > 0 ? bit_cast<uint64_t>(value) : 0); }
 
-  size_t size() const { return size_; }
-
-  std::vector<double> values() const {
-    std::vector<double> values;
-    for (const uint64_t key : slots_) {
-      if (key != 0) values.push_back(bit_cast<double>(key));
-    }
-    return values;
-  }
+  size_t size() const { return values_.size(); }
+  const std::vector<double>& values() const { return values_; }
 
  private:
-  void insert_key(uint64_t key) {
+  // The slot that has the key, or else the empty one where it belongs.
+  uint64_t& slot_for(uint64_t key) {
     size_t slot = ((key ^ (key >> 32)) * 0x9e3779b97f4a7c15) >> shift_;
-    for (; slots_[slot] != key; slot = (slot + 1) & (slots_.size() - 1)) {
-      if (slots_[slot] != 0) continue;
-      slots_[slot] = key;
-      if (++size_ * 8 > slots_.size()) grow();  // kept nearly empty, since each collision is a mispredicted branch
-      return;
-    }
+    while (slots_[slot] != key && slots_[slot] != 0) slot = (slot + 1) & (slots_.size() - 1);
+    return slots_[slot];
+  }
+
+  void insert_key(uint64_t key) {
+    uint64_t& slot = slot_for(key);
+    if (slot == key) return;
+    slot = key;
+    values_.push_back(bit_cast<double>(key));
+    if (size() * 8 > slots_.size()) grow();  // kept nearly empty, since each collision is a mispredicted branch
   }
 
   void grow() {
-    const std::vector<uint64_t> old = std::exchange(slots_, std::vector<uint64_t>(slots_.size() * 2));
+    slots_.assign(slots_.size() * 2, 0);
     --shift_;
-    size_ = 0;
-    for (const uint64_t key : old) insert_key(key);
+    for (const double value : values_) slot_for(bit_cast<uint64_t>(value)) = bit_cast<uint64_t>(value);
   }
 
   std::vector<uint64_t> slots_ = std::vector<uint64_t>(16);
   int shift_ = 60;
-  size_t size_ = 0;
+  std::vector<double> values_;
 };
 
 // What a sketch needs to know of one batch's rows.

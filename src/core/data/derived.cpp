@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/base/error.h"
+#include "core/base/simd.h"
 #include "core/data/calendar.h"
 #include "core/data/lexicon.h"
 
@@ -47,6 +48,10 @@ void derive(const DerivedFeature& feature, Span<const double* const> inputs, Spa
   const auto combine = [&](size_t input, auto operation) {
     std::transform(out.begin(), out.end(), inputs[input], out.begin(), operation);
   };
+  const auto combine_in_lanes = [&](size_t input, auto operation) {
+    run_lanes(out.size(),
+              [operation, in = inputs[input], to = out.data()](size_t i) { to[i] = operation(to[i], in[i]); });
+  };
   std::fill(out.begin(), out.end(), multiplies(feature) && feature.values.empty() ? 1 : 0);
   for (size_t i = 0; i < feature.inputs.size(); ++i) {
     if (feature.has_table()) {
@@ -57,14 +62,17 @@ void derive(const DerivedFeature& feature, Span<const double* const> inputs, Spa
       combine(i,
               [&](double /*zero*/, double x) { return std::isfinite(x) ? feature.values[find_key(feature, x)] : x; });
     } else if (i < feature.values.size()) {
-      combine(i, [weight = feature.values[i]](double sum, double value) { return sum + weight * value; });
+      combine_in_lanes(i, [weight = feature.values[i]](double sum, double value) { return sum + weight * value; });
     } else if (feature.kind == Derivation::ratio && i + 1 == feature.inputs.size()) {
-      combine(i, std::divides());
+      combine_in_lanes(i, std::divides());
     } else {
-      combine(i, std::multiplies());
+      combine_in_lanes(i, std::multiplies());
     }
   }
-  for (double& value : out) value = feature.has_table() ? look_up(feature, value) : std::isfinite(value) ? value : kNaN;
+  if (!feature.has_table()) {
+    return run_lanes(out.size(), [to = out.data()](size_t i) { to[i] = std::fabs(to[i]) < kInfinity ? to[i] : kNaN; });
+  }
+  for (double& value : out) value = look_up(feature, value);
 }
 
 void check_derived(const Schema& schema) {

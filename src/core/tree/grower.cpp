@@ -37,7 +37,7 @@ void Grower::init_root(size_t output, const RowSample& sample, Random random) {
   totals_.clear();
   for (const RoundingStats& stats : output_stats) totals_.push_back(to_sums(stats.total));
   sets_.clear();
-  unexpanded_ = {};
+  while (!unexpanded_.empty()) unexpanded_.pop();  // which keeps its memory
   free_histograms_.clear();
   histograms_made_ = 0;
   expansion_.clear();
@@ -48,7 +48,9 @@ void Grower::init_root(size_t output, const RowSample& sample, Random random) {
 }
 
 void Grower::accept_splits() {
-  std::priority_queue<ExpandEntry> open;
+  std::vector<ExpandEntry> room;
+  room.reserve(64);
+  std::priority_queue open(std::less<ExpandEntry>(), std::move(room));
   const auto accept = [&](int32_t id) {
     nodes_[id].tree_id = node_count_++;
     if (nodes_[id].gain > 0) open.push(entry_for(id, nodes_[id].tree_id));
@@ -183,6 +185,7 @@ void Grower::record(SplitSearch& search) {
   node.gain = rules_.gain(search.best, totals(search.node), node.bounds);
   if (node.gain == 0) return;
   node.split = std::move(search.best);
+  __builtin_prefetch(cuts_[node.split.feature].values().data() + node.split.bin);  // the threshold, for make_rule()
   unexpanded_.push(entry_for(search.node, search.node));
 }
 
@@ -225,6 +228,7 @@ GrownTree Grower::finish_tree(size_t output) const {
     const GrowingNode& node = nodes_[id];
     if (!(is_split(node) && node.partitioned)) grown.rows_at.emplace_back(id, node.tree_id);
   };
+  grown.rows_at.reserve(node_count_ / 2 + 1);
   note_rows(0);
   for (int32_t id = 0; id < static_cast<int32_t>(nodes_.size()); ++id) {
     const GrowingNode& node = nodes_[id];

@@ -1,5 +1,6 @@
 #include "core/tree/sampling.h"
 
+#include <array>
 #include <numeric>
 
 #include "core/base/buffer.h"
@@ -11,11 +12,31 @@ Features draw(const Features& from, FeatureDraw rule, Span<const double> weights
   const size_t size = from->ids.size();
   const size_t count = rule.count(size);
   if (count >= size) return from;
+  // Selecting among random keys mispredicts every other branch. So they are counted by range, and only those in the
+  // range of the last to be taken are compared.
+  constexpr size_t kRanges = 64;
+  const auto range_of = [](double key) { return static_cast<uint32_t>(smaller(key * kRanges, kRanges - 1.0)); };
+  std::array<uint32_t, kRanges> counts{};
   std::vector<std::pair<double, int32_t>> keys(size);
-  for (size_t i = 0; i < size; ++i) keys[i] = {rule.key(from->ids[i], weights), from->ids[i]};
-  std::nth_element(keys.data(), keys.data() + count, keys.data() + size);
+  for (size_t i = 0; i < size; ++i) {
+    keys[i] = {rule.key(from->ids[i], weights), from->ids[i]};
+    ++counts[range_of(keys[i].first)];
+  }
+  uint32_t last = 0;
+  for (size_t below = 0; (below += counts[last]) < count;) ++last;
+
   std::vector<int32_t> ids(count);
-  for (size_t i = 0; i < count; ++i) ids[i] = keys[i].second;
+  size_t taken = 0;
+  size_t undecided = 0;
+  for (size_t i = 0; i < size; ++i) {
+    const auto key = keys[i];
+    ids[taken] = key.second;
+    keys[undecided] = key;
+    taken += range_of(key.first) < last;
+    undecided += range_of(key.first) == last;
+  }
+  std::nth_element(keys.data(), keys.data() + (count - taken), keys.data() + undecided);
+  for (size_t i = taken; i < count; ++i) ids[i] = keys[i - taken].second;
   return std::make_shared<const FeatureSet>(std::move(ids), from->bits.size());
 }
 

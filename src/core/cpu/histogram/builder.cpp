@@ -11,6 +11,39 @@ void add_to(FixedPair& sums, FixedPair units) {
   *reinterpret_cast<Pair*>(&sums) += Pair{units.g, units.h};
 }
 
+void add_to(PackedPair& sums, PackedPair word) { sums += word; }
+
+// The value if `is_kept`, and otherwise zero, without a branch.
+PackedPair kept_if(bool is_kept, PackedPair word) { return word & -int64_t{is_kept}; }
+FixedPair kept_if(bool is_kept, FixedPair units) { return {kept_if(is_kept, units.g), kept_if(is_kept, units.h)}; }
+
+FixedPair widened(PackedPair word) { return FixedPoint::unpack(word, 0); }
+FixedPair widened(FixedPair units) { return units; }
+
+// Whether none of some packed counters holds more than kRows rows could have added. That is a power of two.
+template <uint64_t kRows>
+bool are_within(Simd simd, const PackedPair* counters, size_t count) {
+  constexpr uint64_t kLimit = kRows << kDigitBits;
+  // Once a gradient is raised by the limit, these bits of a counter are clear. A hessian has no sign, and so more room.
+  constexpr uint64_t kClear = ~(2 * kLimit - 1) << 32 | uint64_t{1} << 31;
+  return vectorised(simd, [=] {
+    const PackedPair* own = counters;  // which the loop would otherwise read from the closure at every step
+    uint64_t bits = 0;
+#pragma omp simd reduction(| : bits)
+    for (size_t i = 0; i < count; ++i) bits |= static_cast<uint64_t>(own[i]) + (kLimit << 32);
+    return (bits & kClear) == 0;
+  });
+}
+
+// Adds packed counters of one plane to wide ones, and clears them.
+void flush(Simd simd, PackedPair* from, size_t count, int plane, FixedPair* to) {
+  for_each_lane(simd, count, [=](size_t i) {
+    to[i].g += FixedPoint::worth(gradient_digits(from[i]), plane);
+    to[i].h += FixedPoint::worth(hessian_digits(from[i]), plane);
+    from[i] = 0;
+  });
+}
+
 // Moves the sums for each value of a bundle's highest digit to `bins`, and leaves those of its other digits.
 void take_digit(PackedPair* counters, size_t values, size_t base, PackedPair* bins) {
   const size_t others = values / base;
@@ -36,6 +69,11 @@ void HistogramBuilder::start(const ActiveTile& tile, Planes gradients) {
   gradients_ = gradients;
   rows_ = 0;
   total_ = {};
+  // Looking at a counter between runs costs about half of what packing saves on one addition.
+  const Tile& whole = *tile.tile;
+  packs_slots_ = whole.storage != Storage::bytes && gradients.count == 1 &&
+                 whole.watched_slots <= 2 * kRunRows * tiles_.work_per_row(whole);
+  if (packs_slots_ && packed_slots_.size() < whole.slots) packed_slots_.resize(whole.slots);
 }
 
 void HistogramBuilder::add(size_t first_row, Span<const PageRow> rows) {
@@ -67,12 +105,20 @@ void HistogramBuilder::empty_bundle(size_t i, const Take& take) {
 
 void HistogramBuilder::flush_bundle(size_t i, int plane) {
   empty_bundle(i, [&](const ColumnGroup& group, PackedPair* bins) {
-    for_each_lane(simd_, group.slots.count, [bins, to = &wide_[group.slots.first], plane](size_t bin) {
-      to[bin].g += FixedPoint::worth(gradient_digits(bins[bin]), plane);
-      to[bin].h += FixedPoint::worth(hessian_digits(bins[bin]), plane);
-      bins[bin] = 0;
-    });
+    flush(simd_, bins, group.slots.count, plane, &wide_[group.slots.first]);
   });
+}
+
+void HistogramBuilder::flush_slots(bool only_if_full) {
+  constexpr size_t kBlock = 256;
+  for (const SlotRange& range : active_->ranges) {
+    const size_t end = std::min(range.first + range.count, active_->tile->watched_slots);
+    for (size_t first = range.first; first < end; first += kBlock) {
+      const size_t count = std::min(kBlock, end - first);
+      if (only_if_full && are_within<kSpareRows>(simd_, &packed_slots_[first], count)) continue;
+      flush(simd_, &packed_slots_[first], count, 0, &wide_[first]);
+    }
+  }
 }
 
 // Whether the ith active bundle's counters can take another run. Looking is far quicker than flushing, and the answer
@@ -80,35 +126,39 @@ void HistogramBuilder::flush_bundle(size_t i, int plane) {
 // together, so they never can.
 bool HistogramBuilder::has_room(size_t i) const {
   const Bundle& bundle = active_->tile->bundles[active_->bundles[i]];
-  if (bundle.groups > 1) return false;
-  constexpr uint64_t kLimit = kSpareRows << kDigitBits;
-  // Once a gradient is raised by the limit, these bits of a counter are clear. A hessian has no sign, and so more room.
-  constexpr uint64_t kClear = ~(2 * kLimit - 1) << 32 | uint64_t{1} << 31;
-  return vectorised(simd_, [bins = packed_[i].data(), count = active_->tile->groups[bundle.first_group].slots.count] {
-    uint64_t bits = 0;
-#pragma omp simd reduction(| : bits)
-    for (size_t bin = 0; bin < count; ++bin) bits |= static_cast<uint64_t>(bins[bin]) + (kLimit << 32);
-    return (bits & kClear) == 0;
-  });
+  const size_t count = active_->tile->groups[bundle.first_group].slots.count;
+  return bundle.groups == 1 && are_within<kSpareRows>(simd_, packed_[i].data(), count);
 }
 
-void HistogramBuilder::finish(HistogramView out) {
+void HistogramBuilder::finish(const HistogramView& out) {
   add_pending();
   const Storage storage = active_->tile->storage;
-  if (storage == Storage::sparse) return finish_sparse(out);
-  if (storage == Storage::words || gradients_.count > 1) return finish_dense(out);
-  for (size_t i = 0; i < active_->bundles.size(); ++i) {
-    if (rows_ > kPackedRows) {
-      flush_bundle(i, 0);
-      continue;
+  const bool has_packed = packs_slots_ || (storage == Storage::bytes && gradients_.count == 1);
+  const bool is_wide = !has_packed || rows_ > kPackedRows;
+  if (is_wide && packs_slots_) flush_slots(false);
+  if (storage == Storage::sparse) {
+    out.set(0, to_sums(total_));
+    for (const ColumnGroup* group : active_->groups) {
+      const bool is_packed = packs_slots_ && !(is_wide && group->can_overflow);
+      is_packed ? finish_sparse(*group, packed_slots_.data(), out) : finish_sparse(*group, wide_.data(), out);
     }
-    empty_bundle(i, [&](const ColumnGroup& group, PackedPair* bins) {
-      const HistogramView own = out.from(group.slots.first);
-      take_running_sums(bins, group.slots.count, own.words());
-      if (!out.is_packed) copy_slots(simd_, own.packed_if(true), group.slots.count, own);
-    });
+    return;
   }
-  if (rows_ > kPackedRows) finish_dense(out);
+  if (is_wide) {
+    for (size_t i = 0; has_packed && !packs_slots_ && i < active_->bundles.size(); ++i) flush_bundle(i, 0);
+    return finish_dense(out);
+  }
+  const auto finish_group = [&](const ColumnGroup& group, PackedPair* bins) { finish_packed(group, bins, out); };
+  for (size_t i = 0; i < active_->bundles.size(); ++i) {
+    storage == Storage::bytes ? empty_bundle(i, finish_group)
+                              : finish_group(*active_->groups[i], &packed_slots_[active_->groups[i]->slots.first]);
+  }
+}
+
+void HistogramBuilder::finish_packed(const ColumnGroup& group, PackedPair* bins, const HistogramView& out) const {
+  const HistogramView own = out.from(group.slots.first);
+  take_running_sums(simd_, bins, group.slots.count, own.words());
+  if (!out.is_packed) copy_slots(simd_, own.packed_if(true), group.slots.count, own);
 }
 
 DenseRows HistogramBuilder::pending(const PackedPair* gradients) const {
@@ -127,43 +177,70 @@ void HistogramBuilder::add_pending() {
     add_byte_rows(simd_, pending(gradients_.words[plane]), *active_, packed_.data(), half_rows_.data());
     for (size_t i = 0; gradients_.count > 1 && i < bundles; ++i) flush_bundle(i, plane);
   }
-  if (storage == Storage::words) add_words();
-  if (storage == Storage::sparse) add_sparse();
+  if (packs_slots_) {
+    if (rows_ > kPackedRows) flush_slots(true);
+    add_to_slots(packed_slots_.data(), [words = gradients_.words[0]](size_t row) { return words[row]; });
+  } else if (storage != Storage::bytes) {
+    add_to_slots(wide_.data(), [planes = gradients_](size_t row) { return planes.units(row); });
+  }
   pending_count_ = 0;
 }
 
-void HistogramBuilder::add_words() {
+template <class Counter, class ValueOf>
+void HistogramBuilder::add_to_slots(Counter* counters, const ValueOf& value_of) {
+  active_->tile->storage == Storage::words ? add_words(counters, value_of) : add_sparse(counters, value_of);
+}
+
+template <class Counter, class ValueOf>
+void HistogramBuilder::add_words(Counter* counters, const ValueOf& value_of) {
   const Span<const uint8_t> bundles = active_->bundles;
-  std::array<FixedPair*, Tile::kRowBytes> counters{};
-  for (size_t i = 0; i < bundles.size(); ++i) counters[i] = &wide_[active_->groups[i]->slots.first];
+  std::array<Counter*, Tile::kRowBytes> columns{};
+  for (size_t i = 0; i < bundles.size(); ++i) columns[i] = counters + active_->groups[i]->slots.first;
   const DenseRows some = pending(gradients_.words[0]);
   some.prefetch_first();
   for (size_t at = 0; at < some.rows.size(); ++at) {
     some.prefetch_after(at);
-    const FixedPair units = gradients_.units(some.rows[at]);
+    const Counter value = value_of(some.rows[at]);
     const auto* bins = reinterpret_cast<const Bin*>(some.cells + some.rows[at] * some.row_bytes);
-    for (size_t i = 0; i < bundles.size(); ++i) add_to(counters[i][bins[bundles[i]]], units);
+    for (size_t i = 0; i < bundles.size(); ++i) add_to(columns[i][bins[bundles[i]]], value);
   }
 }
 
-void HistogramBuilder::add_sparse() {
+// Rows differ in length, so the end of each costs a mispredicted branch, and a loop for the remainder would cost
+// another. The last batch therefore runs on into the next row's entries, and adds zero to those.
+template <class Counter, class ValueOf>
+void HistogramBuilder::add_sparse(Counter* counters, const ValueOf& value_of) {
+  constexpr size_t kBatch = 4;
   const uint64_t* starts = tiles_.sparse().starts();
   const uint32_t* slots = tiles_.sparse().slots();
-  FixedPair* counters = wide_.data();
-  for (size_t i = 0; i < pending_count_; ++i) {
+  const size_t entries = tiles_.sparse().entries();
+  const auto add_batch = [=](size_t first, const auto& value_at) {
+    std::array<uint32_t, kBatch> own;
+    HB_UNROLL for (size_t k = 0; k < kBatch; ++k) own[k] = slots[first + k];
+    HB_UNROLL for (size_t k = 0; k < kBatch; ++k) add_to(counters[own[k]], value_at(first + k));
+  };
+  Counter total{};
+  for (size_t i = 0, count = pending_count_; i < count; ++i) {
     fetch_far(starts + pending_[i + kFarRows]);
     fetch_far(gradients_.words[0] + pending_[i + kFarRows]);
     const uint32_t* later = slots + starts[pending_[i + kFarRows / 4]];
     HB_UNROLL for (size_t line = 0; line < 3; ++line) fetch_far(later + 16 * line);
     const size_t row = pending_[i];
-    const FixedPair units = gradients_.units(row);
-    total_ = total_ + units;
-#pragma GCC unroll 4
-    for (size_t k = starts[row], end = starts[row + 1]; k < end; ++k) add_to(counters[slots[k]], units);
+    const Counter value = value_of(row);
+    total = total + value;
+    size_t next = starts[row];
+    const size_t end = starts[row + 1];
+    for (; next + kBatch < end; next += kBatch) add_batch(next, [=](size_t) { return value; });
+    if (next + kBatch <= entries) {
+      add_batch(next, [=](size_t entry) { return kept_if(entry < end, value); });
+    } else {
+      for (; next < end; ++next) add_to(counters[slots[next]], value);
+    }
   }
+  total_ = total_ + widened(total);
 }
 
-void HistogramBuilder::finish_dense(HistogramView out) {
+void HistogramBuilder::finish_dense(const HistogramView& out) {
   for (const ColumnGroup* group : active_->groups) {
     FixedPair* bins = &wide_[group->slots.first];
     const HistogramView own = out.from(group->slots.first);
@@ -176,19 +253,33 @@ void HistogramBuilder::finish_dense(HistogramView out) {
 }
 
 // Default bins are never counted. So running sums below one count up from zero, and the rest down from the total.
-void HistogramBuilder::finish_sparse(HistogramView out) {
-  for (const ColumnGroup* group : active_->groups) {
-    const size_t columns = group->columns.size();
-    const size_t count = group->slots.count;
-    const size_t below = std::min(count, (size_t{group->columns[0].default_bin} - group->first_bin) * columns);
-    FixedPair* bins = wide_.data() + group->slots.first;
-    for (size_t slot = columns; slot < below; ++slot) add_to(bins[slot], bins[slot - columns]);
-    for (size_t slot = count; slot-- > below;) {
-      bins[slot] = (slot + columns < count ? bins[slot + columns] : total_) - bins[slot];
+template <class Counter>
+void HistogramBuilder::finish_sparse(const ColumnGroup& group, Counter* counters, const HistogramView& out) const {
+  const size_t columns = group.columns.size();
+  const size_t first = group.slots.first;
+  const size_t end = first + group.slots.count;
+  const size_t middle = std::min(end, first + (size_t{group.columns[0].default_bin} - group.first_bin) * columns);
+  vectorised(simd_, [=, g = out.g, h = out.h, total = to_sums(total_)] {
+    // Makes a row of slots: its counters times `sign`, added to the sums that each lane starts from.
+    const auto make_row = [=](size_t row, double sign, const auto& start_g, const auto& start_h) {
+      run_lanes(columns, [=](size_t i) {
+        g[row + i] = start_g(i) + sign * gradient_of(counters[row + i]);
+        h[row + i] = start_h(i) + sign * hessian_of(counters[row + i]);
+      });
+    };
+    const auto all = [](double sum) { return [=](size_t) { return sum; }; };
+    const auto each = [](const double* sums) { return [=](size_t i) { return sums[i]; }; };
+    if (first < middle) make_row(first, 1, all(0), all(0));
+    for (size_t row = first + columns; row < middle; row += columns) {
+      make_row(row, 1, each(g + row - columns), each(h + row - columns));
     }
-  }
-  wide_[0] = total_;
-  take_sums(simd_, wide_.data(), active_->tile->slots, out);
+    if (middle == end) return;
+    make_row(end - columns, -1, all(total.g), all(total.h));
+    for (size_t row = end - columns; row > middle; row -= columns) {
+      make_row(row - columns, -1, each(g + row), each(h + row));
+    }
+  });
+  std::fill(counters + first, counters + end, Counter{});
 }
 
 }  // namespace histboost::cpu

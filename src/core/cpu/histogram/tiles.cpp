@@ -19,6 +19,7 @@ std::vector<ColumnGroup> lone_groups(Span<const Column> columns, Span<const uint
 void append(Tile& tile, ColumnGroup group, size_t slots) {
   group.slots = {tile.slots, slots};
   tile.slots += slots;
+  if (group.can_overflow) tile.watched_slots = tile.slots;
   tile.groups.push_back(std::move(group));
 }
 
@@ -61,11 +62,21 @@ void plan_dense(const std::vector<std::vector<ColumnGroup>>& bundles, Storage st
   }
 }
 
-void plan_sparse(std::vector<ColumnGroup> groups, std::vector<Tile>& tiles) {
+void find_overflows(const BinnedMatrix& matrix, std::vector<ColumnGroup>& sparse) {
+  std::vector<size_t> entries(sparse.size());
+  for (size_t p = 0; p < matrix.pages.size() && !sparse.empty(); ++p) {
+    const PageLease page(matrix, p);
+    for (size_t i = 0; i < sparse.size(); ++i) entries[i] += page->entries(sparse[i].columns[0]).size();
+  }
+  for (size_t i = 0; i < sparse.size(); ++i) sparse[i].can_overflow = entries[i] > kPackedRows;
+}
+
+void plan_sparse(const BinnedMatrix& matrix, std::vector<ColumnGroup> groups, std::vector<Tile>& tiles) {
   constexpr size_t kMaxColumns = 64;  // all of which are searched if one might win
+  find_overflows(matrix, groups);
   const auto kind = [](const ColumnGroup& group) {
     const Column& column = group.columns[0];
-    return std::tuple(column.categorical, group.first_bin, column.bins, column.default_bin);
+    return std::tuple(!group.can_overflow, column.categorical, group.first_bin, column.bins, column.default_bin);
   };
   std::stable_sort(groups.begin(), groups.end(), [&](const auto& a, const auto& b) { return kind(a) < kind(b); });
   if (groups.empty()) return;
@@ -80,7 +91,8 @@ void plan_sparse(std::vector<ColumnGroup> groups, std::vector<Tile>& tiles) {
   }
 }
 
-std::vector<Tile> plan_tiles(const Layout& layout, Span<const uint8_t> has_missing, size_t rows, size_t threads) {
+std::vector<Tile> plan_tiles(const BinnedMatrix& matrix, Span<const uint8_t> has_missing, size_t threads) {
+  const size_t rows = matrix.rows();
   // Taking a shared byte's counters apart is work for every node, which only enough rows can repay.
   const size_t max_values = std::min<size_t>(rows / 64, 256);
   std::vector<Tile> tiles;
@@ -88,10 +100,10 @@ std::vector<Tile> plan_tiles(const Layout& layout, Span<const uint8_t> has_missi
   // columns instead, which also shares the search of the top levels.
   constexpr size_t kFewRowsEach = 16384;
   const size_t wanted = rows <= threads * kFewRowsEach ? threads : 1;
-  const auto groups_of = [&](Storage storage) { return lone_groups(layout.columns(storage), has_missing); };
+  const auto groups_of = [&](Storage storage) { return lone_groups(matrix.layout().columns(storage), has_missing); };
   plan_dense(make_bundles(groups_of(Storage::bytes), max_values), Storage::bytes, wanted, tiles);
   plan_dense(make_bundles(groups_of(Storage::words), 0), Storage::words, 1, tiles);
-  plan_sparse(groups_of(Storage::sparse), tiles);
+  plan_sparse(matrix, groups_of(Storage::sparse), tiles);
   return tiles;
 }
 
@@ -151,6 +163,9 @@ void transpose(Simd simd, const Page& page, const Tile& tile, uint8_t* page_cell
 }  // namespace
 
 ActiveTile::ActiveTile(const Tile& whole, const FeatureSet& features, Span<const uint8_t> left_out) : tile(&whole) {
+  bundles.reserve(whole.bundles.size());
+  groups.reserve(whole.groups.size());
+  ranges.reserve(whole.bundles.size() / 2 + 1);
   const auto take = [this](Span<const ColumnGroup> some) {
     for (const ColumnGroup& group : some) {
       groups.push_back(&group);
@@ -174,7 +189,7 @@ ActiveTile::ActiveTile(const Tile& whole, const FeatureSet& features, Span<const
 }
 
 Tiles::Tiles(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing)
-    : matrix_(matrix), tiles_(plan_tiles(matrix.layout(), has_missing, matrix.rows(), context.threads())) {
+    : matrix_(matrix), tiles_(plan_tiles(matrix, has_missing, context.threads())) {
   for (const Tile& tile : tiles_) {
     if (tile.storage == Storage::sparse) {
       const std::vector<uint32_t> counters = sparse_counters(matrix.layout(), tile);

@@ -21,6 +21,7 @@ struct ColumnGroup {
   std::vector<Column> columns;
   uint32_t first_bin;  // 0 if there are missing values, and otherwise 1
   SlotRange slots;
+  bool can_overflow = true;  // false for sparse columns whose entries are so few that a packed counter holds them all
 
   uint32_t bins_in_use() const { return larger<uint32_t>(columns[0].bins + 1 - first_bin, 1); }
 };
@@ -42,6 +43,7 @@ struct Tile {
   size_t slots = 0;
   std::vector<ColumnGroup> groups{};
   std::vector<Bundle> bundles{};
+  size_t watched_slots = 0;  // the groups that can overflow come first, and end here
 
   // A power of two, so that no row straddles a cache line.
   static constexpr size_t bytes_for(size_t cell_bytes) {

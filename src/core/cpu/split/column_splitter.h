@@ -35,11 +35,11 @@ class ColumnSplitter {
         order_(max_slots, simd) {}
 
   // Improves `best`. `sums` starts at the column's missing bin, and may be packed only if it tries few thresholds.
-  void search(const Column& column, HistogramView sums, const SplitSearch& node, Split& best) {
+  void search(const Column& column, const HistogramView& sums, const SplitSearch& node, Split& best) {
     if (tries_few(params_, column)) {
       search_few(column, sums, node, best);
     } else if (!column.categorical) {
-      search_thresholds(column, sums, node, best);
+      search_thresholds(column, sums, 0, column.bins, node, best);
     } else if (params_.one_against_rest(column)) {
       search_one_hot(column, sums, node, best);
     } else if (params_.longest_run(column) > 0) {
@@ -48,15 +48,44 @@ class ColumnSplitter {
     if (node.totals.size() > 1 && best.feature == column.feature) sum_lefts(column, sums, node.totals.size(), best);
   }
 
+  // Tries the thresholds after bins `begin` up to `end`, and reads no slots but theirs and the missing bin's. Only a
+  // threshold that could win goes to the evaluators.
+  void search_thresholds(const Column& column, const HistogramView& sums, size_t begin, size_t end,
+                         const SplitSearch& node, Split& best) {
+    const LeafLoss loss = params_.loss_for(column, node.bounds);
+    const size_t first = std::max<size_t>(begin, 1);
+    const size_t count = std::max(first, std::min<size_t>(end, column.bins)) - first;
+    const auto consider = [&](size_t bin) {
+      for_each_evaluator(column, sums, node, best, [&](SplitEvaluator& evaluator, size_t k) {
+        evaluator.threshold(static_cast<int32_t>(bin), sums.layer(k)[bin]);
+      });
+    };
+    if (const double top = score_slots(loss, sums, first, count, true, node.totals);
+        might_beat(top, column.feature, best)) {
+      consider(std::find(&scores_[0], &scores_[count], top) - &scores_[0] + first);
+    }
+
+    bool has_missing = false;
+    for (size_t k = 0; k < node.totals.size(); ++k) has_missing |= sums.layer(k)[0].h > 0 || sums.layer(k)[0].g != 0;
+    if (!has_missing) return;
+    consider(0);
+    if (const double top = score_slots(loss, sums, first, count, false, node.totals);
+        might_beat(top, column.feature, best)) {
+      size_t last = count - 1;
+      while (scores_[last] != top) --last;
+      consider(first + last);
+    }
+  }
+
   // The top score of some slots as left sides, whatever their columns' constraints.
-  double top_score(HistogramView sums, size_t count, const SplitSearch& node) {
+  double top_score(const HistogramView& sums, size_t count, const SplitSearch& node) {
     return score_slots(params_.loss.constrained(node.bounds), sums, 0, count, false, node.totals);
   }
 
  private:
   // Scores `count` slots from the `first` as left sides, with or without slot 0, just as SplitEvaluator would. Returns
   // the top score, and leaves them all in scores_.
-  double score_slots(const LeafLoss& loss, HistogramView sums, size_t first, size_t count, bool less_missing,
+  double score_slots(const LeafLoss& loss, const HistogramView& sums, size_t first, size_t count, bool less_missing,
                      Span<const GradientSum> totals) {
     const auto score_layer = [&](size_t k, const auto& score_of) {
       const GradientSum less = less_missing ? sums.layer(k)[0] : GradientSum();
@@ -84,7 +113,7 @@ class ColumnSplitter {
 
   // Calls visit(evaluator, output) for each output in turn. It overwrites scores_.
   template <class Visit>
-  void for_each_evaluator(const Column& column, HistogramView sums, const SplitSearch& node, Split& best,
+  void for_each_evaluator(const Column& column, const HistogramView& sums, const SplitSearch& node, Split& best,
                           const Visit& visit) {
     const size_t leaf_size = node.totals.size();
     for (size_t k = 0; k < leaf_size; ++k) {
@@ -95,7 +124,8 @@ class ColumnSplitter {
     }
   }
 
-  void search_few(const Column& column, HistogramView sums, const SplitSearch& node, Split& best) {
+  __attribute__((flatten)) void search_few(const Column& column, const HistogramView& sums, const SplitSearch& node,
+                                           Split& best) {
     const Thresholds some = params_.thresholds(column, node.random);
     for_each_evaluator(column, sums, node, best, [&](SplitEvaluator& evaluator, size_t k) {
       for (uint32_t bin = 0; bin < column.bins; bin = bin == 0 ? some.first : bin + some.step) {
@@ -104,33 +134,7 @@ class ColumnSplitter {
     });
   }
 
-  // Only a threshold that could win goes to the evaluators.
-  void search_thresholds(const Column& column, HistogramView sums, const SplitSearch& node, Split& best) {
-    const LeafLoss loss = params_.loss_for(column, node.bounds);
-    const size_t count = column.bins - 1;
-    const auto consider = [&](size_t bin) {
-      for_each_evaluator(column, sums, node, best, [&](SplitEvaluator& evaluator, size_t k) {
-        evaluator.threshold(static_cast<int32_t>(bin), sums.layer(k)[bin]);
-      });
-    };
-    if (const double top = score_slots(loss, sums, 1, count, true, node.totals);
-        might_beat(top, column.feature, best)) {
-      consider(std::find(&scores_[0], &scores_[count], top) - &scores_[0] + 1);
-    }
-
-    bool has_missing = false;
-    for (size_t k = 0; k < node.totals.size(); ++k) has_missing |= sums.layer(k)[0].h > 0 || sums.layer(k)[0].g != 0;
-    if (!has_missing) return;
-    consider(0);
-    if (const double top = score_slots(loss, sums, 1, count, false, node.totals);
-        might_beat(top, column.feature, best)) {
-      size_t bin = count;
-      while (scores_[bin - 1] != top) --bin;
-      consider(bin);
-    }
-  }
-
-  void search_one_hot(const Column& column, HistogramView sums, const SplitSearch& node, Split& best) {
+  void search_one_hot(const Column& column, const HistogramView& sums, const SplitSearch& node, Split& best) {
     for_each_evaluator(column, sums, node, best, [&](SplitEvaluator& evaluator, size_t k) {
       for (int32_t bin = 1; bin <= column.bins; ++bin) evaluator.one_against_rest(bin, sums.layer(k).bin(bin));
     });
@@ -140,7 +144,7 @@ class ColumnSplitter {
   }
 
   // The runs are scored together, in the order that settles their ties, and only the best goes to the evaluators.
-  void search_sorted(const Column& column, HistogramView sums, const SplitSearch& node, Split& best) {
+  void search_sorted(const Column& column, const HistogramView& sums, const SplitSearch& node, Split& best) {
     const size_t longest = params_.longest_run(column);
     const Span<const int32_t> order =
         order_.sort_ends(params_.loss, sums.layer(leading_output(column, sums, node)), column.bins, longest);
@@ -171,7 +175,7 @@ class ColumnSplitter {
     if (run >= longest) invert_bins(column.bins, right);
   }
 
-  size_t leading_output(const Column& column, HistogramView sums, const SplitSearch& node) const {
+  size_t leading_output(const Column& column, const HistogramView& sums, const SplitSearch& node) const {
     Candidate lead;
     for (size_t k = 0; node.totals.size() > 1 && k < node.totals.size(); ++k) {
       for (int32_t bin = 1; bin <= column.bins; ++bin) {
@@ -206,7 +210,7 @@ class ColumnSplitter {
     bits.back() &= UINT32_MAX >> (31 - last % 32);
   }
 
-  static void sum_lefts(const Column& column, HistogramView sums, size_t leaf_size, Split& split) {
+  static void sum_lefts(const Column& column, const HistogramView& sums, size_t leaf_size, Split& split) {
     split.lefts.assign(leaf_size, {});
     for (size_t k = 0; k < leaf_size; ++k) {
       const HistogramView own = sums.layer(k);

@@ -4,6 +4,28 @@
 
 namespace histboost::cpu {
 
+ScoreBound::ScoreBound(Simd simd, const LeafLoss& loss, GradientSum total)
+    : total_(total),
+      is_quick_(simd >= Simd::vectors && loss.lambda() < 1e15),  // which keeps the products within a float's range
+      has_splits_(total.h >= 2 * loss.min_hessian()),
+      shrinks_(loss.form() == LeafLoss::Form::lasso) {
+  if (!is_quick_ || !has_splits_) return;
+  const double least_product = (loss.min_hessian() + loss.lambda()) * (total.h - loss.min_hessian() + loss.lambda());
+  const double weight = total.h + 2 * loss.lambda();
+  // Let r be the top d / sqrt(a b), raised by one part in 2^11 for the rough inverse and for 32 roundings of a float,
+  // which is more than any result has. The subtraction in d may also lose all that is below a few roundings of G, which
+  // adds s to r. To spare a square root, (r + s)^2 is taken as (1 + e) r^2 + (1 + 1 / e) s^2, which is never less.
+  const double s_squared = 0x1p-42 * total.g * total.g / least_product;
+  constexpr double kE = 0x1p-11;
+  base_ = shrinks_ ? 0 : total.g * total.g / weight * (1 + 0x1p-30) + weight * (1 + 1 / kE) * s_squared;
+  scale_ = shrinks_ ? 1 + 0x1p-19 : weight * (1 + kE) * (1 + 0x1p-11) * (1 + 0x1p-11);
+  lambda_ = static_cast<float>(loss.lambda());
+  // Rounding |g| must not lose what little of it is over the threshold.
+  alpha_ = static_cast<float>(smaller(loss.alpha(), 0x1p52) * (1 - 0x1p-20));
+  slope_ = static_cast<float>(total.g / weight);
+  too_small_ = static_cast<float>(least_product * (1 - 0x1p-20));
+}
+
 #ifdef HISTBOOST_VECTORS
 namespace {
 
@@ -37,7 +59,7 @@ struct PackedSides {
 
 template <bool kMissingRight>
 struct WideSides {
-  HistogramView sums;
+  const HistogramView& sums;
   GradientSum total;
 
   HB_VECTORS static void read(const double* slots, size_t slot, double total, Floats& left, Floats& right) {
@@ -56,85 +78,83 @@ struct WideSides {
   }
 };
 
-// Let a and b be the two sides' hessians, each plus lambda, T their sum, and G the node's gradient. Then
-//
-//   left_g^2 / a + right_g^2 / b  =  G^2 / T + T d^2 / (a b),     where d = left_g - a G / T.
-//
-// Only d^2 / (a b) differs between splits, so only that is worked out for each. A limit on the leaves' weights can only
-// lower a score, so this bounds the clipped form too. The lasso's scores are worked out whole, which is tighter.
-class ScoreBound {
- public:
-  ScoreBound(const LeafLoss& loss, GradientSum total)
-      : loss_(loss),
-        g_(total.g),
-        weight_(total.h + 2 * loss.lambda()),
-        least_product_((loss.min_hessian() + loss.lambda()) * (total.h - loss.min_hessian() + loss.lambda())) {}
-
-  template <class SidesAt>
-  HB_VECTORS double of(SidesAt sides_at, size_t count) const {
-    // The margins are for 32 roundings of a float, which is more than any result has, and for the rough inverse.
-    if (loss_.form() == LeafLoss::Form::lasso) return top<true>(sides_at, count) * (1 + 0x1p-19);
-    // The subtraction in d may also lose all that is below a few roundings of G.
-    const double root = sqrt(top<false>(sides_at, count)) * (1 + 0x1p-11) + 0x1p-21 * fabs(g_) / sqrt(least_product_);
-    return g_ * g_ / weight_ * (1 + 0x1p-30) + weight_ * root * root;
-  }
-
- private:
-  // A split with a side under min_child_weight is known by its small product a b.
-  template <bool kShrinks, class SidesAt>
-  HB_VECTORS double top(SidesAt sides_at, size_t count) const {
-    const auto lambda = static_cast<float>(loss_.lambda());
-    const auto slope = static_cast<float>(g_ / weight_);
-    const auto too_small = static_cast<float>(least_product_ * (1 - 0x1p-20));
-    // Rounding |g| must not lose what little of it is over the threshold.
-    const auto alpha = static_cast<float>(smaller(loss_.alpha(), 0x1p52) * (1 - 0x1p-20));
-    Int32s tops{};  // scores order as their bits do
-    for (size_t slot = 0; slot < count; slot += vec::kLanes<float>) {
-      const Sides sides = sides_at(slot);
-      const Floats a = sides.left_h + lambda;
-      const Floats b = sides.right_h + lambda;
-      const Floats d = sides.left_g - slope * a;
-      const Floats scores = kShrinks ? shrunk_square(sides.left_g, alpha) / a + shrunk_square(sides.right_g, alpha) / b
-                                     : d * d * vec::rough_inverse(a * b);
-      tops = vec::max(tops, vec::as<Int32s>(scores) & (a * b > too_small));
-    }
-    return vec::top_lane(vec::as<Floats>(tops));
-  }
-
-  HB_VECTORS static Floats shrunk_square(Floats g, float alpha) {
-    const Floats size = vec::max(vec::max(g, -g) - alpha, Floats{});
-    return size * size;
-  }
-
-  const LeafLoss& loss_;
-  double g_;
-  double weight_;
-  double least_product_;
-};
-
-HB_VECTORS __attribute__((flatten)) double float_bound(const LeafLoss& loss, HistogramView sums, size_t count) {
-  const GradientSum total = sums.unpack(count - 1);
-  if (total.h < 2 * loss.min_hessian()) return 0;
-  const ScoreBound bound(loss, total);
-  if (sums.is_packed) {
-    const PackedPair all = sums.words()[count - 1];
-    const double top = bound.of(PackedSides<false>{sums.words(), all}, count);
-    return sums.words()[0] == 0 ? top : larger(top, bound.of(PackedSides<true>{sums.words(), all}, count));
-  }
-  const double top = bound.of(WideSides<false>{sums, total}, count);
-  return sums.g[0] == 0 && sums.h[0] == 0 ? top : larger(top, bound.of(WideSides<true>{sums, total}, count));
+HB_VECTORS Floats shrunk_square(Floats g, float alpha) {
+  const Floats size = vec::max(vec::max(g, -g) - alpha, Floats{});
+  return size * size;
 }
 
 }  // namespace
-#endif
 
-double bound_on_scores([[maybe_unused]] Simd simd, [[maybe_unused]] const LeafLoss& loss,
-                       [[maybe_unused]] HistogramView sums, [[maybe_unused]] size_t count) {
-#ifdef HISTBOOST_VECTORS
-  constexpr double kMaxLambda = 1e15;  // which keeps the products within a float's range
-  if (simd >= Simd::vectors && loss.lambda() < kMaxLambda) return float_bound(loss, sums, count);
-#endif
-  return kInfinity;
+// Calls visit(slot, terms) with what is worked out for each vector of splits. If there are missing values, it goes
+// through the slots again with those on the right.
+template <class Visit>
+HB_VECTORS void ScoreBound::for_each_vector(const HistogramView& sums, size_t count, const Visit& visit) const {
+  const auto go_through = [&](auto shrinks, auto sides_at) HB_VECTORS {
+    for (size_t slot = 0; slot < count; slot += vec::kLanes<float>) {
+      const Sides sides = sides_at(slot);
+      const Floats a = sides.left_h + lambda_;
+      const Floats b = sides.right_h + lambda_;
+      const Floats d = sides.left_g - slope_ * a;
+      const Floats terms = shrinks ? shrunk_square(sides.left_g, alpha_) / a + shrunk_square(sides.right_g, alpha_) / b
+                                   : d * d * vec::rough_inverse(a * b);
+      visit(slot, vec::as<Int32s>(terms) & (a * b > too_small_));  // floats order as their bits do
+    }
+  };
+  const auto with_sides = [&](auto sides_at) HB_VECTORS {
+    shrinks_ ? go_through(std::true_type(), sides_at) : go_through(std::false_type(), sides_at);
+  };
+  if (sums.is_packed) {
+    const PackedPair all = sums.words()[count - 1];
+    with_sides(PackedSides<false>{sums.words(), all});
+    if (sums.words()[0] != 0) with_sides(PackedSides<true>{sums.words(), all});
+  } else {
+    with_sides(WideSides<false>{sums, total_});
+    if (sums.g[0] != 0 || sums.h[0] != 0) with_sides(WideSides<true>{sums, total_});
+  }
 }
+
+HB_VECTORS __attribute__((flatten)) double ScoreBound::find_bound(const HistogramView& sums, size_t count) const {
+  Int32s tops{};
+  for_each_vector(sums, count, [&](size_t, Int32s terms) HB_VECTORS { tops = vec::max(tops, terms); });
+  return base_ + scale_ * vec::top_lane(vec::as<Floats>(tops));
+}
+
+HB_VECTORS __attribute__((flatten)) SlotRange ScoreBound::find_range(float least, const HistogramView& sums,
+                                                                     size_t count) const {
+  // Each lane keeps how far its slots that reach `least` extend from either end.
+  Int32s ends{}, rests{};
+  for_each_vector(sums, count, [&](size_t slot, Int32s terms) HB_VECTORS {
+    const Int32s reaches = vec::as<Floats>(terms) >= least;
+    ends = vec::max(ends, reaches & static_cast<int32_t>(slot + vec::kLanes<float>));
+    rests = vec::max(rests, reaches & static_cast<int32_t>(count - slot));
+  });
+  const auto top_of = [](Int32s lanes) HB_VECTORS {
+    return static_cast<size_t>(static_cast<int32_t>(vec::top_lane(__builtin_convertvector(lanes, Floats))));
+  };
+  const size_t end = top_of(ends);
+  const size_t first = std::min(end, count - top_of(rests));
+  return {first, end - first};
+}
+
+double ScoreBound::of(const HistogramView& sums, size_t count) const {
+  if (!is_quick_) return kInfinity;
+  return has_splits_ ? find_bound(sums, count) : 0;
+}
+
+SlotRange ScoreBound::reaching(double least, const HistogramView& sums, size_t count) const {
+  if (!has_splits_) return {0, count};
+  // The margins are for the roundings here and in find_bound().
+  return find_range(static_cast<float>((least * (1 - 0x1p-50) - base_) / scale_ * (1 - 0x1p-20)), sums, count);
+}
+
+#else
+
+double ScoreBound::of(const HistogramView& /*sums*/, size_t /*count*/) const { return kInfinity; }
+
+SlotRange ScoreBound::reaching(double /*least*/, const HistogramView& /*sums*/, size_t count) const {
+  return {0, count};
+}
+
+#endif
 
 }  // namespace histboost::cpu

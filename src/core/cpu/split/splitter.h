@@ -4,6 +4,7 @@
 #include "core/cpu/histogram/builder.h"
 #include "core/cpu/histogram/merge.h"
 #include "core/cpu/split/lone_thresholds.h"
+#include "core/cpu/split/task_queues.h"
 #include "core/cpu/split/tile_splitter.h"
 
 namespace histboost::cpu {
@@ -25,9 +26,11 @@ class Splitter {
           const size_t slots = max_slots(tiles_);
           return Worker{{tiles_, slots, context_.simd()},
                         {params_, widest_group(tiles_), leaf_size_, context_.simd()},
-                        {slots, leaf_size_},
                         {slots, leaf_size_}};
-        }) {}
+        }) {
+    const size_t queues = std::clamp<size_t>(tiles.all().size(), 1, context.threads());
+    for (size_t slab = 0; slab + 1 < tiles.slabs().size(); ++slab) chunks_.emplace_back(queues);
+  }
 
   size_t capacity() const {
     constexpr size_t kBytes = size_t{256} << 20;
@@ -51,13 +54,13 @@ class Splitter {
 
   void run(Span<SiblingPair> pairs) {
     make_tasks(pairs);
-    merges_ = std::vector<Merge>(tasks_.size());
-    std::vector<std::vector<Chunk>> chunks(tiles_.slabs().size() - 1);
-    for (size_t slab = 0; slab < chunks.size(); ++slab) chunks[slab] = make_chunks(slab);
-    for (size_t slab = 0; slab < chunks.size(); ++slab) {
+    for (size_t slab = 0; slab < chunks_.size(); ++slab) make_chunks(slab);
+    if (std::any_of(tasks_.begin(), tasks_.end(), [](const TileTask& task) { return task.chunks > 1; })) {
+      merges_ = std::vector<Merge>(tasks_.size());
+    }
+    for (size_t slab = 0; slab < chunks_.size(); ++slab) {
       tiles_.switch_to(slab);
-      context_.parallel_for(chunks[slab].size(),
-                            [&](size_t i, int thread) { build_chunk(chunks[slab][i], workers_[thread]); });
+      chunks_[slab].run(context_, [&](const Chunk& chunk, int thread) { build_chunk(chunk, workers_[thread]); });
     }
     for (size_t i = 0; i < tasks_.size(); ++i) keep_best(tasks_[i].best, pairs[i / active_.size()]);
   }
@@ -102,8 +105,7 @@ class Splitter {
   struct Worker {
     HistogramBuilder builder;
     TileSplitter splitter;
-    Histogram built;
-    Histogram derived;
+    Histogram scratch;
     std::vector<FixedPair> bins{};  // on their way to a sink
   };
 
@@ -139,36 +141,40 @@ class Splitter {
     }
   }
 
-  // The chunks for one slab of pages, the longest first.
-  std::vector<Chunk> make_chunks(size_t slab) {
+  // Makes the chunks for one slab of pages. Each tile keeps to one thread if it can, and the longest go first.
+  void make_chunks(size_t slab) {
     const size_t* pages = &tiles_.slabs()[slab];
     const auto work = [&](const Chunk& chunk) {
       return (chunk.end - chunk.begin) * tiles_.work_per_row(*chunk.task->active->tile);
     };
-    std::vector<Chunk> wholes;
+    wholes_.clear();
     size_t all_work = 0;
     for (TileTask& task : tasks_) {
       const int32_t node = task.pair->searches[task.pair->built].node;
       const size_t begin = rows_.count(node, 0, pages[0]);
-      all_work += work(wholes.emplace_back(Chunk{&task, begin, begin + rows_.count(node, pages[0], pages[1])}));
+      all_work += work(wholes_.emplace_back(Chunk{&task, begin, begin + rows_.count(node, pages[0], pages[1])}));
     }
 
     // A chunk must outweigh the cost of merging it, and end soon enough to let an interrupt in.
     const size_t shares = context_.threads() == 1 ? 1 : 4 * context_.threads();
     const size_t chunk_work = std::min(all_work / shares, size_t{1} << 26);
-    std::vector<Chunk> chunks;
-    for (const Chunk& whole : wholes) {
+    TaskQueues<Chunk>& chunks = chunks_[slab];
+    chunks.clear();
+    for (const Chunk& whole : wholes_) {
       const size_t rows = whole.end - whole.begin;
       const size_t least_work = std::max(chunk_work, 10 * whole.task->active->tile->slots + 10240);
       const size_t count = whole.task->lone_bundles.empty() ? std::max<size_t>(1, work(whole) / least_work) : 1;
       for (size_t i = 0; i < count; ++i) {
-        chunks.push_back({whole.task, whole.begin + rows * i / count, whole.begin + rows * (i + 1) / count});
+        chunks.add(whole.task->active->tile - tiles_.all().data(),
+                   {whole.task, whole.begin + rows * i / count, whole.begin + rows * (i + 1) / count});
       }
       whole.task->chunks += count;
     }
-    std::stable_sort(chunks.begin(), chunks.end(),
-                     [](const Chunk& a, const Chunk& b) { return a.end - a.begin > b.end - b.begin; });
-    return chunks;
+    if (context_.threads() == 1) return;
+    chunks.sort([](const Chunk& a, const Chunk& b) {
+      return a.end - a.begin != b.end - b.begin ? a.end - a.begin > b.end - b.begin
+                                                : std::pair(a.task, a.begin) < std::pair(b.task, b.begin);
+    });
   }
 
   void build_chunk(const Chunk& chunk, Worker& worker) {
@@ -178,10 +184,10 @@ class Splitter {
     if (task.active->groups.empty()) return;
     // Sums that nobody will read again stay in this thread's scratch, which is already in its cache.
     const bool alone = task.chunks == 1;
-    const HistogramView scratch = worker.built.view().packed_if(is_packed(task, task.rows[0]));
+    const HistogramView scratch = worker.scratch.view().packed_if(is_packed(task, task.rows[0]));
     const HistogramView built = alone && !pair.keep ? scratch : stored(pair.histogram, task, task.rows[0]);
     for (size_t k = 0; k < leaf_size_; ++k) {
-      context_.checkpoint();
+      if (k > 0) context_.checkpoint();
       worker.builder.start(*task.active, gradients_.planes(k));
       rows_.for_each_run(pair.searches[pair.built].node, chunk.begin, chunk.end,
                          [&](size_t first_row, Span<const PageRow> rows) { worker.builder.add(first_row, rows); });
@@ -216,17 +222,18 @@ class Splitter {
     return merges_[&task - tasks_.data()].add(put_section) == task.chunks;
   }
 
-  void search(TileTask& task, HistogramView built, Worker& worker) {
+  void search(TileTask& task, const HistogramView& built, Worker& worker) {
     const SiblingPair& pair = *task.pair;
-    const auto search_sibling = [&](int sibling, HistogramView sums) {
+    const auto search_sibling = [&](int sibling, const HistogramView& sums) {
       const SplitSearch& node = pair.searches[sibling];
       if (node.features) worker.splitter.search(*task.active, sums, node, task.best[sibling]);
     };
     search_sibling(pair.built, built);
     if (pair.size() == 1) return;
 
+    // The built sibling has been searched, so the other's sums may replace its own in the scratch.
     const HistogramView parent = stored(pair.parent_histogram, task, task.rows[0] + task.rows[1]);
-    const HistogramView derived = (pair.keep ? parent : worker.derived.view()).packed_if(is_packed(task, task.rows[1]));
+    const HistogramView derived = (pair.keep ? parent : worker.scratch.view()).packed_if(is_packed(task, task.rows[1]));
     for (size_t k = 0; k < leaf_size_; ++k) {
       for (const auto [first, count] : task.active->ranges) {
         subtract_slots(context_.simd(), parent.layer(k).from(first), built.layer(k).from(first), count,
@@ -275,8 +282,10 @@ class Splitter {
   SplitParams params_;
   std::vector<TreeTile> active_;
   std::vector<TileTask> tasks_;
-  std::vector<Merge> merges_;      // by task
-  const BinSink* sink_ = nullptr;  // during sum_bins()
+  std::vector<Chunk> wholes_;              // each task's rows in one slab
+  std::vector<TaskQueues<Chunk>> chunks_;  // by slab
+  std::vector<Merge> merges_;              // by task
+  const BinSink* sink_ = nullptr;          // during sum_bins()
 };
 
 }  // namespace histboost::cpu
