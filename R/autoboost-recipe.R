@@ -83,6 +83,10 @@ choose_recipe <- function(effort, rows, schema, outputs, has_classes, margins = 
   recipe$scout_rows <- min(max(6000, rows / 40), 50000)
   recipe$scout_rounds <- ceiling((if (recipe$features < 100) 10 else 20) / sqrt(outputs))
 
+  # A small table has time for more members, folds and copies, and gains the most from them.
+  if (effort == "normal" && rows * outputs <= 6000) {
+    recipe[c("members", "folds", "copies")] <- list(c(recipe$members, "narrow", "encoded", "deep"), 8, 3)
+  }
   # Blending gains less as rows grow. So a large table holds out tenths, and fewer of them.
   size <- rows * max(1, outputs / 4) / 1e5
   # Once a third of the rows is enough to try the members on, further folds add time and no accuracy.
@@ -90,8 +94,6 @@ choose_recipe <- function(effort, rows, schema, outputs, has_classes, margins = 
   recipe$parts <- if (size > 1) 10 else if (recipe$folds == 1) 5 else recipe$folds
   recipe[c("folds", "copies")] <- pmax(1, floor(c(recipe$folds, recipe$copies) / max(size, 1)))
   if (size > 5) recipe$members <- c("greedy", "random", "rich")[seq_len(ceiling(length(recipe$members) / 4))]
-  # A small table has time for more members, and gains the most from them.
-  if (effort == "normal" && rows * outputs <= 6000) recipe$members <- c(recipe$members, "narrow", "encoded", "deep")
   # With one or two columns a member costs little, and a response that jumps at every value needs greedy trees.
   if (columns <= 2) recipe$members <- union(recipe$members, "greedy")
 

@@ -29,6 +29,7 @@ with_changed <- function(name, change) {
   }
 }
 with_normal <- function(...) with_changed("efforts", function(efforts) modifyList(efforts, list(normal = list(...))))
+without_members <- function(...) with_normal(members = setdiff(histboost:::efforts$normal$members, c(...)))
 without_kinds <- function(kinds) {
   with_changed("propose_features", function(propose) {
     function(...) Filter(function(feature) !feature$kind %in% kinds, propose(...))
@@ -67,9 +68,10 @@ fits <- list(
   quick = automatic(effort = "quick"), normal = automatic(), thorough = automatic(effort = "thorough"),
   no_arithmetic = without_kinds(c("sum", "product", "ratio")), no_combinations = without_kinds(c("statistic", "count")),
   no_statistics = automatic(target_statistics = FALSE), for_xgboost = automatic(for_xgboost = TRUE),
-  no_rich = with_normal(members = c("greedy", "random", "shallow", "additive")),
-  no_few = with_normal(members = c("rich", "smooth", "shallow", "additive")),
-  no_plain = with_normal(members = c("rich", "smooth", "greedy", "random")),
+  no_triples = with_changed("propose_triples", function(propose) function(...) list()),
+  no_stacking = with_changed("stack_weights", function(stack) function(weights, ...) weights),
+  no_rich = without_members("rich", "smooth"), no_few = without_members("greedy", "random"),
+  no_plain = without_members("shallow", "additive", "fine"),
   no_copies = with_normal(copies = 1, fine_rounds = 0), few_trees = automatic(max_trees = 500)
 )
 
