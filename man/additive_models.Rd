@@ -15,8 +15,13 @@ trained further, has only the trees.
 }
 \section{The terms}{
 
-A number's curve has up to 255 steps, and a pair up to 64 along each column. A lower \code{max_bin} gives shorter tables.
-In a pair, a factor keeps its 64 commonest levels. A formula's term, such as \code{log(x)}, counts as a column.
+A number's curve has up to 255 steps. A pair has up to 64 along each column, or 128 above 4,000 rows, and a factor in
+it keeps that many of its commonest levels. A lower \code{max_bin} gives shorter tables. A formula's term, such as
+\code{log(x)}, counts as a column.
+
+Boosting shrinks effects towards zero, as a penalty would, and in a small or noisy table it shrinks them much. Each
+term is then stretched, shrunk or smoothed as far as the held-out rows support, except for medians, quantiles and
+robust losses. The effects are for prediction, and are not unbiased estimates such as \code{\link[=glm]{glm()}} gives.
 
 Every term has a weighted mean of zero over the training rows. A pair holds only what its columns' curves cannot: its
 mean is zero at each level or step of either. For a number with many steps, that mean is over a few neighbouring
@@ -29,9 +34,12 @@ that effect is zero.
 \section{The pairs}{
 
 Each fold ranks the pairs by what they add to the curves, and its held-out rows show how many of them are real. The
-model has only that many, which may be none. A wide table's pairs come from the 80 columns with the largest curves,
-or with several outputs from fewer. Pairs keep to \code{interaction_constraints}. A column with a monotone constraint is
-in no pair, so its curve is all that it does.
+model has only that many, which may be none, unless trees that may join any columns still predict better. That shows
+interactions that are too weak to prove one by one, so the model then takes up to \code{k} pairs, of which some may be
+noise.
+
+A wide table's pairs come from the 80 columns with the largest curves, or with several outputs from fewer. Pairs keep
+to \code{interaction_constraints}. A column with a monotone constraint is in no pair, so its curve is all that it does.
 }
 
 \section{Limits}{

@@ -47,7 +47,7 @@ derived arithmetic, and about that many rounds at most.}
 \item{eval_metric}{The metric by which rounds and the blend are chosen, or of several the last. By default it is the
 objective's own loss, which also decides wherever this one is undefined or tied.}
 
-\item{weights}{A weight for each row. Only their ratios matter.}
+\item{weights}{A weight for each row. Only their ratios matter, unless they are a contingency table's counts.}
 
 \item{base_margin}{The margin that each row starts from: a vector, or a column for each class, target or quantile.}
 
@@ -65,7 +65,8 @@ Otherwise saving warns, and XGBoost refuses the file.}
 
 \item{device}{Where to train and predict. The model is the same on both. With no GPU, the CPU is used with a warning. It takes \code{"cpu"}, \code{"cuda"}, or \code{"cuda:N"} for the GPU with that number. The default is \code{"cpu"}.}
 
-\item{seed}{The seed for folds and sampling, or \code{NULL} to draw one from R's generator.}
+\item{seed}{The seed for folds and sampling, or \code{NULL} to draw one from R's generator. The model's call then has the
+one that was drawn, so that \code{\link[=update]{update()}} makes the same model.}
 
 \item{verbosity}{0 silences messages, warnings and the progress bar.}
 
@@ -133,6 +134,8 @@ The held-out score is honest only if the held-out rows are as new to the model a
 }
 
 
+Dates and times may be written as text, such as \code{"2024-01-31"}. To hold out whole days at random, give a factor.
+
 Row numbers are those of the whole table, before \code{subset} or \code{na.action} leaves any out.
 
 Copies, as from upsampling or a join, are rows that agree in their features and response more often than chance
@@ -140,15 +143,20 @@ explains. They count as one row with their total weight. Rows that agree by natu
 are dealt out like any others. Where a class is nearly all in one group, the trees are chosen with its rows dealt
 among the folds, and the score still comes from whole groups.
 
+A contingency table has a row for each response in each combination of the features, and counts as \code{weights}. It is
+fitted as the cases that it counts would be, and random folds hold out some of the cases in every row. So are up to
+50 rows of binomial successes and failures. But if there are over 20 combinations and new rows will seldom have the
+same ones, as when a feature is a measurement, each combination is held out whole.
+
 Beyond 100,000 rows, fewer folds are fitted unless you give their number, and some rows are never held out.
 }
 
 \section{Derived features}{
 
 A factor with many levels is replaced by its target statistics and counts, as with \code{target_statistics} in
-\code{\link[=xgb.params]{xgb.params()}}. Each fold also gains the sums, differences, products and ratios of two numeric columns, and the
-statistics of two or three factors together, that help it most. No row's own label is among its statistics, and no
-held-out label has any part in its fold's features. A sparse table gets none.
+\code{\link[=xgb.params]{xgb.params()}}. Each fold also gains the sums, differences, products and ratios of two or three numeric columns,
+and the statistics of two or three factors together, that help it most. No row's own label is among its statistics,
+and no held-out label has any part in its fold's features. A sparse table gets none.
 
 A level with one row counts as missing, and the model keeps no trace of it, or of a combination of levels with one
 row. So an identifier does no harm, however many values it has.
@@ -163,7 +171,11 @@ interact.
 \section{Dates and times}{
 
 The trees are given a date's weekday, month, and day of the month and of the year, and a time's hour and minute of
-the day too. Times are read by the clock of the training column's zone, whatever zone later data is in.
+the day too. Times are read by the clock of the training column's zone, whatever zone later data is in. A character
+column of dates such as \code{"2024-01-31"}, or of times such as \code{"2024-01-31 09:30"}, is read as such, with a message.
+
+From about three years of dates it also learns holidays: fixed days, weekdays such as the fourth Thursday of
+November, and days that move with Easter, on which the response is unusual.
 
 With folds in time, the model may also have a trend: a straight line in the date, on the margin's scale, which goes
 on past the last date. It is kept only if the response moves too steadily for a random walk, and the folds are
@@ -206,7 +218,9 @@ fitted(model, held_out = TRUE)[1:3]
 }
 \references{
 Caruana, Niculescu-Mizil, Crew and Ksikes (2004). Ensemble selection from libraries of models. \emph{ICML}. This is how
-the members are weighted.
+the members are picked.
+
+Breiman (1996). Stacked regressions. \emph{Machine Learning} 24. This is how their weights are refined.
 
 Geurts, Ernst and Wehenkel (2006). Extremely randomized trees. \emph{Machine Learning} 63. These are the random
 thresholds.

@@ -315,10 +315,14 @@ called the spread. \link[=predict.histboost]{predict()} gives the mean, the para
 \link[=simulate.histboost_booster]{simulate()} draws. The metric \code{dist-nloglik} is minus the mean log-likelihood, and
 others, such as \code{rmse}, score the mean.
 
-Where folds choose the rounds, the mean is fitted first. The spread is then fitted to the held-out errors, with
-rounds of its own, and is a constant unless trees clearly beat one. With \code{nrounds}, an \code{eval_set}, \code{negbin_size},
-\code{target_statistics}, or other than ordinary trees, both are boosted together, as in \code{\link[=xgb.train]{xgb.train()}}, \code{\link[=histboost_cv]{histboost_cv()}}
-and \code{\link[=histboost_tune]{histboost_tune()}}. The spread then learns from the training errors, and so is too small once the mean overfits.
+The mean is fitted first. The spread is then fitted to the errors that the mean makes on held-out folds, and is a
+constant unless trees clearly beat one. So it is right for new rows even if the mean overfits. Given \code{nrounds}, the
+mean has that many and the spread at most that many.
+
+With an \code{eval_set}, both are boosted together, and the round with the best score predicts. They are also boosted
+together with \code{target_statistics}, with other than ordinary trees, inside \code{\link[=with_mpi]{with_mpi()}}, and in \code{\link[=xgb.train]{xgb.train()}},
+\code{\link[=histboost_cv]{histboost_cv()}} and \code{\link[=histboost_tune]{histboost_tune()}}. The spread then learns from the training errors, and is too small once the
+mean overfits, so stop early.
 
 \code{ordinal:logistic} is the model of \code{\link[MASS:polr]{MASS::polr()}}, with trees for its score. The chance of a class up to the k-th is
 \code{plogis(cut[k] - score)}, and the margins are the score and then the cut points. A level with no rows gets a small
@@ -334,7 +338,8 @@ With neither \code{nrounds} nor an \code{eval_set}, \code{histboost()} boosts on
 improving, and then fits that many rounds to all the rows. The model has that score, the held-out predictions as
 \code{fitted()}, prediction intervals, and survival curves that rest on held-out rows. Its quantiles and survival times
 are shifted by what the held-out ones needed. If nothing beats a constant, the model is that constant, with no rounds
-and a warning.
+and a warning. Below 500 rows a gain may well be chance. So it must be over one standard error, and it gets all its
+rounds only from three.
 
 The parameters that you do not give then have these defaults, and \code{attr(model, "params")} has those that were used:\tabular{ll}{
    Parameter \tab Default \cr
@@ -342,6 +347,7 @@ The parameters that you do not give then have these defaults, and \code{attr(mod
    \code{subsample} \tab 0.8 \cr
    \code{colsample_bynode} \tab Half of the columns, and at least four; or all, if you give another share of them \cr
    \code{max_depth} \tab 4 below 2,000 rows, unless you give \code{max_leaves}; and otherwise 6 \cr
+   \code{max_thresholds} \tab 1 below 500 rows, with three or more columns and a \code{tree_method} other than \code{exact} \cr
    \code{min_child_weight} \tab 0.1 for more than two classes; for a quantile, enough to have two rows beyond it \cr
    \code{max_cat_to_onehot}, \code{max_cat_threshold} \tab 100 and 8 \cr
    \code{balance_totals} \tab \code{TRUE} for counts too \cr
@@ -359,8 +365,8 @@ The folds are drawn by \code{seed}, with each class spread evenly and copies of 
 some are held out, and above 100,000 one tenth is. If rows come in groups or in time order, random folds flatter the
 model and choose too many rounds: give \code{id} or an \code{eval_set}, or \code{folds} to \code{\link[=histboost_tune]{histboost_tune()}} or \code{\link[=autoboost]{autoboost()}}.
 
-Folds make no sense in three cases, which get 100 rounds with XGBoost's defaults: fewer than ten rows; a contingency
-table, with a row for each class of each cell and counts as \code{weights}; and inside \code{\link[=with_mpi]{with_mpi()}}.
+A contingency table, with counts as \code{weights}, has some of each cell's cases held out, as in \code{\link[=autoboost]{autoboost()}}. With
+fewer than ten rows or cases, or inside \code{\link[=with_mpi]{with_mpi()}}, there are no folds, and 100 rounds with XGBoost's defaults.
 }
 
 \section{Where xgboost() differs}{

@@ -89,6 +89,9 @@ log-odds of the second, whatever the \code{event_level}.
 }
 
 
+tune 2.0 refuses the mode \code{"quantile regression"}, whatever the engine. \code{\link[=histboost_tune]{histboost_tune()}} tunes
+\code{objective = "reg:quantileerror"}.
+
 Prediction intervals are those of \link[=predict.histboost]{predict()}, and rest on held-out rows. So with the engine
 \code{"histboost"} they need \code{validation} or \code{stop_iter}, which also make survival curves more trustworthy.
 

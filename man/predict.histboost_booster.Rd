@@ -100,10 +100,11 @@ The features are in the order of the training data, and are named if \code{newda
 
 \section{Speed}{
 
-The first call prepares the trees, and the model keeps them for later calls, including those for other ranges of its
-rounds. For up to 512 rows, a call is much faster if it has the same arguments as the one before, apart from the
-values of a \code{base_margin}, and a table with the same names, column types and levels. Such calls run on one core of
-the CPU.
+The first call prepares the trees, or the second if the first is for few rows. The model keeps them for later calls,
+including those for other ranges of its rounds.
+
+For up to 512 rows, a call is much faster if it has the same arguments as the one before, apart from the values of a
+\code{base_margin}, and a table with the same names, column types and levels. Such calls run on one core of the CPU.
 }
 
 \examples{
