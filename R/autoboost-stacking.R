@@ -12,7 +12,9 @@ stack_weights <- function(weights, starts, members, dataset, rows) {
   if (!isTRUE(all(is.finite(unlist(loss))) && loss$noise > 0)) return(weights)
   # Before the rows are seen, each weight is expected to be within about a quarter of where it is.
   precision <- loss$curvature / loss$noise + diag(15, length(weights))
-  if (min(eigen(precision, symmetric = TRUE, only.values = TRUE)$values) < 1) return(weights)
+  # A loss with kinks may have no least value in this form, and labels without noise leave too few digits to find it.
+  sizes <- eigen(precision, symmetric = TRUE, only.values = TRUE)$values
+  if (min(sizes) < max(1, 1e-8 * max(sizes))) return(weights)
   may_be_negative <- all(params$monotone_constraints == 0) && !has_later_outputs(params$objective)
   # Few rows can seldom tell members apart, and then it is best to keep more of them. Their trees also cost less.
   least_evidence <- if (length(rows) < 2500) 0.5 else 1

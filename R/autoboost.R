@@ -83,7 +83,7 @@
 #' * If a few labels are over 100 times as far from the median as any other, a model of the mean, other than gamma or
 #'   Tweedie, learns them as the nearer end of the others' range, with a warning.
 #'
-#' @param effort `"quick"` takes about a fifth of the time of `"normal"`. `"thorough"` takes about ten times as long,
+#' @param effort `"quick"` takes about a fifth of the time of `"normal"`. `"thorough"` takes up to ten times as long,
 #'   and tries further members for as long as they help. A number asks for a draft: one member on one fold, with no
 #'   derived arithmetic, and about that many rounds at most.
 #' @param time_limit Seconds, or `NULL` for no limit. Drafts and then higher efforts are fitted in turn, up to `effort`,

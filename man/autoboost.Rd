@@ -38,7 +38,7 @@ autoboost(
 \item{y}{The response, which must have no missing values; or after a formula, the data frame, which can also be
 given as \code{data}.}
 
-\item{effort}{\code{"quick"} takes about a fifth of the time of \code{"normal"}. \code{"thorough"} takes about ten times as long,
+\item{effort}{\code{"quick"} takes about a fifth of the time of \code{"normal"}. \code{"thorough"} takes up to ten times as long,
 and tries further members for as long as they help. A number asks for a draft: one member on one fold, with no
 derived arithmetic, and about that many rounds at most.}
 

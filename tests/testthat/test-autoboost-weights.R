@@ -44,5 +44,9 @@ test_that("members that are the same, or that predict nothing, do no harm", {
   label <- truth + rnorm(rows)
   expect_equal(sum(weights_for(cbind(truth, truth, truth), label)), 1, tolerance = 0.06)
   expect_equal(weights_for(cbind(0, truth), label)[[2]], 1, tolerance = 0.06)
+  for (error in 10^-(3:12)) {
+    near <- truth + error * rnorm(rows)
+    expect_equal(sum(weights_for(cbind(near, near, truth + error * rnorm(rows)), truth)), 1, tolerance = 1e-3)
+  }
   expect_identical(weights_for(matrix(0, rows, 2), label), c(0, 0))
 })
