@@ -3,12 +3,18 @@
 #   held_out   the `margins` of the training rows, which are NA for any that were never held out; the number of `folds`;
 #              and the `metric`, with its `score`, that score's `error`, and the score of a `constant`
 
-held_out_record <- function(state, folds, margins, starts, params) {
+# `is_as_cv` asks for the error across the folds, however few they are.
+held_out_record <- function(state, folds, margins, starts, params, is_as_cv = FALSE) {
   rows <- held_rows(folds)
   part <- if (length(folds) < 3) ceiling(5 * seq_along(rows) / length(rows)) else folds_of_held_rows(folds)
   score_of <- function(at, margins) score_if_possible(state, rows[at], params)(margins[at, , drop = FALSE])
-  scores_of <- function(margins) vapply(split(seq_along(rows), part), score_of, 0, margins)
-  scores <- scores_of(margins)
+  scores_of <- function(margins, parts = part) vapply(split(seq_along(rows), parts), score_of, 0, margins)
+  error <- standard_error(scores_of(margins))
+  # Three or four folds may agree by chance, so the error is at least what twenty random parts of the rows show.
+  if (!is_as_cv && length(folds) %in% 3:4 && length(rows) >= 200) {
+    at_random <- order(core_uniforms(length(rows), 1)) %% 20
+    error <- max(error, data.table::fcoalesce(standard_error(scores_of(margins, at_random)), 0))
+  }
   # A metric such as AUC looks only at order, and the folds' unequal constants would have one if scored together.
   is_of_order <- loss_direction(params) < 0
   constant <- if (is_of_order) mean(scores_of(starts), na.rm = TRUE) else score_of(seq_along(rows), starts)
@@ -17,7 +23,7 @@ held_out_record <- function(state, folds, margins, starts, params) {
   list(
     margins = by_row, folds = length(folds),
     metric = utils::tail(params$eval_metric, 1), score = score_of(seq_along(rows), margins),
-    error = standard_error(scores), constant = constant
+    error = error, constant = constant
   )
 }
 
@@ -43,9 +49,10 @@ member_log <- function(curves, params) {
 #' Look at a model from autoboost()
 #'
 #' `print()` gives the held-out score beside that of a constant, and the members of the blend. The score's error is its
-#' standard error across the folds. It tends to be a little worse than the score on new rows, since the folds' models
-#' have fewer rows to learn from than the final ones. `plot()` draws the members' held-out learning curves, or the
-#' terms of an [additive model][additive_models].
+#' standard error across the folds, or across twenty random parts if that is larger and there are only three or four
+#' folds. The score tends to be a little worse than that on new rows, since the folds' models have fewer rows to learn
+#' from than the final ones. `plot()` draws the members' held-out learning curves, or the terms of an
+#' [additive model][additive_models].
 #'
 #' @param x,object A model from [autoboost()].
 #' @param held_out Must be `TRUE`, since a model does not keep its training rows to predict them again.

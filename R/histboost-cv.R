@@ -80,7 +80,7 @@ ready_for_folds <- function(task) {
 # A `result` has the `margins` and `starts` that run_trials() gives.
 held_out_of_result <- function(task, result, params) {
   starts <- held_out_starts(task$matrix$state, task$parts, result$starts)
-  held_out <- held_out_record(task$matrix$state, task$parts, result$margins, starts, params)
+  held_out <- held_out_record(task$matrix$state, task$parts, result$margins, starts, params, is_as_cv = TRUE)
   held_out$omitted <- task$rows$omitted
   held_out
 }

@@ -27,9 +27,10 @@ never held out.
 }
 \description{
 \code{print()} gives the held-out score beside that of a constant, and the members of the blend. The score's error is its
-standard error across the folds. It tends to be a little worse than the score on new rows, since the folds' models
-have fewer rows to learn from than the final ones. \code{plot()} draws the members' held-out learning curves, or the
-terms of an \link[=additive_models]{additive model}.
+standard error across the folds, or across twenty random parts if that is larger and there are only three or four
+folds. The score tends to be a little worse than that on new rows, since the folds' models have fewer rows to learn
+from than the final ones. \code{plot()} draws the members' held-out learning curves, or the terms of an
+\link[=additive_models]{additive model}.
 }
 \examples{
 model <- autoboost(Species ~ ., iris, effort = "quick", nthreads = 2)

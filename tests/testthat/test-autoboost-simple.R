@@ -152,3 +152,10 @@ test_that("cross-validated statistics also learn a factor that a few groups shar
   cv <- histboost_cv(y ~ f, table, folds = site, nrounds = 10, target_statistics = TRUE, nthreads = 2)
   expect_lt(rmse(fitted(cv), table$y), 0.6 * sd(table$y))
 })
+
+test_that("three folds that agree by chance do not make the score look exact", {
+  noise <- rep(rnorm(300), 3)
+  table <- data.frame(a = runif(900))
+  held_out <- quick(table, 4 * table$a + noise, folds = split(1:900, rep(1:3, each = 300)))$state$held_out
+  expect_gt(held_out$error, 0.5 * sd(noise) / sqrt(2 * 900))
+})

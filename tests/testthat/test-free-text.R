@@ -109,7 +109,12 @@ test_that("other scripts are found and learnt, also in capitals that training ne
   }
 })
 
+# A model keeps only the features that its trees use, so this one's response depends on every kind.
+word_counts <- lengths(strsplit(reviews$review, " "))
+of_all_kinds <- fit_text(y ~ ., transform(reviews, y = y + 2 * size + word_counts %% 2 + nchar(review) %% 3))
+
 test_that("derived features are what their names say", {
+  model <- of_all_kinds
   schema <- model$state$schema
   vocabulary <- schema$vocabularies[[1]]
   terms <- vapply(seq_along(vocabulary$counts) - 1, term_text, "", vocabulary = vocabulary)
@@ -195,6 +200,7 @@ test_that("rows that differ only in their text are no copies", {
 })
 
 test_that("credit goes to the column, and dumps show the features", {
+  model <- of_all_kinds
   expect_identical(xgb.importance(model)$Feature, c("review", "size"))
   shap <- predict(model, new, type = "contrib")
   expect_identical(colnames(shap), c("review", "size", "(Intercept)"))
