@@ -94,7 +94,7 @@ scout_main_effects <- function(task, design, tick) {
   members <- try_members(members, keeping_models(utils::tail(task$folds, 1)), task$recipe$rounds, tick)
   fields <- merge_members(members, 1, task$matrix)
   margins <- margins_of(new_booster(fields), task$matrix)
-  derivatives <- derivatives_at(margins, task$matrix$state$info, scoring_params(fields))
+  derivatives <- of_margins(core_gradients, task$matrix$state, seq_len(nrow(margins)), scoring_params(fields))(margins)
   learnt <- lapply(derivatives, function(values) values[, seq_len(task$recipe$outputs), drop = FALSE])
   c(learnt, list(effects = tabulate_forest(fields, design)))
 }

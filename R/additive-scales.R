@@ -11,7 +11,7 @@ scale_terms <- function(purified, scored, task, design, params) {
   outputs <- seq_len(ncol(scored$margins))
   held <- held_rows(scored$folds)
   places <- draw_rows(which(held %in% rows_with_weight(task$matrix$state)), 6e4 %/% length(outputs))
-  derivatives <- derivatives_at(scored$margins, take_info_rows(task$matrix$state$info, held), params)
+  derivatives <- of_margins(core_gradients, task$matrix$state, held, params)(scored$margins)
   gradients <- derivatives$grad[places, , drop = FALSE]
   hessians <- derivatives$hess[places, , drop = FALSE]
   sizes <- vapply(purified$terms, function(term) term_size(term$effects[, outputs, drop = FALSE], term$weights), 0)

@@ -37,13 +37,8 @@ derivatives_left <- function(scout, data, outputs) {
     weights <- matrix(info[["weight"]] %||% 1, nrow(margins))
     return(list(grad = weights * (margins[, 1] - info$label), hess = weights))
   }
-  lapply(derivatives_at(margins, info, scoring_params(scout)), function(all) all[, seq_len(outputs), drop = FALSE])
-}
-
-# Rows x outputs: the `grad` and `hess` of an objective at some `margins`, given those rows' `info`.
-derivatives_at <- function(margins, info, params) {
-  labelled <- list(name = "`x`", rows = nrow(margins), info = info)
-  from_core(core_gradients(params, labelled, margins, machine_for(params$nthread)))
+  derivatives <- of_margins(core_gradients, data$state, seq_len(nrow(margins)), scoring_params(scout))(margins)
+  lapply(derivatives, function(all) all[, seq_len(outputs), drop = FALSE])
 }
 
 # For a run of days from 25 years before a column's first to 75 after its last: the `rules` that name each, and the

@@ -98,7 +98,7 @@ cox_levels <- function(dataset, periods, margins, params) {
   rows <- unlist(periods)
   info <- take_info_rows(dataset$info, rows)
   events <- (info[["weight"]] %||% 1) * (info$label > 0)
-  gradients <- derivatives_at(margins[rows, , drop = FALSE], info, params)$grad
+  gradients <- of_margins(core_gradients, dataset, rows, params)(margins[rows, , drop = FALSE])$grad
   totals <- unname(rowsum(cbind(events, events + gradients), rep(seq_along(periods), lengths(periods))))
   matrix(log(totals[, 1] / pmax(totals[, 2], 0)))
 }
