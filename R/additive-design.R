@@ -39,6 +39,9 @@ axis_features <- function(axes) vapply(axes, `[[`, 0L, "feature")
 
 cell_count <- function(axis) length(axis$values) + 1L
 
+# Whether each of some axes is of many steps in order.
+are_long <- function(axes) vapply(axes, function(axis) !axis$is_categorical && cell_count(axis) > 17, NA)
+
 # The cell of each value, or of each code of a level.
 cells_on <- function(axis, values) {
   if (axis$is_categorical) return(match(values, axis$values, 0L))

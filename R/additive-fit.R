@@ -68,10 +68,9 @@ fit_additive <- function(task, tasks, tick) {
     on_design(own, design)
   }
   tasks <- lapply(tasks, on_cells)
-  restate <- function(blend, own) {
-    replace(blend, "fields", list(additive_fields(as_tables(blend, own, design), design, task)))
-  }
-  Map(restate, fit_blends(tasks, tick), tasks)
+  blends <- Map(as_tables, fit_blends(tasks, tick), tasks, list(design))
+  restate <- function(blend, terms) replace(blend, "fields", list(additive_fields(blend, terms, task)))
+  Map(restate, blends, coarsen_pairs(lapply(blends, `[[`, "terms")))
 }
 
 keeping_models <- function(folds) if (!is.null(folds)) lapply(folds, c, keeps_model = TRUE)

@@ -40,7 +40,8 @@ as_tables <- function(blend, task, design) {
     means <- rowMeans(of_folds)
     variances <- rowSums((of_folds - means)^2) / if (ncol(of_folds) > 1) ncol(of_folds) - 1 else NA
     term$effects <- (1 - bagged) * term$effects[, outputs, drop = FALSE] + bagged * means
-    c(term, list(spreads = matrix(sqrt(variances), ncol = length(outputs))))
+    spreads <- matrix(sqrt(variances), ncol = length(outputs))
+    list(axes = design$axes[term$places], weights = term$weights, effects = term$effects, spreads = spreads)
   })
   blend
 }
@@ -82,8 +83,7 @@ purify <- function(tables, design) {
 # That would make the main effect jagged. So its weights are pooled with its neighbours', up to about 500 rows.
 split_pair <- function(effects, weights, axes, rows) {
   counts <- vapply(axes, cell_count, 0L)
-  has_narrow_cells <- counts > 17 & !vapply(axes, `[[`, NA, "is_categorical")
-  reaches <- has_narrow_cells * floor(pmin(250 / rows, 1 / 8) * counts)
+  reaches <- are_long(axes) * floor(pmin(250 / rows, 1 / 8) * counts)
   pooled <- t(pool_neighbours(t(pool_neighbours(matrix(weights, counts[[1]]), reaches[[1]])), reaches[[2]]))
   mains <- core_main_effects(effects * c(pooled), pooled, counts[[1]], 300)
   cells <- arrayInd(seq_along(weights), counts)
@@ -119,11 +119,10 @@ term_size <- function(effects, weights) {
   sqrt(sum(shares * add_intercept(effects, -colSums(effects * shares))^2))
 }
 
-# The fields of the model for one target's `blend`, in terms of the training data's own columns.
-additive_fields <- function(blend, design, task) {
-  as_table <- function(term) c(list(axes = design$axes[term$places]), term[c("weights", "effects", "spreads")])
+# The fields of the model for one target's `blend` and its `terms`, which read the training data's own columns.
+additive_fields <- function(blend, terms, task) {
   # The trees may have made no use of a pair.
-  tables <- Filter(function(term) length(term$axes) == 1 || any(term$effects != 0), lapply(blend$terms, as_table))
+  tables <- Filter(function(term) length(term$axes) == 1 || any(term$effects != 0), terms)
   constraints <- c("monotone_constraints", "interaction_constraints")
   params <- replace(blend$fields$params, constraints, suppressWarnings(resolve_params(task$params))[constraints])
   own <- first_fields(params, list(data = task$matrix$state), NULL, NULL)

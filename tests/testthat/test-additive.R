@@ -208,3 +208,28 @@ test_that("the terms are drawn, and what cannot work is refused by name", {
   expect_error(additive(x, y, text = "g"), "`text` cannot be used")
   expect_error(predict(model, new, type = "terms", iteration_range = c(1, 2)), "iteration_range")
 })
+
+test_that("a pair keeps only the steps that it needs, and each has the mean of its rows", {
+  set.seed(1)
+  axis <- function(feature) list(feature = feature, is_categorical = FALSE, values = c(-Inf, 2:60))
+  cells <- expand.grid(a = 0:60, b = 0:60)
+  truth <- with(cells, (a == 0) + (a > 20) * (b > 45) + 2 * (a > 33))
+  term_of <- function(effects) {
+    list(axes = list(axis(1L), axis(2L)), weights = weights, effects = cbind(effects), spreads = cbind(0 * effects + 1))
+  }
+  weights <- rpois(nrow(cells), 1)
+  fine <- list(term_of(truth + rnorm(nrow(cells), 0, 1e-3)), term_of(as.double(cells$b > 7)))
+  coarse <- lapply(coarsen_pairs(lapply(fine, list)), `[[`, 1)
+  for (k in 1:2) {
+    expect_identical(lapply(coarse[[k]]$axes, `[[`, "values"), list(c(-Inf, 21, 34), c(-Inf, 8, 46)))
+    block <- with(cells, findInterval(a, c(1, 21, 34)) + 4 * findInterval(b, c(1, 8, 46)))
+    totals <- c(rowsum(weights * fine[[k]]$effects, block))
+    expect_equal(c(coarse[[k]]$effects) * coarse[[k]]$weights, totals)
+  }
+
+  rows <- data.frame(a = runif(5000), b = runif(5000), c = runif(5000))
+  rows$y <- 6 * rows$a * rows$b + rnorm(5000)
+  fit <- additive(cbind(y, z = 1000 * c * a + 100 * y) ~ a + b + c, rows)
+  expect_is_its_tables(fit, rows)
+  expect_lt(nrow(coef(additive(y ~ a + b + c, rows))$`a:b`), 129^2)
+})
