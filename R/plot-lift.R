@@ -8,7 +8,7 @@ plot_lift <- function(model, newdata, output, theirs) {
   }
   rows <- actual_and_expected(model, newdata, output)
   # A row with more exposure expects more without being a worse risk, so such rows are ranked by their rates.
-  has_exposure <- !is.null(rows$offset) && output_links(state$params$objective, output)[[output]] == "log"
+  has_exposure <- !is.null(rows$offset) && identical(output_links(state$params$objective, output)[output], "log")
   exposure <- if (has_exposure) exp(rows$offset) else 1
   weight <- rows$weight * exposure
   rate <- signif(rows$expected / exposure, 10)
@@ -23,7 +23,8 @@ plot_lift <- function(model, newdata, output, theirs) {
   groups$share <- cumsum(proportions(groups$weight))
   groups$lift <- groups$actual / overall
   groups$gain <- cumsum(proportions(groups$weight) * groups$lift)
-  draw_lift(groups, overall, has_exposure, theirs)
+  labels <- list(ylab = paste("Lift in", output_title(model, output)))
+  draw_lift(groups, overall, has_exposure, utils::modifyList(labels, theirs))
   groups
 }
 
@@ -33,8 +34,7 @@ draw_lift <- function(groups, overall, has_exposure, theirs) {
   expected <- groups$expected / overall
   ours <- list(
     NA, xlim = c(0, 100), ylim = range(0, 1.1 * c(groups$lift, expected)), bty = "l",
-    xlab = sprintf("Percent of %s, from the highest prediction", if (has_exposure) "exposure" else "rows"),
-    ylab = "Lift over the mean"
+    xlab = sprintf("Percent of %s, from the highest prediction", if (has_exposure) "exposure" else "rows")
   )
   draw_with(graphics::plot, ours, theirs)
   colours <- c(grDevices::adjustcolor(plot_colours[["main"]], 0.35), plot_colours[["main"]], "black")

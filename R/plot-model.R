@@ -35,7 +35,7 @@
 #'   `"permutation"`, which draws the first twenty. For `"terms"`, the terms to show, such as `"age:region"`.
 #' @param row The row's number.
 #' @param output For a model with several classes, targets, quantiles or parameters, the one to show, by name or
-#'   number.
+#'   number. Of two classes it is the second, unless the first is named for `"partial"`, `"calibration"` or `"lift"`.
 #' @param times For the calibration of a survival model. By default, the median time of the events in `newdata`.
 #' @param ... Graphical parameters.
 #' @return For `"learning"`, `x`; for `"terms"`, their tables; and otherwise a data frame of what was drawn. All are
@@ -68,8 +68,7 @@ plot.histboost_booster <- function(x, type = "learning", newdata = data, feature
   }
   check_choice(type, "type", c("learning", "terms", "partial", "waterfall", "calibration", "lift", "permutation"))
   if (all(type != "terms", NROW(newdata) == 0)) fail("{.code type = \"{type}\"} needs some rows, as {.arg newdata}.")
-  if (is.character(output)) output <- match(check_choice(output, "output", output_labels(x)), output_labels(x))
-  output <- check_number(output, "output", from = 1, to = length(state$start), whole = TRUE)
+  output <- check_output(output, x, type)
   if (type == "calibration" && is_for(state$params$objective, "survival")) type <- "survival"
   invisible(switch(type,
     terms = plot_terms(x, features, output, list(...)),
@@ -80,6 +79,19 @@ plot.histboost_booster <- function(x, type = "learning", newdata = data, feature
     lift = plot_lift(x, newdata, output, list(...)),
     permutation = plot_permutation(x, newdata, features, list(...))
   ))
+}
+
+# The number of an output. Of two classes the second is the one output, and the first has the number 0.
+check_output <- function(output, model, type) {
+  state <- model$state
+  if (is.character(output) && identical(state$response$kind, "binary")) {
+    is_of_margin <- type %in% c("terms", "waterfall")
+    classes <- state$response$levels
+    return(match(check_choice(output, "output", if (is_of_margin) classes[[2]] else classes), classes) - 1)
+  }
+  labels <- if (type == "terms") margin_labels(model) else output_labels(model)
+  if (is.character(output)) output <- match(check_choice(output, "output", labels), labels)
+  check_number(output, "output", from = 1, to = length(state$start), whole = TRUE)
 }
 
 # The `x` of some rows that need no response, with those of their `fields`, `weights` and `base_margin`, that they have.
@@ -144,6 +156,7 @@ check_features <- function(features, table) {
 }
 
 predict_output <- function(model, table, output, ...) {
+  if (output == 0) return(1 - predict_output(model, table, 1, ...))
   type <- if (predicts(model$state$params$objective, "distribution")) "parameters"
   predict.histboost_booster(model, table, strict_shape = TRUE, type = type, ...)[, output]
 }
@@ -153,7 +166,8 @@ output_title <- function(model, output) {
   state <- model$state
   levels <- state$response$levels
   response <- state$formula$response %||% "response"
-  if (!is.null(levels)) return(shorten(sprintf("P(%s = %s)", response, levels[[max(output, 4 - length(levels))]]), 50))
+  class <- levels[output + (length(state$start) == 1)]
+  if (!is.null(class)) return(shorten(sprintf("P(%s = %s)", response, class), 50))
   if (is_cox(state$params$objective)) return("Hazard ratio")
   if (is_aft(state$params$objective)) return("Time")
   shorten(paste(c(response, if (length(state$start) > 1) output_labels(model)[output]), collapse = ", "), 50)

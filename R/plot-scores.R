@@ -26,9 +26,10 @@ actual_and_expected <- function(model, newdata, output) {
   rows <- labelled_rows(model$state, newdata)
   expected <- predict_output(model, rows$x, output, base_margin = rows$base_margin)
   label <- as.matrix(rows$info[["label"]] %||% fail("{.arg newdata} has no response."))
-  actual <- if (model$state$params$num_class > 1) label[, 1] == output - 1 else label[, output]
+  actual <- if (model$state$params$num_class > 1) label[, 1] == output - 1 else label[, max(output, 1)]
+  if (output == 0) actual <- 1 - actual
   offset <- rows$info[["base_margin"]]
-  if (!is.null(offset)) offset <- cbind(offset)[, min(output, NCOL(offset))]
+  if (!is.null(offset)) offset <- cbind(offset)[, min(max(output, 1), NCOL(offset))]
   data.frame(drop_nulls(list(expected = unname(expected), actual = actual, offset = offset)),
              weight = rows$info[["weight"]] %||% 1)
 }

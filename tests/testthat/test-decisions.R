@@ -36,3 +36,19 @@ test_that("a lift chart ranks by rates, and counts weights and exposures", {
   expect_equal(plot(model, "lift", iris, output = "setosa")$lift[[1]], 3)
   expect_refusal(plot(histboost(-mpg ~ ., mtcars, nrounds = 1), "lift", mtcars), "not above zero")
 })
+
+test_that("either of two classes can be named in a plot of its chance", {
+  withr::local_pdf(NULL)
+  cars <- transform(mtcars, gears = factor(am, 0:1, c("automatic", "manual")))
+  model <- histboost(gears ~ wt + hp + offset(qsec / 20), cars, nrounds = 5)
+  drawn <- function(type, class) plot(model, type, cars, output = class)
+  expect_identical(drawn("lift", "manual"), drawn("lift", 1))
+  lift <- drawn("lift", "automatic")
+  top <- order(predict(model, cars))[seq_len(lift$rows[[1]])]
+  expect_equal(lift$lift[[1]], mean(cars$am[top] == 0) / mean(cars$am == 0))
+  groups <- drawn("calibration", "automatic")
+  expect_equal(colSums(groups$rows * groups[c("expected", "actual")]),
+               c(expected = sum(1 - predict(model, cars)), actual = sum(cars$am == 0)))
+  expect_equal(drawn("partial", "automatic")$mean, 1 - drawn("partial", "manual")$mean)
+  expect_refusal(drawn("waterfall", "automatic"), "`output` must be \"manual\"")
+})
