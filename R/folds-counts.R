@@ -14,7 +14,7 @@ few_patterns <- 20
 with_counts_dealt <- function(task) {
   dataset <- task$matrix$state
   if (!are_random(task$rows$folds) || !is.null(dataset$info[["subjects"]])) return(task)
-  outcomes <- if (isTRUE(task$rows$are_shares)) counted_outcomes(dataset)
+  outcomes <- if (isTRUE(task$rows$are_shares)) counted_outcomes(dataset, task$rows$is_quasi)
   if (!is.null(outcomes)) return(in_slices(task, outcomes, labels = rep(c(1, 0), each = dataset$rows)))
   patterns <- table_patterns(dataset, task$response)
   if (is.null(patterns)) return(task)
@@ -41,11 +41,26 @@ in_slices <- function(task, counts, labels = task$matrix$state$info$label) {
 
 # The rows' successes and then their failures, if they are a table too short for whole rows to be held out; or NULL. The
 # rows of a longer one are held out whole, which also allows for any variation between them beyond the binomial's.
-counted_outcomes <- function(dataset) {
+counted_outcomes <- function(dataset, is_quasi) {
   trials <- dataset$info[["weight"]]
   if (is.null(trials) || dataset$rows > 50 || !do_patterns_recur(dataset, dataset$rows)) return(NULL)
+  if (is_quasi || are_overdispersed(dataset)) return(NULL)
   counts <- c(dataset$info$label, 1 - dataset$info$label) * trials
   if (all(abs(counts - round(counts)) <= 1e-9 * trials)) round(counts)
+}
+
+# Whether rows of one pattern differ in their shares by more than the binomial allows, by Pearson's test. A row's trials
+# then tell less of the next row than of each other.
+are_overdispersed <- function(dataset) {
+  rows <- rows_with_weight(dataset)
+  patterns <- dense_ranks(match_rows(telling_columns(dataset), dataset$rows)[rows])
+  trials <- dataset$info$weight[rows]
+  shares <- c(dataset$info$label)[rows]
+  pooled <- (rowsum(trials * shares, patterns) / rowsum(trials, patterns))[patterns]
+  is_mixed <- pooled > 0 & pooled < 1
+  freedom <- sum(duplicated(patterns[is_mixed]))
+  statistic <- sum((trials * (shares - pooled)^2 / (pooled * (1 - pooled)))[is_mixed])
+  freedom > 0 && statistic > stats::qchisq(0.99, freedom)
 }
 
 # Whether new cases are likely to have the same patterns as these, of which there are `count`. They are if the patterns

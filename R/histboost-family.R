@@ -16,6 +16,7 @@ apply_family <- function(family, rows, params) {
   is_binomial <- own$objective == "binary:logistic"
   check_agreement(family, own, params)
   rows <- if (is_binomial) binomial_rows(rows) else replace(rows, "y", list(logical_as_number(rows$y)))
+  rows$is_quasi <- startsWith(family$family, "quasi")
   if (is_ordinal(own$objective)) rows$y <- numbered_levels(rows$y, family)
   kind <- kind_for(plain_response(rows$y), own$objective)
   if (isTRUE(rows$are_shares)) {

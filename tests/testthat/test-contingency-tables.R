@@ -114,3 +114,16 @@ test_that("successes and failures that vary between measured rows are not learnt
   model <- suppressWarnings(histboost(cbind(s, 5000 - s) ~ X1 + X2 + X3, sites, family = binomial))
   expect_lt(stats::sd(predict(model, sites)), stats::sd(sites$s / 5000) / 2)
 })
+
+test_that("overdispersed rows on a full grid are held out whole", {
+  set.seed(1)
+  plots <- expand.grid(a = gl(6, 1), b = gl(4, 1), replicate = 1:2)
+  plots$s <- stats::rbinom(48, 5000, stats::plogis(stats::rnorm(48)))
+  plots$even <- stats::rbinom(48, 5000, 0.3)
+  held <- function(formula, rows, family) unlist(histboost_cv(formula, rows, family = family, nrounds = 2)$folds)
+  expect_identical(sort(held(cbind(s, 5000 - s) ~ a + b, plots, binomial)), 1:48)
+  expect_identical(sort(held(cbind(s, 5000 - s) ~ a + b, plots[1:24, ], quasibinomial)), 1:24)
+  expect_length(held(cbind(even, 5000 - even) ~ a + b, plots, binomial), 5 * 48)
+  model <- suppressWarnings(histboost(cbind(s, 5000 - s) ~ a + b, plots, family = binomial))
+  expect_lt(stats::sd(predict(model, plots)), stats::sd(stats::ave(plots$s / 5000, plots$a, plots$b)) / 2)
+})
