@@ -213,6 +213,10 @@ core_default_metrics <- function(params) {
     .Call(`_histboost_core_default_metrics`, params)
 }
 
+core_refused_label <- function(params, labels) {
+    .Call(`_histboost_core_refused_label`, params, labels)
+}
+
 core_known_fields <- function(state) {
     .Call(`_histboost_core_known_fields`, state)
 }

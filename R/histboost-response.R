@@ -116,16 +116,16 @@ levels_text <- function(levels) {
   vapply(levels, format, "", digits = 15, scientific = 0L)
 }
 
-# A log link refuses labels that are too low. Here the core is asked about the least, in the place that the user gave
-# it, so that the error names their response and their row.
-check_least_label <- function(labels, response, rows) {
-  if (response$kind != "number" || link_of(response$objective) != "log" || min(labels) > 0) return(invisible())
-  least <- which.min(labels)
-  count <- rows$numbers[[least]]
-  name <- if (is.null(rows[["formula"]])) "`y`" else paste0("the response `", rows$formula$response, "`")
-  labelled <- list(name = name, rows = count, info = list(label = c(rep(1, count - 1), labels[[least]])))
-  margins <- matrix(0, count, max(1, length(response$names)))
-  from_core(core_gradients(response["objective"], labelled, margins, machine_for(1)))
+# The core would refuse the same labels, but it knows neither the response's name nor the rows' places in the user's
+# table. Quantiles and expectiles take any.
+check_label_range <- function(labels, response, rows) {
+  objective <- response$objective
+  if (!response$kind %in% c("number", "targets") || predicts(objective, "quantile", "expectile")) return(invisible())
+  refused <- from_core(core_refused_label(list(objective = objective), labels))
+  if (length(refused) == 0) return(invisible())
+  row <- rows$numbers[[(refused$place - 1) %% NROW(labels) + 1]]
+  subject <- if (is.null(rows[["formula"]])) "{.arg y}" else "The response {.code {rows$formula$response}}"
+  fail(paste(subject, "must be {refused$wanted} for {.val {objective}}, but row", row, "has {labels[refused$place]}."))
 }
 
 # The labels of a matrix. `y` may be that of other data, `arg`, whose classes and targets are matched by name.

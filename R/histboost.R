@@ -303,7 +303,7 @@ new_task <- function(rows, params, feature_weights, missing, family, reread = id
   if (is.list(feature_weights)) feature_weights <- unlist(feature_weights)
   matrix <- labelled_matrix(rows, response, missing, "x", feature_weights)
   if (nrow(matrix) == 0) fail("{.arg x} has no rows.")
-  check_least_label(matrix$state$info[["label"]], response, rows)
+  check_label_range(matrix$state$info[["label"]], response, rows)
   matrix$state$info$subjects <- find_subjects(matrix$state$info, rows[["id"]], telling_columns(matrix$state))
   task <- reread(list(rows = rows, matrix = matrix, response = response, params = params, missing = missing))
   replace(task, "params", list(constraints_as_text(params, task$matrix$state$schema, rows)))

@@ -278,3 +278,16 @@ Rcpp::List core_declarations() {
 std::vector<std::string> core_default_metrics(const Rcpp::List& params) {
   return default_metrics(glue::read_params(params));
 }
+
+// The `place` of the first label that the objective cannot learn from, and what it `wanted`; or an empty list.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_refused_label(const Rcpp::List& params, SEXP labels) {
+  const Span<const double> values = glue::doubles(labels);
+  const auto first_refused = [&](const auto& loss) {
+    const double* refused = std::find_if_not(values.begin(), values.end(), loss.accepts);
+    if (refused == values.end()) return Rcpp::List();
+    const auto place = static_cast<double>(refused - values.begin() + 1);
+    return Rcpp::List::create(Rcpp::Named("place") = place, Rcpp::Named("wanted") = std::string(loss.kLabels));
+  };
+  return std::visit(first_refused, make_objective(glue::read_params(params)));
+}

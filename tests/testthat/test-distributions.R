@@ -234,6 +234,7 @@ test_that("what a model cannot do is refused by name", {
   costs <- data.frame(x = 1:20, cost = replace(1:20, 15, 0))
   expect_refusal(histboost(cost ~ x, costs, objective = "dist:gamma", subset = x > 3), "`cost`.*above 0.*row 15")
   expect_refusal(quick(costs["x"], costs$cost - 1, objective = "dist:negbin"), "`y`.*0 or more.*row 15")
+  expect_refusal(histboost(cbind(x, cost - 2) ~ x, costs, objective = "reg:squaredlogerror"), "above -1.*row 1 has -1")
 })
 
 test_that("each stage has the CPU's bits on a GPU", {
