@@ -102,7 +102,8 @@
 #' with no exposure, whose offset is `-Inf`, is left out if it has no events, and is otherwise an error.
 #'
 #' With a `Surv` response, `cluster()` stands for `id`, and `strata()` gives each stratum risk sets of its own under
-#' `survival:cox`. `vignette("counts-and-survival", package = "histboost")` has examples, with competing risks too.
+#' `survival:cox`, which is then the default. `vignette("counts-and-survival", package = "histboost")` has examples,
+#' with competing risks too.
 #'
 #' A constraint that names a column holds through the terms that use it. So `monotone_constraints = c(age = 1)` makes
 #' the model rise with `log(age)` and fall with `I(1 / age)`. A term that both rises and falls over the column's range
@@ -289,6 +290,9 @@ forget_copied_levels <- function(state, params) {
 new_task <- function(rows, params, feature_weights, missing, family, reread = identity) {
   if (inherits(rows$x, "xgb.DMatrix")) fail("{.arg x} must be a table. For an {.cls xgb.DMatrix}, use {.fn xgb.train}.")
   list2env(apply_family(family, rows, params), environment())
+  if (!is.null(rows$strata) && identical(attr(rows$y, "type"), "right")) {
+    params$objective <- params[["objective"]] %||% "survival:cox"
+  }
   response <- learn_response(rows$y, params, isTRUE(rows$are_shares))
   response$other_levels <- rows$other_levels
   rows <- without_certain_rows(rows, response)

@@ -139,7 +139,8 @@ test_that("strata() and cluster() mean what they do to coxph()", {
     fit(formula, data, "survival:cox", eval_set = 1:50, verbosity = 0), fit(formula, data[-(1:50), ], "survival:cox")
   )
   expect_identical(features_of(survival::Surv(time, died) ~ x * strata(g), data, "survival:cox"), c("x", "strata(g)"))
-  expect_caution(expect_identical(features_of(formula, data), "x"), "only for Cox")
+  expect_identical(fit(formula, data)$state$forest, fit(formula, data, "survival:cox")$state$forest)
+  expect_caution(expect_identical(features_of(formula, data, "survival:aft"), "x"), "only for Cox")
   expect_caution(fit(time ~ x + strata(g), data), "taken as a feature")
   cluster <- function(x) x > 0.5
   expect_identical(features_of(survival::Surv(time, died) ~ w + cluster(x), data), c("w", "cluster(x)"))
