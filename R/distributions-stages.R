@@ -12,17 +12,9 @@ has_stages <- function(params) length(spec_of(params$objective)$stages) > 0 && i
 fit_in_stages <- function(task, ready, fit, tick, reweights = FALSE) {
   joint <- quiet_settings(task$params)
   first <- ready(mean_stage(task, joint))
-  fit_stage <- function(stage, tick) {
-    model <- fit(replace(stage, "matrix", list(with_row_fields(stage$matrix))), tick)
-    list(model = model, margins = held_out_or_own(model, stage$matrix), folds = stage$folds)
-  }
   fit_pair <- function(stage, tick) {
-    mean <- fit_stage(stage, tick_between(tick, 0, 0.75))
-    # A constant spread is no failure, and the mean has given any warnings about the data.
-    spread <- with_verbosity(0, fit_stage(spread_stage(first, mean$margins, task), tick_between(tick, 0.75, 1)))
-    margins <- cbind(mean$margins, spread$margins)
-    held_out <- held_out_of_stages(margins, spread$folds, first, task, joint)
-    list(models = list(mean$model, spread$model), margins = margins, held_out = held_out)
+    mean <- fit(with_own_matrix(stage), tick_between(tick, 0, 0.75))
+    pair_with_spread(mean, first, task, joint, function(spread) fit(spread, tick_between(tick, 0.75, 1)))
   }
   best <- fit_pair(first, tick_between(tick, 0, if (reweights) 0.5 else 1))
   weights <- if (reweights) precision_weights(best$margins, first$matrix$state, joint$objective)
@@ -33,6 +25,20 @@ fit_in_stages <- function(task, ready, fit, tick, reweights = FALSE) {
   }
   join_stages(best$models, best$held_out, first, task, joint)
 }
+
+# The `models` of both stages, their `margins` and their `held_out` record. `mean` is the model of the task `first`, and
+# fit(stage) gives that of the spread.
+pair_with_spread <- function(mean, first, task, joint, fit) {
+  means <- held_out_or_own(mean, first$matrix)
+  stage <- spread_stage(first, means, task)
+  # A constant spread is no failure, and the mean has given any warnings about the data.
+  spread <- with_verbosity(0, fit(with_own_matrix(stage)))
+  margins <- cbind(means, held_out_or_own(spread, stage$matrix), deparse.level = 0)
+  held_out <- held_out_of_stages(margins, stage$folds, first, task, joint)
+  list(models = list(mean, spread), margins = margins, held_out = held_out)
+}
+
+with_own_matrix <- function(task) replace(task, "matrix", list(with_row_fields(task$matrix)))
 
 # A matrix of its own, with some of its rows' fields replaced.
 with_row_fields <- function(matrix, ...) {

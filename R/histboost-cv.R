@@ -3,6 +3,9 @@
 #' `histboost_cv()` fits what [histboost()] would with the same `nrounds` on each of some folds, and scores the rows
 #' that each leaves out. `fitted()` gives those held-out predictions, and `plot()` the learning curves.
 #'
+#' A distribution's spread is fitted to the held-out errors of its mean, as by [histboost()]. So the learning curves and
+#' early stopping are those of the mean, and the held-out score is that of the whole distribution.
+#'
 #' @param formula,data As for [histboost()]; or a table and its response.
 #' @param folds The number of folds, or groups, times or a list as for [autoboost()].
 #' @param nrounds The most rounds.
@@ -29,7 +32,8 @@ histboost_cv <- function(formula, data = NULL, folds = 5L, nrounds = 100L, early
   extras <- rlang::enquos(weights = weights, folds = folds, offset = offset, subset = subset, id = id)
   dots <- named_dots(...)
   params <- c(dots, list(nthread = nthreads, seed = meant_seed(seed, missing(seed), dots) %||% draw_seed()))
-  task <- ready_for_folds(fold_task(formula, data, extras, na.action, params, family))
+  task <- fold_task(formula, data, extras, na.action, params, family)
+  task <- ready_for_folds(if (needs_folds_for_spread(task, nrounds)) task_of_mean(task) else task)
   parts <- task$parts
   keep_models <- xgb.Callback("models", f_after_training = function(env, model, ...) boosters_of(model))
   result <- xgb.cv(
@@ -39,14 +43,15 @@ histboost_cv <- function(formula, data = NULL, folds = 5L, nrounds = 100L, early
   states <- lapply(result$models, `[[`, "state")
   margins <- Map(function(model, part) margins_of(model, task$matrix)[part$test, , drop = FALSE], result$models, parts)
   held <- list(margins = do.call(rbind, margins), starts = do.call(rbind, lapply(states, `[[`, "start")))
+  model <- result$models[[1]]
+  keep_task(model$state, task)
+  model$state$held_out <- held_out_of_result(task, held, states[[1]]$params)
+  if (!is.null(task[["whole"]])) model <- with_spread(model, task, nrounds)
   result$models <- NULL
   result$folds <- lapply(result$folds, undealt_rows, task = task)
   result$call <- lasting_call(match.call(), "histboost_cv")
-  result$state <- list(
-    params = states[[1]]$params, response = task$response,
-    held_out = held_out_of_result(task, held, states[[1]]$params),
-    formula = task$rows[["formula"]], formula_env = task$rows$formula_env
-  )
+  fields <- c("params", "response", "held_out", "formula", "formula_env")
+  result$state <- mget(fields, model$state, ifnotfound = list(NULL))
   `class<-`(result, c("histboost_folds", class(result)))
 }
 

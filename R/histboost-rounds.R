@@ -71,7 +71,7 @@ fit_by_folds <- function(task, patience, fit_for) {
   state$held_out <- chosen$held_out
   if (any(chosen$shifts != 0)) shift_margins(state, chosen$shifts)
   if (all(is.finite(chosen$margins))) calibrate_on_folds(model, task$matrix, task$parts, chosen$margins, TRUE)
-  if (chosen$rounds == 0) with_verbosity(task$params$verbosity, caution_of_no_rounds(task))
+  if (chosen$rounds == 0) with_verbosity(task$params[["verbosity"]] %||% 1, caution_of_no_rounds(task))
   model
 }
 

@@ -32,9 +32,8 @@
 #' mean has that many and the spread at most that many.
 #'
 #' With an `eval_set`, both are boosted together, and the round with the best score predicts. They are also boosted
-#' together with `target_statistics`, with other than ordinary trees, inside [with_mpi()], and in [xgb.train()],
-#' [histboost_cv()] and [histboost_tune()]. The spread then learns from the training errors, and is too small once the
-#' mean overfits, so stop early.
+#' together with `target_statistics`, with other than ordinary trees, inside [with_mpi()], and in [xgb.train()] and
+#' [xgb.cv()]. The spread then learns from the training errors, and is too small once the mean overfits, so stop early.
 #'
 #' `ordinal:logistic` is the model of [MASS::polr()], with trees for its score. The chance of a class up to the k-th is
 #' `plogis(cut[k] - score)`, and the margins are the score and then the cut points. A level with no rows gets a small
@@ -336,6 +335,10 @@ labelled_matrix <- function(rows, response, missing, arg, feature_weights = NULL
 remember_task <- function(task) {
   keep <- function(env, model, ...) keep_task(model$state, task)
   xgb.Callback("task", f_before_training = keep, f_before_iter = NULL, f_after_iter = NULL)
+}
+
+train_task <- function(task, nrounds, params = task$params) {
+  xgb.train(params, task$matrix, nrounds, verbose = 0, callbacks = list(remember_task(task)))
 }
 
 keep_task <- function(state, task) {

@@ -3,7 +3,8 @@
 # `limits` has the call's `nrounds` and `early_stopping_rounds`, and `given` the names of its arguments. The plan has
 # the `grid` as a list of columns, some `tasks` that are ready for folds, and for each setting:
 #   batch               which of the tasks is its own
-#   params, settings    its parameters as xgb.train() takes them, and resolved
+#   own                 the parameters that the grid gives it
+#   params, settings    all its parameters as xgb.train() takes them, and resolved
 #   nrounds, patience   as score_settings() takes them
 plan_search <- function(task, grid, limits, given) {
   meanings <- check_grid(grid, c(names(task$params), intersect(given, names(limits))))
@@ -23,6 +24,7 @@ plan_search <- function(task, grid, limits, given) {
 
   is_other <- !is_shaping & !meanings %in% names(limits)
   others <- rows_of(columns[is_other])
+  plan$own <- Map(c, shapes, others)
   plan$params <- Map(function(batch, own) c(plan$tasks[[batch]]$params, own), plan$batch, others)
   # Resolving is slow, and is done once for a batch. The other columns are checked already, and change no default.
   shared <- lapply(plan$tasks, function(task) resolve_params(task$params))

@@ -2,6 +2,7 @@
 #   grid      the columns of the settings that finished, as the user gave them
 #   results   a matrix of their `rounds`, `score` and `std_error`
 #   best      the row of the model's own
+#   metric    the one that they were compared by, which for a distribution is that of its mean
 
 #' Look at a tuned model
 #'
@@ -28,12 +29,14 @@
 print.histboost_tuned <- function(x, ...) {
   state <- check_format(x, "x")$state
   tuning <- state$tuning
-  values <- c(labels_of_setting(tuning$grid, tuning$best), rounds = state$rounds)
+  values <- c(labels_of_setting(tuning$grid, tuning$best), rounds = tuning$results[[tuning$best, "rounds"]])
   writeLines(c(
     "Tuned histboost model", "Call:", paste0("  ", deparse(attr(x, "call"), nlines = 8)),
     paste("Objective:", state$params$objective), describe_outputs(state),
     cli::format_inline("Best of {nrow(tuning$results)} setting{?s} over {state$held_out$folds} fold{?s}:"),
-    paste0("  ", format(names(values)), "  ", values), describe_score(state$held_out),
+    paste0("  ", format(names(values)), "  ", values),
+    if (!identical(tuning$metric, state$held_out$metric)) sprintf("That is for the mean, by its %s.", tuning$metric),
+    describe_score(state$held_out),
     "That score flatters the model, which was chosen by it. New rows would give a fair one."
   ))
   invisible(x)
@@ -66,13 +69,13 @@ plot.histboost_tuned <- function(x, type = "tuning", ...) {
   if (length(columns) == 0) columns <- tuning$grid[1]
   layout <- list(mfrow = rev(grDevices::n2mfrow(length(columns))), mar = c(4.1, 4.6, 1.1, 1.1))
   draw <- function() {
-    for (name in names(columns)) plot_scores_by(columns[[name]], name, tuning, state$held_out$metric, list(...))
+    for (name in names(columns)) plot_scores_by(columns[[name]], name, tuning, list(...))
   }
   if (length(columns) == 1) draw() else with_par(layout, draw())
   invisible(tidy.histboost_tuned(x))
 }
 
-plot_scores_by <- function(column, name, tuning, metric, theirs) {
+plot_scores_by <- function(column, name, tuning, theirs) {
   scores <- tuning$results[, "score"]
   best <- tuning$best
   band <- scores[[best]] + c(-1, 1) * tuning$results[best, "std_error"]
@@ -81,9 +84,9 @@ plot_scores_by <- function(column, name, tuning, metric, theirs) {
   is_log <- is.null(labels) && min(at) > 0 && max(at) >= 8 * min(at) && !all(at == round(at) & at <= 20)
   shade <- grDevices::adjustcolor(plot_colours[["against"]], 0.15)
   ours <- list(
-    x = at, y = scores, xlab = name, ylab = metric, log = if (is_log) "x" else "", pch = 16, bty = "l", xaxt = "n",
+    x = at, y = scores, xlab = name, ylab = tuning$metric, log = if (is_log) "x" else "", pch = 16, bty = "l",
     xlim = range(at) + if (is.null(labels)) 0 else c(-0.5, 0.5), ylim = range(scores, band, finite = TRUE),
-    col = grDevices::adjustcolor(plot_colours[["main"]], 0.7)
+    col = grDevices::adjustcolor(plot_colours[["main"]], 0.7), xaxt = "n"
   )
   draw_with(graphics::plot, ours, theirs)
   # A regular grid has a tick at each of its few values.

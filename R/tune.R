@@ -7,6 +7,10 @@
 #' The best score flatters its setting, which was chosen by it, as were the rounds. For a fair one, score the model on
 #' rows that tuning has not seen.
 #'
+#' For a distribution, the settings are those of the mean, and are compared by the mean's own loss. The spread is then
+#' fitted to the best one's held-out errors, as by [histboost()]. Both are boosted together only if the grid varies the
+#' kind of trees, `target_statistics`, `negbin_size`, `min_spread_gain`, `base_score` or `balance_totals`.
+#'
 #' @section A grid of your own:
 #' Each row is a setting. The columns are parameters of [xgb.params()], `nrounds` or `early_stopping_rounds`, or have
 #' the names that parsnip and dials give them:
@@ -75,11 +79,21 @@ histboost_tune <- function(formula, data = NULL, grid = 20L, folds = 5L, nrounds
   limits <- list(nrounds = nrounds, early_stopping_rounds = early_stopping_rounds)
   without_repeated_warnings({
     task <- on_this_rank(fold_task(formula, data, extras, na.action, params, family))
+    if (on_this_rank(tunes_only_mean(task, grid))) task <- task_of_mean(task)
     if (!is.data.frame(grid)) grid <- draw_grid(grid, task)
     plan <- on_this_rank(plan_search(task, grid, limits, given = names(call)))
     check_same_search(task, plan)
     run_search(plan, call)
   })
+}
+
+# A distribution is boosted whole if the grid varies what stages cannot have, or what is not for the mean alone.
+tunes_only_mean <- function(task, grid) {
+  of_whole <- c(
+    "booster", "num_parallel_tree", "target_statistics", "multi_strategy", "negbin_size", "min_spread_gain",
+    "base_score", "balance_totals"
+  )
+  needs_folds_for_spread(task, 1) && !any(meanings_of(as.character(names(grid))) %in% of_whole)
 }
 
 # Each setting would otherwise give the same warnings as the last.
@@ -203,16 +217,19 @@ fit_best <- function(plan, found, call) {
   if (is.na(best$loss)) {
     fail("No setting is best, since the held-out {.val {utils::tail(settings$eval_metric, 1)}} is not defined.")
   }
-  model <- xgb.train(
-    plan$params[[best$number]], task$matrix, rounds[[best$number]], verbose = 0, callbacks = list(remember_task(task))
-  )
-  state <- model$state
-  state$held_out <- held_out_of_result(task, best, settings)
+  model <- train_task(task, rounds[[best$number]], plan$params[[best$number]])
+  held_out <- model$state$held_out <- held_out_of_result(task, best, settings)
+  if (!is.null(task[["whole"]])) {
+    model <- with_spread(model, task)
+    attr(model, "params") <- c(attr(model, "params"), plan$own[[best$number]])
+  } else if (all(is.finite(best$margins))) {
+    calibrate_on_folds(model, task$matrix, task$parts, best$margins, TRUE)
+  }
   done <- which(!is.na(rounds))
-  state$tuning <- list(
-    grid = lapply(plan$grid, `[`, done), results = found$results[done, , drop = FALSE], best = match(best$number, done)
+  model$state$tuning <- list(
+    grid = lapply(plan$grid, `[`, done), results = found$results[done, , drop = FALSE], best = match(best$number, done),
+    metric = held_out$metric
   )
-  if (all(is.finite(best$margins))) calibrate_on_folds(model, task$matrix, task$parts, best$margins, TRUE)
   as_histboost(model, call, "histboost_tuned")
 }
 

@@ -208,6 +208,40 @@ test_that("folds in time, cross-validation and tuning give held-out parameters",
   }
 })
 
+test_that("cross-validation scores the distribution that histboost() fits, however far the mean overfits", {
+  formula <- y ~ x + z + offset(log(years))
+  rows <- transform(claims[1:600, ], y = y + 1, w = rep(1:3, 200))
+  for (objective in names(distributions)) {
+    folds <- histboost_cv(formula, rows, weights = w, objective = objective)
+    model <- histboost(formula, rows, weights = w, objective = objective, nrounds = 100)
+    expect_equal(fitted(folds, type = "parameters"), fitted(model, type = "parameters"))
+  }
+  expect_output(print(folds), "dist:negbin.*dist-nloglik")
+})
+
+test_that("tuning fits the spread to the best mean's held-out errors, and leaves it constant if it is", {
+  set.seed(1)
+  rows <- transform(two_columns(1000), years = runif(1000, 1, 3), site = rep(1:50, 20))
+  rows$y <- rnorm(1000, 10 * rows$x + rows$years, 2)
+  grid <- data.frame(max_depth = c(2, 6))
+  tune <- function(...) histboost_tune(y ~ x + z + offset(years), rows, ...)
+  for (folds in list(rows$site, "time")) {
+    tuned <- tune(grid, folds = folds, objective = "dist:normal")
+    plain <- tune(grid, folds = folds)
+    found <- parameters_of(tuned, rows)
+    expect_equal(found[, "mean"], predict(plain, rows))
+    expect_identical(tuned$state$tuning, plain$state$tuning)
+    expect_equal(range(found[, "sd"]), rep(sqrt(mean((rows$y - fitted(plain))^2, na.rm = TRUE)), 2), tolerance = 1e-4)
+  }
+  expect_output(print(tuned), "for the mean, by its rmse")
+  expect_identical(attr(tuned, "params")$max_depth, attr(plain, "params")$max_depth)
+
+  varying <- parameters_of(histboost_tune(y ~ ., noisy, grid, objective = "dist:normal"))
+  expect_lt(max(abs(log(varying[, "sd"] / (0.2 + corners$z)))), 0.2)
+  whole <- tune(data.frame(min_spread_gain = c(0, 10)), objective = "dist:normal", nrounds = 5)
+  expect_identical(whole$state$tuning$metric, "dist-nloglik")
+})
+
 test_that("the families of MASS and mgcv stand for the objectives", {
   skip_if_not_installed("mgcv")
   params_for <- function(family) {
