@@ -29,9 +29,9 @@
 #'
 #' A contingency table has a row for each response in each combination of the features, and counts as `weights`. It is
 #' fitted as the cases that it counts would be, and random folds hold out some of the cases in every row. So are up to
-#' 50 rows of binomial successes and failures, unless they are overdispersed: the `family` is `quasibinomial`, or rows
-#' with the same features differ by more than chance. If there are over 20 combinations and new rows will seldom have
-#' the same ones, as when a feature is a measurement, each combination is held out whole.
+#' 50 rows of binomial successes and failures, whose trials count for less if rows with the same features differ by
+#' more than chance. If there are over 20 combinations and new rows will seldom have the same ones, as when a feature is
+#' a measurement, each combination is held out whole. So it is under `quasibinomial`, if each has only one row.
 #'
 #' Beyond 100,000 rows, fewer folds are fitted unless you give their number, and some rows are never held out.
 #'

@@ -25,15 +25,17 @@ with_counts_dealt <- function(task) {
 
 are_random <- function(folds) length(folds) < 2 && !are_listed(folds) && !identical(folds, "time")
 
-# `counts` has one for each of the task's rows. Or it has several runs of those, with new `labels`.
+# `counts` has one for each of the task's rows. Or it has several runs of those, with new `labels`. A count that
+# is not whole is dealt as the nearest number of equal cases.
 in_slices <- function(task, counts, labels = task$matrix$state$info$label) {
-  pieces <- deal_counts(counts, min(max(5000 %/% length(counts), 12), 120))
+  cases <- pmax(round(counts), counts > 0)
+  pieces <- deal_counts(cases, min(max(5000 %/% length(counts), 12), 120))
   rows <- (pieces$cell - 1L) %% nrow(task$matrix) + 1L
   task$rows <- keep_rows(task$rows, rows)
   task$rows$omitted <- structure(list(cells = rows, earlier = task$rows$omitted), class = "histboost_cells")
   task$matrix <- with_row_fields(
-    task$matrix[rows, ], label = take_rows(labels, pieces$cell), weight = pieces$count,
-    subjects = as.double(pieces$slice)
+    task$matrix[rows, ], label = take_rows(labels, pieces$cell),
+    weight = pieces$count * (counts / pmax(cases, 1))[pieces$cell], subjects = as.double(pieces$slice)
   )
   task$matrix$state$has_counts <- TRUE
   task
@@ -41,17 +43,22 @@ in_slices <- function(task, counts, labels = task$matrix$state$info$label) {
 
 # The rows' successes and then their failures, if they are a table too short for whole rows to be held out; or NULL. The
 # rows of a longer one are held out whole, which also allows for any variation between them beyond the binomial's.
+#
+# In a short one, that variation would be learnt by heart. So its counts are divided by their dispersion, as in
+# quasi-likelihood. If the family `is_quasi` and no two rows show how much that is, rows are held out whole if they can.
 counted_outcomes <- function(dataset, is_quasi) {
   trials <- dataset$info[["weight"]]
   if (is.null(trials) || dataset$rows > 50 || !do_patterns_recur(dataset, dataset$rows)) return(NULL)
-  if (is_quasi || are_overdispersed(dataset)) return(NULL)
   counts <- c(dataset$info$label, 1 - dataset$info$label) * trials
-  if (all(abs(counts - round(counts)) <= 1e-9 * trials)) round(counts)
+  if (any(abs(counts - round(counts)) > 1e-9 * trials)) return(NULL)
+  dispersion <- dispersion_in_patterns(dataset, if (is_quasi) 0.5 else 0.99)
+  if (all(is.null(dispersion), is_quasi, dataset$rows > few_patterns)) return(NULL)
+  round(counts) / (dispersion %||% 1)
 }
 
-# Whether rows of one pattern differ in their shares by more than the binomial allows, by Pearson's test. A row's trials
-# then tell less of the next row than of each other.
-are_overdispersed <- function(dataset) {
+# How many times the binomial's variance there is among the shares of rows that have one pattern, or NULL if no two do.
+# It is 1 unless Pearson's test shows more, with this `confidence`.
+dispersion_in_patterns <- function(dataset, confidence) {
   rows <- rows_with_weight(dataset)
   patterns <- dense_ranks(match_rows(telling_columns(dataset), dataset$rows)[rows])
   trials <- dataset$info$weight[rows]
@@ -59,8 +66,9 @@ are_overdispersed <- function(dataset) {
   pooled <- (rowsum(trials * shares, patterns) / rowsum(trials, patterns))[patterns]
   is_mixed <- pooled > 0 & pooled < 1
   freedom <- sum(duplicated(patterns[is_mixed]))
+  if (freedom == 0) return(NULL)
   statistic <- sum((trials * (shares - pooled)^2 / (pooled * (1 - pooled)))[is_mixed])
-  freedom > 0 && statistic > stats::qchisq(0.99, freedom)
+  if (statistic > stats::qchisq(confidence, freedom)) max(signif(statistic / freedom, 3), 1) else 1
 }
 
 # Whether new cases are likely to have the same patterns as these, of which there are `count`. They are if the patterns

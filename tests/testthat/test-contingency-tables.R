@@ -115,15 +115,27 @@ test_that("successes and failures that vary between measured rows are not learnt
   expect_lt(stats::sd(predict(model, sites)), stats::sd(sites$s / 5000) / 2)
 })
 
-test_that("overdispersed rows on a full grid are held out whole", {
+test_that("overdispersed rows on a full grid are not learnt by heart", {
   set.seed(1)
   plots <- expand.grid(a = gl(6, 1), b = gl(4, 1), replicate = 1:2)
-  plots$s <- stats::rbinom(48, 5000, stats::plogis(stats::rnorm(48)))
-  plots$even <- stats::rbinom(48, 5000, 0.3)
-  held <- function(formula, rows, family) unlist(histboost_cv(formula, rows, family = family, nrounds = 2)$folds)
-  expect_identical(sort(held(cbind(s, 5000 - s) ~ a + b, plots, binomial)), 1:48)
-  expect_identical(sort(held(cbind(s, 5000 - s) ~ a + b, plots[1:24, ], quasibinomial)), 1:24)
-  expect_length(held(cbind(even, 5000 - even) ~ a + b, plots, binomial), 5 * 48)
-  model <- suppressWarnings(histboost(cbind(s, 5000 - s) ~ a + b, plots, family = binomial))
-  expect_lt(stats::sd(predict(model, plots)), stats::sd(stats::ave(plots$s / 5000, plots$a, plots$b)) / 2)
+  errors <- replicate(5, {
+    plots$s <- stats::rbinom(48, 5000, stats::plogis(stats::rnorm(48)))
+    error_of <- function(rows, family) {
+      model <- suppressWarnings(histboost(cbind(s, 5000 - s) ~ a + b, rows, family = family))
+      stats::sd(predict(model, rows)) / stats::sd(stats::ave(rows$s / 5000, rows$a, rows$b))
+    }
+    c(error_of(plots, binomial), error_of(plots[1:24, ], quasibinomial))
+  })
+  expect_lt(max(rowMeans(errors)), 0.4)
+})
+
+test_that("but an effect that stands out from their dispersion is kept", {
+  cells <- as.data.frame(UCBAdmissions[1, , ], responseName = "admitted")
+  cells$rejected <- c(UCBAdmissions[2, , ])
+  formula <- cbind(admitted, rejected) ~ Dept
+  theirs <- stats::glm(formula, "quasibinomial", cells)
+  ours <- autoboost(formula, cells, family = quasibinomial, interactions = 0)
+  expect_lt(max(abs(predict(ours, cells) - fitted(theirs))), 0.04)
+  shares <- xgb.DMatrix(cells["Dept"], label = theirs$y, weight = theirs$prior.weights)
+  expect_equal(dispersion_in_patterns(shares$state, 0.99), summary(theirs)$dispersion, tolerance = 0.01)
 })
