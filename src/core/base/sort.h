@@ -22,6 +22,15 @@ void radix_sort(std::vector<Item>& items);
 // Sorts by weight too, on all threads. That order is total, so neither the items' first order nor the threads matter.
 void sort_totally(Context& context, std::vector<WeightedValue>& items);
 
+// The place of the last of some ascending keys that is not above `key`, or else 0. It is a binary search with no branch
+// to mispredict.
+template <class Key>
+size_t find_last_not_above(Span<const Key> keys, Key key) {
+  size_t found = 0;
+  for (size_t left = keys.size(); left > 1; left -= left / 2) found += keys[found + left / 2] <= key ? left / 2 : 0;
+  return found;
+}
+
 constexpr size_t kMostCountedKeys = 256;
 
 // Gives each key its place in ascending order, with equal keys as they come. It counts the keys below each, which for

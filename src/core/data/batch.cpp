@@ -116,4 +116,11 @@ const double* CellReader::convert(const Value* from, size_t size) {
   return piece_.data();
 }
 
+void copy_feature(const Window& window, size_t feature, double* out) {
+  if (window.is_sparse()) std::fill_n(out, window.rows(), window.absent_value());
+  for (CellReader cells(window, feature); cells.next();) {
+    for (size_t i = 0; i < cells.count; ++i) out[cells.row(i) - window.begin()] = cells.values[i];
+  }
+}
+
 }  // namespace histboost

@@ -169,4 +169,7 @@ class CellReader : public Cells {
   std::array<double, kPiece> piece_;
 };
 
+// Writes one feature of a window as doubles, whatever holds it.
+void copy_feature(const Window& window, size_t feature, double* out);
+
 }  // namespace histboost

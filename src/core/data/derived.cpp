@@ -4,25 +4,18 @@
 
 #include "core/base/error.h"
 #include "core/base/simd.h"
+#include "core/base/sort.h"
 #include "core/data/calendar.h"
 #include "core/data/lexicon.h"
 
 namespace histboost {
 namespace {
 
-// The place of the last key that is not above this one, or else of the first.
-size_t find_key(const DerivedFeature& feature, double key) {
-  size_t found = 0;  // a binary search with no branch to mispredict
-  for (size_t left = feature.keys.size(); left > 1; left -= left / 2) {
-    found += feature.keys[found + left / 2] <= key ? left / 2 : 0;
-  }
-  return found;
-}
-
 // The whole seconds since 1970 that a clock in the feature's zone shows for a date or a time.
 double wall_clock(const DerivedFeature& feature, double value) {
   const double whole = std::floor(value);
-  return feature.keys.empty() ? whole * kSecondsInDay : whole + feature.values[find_key(feature, whole)];
+  return feature.keys.empty() ? whole * kSecondsInDay
+                              : whole + feature.values[find_last_not_above<double>(feature.keys, whole)];
 }
 
 bool multiplies(const DerivedFeature& feature) {
@@ -40,7 +33,7 @@ bool suits_text(const DerivedFeature& feature, const Lexicon& lexicon) {
 
 double look_up(const DerivedFeature& feature, double key) {
   if (feature.keys.empty()) return 0;
-  const size_t found = find_key(feature, key);
+  const size_t found = find_last_not_above<double>(feature.keys, key);
   return feature.keys[found] == key ? feature.values[found] : 0;
 }
 
@@ -59,8 +52,9 @@ void derive(const DerivedFeature& feature, Span<const double* const> inputs, Spa
     } else if (feature.is_calendar()) {
       combine(i, [&](double /*zero*/, double x) { return calendar_part(feature.kind, wall_clock(feature, x)); });
     } else if (feature.kind == Derivation::holiday) {
-      combine(i,
-              [&](double /*zero*/, double x) { return std::isfinite(x) ? feature.values[find_key(feature, x)] : x; });
+      combine(i, [&](double /*zero*/, double x) {
+        return std::isfinite(x) ? feature.values[find_last_not_above<double>(feature.keys, x)] : x;
+      });
     } else if (i < feature.values.size()) {
       combine_in_lanes(i, [weight = feature.values[i]](double sum, double value) { return sum + weight * value; });
     } else if (feature.kind == Derivation::ratio && i + 1 == feature.inputs.size()) {
@@ -96,13 +90,6 @@ void check_derived(const Schema& schema) {
         !std::all_of(inputs.begin(), inputs.end(), is_feature)) {
       fail("The model is damaged: a derived feature does not match its columns.");
     }
-  }
-}
-
-void copy_feature(const Window& window, size_t feature, double* out) {
-  if (window.is_sparse()) std::fill_n(out, window.rows(), window.absent_value());
-  for (CellReader cells(window, feature); cells.next();) {
-    for (size_t i = 0; i < cells.count; ++i) out[cells.row(i) - window.begin()] = cells.values[i];
   }
 }
 

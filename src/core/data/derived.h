@@ -26,9 +26,6 @@ void derive(const DerivedFeature& feature, Span<const double* const> inputs, Spa
 // Throws unless the derived features fit the schema, as those of a saved or edited model may not.
 void check_derived(const Schema& schema);
 
-// Writes one feature of a window as doubles, whatever holds it.
-void copy_feature(const Window& window, size_t feature, double* out);
-
 // The texts of a feature that is free text.
 const std::shared_ptr<const TextColumn>& text_column(const Batch& batch, size_t feature);
 

@@ -23,12 +23,8 @@ bool are_ascending_codes(Span<const int32_t> codes) {
 
 // Most trees have no sets, which is quicker to find than the sum.
 size_t count_categories(Span<const int32_t> counts) {
-  int32_t all = -1;
-#pragma omp simd reduction(& : all)
-  for (size_t i = 0; i < counts.size(); ++i) all &= counts[i];
-  size_t total = 0;
-  for (size_t i = 0; all >= 0 && i < counts.size(); ++i) total += std::max(counts[i], 0);
-  return total;
+  const auto add = [](size_t total, int32_t count) { return total + std::max(count, 0); };
+  return has_sets(counts) ? std::accumulate(counts.begin(), counts.end(), size_t{0}, add) : 0;
 }
 
 // The nodes other than the root that are some split's child. A leaf marks the root, which saves a branch.
@@ -60,6 +56,13 @@ int32_t count_children(const int32_t* left, const int32_t* right, int32_t count)
 }
 
 }  // namespace
+
+bool has_sets(Span<const int32_t> category_counts) {
+  int32_t all = -1;
+#pragma omp simd reduction(& : all)
+  for (size_t i = 0; i < category_counts.size(); ++i) all &= category_counts[i];
+  return all >= 0;
+}
 
 Forest::Forest(Arrays arrays, size_t features, size_t outputs)
     : arrays_(std::move(arrays)), features_(features), outputs_(outputs) {

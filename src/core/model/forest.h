@@ -30,6 +30,9 @@ class CowArray {
   std::vector<T> owned_;
 };
 
+// Whether any of some nodes splits by a set of categories, given their `category_count`.
+bool has_sets(Span<const int32_t> category_counts);
+
 // A model's trees as flat arrays, laid out as R keeps them (docs/formats.md), so that it can read R's in place.
 // Trees go in and come out as Tree objects. The arrays may have been saved or edited, so each is checked on its way
 // out.

@@ -8,14 +8,6 @@
 namespace histboost {
 namespace {
 
-// std::lower_bound without branches, which it would take at random.
-size_t count_below(const std::vector<double>& bounds, double value) {
-  size_t first = 0;
-  for (size_t left = bounds.size(); left > 1; left -= left / 2)
-    first += bounds[first + left / 2 - 1] < value ? left / 2 : 0;
-  return first + (bounds[first] < value);
-}
-
 // These three clear `exact` if the rule may not be.
 
 Rule categorical_rule(const Node& node, const FeatureCuts& cuts, const FeatureMatch& match, std::vector<uint32_t>& sets,
@@ -36,7 +28,8 @@ Rule numeric_rule(const Node& node, const Cuts& cuts, const FeatureMatch& match,
   int32_t feature = match.feature;
   while (feature < match.feature + match.more && cuts[feature].values().back() < node.threshold) ++feature;
   const std::vector<double>& bounds = cuts[feature].values();
-  const size_t lefts = count_below(bounds, node.threshold);
+  const size_t last = find_last_not_above<double>(bounds, node.threshold);
+  const size_t lefts = last + (bounds[last] < node.threshold);
   exact &= lefts == 0 ? node.threshold == -kInfinity : lefts < bounds.size() && bounds[lefts] == node.threshold;
   return Rule::numeric(feature, static_cast<uint32_t>(lefts), node.missing_left);
 }

@@ -49,13 +49,8 @@ class FlatTrees {
   size_t first_tree(size_t run) const { return starts_[run]; }  // runs() gives their end
 
   bool has_sets() const {
-    int32_t all = -1;
-    for (const Forest& run : runs_) {
-      const Span<const int32_t> counts = run.arrays().category_count.view();
-#pragma omp simd reduction(& : all)
-      for (size_t i = 0; i < counts.size(); ++i) all &= counts[i];
-    }
-    return all >= 0;
+    return std::any_of(runs_.begin(), runs_.end(),
+                       [](const Forest& run) { return histboost::has_sets(run.arrays().category_count.view()); });
   }
 
   // Calls visit(tree) for each of a run's trees, in order.

@@ -1,5 +1,6 @@
 #include "core/predict/raw_walk.h"
 
+#include "core/base/sort.h"
 #include "core/data/cuts.h"
 #include "core/predict/walk.h"
 
@@ -26,13 +27,10 @@ std::vector<uint32_t> find_split_features(const FlatTrees& trees, size_t feature
   return found;
 }
 
-// Without branches, which a search of a set would take at random.
 bool has_code(Span<const int32_t> codes, double value) {
   if (codes.empty() || !is_category_code(value)) return false;
   const auto code = static_cast<int32_t>(value);
-  size_t first = 0;
-  for (size_t left = codes.size(); left > 1; left -= left / 2) first += codes[first + left / 2] <= code ? left / 2 : 0;
-  return codes[first] == code;
+  return codes[find_last_not_above(codes, code)] == code;
 }
 
 // A block of rows, with a dense copy of some features' values.
@@ -42,14 +40,12 @@ class WalkedBlock {
       : rows_(window.rows()), columns_(window.batch().features.size() + 1) {
     // An odd number of cache lines, so that the columns do not contend for a place in the cache.
     const size_t gap = kWalksAtOnce * (divide_up(rows_, kWalksAtOnce) | 1);
-    values_.assign(gap * (features.size() + 1), window.absent_value());
+    values_.resize(gap * (features.size() + 1));
     double* column = values_.data();
     columns_[0] = column;
     for (const uint32_t feature : features) {
       columns_[1 + feature] = column += gap;
-      for (CellReader cells(window, feature); cells.next();) {
-        for (size_t i = 0; i < cells.count; ++i) column[cells.row(i) - window.begin()] = cells.values[i];
-      }
+      copy_feature(window, feature, column);
     }
     has_missing_ = std::any_of(values_.begin(), values_.end(), [](double value) { return std::isnan(value); });
   }
