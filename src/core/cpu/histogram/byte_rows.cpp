@@ -7,26 +7,36 @@ namespace {
 
 #ifdef HISTBOOST_VECTORS
 
-// The sources of half rows. Each gives its `i`th with at least `kCells` cells, and can give one past the last.
+// With up to this many cells, missing the cache now and then costs less than a second pass would.
+constexpr size_t kMostInOnePass = 20;
 
-// A tile's rows as they are. With a `list`, their other cells are left there.
+// How many cells the first pass over a row of `cells` adds.
+constexpr size_t first_pass(size_t cells) { return cells <= kMostInOnePass ? cells : HalfRow::kCells; }
+
+// The sources of rows. Each gives the first pass's cells of its `i`th row, which has `kCells`, and can give one past
+// the last. Any other cells are left in the `list`.
+template <size_t kCells>
+using RowFor = RowCells<(first_pass(kCells) + 7) / 8>;
+
+// A tile's rows as they are.
 struct WholeRows {
   DenseRows from;
   HalfRow* list;
 
   template <size_t kCells>
-  HB_VECTORS HalfRow take(size_t i) const {
+  HB_VECTORS RowFor<kCells> take(size_t i) const {
     DenseRows some = from;
-    if (kCells < HalfRow::kCells) some.row_bytes = Tile::bytes_for(kCells);  // as a constant
+    some.row_bytes = Tile::bytes_for(kCells);  // as a constant
     some.prefetch_after(i);
     const size_t row = some.rows.data()[i];
     const uint8_t* cells = some.cells + row * some.row_bytes;
-    const HalfRow half{{vec::load<uint64_t>(cells), vec::load<uint64_t>(cells + 8)}, some.gradients[row]};
-    if (kCells == HalfRow::kCells && list != nullptr) {
-      std::memcpy(&list[i].words, cells + kCells, HalfRow::kCells);
-      list[i].gradient = half.gradient;
+    RowFor<kCells> own{{}, some.gradients[row]};
+    HB_UNROLL for (size_t k = 0; k < own.words.size(); ++k) own.words[k] = vec::load<uint64_t>(cells + 8 * k);
+    if (kCells > kMostInOnePass) {
+      std::memcpy(&list[i].words, cells + HalfRow::kCells, HalfRow::kCells);
+      list[i].gradient = own.gradient;
     }
-    return half;
+    return own;
   }
 };
 
@@ -34,21 +44,23 @@ struct WholeRows {
 struct DrawnRows {
   DenseRows from;
   HalfRow* list;
-  std::array<vec::Sixteen, 2> orders;  // which cells each pass takes
+  std::array<vec::Sixteen, 2> orders;  // which cells make each half
 
   template <size_t kCells>
-  HB_VECTORS HalfRow take(size_t i) const {
+  HB_VECTORS RowFor<kCells> take(size_t i) const {
     from.prefetch_after(i);
     const size_t row = from.rows.data()[i];
     const uint8_t* cells = from.cells + row * from.row_bytes;
     const auto low = vec::load<vec::Sixteen>(cells);
     const auto high = vec::load<vec::Sixteen>(cells + (from.row_bytes & Tile::kRowBytes) / 2);
-    const HalfRow half{vec::words_of(vec::pick(low, high, orders[0])), from.gradients[row]};
-    if (kCells == HalfRow::kCells && list != nullptr) {
-      vec::store(vec::pick(low, high, orders[1]), &list[i].words);
-      list[i].gradient = half.gradient;
+    const std::array halves{vec::pick(low, high, orders[0]), vec::pick(low, high, orders[1])};
+    RowFor<kCells> own{{}, from.gradients[row]};
+    HB_UNROLL for (size_t k = 0; k < own.words.size(); ++k) own.words[k] = vec::words_of(halves[k / 2])[k % 2];
+    if (kCells > kMostInOnePass) {
+      vec::store(halves[1], &list[i].words);
+      list[i].gradient = own.gradient;
     }
-    return half;
+    return own;
   }
 };
 
@@ -61,43 +73,53 @@ struct ListedRows {
   }
 };
 
+// Returns a word's lowest byte or the one after, and after the second moves on by two. Four of x86's registers can give
+// either in one instruction. Left to themselves, compilers copy and shift the word for each.
+HB_VECTORS inline size_t next_byte(uint64_t& word, bool is_second) {
+#ifdef HISTBOOST_X86
+  if (!is_second) asm("" : "+Q"(word));
+#endif
+  return is_second ? (std::exchange(word, word >> 16) >> 8) & 255 : word & 255;
+}
+
 // Cells are taken apart in registers, and are read a row early. Many virtual machines let no load pass a store whose
 // address is not yet known, and an addition's address comes from its cell.
 template <size_t kCells, class Source>
-HB_VECTORS __attribute__((flatten)) void add_half_rows(const Source& given, size_t count, PackedBins* counters) {
+HB_VECTORS __attribute__((flatten)) void add_rows(const Source& given, size_t count, PackedBins* counters) {
   const Source source = given;  // a copy that the additions cannot alias
-  HalfRow next = source.template take<kCells>(0);
+  auto next = source.template take<kCells>(0);
   for (size_t i = 1; i <= count; ++i) {
-    const HalfRow row = std::exchange(next, source.template take<kCells>(i));
-#pragma GCC unroll 16
-    for (size_t cell = 0; cell < kCells; ++cell) {
-      counters[cell][(row.words[cell / 8] >> 8 * (cell % 8)) & 255] += row.gradient;
+    auto row = std::exchange(next, source.template take<kCells>(i));
+#pragma GCC unroll 20
+    for (size_t cell = 0; cell < first_pass(kCells); ++cell) {
+      counters[cell][next_byte(row.words[cell / 8], cell % 2 == 1)] += row.gradient;
     }
   }
 }
 
+// There is a kernel for each number of cells, up to that of the indices. The last serves for any more.
 template <class Source, size_t... kIndices>
 void add_pass(const Source& source, size_t cells, size_t count, PackedBins* counters,
               std::index_sequence<kIndices...> /*indices*/) {
-  static constexpr std::array kKernels{add_half_rows<kIndices + 1, Source>...};
-  kKernels[cells - 1](source, count, counters);
+  static constexpr std::array kKernels{add_rows<kIndices + 1, Source>...};
+  kKernels[std::min(cells, kKernels.size()) - 1](source, count, counters);
 }
 
 void add_in_passes(DenseRows rows, const ActiveTile& active, PackedBins* counters, HalfRow* list) {
-  const auto pass = [&](const auto& source, size_t first, size_t end) {
-    add_pass(source, end - first, rows.rows.size(), counters + first, std::make_index_sequence<HalfRow::kCells>());
-  };
+  constexpr size_t kHalf = HalfRow::kCells;
+  constexpr std::make_index_sequence<kMostInOnePass + 1> kFirstPasses;
   const size_t cells = active.bundles.size();
-  const size_t middle = std::min(cells, HalfRow::kCells);
-  if (middle == cells) list = nullptr;
+  const size_t count = rows.rows.size();
   if (cells == active.tile->bundles.size()) {
-    pass(WholeRows{rows, list}, 0, middle);
+    add_pass(WholeRows{rows, list}, cells, count, counters, kFirstPasses);
   } else {
     DrawnRows drawn{rows, list, {}};
-    for (size_t i = 0; i < cells; ++i) drawn.orders[i / middle][i % middle] = active.bundles[i];
-    pass(drawn, 0, middle);
+    for (size_t i = 0; i < cells; ++i) drawn.orders[i / kHalf][i % kHalf] = active.bundles[i];
+    add_pass(drawn, cells, count, counters, kFirstPasses);
   }
-  if (middle < cells) pass(ListedRows{list}, middle, cells);
+  if (cells > kMostInOnePass) {
+    add_pass(ListedRows{list}, cells - kHalf, count, counters + kHalf, std::make_index_sequence<kHalf>());
+  }
 }
 
 #endif

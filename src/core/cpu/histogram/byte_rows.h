@@ -49,12 +49,15 @@ struct DenseRows {
 };
 
 // The cells of a row that one pass adds.
-struct HalfRow {
-  static constexpr size_t kCells = Tile::kRowBytes / 2;
+template <size_t kWords>
+struct RowCells {
+  static constexpr size_t kCells = 8 * kWords;
 
-  std::array<uint64_t, 2> words;
+  std::array<uint64_t, kWords> words;
   PackedPair gradient;
 };
+
+using HalfRow = RowCells<Tile::kRowBytes / 16>;
 
 // Adds the rows' gradients to the ith `counters`, by their cells of the ith active bundle. `list` is scratch for one
 // more than the rows.
