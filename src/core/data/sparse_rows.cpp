@@ -31,7 +31,8 @@ size_t band_rows(const Layout& layout, const Page& page) {
 }
 
 // A counting sort. The `ends` are by the page's rows: each begins as the row's start, and moves along as it is filled.
-void regroup(const Band& band, Span<const uint32_t> numbers, uint64_t start, uint64_t* ends, uint32_t* slots) {
+template <class Slot>
+void regroup(const Band& band, Span<const uint32_t> numbers, uint64_t start, uint64_t* ends, Slot* slots) {
   std::fill(ends + band.begin, ends + band.end, 0);
   for (const auto& column : band.columns) {
     for (const SparseEntry& entry : column.second) ++ends[entry.row];
@@ -40,7 +41,7 @@ void regroup(const Band& band, Span<const uint32_t> numbers, uint64_t start, uin
   for (const auto& [first_slot, entries] : band.columns) {
     for (const SparseEntry& entry : entries) {
       const uint32_t slot = first_slot + entry.bin;
-      slots[ends[entry.row]++ - start] = numbers.empty() ? slot : numbers[slot];
+      slots[ends[entry.row]++ - start] = static_cast<Slot>(numbers.empty() ? slot : numbers[slot]);
     }
   }
 }
@@ -64,13 +65,15 @@ SparseRows::SparseRows(Context& context, const BinnedMatrix& matrix, Span<const 
       tasks.push_back({p, entries, begin, std::min(rows, begin + step)});
   }
   starts_[0] = 0;
-  slots_ = Scratch<uint32_t>(matrix, entries);
+  const bool are_short = !numbers.empty() && *std::max_element(numbers.begin(), numbers.end()) <= UINT16_MAX;
+  if (are_short) short_slots_ = {matrix, entries};
+  if (!are_short) slots_ = {matrix, entries};
   context.parallel_for(tasks.size(), [&](size_t t, int) {
     const PageLease page(matrix, tasks[t].page);
     const Band band(matrix.layout(), *page, tasks[t].begin, tasks[t].end);
     const uint64_t start = tasks[t].page_start + band.entries_before;
-    slots_.fill(start, band.entries,
-                [&](uint32_t* slots) { regroup(band, numbers, start, &starts_[page->first_row() + 1], slots); });
+    const auto write = [&](auto* slots) { regroup(band, numbers, start, &starts_[page->first_row() + 1], slots); };
+    are_short ? short_slots_.fill(start, band.entries, write) : slots_.fill(start, band.entries, write);
   });
 }
 

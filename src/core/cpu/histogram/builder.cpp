@@ -188,7 +188,8 @@ void HistogramBuilder::add_pending() {
 
 template <class Counter, class ValueOf>
 void HistogramBuilder::add_to_slots(Counter* counters, const ValueOf& value_of) {
-  active_->tile->storage == Storage::words ? add_words(counters, value_of) : add_sparse(counters, value_of);
+  if (active_->tile->storage == Storage::words) return add_words(counters, value_of);
+  tiles_.sparse().with_slots([&](const auto& slots) { add_sparse(slots.data(), counters, value_of); });
 }
 
 template <class Counter, class ValueOf>
@@ -208,11 +209,10 @@ void HistogramBuilder::add_words(Counter* counters, const ValueOf& value_of) {
 
 // Rows differ in length, so the end of each costs a mispredicted branch, and a loop for the remainder would cost
 // another. The last batch therefore runs on into the next row's entries, and adds zero to those.
-template <class Counter, class ValueOf>
-void HistogramBuilder::add_sparse(Counter* counters, const ValueOf& value_of) {
+template <class Slot, class Counter, class ValueOf>
+void HistogramBuilder::add_sparse(const Slot* slots, Counter* counters, const ValueOf& value_of) {
   constexpr size_t kBatch = 4;
   const uint64_t* starts = tiles_.sparse().starts();
-  const uint32_t* slots = tiles_.sparse().slots();
   const size_t entries = tiles_.sparse().entries();
   const auto add_batch = [=](size_t first, const auto& value_at) {
     std::array<uint32_t, kBatch> own;
@@ -223,8 +223,8 @@ void HistogramBuilder::add_sparse(Counter* counters, const ValueOf& value_of) {
   for (size_t i = 0, count = pending_count_; i < count; ++i) {
     fetch_far(starts + pending_[i + kFarRows]);
     fetch_far(gradients_.words[0] + pending_[i + kFarRows]);
-    const uint32_t* later = slots + starts[pending_[i + kFarRows / 4]];
-    HB_UNROLL for (size_t line = 0; line < 3; ++line) fetch_far(later + 16 * line);
+    const Slot* later = slots + starts[pending_[i + kFarRows / 4]];
+    HB_UNROLL for (size_t line = 0; line <= sizeof(Slot) / 2; ++line) fetch_far(later + 64 / sizeof(Slot) * line);
     const size_t row = pending_[i];
     const Counter value = value_of(row);
     total = total + value;

@@ -33,8 +33,8 @@ class HistogramBuilder {
   void add_to_slots(Counter* counters, const ValueOf& value_of);
   template <class Counter, class ValueOf>
   void add_words(Counter* counters, const ValueOf& value_of);
-  template <class Counter, class ValueOf>
-  void add_sparse(Counter* counters, const ValueOf& value_of);
+  template <class Slot, class Counter, class ValueOf>
+  void add_sparse(const Slot* slots, Counter* counters, const ValueOf& value_of);
   void flush_slots(bool only_if_full);
   bool has_room(size_t i) const;
   template <class Take>

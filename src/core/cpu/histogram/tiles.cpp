@@ -202,7 +202,7 @@ Tiles::Tiles(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> h
   fill_dense(context);
 
   constexpr size_t kSlabBytes = size_t{128} << 20;
-  const size_t bytes = cells_.size() + sparse_.entries() * sizeof(uint32_t);
+  const size_t bytes = cells_.size() + sparse_.bytes();
   const size_t count = matrix.file ? std::clamp<size_t>(divide_up(bytes, kSlabBytes), 1, matrix.pages.size()) : 1;
   for (size_t i = 1; i <= count; ++i) slabs_.push_back(matrix.pages.size() * i / count);
 }
