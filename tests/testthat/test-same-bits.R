@@ -19,6 +19,26 @@ for (name in names(same_bits_cases)) {
   })
 }
 
+test_that("many threads change no bit, though their shares of the rows straddle pages", {
+  withr::local_seed(6)
+  x <- mixed_frame(150001)
+  data <- xgb.QuantileDMatrix(x, label = target_for(x), weight = rexp(150001) * (runif(150001) > 0.1))
+  grow <- function(nthread) xgb.train(list(max_depth = 8, seed = 1, nthread = nthread), data, 2)$state$forest
+  expected <- grow(1)
+  for (nthread in c(2, 7, 16)) expect_identical(grow(nthread), expected)
+})
+
+test_that("sparse columns give the same trees whether or not their slots can be numbered in 16 bits", {
+  skip_if_not_installed("Matrix")
+  withr::local_seed(7)
+  x <- Matrix::rsparsematrix(5000, 30, 0.03)
+  y <- as.vector(x %*% rnorm(30))
+  # These have too few rows to be split on.
+  rare <- Matrix::sparseMatrix(sample(5000, 70000, TRUE), 1:70000, x = 1, dims = c(5000, 70000))
+  grow <- function(table) xgb.train(list(min_child_weight = 2), xgb.DMatrix(table, label = y), 2)$state$forest
+  expect_identical(grow(cbind(x, rare)), grow(x))
+})
+
 for (missing in c(NA, 0)) {
   test_that(paste("dense and sparse forms of a table give the same bits, with missing =", missing), {
     allow_constant_models()

@@ -5,15 +5,26 @@
 namespace histboost {
 namespace {
 
-// Polls for up to a millisecond, which bridges the gaps between the steps of a tree. After the first microsecond or
-// so it yields, so that a shared core goes to whoever has work.
+// Lets another thread of the same core have its execution units for a moment.
+void relax() {
+#ifdef HISTBOOST_X86
+  __builtin_ia32_pause();
+#endif
+}
+
+// Polls for up to a millisecond, which bridges the gaps between the steps of a tree. It yields every microsecond or
+// two, so that a shared core goes to whoever has work.
 template <class Condition>
 bool wait_briefly(const Condition& condition) {
-  for (int spin = 0; spin < 2000; ++spin) {
-    if (condition()) return true;
-  }
+  const auto poll = [&] {
+    for (int spin = 0; spin < 64; ++spin, relax()) {
+      if (condition()) return true;
+    }
+    return false;
+  };
+  if (poll()) return true;
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(1);
-  while (!condition()) {
+  while (!poll()) {
     if (std::chrono::steady_clock::now() > deadline) return false;
     std::this_thread::yield();
   }
@@ -52,7 +63,7 @@ void ThreadPool::run(size_t tasks, const Body& body) {
   body_ = &body;
   tasks_ = tasks;
   unfinished_ = tasks;
-  unclaimed_ = tasks;
+  unclaimed_ = static_cast<ptrdiff_t>(tasks);
   if (sleepers_ > 0) {
     const std::lock_guard lock(mutex_);
     wake_.notify_all();
@@ -74,15 +85,13 @@ void ThreadPool::run_worker(int thread) {
 }
 
 void ThreadPool::work(int thread) {
-  for (size_t left = unclaimed_; left > 0;) {
-    if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
+  for (ptrdiff_t left = 0; unclaimed_ > 0 && (left = unclaimed_--) > 0;) {
     try {
       if (!failed()) (*body_)(tasks_ - left, thread);
     } catch (...) {
       if (!failed_.exchange(true)) failure_ = std::current_exception();
     }
     --unfinished_;
-    left = unclaimed_;
   }
 }
 

@@ -50,8 +50,9 @@ class ThreadPool {
   const Body* body_ = nullptr;
   size_t tasks_ = 0;
 
-  alignas(64) std::atomic<size_t> unclaimed_{0};
-  std::atomic<size_t> unfinished_{0};
+  // Idle workers poll the first and the owner the second, so each has a cache line.
+  alignas(64) std::atomic<ptrdiff_t> unclaimed_{0};  // below zero if several threads reached for the last task
+  alignas(64) std::atomic<size_t> unfinished_{0};
   alignas(64) std::atomic<bool> failed_{false};
   std::exception_ptr failure_;
 

@@ -22,12 +22,14 @@ enum class Simd { portable, vectors, avx512 };
 #ifdef HISTBOOST_X86
 
 #define HB_VECTORS __attribute__((target("avx2,bmi,bmi2,popcnt")))
-#define HB_AVX512 __attribute__((target("avx2,bmi,bmi2,popcnt,avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi")))
+#define HB_AVX512 \
+  __attribute__((target("avx2,bmi,bmi2,popcnt,avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi,avx512vbmi2")))
 
 inline Simd best_simd() {
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2")) return Simd::portable;
   const bool has_avx512 = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-                          __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vbmi");
+                          __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vbmi") &&
+                          __builtin_cpu_supports("avx512vbmi2");
   return has_avx512 ? Simd::avx512 : Simd::vectors;
 }
 

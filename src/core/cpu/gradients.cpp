@@ -101,17 +101,26 @@ struct SampledGradients {
 RowGradients::RowGradients(Context& context, const TrainingTask& task)
     : context_(context), task_(task), own_(task.cells()) {}
 
-void RowGradients::compute(Objective objective, size_t model) {
+void RowGradients::compute_due() {
+  if (!due_) return;
+  auto& [objective, model] = *due_;
   compute_gradients(context_, objective, task_.infos[model], task_.margins_of(model), Random(), own_.data());
-  exact_ = own_.data();
+  borrow(own_);
 }
 
 void RowGradients::set(size_t first_output, Span<const Gradient> gradients) {
+  compute_due();
   std::copy(gradients.begin(), gradients.end(), &own_[first_output * task_.rows()]);
-  exact_ = own_.data();
+  borrow(own_);
+}
+
+void RowGradients::borrow(Span<const Gradient> gradients) {
+  exact_ = gradients.data();
+  due_.reset();
 }
 
 void RowGradients::sample_by_gradient(size_t output, double fraction, Random tree) {
+  compute_due();
   const Span<Gradient> own(&own_[output * task_.rows()], task_.leaf_size * task_.rows());
   histboost::sample_by_gradient(context_, own, task_.infos.front(), fraction, tree, own);
 }
@@ -132,8 +141,14 @@ MaxGradient RowGradients::sample_root(size_t output, const RowSample& sample, No
   draws_all_ = sample.draws_all();
   if (!sample.takes_all() && left_out_.size() == 0) left_out_ = Buffer<uint8_t>(stride);
   std::vector<MaxGradient> maxima(rows.stripes().size());
-  context_.parallel_for(maxima.size(), [&](size_t s, int thread) {
+  if (due_) exact_ = own_.data();
+  rows.for_each_stripe(context_, [&](size_t s, int thread) {
     const Stripe& stripe = rows.stripes()[s];
+    if (due_) {
+      const auto& [objective, model] = *due_;
+      compute_gradients(context_.simd(), objective, task_.infos[model], task_.margins_of(model), stripe.first_row(),
+                        stripe.first_row() + stripe.rows, own_.data());
+    }
     const Span<PageRow> list = rows.list(s);
     for_each_lane(context_.simd(), list.size(), [=](size_t i) { list[i] = static_cast<PageRow>(stripe.first + i); });
     if (!sample.takes_all()) {
@@ -146,10 +161,11 @@ MaxGradient RowGradients::sample_root(size_t output, const RowSample& sample, No
       maxima[s] = maxima[s] + with_sample(stripe, output + k, [&](auto own) { return measure_rows(stripe.rows, own); });
     }
   });
+  due_.reset();
   return std::accumulate(maxima.begin(), maxima.end(), MaxGradient());
 }
 
-std::vector<RoundingStats> RowGradients::round(size_t output, const NodeRows& rows, const FixedPoint& format) {
+std::vector<RoundingStats> RowGradients::round(size_t output, NodeRows& rows, const FixedPoint& format) {
   const size_t stride = task_.rows();
   std::vector<RoundingStats> output_stats(task_.leaf_size);
   std::vector<RoundingStats> stripe_stats(rows.stripes().size());
@@ -158,7 +174,7 @@ std::vector<RoundingStats> RowGradients::round(size_t output, const NodeRows& ro
     if (words_[plane].size() == 0) words_[plane] = Buffer<PackedPair>(stride * task_.leaf_size);
     planes_.words[plane] = words_[plane].data();
     for (size_t k = 0; k < task_.leaf_size; ++k) {
-      context_.parallel_for(stripe_stats.size(), [&](size_t s, int) {
+      rows.for_each_stripe(context_, [&](size_t s, int) {
         const Stripe& stripe = rows.stripes()[s];
         PackedPair* out = &words_[plane][k * stride + stripe.first_row()];
         stripe_stats[s] = with_sample(stripe, output + k, [&](auto own) {

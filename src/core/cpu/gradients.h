@@ -13,25 +13,28 @@ class RowGradients {
  public:
   RowGradients(Context& context, const TrainingTask& task);
 
-  void compute(Objective objective, size_t model);
+  // The work waits for sample_root(), which measures each stripe's gradients while they are still in the cache.
+  void compute(const Objective& objective, size_t model) { due_.emplace(objective, model); }
   void set(size_t first_output, Span<const Gradient> gradients);
-  void borrow(Span<const Gradient> gradients) { exact_ = gradients.data(); }
+  void borrow(Span<const Gradient> gradients);
   void sample_by_gradient(size_t output, double fraction, Random tree);
 
   // Draws the sample into `rows` as their root, and measures its gradients.
   MaxGradient sample_root(size_t output, const RowSample& sample, NodeRows& rows,
                           PerThread<RowPartitioner>& partitioners);
-  std::vector<RoundingStats> round(size_t output, const NodeRows& rows, const FixedPoint& format);
+  std::vector<RoundingStats> round(size_t output, NodeRows& rows, const FixedPoint& format);
 
   // The tree's kth output.
   Planes planes(size_t k) const { return planes_.from(k * task_.rows()); }
 
  private:
+  void compute_due();
   template <class Kernel>
   auto with_sample(const Stripe& stripe, size_t output, const Kernel& kernel) const;
 
   Context& context_;
   const TrainingTask& task_;
+  std::optional<std::pair<Objective, size_t>> due_;  // with its model, if the gradients are yet to be computed
   Buffer<Gradient> own_;
   const Gradient* exact_ = nullptr;  // those, or borrowed ones
   Buffer<uint8_t> left_out_;         // 1 for each row that is not in the tree's sample

@@ -70,11 +70,13 @@ class CpuLearner final : public BinLearner {
   // The sampled rows go on from where growing left them, and the others start from the root.
   void add(const GrownTree& grown) override {
     for_each_stripe([&](const Page& page, size_t stripe, RowPartitioner& partitioner) {
-      double* margins = margins_.of(page, grown.binned.trees[0].output);
-      partitioner.add_leaf_values(page, grown.binned, 0, rows_.left_out(stripe), margins, matrix_.rows());
+      partitioner.find_leaves(page, grown.binned, 0, rows_.left_out(stripe));
       for (const auto& [rows, node] : grown.rows_at) {
-        partitioner.add_leaf_values(page, grown.binned, node, rows_.of(rows, stripe), margins, matrix_.rows());
+        partitioner.find_leaves(page, grown.binned, node, rows_.of(rows, stripe));
       }
+      const Stripe& own = rows_.stripes()[stripe];
+      partitioner.add_leaf_values(grown.binned, own.first, own.rows, margins_.of(page, grown.binned.trees[0].output),
+                                  matrix_.rows());
     });
   }
 
@@ -82,7 +84,7 @@ class CpuLearner final : public BinLearner {
   // Calls body(page, stripe, partitioner) on all threads.
   template <class Body>
   void for_each_stripe(const Body& body) {
-    context_.parallel_for(rows_.stripes().size(), [&](size_t stripe, int thread) {
+    rows_.for_each_stripe(context_, [&](size_t stripe, int thread) {
       const PageLease page(matrix_, rows_.stripes()[stripe].page);
       body(*page, stripe, margins_.partitioners()[thread]);
     });

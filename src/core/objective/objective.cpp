@@ -114,14 +114,19 @@ void compute_gradients(Context& context, Objective& objective, const RowInfo& in
   };
   if (!is_pointwise(objective)) return std::visit(over_all_rows, objective);
   if (info.rows == 0) return;
+  const size_t block = divide_up(32, margins.size() / info.rows) * kLaneRows;
+  context.parallel_blocks(info.rows, block, [&](size_t begin, size_t end, int) {
+    compute_gradients(context.simd(), objective, info, margins, begin, end, gradients);
+  });
+}
 
+void compute_gradients(Simd simd, const Objective& objective, const RowInfo& info, Span<const double> margins,
+                       size_t begin, size_t end, Gradient* gradients) {
   const auto pass = [&](const auto& loss, GradientArrays arrays, size_t outputs) {
-    context.parallel_blocks(info.rows, divide_up(32, outputs) * kLaneRows, [&](size_t begin, size_t end, int) {
-      vectorised_widely(context.simd(), [&] {
-        for (size_t first = begin; first < end; first += kLaneRows) {
-          fill_gradients<kLaneRows>(loss, arrays, outputs, first, std::min(kLaneRows, end - first));
-        }
-      });
+    vectorised_widely(simd, [&] {
+      for (size_t first = begin; first < end; first += kLaneRows) {
+        fill_gradients<kLaneRows>(loss, arrays, outputs, first, std::min(kLaneRows, end - first));
+      }
     });
   };
   const double* weights = info.weights.empty() ? nullptr : info.weights.data();

@@ -73,6 +73,10 @@ std::optional<Link> plain_link(const Objective& objective);
 void compute_gradients(Context& context, Objective& objective, const RowInfo& info, Span<const double> margins,
                        Random round, Gradient* gradients);
 
+// The same for a pointwise objective's rows from `begin` up to `end`, on this thread.
+void compute_gradients(Simd simd, const Objective& objective, const RowInfo& info, Span<const double> margins,
+                       size_t begin, size_t end, Gradient* gradients);
+
 std::optional<double> leaf_quantile(const Objective& objective, size_t output);
 bool is_pointwise(const Objective& objective);
 

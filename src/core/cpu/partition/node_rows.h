@@ -1,10 +1,11 @@
 #pragma once
 
+#include "core/cpu/task_queues.h"
 #include "core/data/binned_matrix.h"
 
 namespace histboost::cpu {
 
-// Consecutive rows of one page: all of them, or a share if the pages are too few to keep the threads busy.
+// Consecutive rows of one page: all of them, or a part if the pages are too few to share out evenly.
 struct Stripe {
   size_t page;
   size_t page_start;  // the matrix's row that is the page's first
@@ -26,23 +27,41 @@ struct Stripe {
 //   of node 2, 0 and 7 do    [1 4 5][0 7][2] 3 6     node 3 = {3, 2}, node 4 = {5, 1}
 class NodeRows {
  public:
-  NodeRows(const BinnedMatrix& matrix, size_t threads) : rows_(matrix.rows()) {
+  // Unless there are many pages, the rows are cut into equal *shares*, two for each thread. A share is one task, and
+  // has a stripe in each page that it overlaps. Its thread is the same in every pass, so its rows stay in that one's
+  // cache.
+  NodeRows(const BinnedMatrix& matrix, size_t threads) : rows_(matrix.rows()), shares_(matrix.file ? 1 : threads) {
     constexpr size_t kLeastRows = 4096;  // that repay a task
-    const size_t wanted = std::max(kLeastRows, divide_up(matrix.rows(), threads == 1 ? 1 : 2 * threads));
-    for (size_t p = 0; p < matrix.pages.size(); ++p) {
-      const Page& page = matrix.pages[p];
-      const size_t count = std::max<size_t>(1, (page.rows() + wanted / 2) / wanted);
-      const size_t step = round_up(divide_up(page.rows(), count), 64);
-      first_stripes_.push_back(stripes_.size());
-      for (size_t first = 0; first < page.rows(); first += step) {
-        stripes_.push_back({p, page.first_row(), first, std::min(step, page.rows() - first)});
+    const size_t most = divide_up(matrix.rows(), kLeastRows);
+    const size_t count = most < threads ? std::max<size_t>(1, matrix.rows() / kLeastRows)
+                                        : std::min<size_t>(most / threads, 2) * threads;
+    const bool by_pages = threads == 1 || matrix.pages.size() >= 8 * threads;
+    const size_t step = by_pages ? matrix.layout().page_rows() : round_up(divide_up(matrix.rows(), count), 64);
+    first_stripes_.resize(matrix.pages.size() + 1);
+    for (size_t row = 0; row < matrix.rows();) {
+      const size_t first = stripes_.size();
+      const size_t home = row / step * threads / divide_up(matrix.rows(), step);
+      for (const size_t end = std::min(row + step, matrix.rows()); row < end; row += stripes_.back().rows) {
+        const size_t p = row / matrix.layout().page_rows();
+        const Page& page = matrix.pages[p];
+        stripes_.push_back(
+            {p, page.first_row(), row - page.first_row(), std::min(end, page.first_row() + page.rows()) - row});
+        first_stripes_[p + 1] = stripes_.size();
       }
+      shares_.add(home, {first, stripes_.size()});
     }
-    first_stripes_.push_back(stripes_.size());
     segments_.resize(stripes_.size());
   }
 
   const std::vector<Stripe>& stripes() const { return stripes_; }
+
+  // Calls body(stripe, thread) on all threads.
+  template <class Body>
+  void for_each_stripe(Context& context, const Body& body) {
+    shares_.run(context, [&](std::pair<size_t, size_t> share, int thread) {
+      for (size_t stripe = share.first; stripe < share.second; ++stripe) body(stripe, thread);
+    });
+  }
 
   // A stripe's whole list, of rows within its page. The root is the first `count`, and the rest are not in the sample.
   Span<PageRow> list(size_t stripe) const { return {&rows_[stripes_[stripe].first_row()], stripes_[stripe].rows}; }
@@ -104,7 +123,8 @@ class NodeRows {
 
   Buffer<PageRow> rows_;
   std::vector<Stripe> stripes_;
-  std::vector<size_t> first_stripes_;  // of each page, and one more for the end
+  TaskQueues<std::pair<size_t, size_t>> shares_;  // their first stripes and ends
+  std::vector<size_t> first_stripes_;             // of each page, and one more for the end
   std::vector<Segment> segments_;
   size_t room_ = 1;  // for nodes
 };

@@ -47,14 +47,54 @@ struct SetTest {
   }();
 };
 
-// Rows that lie far apart each need a cache line of their own, which the processor cannot foresee. They are prefetched.
-constexpr size_t kRowsAhead = 64;
+// A partition first finds every row's side, as a bit, and only then moves the rows. Many virtual machines let no load
+// pass a store whose address is not yet known, so in a single pass each test would wait for the one before.
+constexpr size_t kWordRows = 32;
 
-bool are_scattered(Span<const PageRow> rows) {
-  return rows.size() > 2 * kRowsAhead && size_t{rows[rows.size() - 1]} > rows[0] + 16 * rows.size();
+#ifdef HISTBOOST_VECTORS
+
+// Finds the sides of at least kWordRows rows. bytes_at(i) is a vector of their cells from the ith on.
+template <class Test, class BytesAt>
+HB_VECTORS void test_vectors(const Test& goes_right, size_t count, const BytesAt& bytes_at, uint32_t* sides) {
+  const auto word_at = [&](size_t first) HB_VECTORS {
+    uint32_t word = 0;
+    HB_UNROLL for (size_t i = 0; i < kWordRows; i += vec::kBytes) word |= goes_right.of_bytes(bytes_at(first + i)) << i;
+    return word;
+  };
+  for (size_t first = 0; first + kWordRows <= count; first += kWordRows) *sides++ = word_at(first);
+  if (count % kWordRows != 0) *sides = word_at(count - kWordRows) >> (kWordRows - count % kWordRows);
 }
 
-// How far a partition has got. The left rows collect in place, behind the rows still to be read.
+template <class Test>
+HB_VECTORS __attribute__((flatten)) void test_bytes(const Test& given, Span<const PageRow> rows, uint32_t* sides) {
+  const Test goes_right = given;  // a copy that the stores cannot alias
+  const uint8_t* cells = goes_right.cells;
+  const auto run_at = [run = cells + rows[0]](size_t i) HB_VECTORS { return vec::load<vec::Uint8s>(run + i); };
+  const auto gather_at = [&](size_t i) HB_VECTORS { return vec::gather(cells, &rows[i]); };
+  const bool are_consecutive = rows[0] + rows.size() == rows[rows.size() - 1] + size_t{1};
+  are_consecutive ? test_vectors(goes_right, rows.size(), run_at, sides)
+                  : test_vectors(goes_right, rows.size(), gather_at, sides);
+}
+
+#endif
+
+// Writes a bit for each listed row, which is set if it goes right. The rest of the last word is clear.
+template <class Test>
+void find_sides([[maybe_unused]] Simd simd, const Test& goes_right, Span<const PageRow> rows, uint32_t* sides) {
+#ifdef HISTBOOST_VECTORS
+  if constexpr (sizeof *goes_right.cells == 1) {
+    if (simd >= Simd::vectors && rows.size() >= kWordRows) return test_bytes(goes_right, rows, sides);
+  }
+#endif
+  for (size_t first = 0; first < rows.size(); first += kWordRows) {
+    uint32_t word = 0;
+#pragma GCC unroll 4
+    for (size_t i = std::min(first + kWordRows, rows.size()); i > first; --i) word = 2 * word + goes_right(rows[i - 1]);
+    *sides++ = word;
+  }
+}
+
+// How far the rows have been moved. The left ones collect in place, behind those still to be read.
 struct Progress {
   size_t read = 0;
   size_t right = 0;
@@ -86,71 +126,47 @@ HB_VECTORS inline void move_eight(unsigned mask, Span<PageRow> rows, PageRow* ri
   at.read += 8;
 }
 
-// Bytes are gathered into a vector and tested together.
-template <class Test>
-HB_VECTORS Progress partition_eights(const Test& given, Span<PageRow> rows, PageRow* right_rows) {
-  const Test goes_right = given;  // a copy that the stores cannot alias
-  const size_t last_to_prefetch = are_scattered(rows) ? rows.size() - kRowsAhead - vec::kBytes : 0;
-  const auto prefetch = [&](size_t first) {
-    if (first >= last_to_prefetch) return;
-    HB_UNROLL for (size_t i = 0; i < 8; ++i) __builtin_prefetch(goes_right.cells + rows[first + kRowsAhead + i], 0, 1);
-  };
+HB_VECTORS Progress move_eights(const uint32_t* sides, Span<PageRow> rows, PageRow* right_rows) {
   Progress at;
-  if constexpr (sizeof *goes_right.cells == 1) {
-    while (at.read + vec::kBytes <= rows.size()) {
-      const uint32_t mask = goes_right.of_bytes(vec::gather(goes_right.cells, &rows[at.read]));
-      HB_UNROLL for (size_t lane = 0; lane < vec::kBytes; lane += 8) {
-        prefetch(at.read);
-        move_eight((mask >> lane) & 255, rows, right_rows, at);
-      }
-    }
+  while (at.read + kWordRows <= rows.size()) {
+    const uint32_t word = *sides++;
+    HB_UNROLL for (size_t i = 0; i < kWordRows; i += 8) move_eight((word >> i) & 255, rows, right_rows, at);
   }
-  while (at.read + 8 <= rows.size()) {
-    prefetch(at.read);
-    unsigned mask = 0;
-    HB_UNROLL for (size_t i = 1; i <= 8; ++i) mask = 2 * mask + goes_right(rows[at.read + 8 - i]);
-    move_eight(mask, rows, right_rows, at);
-  }
+  while (at.read + 8 <= rows.size()) move_eight((*sides >> at.read % kWordRows) & 255, rows, right_rows, at);
   return at;
 }
 
 #endif
 
-// Returns the number of rows that go left. `right_rows` is scratch for as many as there are rows.
-template <class Test>
-size_t partition_by([[maybe_unused]] Simd simd, const Test& goes_right, Span<PageRow> rows, PageRow* right_rows) {
-  Progress at;
-#ifdef HISTBOOST_VECTORS
-  if (simd >= Simd::vectors) at = partition_eights(goes_right, rows, right_rows);
-#endif
-  for (; at.read < rows.size(); ++at.read) {
-    const PageRow row = rows[at.read];
-    rows[at.read - at.right] = row;
-    right_rows[at.right] = row;
-    at.right += goes_right(row);
+#ifdef HISTBOOST_X86
+
+// AVX-512 compresses a word's rows in one instruction, and its masks leave no remainder.
+HB_AVX512 Progress move_words(const uint32_t* sides, Span<PageRow> rows, PageRow* right_rows) {
+  size_t right = 0;
+  for (size_t read = 0; read < rows.size(); read += kWordRows) {
+    const uint32_t word = *sides++;
+    const uint32_t present = _bzhi_u32(UINT32_MAX, static_cast<uint32_t>(std::min(kWordRows, rows.size() - read)));
+    const __m512i some = _mm512_maskz_loadu_epi16(present, &rows[read]);
+    _mm512_storeu_si512(right_rows + right, _mm512_mask_compress_epi16(some, word, some));
+    _mm512_mask_storeu_epi16(&rows[read - right], present, _mm512_mask_compress_epi16(some, ~word, some));
+    right += __builtin_popcount(word);
   }
-  std::copy_n(right_rows, at.right, rows.end() - at.right);
-  return rows.size() - at.right;
+  return {rows.size(), right};
 }
 
-// Adds to each row's margin the value of its side, left and then right. Several rows are read before any is written,
-// since a load may have to wait for the stores before it.
-template <class Test>
-void add_by_side(const Test& goes_right, Span<const PageRow> rows, std::array<double, 2> values, double* margins) {
+#endif
+
+// Several rows are read before any is written, since a load may have to wait for the stores before it.
+void set_rows(Span<const PageRow> rows, int32_t leaf, int32_t* leaves) {
   constexpr size_t kTogether = 8;
-  size_t i = 0;
-  for (; i + kTogether <= rows.size(); i += kTogether) {
-    const size_t later = std::min(i + kRowsAhead / 2, rows.size() - kTogether);
-    std::array<double, kTogether> sums;
+  const auto set_from = [&](size_t first) {
     std::array<size_t, kTogether> own;
-    HB_UNROLL for (size_t k = 0; k < kTogether; ++k) {
-      __builtin_prefetch(goes_right.cells + rows[later + k], 0, 1);
-      own[k] = rows[i + k];
-      sums[k] = margins[own[k]] + values[goes_right(rows[i + k])];
-    }
-    HB_UNROLL for (size_t k = 0; k < kTogether; ++k) margins[own[k]] = sums[k];
-  }
-  for (; i < rows.size(); ++i) margins[rows[i]] += values[goes_right(rows[i])];
+    HB_UNROLL for (size_t k = 0; k < kTogether; ++k) own[k] = rows[first + k];
+    HB_UNROLL for (const size_t row : own) leaves[row] = leaf;
+  };
+  for (size_t first = 0; first + kTogether < rows.size(); first += kTogether) set_from(first);
+  if (rows.size() >= kTogether) return set_from(rows.size() - kTogether);
+  for (const size_t row : rows) leaves[row] = leaf;
 }
 
 template <class Cell, class Kernel>
@@ -165,13 +181,13 @@ void with_dense_test(const Page& page, const Column& column, Rule rule, const ui
 RowPartitioner::RowPartitioner(const Layout& layout, size_t max_rows, Simd simd)
     : layout_(layout),
       simd_(simd),
-      right_rows_(max_rows),
+      right_rows_(max_rows + kWordRows),
+      sides_(divide_up(max_rows, kWordRows)),
+      leaves_(max_rows),
       marks_(layout.columns(Storage::sparse).empty() ? 0 : max_rows) {}
 
-// Calls kernel(test), where test(row) says whether a row goes right.
-template <class Kernel>
-void RowPartitioner::with_test(const Page& page, const Rule& rule, const uint32_t* sets, Span<const PageRow> rows,
-                               const Kernel& kernel) {
+void RowPartitioner::test(const Page& page, const Rule& rule, const uint32_t* sets, Span<const PageRow> rows) {
+  const auto kernel = [&](const auto& goes_right) { find_sides(simd_, goes_right, rows, sides_.data()); };
   const Column& column = layout_.column_of(rule.feature);
   if (column.storage == Storage::bytes) return with_dense_test<uint8_t>(page, column, rule, sets, kernel);
   if (column.storage == Storage::words) return with_dense_test<uint16_t>(page, column, rule, sets, kernel);
@@ -181,10 +197,10 @@ void RowPartitioner::with_test(const Page& page, const Rule& rule, const uint32_
   const bool default_right = rule.goes_right(column.default_bin, sets);
   uint8_t* marks = marks_.data();
   const auto mark = [&](SparseEntry entry) { marks[entry.row] = rule.goes_right(entry.bin, sets) != default_right; };
-  const RangeTest<uint8_t> test{marks, Rule::numeric(0, default_right ? 1 : 0, !default_right)};
+  const RangeTest<uint8_t> by_marks{marks, Rule::numeric(0, default_right ? 1 : 0, !default_right)};
   if (entries.size() < 32 * rows.size()) {
     for (const SparseEntry entry : entries) mark(entry);
-    kernel(test);
+    kernel(by_marks);
     for (const SparseEntry entry : entries) marks[entry.row] = 0;
     return;
   }
@@ -192,64 +208,69 @@ void RowPartitioner::with_test(const Page& page, const Rule& rule, const uint32_
     const SparseEntry* found = page.find_entry(column, row);
     if (found != entries.end() && found->row == row) mark(*found);
   }
-  kernel(test);
+  kernel(by_marks);
   for (const PageRow row : rows) marks[row] = 0;
 }
 
+size_t RowPartitioner::move(Span<PageRow> rows) {
+  const uint32_t* sides = sides_.data();
+  PageRow* right_rows = right_rows_.data();
+  Progress at;
+#ifdef HISTBOOST_X86
+  if (simd_ == Simd::avx512) at = move_words(sides, rows, right_rows);
+#endif
+#ifdef HISTBOOST_VECTORS
+  if (simd_ >= Simd::vectors && at.read == 0) at = move_eights(sides, rows, right_rows);
+#endif
+  for (; at.read < rows.size(); ++at.read) {
+    const PageRow row = rows[at.read];
+    rows[at.read - at.right] = row;
+    right_rows[at.right] = row;
+    at.right += has_bit(sides, static_cast<uint32_t>(at.read));
+  }
+  std::copy_n(right_rows, at.right, rows.end() - at.right);
+  return rows.size() - at.right;
+}
+
 size_t RowPartitioner::partition(const Page& page, const Rule& rule, const uint32_t* sets, Span<PageRow> rows) {
-  size_t left = 0;
-  if (rows.empty()) return left;
-  with_test(page, rule, sets, rows,
-            [&](const auto& test) { left = partition_by(simd_, test, rows, right_rows_.data()); });
-  return left;
+  if (rows.empty()) return 0;
+  test(page, rule, sets, rows);
+  return move(rows);
 }
 
 size_t RowPartitioner::partition(const uint8_t* sides, Span<PageRow> rows) {
-  return partition_by(simd_, RangeTest<uint8_t>{sides, Rule::by_side()}, rows, right_rows_.data());
+  find_sides(simd_, RangeTest<uint8_t>{sides, Rule::by_side()}, rows, sides_.data());
+  return move(rows);
 }
 
-// Partitions the rows from `node` down, until finish(node, rows) returns true, as it must at a leaf.
-template <class Finish>
-void RowPartitioner::walk(const Page& page, const BinnedForest& forest, int32_t node, Span<PageRow> rows,
-                          const Finish& finish) {
+void RowPartitioner::find_leaves(const Page& page, const BinnedForest& forest, int32_t node, Span<PageRow> rows,
+                                 int32_t* leaves) {
   pending_.assign(1, {node, rows});
   while (!pending_.empty()) {
     const Pending at = pending_.back();
     pending_.pop_back();
-    if (finish(at.node, at.rows)) continue;
     const BinnedNode& here = forest.nodes[at.node];
+    if (here.is_leaf()) {
+      set_rows(at.rows, at.node, leaves);
+      continue;
+    }
     const size_t left = partition(page, here.rule, forest.sets.data(), at.rows);
     if (left < at.rows.size()) pending_.push_back({here.right, at.rows.subspan(left, at.rows.size() - left)});
     if (left > 0) pending_.push_back({here.left, at.rows.subspan(0, left)});
   }
 }
 
-void RowPartitioner::add_leaf_values(const Page& page, const BinnedForest& forest, int32_t node, Span<PageRow> rows,
-                                     double* margins, size_t stride) {
-  walk(page, forest, node, rows, [&](int32_t at, Span<PageRow> own) {
-    const BinnedNode& here = forest.nodes[at];
-    if (here.is_leaf()) {
-      for (size_t k = 0; k < forest.leaf_size; ++k) {
-        const double value = forest.value(at, k);
-        for (const PageRow row : own) margins[k * stride + row] += value;
-      }
-      return true;
-    }
-    // The last split need not move the rows.
-    if (forest.leaf_size > 1 || !forest.nodes[here.left].is_leaf() || !forest.nodes[here.right].is_leaf()) return false;
-    const std::array<double, 2> values{forest.nodes[here.left].value, forest.nodes[here.right].value};
-    with_test(page, here.rule, forest.sets.data(), own,
-              [&](const auto& goes_right) { add_by_side(goes_right, own, values, margins); });
-    return true;
-  });
-}
-
-void RowPartitioner::find_leaves(const Page& page, const BinnedForest& forest, Span<PageRow> rows, int32_t* leaves) {
-  walk(page, forest, 0, rows, [&](int32_t at, Span<PageRow> own) {
-    if (!forest.nodes[at].is_leaf()) return false;
-    for (const PageRow row : own) leaves[row] = at;
-    return true;
-  });
+void RowPartitioner::add_leaf_values(const BinnedForest& forest, size_t first, size_t count, double* margins,
+                                     size_t stride) const {
+  const auto add = [&](double* own, const auto& value_of) {
+    for_each_lane(simd_, count, [=, leaves = &leaves_[first]](size_t i) { own[i] += value_of(leaves[i]); });
+  };
+  if (forest.leaf_size == 1) {
+    return add(margins + first, [nodes = forest.nodes.data()](size_t leaf) { return nodes[leaf].value; });
+  }
+  for (size_t k = 0; k < forest.leaf_size; ++k) {
+    add(margins + k * stride + first, [&forest, k](size_t leaf) { return forest.value(leaf, k); });
+  }
 }
 
 }  // namespace histboost::cpu

@@ -14,27 +14,28 @@ class RowPartitioner {
  public:
   RowPartitioner(const Layout& layout, size_t max_rows, Simd simd);
 
-  // Puts the rows that go left first, keeping their order, and returns how many they are.
+  // Puts the rows that go left first, keeping their order, and returns how many they are. The rows must ascend.
   size_t partition(const Page& page, const Rule& rule, const uint32_t* sets, Span<PageRow> rows);
 
   // The same, by a 0 or a 1 for each of the page's rows.
   size_t partition(const uint8_t* sides, Span<PageRow> rows);
 
-  // Adds to each row's margins, which lie `stride` apart, the values of the leaf that it reaches from `node`.
-  // Reorders the rows.
-  void add_leaf_values(const Page& page, const BinnedForest& forest, int32_t node, Span<PageRow> rows, double* margins,
-                       size_t stride);
+  // Records the leaf that each row reaches from `node`, by the row's number in the page. Reorders the rows.
+  void find_leaves(const Page& page, const BinnedForest& forest, int32_t node, Span<PageRow> rows, int32_t* leaves);
 
-  // Records each row's leaf instead.
-  void find_leaves(const Page& page, const BinnedForest& forest, Span<PageRow> rows, int32_t* leaves);
+  // The same, but it keeps them for add_leaf_values().
+  void find_leaves(const Page& page, const BinnedForest& forest, int32_t node, Span<PageRow> rows) {
+    find_leaves(page, forest, node, rows, leaves_.data());
+  }
+
+  // Adds the values of those leaves to the margins of `count` rows from the `first`. Outputs lie `stride` apart. One
+  // pass in order is quicker than adding each leaf to its scattered rows.
+  void add_leaf_values(const BinnedForest& forest, size_t first, size_t count, double* margins, size_t stride) const;
 
  private:
-  template <class Kernel>
-  void with_test(const Page& page, const Rule& rule, const uint32_t* sets, Span<const PageRow> rows,
-                 const Kernel& kernel);
-
-  template <class Finish>
-  void walk(const Page& page, const BinnedForest& forest, int32_t node, Span<PageRow> rows, const Finish& finish);
+  // The first fills sides_. The second moves the rows by those, and returns how many go left.
+  void test(const Page& page, const Rule& rule, const uint32_t* sets, Span<const PageRow> rows);
+  size_t move(Span<PageRow> rows);
 
   struct Pending {
     int32_t node;
@@ -44,6 +45,8 @@ class RowPartitioner {
   const Layout& layout_;
   Simd simd_;
   Buffer<PageRow> right_rows_;
+  Buffer<uint32_t> sides_;
+  Buffer<int32_t> leaves_;
   // For a sparse column, the rows that go the other way from its default bin. All are clear between uses.
   std::vector<uint8_t> marks_;
   std::vector<Pending> pending_;

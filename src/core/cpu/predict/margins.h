@@ -28,7 +28,8 @@ class CpuMargins final : public Margins {
     const size_t block = partition_block_rows(context_, matrix_.layout(), matrix_.rows());
     for_each_block(block, [&](const Page& page, size_t first, size_t count, int thread) {
       const Buffer<PageRow> rows(count);
-      partitioners_[thread].find_leaves(page, tree, list_rows(first, rows, context_.simd()), &leaves[page.first_row()]);
+      partitioners_[thread].find_leaves(page, tree, 0, list_rows(first, rows, context_.simd()),
+                                        &leaves[page.first_row()]);
     });
   }
 

@@ -119,8 +119,8 @@ void Predictor::add_by_partitioning(const RowBlock& rows, double* margins, size_
   for (size_t t = range_.first; t < std::min(range_.end, plan_.forest.trees.size()); ++t) {
     context_.checkpoint();
     const auto [root, output] = plan_.forest.trees[t];
-    partitioners_[thread].add_leaf_values(rows.page, plan_.forest, root, list_rows(rows.first, list, context_.simd()),
-                                          margins + output * stride, stride);
+    partitioners_[thread].find_leaves(rows.page, plan_.forest, root, list_rows(rows.first, list, context_.simd()));
+    partitioners_[thread].add_leaf_values(plan_.forest, rows.first, rows.rows, margins + output * stride, stride);
   }
 }
 

@@ -4,8 +4,8 @@
 #include "core/cpu/histogram/builder.h"
 #include "core/cpu/histogram/merge.h"
 #include "core/cpu/split/lone_thresholds.h"
-#include "core/cpu/split/task_queues.h"
 #include "core/cpu/split/tile_splitter.h"
+#include "core/cpu/task_queues.h"
 
 namespace histboost::cpu {
 
@@ -28,8 +28,7 @@ class Splitter {
                         {params_, widest_group(tiles_), leaf_size_, context_.simd()},
                         {slots, leaf_size_}};
         }) {
-    const size_t queues = std::clamp<size_t>(tiles.all().size(), 1, context.threads());
-    for (size_t slab = 0; slab + 1 < tiles.slabs().size(); ++slab) chunks_.emplace_back(queues);
+    for (size_t slab = 0; slab + 1 < tiles.slabs().size(); ++slab) chunks_.emplace_back(context.threads());
   }
 
   size_t capacity() const {
@@ -141,34 +140,47 @@ class Splitter {
     }
   }
 
-  // Makes the chunks for one slab of pages. Each tile keeps to one thread if it can, and the longest go first.
+  // Makes the chunks for one slab of pages. The tasks are laid end to end, a tile after another, and each thread is
+  // given an equal length of that line. So a tile keeps to its threads, and a task is cut only where their shares meet.
   void make_chunks(size_t slab) {
     const size_t* pages = &tiles_.slabs()[slab];
-    const auto work = [&](const Chunk& chunk) {
-      return (chunk.end - chunk.begin) * tiles_.work_per_row(*chunk.task->active->tile);
-    };
+    // Lengths are in additions to a histogram. A task's slots cost a few each, whatever its rows.
+    const auto row_work = [&](const Chunk& chunk) { return tiles_.work_per_row(*chunk.task->active->tile); };
+    const auto slot_work = [](const Chunk& chunk) { return 4 * chunk.task->active->tile->slots + 2048; };
     wholes_.clear();
-    size_t all_work = 0;
-    for (TileTask& task : tasks_) {
-      const int32_t node = task.pair->searches[task.pair->built].node;
-      const size_t begin = rows_.count(node, 0, pages[0]);
-      all_work += work(wholes_.emplace_back(Chunk{&task, begin, begin + rows_.count(node, pages[0], pages[1])}));
+    size_t length = 0;
+    for (size_t tile = 0; tile < active_.size(); ++tile) {
+      for (size_t i = tile; i < tasks_.size(); i += active_.size()) {
+        const int32_t node = tasks_[i].pair->searches[tasks_[i].pair->built].node;
+        const size_t begin = rows_.count(node, 0, pages[0]);
+        const Chunk& whole =
+            wholes_.emplace_back(Chunk{&tasks_[i], begin, begin + rows_.count(node, pages[0], pages[1])});
+        length += (whole.end - whole.begin) * row_work(whole) + slot_work(whole);
+      }
     }
 
-    // A chunk must outweigh the cost of merging it, and end soon enough to let an interrupt in.
-    const size_t shares = context_.threads() == 1 ? 1 : 4 * context_.threads();
-    const size_t chunk_work = std::min(all_work / shares, size_t{1} << 26);
+    // A long share is cut into parts, so that others can help a thread that is held up, and an interrupt can get in.
+    const size_t share = length / context_.threads() + 1;
+    const size_t parts = context_.threads() == 1 ? 1 : std::clamp<size_t>(share >> 19, 1, 4);
+    const size_t step = divide_up(share, std::max(parts, divide_up(share, size_t{1} << 26)));
     TaskQueues<Chunk>& chunks = chunks_[slab];
     chunks.clear();
-    for (const Chunk& whole : wholes_) {
-      const size_t rows = whole.end - whole.begin;
-      const size_t least_work = std::max(chunk_work, 10 * whole.task->active->tile->slots + 10240);
-      const size_t count = whole.task->lone_bundles.empty() ? std::max<size_t>(1, work(whole) / least_work) : 1;
-      for (size_t i = 0; i < count; ++i) {
-        chunks.add(whole.task->active->tile - tiles_.all().data(),
-                   {whole.task, whole.begin + rows * i / count, whole.begin + rows * (i + 1) / count});
+    size_t at = 0;
+    for (Chunk rest : wholes_) {
+      const size_t work = row_work(rest);
+      const auto take = [&](size_t rows, size_t more_work) {
+        chunks.add((at + (rows * work + more_work) / 2) / share, {rest.task, rest.begin, rest.begin + rows});
+        ++rest.task->chunks;
+        rest.begin += rows;
+        at += rows * work + more_work;
+      };
+      const size_t least = 2 * slot_work(rest) / work + 1;  // rows that outweigh the cost of merging their chunk
+      while (rest.task->lone_bundles.empty()) {
+        const size_t rows = (round_up(at + least * work, step) - at) / work;
+        if (rest.begin + rows + least > rest.end) break;
+        take(rows, 0);
       }
-      whole.task->chunks += count;
+      take(rest.end - rest.begin, slot_work(rest));
     }
     if (context_.threads() == 1) return;
     chunks.sort([](const Chunk& a, const Chunk& b) {
