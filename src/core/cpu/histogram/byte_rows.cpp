@@ -86,12 +86,13 @@ HB_VECTORS inline size_t next_byte(uint64_t& word, bool is_second) {
 // address is not yet known, and an addition's address comes from its cell.
 template <size_t kCells, class Source>
 HB_VECTORS __attribute__((flatten)) void add_rows(const Source& given, size_t count, PackedBins* counters) {
+  constexpr size_t kAdded = first_pass(kCells);
   const Source source = given;  // a copy that the additions cannot alias
   auto next = source.template take<kCells>(0);
   for (size_t i = 1; i <= count; ++i) {
     auto row = std::exchange(next, source.template take<kCells>(i));
 #pragma GCC unroll 20
-    for (size_t cell = 0; cell < first_pass(kCells); ++cell) {
+    for (size_t cell = 0; cell < kAdded; ++cell) {
       counters[cell][next_byte(row.words[cell / 8], cell % 2 == 1)] += row.gradient;
     }
   }
