@@ -73,15 +73,6 @@ struct ListedRows {
   }
 };
 
-// Returns a word's lowest byte or the one after, and after the second moves on by two. Four of x86's registers can give
-// either in one instruction. Left to themselves, compilers copy and shift the word for each.
-HB_VECTORS inline size_t next_byte(uint64_t& word, bool is_second) {
-#ifdef HISTBOOST_X86
-  if (!is_second) asm("" : "+Q"(word));
-#endif
-  return is_second ? (std::exchange(word, word >> 16) >> 8) & 255 : word & 255;
-}
-
 // Cells are taken apart in registers, and are read a row early. Many virtual machines let no load pass a store whose
 // address is not yet known, and an addition's address comes from its cell.
 template <size_t kCells, class Source>
@@ -90,10 +81,10 @@ HB_VECTORS __attribute__((flatten)) void add_rows(const Source& given, size_t co
   const Source source = given;  // a copy that the additions cannot alias
   auto next = source.template take<kCells>(0);
   for (size_t i = 1; i <= count; ++i) {
-    auto row = std::exchange(next, source.template take<kCells>(i));
+    const auto row = std::exchange(next, source.template take<kCells>(i));
 #pragma GCC unroll 20
     for (size_t cell = 0; cell < kAdded; ++cell) {
-      counters[cell][next_byte(row.words[cell / 8], cell % 2 == 1)] += row.gradient;
+      counters[cell][(row.words[cell / 8] >> 8 * (cell % 8)) & 255] += row.gradient;
     }
   }
 }

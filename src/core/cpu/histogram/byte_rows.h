@@ -29,16 +29,14 @@ struct DenseRows {
   size_t row_bytes;
   const PackedPair* gradients;
 
-  // The first-level cache can wait for only a few lines at once, and the second for many more. So rows that lie far
-  // apart are prefetched to the second long before they are needed.
-  bool are_scattered = !rows.empty() && (rows[rows.size() - 1] - rows[0]) * row_bytes > size_t{1} << 19;
-
+  // The first-level cache can wait for only a few lines at once, and the second for many more. So rows are prefetched to
+  // the second long before they are needed.
   void prefetch_after(size_t i) const {
-    if (are_scattered) prefetch<1>(i + kFarRows);
+    prefetch<1>(i + kFarRows);
     prefetch<3>(i + kNearRows);
   }
   void prefetch_first() const {
-    for (size_t i = 0; i < std::min(are_scattered ? kFarRows : kNearRows, rows.size()); ++i) prefetch<1>(i);
+    for (size_t i = 0; i < std::min(kFarRows, rows.size()); ++i) prefetch<1>(i);
   }
 
   template <int kLocality>
