@@ -28,6 +28,23 @@ test_that("many threads change no bit, though their shares of the rows straddle 
   for (nthread in c(2, 7, 16)) expect_identical(grow(nthread), expected)
 })
 
+test_that("outputs whose roots are added up together get the trees that each gets alone", {
+  allow_constant_models()
+  withr::local_seed(8)
+  x <- cbind(mixed_frame(rows), matrix(runif(12 * rows), rows), few = matrix(rpois(8 * rows, 0.4), rows))
+  # Of the last three, one fills packed counters, one needs a second plane, and one is too small for a narrow format.
+  y <- cbind(replicate(4, target_for(x) + rnorm(rows)), 50 + rnorm(rows), c(1e9, rnorm(rows - 1)), 1e-30 * rnorm(rows))
+  weight <- rexp(rows) * (runif(rows) > 0.1)
+  grow <- function(label, ...) {
+    params <- list(max_depth = 2, base_score = 0, ...)
+    xgb.train(params, xgb.QuantileDMatrix(x, label = label, weight = weight), 1)$state$forest[c("feature", "value")]
+  }
+  expected <- Reduce(function(a, b) Map(c, a, b), lapply(1:7, function(k) grow(y[, k])))
+  expect_identical(grow(y, nthread = 1), expected)
+  withr::local_options(histboost.simd = FALSE)
+  expect_identical(grow(y, nthread = 2), expected)
+})
+
 test_that("sparse columns give the same trees whether or not their slots can be numbered in 16 bits", {
   skip_if_not_installed("Matrix")
   withr::local_seed(7)

@@ -71,6 +71,12 @@ class Learner : public SplitFinder {
   // The same for all the outputs. It may read them where they are, until it is given others.
   virtual void borrow_gradients(Span<const Gradient> gradients) { set_gradients(0, gradients); }
 
+  // May come after the gradients, if each output's tree is to learn from all the rows, and from this share of the
+  // columns. A back end may then work on all their roots at once. That holds until it is given other gradients.
+  virtual void expect_roots(double /*share*/) {}
+  // For a fork that has borrowed the same gradients as this `original`.
+  virtual void borrow_roots(const Learner& /*original*/) {}
+
   // Adds the tree that has just been grown to the margins.
   virtual void add(const GrownTree& grown) = 0;
 

@@ -46,6 +46,7 @@ std::vector<Tree> TreeBooster::grow_trees(double weight) {
     return trees;
   }
   samples_on_host(params) ? static_cast<void>(host_gradients()) : prepare_gradients();
+  expect_roots();
 
   // Parallel trees are all refitted to the margins as they are before the first.
   std::vector<double> margins_before;
@@ -61,11 +62,14 @@ void TreeBooster::grow_with_crew(double weight, std::vector<Tree>& trees) {
   // Trees that share an output must be added in order, so those are added when they are all there.
   const bool adds_each = current().tree_params.num_parallel_tree == 1;
   const Span<const Gradient> gradients = host_gradients();
+  learner_->borrow_gradients(gradients);
+  expect_roots();
   std::atomic<size_t> next = 0;
   context_.parallel_for(crew_->size(), [&](size_t member, int) {
     TreeBooster& booster = *(*crew_)[member].booster;
     booster.round_ = round_;
     booster.learner_->borrow_gradients(gradients);
+    booster.learner_->borrow_roots(*learner_);
     for (size_t i = next++; i < trees.size(); i = next++) trees[i] = booster.grow_tree(i, weight, {}, adds_each);
   });
   if (!adds_each) cache(0).add(round_.trainee, each_of(trees));
@@ -98,6 +102,11 @@ void TreeBooster::prepare_gradients() {
   const auto* ranking = std::get_if<LambdaRank>(&objective);
   if (needs_gradients() && ranking != nullptr && learner_->compute_ranking_gradients(*ranking)) return;
   learner_->set_gradients(0, host_gradients());
+}
+
+void TreeBooster::expect_roots() {
+  const TreeParams& params = current().tree_params;
+  if (params.subsample == 1 && !params.samples_by_gradient) learner_->expect_roots(params.colsample_bytree);
 }
 
 // A learner samples by gradient in place. That would not do for a second tree, or tell a refit which rows were kept.

@@ -46,6 +46,7 @@ class TreeBooster : public Booster {
   void grow_with_crew(double weight, std::vector<Tree>& trees);
   Tree grow_tree(size_t index, double weight, Span<const double> margins_before, bool adds);
   void prepare_gradients();
+  void expect_roots();
   bool samples_on_host(const TreeParams& params);
   RowSample sample_rows(const TreeParams& params, size_t output, Random random);
   DeviceRows* device_rows(size_t set) override;

@@ -98,6 +98,12 @@ struct SampledGradients {
 
 }  // namespace
 
+MaxGradient measure_gradients(Simd simd, Span<const Gradient> gradients) {
+  return vectorised_widely(simd, [&] {
+    return measure_rows(gradients.size(), SampledGradients<false>{gradients.data(), nullptr});
+  });
+}
+
 RowGradients::RowGradients(Context& context, const TrainingTask& task)
     : context_(context), task_(task), own_(task.cells()) {}
 
@@ -123,6 +129,11 @@ void RowGradients::sample_by_gradient(size_t output, double fraction, Random tre
   compute_due();
   const Span<Gradient> own(&own_[output * task_.rows()], task_.leaf_size * task_.rows());
   histboost::sample_by_gradient(context_, own, task_.infos.front(), fraction, tree, own);
+}
+
+Span<const Gradient> RowGradients::exact() {
+  compute_due();
+  return {exact_, task_.cells()};
 }
 
 // Returns kernel(gradients), with a stripe's gradients for one output.

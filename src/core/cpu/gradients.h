@@ -8,6 +8,8 @@
 
 namespace histboost::cpu {
 
+MaxGradient measure_gradients(Simd simd, Span<const Gradient> gradients);
+
 // Every row's gradients: as floats for the round, and in fixed point for the current tree.
 class RowGradients {
  public:
@@ -18,6 +20,9 @@ class RowGradients {
   void set(size_t first_output, Span<const Gradient> gradients);
   void borrow(Span<const Gradient> gradients);
   void sample_by_gradient(size_t output, double fraction, Random tree);
+
+  // Those of all the outputs.
+  Span<const Gradient> exact();
 
   // Draws the sample into `rows` as their root, and measures its gradients.
   MaxGradient sample_root(size_t output, const RowSample& sample, NodeRows& rows,

@@ -1,4 +1,5 @@
 #include "core/cpu/cpu.h"
+#include "core/cpu/histogram/roots.h"
 #include "core/cpu/predict/margins.h"
 #include "core/cpu/split/splitter.h"
 
@@ -24,25 +25,36 @@ class CpuLearner final : public BinLearner {
   }
 
   Margins& margins() override { return margins_; }
-  void compute_gradients(const Objective& objective, size_t model) override { gradients_.compute(objective, model); }
-  void set_gradients(size_t first_output, Span<const Gradient> gradients) override {
-    gradients_.set(first_output, gradients);
+  void compute_gradients(const Objective& objective, size_t model) override {
+    new_gradients().compute(objective, model);
   }
-  void borrow_gradients(Span<const Gradient> gradients) override { gradients_.borrow(gradients); }
+  void set_gradients(size_t first_output, Span<const Gradient> gradients) override {
+    new_gradients().set(first_output, gradients);
+  }
+  void borrow_gradients(Span<const Gradient> gradients) override { new_gradients().borrow(gradients); }
 
   bool can_sample_by_gradient() const override { return true; }
   void sample_by_gradient(size_t output, double fraction, Random tree) override {
-    gradients_.sample_by_gradient(output, fraction, tree);
+    new_gradients().sample_by_gradient(output, fraction, tree);
   }
 
+  void expect_roots(double share) override {
+    if (task_.leaf_size > 1 || !RootHistograms::repay(context_, *tiles_, task_.outputs, share)) return;
+    if (!own_roots_) own_roots_.emplace(context_, *tiles_, task_.outputs);
+    own_roots_->build(gradients_.exact());
+    roots_ = &*own_roots_;
+  }
+  void borrow_roots(const Learner& original) override { roots_ = static_cast<const CpuLearner&>(original).roots_; }
+
   MaxGradient sample_root(size_t output, const RowSample& sample) override {
+    root_ = roots_ != nullptr && sample.draws_all() ? roots_->of(output) : nullptr;
     return gradients_.sample_root(output, sample, rows_, margins_.partitioners());
   }
   std::vector<RoundingStats> round(size_t output, const FixedPoint& format) override {
     return gradients_.round(output, rows_, format);
   }
   void start_tree(const SplitParams& params, const FeatureSet& features) override {
-    splitter_.start_tree(params, features);
+    splitter_.start_tree(params, features, gradients_.planes(0).count == 1 ? root_ : nullptr);
   }
   size_t histogram_capacity() const override { return splitter_.capacity(); }
 
@@ -81,6 +93,11 @@ class CpuLearner final : public BinLearner {
   }
 
  private:
+  RowGradients& new_gradients() {
+    roots_ = nullptr;
+    return gradients_;
+  }
+
   // Calls body(page, stripe, partitioner) on all threads.
   template <class Body>
   void for_each_stripe(const Body& body) {
@@ -98,6 +115,9 @@ class CpuLearner final : public BinLearner {
   NodeRows rows_;
   RowGradients gradients_;
   Splitter splitter_;
+  std::optional<RootHistograms> own_roots_;
+  const RootHistograms* roots_ = nullptr;  // those or borrowed ones, while they are of the present gradients
+  const Histogram* root_ = nullptr;        // the current tree's among them
 };
 
 class CpuBackend final : public Backend {

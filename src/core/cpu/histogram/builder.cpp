@@ -20,30 +20,6 @@ FixedPair kept_if(bool is_kept, FixedPair units) { return {kept_if(is_kept, unit
 FixedPair widened(PackedPair word) { return FixedPoint::unpack(word, 0); }
 FixedPair widened(FixedPair units) { return units; }
 
-// Whether none of some packed counters holds more than kRows rows could have added. That is a power of two.
-template <uint64_t kRows>
-bool are_within(Simd simd, const PackedPair* counters, size_t count) {
-  constexpr uint64_t kLimit = kRows << kDigitBits;
-  // Once a gradient is raised by the limit, these bits of a counter are clear. A hessian has no sign, and so more room.
-  constexpr uint64_t kClear = ~(2 * kLimit - 1) << 32 | uint64_t{1} << 31;
-  return vectorised(simd, [=] {
-    const PackedPair* own = counters;  // which the loop would otherwise read from the closure at every step
-    uint64_t bits = 0;
-#pragma omp simd reduction(| : bits)
-    for (size_t i = 0; i < count; ++i) bits |= static_cast<uint64_t>(own[i]) + (kLimit << 32);
-    return (bits & kClear) == 0;
-  });
-}
-
-// Adds packed counters of one plane to wide ones, and clears them.
-void flush(Simd simd, PackedPair* from, size_t count, int plane, FixedPair* to) {
-  for_each_lane(simd, count, [=](size_t i) {
-    to[i].g += FixedPoint::worth(gradient_digits(from[i]), plane);
-    to[i].h += FixedPoint::worth(hessian_digits(from[i]), plane);
-    from[i] = 0;
-  });
-}
-
 // Moves the sums for each value of a bundle's highest digit to `bins`, and leaves those of its other digits.
 void take_digit(PackedPair* counters, size_t values, size_t base, PackedPair* bins) {
   const size_t others = values / base;
@@ -115,19 +91,18 @@ void HistogramBuilder::flush_slots(bool only_if_full) {
     const size_t end = std::min(range.first + range.count, active_->tile->watched_slots);
     for (size_t first = range.first; first < end; first += kBlock) {
       const size_t count = std::min(kBlock, end - first);
-      if (only_if_full && are_within<kSpareRows>(simd_, &packed_slots_[first], count)) continue;
+      if (only_if_full && have_room(simd_, &packed_slots_[first], count)) continue;
       flush(simd_, &packed_slots_[first], count, 0, &wide_[first]);
     }
   }
 }
 
-// Whether the ith active bundle's counters can take another run. Looking is far quicker than flushing, and the answer
-// is mostly yes: rows spread over many bins, and gradients cancel. A shared byte's counters are yet to be added
-// together, so they never can.
+// Whether the ith active bundle's counters can take another run. A shared byte's are yet to be added together, so they
+// never can.
 bool HistogramBuilder::has_room(size_t i) const {
   const Bundle& bundle = active_->tile->bundles[active_->bundles[i]];
   const size_t count = active_->tile->groups[bundle.first_group].slots.count;
-  return bundle.groups == 1 && are_within<kSpareRows>(simd_, packed_[i].data(), count);
+  return bundle.groups == 1 && have_room(simd_, packed_[i].data(), count);
 }
 
 void HistogramBuilder::finish(const HistogramView& out) {

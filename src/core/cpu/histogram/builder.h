@@ -2,12 +2,13 @@
 
 // Builds histograms: adds up the gradient pairs of rows by bin, one tile at a time. Each thread has its own.
 //
-// The fast way is into packed counters, which are flushed into wide ones before they can overflow. Byte tiles always
-// take it. Another tile adds to the wide ones directly if it has too many slots to watch, or several planes.
+// The fast way is into packed counters, and byte tiles always take it.
+// Another tile adds to the wide ones directly if it has too many slots to watch, or several planes.
 
 #include <array>
 
 #include "core/cpu/histogram/byte_rows.h"
+#include "core/cpu/histogram/counters.h"
 #include "core/cpu/histogram/histogram.h"
 
 namespace histboost::cpu {
@@ -23,10 +24,6 @@ class HistogramBuilder {
   void finish(const HistogramView& out);
 
  private:
-  // A packed counter is known to have room for a run if it holds no more than the rest of kPackedRows could add.
-  static constexpr size_t kSpareRows = 512;
-  static constexpr size_t kRunRows = kPackedRows - kSpareRows;
-
   DenseRows pending(const PackedPair* gradients) const;
   void add_pending();
   template <class Counter, class ValueOf>

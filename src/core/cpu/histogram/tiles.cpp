@@ -125,22 +125,6 @@ std::vector<uint32_t> sparse_counters(const Layout& layout, const Tile& tile) {
   return counters;
 }
 
-// A bundle's cells for `rows` of a page's rows from the `first`, which are made in `scratch` if columns share it.
-template <class Cell>
-const Cell* bundle_cells(Simd simd, const Page& page, Span<const ColumnGroup> groups, size_t first, size_t rows,
-                         Cell* scratch) {
-  if (groups.size() == 1) return page.cells<Cell>(groups[0].columns[0]) + first;
-  std::fill_n(scratch, rows, Cell{0});
-  for (const ColumnGroup& group : groups) {
-    for_each_lane(simd, rows,
-                  [scratch, bins = page.cells<Cell>(group.columns[0]) + first, base = Cell(group.bins_in_use()),
-                   least = Cell(group.first_bin)](size_t row) {
-                    scratch[row] = static_cast<Cell>(scratch[row] * base + bins[row] - least);
-                  });
-  }
-  return scratch;
-}
-
 // Cells past the tile's last bundle are zero.
 template <class Cell>
 void transpose(Simd simd, const Page& page, const Tile& tile, uint8_t* page_cells) {

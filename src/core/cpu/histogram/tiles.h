@@ -34,6 +34,22 @@ struct Bundle {
   size_t values;  // that the cell can hold
 };
 
+// A bundle's cells for `rows` of a page's rows from the `first`, which are made in `scratch` if columns share it.
+template <class Cell>
+const Cell* bundle_cells(Simd simd, const Page& page, Span<const ColumnGroup> groups, size_t first, size_t rows,
+                         Cell* scratch) {
+  if (groups.size() == 1) return page.cells<Cell>(groups[0].columns[0]) + first;
+  std::fill_n(scratch, rows, Cell{0});
+  for (const ColumnGroup& group : groups) {
+    for_each_lane(simd, rows,
+                  [scratch, bins = page.cells<Cell>(group.columns[0]) + first, base = Cell(group.bins_in_use()),
+                   least = Cell(group.first_bin)](size_t row) {
+                    scratch[row] = static_cast<Cell>(scratch[row] * base + bins[row] - least);
+                  });
+  }
+  return scratch;
+}
+
 // Columns with the same storage, whose histograms are built together. The sparse columns make one tile.
 struct Tile {
   static constexpr size_t kRowBytes = 32;
@@ -69,6 +85,7 @@ class Tiles {
  public:
   Tiles(Context& context, const BinnedMatrix& matrix, Span<const uint8_t> has_missing);
 
+  const BinnedMatrix& matrix() const { return matrix_; }
   Span<const Tile> all() const { return tiles_; }
   size_t slots() const { return tiles_.empty() ? 0 : tiles_.back().first_slot + tiles_.back().slots; }
 

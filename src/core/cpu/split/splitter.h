@@ -36,7 +36,9 @@ class Splitter {
     return std::clamp<size_t>(kBytes / ((tiles_.slots() + 1) * leaf_size_ * sizeof(GradientSum)), 4, 4096);
   }
 
-  void start_tree(const SplitParams& params, const FeatureSet& features) {
+  // If there is a `root`, it already has the sums of the root's byte tiles.
+  void start_tree(const SplitParams& params, const FeatureSet& features, const Histogram* root) {
+    root_ = root;
     params_ = params;
     active_.clear();
     for (const Tile& tile : tiles_.all()) {
@@ -153,8 +155,8 @@ class Splitter {
       for (size_t i = tile; i < tasks_.size(); i += active_.size()) {
         const int32_t node = tasks_[i].pair->searches[tasks_[i].pair->built].node;
         const size_t begin = rows_.count(node, 0, pages[0]);
-        const Chunk& whole =
-            wholes_.emplace_back(Chunk{&tasks_[i], begin, begin + rows_.count(node, pages[0], pages[1])});
+        const size_t rows = is_summed(tasks_[i]) ? 0 : rows_.count(node, pages[0], pages[1]);
+        const Chunk& whole = wholes_.emplace_back(Chunk{&tasks_[i], begin, begin + rows});
         length += (whole.end - whole.begin) * row_work(whole) + slot_work(whole);
       }
     }
@@ -198,6 +200,12 @@ class Splitter {
     const bool alone = task.chunks == 1;
     const HistogramView scratch = worker.scratch.view().packed_if(is_packed(task, task.rows[0]));
     const HistogramView built = alone && !pair.keep ? scratch : stored(pair.histogram, task, task.rows[0]);
+    if (is_summed(task)) {
+      const HistogramView sums = root_->view().from(task.active->tile->first_slot);
+      for (const auto [first, count] : task.active->ranges)
+        copy_slots(context_.simd(), sums.from(first), count, built.from(first));
+      return search(task, built, worker);
+    }
     for (size_t k = 0; k < leaf_size_; ++k) {
       if (k > 0) context_.checkpoint();
       worker.builder.start(*task.active, gradients_.planes(k));
@@ -273,6 +281,10 @@ class Splitter {
     }
   }
 
+  bool is_summed(const TileTask& task) const {
+    return root_ != nullptr && task.pair->searches[0].node == 0 && task.active->tile->storage == Storage::bytes;
+  }
+
   // Whether the task's histogram for a node with these rows is packed.
   bool is_packed(const TileTask& task, size_t rows) const {
     return rows <= kPackedRows && task.active->tile->storage == Storage::bytes && leaf_size_ == 1 &&
@@ -292,6 +304,7 @@ class Splitter {
   std::vector<Histogram> histograms_;
 
   SplitParams params_;
+  const Histogram* root_ = nullptr;
   std::vector<TreeTile> active_;
   std::vector<TileTask> tasks_;
   std::vector<Chunk> wholes_;              // each task's rows in one slab
