@@ -149,8 +149,8 @@ core_write_vectors <- function(path, vectors, machine) {
     .Call(`_histboost_core_write_vectors`, path, vectors, machine)
 }
 
-core_read_vectors <- function(page, next_path, machine) {
-    .Call(`_histboost_core_read_vectors`, page, next_path, machine)
+core_read_vectors <- function(from, next_path, machine) {
+    .Call(`_histboost_core_read_vectors`, from, next_path, machine)
 }
 
 core_parse_libsvm <- function(bytes, indexing_mode) {

@@ -104,17 +104,15 @@ write_raw_page <- function(table, cache, machine) {
   }
   path <- tempfile("raw-", cache$path)
   list(
-    path = path, checksum = from_core(core_write_vectors(path, vectors, machine)),
-    lengths = as.double(lengths(vectors)), is_double = vapply(vectors, is.double, NA),
+    kind = "cache file", path = path, offset = 0, checksum = from_core(core_write_vectors(path, vectors, machine)),
+    lengths = as.double(lengths(vectors)), types = vapply(vectors, typeof, ""),
     attributes = if (is_frame(table)) lapply(vectors, kept_attributes),
     table = with_vectors(table, lapply(vectors, function(vector) NA))
   )
 }
 
 read_raw_page <- function(page, next_page, machine) {
-  vectors <- from_core(core_read_vectors(page, next_page$path, machine))
-  for (j in which(lengths(page$attributes) > 0)) attributes(vectors[[j]]) <- page$attributes[[j]]
-  with_vectors(page$table, vectors)
+  with_vectors(page$table, from_core(core_read_vectors(page, next_page$path, machine)))
 }
 
 sparse_vectors <- c("starts", "indices", "values")

@@ -22,7 +22,7 @@ naming_source <- function(source, code) {
   })
 }
 
-# Writes raw vectors beside the file and then renames, so that the file is never seen half written.
+# Writes the contents of vectors beside the file and then renames, so that the file is never seen half written.
 replace_file <- function(path, chunks) {
   force(chunks) # or a warning in making them would be taken for a failed write
   target <- normalizePath(path, mustWork = FALSE) # a link stays one
@@ -40,8 +40,8 @@ replace_file <- function(path, chunks) {
 
 native_path <- function(path) enc2native(path.expand(path))
 
-read_bytes <- function(path, skipped = 0) {
-  from_core(core_read_bytes(native_path(path), skipped, file.size(path) - skipped))
+read_bytes <- function(path, skipped = 0, count = file.size(path) - skipped) {
+  from_core(core_read_bytes(native_path(path), skipped, count))
 }
 
 # R gives the cause of most faults, such as a full disk, in a warning, which an error may or may not follow.
@@ -53,7 +53,7 @@ writing_file <- function(path, code) {
 # R copes with a pipe that is closed, or that must be waited for.
 write_chunks <- function(chunks, path) {
   output <- file(path, "wb", raw = TRUE)
-  tryCatch(for (chunk in chunks) writeBin(chunk, output), finally = close(output))
+  tryCatch(for (chunk in chunks) writeBin(`attributes<-`(chunk, NULL), output), finally = close(output))
 }
 
 # A cache is a private folder that holds one matrix's pages. It, and each file in it, is an environment with a `path`

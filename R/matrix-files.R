@@ -103,11 +103,14 @@ read_csv <- function(path, options, schema) {
 #   4 bytes    the version of this layout, an integer
 #   8 bytes    the length of the payload, a double
 #   16 bytes   the payload's checksum, in hexadecimal digits
-#   payload    R's serialisation of a list of the matrix's `class` and `state`
+#   payload    R's serialisation of a list of the matrix's `class` and `state`, and of what describes its `vectors`
+#   the rest   the contents of the state's long vectors, which R would take several times as long to serialise
+# Version 1 has them all in the payload.
 
 saved_magic <- c(as.raw(0x89), charToRaw("HBMATRX"))
-saved_version <- 1L
+saved_version <- 2L
 saved_header_bytes <- 36
+bytes_by_type <- c(double = 8, integer = 4, logical = 4, raw = 1)
 
 #' Save a matrix to a file
 #'
@@ -129,12 +132,14 @@ saved_header_bytes <- 36
 xgb.DMatrix.save <- function(dmatrix, fname) {
   check_matrix(dmatrix, "dmatrix")
   check_file_name(fname, "fname")
-  payload <- serialize(list(class = class(dmatrix), state = state_to_save(dmatrix)), NULL, version = 3)
+  parts <- set_vectors_aside(state_to_save(dmatrix))
+  saved <- list(class = class(dmatrix), state = parts$rest, vectors = describe_vectors(parts$vectors))
+  payload <- serialize(saved, NULL, version = 3)
   header <- c(
     saved_magic, writeBin(saved_version, raw(), endian = "little"),
     writeBin(as.double(length(payload)), raw(), endian = "little"), charToRaw(core_checksum(payload))
   )
-  replace_file(fname, list(header, payload))
+  replace_file(fname, c(list(header, payload), parts$vectors))
   invisible(TRUE)
 }
 
@@ -154,6 +159,35 @@ state_to_save <- function(dmatrix) {
   dataset
 }
 
+# Takes the long vectors out of a nested list. Each leaves a stub.
+set_vectors_aside <- function(fields) {
+  vectors <- list()
+  rest <- rapply(fields, how = "replace", function(field) {
+    if (!typeof(field) %in% names(bytes_by_type) || isS4(field) || length(unclass(field)) < 256) return(field)
+    vectors[[length(vectors) + 1]] <<- field
+    structure(logical(), class = "histboost_stub")
+  })
+  list(rest = rest, vectors = vectors)
+}
+
+describe_vectors <- function(vectors) {
+  if (length(vectors) == 0) return(NULL)
+  list(
+    types = vapply(vectors, typeof, ""), lengths = vapply(vectors, function(vector) length(unclass(vector)), 0),
+    attributes = lapply(vectors, attributes), endian = .Platform$endian,
+    checksum = from_core(core_checksum_vectors(vectors, machine_for(1)))
+  )
+}
+
+# `described` is from describe_vectors(), and they start at `offset` in the file.
+restore_vectors <- function(rest, described, path, offset) {
+  if (described$endian != .Platform$endian) fail("It was saved on a machine with another byte order.")
+  from <- c(described, list(kind = "file", path = native_path(path), offset = offset))
+  vectors <- from_core(core_read_vectors(from, NULL, machine_for(1)))
+  done <- 0
+  rapply(rest, function(stub) vectors[[done <<- done + 1]], classes = "histboost_stub", how = "replace")
+}
+
 # The file is known to start with saved_magic.
 read_saved_matrix <- function(path) {
   present <- file.size(path) - saved_header_bytes
@@ -165,11 +199,15 @@ read_saved_matrix <- function(path) {
   if (isTRUE(version > saved_version)) fail("It was saved by a later version of histboost. Please upgrade.")
   stated <- readBin(input, "double", endian = "little")
   if (isTRUE(stated > present)) fail("It is cut short.")
-  if (!identical(version, saved_version) || !identical(stated, present)) fail("It is damaged: its header is wrong.")
+  if (!isTRUE(version >= 1 && stated >= 0)) fail("It is damaged: its header is wrong.")
   checksum <- readBin(input, "raw", 16)
-  payload <- read_bytes(path, saved_header_bytes)
+  payload <- read_bytes(path, saved_header_bytes, stated)
   if (!identical(charToRaw(core_checksum(payload)), checksum)) fail("It is damaged: its checksum does not match.")
 
   saved <- unserialize(payload)
-  check_matrix(structure(new_matrix(saved$state), class = saved$class), "data")
+  expected <- stated + sum(saved$vectors$lengths * bytes_by_type[saved$vectors$types])
+  if (present != expected) fail(if (present < expected) "It is cut short." else "It is damaged: it is too long.")
+  state <- saved$state
+  if (!is.null(saved$vectors)) state <- restore_vectors(state, saved$vectors, path, saved_header_bytes + stated)
+  check_matrix(structure(new_matrix(state), class = saved$class), "data")
 }

@@ -426,14 +426,14 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_read_vectors
-Rcpp::List core_read_vectors(const Rcpp::List& page, SEXP next_path, const Rcpp::List& machine);
-RcppExport SEXP _histboost_core_read_vectors(SEXP pageSEXP, SEXP next_pathSEXP, SEXP machineSEXP) {
+Rcpp::List core_read_vectors(const Rcpp::List& from, SEXP next_path, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_read_vectors(SEXP fromSEXP, SEXP next_pathSEXP, SEXP machineSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type page(pageSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type from(fromSEXP);
     Rcpp::traits::input_parameter< SEXP >::type next_path(next_pathSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_read_vectors(page, next_path, machine));
+    rcpp_result_gen = Rcpp::wrap(core_read_vectors(from, next_path, machine));
     return rcpp_result_gen;
 END_RCPP
 }

@@ -1,5 +1,5 @@
-// Files: whole ones, LIBSVM text, and those that hold an external-memory matrix's raw batches, which are the contents
-// of some R vectors, one after another.
+// Files: whole ones, LIBSVM text, and those that hold the contents of some R vectors, one after another, as a saved
+// matrix and an external-memory matrix's raw batches do.
 
 #include <cerrno>
 #include <cstdio>
@@ -16,6 +16,7 @@ using namespace histboost;
 namespace {
 
 Span<const uint8_t> contents(SEXP vector) {
+  if (TYPEOF(vector) == RAWSXP) return glue::bytes(vector);
   return TYPEOF(vector) == REALSXP ? as_bytes(glue::doubles(vector)) : as_bytes(glue::integers(vector));
 }
 
@@ -39,6 +40,17 @@ std::string for_each_piece(const Rcpp::List& machine, const Rcpp::List& vectors,
     sum += Random(checksum(pieces[i])).bits(i);
   });
   return glue::to_hex(sum);
+}
+
+// In place, where R's `attributes<-` would copy the vector.
+void set_attributes(SEXP vector, SEXP attributes) {
+  const Rcpp::List values(attributes);
+  const Rcpp::RObject names(Rf_getAttrib(values, R_NamesSymbol));
+  Rcpp::unwindProtect([&] {
+    for (R_xlen_t i = 0; i < Rf_xlength(names); ++i)
+      Rf_setAttrib(vector, Rf_installChar(STRING_ELT(names, i)), VECTOR_ELT(values, i));
+    return R_NilValue;
+  });
 }
 
 struct CloseStream {
@@ -68,12 +80,12 @@ SEXP core_read_bytes(const std::string& path, int skipped, SEXP size) {
   std::ferror(stream.get()) != 0 ? fail_with_cause() : fail("It changed while it was being read.");
 }
 
-// Writes raw vectors, one after another, without the copy that R would make of each.
+// Writes the contents of vectors, one after another, without the copy that R would make of each.
 // [[Rcpp::export(rng = false)]]
 void core_write_bytes(const std::string& path, const Rcpp::List& chunks) {
   Stream stream = open_stream(path, "wb");
   for (SEXP chunk : chunks) {
-    const Span<const uint8_t> bytes = glue::bytes(chunk);
+    const Span<const uint8_t> bytes = contents(chunk);
     if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), stream.get()) != bytes.size()) fail_with_cause();
   }
   if (std::fclose(stream.release()) != 0) fail_with_cause();
@@ -91,23 +103,26 @@ std::string core_write_vectors(const std::string& path, const Rcpp::List& vector
   return for_each_piece(machine, vectors, [&](size_t offset, Span<const uint8_t> piece) { file.write(offset, piece); });
 }
 
-// `page` is made by write_raw_page() in R. Has the file at `next_path`, if there is one, read in the background.
+// Reads vectors from the `path` of some `kind` of file, where they start at `offset`, given their `types`, `lengths`,
+// `checksum` and any `attributes`. Has the file at `next_path`, if there is one, read in the background.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List core_read_vectors(const Rcpp::List& page, SEXP next_path, const Rcpp::List& machine) {
-  const File file(page["path"], File::Mode::read);
-  const Span<const double> lengths = glue::doubles(page["lengths"]);
-  const Rcpp::LogicalVector is_double = page["is_double"];
+Rcpp::List core_read_vectors(const Rcpp::List& from, SEXP next_path, const Rcpp::List& machine) {
+  const File file(from["path"], File::Mode::read);
+  const size_t start = glue::count(from["offset"]);
+  const Span<const double> lengths = glue::doubles(from["lengths"]);
+  const auto types = Rcpp::as<std::vector<std::string>>(from["types"]);
   Rcpp::List vectors(static_cast<R_xlen_t>(lengths.size()));
   for (R_xlen_t i = 0; i < vectors.size(); ++i) {
-    const SEXPTYPE type = is_double.at(i) != 0 ? REALSXP : INTSXP;
-    vectors[i] = glue::allocate(type, static_cast<size_t>(lengths[i]));
+    vectors[i] = glue::allocate(Rf_str2type(types.at(i).c_str()), static_cast<size_t>(lengths[i]));
     advise_huge_pages(const_cast<uint8_t*>(contents(vectors[i]).data()), contents(vectors[i]).size());
   }
   const std::string sum = for_each_piece(machine, vectors, [&](size_t offset, Span<const uint8_t> piece) {
-    file.read(offset, {const_cast<uint8_t*>(piece.data()), piece.size()});
+    file.read(start + offset, {const_cast<uint8_t*>(piece.data()), piece.size()});
   });
-  if (sum != Rcpp::as<std::string>(page["checksum"]))
-    fail("The cache file ", file.path(), " is damaged: it fails its checksum.");
+  if (sum != Rcpp::as<std::string>(from["checksum"]))
+    fail("The ", Rcpp::as<std::string>(from["kind"]), " ", file.path(), " is damaged: it fails its checksum.");
+  const Rcpp::List attributes(glue::field(from, "attributes"));
+  for (R_xlen_t i = 0; i < attributes.size(); ++i) set_attributes(vectors.at(i), attributes[i]);
   if (!Rf_isNull(next_path)) File(Rcpp::as<std::string>(next_path), File::Mode::read).prefetch();
   return vectors;
 }

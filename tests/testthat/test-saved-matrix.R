@@ -49,8 +49,29 @@ test_that("a short, damaged or later file is refused", {
   for (i in c(1:40, length(bytes))) expect_refusal(open_as(replace(bytes, i, !bytes[[i]])), "matrix.bin")
   expect_refusal(open_as(replace(bytes, 500, !bytes[[500]])), "checksum")
   expect_refusal(open_as(c(bytes, bytes)), "damaged")
-  expect_refusal(open_as(replace(bytes, 9, as.raw(2))), "later version")
+  expect_refusal(open_as(replace(bytes, 9, as.raw(3))), "later version")
   expect_refusal(open_as(c(as.raw(c(0x01, 0xab, 0xff, 0xff)), charToRaw("version:"))), "XGBoost's binary matrix format")
+})
+
+test_that("long vectors come back as they were, whatever holds them, and damage to them is found", {
+  frame <- data.frame(
+    number = c(NA, NaN, runif(298)), whole = 1:300, flag = c(NA, TRUE, FALSE), level = factor(c("b", "a", NA)),
+    day = as.Date("2020-01-01") + 1:300, text = c("x", "y")
+  )
+  numbers <- matrix(runif(600), 300, dimnames = list(NULL, c("a", "b")))
+  tables <- list(frame, numbers, if (rlang::is_installed("Matrix")) Matrix::Matrix(round(numbers), sparse = TRUE))
+  for (table in Filter(Negate(is.null), tables)) {
+    for (make in list(xgb.DMatrix, xgb.QuantileDMatrix)) {
+      original <- make(table, label = runif(300), weight = 1:300)
+      path <- saved_file(original)
+      expect_identical(state_to_save(read_matrix_file(path, TRUE)), state_to_save(original))
+    }
+  }
+  bytes <- bytes_of(path)
+  writeBin(replace(bytes, length(bytes), !bytes[[length(bytes)]]), path)
+  expect_refusal(read_matrix_file(path, TRUE), "checksum")
+  writeBin(bytes[-length(bytes)], path)
+  expect_refusal(read_matrix_file(path, TRUE), "cut short")
 })
 
 test_that("saving replaces a file, and a failure leaves nothing behind", {
