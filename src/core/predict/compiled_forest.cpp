@@ -80,10 +80,11 @@ struct FeatureSplits {
   }
 
   // The bounds or the codes of the bins that tell apart all that the splits do.
-  std::vector<double> take_bins() {
+  std::vector<double> take_bins(Simd simd) {
     std::vector<double> values = std::move(thresholds);
     if (!categorical) values.push_back(-kInfinity);
-    radix_sort(values);
+    const auto itself = [](double value) { return value; };
+    values.size() <= kMostCountedKeys ? small_sort(simd, Span<double>(values), itself) : radix_sort(values);
     values.erase(std::unique(values.begin(), values.end()), values.end());
     for (size_t code = 0; code < has_code.size(); ++code) {
       if (has_code[code] != 0) values.push_back(static_cast<double>(code));
@@ -163,7 +164,7 @@ class alignas(64) RunSurvey {
 
 // Takes a feature's splits from all the runs, and returns its cuts. One with more thresholds than there can be bins is
 // binned several times. Each part starts from the last bound of the one before, since a first bound is no threshold.
-Cuts take_cuts(Span<RunSurvey> surveys, size_t feature, std::optional<double> absent_value) {
+Cuts take_cuts(Simd simd, Span<RunSurvey> surveys, size_t feature, std::optional<double> absent_value) {
   std::unique_ptr<FeatureSplits> all;
   for (RunSurvey& run : surveys) {
     std::unique_ptr<FeatureSplits> own = std::move(run.splits[feature]);
@@ -172,7 +173,7 @@ Cuts take_cuts(Span<RunSurvey> surveys, size_t feature, std::optional<double> ab
   }
   Cuts parts;
   if (!all) return parts;
-  const std::vector<double> values = all->take_bins();
+  const std::vector<double> values = all->take_bins(simd);
   for (size_t first = 0;; first += kMostBins - 1) {
     const size_t end = std::min(values.size(), first + kMostBins);
     parts.emplace_back(all->categorical, std::vector<double>(values.data() + first, values.data() + end), absent_value);
@@ -213,7 +214,7 @@ CompiledForest::CompiledForest(Context& context, const TreeRuns& runs, size_t fe
   std::vector<Cuts> parts(features);
   const size_t block = surveys.size() == 1 ? features + 1 : features / (4 * surveys.size()) + 1;
   context.parallel_blocks(features, block, [&](size_t begin, size_t end, int) {
-    for (size_t f = begin; f < end; ++f) parts[f] = take_cuts(surveys, f, absent_value);
+    for (size_t f = begin; f < end; ++f) parts[f] = take_cuts(context.simd(), surveys, f, absent_value);
   });
   Cuts cuts;
   for (size_t f = 0; f < features; ++f) {

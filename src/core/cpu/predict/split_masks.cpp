@@ -3,6 +3,8 @@
 #include <array>
 #include <numeric>
 
+#include "core/base/sort.h"
+
 namespace histboost::cpu {
 namespace {
 
@@ -55,19 +57,21 @@ void copy_bins(const RowBlock& block, const Column& column, Bin* bins) {
 ThresholdMasks::ThresholdMasks(const Layout& layout, Span<const KeyNumbers::Key> keys, std::vector<MaskNumber>& masks) {
   masks = {kNoRows, kAllRows};
   masks.resize(kFirstThresholdMask + keys.size());
-  // The range goes in the high bits and the key's number in the low, so that plain integers are sorted.
-  std::vector<uint64_t> order(keys.size());
-  for (size_t i = 0; i < keys.size(); ++i)
-    order[i] = keys[i].first << 32 | (keys[i].second - 1) / kRangeThresholds << 16 | i;
-  std::sort(order.begin(), order.end());
+  // Each has its range as its value, and its key's number as its weight.
+  std::vector<WeightedValue> order(keys.size());
+  for (size_t i = 0; i < keys.size(); ++i) {
+    const uint64_t range = keys[i].first * (kMostBins / kRangeThresholds + 1) + (keys[i].second - 1) / kRangeThresholds;
+    order[i] = {static_cast<double>(range), static_cast<double>(i)};
+  }
+  radix_sort(order);
   thresholds_.reserve(keys.size());
   for (size_t i = 0; i < order.size(); ++i) {
-    const auto number = static_cast<uint16_t>(order[i]);
+    const auto number = static_cast<size_t>(order[i].weight);
     const auto [side, left_count] = keys[number];
     const auto below = static_cast<Bin>((left_count - 1) / kRangeThresholds * kRangeThresholds);
     thresholds_.push_back(static_cast<uint8_t>(left_count - below));
     masks[kFirstThresholdMask + number] = static_cast<MaskNumber>(kFirstThresholdMask + i);
-    if (i + 1 < order.size() && order[i + 1] >> 16 == order[i] >> 16) continue;
+    if (i + 1 < order.size() && order[i + 1].value == order[i].value) continue;
     ranges_.push_back({&layout.column_of(side / 2), static_cast<Bin>(side % 2), below, static_cast<uint32_t>(i + 1)});
   }
 }
