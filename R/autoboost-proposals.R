@@ -7,12 +7,13 @@ column_facts <- function(dataset) {
   learn <- function(values, column) {
     kind <- dataset$schema$kinds[[column]]
     distinct <- data.table::uniqueN(values, na.rm = TRUE)
-    # A statistic looks its inputs up, so it takes only columns that can have no value between those of training.
+    # A statistic of several columns takes only those that can have no value between those of training.
     is_flag <- is.logical(dataset$table$cells[[column]])
     is_discrete <- is_categorical(kind) || is_flag || kind == "ordered" && distinct <= 32
     ranks <- rank(values, na.last = "keep")
     list(
       is_number = !is_categorical(kind) && distinct > 2, has_levels = is_discrete && distinct > 1,
+      recurs = kind == "number" && distinct > 20 && distinct < 0.95 * sum(!is.na(values)),
       spread = spread_of(values), ranks = replace(ranks, is.na(ranks), (sum(!is.na(ranks)) + 1) / 2)
     )
   }
@@ -36,9 +37,9 @@ propose_features <- function(usage, facts_of, outputs, wanted) {
     slanted <- function(sign) new_derived("sum", pair, values = c(1, sign) / spreads[pair])
     c(compare(pair), list(new_derived("product", pair), slanted(1), slanted(-1)))
   }
-  encode <- function(set) {
-    c(lapply(seq_len(outputs), new_derived, kind = "statistic", inputs = set), list(new_derived("count", set)))
-  }
+  statistics_of <- function(set) lapply(seq_len(outputs), new_derived, kind = "statistic", inputs = set)
+  encode <- function(set) c(statistics_of(set), list(new_derived("count", set)))
+  recurring <- utils::head(which(vapply(facts, `[[`, NA, "recurs")), floor(0.12 * wanted / outputs))
   level_sets <- c(
     pairs_among(has_levels, ceiling(0.6 * wanted / sqrt(outputs))),
     best_triples(which(has_levels & usage$gains > 0), usage$gains, ceiling(0.4 * wanted / outputs))
@@ -46,7 +47,7 @@ propose_features <- function(usage, facts_of, outputs, wanted) {
   candidates <- c(
     lapply(pairs_among(is_number, ceiling(0.6 * wanted)), combine),
     lapply(correlated_pairs(facts, which(is_number), usage$gains, wanted), compare),
-    lapply(level_sets, encode)
+    lapply(level_sets, encode), lapply(recurring, statistics_of)
   )
   renumber <- function(feature) replace(feature, "inputs", list(usage$columns[feature$inputs]))
   lapply(unique(unlist(candidates, recursive = FALSE)), renumber)

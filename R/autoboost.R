@@ -38,8 +38,9 @@
 #' @section Derived features:
 #' A factor with many levels is replaced by its target statistics and counts, as with `target_statistics` in
 #' [xgb.params()]. Each fold also gains the sums, differences, products and ratios of two or three numeric columns,
-#' and the statistics of two or three factors together, that help it most. No row's own label is among its statistics,
-#' and no held-out label has any part in its fold's features. A sparse table gets none.
+#' and the statistics of two or three factors together, that help it most. A numeric column whose values recur may get
+#' a statistic too, of what sets each value apart from its neighbours. No row's own label is among its statistics, and
+#' no held-out label has any part in its fold's features. A sparse table gets none.
 #'
 #' A level with one row counts as missing, and the model keeps no trace of it, or of a combination of levels with one
 #' row. So an identifier does no harm, however many values it has.

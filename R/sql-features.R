@@ -9,7 +9,7 @@ sql_features <- function(query, state, used) {
   own <- union(setdiff(used, derived), unlist(lapply(specs, `[[`, "inputs")))
   columns <- character(schema$width + length(schema[["derived"]]))
   columns[own] <- vapply(own, sql_feature, "", query, state, schema)
-  replace(columns, derived, vapply(specs, sql_derived, "", query, columns))
+  replace(columns, derived, vapply(specs, sql_derived, "", query, columns, schema))
 }
 
 sql_term_of <- function(query, state, text, title, has_integers = TRUE) {
@@ -114,10 +114,15 @@ sql_category <- function(x) {
 }
 
 # As DerivedBlock in the core has it.
-sql_derived <- function(feature, query, columns) {
+sql_derived <- function(feature, query, columns, schema) {
   inputs <- columns[feature$inputs]
   if (feature$kind %in% calendar_parts) return(sql_calendar_part(query, feature, inputs))
   if (feature$kind == "holiday") return(sql_holiday(query, feature, inputs))
+  if (feature$kind == "statistic" && identical(schema$kinds[feature$inputs], "number")) {
+    entry_for <- function(x) c(feature$values, 0)[match(x, feature$keys, length(feature$keys) + 1)]
+    entry <- sql_step_function(query, inputs, edges_around(feature$keys), entry_for)
+    return(sql_compute(query, "COALESCE(%s, 0)", entry))
+  }
   if (feature$kind %in% c("statistic", "count")) {
     digits <- sprintf("CAST(COALESCE(%s + 1, 0) AS BIGINT)", sql_category(inputs))
     key <- paste(digits, "*", sprintf("%.0f", 65536^(rev(seq_along(inputs)) - 1)), collapse = " + ")

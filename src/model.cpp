@@ -73,27 +73,30 @@ Rcpp::List write_table(const std::vector<Spec>& specs, const Describe& describe)
   return table;
 }
 
+std::vector<FeatureKind> read_kinds(SEXP names) {
+  std::vector<FeatureKind> kinds(Rf_xlength(check_text(names)));
+  const SEXP* texts = kinds.empty() ? nullptr : STRING_PTR_RO(names);
+  for (size_t f = 0; f < kinds.size(); ++f) {
+    // R keeps one copy of each string, and most columns are of the same kind as the one before.
+    if (f > 0 && texts[f] == texts[f - 1]) {
+      kinds[f] = kinds[f - 1];
+      continue;
+    }
+    const std::string_view name = CHAR(texts[f]);
+    const auto* kind = std::find(kFeatureKindNames.begin(), kFeatureKindNames.end(), name);
+    if (kind == kFeatureKindNames.end()) fail("The schema is damaged: a column is of no known kind.");
+    kinds[f] = static_cast<FeatureKind>(kind - kFeatureKindNames.begin());
+  }
+  return kinds;
+}
+
 }  // namespace
 
 Schema glue::read_schema(SEXP from) {
   const auto require = [](bool condition) {
     if (!condition) fail("The schema is damaged: its fields differ in length.");
   };
-  Schema schema;
-  SEXP kinds = check_text(field(from, "kinds"));
-  schema.kinds.resize(Rf_xlength(kinds));
-  const SEXP* texts = schema.size() > 0 ? STRING_PTR_RO(kinds) : nullptr;
-  for (size_t f = 0; f < schema.size(); ++f) {
-    // R keeps one copy of each string, and most columns are of the same kind as the one before.
-    if (f > 0 && texts[f] == texts[f - 1]) {
-      schema.kinds[f] = schema.kinds[f - 1];
-      continue;
-    }
-    const std::string_view name = CHAR(texts[f]);
-    const auto* kind = std::find(kFeatureKindNames.begin(), kFeatureKindNames.end(), name);
-    if (kind == kFeatureKindNames.end()) fail("The schema is damaged: a column is of no known kind.");
-    schema.kinds[f] = static_cast<FeatureKind>(kind - kFeatureKindNames.begin());
-  }
+  Schema schema{read_kinds(field(from, "kinds"))};
   schema.names = read_labels(field(from, "names"));
   for (SEXP labels : Rcpp::List(field(from, "levels"))) schema.levels.push_back(read_labels(labels));
   for (const Label& type : read_labels(field(from, "types"))) schema.types.push_back(type.value_or("float"));
@@ -180,6 +183,8 @@ Model glue::read_model(SEXP state, bool with_schema) {
   if (with_schema) model.schema = read_schema(schema);
   if (!with_schema) model.schema.kinds.resize(Rf_xlength(field(schema, "kinds")));
   model.schema.derived = read_derived(field(schema, "derived"));
+  // A statistic reads a number otherwise than a factor's code.
+  if (!with_schema && !model.schema.derived.empty()) model.schema.kinds = read_kinds(field(schema, "kinds"));
   model.schema.lexicons = read_lexicons(field(schema, "vocabularies"));
   const auto copy = [&](const char* name) {
     const Span<const double> values = doubles(field(state, name));

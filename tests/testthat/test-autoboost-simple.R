@@ -16,7 +16,7 @@ test_that("two or three columns can interact", {
   }
 })
 
-test_that("a whole number is never looked up as a level", {
+test_that("a number with few values is never looked up as a level", {
   d <- data.frame(shop = factor(sample(20, 3000, TRUE)), year = sample(2019:2024, 3000, TRUE))
   d$y <- rnorm(20, 0, 3)[d$shop] * (d$year - 2018) + rnorm(3000)
   model <- quick(y ~ ., d)

@@ -77,6 +77,49 @@ test_that("a statistic is the weighted mean residual, shrunk by two rows of aver
   expect_equal(fitted[[2]]$values, sums(weight > 0) - 1)
 })
 
+test_that("a number's statistic is what sets each value apart from its neighbours", {
+  set.seed(3)
+  price <- sample(c(round(rnorm(40), 2), 0, -0, NA, Inf), 600, TRUE)
+  label <- rnorm(600) + ifelse(is.finite(price), 3 * price + (100 * price) %% 3, 5)
+  weight <- ifelse(price %in% price[is.finite(price)][[1]], 0, rep_len(c(0, 1, 3), 600))
+  fitted <- fit_derived(data.frame(price), label, list(new_derived("statistic", 1)), nrounds = 20, weight = weight)
+  feature <- fitted$state$schema$derived[[1]]
+  counts <- is.finite(price) & weight > 0
+  seen <- sort(unique(price[counts]))
+  entry_of <- function(k) {
+    near <- price %in% seen[-k][abs(seq_along(seen) - k)[-k] <= 2]
+    own <- price %in% seen[[k]]
+    total <- sum(weight[own] * (label[own] - weighted.mean(label[near], weight[near])))
+    if (sum(own & counts) < 2) 0 else total / (sum(weight[own]) + 2 * mean(weight[weight > 0]))
+  }
+  statistic_at <- function(x, values, keys) data.table::fcoalesce(values[match(x, keys)], 0)
+  expected <- vapply(seq_along(seen), entry_of, 0)
+  expect_equal(statistic_at(seen, feature$values, feature$keys), expected, tolerance = 1e-5)
+
+  new <- data.frame(price = c(price, seen + 1e-9, -Inf, 99))
+  plain <- xgb.copy.Booster(fitted)
+  plain$state$schema <- schema_of_trees(fitted$state$schema)
+  expect_setequal(xgb.importance(plain)$Feature, c("price", "statistic(price)"))
+  columns <- cbind(new, "statistic(price)" = statistic_at(new$price, feature$values, feature$keys))
+  expect_identical(predict(fitted, new), predict(plain, columns))
+  expect_warning(saved <- xgb.save.raw(fitted, "json"), "refuse the file")
+  expect_match(rawToChar(saved), '"histboost_state":"3:', fixed = TRUE)
+  expect_identical(predict(xgb.load.raw(saved), new), predict(fitted, new))
+})
+
+test_that("autoboost() learns values that mean something of their own, and takes a new one to be like its neighbours", {
+  set.seed(4)
+  effects <- rnorm(600)
+  d <- data.frame(price = sample(600, 4000, TRUE), size = runif(4000))
+  truth <- function(d) d$price / 50 + d$size + effects[d$price]
+  found <- autoboost(d, truth(d) + rnorm(4000, sd = 0.5), nthreads = 2)
+  new <- data.frame(price = 1:600, size = 0.5)
+  expect_lt(sqrt(mean((predict(found, new) - truth(new))^2)), 0.5)
+  between <- predict(found, transform(new, price = price + 0.5))
+  expect_equal(unname(coef(lm(between ~ new$price))[[2]]), 1 / 50, tolerance = 0.05)
+  expect_equal(rowSums(predict(found, new[1:20, ], type = "contrib")), predict(found, new[1:20, ]))
+})
+
 test_that("no row's own label is in its statistics", {
   allow_constant_models()
   ids <- data.frame(id = factor(1:2000))

@@ -60,6 +60,9 @@ ratios$y <- with(ratios, ifelse(is.na(r), 3, c * tanh(r) + is.infinite(r)) + c *
 with_infinities <- list(
   exact = histboost(y ~ r, ratios, tree_method = "exact", nrounds = 10),
   derived = autoboost(y ~ a + c + r, ratios, folds = 2, effort = "quick"),
+  by_value = fit_derived(
+    ratios[c("r", "c")], ratios$y, lapply(1:2, new_derived, kind = "statistic"), nrounds = 20, colsample_bytree = 0.3
+  ),
   triples = fit_derived(ratios[c("a", "r", "b")], ratios$y, triples(), nrounds = 20, colsample_bytree = 0.3)
 )
 

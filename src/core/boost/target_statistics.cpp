@@ -1,5 +1,7 @@
 #include "core/boost/target_statistics.h"
 
+#include <cmath>
+#include <limits>
 #include <map>
 
 #include "core/base/sort.h"
@@ -11,9 +13,13 @@
 namespace histboost {
 namespace {
 
+// The key for whatever is not finite in a column of numbers. It comes last, and learns nothing.
+constexpr double kNoNumber = std::numeric_limits<double>::max();
+
 // All the ranks' rows.
 struct Rows {
   std::map<int32_t, std::vector<uint16_t>> digits;     // by feature: each row's level_key()
+  std::map<int32_t, std::vector<double>> numbers;      // by feature, for statistics that are keyed by value
   std::map<int32_t, TrainingTexts> texts;              // by feature
   std::map<int32_t, std::vector<Gradient>> gradients;  // by output
   std::vector<uint8_t> has_weight;
@@ -52,7 +58,7 @@ Buffer<Gradient> starting_gradients(Context& context, const Dataset& data, const
   return gradients;
 }
 
-void read_digits(BatchSource& source, Rows& rows) {
+void read_inputs(BatchSource& source, Rows& rows) {
   std::vector<double> codes;
   for (source.reset(); const Batch* batch = source.next();) {
     for_each_window(*batch, [&](const Window& window) {
@@ -60,6 +66,11 @@ void read_digits(BatchSource& source, Rows& rows) {
       for (auto& [feature, digits] : rows.digits) {
         copy_feature(window, feature, codes.data());
         for (const double code : codes) digits.push_back(static_cast<uint16_t>(level_key(0, code)));
+      }
+      for (auto& [feature, numbers] : rows.numbers) {
+        copy_feature(window, feature, codes.data());
+        // Adding zero makes a negative zero positive.
+        for (const double value : codes) numbers.push_back(std::isfinite(value) ? value + 0.0 : kNoNumber);
       }
     });
   }
@@ -73,16 +84,23 @@ Rows gather_rows(Context& context, BatchSource& source, const RowInfo& info, Spa
   for (const DerivedFeature& feature : schema.derived) {
     if (!feature.has_table()) continue;
     for (const int32_t input : feature.inputs) {
-      if (schema.is_text(input)) rows.texts.try_emplace(input, context, source, schema, input, info.rows);
-      if (!schema.is_text(input)) rows.digits.try_emplace(input);
+      if (schema.is_text(input)) {
+        rows.texts.try_emplace(input, context, source, schema, input, info.rows);
+      } else if (is_keyed_by_value(schema, feature)) {
+        rows.numbers.try_emplace(input);
+      } else {
+        rows.digits.try_emplace(input);
+      }
     }
     rows.gradients.try_emplace(feature.output);
   }
-  if (!rows.digits.empty()) read_digits(source, rows);
-  for (auto& [feature, digits] : rows.digits) {
-    if (digits.size() != info.rows) fail("The matrix is damaged: rows are absent.");
-    digits = ranks.concatenate<uint16_t>(kTask, digits);
-  }
+  if (!rows.digits.empty() || !rows.numbers.empty()) read_inputs(source, rows);
+  const auto gather = [&](auto& column) {
+    if (column.size() != info.rows) fail("The matrix is damaged: rows are absent.");
+    column = ranks.concatenate<typename std::decay_t<decltype(column)>::value_type>(kTask, column);
+  };
+  for (auto& [feature, digits] : rows.digits) gather(digits);
+  for (auto& [feature, numbers] : rows.numbers) gather(numbers);
   for (auto& [output, all] : rows.gradients) {
     if (output < 0 || (output + 1) * info.rows > gradients.size()) fail("The model is damaged: an output is absent.");
     all = ranks.concatenate<Gradient>(kTask, gradients.subspan(output * info.rows, info.rows));
@@ -110,10 +128,15 @@ void bring_units_together(Rows& rows) {
 }
 
 // Sets the feature's keys to those that occur, and returns the place of each row's among them.
-std::vector<uint32_t> index_levels(const Rows& rows, DerivedFeature& feature) {
+std::vector<uint32_t> index_levels(const Rows& rows, bool is_by_value, DerivedFeature& feature) {
   std::vector<WeightedValue> keyed(rows.shuffled.size());  // with each row's number in place of a weight
   for (size_t row = 0; row < keyed.size(); ++row) keyed[row].weight = static_cast<double>(row);
   for (const int32_t input : feature.inputs) {
+    if (is_by_value) {
+      const std::vector<double>& numbers = rows.numbers.at(input);
+      for (size_t row = 0; row < keyed.size(); ++row) keyed[row].value = numbers[row];
+      continue;
+    }
     const std::vector<uint16_t>& digits = rows.digits.at(input);
     for (size_t row = 0; row < keyed.size(); ++row) keyed[row].value = keyed[row].value * kLevelBase + digits[row];
   }
@@ -152,9 +175,41 @@ std::vector<float> fit_count(const Rows& rows, const std::vector<uint32_t>& plac
   return own;
 }
 
-std::vector<float> fit_statistic(const Rows& rows, const std::vector<uint32_t>& places, DerivedFeature& feature) {
+// For a column of numbers, the gradients once each row has been given the leaf value of the numbers around its own.
+// Those are the nearest fiftieth of the different numbers on either side, and at least two.
+std::vector<Gradient> net_of_neighbours(const Rows& rows, const std::vector<uint32_t>& places,
+                                        const DerivedFeature& feature) {
+  std::vector<Gradient> gradients = rows.gradients.at(feature.output);
+  std::vector<Derivatives> sums(feature.keys.size());
+  for (size_t row = 0; row < places.size(); ++row) {
+    if (feature.keys[places[row]] == kNoNumber) gradients[row] = {};
+    Derivatives& sum = sums[places[row]];
+    sum = {sum.g + gradients[row].g, sum.h + gradients[row].h};
+  }
+  // A number whose rows have no weight is nobody's neighbour, so a fold's held-out rows change nothing.
+  std::vector<size_t> ranks(sums.size());
+  std::vector<Derivatives> below{{0, 0}};  // by rank, the total of all the lower numbers
+  for (size_t key = 0; key < sums.size(); ++key) {
+    ranks[key] = below.size() - 1;
+    if (sums[key].h > 0) below.push_back({below.back().g + sums[key].g, below.back().h + sums[key].h});
+  }
+  const size_t count = below.size() - 1;
+  const size_t reach = std::max<size_t>(count / 50, 2);
+  const double least_hessian = rows.hessian_of(1, feature.output);
+  for (size_t row = 0; row < places.size(); ++row) {
+    const size_t rank = ranks[places[row]];
+    const Derivatives from = below[rank - std::min(rank, reach)];
+    const Derivatives to = below[std::min(rank + reach + 1, count)];
+    const Derivatives own = sums[places[row]];
+    const double step = (to.g - from.g - own.g) / larger(to.h - from.h - own.h, least_hessian);
+    gradients[row].g = static_cast<float>(gradients[row].g - step * gradients[row].h);
+  }
+  return gradients;
+}
+
+std::vector<float> fit_statistic(const Rows& rows, const std::vector<uint32_t>& places,
+                                 const std::vector<Gradient>& gradients, DerivedFeature& feature) {
   constexpr double kPriorRows = 2;
-  const std::vector<Gradient>& gradients = rows.gradients.at(feature.output);
   const Derivatives prior{0, rows.hessian_of(kPriorRows, feature.output)};
 
   const auto statistic = [](Derivatives sums) { return static_cast<float>(0 - sums.g / sums.h); };
@@ -227,9 +282,16 @@ TrainingValues fit_tables(Context& context, const Dataset& data, const RowInfo& 
       own[d] = fit_text_statistic(rows, feature);
       return;
     }
-    const std::vector<uint32_t> places = index_levels(rows, feature);
-    const auto fit = feature.kind == Derivation::count ? fit_count : fit_statistic;
-    std::vector<float> all = fit(rows, places, feature);
+    const bool is_by_value = is_keyed_by_value(schema, feature);
+    const std::vector<uint32_t> places = index_levels(rows, is_by_value, feature);
+    std::vector<float> all;
+    if (feature.kind == Derivation::count) {
+      all = fit_count(rows, places, feature);
+    } else if (is_by_value) {
+      all = fit_statistic(rows, places, net_of_neighbours(rows, places, feature), feature);
+    } else {
+      all = fit_statistic(rows, places, rows.gradients.at(feature.output), feature);
+    }
     const std::vector<double> counts = count_rows(rows, places, feature.keys.size());
     // A row with no weight is read as a new one, as a fold's held-out rows must be.
     for (size_t row = 0; row < all.size(); ++row) {

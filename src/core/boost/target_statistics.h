@@ -18,6 +18,10 @@
 //
 // A level's count is one less than its rows, so a level with one row looks like one that training has not seen.
 //
+// A column of numbers may have a statistic, in which each value is a level. That is for values that mean something of
+// their own, as a list price does. It has only what sets a value apart from those around it. So trees must learn the
+// rest from the column itself, and a new value, whose statistic is zero, is taken to be like its neighbours.
+//
 // A column of free text has a statistic too, which is learnt in the same order: see boost/text_features.h.
 //
 // The statistic of a single row would give its label away. So a table has no entry for levels that only one row has.

@@ -31,13 +31,18 @@ bool suits_text(const DerivedFeature& feature, const Lexicon& lexicon) {
 
 }  // namespace
 
+bool is_keyed_by_value(const Schema& schema, const DerivedFeature& feature) {
+  return feature.kind == Derivation::statistic && feature.inputs.size() == 1 &&
+         schema.kinds[feature.inputs[0]] == FeatureKind::number;
+}
+
 double look_up(const DerivedFeature& feature, double key) {
   if (feature.keys.empty()) return 0;
   const size_t found = find_last_not_above<double>(feature.keys, key);
   return feature.keys[found] == key ? feature.values[found] : 0;
 }
 
-void derive(const DerivedFeature& feature, Span<const double* const> inputs, Span<double> out) {
+void derive(const Schema& schema, const DerivedFeature& feature, Span<const double* const> inputs, Span<double> out) {
   const auto combine = [&](size_t input, auto operation) {
     std::transform(out.begin(), out.end(), inputs[input], out.begin(), operation);
   };
@@ -47,7 +52,9 @@ void derive(const DerivedFeature& feature, Span<const double* const> inputs, Spa
   };
   std::fill(out.begin(), out.end(), multiplies(feature) && feature.values.empty() ? 1 : 0);
   for (size_t i = 0; i < feature.inputs.size(); ++i) {
-    if (feature.has_table()) {
+    if (is_keyed_by_value(schema, feature)) {
+      std::copy_n(inputs[i], out.size(), out.begin());
+    } else if (feature.has_table()) {
       combine(i, level_key);
     } else if (feature.is_calendar()) {
       combine(i, [&](double /*zero*/, double x) { return calendar_part(feature.kind, wall_clock(feature, x)); });
@@ -127,7 +134,7 @@ const Batch& DerivedBlock::fill(Context& context, const Window& window, bool loo
     if ((!looks_up && feature.has_table()) || schema_.is_text(feature.inputs[0])) return;
     std::array<const double*, kMostInputs> inputs{};
     for (size_t i = 0; i < feature.inputs.size(); ++i) inputs[i] = column(feature.inputs[i]).data();
-    derive(feature, {inputs.data(), inputs.size()}, column(schema_.size() + d));
+    derive(schema_, feature, {inputs.data(), inputs.size()}, column(schema_.size() + d));
   });
   return batch_;
 }

@@ -15,13 +15,16 @@ inline double level_key(double so_far, double code) {
   return so_far * kLevelBase + (is_category_code(code) ? code + 1 : 0);
 }
 
+// Whether it is the statistic of one column of numbers. Its keys are then that column's values themselves.
+bool is_keyed_by_value(const Schema& schema, const DerivedFeature& feature);
+
 // The entry of a statistic's or a count's table, or 0 for levels that training did not see.
 double look_up(const DerivedFeature& feature, double key);
 
 constexpr size_t kMostInputs = 3;
 
 // A derived feature's values for some rows, given a column of each of its inputs, which are not text.
-void derive(const DerivedFeature& feature, Span<const double* const> inputs, Span<double> out);
+void derive(const Schema& schema, const DerivedFeature& feature, Span<const double* const> inputs, Span<double> out);
 
 // Throws unless the derived features fit the schema, as those of a saved or edited model may not.
 void check_derived(const Schema& schema);

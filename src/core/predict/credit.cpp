@@ -10,30 +10,31 @@ namespace {
 size_t count_references(const DerivedFeature& feature) { return feature.references.size() / feature.inputs.size(); }
 
 // The feature's values for some rows, when the inputs outside the set `known` come from one reference row.
-std::vector<double> derive_with_reference(const DerivedFeature& feature, Span<const double* const> inputs, size_t rows,
-                                          std::bitset<kMostInputs> known, size_t reference) {
+std::vector<double> derive_with_reference(const Schema& schema, const DerivedFeature& feature,
+                                          Span<const double* const> inputs, size_t rows, std::bitset<kMostInputs> known,
+                                          size_t reference) {
   std::vector<double> constants(rows * feature.inputs.size()), values(rows);
   std::array<const double*, kMostInputs> columns{};
   for (size_t i = 0; i < feature.inputs.size(); ++i) {
     std::fill_n(&constants[i * rows], rows, feature.references[i * count_references(feature) + reference]);
     columns[i] = known[i] ? inputs[i] : &constants[i * rows];
   }
-  derive(feature, {columns.data(), columns.size()}, values);
+  derive(schema, feature, {columns.data(), columns.size()}, values);
   return values;
 }
 
 // Jansen's estimate of each input's total effect, as a share of them all.
-std::vector<double> find_shares(const DerivedFeature& feature, const StepCurve& crossings) {
+std::vector<double> find_shares(const Schema& schema, const DerivedFeature& feature, const StepCurve& crossings) {
   const size_t rows = count_references(feature);
   std::vector<const double*> inputs;
   for (size_t i = 0; i < feature.inputs.size(); ++i) inputs.push_back(feature.references.data() + i * rows);
   std::vector<double> shares(inputs.size());
   const auto all = std::bitset<kMostInputs>().set();
   for (size_t reference = 0; reference < rows; ++reference) {
-    const std::vector<double> own = derive_with_reference(feature, inputs, rows, all, reference);
+    const std::vector<double> own = derive_with_reference(schema, feature, inputs, rows, all, reference);
     for (size_t i = 0; i < inputs.size(); ++i) {
       const std::vector<double> moved =
-          derive_with_reference(feature, inputs, rows, all ^ std::bitset<kMostInputs>(1U << i), reference);
+          derive_with_reference(schema, feature, inputs, rows, all ^ std::bitset<kMostInputs>(1U << i), reference);
       for (size_t row = 0; row < rows; ++row) {
         const double change = crossings(moved[row]) - crossings(own[row]);
         shares[i] += change * change;
@@ -116,7 +117,7 @@ Credit::Credit(const Schema& schema, size_t outputs, const ForEachTree& trees)
   for (StepCurve& curve : curves_) curve.finish();
   for (size_t d = 0; d < crossings.size(); ++d) {
     crossings[d].finish();
-    shares_.push_back(find_shares(schema.derived[d], crossings[d]));
+    shares_.push_back(find_shares(schema, schema.derived[d], crossings[d]));
   }
 }
 
@@ -162,7 +163,7 @@ std::vector<double> Credit::shapley_values(size_t d, Span<const double* const> i
     const size_t own_rows = known.none() ? 1 : rows;  // since they would all be the same
     std::fill(means.begin(), means.end(), 0);
     for (size_t reference = 0; reference < references; ++reference) {
-      const std::vector<double> derived = derive_with_reference(feature, inputs, own_rows, known, reference);
+      const std::vector<double> derived = derive_with_reference(schema_, feature, inputs, own_rows, known, reference);
       for (size_t k = 0; k < outputs_; ++k) {
         const StepCurve& curve = curves_[d * outputs_ + k];
         for (size_t row = 0; row < own_rows && !curve.is_flat(); ++row) means[k * rows + row] += curve(derived[row]);

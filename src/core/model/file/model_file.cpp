@@ -4,6 +4,7 @@
 #include "core/base/file.h"
 #include "core/base/simd.h"
 #include "core/base/text.h"
+#include "core/data/derived.h"
 #include "core/format/json.h"
 #include "core/format/ubjson.h"
 #include "core/model/file/parts.h"
@@ -80,13 +81,14 @@ bool has_other_attributes(const Field& attributes, const Model& model) {
   return attributes.items().size() != keys.size() + 2;
 }
 
-// Format 3 has the same layout. Its number stops a reader that would pass over a trend's centres, or take free text or
-// a later kind of derived feature for damage.
+// Format 3 has the same layout. Its number stops a reader that would pass over a trend's centres, take free text or a
+// later kind of derived feature for damage, or look a number up as if it were a factor's code.
 bool fits_format_2(const Model& model) {
-  const auto is_early = [](const DerivedFeature& feature) {
+  const Schema& schema = model.schema;
+  const auto is_early = [&](const DerivedFeature& feature) {
+    if (is_keyed_by_value(schema, feature)) return false;
     return feature.kind <= Derivation::sum || (feature.kind <= Derivation::ratio && feature.inputs.size() == 2);
   };
-  const Schema& schema = model.schema;
   return model.centres.empty() && std::count(schema.kinds.begin(), schema.kinds.end(), FeatureKind::text) == 0 &&
          std::all_of(schema.derived.begin(), schema.derived.end(), is_early);
 }
