@@ -77,8 +77,10 @@ prior_of_changes <- function(terms) {
 # How much of each of the `columns` to add to the margins, given the covariance of a `prior` around zero. These are
 # rounded, so that the last bits of a library for linear algebra cannot change a model.
 newton_changes <- function(columns, gradients, hessians, prior) {
-  dispersion <- sum(gradients^2) / sum(hessians)
-  information <- crossprod(columns * sqrt(hessians)) / dispersion + solve(prior)
-  if (!all(is.finite(information)) || rcond(information) < 1e-12) return(numeric(ncol(columns)))
-  round(-c(solve(information, crossprod(columns, gradients) / dispersion)), 2)
+  loss <- list(
+    slope = c(crossprod(columns, gradients)), curvature = crossprod(columns * sqrt(hessians)),
+    noise = sum(gradients^2) / sum(hessians)
+  )
+  step <- newton_equations(loss, solve(prior))
+  if (is.null(step)) numeric(ncol(columns)) else round(solve(step$precision, step$target), 2)
 }

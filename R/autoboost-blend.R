@@ -43,8 +43,8 @@ choose_blend <- function(task, folds, tick) {
   weigh <- function(members, folds) {
     starts <- starts_of(members, folds) + held_out_trends(all$state, folds)
     weights <- choose_weights(starts, members, all$state, held_rows(folds))
-    evidence <- list(all$state, folds, blend_margins(starts, members, weights), starts, members[[1]]$params)
-    weights <- weights * if (do.call(lacks_evidence, evidence)) 0 else do.call(share_to_trust, evidence)
+    margins <- blend_margins(starts, members, weights)
+    weights <- weights * share_to_trust(all$state, folds, margins, starts, members[[1]]$params)
     is_kept <- if (any(weights != 0)) weights != 0 else seq_along(members) == 1
     list(members = members[is_kept], weights = weights[is_kept], margins = blend_margins(starts, members, weights))
   }

@@ -19,18 +19,18 @@ choose_features <- function(data, folds, params, recipe, tick = invisible) {
   # One sample serves all the folds. It is large enough for each to find `scout_rows` of its own training rows in it.
   least_share <- min(vapply(folds, function(fold) length(fold$train), 0)) / nrow(data)
   rows <- draw_rows(rows_with_weight(data$state), ceiling(recipe$scout_rows / max(min(least_share, 1), 0.1)))
+  sampled <- folds_within(folds, rows)
+  if (is.null(sampled)) return(vector("list", length(folds)))
   sample <- with_decoys(data[rows, ])
-  folds <- lapply(folds, function(fold) list(train = which(rows %in% fold$train), trend = fold[["trend"]]))
-  if (min(lengths(lapply(folds, `[[`, "train"))) == 0) return(vector("list", length(folds)))
 
   with_standing <- function(fold) replace(fold, "derived", list(c(fold[["derived"]], recipe$standing)))
   scout <- function(folds, from, to) {
     fit_rounds(sample, lapply(folds, with_standing), params, recipe$scout_rounds, tick_between(tick, from, to))
   }
-  first_scouts <- scout(folds, 0, 0.2)
+  first_scouts <- scout(sampled, 0, 0.2)
   best_among <- function(candidates, from, to) {
     allowed <- lapply(candidates, Filter, f = function(feature) is_allowed(feature$inputs, constraints))
-    folds <- Map(function(fold, derived) c(fold, list(derived = derived)), folds, allowed)
+    folds <- Map(function(fold, derived) c(fold, list(derived = derived)), sampled, allowed)
     Map(keep_best, folds, first_scouts, scout(folds, from, to), recipe$features)
   }
   usages <- lapply(first_scouts, column_usage, most = 100)
@@ -41,6 +41,12 @@ choose_features <- function(data, folds, params, recipe, tick = invisible) {
   # A triple can fit more of the noise than a pair, so a member that takes few features still gets only pairs.
   pairs_first <- function(pairs, all) unique(c(utils::head(pairs, few_features), all))
   Map(pairs_first, kept, best_among(Map(c, kept, triples), 0.6, 1))
+}
+
+# The folds of a sample that has only these `rows`, for scouts to train on. NULL if any fold has none of them.
+folds_within <- function(folds, rows) {
+  sampled <- lapply(folds, function(fold) list(train = which(rows %in% fold$train), trend = fold[["trend"]]))
+  if (all(lengths(lapply(sampled, `[[`, "train")) > 0)) sampled
 }
 
 # Up to `most` of a fold's candidates, given the scouts that were fitted `without` and `with` them.

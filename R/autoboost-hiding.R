@@ -8,12 +8,13 @@ with_dated_features <- function(data, folds, params, recipe) {
   columns <- unique(vapply(parts, `[[`, 0L, "inputs"))
   if (length(columns) == 0) return(folds)
   rows <- rows_to_judge_time(data$state, recipe)
-  sampled <- lapply(folds, function(fold) list(train = which(rows %in% fold$train), trend = fold[["trend"]]))
-  if (min(lengths(lapply(sampled, `[[`, "train"))) == 0) return(folds)
+  sampled <- folds_within(folds, rows)
+  if (is.null(sampled)) return(folds)
+  sample <- data[rows, ]
   params[c("monotone_constraints", "interaction_constraints")] <- list(NULL)
   params$max_bin <- 256
-  holidays <- holiday_features(data[rows, ], sampled, columns, params, recipe)
-  idle <- idle_times(with_decoys(data[rows, ]), sampled, holidays, columns, params, recipe)
+  holidays <- holiday_features(sample, sampled, columns, params, recipe)
+  idle <- idle_times(with_decoys(sample), sampled, holidays, columns, params, recipe)
   hidden <- sort(unique(unlist(idle)))
   hide_columns(data$state, hidden)
   Map(function(fold, idle, holidays) {

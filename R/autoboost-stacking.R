@@ -9,17 +9,14 @@ stack_weights <- function(weights, starts, members, dataset, rows) {
   params <- members[[1]]$params
   margins <- blend_margins(starts, members, weights)
   loss <- loss_around(margins, lapply(members, function(member) member$margins - starts), dataset, rows, params)
-  if (!isTRUE(all(is.finite(unlist(loss))) && loss$noise > 0)) return(weights)
   # Before the rows are seen, each weight is expected to be within about a quarter of where it is.
-  precision <- loss$curvature / loss$noise + diag(15, length(weights))
-  # A loss with kinks may have no least value in this form, and labels without noise leave too few digits to find it.
-  sizes <- eigen(precision, symmetric = TRUE, only.values = TRUE)$values
-  if (min(sizes) < max(1, 1e-8 * max(sizes))) return(weights)
+  step <- newton_equations(loss, diag(15, length(weights)))
+  if (is.null(step)) return(weights)
   may_be_negative <- all(params$monotone_constraints == 0) && !has_later_outputs(params$objective)
   # Few rows can seldom tell members apart, and then it is best to keep more of them. Their trees also cost less.
   least_evidence <- if (length(rows) < 2500) 0.5 else 1
-  target <- c(precision %*% weights) - loss$slope / loss$noise
-  stacked <- solve_sparingly(precision, target, least_evidence, may_be_negative)
+  target <- c(step$precision %*% weights) + step$target
+  stacked <- solve_sparingly(step$precision, target, least_evidence, may_be_negative)
   if (sum(stacked) <= 0) return(weights)
   # The weights are rounded, since linear algebra differs between machines in its last digits.
   stacked <- round(stacked * min(1, max(blend_totals) / sum(stacked)), 4)
@@ -27,6 +24,18 @@ stack_weights <- function(weights, starts, members, dataset, rows) {
   metrics <- deciding_metrics(params)
   score <- new_scorer(dataset, rows, params, metrics)
   list(weights, stacked)[[best_of(list(margins, blend_margins(starts, members, stacked)), score, metrics)]]
+}
+
+# A Newton step solves `precision %*% step = target`, given a `loss` as from loss_around() and the precision of a normal
+# `prior` around no step. NULL if there is no step to trust: a loss with kinks may have no least value in this form, and
+# labels without noise leave too few digits to find it.
+newton_equations <- function(loss, prior) {
+  if (!isTRUE(all(is.finite(unlist(loss))) && loss$noise > 0)) return(NULL)
+  precision <- loss$curvature / loss$noise + prior
+  sizes_of <- function(matrix) eigen(matrix, symmetric = TRUE, only.values = TRUE)$values
+  sizes <- sizes_of(precision)
+  if (min(sizes) < max(min(sizes_of(prior)) / 15, 1e-9 * max(sizes))) return(NULL)
+  list(precision = precision, target = -loss$slope / loss$noise)
 }
 
 # The `slope` and `curvature` of the objective's loss in the weights of some `steps`, around these margins. The

@@ -68,25 +68,6 @@ random_parts <- function(dataset, rows) {
   c(divide(1), divide(2))
 }
 
-# In a small table the best model often owes its gain to chance. If the folds' mean gain over their `starts` is under
-# three standard errors, this is the share of that gain that is likely to be real. Otherwise it is 1.
-share_to_trust <- function(dataset, folds, margins, starts, params) {
-  if (length(rows_with_weight(dataset)) >= 500) return(1)
-  gains <- gains_by_part(dataset, folds, folds_of_held_rows(folds), margins, starts, params)
-  ratio <- mean(gains, na.rm = TRUE) / standard_error(gains)
-  if (isTRUE(ratio > 0 && ratio < 3)) ratio^2 / (1 + ratio^2) else 1
-}
-
-# What the held-out `margins` gain over their `starts`, in each of the `parts` that their rows are in.
-gains_by_part <- function(dataset, folds, parts, margins, starts, params) {
-  rows <- held_rows(folds)
-  gain_in <- function(at) {
-    score <- score_if_possible(dataset, rows[at], params)
-    loss_direction(params) * (score(starts[at, , drop = FALSE]) - score(margins[at, , drop = FALSE]))
-  }
-  vapply(split(seq_along(rows), parts), gain_in, 0)
-}
-
 # Shifts a model's margins by what the blend's held-out ones need, and returns the shifts for those. If the folds skip
 # rows, as those in time do, their errors may be those of their own periods. Totals are then balanced on all the rows.
 centre_blend <- function(model, all, blend, skips_rows) {

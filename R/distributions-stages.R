@@ -126,21 +126,6 @@ precision_weights <- function(margins, dataset, objective) {
   if (isTRUE(inefficiency > 1.3)) signif(weights * precision / mean, 6)
 }
 
-# The spread's trees are kept only if they clearly beat a constant. The held-out rows are cut into twenty runs, and the
-# gain must be twice its standard error, or else nearly all the runs must gain. A few wild labels can spoil the
-# first test, and not the second.
-lacks_evidence <- function(dataset, folds, margins, starts, params) {
-  if (!predicts(params$objective, "spread")) return(FALSE)
-  gains <- gains_by_run(dataset, folds, margins, starts, params)
-  !isTRUE(mean(gains) > 2 * standard_error(gains) || mean(gains > 0) >= 0.85)
-}
-
-# What held-out `margins` gain over some `others`, in each of twenty runs of their rows that has a score.
-gains_by_run <- function(dataset, folds, margins, others, params) {
-  gains <- gains_by_part(dataset, folds, ceiling(20 * seq_len(nrow(margins)) / nrow(margins)), margins, others, params)
-  gains[!is.na(gains)]
-}
-
 # The record of the rows that both stages held out. Beside it is the constant that suits those rows best.
 held_out_of_stages <- function(margins, folds, first, task, joint) {
   dataset <- with_row_fields(first$matrix, base_margin = task$matrix$state$info[["base_margin"]])$state

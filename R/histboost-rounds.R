@@ -42,8 +42,6 @@ suits_random_thresholds <- function(dataset, settings) {
   is_small_table(dataset) && dataset$schema$width > 2 && settings$tree_method != "exact"
 }
 
-is_small_table <- function(dataset) length(rows_with_weight(dataset)) < 500
-
 # Resolves the parameters for the core, which cannot call a metric that is an R function. The final fit gives the
 # warnings.
 quiet_settings <- function(params) suppressWarnings(resolve_params(split_custom(params, NULL, NULL)$params))
@@ -128,24 +126,8 @@ follow_metric <- function(task, settings, patience, tick) {
   found <- boost(most, patience, tick)
   if (!found$beats_constant) return(found)
   starts <- held_out_starts(task$matrix$state, task$parts, found$starts)
-  evidence <- list(task$matrix$state, task$parts, found$margins, starts, settings)
-  rounds <- if (do.call(lacks_evidence, evidence)) 0 else ceiling(found$rounds * do.call(share_of_rounds, evidence))
+  rounds <- ceiling(found$rounds * share_to_trust(task$matrix$state, task$parts, found$margins, starts, settings))
   if (rounds == 0) return(replace(found, "beats_constant", FALSE))
   fewer <- if (rounds < found$rounds) boost(rounds, Inf, invisible)
   if (isTRUE(fewer$beats_constant)) fewer else found
-}
-
-# The best of many rounds beats a constant on more than half of all small tables of pure noise. So a small table gets
-# none of its rounds if their held-out gain is under one standard error, and all of them from three. Five folds give
-# only a rough error, so it is also found from 30 runs of the rows, if the metric is a mean over rows.
-share_of_rounds <- function(dataset, folds, margins, starts, params) {
-  if (!is_small_table(dataset)) return(1)
-  gain_in_errors <- function(parts) {
-    gains <- gains_by_part(dataset, folds, parts, margins, starts, params)
-    mean(gains, na.rm = TRUE) / standard_error(gains)
-  }
-  is_by_row <- loss_direction(params) > 0 && !is_cox(params$objective)
-  runs <- ceiling(30 * seq_len(nrow(margins)) / nrow(margins))
-  gain <- min(gain_in_errors(folds_of_held_rows(folds)), if (is_by_row) gain_in_errors(runs), 3, na.rm = TRUE)
-  max(gain - 1, 0) / 2
 }

@@ -48,7 +48,7 @@
 #' `fitted()`, prediction intervals, and survival curves that rest on held-out rows. Its quantiles and survival times
 #' are shifted by what the held-out ones needed. If nothing beats a constant, the model is that constant, with no rounds
 #' and a warning. Below 500 rows a gain may well be chance. So it must be over one standard error, and it gets all its
-#' rounds only from three.
+#' rounds only from two. Those limits rise below 120 rows, to two and three at 30 rows.
 #'
 #' The parameters that you do not give then have these defaults, and `attr(model, "params")` has those that were used:
 #'

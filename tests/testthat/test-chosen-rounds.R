@@ -37,7 +37,7 @@ test_that("a small table of noise gets hardly more than a constant", {
     fit <- suppressWarnings(plain(y ~ a + b + c, noise[rows, ]))
     mean((predict(fit, noise) - noise$y)^2) / mean((mean(noise$y[rows]) - noise$y)^2) - 1
   }
-  expect_lt(mean(vapply(split(1:1200, 1:40), excess_of, 0)), 0.012)
+  expect_lt(mean(vapply(split(1:1200, 1:40), excess_of, 0)), 0.003)
 })
 
 test_that("rounds, an eval_set and the frameworks keep XGBoost's defaults", {
