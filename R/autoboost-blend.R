@@ -69,7 +69,8 @@ choose_blend <- function(task, folds, tick) {
   ))
 }
 
-# Tries the recipe's members, and then waves of variations on the best, for as long as they improve the blend.
+# Tries the recipe's members, and then waves of variations on the best, for as long as they improve the blend. A
+# recipe with waves ends with brief_members().
 search_members <- function(task, folds, weigh, tick) {
   recipe <- task$recipe
   entries <- recipe$members
@@ -82,7 +83,15 @@ search_members <- function(task, folds, weigh, tick) {
     if (wave == recipe$waves || wave > 0 && !has_gained(blend, before, task$matrix$state, folds)) break
     entries <- vary_entries(lapply(blend$members, `[[`, "entry"), blend$weights, wave + 1)
   }
+  if (recipe$waves > 0) blend <- weigh(c(blend$members, brief_members(blend$members, folds)), folds)
   list(members = members, blend = blend)
+}
+
+# The first quarter of each member's rounds, as a member of its own. Early trees learn the broad shape and late ones the
+# detail, and a blend may want one member's shape with another's detail.
+brief_members <- function(members, folds) {
+  briefs <- lapply(members, function(member) replace(member, "rounds", ceiling(member$rounds / 4)))
+  fit_members(stats::setNames(briefs, paste0(names(members), "_brief")), folds)
 }
 
 # Whether the held-out loss has fallen by a thousandth of itself, or of all that the trees gain if that is less.

@@ -6,23 +6,27 @@
 #   pace          multiplies the learning rates
 #   rounds        the most for a member on the folds
 #   features      the most derived features for a member
+#   scout_rows    the rows of a fold on which scouts choose those features, unless the table is very long
+#   scout_rounds  for each of those scouts
 #   waves         the most times that variations on the best members are tried
 #   copies        how many models of each member are fitted to all the rows
 #   fine_rounds   see refit_members()
 efforts <- list(
   normal = list(
     folds = 5, trial_rows = 2500, pace = 1.2, rounds = 800, features = 100, waves = 0, copies = 2, fine_rounds = 200,
+    scout_rows = 6000, scout_rounds = 20,
     members = c("rich", "smooth", "greedy", "random", "shallow", "additive", "fine")
   ),
   quick = list(
     folds = 3, trial_rows = 1000, pace = 2.5, rounds = 250, features = 16, waves = 0, copies = 1, fine_rounds = 200,
-    members = c("random", "shallow", "additive")
+    scout_rows = 6000, scout_rounds = 10, members = c("random", "shallow", "additive")
   ),
   thorough = list(
     folds = 8, trial_rows = 10000, pace = 0.8, rounds = 2000, features = 100, waves = 3, copies = 4, fine_rounds = 600,
+    scout_rows = 15000, scout_rounds = 40,
     members = c(
-      "rich", "smooth", "greedy", "random", "shallow", "additive", "fine", "narrow", "encoded", "deep", "plain",
-      "damped"
+      "rich", "smooth", "greedy", "random", "shallow", "additive", "fine", "narrow", "encoded", "deep", "sharp",
+      "intricate"
     )
   )
 )
@@ -31,7 +35,7 @@ efforts <- list(
 draft_effort <- function(rounds) {
   list(
     folds = 1, trial_rows = 1, pace = min(max(150 / rounds, 1), 7), rounds = rounds, features = 0, waves = 0,
-    copies = 1, fine_rounds = 0, members = "greedy"
+    copies = 1, fine_rounds = 0, scout_rows = 6000, scout_rounds = 10, members = "greedy"
   )
 }
 
@@ -46,6 +50,7 @@ member_entries <- local({
   list(
     rich = with_many(eta = 0.06, max_depth = 6, min_child_weight = 3, colsample_bytree = 0.4),
     smooth = with_many(eta = 0.1, max_depth = 3, lambda = 5, colsample_bytree = 0.3),
+    intricate = with_many(eta = 0.08, max_depth = 10, min_child_weight = 0.5, lambda = 5, colsample_bytree = 0.2),
     greedy = with_few(eta = 0.07, max_depth = 6, subsample = 0.8, colsample_bytree = 0.5),
     random = with_few(eta = 0.08, max_depth = 8, max_thresholds = 1, lambda = 3, colsample_bytree = 0.6),
     shallow = as_it_is(eta = 0.06, max_depth = 4, min_child_weight = 3, subsample = 0.8, colsample_bytree = 0.6),
@@ -58,10 +63,9 @@ member_entries <- local({
       eta = 0.12, max_depth = 8, max_thresholds = 1, lambda = 5, colsample_bytree = 0.15, max_cat_to_onehot = 100
     ),
     deep = as_it_is(eta = 0.07, max_depth = 12, max_thresholds = 1, colsample_bynode = 0.3, max_cat_to_onehot = 100),
-    plain = as_it_is(eta = 0.06, max_depth = 7, subsample = 0.8, colsample_bynode = 0.25, max_cat_to_onehot = 100),
-    damped = as_it_is(
-      eta = 0.1, max_depth = 6, max_thresholds = 2, lambda = 30, subsample = 0.6, colsample_bytree = 0.7,
-      max_cat_to_onehot = 32
+    sharp = list(
+      features = 0, max_bin = 1024, max_cat_to_onehot = 10, eta = 0.08, max_depth = 6, subsample = 0.8,
+      colsample_bytree = 0.5
     ),
     # Every factor is replaced by its target statistics.
     encoded = list(
@@ -80,8 +84,8 @@ choose_recipe <- function(effort, rows, schema, outputs, has_classes, margins = 
   recipe <- if (is.numeric(effort)) draft_effort(effort) else efforts[[effort]]
   recipe <- c(recipe, list(effort = effort, outputs = outputs, margins = margins))
   recipe$scout <- for_columns(scout_params, columns)
-  recipe$scout_rows <- min(max(6000, rows / 40), 50000)
-  recipe$scout_rounds <- ceiling((if (recipe$features < 100) 10 else 20) / sqrt(outputs))
+  recipe$scout_rows <- min(max(recipe$scout_rows, rows / 40), 50000)
+  recipe$scout_rounds <- ceiling(recipe$scout_rounds / sqrt(outputs))
 
   # A small table has time for more members, folds and copies, and gains the most from them.
   if (effort == "normal" && rows * outputs <= 6000) {
@@ -147,7 +151,7 @@ vary_entries <- function(entries, weights, wave) {
 for_columns <- function(params, columns) {
   shares <- intersect(names(params), c("colsample_bytree", "colsample_bynode"))
   params[shares] <- lapply(params[shares], max, min(1, 4 / columns))
-  if (columns <= 4 && params$max_bin > 32) params$max_bin <- 256
+  if (columns <= 4 && params$max_bin > 32) params$max_bin <- max(params$max_bin, 256)
   params
 }
 

@@ -194,6 +194,7 @@ test_that("a large table gets fewer folds and members", {
 test_that("the thorough effort is no worse than the quick one", {
   thorough <- autoboost(y ~ ., train[1:400, ], effort = "thorough", nthreads = 2)
   expect_gte(ncol(attr(thorough, "evaluation_log")), 1 + length(efforts$thorough$members) + 4)
+  expect_match(names(thorough$state$blend$weights), "_brief$", all = FALSE)
   error_of <- function(fit) rmse(suppressWarnings(predict(fit, new)), new$y)
   expect_lt(error_of(thorough), 1.01 * error_of(quick(y ~ ., train[1:400, ])))
 })
