@@ -2,8 +2,8 @@
 
 // Builds histograms: adds up the gradient pairs of rows by bin, one tile at a time. Each thread has its own.
 //
-// The fast way is into packed counters, and byte tiles always take it.
-// Another tile adds to the wide ones directly if it has too many slots to watch, or several planes.
+// The fast way is into packed counters, and byte tiles always take it. Another tile adds to wide counters directly if
+// it has too many slots to watch, or several planes.
 
 #include <array>
 

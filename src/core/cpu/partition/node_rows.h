@@ -37,10 +37,11 @@ class NodeRows {
                                         : std::min<size_t>(most / threads, 2) * threads;
     const bool by_pages = threads == 1 || matrix.pages.size() >= 8 * threads;
     const size_t step = by_pages ? matrix.layout().page_rows() : round_up(divide_up(matrix.rows(), count), 64);
+    const size_t shares = std::max<size_t>(1, divide_up(matrix.rows(), step));
     first_stripes_.resize(matrix.pages.size() + 1);
     for (size_t row = 0; row < matrix.rows();) {
       const size_t first = stripes_.size();
-      const size_t home = row / step * threads / divide_up(matrix.rows(), step);
+      const size_t home = row / step * threads / shares;
       for (const size_t end = std::min(row + step, matrix.rows()); row < end; row += stripes_.back().rows) {
         const size_t p = row / matrix.layout().page_rows();
         const Page& page = matrix.pages[p];
