@@ -317,6 +317,10 @@ core_checksum <- function(bytes) {
     .Call(`_histboost_core_checksum`, bytes)
 }
 
+core_first_outside <- function(values, least, most) {
+    .Call(`_histboost_core_first_outside`, values, least, most)
+}
+
 core_reshape <- function(values, size, names) {
     invisible(.Call(`_histboost_core_reshape`, values, size, names))
 }

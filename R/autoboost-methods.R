@@ -6,13 +6,14 @@
 # `is_as_cv` asks for the error across the folds, however few they are.
 held_out_record <- function(state, folds, margins, starts, params, is_as_cv = FALSE) {
   rows <- held_rows(folds)
-  part <- if (length(folds) < 3) ceiling(5 * seq_along(rows) / length(rows)) else folds_of_held_rows(folds)
+  fifths <- as.integer(ceiling(5 * seq_along(rows) / length(rows)))
+  part <- if (length(folds) < 3) fifths else folds_of_held_rows(folds)
   score_of <- function(at, margins) score_if_possible(state, rows[at], params)(margins[at, , drop = FALSE])
   scores_of <- function(margins, parts = part) vapply(split(seq_along(rows), parts), score_of, 0, margins)
   error <- standard_error(scores_of(margins))
   # Three or four folds may agree by chance, so the error is at least what twenty random parts of the rows show.
   if (!is_as_cv && length(folds) %in% 3:4 && length(rows) >= 200) {
-    at_random <- order(core_uniforms(length(rows), 1)) %% 20
+    at_random <- order(core_uniforms(length(rows), 1)) %% 20L
     error <- max(error, data.table::fcoalesce(standard_error(scores_of(margins, at_random)), 0))
   }
   # A metric such as AUC looks only at order, and the folds' unequal constants would have one if scored together.
@@ -36,7 +37,10 @@ score_if_possible <- function(state, rows, params) {
 standard_error <- function(scores) stats::sd(scores, na.rm = TRUE) / sqrt(sum(!is.na(scores)))
 
 # Repeated folds hold a row out more than once.
-mean_by_row <- function(margins, rows) rowsum(margins, rows) / c(rowsum(rep(1, length(rows)), rows))
+mean_by_row <- function(margins, rows) {
+  if (anyDuplicated(rows) == 0) return(as.matrix(margins)[order(rows), , drop = FALSE])
+  rowsum(margins, rows) / c(rowsum(rep(1, length(rows)), rows))
+}
 
 # The members' learning curves, laid out as an evaluation log. All are scored after the same rounds, until they stop.
 member_log <- function(curves, params) {

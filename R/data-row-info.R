@@ -43,8 +43,8 @@ check_row_field <- function(values, field, count, unit = "row") {
   values <- read_row_field(values, field, count, unit)
   most <- if (endsWith(field, "_bound")) Inf else .Machine$double.xmax
   least <- if (field %in% c("weight", "weights", "feature_weights", "group")) 0 else -most
-  if (length(values) == 0 || isTRUE(min(values) >= least && max(values) <= most)) return(values)
-  bad <- match(FALSE, !is.na(values) & values >= least & values <= most)
+  bad <- core_first_outside(values, least, most)
+  if (bad == 0) return(values)
   wanted <- if (least == 0) "finite and not negative" else if (most == Inf) "given" else "finite"
   fail(paste0("{.arg {field}} must be ", wanted, ", but ", describe_cell(values, bad, count, unit), "."))
 }

@@ -907,6 +907,18 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_first_outside
+double core_first_outside(SEXP values, double least, double most);
+RcppExport SEXP _histboost_core_first_outside(SEXP valuesSEXP, SEXP leastSEXP, SEXP mostSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< double >::type least(leastSEXP);
+    Rcpp::traits::input_parameter< double >::type most(mostSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_first_outside(values, least, most));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_reshape
 void core_reshape(SEXP values, SEXP size, SEXP names);
 RcppExport SEXP _histboost_core_reshape(SEXP valuesSEXP, SEXP sizeSEXP, SEXP namesSEXP) {
@@ -999,6 +1011,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_count_present", (DL_FUNC) &_histboost_core_count_present, 2},
     {"_histboost_core_values", (DL_FUNC) &_histboost_core_values, 5},
     {"_histboost_core_checksum", (DL_FUNC) &_histboost_core_checksum, 1},
+    {"_histboost_core_first_outside", (DL_FUNC) &_histboost_core_first_outside, 3},
     {"_histboost_core_reshape", (DL_FUNC) &_histboost_core_reshape, 3},
     {NULL, NULL, 0}
 };

@@ -66,6 +66,14 @@ std::string glue::to_hex(uint64_t number) {
 // [[Rcpp::export(rng = false)]]
 std::string core_checksum(SEXP bytes) { return glue::to_hex(checksum(glue::bytes(bytes))); }
 
+// The place of the first value that is missing or out of range, or else 0.
+// [[Rcpp::export(rng = false)]]
+double core_first_outside(SEXP values, double least, double most) {
+  const Span<const double> all = glue::doubles(values);
+  const auto* found = std::find_if_not(all.begin(), all.end(), [=](double x) { return x >= least && x <= most; });
+  return found == all.end() ? 0 : static_cast<double>(found - all.begin() + 1);
+}
+
 // In place, so only for a result that nobody else holds. One can take gigabytes, and after `dim<-` R would copy it when
 // it was first used.
 // [[Rcpp::export(rng = false)]]
