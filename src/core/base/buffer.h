@@ -17,6 +17,17 @@ void advise_huge_pages(void* memory, size_t bytes);
 // `to` must start on a cache line.
 void copy_past_caches(void* to, const void* from, size_t bytes);
 
+// With this allocator, resizing a vector leaves its new elements unwritten, as those of a Buffer are.
+template <class T>
+struct Unfilled : std::allocator<T> {
+  template <class Other>
+  struct rebind {
+    using other = Unfilled<Other>;
+  };
+
+  void construct(T* /*place*/) {}
+};
+
 // A fixed-size array that starts on a cache line and is left uninitialised, so that the threads which fill it are
 // also the ones that fault it in.
 template <class T>

@@ -44,13 +44,12 @@ Rule rule_for(const Node& node, const Cuts& cuts, Span<const FeatureMatch> match
                           : numeric_rule(node, cuts, match, exact);
 }
 
-// Fills the forest's nodes from `root` on, which must be leaves so far, and asks rule_of(node) for each split's rule.
+// Fills the forest's nodes from `root` on, and asks rule_of(node) for each split's rule.
 template <class RuleOf>
 void copy_nodes(const Tree& tree, int32_t root, BinnedForest& forest, const RuleOf& rule_of) {
   BinnedNode* next = &forest.nodes[root];
   for (const Node& node : tree.nodes) {
-    BinnedNode& binned = *next++;
-    if (!node.is_leaf()) binned = {rule_of(node), root + node.left, root + node.right};
+    *next++ = node.is_leaf() ? BinnedNode() : BinnedNode{rule_of(node), root + node.left, root + node.right};
   }
   forest.copy_values(tree, root);
 }
@@ -205,9 +204,8 @@ CompiledForest::CompiledForest(Context& context, const TreeRuns& runs, size_t fe
                                std::optional<double> absent_value)
     : matches_(features) {
   const std::vector<size_t>& first_nodes = runs.first_nodes;
-  forest_.nodes.reserve(first_nodes.back());
-  advise_huge_pages(forest_.nodes.data(), first_nodes.back() * sizeof(BinnedNode));
   forest_.resize(first_nodes.back(), runs.leaf_size);
+  advise_huge_pages(forest_.nodes.data(), first_nodes.back() * sizeof(BinnedNode));
   std::vector<RunSurvey> surveys(runs.trees.size());
   context.parallel_for(surveys.size(),
                        [&](size_t r, int) { surveys[r].read(runs.trees[r], features, first_nodes[r], forest_); });

@@ -2,6 +2,7 @@
 
 // Trees whose splits are in terms of one matrix's bins: the only form that the back ends run.
 
+#include "core/base/buffer.h"
 #include "core/tree/split.h"
 #include "core/tree/tree.h"
 
@@ -46,7 +47,7 @@ struct TreeRoot {
 
 struct BinnedForest {
   std::vector<TreeRoot> trees;
-  std::vector<BinnedNode> nodes;
+  std::vector<BinnedNode, Unfilled<BinnedNode>> nodes;
   std::vector<uint32_t> sets;
   // Vector leaves keep `leaf_size` values for each node here, in place of the node's own.
   size_t leaf_size = 1;

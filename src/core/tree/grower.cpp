@@ -222,7 +222,8 @@ GrownTree Grower::finish_tree(size_t output) const {
   GrownTree grown;
   grown.tree = {static_cast<int32_t>(output), leaf_size_, 1, std::vector<Node>(node_count_),
                 std::vector<double>(node_count_ * leaf_size_)};
-  grown.binned = {{{0, grown.tree.output}}, std::vector<BinnedNode>(node_count_), sets_, 1, {}};
+  grown.binned = {{{0, grown.tree.output}}, {}, sets_, 1, {}};
+  grown.binned.nodes.resize(node_count_);
 
   const auto note_rows = [&](int32_t id) {
     const GrowingNode& node = nodes_[id];
