@@ -52,7 +52,8 @@ void Group::add_cohorts(Training training, std::vector<Model> own_models) {
   cohorts_.number_models(cohorts_.size() - before);
 }
 
-// Deriving and binning a cohort's columns takes several steps that cannot keep many threads busy.
+// Deriving and binning a cohort's columns takes several steps that cannot keep many threads busy. So the cohorts
+// are prepared side by side, each with threads in proportion to its derived features.
 void Group::prepare_cohorts() {
   const auto prepare = booster_spec(model().params).prepare;
   const bool may_share = cohorts_.size() > 1 && context_.threads() > 1 && context_.across_rows().is_alone() &&
@@ -62,10 +63,13 @@ void Group::prepare_cohorts() {
     for (Cohort& cohort : cohorts_) prepare(context_, cohort);
     return;
   }
+  const auto work_of = [](const Cohort& cohort) { return cohort.model().schema.derived.size() + 4; };
+  size_t all_work = 0;
+  for (const Cohort& cohort : cohorts_) all_work += work_of(cohort);
   for (Cohort& cohort : cohorts_) {
     BatchSource*& values = cohort.sets[0].values;
     values = &readers_.emplace_back(*batch, *values);
-    teams_.emplace_back(context_, larger<size_t>(context_.threads() / cohorts_.size(), 1));
+    teams_.emplace_back(context_, larger<size_t>((context_.threads() * work_of(cohort) + all_work / 2) / all_work, 1));
   }
   context_.parallel_for(cohorts_.size(), [&](size_t i, int) {
     prepare(teams_[i], cohorts_[i]);
