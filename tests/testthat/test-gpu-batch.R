@@ -76,6 +76,50 @@ test_that("nodes that are shared among blocks, and counters that overflow, have 
   for (folds in c(2, 9)) expect_batch(data, params, nrounds = 1, folds = folds)
 })
 
+test_that("thresholds that tie, or that floats cannot tell apart, are chosen as on the CPU", {
+  skip_without_gpu()
+  withr::local_seed(8)
+  settings <- list(
+    list(), list(alpha = 3), list(lambda = 1e25, alpha = 1e-3), list(max_delta_step = 0.2, alpha = 1),
+    list(monotone_constraints = rep(c(1, -1, 0), 4)), list(base_score = -3e4, lambda = 0), list(min_child_weight = 7)
+  )
+  for (params in settings) {
+    x <- matrix(runif(3600), 300)
+    x[, 1:4][runif(1200) < 0.3] <- NA
+    x[, 5] <- -x[, 6]
+    data <- xgb.DMatrix(x, label = round(2 * x[, 6] + is.na(x[, 1]) + rnorm(300)))
+    params <- c(params, max_depth = 5, seed = 1)
+    expect_batch(data, params, nrounds = 1)
+    # Watching other data keeps a model out of a batch. On so many columns, a warp searches each in the lower levels.
+    wide <- xgb.DMatrix(x[, rep(1:12, if (is_emulated_gpu()) 1 else 30)], label = getinfo(data, "label"))
+    alone <- function(device) {
+      own <- replace(params, "monotone_constraints", list(rep_len(params$monotone_constraints %||% 0, ncol(wide))))
+      forest_of(suppressWarnings(xgb.train(c(own, device = device), wide, 1, list(few = wide[1:9, ]), verbose = 0)))
+    }
+    expect_identical(alone("cuda"), alone("cpu"))
+  }
+})
+
+test_that("one small model is a batch, unless the host has to score it", {
+  skip_without_gpu()
+  withr::local_seed(9)
+  data <- xgb.DMatrix(matrix(runif(2400), 400), label = rnorm(400))
+  train <- function(device, params, ...) {
+    is_batch <- NULL
+    watch <- new_callback("watch", list(), finish = function(...) {
+      is_batch <<- core_is_batch(current$run$pointer)
+      NULL
+    })
+    model <- xgb.train(c(params, device = device, max_depth = 3, seed = 1), data, 3, callbacks = list(watch), ...)
+    list(forest_of(model), is_batch)
+  }
+  has_room <- !nzchar(Sys.getenv("EMULATED_GPU_SHARED_KB"))
+  settings <- list(list(), list(colsample_bylevel = 0.5), list(interaction_constraints = list(1:3)))
+  for (params in settings) expect_identical(train("cuda", params), list(train("cpu", params)[[1]], has_room))
+  expect_identical(train("cuda", list(), evals = list(own = data), verbose = 0)[[2]], has_room)
+  expect_false(train("cuda", list(), evals = list(other = data[1:9, ]), verbose = 0)[[2]])
+})
+
 test_that("a batch stops early, and follows parameters that change, as the CPU does", {
   skip_without_gpu()
   withr::local_seed(4)

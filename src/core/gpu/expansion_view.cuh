@@ -18,8 +18,8 @@ struct Segment {
 
 // Stream compaction, for filtering or partitioning a list of rows. These set one block's share of the list.
 constexpr int kCompactThreads = 256;
-constexpr int kCompactItems = 16;
-constexpr int kCompactRows = kCompactThreads * kCompactItems;
+constexpr int kCompactRows = 16 * kCompactThreads;
+constexpr int kFewCompactRows = 4 * kCompactThreads;  // which a block gets through sooner
 
 struct DevicePartition {
   Rule rule;

@@ -13,9 +13,10 @@ void compute_with(const Stream& stream, const Loss& loss, GradientArrays arrays,
 
 __global__ void __launch_bounds__(kCompactThreads)
     draw_rows(const Gradient* __restrict__ exact, size_t stride, size_t leaf_size, size_t first_row, uint32_t count,
-              RowSample sample, uint32_t* rows, SampleStats* sample_stats) {
+              RowSample sample, uint32_t* rows, SampleStats* sample_stats, SampleStats* next_stats) {
   await_previous_kernel();
-  draw_block(exact, stride, leaf_size, first_row, count, sample, rows, sample_stats);
+  if (blockIdx.x == 0 && threadIdx.x == 0) *next_stats = {};
+  draw_block<kCompactRows / kCompactThreads>(exact, stride, leaf_size, first_row, count, sample, rows, sample_stats);
 }
 
 // With no format `given`, it takes the first one for the sample. It also passes the sample's statistics to the host.
@@ -127,13 +128,15 @@ void RowGradients::set(size_t first_output, Span<const Gradient> gradients) {
 
 MaxGradient RowGradients::sample_root(const DeviceMatrix& matrix, size_t output, const RowSample& sample,
                                       uint32_t* rows) {
-  SampleStats* slab_stats = slab_stats_.reserve(matrix.slabs());
-  stream_.clear(slab_stats, matrix.slabs());
+  if (slab_stats_.size() == 0) stream_.clear(next_slab_stats_.reserve(matrix.slabs()), matrix.slabs());
+  std::swap(slab_stats_, next_slab_stats_);
+  SampleStats* slab_stats = slab_stats_.data();
+  SampleStats* next_stats = next_slab_stats_.reserve(matrix.slabs());
   for (size_t slab = 0; slab < matrix.slabs(); ++slab) {
     const MatrixView& shape = matrix.shape(slab);
     stream_.launch_early(draw_rows, {dim3(divide_up(shape.rows, kCompactRows)), kCompactThreads},
                          exact_.data() + output * rows_ + shape.first_row, rows_, leaf_size_, shape.first_row,
-                         shape.rows, sample, rows + shape.first_row, slab_stats + slab);
+                         shape.rows, sample, rows + shape.first_row, slab_stats + slab, next_stats + slab);
   }
   const Span<SampleStats> found(host_slab_stats_.reserve(matrix.slabs()), matrix.slabs());
   // Rounding at once saves a wait. The format of several slabs depends on them all.

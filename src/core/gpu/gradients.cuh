@@ -54,8 +54,9 @@ class RowGradients {
   DeviceArray<double> sizes_;
   ExactSummer summer_;
 
-  std::optional<double> leaf_hessian_;   // from expect_format() until the rounding that it allowed is asked for
-  DeviceArray<SampleStats> slab_stats_;  // one a slab
+  std::optional<double> leaf_hessian_;        // from expect_format() until the rounding that it allowed is asked for
+  DeviceArray<SampleStats> slab_stats_;       // one a slab
+  DeviceArray<SampleStats> next_slab_stats_;  // which each draw clears for the next, to spare that a call
   PinnedArray<SampleStats> host_slab_stats_;
   PinnedArray<RoundingStats> block_stats_;  // one for each block of each output, written straight to the host
 };

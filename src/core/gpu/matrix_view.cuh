@@ -68,7 +68,7 @@ struct MatrixView {
 #pragma unroll
       for (int i = 0; i < kRows; ++i) bins[i] = word_bin(position, own_rows[i]);
     } else {
-      constexpr int kTogether = 8;  // more would take registers from the other cases
+      constexpr int kTogether = kRows < 8 ? kRows : 8;  // more would take registers from the other cases
 #pragma unroll
       for (int i = 0; i < kRows; i += kTogether) sparse_bins<kTogether>(position, own_rows + i, bins + i);
     }

@@ -227,6 +227,14 @@ class Stream {
   bool can_launch_early_ = false;
 };
 
+// A block's shared memory for some objects, which may have constructors but start undefined. There is one for each
+// type.
+template <class T, int kCount = 1>
+__device__ T* shared_array() {
+  alignas(T) __shared__ uint8_t bytes[kCount * sizeof(T)];
+  return reinterpret_cast<T*>(bytes);
+}
+
 // How many of a warp's lanes vote for something, and how many of those come before this one.
 __device__ inline Scan<uint32_t> warp_count(bool vote) {
   using Mask = std::conditional_t<kWarp == 32, uint32_t, uint64_t>;

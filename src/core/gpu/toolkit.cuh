@@ -142,6 +142,7 @@ __device__ T* in_device_memory(T* pointer) {
 //
 //   warp_ballot      a bit for each lane's vote
 //   warp_broadcast   the first lane's value
+//   warp_max         the highest of the lanes' values
 //   block_reduce     only thread 0 gets the result
 
 #ifdef __HIP__
@@ -247,6 +248,11 @@ __device__ inline void sync_warp() {
 __device__ inline uint64_t warp_ballot(bool vote) { return __ballot(vote) & (UINT64_MAX >> (64 - kWarp)); }
 __device__ inline uint32_t warp_broadcast(uint32_t value) { return __shfl(value, 0); }
 
+__device__ inline uint32_t warp_max(uint32_t value) {
+  for (int gap = 1; gap < kWarp; gap *= 2) value = max(value, __shfl_xor(value, gap));
+  return value;
+}
+
 template <class T>
 __device__ Scan<T> warp_scan(T value) {
   Scan<T> scan;
@@ -339,6 +345,15 @@ size_t sort_unique(cudaStream_t stream, T* values, size_t count) {
 __device__ inline void sync_warp() { __syncwarp(); }
 __device__ inline uint64_t warp_ballot(bool vote) { return __ballot_sync(~0U, vote); }
 __device__ inline uint32_t warp_broadcast(uint32_t value) { return __shfl_sync(~0U, value, 0); }
+
+__device__ inline uint32_t warp_max(uint32_t value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+  for (int gap = 1; gap < kWarp; gap *= 2) value = max(value, __shfl_xor_sync(~0U, value, gap));
+  return value;
+#else
+  return __reduce_max_sync(~0U, value);
+#endif
+}
 
 template <class T>
 __device__ Scan<T> warp_scan(T value) {

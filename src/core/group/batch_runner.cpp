@@ -22,6 +22,12 @@ std::optional<Link> link_for_sums(const Evaluator& evaluator, size_t outputs) {
   return has_classes ? Link::identity : plain_link(evaluator.objective());
 }
 
+bool is_scored_on_device(const Cohort& cohort) {
+  const std::vector<Evaluator>& evaluators = cohort.trainees[0].evaluators;
+  return std::all_of(evaluators.begin(), evaluators.end(),
+                     [&](const Evaluator& own) { return link_for_sums(own, cohort.outputs()).has_value(); });
+}
+
 class BatchRunner final : public Runner {
  public:
   BatchRunner(Context& context, Cohorts& cohorts, std::unique_ptr<BatchLearner> learner)
@@ -51,11 +57,7 @@ class BatchRunner final : public Runner {
     }
     learner_->boost(batch);
     take_trees(turns);
-    const Cohort& first = cohorts_.front();
-    const std::vector<Evaluator>& evaluators = first.trainees[0].evaluators;
-    const auto has_sums = [&](const Evaluator& own) { return link_for_sums(own, first.outputs()).has_value(); };
-    return std::all_of(evaluators.begin(), evaluators.end(), has_sums) ? score_on_device(turns, scoring)
-                                                                       : score_on_host(turns, scoring);
+    return is_scored_on_device(cohorts_.front()) ? score_on_device(turns, scoring) : score_on_host(turns, scoring);
   }
 
   Span<const double> margins(size_t set, size_t model) override {
@@ -177,6 +179,9 @@ std::unique_ptr<Runner> make_batch_runner(Context& context, Cohorts& cohorts) {
   const Cohort& first = cohorts.front();
   const bool takes_sets = first.sets.size() == 1 || (cohorts.models() == 1 && first.trainees[0].keeps_trees);
   if (!takes_sets || first.custom_objective || !cohorts.are_all(has_plain_rounds)) return nullptr;
+  // With one tree a round, waiting for the host's scores would take longer than the batch saves.
+  const bool is_one_tree = cohorts.models() == 1 && first.model().trees_per_round() == 1;
+  if (is_one_tree && (first.sets.size() > 1 || !is_scored_on_device(first))) return nullptr;
   std::unique_ptr<BatchLearner> learner = start_batch(context, cohorts, false);
   return learner ? std::make_unique<BatchRunner>(context, cohorts, std::move(learner)) : nullptr;
 }

@@ -49,6 +49,7 @@ using FixedPair = PairOf<int64_t>;
 using GradientSum = PairOf<double>;
 
 HB_HD inline GradientSum to_sums(FixedPair units) { return {to_double(units.g), to_double(units.h)}; }
+HB_HD inline FixedPair to_units(GradientSum sums) { return {round_to_integer(sums.g), round_to_integer(sums.h)}; }
 
 HB_HD inline int64_t gradient_digits(PackedPair word) { return word >> 32; }
 HB_HD inline int64_t hessian_digits(PackedPair word) { return word & 0xffffffff; }

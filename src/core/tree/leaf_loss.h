@@ -44,9 +44,9 @@ class LeafLoss {
 
   HB_HD LeafLoss undirected() const { return constrained(bounds_); }
 
-  Form form() const { return form_; }
-  double lambda() const { return lambda_; }
-  double alpha() const { return alpha_; }
+  HB_HD Form form() const { return form_; }
+  HB_HD double lambda() const { return lambda_; }
+  HB_HD double alpha() const { return alpha_; }
   HB_HD double min_hessian() const { return min_hessian_; }
 
   // The best value for a leaf with these sums, before the learning rate.

@@ -21,6 +21,13 @@ struct Candidate {
     if (score != other.score) return score > other.score;
     return feature != other.feature ? feature < other.feature : tie_order < other.tie_order;
   }
+
+  // The same order as words, of which the first that differs is higher in the winner. The score must not be negative.
+  HB_HD std::array<uint32_t, 4> rank() const {
+    const auto bits = bit_cast<uint64_t>(score);
+    return {static_cast<uint32_t>(bits >> 32), static_cast<uint32_t>(bits), ~static_cast<uint32_t>(feature),
+            ~static_cast<uint32_t>(tie_order)};
+  }
 };
 
 struct Split : Candidate {
@@ -44,8 +51,12 @@ struct Thresholds {
   uint32_t first = 1;
   uint32_t step = 1;
 
-  // Bin 0 sets missing values apart, which is always tried.
-  HB_HD bool has(uint32_t bin) const { return step == 1 || bin == 0 || bin % step == first % step; }
+  // The first that is tried from a `bin` on, and the next after one that is `tried`. Bin 0 sets missing values apart,
+  // which is always tried.
+  HB_HD uint32_t first_from(uint32_t bin) const {
+    return bin == 0 ? 0 : bin + step - 1 - (bin + step - 1 - first) % step;
+  }
+  HB_HD uint32_t after(uint32_t tried) const { return tried == 0 ? first : tried + step; }
 };
 
 // What a search needs besides the histograms. It holds for a whole tree.

@@ -172,6 +172,7 @@ template <class T>
 T __ldg(const T* place) {
   return *place;
 }
+inline float __fdividef(float a, float b) { return a / b; }
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline int __popcll(uint64_t bits) { return __builtin_popcountll(bits); }
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned picks) {
@@ -182,6 +183,15 @@ inline unsigned __byte_perm(unsigned low, unsigned high, unsigned picks) {
 
 // A warp's collectives are always among all of its lanes.
 inline void __syncthreads() { emulator::meet(emulator::Scope::kBlock); }
+inline int __syncthreads_or(int vote) {
+  emulator::meet(emulator::Scope::kBlock, &vote, [](void* const* slots, unsigned threads) {
+    const bool any = std::any_of(slots, slots + threads, [](void* slot) { return slot && *static_cast<int*>(slot); });
+    for (unsigned i = 0; i < threads; ++i) {
+      if (slots[i]) *static_cast<int*>(slots[i]) = any;
+    }
+  });
+  return vote;
+}
 inline void __syncwarp() { emulator::meet(emulator::Scope::kWarp); }
 
 inline uint64_t __ballot_sync(unsigned, bool vote) {
@@ -194,6 +204,18 @@ inline uint64_t __ballot_sync(unsigned, bool vote) {
     }
   });
   return votes;
+}
+
+inline unsigned __reduce_max_sync(unsigned, unsigned value) {
+  emulator::meet(emulator::Scope::kWarp, &value, [](void* const* slots, unsigned lanes) {
+    unsigned most = 0;
+    for (unsigned i = 0; i < lanes; ++i) {
+      if (!slots[i]) emulator::die("a thread returned before a reduction that needs it");
+      most = std::max(most, *static_cast<unsigned*>(slots[i]));
+    }
+    for (unsigned i = 0; i < lanes; ++i) *static_cast<unsigned*>(slots[i]) = most;
+  });
+  return value;
 }
 
 template <class T>

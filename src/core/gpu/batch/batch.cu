@@ -28,6 +28,16 @@ bool is_batchable(const BatchModel& model) {
          (!params.samples_by_gradient || model.objective == nullptr);
 }
 
+// Growing one tree at a time costs launches and waits, but subtracts histograms, which halves the cost of each row. So
+// that is quicker for one model of a large table. It never is for folds, which would have to be scored on the host.
+bool is_quicker_alone(const BatchModel& model, TableLimits limits) {
+  constexpr size_t kBreakEven = size_t{1} << 21;
+  // A tree that is not uniform costs a wait for each level, and so counts as one more.
+  const size_t trees =
+      model.start.size() / limits.rows * model.params->num_parallel_tree + (model.params->is_uniform() ? 0 : 1);
+  return size_t{limits.rows} * (limits.tiles + 2) > larger(kBreakEven / trees * (trees - 1), kBreakEven / 8);
+}
+
 class GpuBatch final : public BatchLearner {
  public:
   GpuBatch(Context& context, Span<const BatchModel> models)
@@ -223,6 +233,7 @@ class GpuBatch final : public BatchLearner {
       view.first_round = turns[i].first_round;
       view.has_idle_rows = model.has_idle_rows || view.params.samples_by_gradient;
       if (view.params.samples_by_gradient) view.params.subsample = 1;
+      wave.samples_levels |= view.params.colsample_bylevel < 1;
       view.roots = model.keeps_trees ? device_roots_.data() + first_roots_[number] : nullptr;
       view.gradients = gradients_.data() + number * cells_;
       view.leaves = is_assisted() ? leaves_.data() + number * cells_ : nullptr;
@@ -369,11 +380,7 @@ std::unique_ptr<BatchLearner> make_batch(Context& context, Span<const BatchModel
     limits.categories = larger(limits.categories, tiling.most_categories);
   }
 
-  // Growing one tree at a time costs launches and waits, but subtracts histograms, which halves the cost of each row.
-  // So that is quicker for one model of a large table. Folds would have to be scored on the host, which costs far more.
-  constexpr size_t kBreakEven = size_t{1} << 21;
-  const size_t trees = models[0].start.size() / limits.rows * models[0].params->num_parallel_tree;
-  if (models.size() == 1 && size_t{limits.rows} * (limits.tiles + 2) > kBreakEven / trees * (trees - 1)) return nullptr;
+  if (models.size() == 1 && is_quicker_alone(models[0], limits)) return nullptr;
   auto learner = std::make_unique<GpuBatch>(context, models);
   return learner->start(tilings, limits) ? std::move(learner) : nullptr;
 }

@@ -47,17 +47,20 @@ __device__ inline uint32_t drawn_lanes(const ModelView& model, FeatureDraw draw,
   return offered & static_cast<uint32_t>(warp_ballot(ranks[lane] < count));
 }
 
-// Draws from all the features in a mask, and writes the result to `room` if it is another.
-__device__ inline FeatureMask draw_mask(const ModelView& model, FeatureDraw draw, FeatureMask from, uint32_t* room) {
-  const FeatureMask drawn = from.after(draw, room);
+// Draws one word's features from those in a mask, and writes them to `room` unless the draw takes them all.
+__device__ inline void draw_word(const ModelView& model, FeatureDraw draw, FeatureMask from, uint32_t word,
+                                 uint32_t* room) {
   const uint32_t features = model.table.matrix.all_columns;
-  for (uint32_t word = 0; drawn.bits == room && word < bit_words(features); ++word) {
-    const uint32_t feature = word * kTileColumns + threadIdx.x % kTileColumns;
-    const uint32_t lanes = drawn_lanes(model, draw, from, feature < features ? static_cast<int32_t>(feature) : -1);
-    if (threadIdx.x == 0) room[word] = lanes;
-  }
-  __syncthreads();
-  return drawn;
+  if (word >= bit_words(features) || from.after(draw, room).bits != room) return;
+  const uint32_t feature = word * kTileColumns + threadIdx.x % kTileColumns;
+  const uint32_t lanes = drawn_lanes(model, draw, from, feature < features ? static_cast<int32_t>(feature) : -1);
+  if (threadIdx.x == 0) room[word] = lanes;
+}
+
+// Once they have been drawn.
+__device__ inline FeatureMask tree_features(const Wave& wave, const ModelView& model, uint32_t tree, Random random) {
+  const FeatureMask all{nullptr, model.table.matrix.all_columns};
+  return all.after(FeatureDraw::for_tree(model.params, random), wave.mask(tree, 0));
 }
 
 // The lanes of a tile that the interaction constraints allow below a node's ancestors.
@@ -86,15 +89,15 @@ __device__ inline uint32_t partner_lanes(const Wave& wave, const ModelView& mode
 }
 
 // The lanes of a tile that a node searches.
-__device__ inline uint32_t searched_lanes(const Wave& wave, const Task& task, uint32_t depth, Tile tile,
+__device__ inline uint32_t searched_lanes(const Wave& wave, const Task& task, const NodeCopy& own, Tile tile,
                                           int32_t feature) {
-  const TreeState& tree = wave.states[task.tree];
-  const ModelView& model = *tree.model;
+  const ModelView& model = own.model;
+  const Random random = own.tree.random;
+  const uint32_t depth = wave.level.depth;
   const FeatureMask of_level =
-      FeatureMask{nullptr, model.table.matrix.all_columns}
-          .after(FeatureDraw::for_tree(model.params, tree.random), wave.mask(task.tree, 0))
-          .after(FeatureDraw::for_level(model.params, tree.random, depth), wave.mask(task.tree, depth + 1));
-  const FeatureDraw draw = FeatureDraw::for_node(model.params, tree.random, wave.nodes[task.node].path);
+      tree_features(wave, model, task.tree, random)
+          .after(FeatureDraw::for_level(model.params, random, depth), wave.mask(task.tree, depth + 1));
+  const FeatureDraw draw = FeatureDraw::for_node(model.params, random, own.node.path);
   const uint32_t drawn = drawn_lanes(model, draw, of_level, feature);
   return depth == 0 || model.set_ends.empty() ? drawn : drawn & partner_lanes(wave, model, tile, task.node);
 }

@@ -16,6 +16,13 @@ __device__ inline int32_t* tile_counts() {
   return counts;
 }
 
+// Four neighbouring counters, which a thread reads or writes at once.
+struct alignas(16) Quad {
+  int32_t counts[4];
+};
+
+__device__ inline Quad* tile_quads() { return reinterpret_cast<Quad*>(tile_counts()); }
+
 // One column's sums, by bin.
 struct LaneBins {
   const int64_t* spilled;  // null if nothing was
@@ -38,35 +45,55 @@ struct TileHistogram {
   bool has_spilled = false;
 
   // With `is_shared`, other blocks add to the same wide counters, so all the sums go there.
-  __device__ void build(const TreeState& tree, Span<const uint32_t> rows, bool is_shared) {
-    for (uint32_t i = 4 * threadIdx.x; i < size(); i += 4 * kThreads)
-      *reinterpret_cast<FixedPair*>(tile_counts() + i) = {};
-    for (int plane = tree.format.planes(); plane-- > 0;) {
+  __device__ void build(const NodeCopy& own, Span<const uint32_t> rows, bool is_shared) {
+    const FixedPoint& format = own.tree.format;
+#pragma unroll 4
+    for (uint32_t i = threadIdx.x; i < quads(); i += kThreads) tile_quads()[i] = {};
+    for (int plane = format.planes(); plane-- > 0;) {
       __syncthreads();
       if (tile.is_wide()) {
-        has_spilled |= add_wide(*this, tree, rows, plane);
+        has_spilled |= add_wide(*this, own, rows, plane);
       } else {
-        has_spilled |= tree.format.is_narrow() ? add_narrow<true>(*this, tree, rows, plane)
-                                               : add_narrow<false>(*this, tree, rows, plane);
+        has_spilled |=
+            format.is_narrow() ? add_narrow<true>(*this, own, rows, plane) : add_narrow<false>(*this, own, rows, plane);
       }
-      if (tile.row_shift() < 2 && rows.size() > kPackedRows) has_spilled |= spill(*this, plane, kHalfFull / 4);
-      if (tile.row_shift() < 2) fold_copies();
-      if (plane > 0 || is_shared) has_spilled |= spill(*this, plane, 1);
+      if (tile.row_shift() < 2 && rows.size() > kPackedRows) has_spilled |= spill_large(*this, plane, kHalfFull / 4);
+      if (tile.row_shift() == 0) fold_copies<4>();
+      if (tile.row_shift() == 1) fold_copies<2>();
+      if (plane == 0 && !is_shared) return;
+      __syncthreads();
+      spill(*this, copy_lanes(), plane, 1);
+      has_spilled = true;
     }
-    has_spilled |= is_shared;
   }
 
   __device__ LaneBins bins(uint32_t lane) const { return {has_spilled ? wide : nullptr, lane, tile.lanes()}; }
 
   // Once no thread reads them any more.
   __device__ void clear_spilled() const {
-    const bool has_own = has_spilled && (searched >> threadIdx.x % tile.lanes() & 1) != 0;
-    for (uint32_t i = threadIdx.x; has_own && i < size(); i += kThreads) wide[i] = 0;
+    if (!has_spilled) return;
+    const OwnCounters own = own_counters(copy_lanes());
+    for (uint32_t i = own.first; is_searched(own.lane) && i < size(); i += own.stride) wide[i] = 0;
   }
 
  private:
   __device__ uint32_t size() const { return 2 * tile.slots * tile.lanes(); }
+  __device__ uint32_t quads() const { return (size() + 3) / 4; }
   __device__ uint32_t copy_lanes() const { return smaller(kThreadBins << tile.row_shift(), tile.lanes()); }
+  __device__ bool is_searched(uint32_t lane) const { return (searched >> lane & 1) != 0; }
+
+  // A thread's share of the counters in the first lanes, whose number is a power of two.
+  struct OwnCounters {
+    uint32_t lane;
+    uint32_t first;
+    uint32_t stride;
+  };
+
+  __device__ OwnCounters own_counters(uint32_t lanes) const {
+    const uint32_t lane = threadIdx.x & (lanes - 1);
+    const uint32_t shift = __popc(lanes - 1);
+    return {lane, (threadIdx.x >> shift) * tile.lanes() + lane, (kThreads >> shift) * tile.lanes()};
+  }
 
   __device__ static PackedPair digits(const FixedPoint& format, Gradient exact, int plane) {
     return format.digits(format.round_g(exact.g), format.round_h(exact.h), plane);
@@ -75,19 +102,19 @@ struct TileHistogram {
   // These three return whether they have spilled anything.
 
   template <bool kIsNarrow>
-  HB_APART static bool add_narrow(TileHistogram self, const TreeState& tree, Span<const uint32_t> rows, int plane) {
+  HB_APART static bool add_narrow(TileHistogram self, const NodeCopy& node, Span<const uint32_t> rows, int plane) {
     using Reader = TileReader<kThreads, 4>;
-    const FixedPoint format = tree.format;
+    const FixedPoint format = node.tree.format;
     const FixedPoint::Narrow narrow = format.narrow();
     const auto count = static_cast<uint32_t>(rows.size());
     const uint32_t shift = self.tile.row_shift();
     const bool has_columns = (self.searched >> (threadIdx.x & ((1U << shift) - 1)) * kThreadBins & 255) != 0;
-    const auto* cells = reinterpret_cast<const uint32_t*>(tree.model->table.cells_from(self.tile.first_place));
-    const auto* gradients = reinterpret_cast<const int64_t*>(tree.gradients);
+    const auto* cells = reinterpret_cast<const uint32_t*>(node.model.table.cells_from(self.tile.first_place));
+    const auto* gradients = reinterpret_cast<const int64_t*>(node.tree.gradients);
     bool has_spilled = false;
     for (uint32_t first = 0, end = 0; first < count; first = end) {
       end = count <= kPackedRows ? count : smaller(count, first + (kSafeRun << (2 - shift)));
-      if (first > 0) has_spilled |= spill(self, plane, kHalfFull);
+      if (first > 0) has_spilled |= spill_large(self, plane, kHalfFull);
       Reader reader(rows.subspan(first, end - first), cells, gradients, shift);
       for (uint32_t done = 0; done < end - first; done += reader.step_rows()) {
         const Reader::Cells own = reader.next();
@@ -104,15 +131,15 @@ struct TileHistogram {
     return has_spilled;
   }
 
-  HB_APART static bool add_wide(TileHistogram self, const TreeState& tree, Span<const uint32_t> rows, int plane) {
+  HB_APART static bool add_wide(TileHistogram self, const NodeCopy& node, Span<const uint32_t> rows, int plane) {
     const auto count = static_cast<uint32_t>(rows.size());
-    const FixedPoint format = tree.format;
+    const FixedPoint format = node.tree.format;
     bool has_spilled = false;
     for (uint32_t first = 0; first < count; first += kSafeRun) {
-      if (first > 0 && count > kPackedRows) has_spilled |= spill(self, plane, kHalfFull);
+      if (first > 0 && count > kPackedRows) has_spilled |= spill_large(self, plane, kHalfFull);
       for (uint32_t i = first + threadIdx.x; i < smaller(count, first + kSafeRun); i += kThreads) {
-        const PackedPair word = digits(format, tree.gradients[rows[i]], plane);
-        int32_t* counter = tile_counts() + 2 * tree.model->table.bin(self.tile.first_place, rows[i]);
+        const PackedPair word = digits(format, node.tree.gradients[rows[i]], plane);
+        int32_t* counter = tile_counts() + 2 * node.model.table.bin(self.tile.first_place, rows[i]);
         atomicAdd(counter, static_cast<int32_t>(gradient_digits(word)));
         atomicAdd(counter + 1, static_cast<int32_t>(hessian_digits(word)));
       }
@@ -120,55 +147,60 @@ struct TileHistogram {
     return has_spilled;
   }
 
-  // Moves every counter that has reached `least`, a power of two, in size. Those of idle lanes are only cleared.
-  HB_APART static bool spill(TileHistogram self, int plane, int32_t least) {
-    __shared__ bool has_any;
-    if (threadIdx.x == 0) has_any = false;
+  // Spills every counter that has reached `least`, a power of two, in size. Usually there is none.
+  HB_APART static bool spill_large(TileHistogram self, int plane, int32_t least) {
     __syncthreads();
-    int32_t* counts = tile_counts();
-    int32_t most = least == 1 ? 1 : 0;
-#pragma unroll 8
-    for (uint32_t i = threadIdx.x; least > 1 && i < self.size(); i += kThreads) most |= abs(counts[i]);
-    const uint32_t lane = threadIdx.x % self.copy_lanes();
-    const bool is_searched = (self.searched >> lane & 1) != 0;
-    int64_t* sums = in_device_memory(self.wide) + lane - threadIdx.x % self.tile.lanes();
-    if (most >= least && is_searched) has_any = true;
+    int32_t most = 0;
+#pragma unroll 4
+    for (uint32_t i = threadIdx.x; i < self.quads(); i += kThreads) {
+      const Quad quad = tile_quads()[i];
+      for (const int32_t count : quad.counts) most |= abs(count);
+    }
+    if (__syncthreads_or(most >= least) == 0) return false;
+    spill(self, self.tile.lanes(), plane, least);
+    __syncthreads();
+    return true;
+  }
+
+  // Moves the counters in the first `lanes` that have reached `least` in size. Those of idle lanes are only cleared.
+  HB_APART static void spill(TileHistogram self, uint32_t lanes, int plane, int32_t least) {
     constexpr uint32_t kTogether = 8;
-    for (uint32_t first = threadIdx.x; most >= least && first < self.size(); first += kTogether * kThreads) {
-      int32_t own[kTogether];
+    const OwnCounters own = self.own_counters(lanes);
+    const uint32_t column = own.lane & (self.copy_lanes() - 1);
+    const bool is_searched = self.is_searched(column);
+    int32_t* counts = tile_counts();
+    int64_t* sums = in_device_memory(self.wide) + column - own.lane;
+    for (uint32_t first = own.first; first < self.size(); first += kTogether * own.stride) {
+      int32_t found[kTogether];
 #pragma unroll
-      for (uint32_t k = 0; k < kTogether; ++k)
-        own[k] = first + k * kThreads < self.size() ? counts[first + k * kThreads] : 0;
+      for (uint32_t k = 0, i = first; k < kTogether; ++k, i += own.stride) found[k] = i < self.size() ? counts[i] : 0;
 #pragma unroll
-      for (uint32_t k = 0; k < kTogether; ++k) {
-        if (abs(own[k]) >= least) counts[first + k * kThreads] = 0;
-        if (abs(own[k]) >= least && is_searched)
-          atomic_add(&sums[first + k * kThreads], FixedPoint::worth(own[k], plane));
+      for (uint32_t k = 0, i = first; k < kTogether; ++k, i += own.stride) {
+        if (abs(found[k]) >= least) counts[i] = 0;
+        if (abs(found[k]) >= least && is_searched) atomic_add(&sums[i], FixedPoint::worth(found[k], plane));
       }
     }
-    __syncthreads();
-    const bool result = has_any;
-    __syncthreads();
-    return result;
   }
 
   // Adds the further copies of the counters to the first. Their sum must fit.
+  template <uint32_t kCopies>
   __device__ void fold_copies() const {
+    constexpr uint32_t kRowQuads = kTileColumns / 4;
+    constexpr uint32_t kCopyQuads = kRowQuads / kCopies;
     __syncthreads();
-    const uint32_t width = copy_lanes();
-    const uint32_t copies = kTileColumns / width;
-    const uint32_t shift = 3 + tile.row_shift();
-#pragma unroll 4
-    for (uint32_t i = threadIdx.x; i < size() / copies; i += kThreads) {
+#pragma unroll 2
+    for (uint32_t i = threadIdx.x; i < quads() / kCopies; i += kThreads) {
       // Neighbouring rows of counters begin with different copies, which keeps a warp's threads in different banks.
-      int32_t* row = tile_counts() + (i >> shift) * kTileColumns;
-      int32_t sum = 0;
-      for (uint32_t copy = 0; copy < copies; ++copy) {
-        int32_t& counter = row[(i + copy * width) % kTileColumns];
-        sum += counter;
-        counter = 0;
+      Quad* row = tile_quads() + i / kCopyQuads * kRowQuads;
+      const auto place = [&](uint32_t copy) { return (i + copy * kCopyQuads) % kRowQuads; };
+      Quad sum{};
+#pragma unroll
+      for (uint32_t copy = 0; copy < kCopies; ++copy) {
+        const Quad own = row[place(copy)];
+        for (int k = 0; k < 4; ++k) sum.counts[k] += own.counts[k];
       }
-      row[i & (width - 1)] = sum;
+#pragma unroll
+      for (uint32_t copy = 0; copy < kCopies; ++copy) row[place(copy)] = place(copy) < kCopyQuads ? sum : Quad{};
     }
   }
 };

@@ -7,59 +7,69 @@
 
 namespace histboost::gpu::batch {
 
-// For one thread, once each piece has left its result. If the best gains enough, the node gets its children.
-__device__ inline void split_node(const Wave& wave, Task task, uint32_t depth, size_t first_result) {
-  const TreeState& tree = wave.states[task.tree];
-  const ModelView& model = *tree.model;
-  NodeState& node = wave.nodes[task.node];
-  size_t winner = first_result;
-  Candidate best = wave.results[winner];
-  for (size_t i = first_result + 1; i < first_result + model.table.tiles.size() * wave.pieces(depth); ++i) {
-    if (wave.results[i].beats(best)) best = wave.results[winner = i];
-  }
-  const GradientSum total = node.total;
-  const Bounds bounds = node.bounds;
-  const double gain = tree.rules.gain(best, {&total, 1}, bounds);
+// For one thread. If the `best` split gains enough, the node gets its children. `set` has its bins if it is
+// categorical.
+__device__ inline void split_node(const Wave& wave, Task task, const NodeCopy& own, const Candidate& best,
+                                  const uint32_t* set) {
+  if (best.feature < 0) return;
+  const NodeRules& rules = own.tree.rules;
+  const TableView& table = own.model.table;
+  const auto place = static_cast<int32_t>(table.places[best.feature]);
+  const GradientSum total = own.node.total;
+  const double gain = rules.gain(best, {&total, 1}, own.node.bounds);
   if (gain == 0) return;
 
-  const auto left = static_cast<int32_t>(atomicAdd(&wave.pool(model).nodes, 2U));
-  const auto place = static_cast<int32_t>(model.table.places[best.feature]);
-  Rule rule = Rule::numeric(place, best.bin, best.missing_left);
-  if (const Column& column = model.table.column(place); column.categorical) {
-    const auto words = static_cast<uint32_t>(bit_words(column.slots()));
-    rule = {place, static_cast<int32_t>(atomicAdd(&wave.pool(model).sets, words))};
-    for (uint32_t i = 0; i < words; ++i) wave.sets[rule.set + i] = wave.result_sets[winner * wave.set_words + i];
-    if (!best.missing_left) wave.sets[rule.set] |= 1U << kMissingBin;
-  }
-  node.binned = {rule, left, left + 1, node.binned.value};
-  node.split = best;
-  node.gain = gain;
-
+  // The thread waits for these three together.
   const GradientSum sides[] = {best.left, total - best.left};
-  bool goes_on = false;
+  const uint32_t depth = wave.level.depth + 1;
+  const bool goes_on = rules.can_split(depth, {&sides[0], 1}) || rules.can_split(depth, {&sides[1], 1});
+  task.chunks = goes_on ? (task.rows.size() + wave.share - 1) / wave.share : 0;
+  const Column column = table.columns[place];
+  const auto left = static_cast<int32_t>(atomicAdd(&wave.pool(own.model).nodes, 2U));
+  const uint32_t first_task = goes_on ? atomicAdd(&wave.tally->levels[depth].divisions.listed, task.chunks) : 0;
+
 #pragma unroll
   for (int side = 0; side < 2; ++side) {
-    const Bounds own = tree.rules.child_bounds(bounds, best.feature, sides[0], sides[1], side);
-    wave.start_node(left + side, tree.rules, sides[side], own, child_path(node.path, side), task.node);
-    goes_on |= tree.rules.can_split(depth + 1, {&sides[side], 1});
+    const Bounds bounds = rules.child_bounds(own.node.bounds, best.feature, sides[0], sides[1], side);
+    wave.start_node(left + side, rules, sides[side], bounds, child_path(own.node.path, side), task.node);
   }
-  if (!goes_on) return;
+  Rule rule = Rule::numeric(place, best.bin, best.missing_left);
+  if (column.categorical) {
+    const auto words = static_cast<uint32_t>(bit_words(column.slots()));
+    rule = {place, static_cast<int32_t>(atomicAdd(&wave.pool(own.model).sets, words))};
+    for (uint32_t i = 0; i < words; ++i) {
+      wave.sets[rule.set + i] = set[i] | (i == 0 && !best.missing_left ? 1U << kMissingBin : 0);
+    }
+  }
+  NodeState& node = wave.nodes[task.node];
+  node.binned = {rule, left, left + 1, own.node.binned.value};
+  node.split = best;
+  node.gain = gain;
   node.rows = {rule, task.rows, 0, task.rows.begin, task.rows.end};
-  task.chunk = 0;
-  task.chunks = static_cast<uint32_t>(divide_up(task.rows.size(), kCompactRows));
-  Wave::list_tasks(wave.divisions, wave.tally->levels[depth].divisions, task);
+  Wave::write_tasks(wave.divisions + first_task, task);
+}
+
+// For one warp, once each of a node's pieces has left its result.
+__device__ inline void take_best_piece(const Wave& wave, const Task& task, const NodeCopy& own, size_t first_result) {
+  size_t winner = first_result;
+  Candidate best;
+  for (size_t i = first_result + threadIdx.x; i < first_result + task.tiles * wave.level.pieces; i += kWarp) {
+    if (const Candidate other = wave.results[i]; other.beats(best)) best = other, winner = i;
+  }
+  if (threadIdx.x == search::best_lane(best))
+    split_node(wave, task, own, best, wave.result_sets + winner * wave.set_words);
 }
 
 // Adds a task's rows to the histogram of one piece, and searches that if no other block has rows left to add. Returns
 // whether it did.
-__device__ inline bool search_tile(const Wave& wave, const Task& task, uint32_t depth, uint32_t number, size_t result) {
-  const TreeState& tree = wave.states[task.tree];
-  const TableView& table = tree.model->table;
-  const uint32_t pieces = wave.pieces(depth);
+__device__ inline bool search_tile(const Wave& wave, const Task& task, const NodeCopy& own, uint32_t number,
+                                   size_t result) {
+  const TableView& table = own.model.table;
+  const uint32_t pieces = wave.level.pieces;
   const Tile tile = table.tiles[number / pieces].piece(number % pieces, pieces);
   const uint32_t lane = threadIdx.x % kTileColumns;
-  const int32_t feature = lane < tile.columns ? table.column(tile.first_place + lane).feature : -1;
-  const uint32_t searched = searched_lanes(wave, task, depth, tile, feature);
+  const int32_t feature = lane < tile.columns ? table.columns[tile.first_place + lane].feature : -1;
+  const uint32_t searched = searched_lanes(wave, task, own, tile, feature);
   if (searched == 0) {
     if (task.chunk == 0 && threadIdx.x == 0) wave.results[result] = Candidate();
     return task.chunk == 0;
@@ -68,16 +78,14 @@ __device__ inline bool search_tile(const Wave& wave, const Task& task, uint32_t 
   const uint32_t shared_sums = task.sums * wave.tiles * pieces + number;
   int64_t* wide = wave.sums + size_t{task.chunks > 1 ? gridDim.x + shared_sums : blockIdx.x} * kTileCounters;
   TileHistogram histogram{tile, searched, wide};
-  const auto row_at = [&](uint32_t chunk) {
-    return task.rows.begin + uint64_t{task.rows.size()} * chunk / task.chunks;
-  };
-  const uint32_t* rows = wave.list(task.tree, task.rows.list) + row_at(task.chunk);
-  histogram.build(tree, {rows, row_at(task.chunk + 1) - row_at(task.chunk)}, task.chunks > 1);
+  const uint32_t share = (task.rows.size() + task.chunks - 1) / task.chunks;
+  const uint32_t* rows = wave.list(task.tree, task.rows.list) + task.rows.begin + task.chunk * share;
+  histogram.build(own, {rows, smaller(share, task.rows.size() - task.chunk * share)}, task.chunks > 1);
   if (!is_last_block(&wave.sums_arrived[shared_sums], task.chunks)) return false;
 
   SortedCategory* spare = wave.keys + size_t{blockIdx.x} * wave.most_categories;
-  TileSearch{tree, wave.nodes[task.node], histogram}.run(spare, wave.results[result],
-                                                         wave.result_sets + result * wave.set_words);
+  const Candidate best = TileSearch{own, histogram}.run(spare, wave.result_sets + result * wave.set_words);
+  if (threadIdx.x == 0) wave.results[result] = best;
   histogram.clear_spilled();
   return true;
 }
@@ -85,37 +93,38 @@ __device__ inline bool search_tile(const Wave& wave, const Task& task, uint32_t 
 // The most blocks of search_nodes() that a processor is to hold, and the shared memory that each takes in all. A third
 // block would fit, but would leave each thread too few registers.
 constexpr int kSearchBlocks = 2;
-constexpr int kSearchBytes = 74 << 10;
+constexpr int kSearchBytes = 76 << 10;
 
-__global__ void __launch_bounds__(kThreads, kSearchBlocks) search_nodes(Wave wave, uint32_t depth) {
+__global__ void __launch_bounds__(kThreads, kSearchBlocks) search_nodes(Wave wave) {
   await_previous_kernel();
-  TaskCounts& counts = wave.tally->levels[depth].searches;
-  const uint32_t pieces = wave.pieces(depth);
-  const uint32_t items = wave.tiles * pieces;  // for each task
+  TaskCounts& counts = wave.tally->levels[wave.level.depth].searches;
+  const uint32_t items = wave.tiles * wave.level.pieces;  // for each task
   for_each_claimed(counts.listed * items, &counts.claimed, [&](uint32_t item) {
     const Task task = wave.searches[item / items];
-    const auto own = static_cast<uint32_t>(wave.states[task.tree].model->table.tiles.size()) * pieces;
+    const uint32_t pieces = task.tiles * wave.level.pieces;
     const uint32_t piece = item % items;
+    if (piece >= pieces) return;
+    const NodeCopy& own = NodeCopy::of(wave, task);
     const size_t first_result = size_t{item / items - task.chunk} * items;
-    if (piece >= own || !search_tile(wave, task, depth, piece, first_result + piece)) return;
-    if (!is_last_block(&wave.nodes[task.node].arrived, own)) return;
-    if (threadIdx.x == 0) split_node(wave, task, depth, first_result);
+    if (!search_tile(wave, task, own, piece, first_result + piece)) return;
+    if (!is_last_block(&wave.nodes[task.node].arrived, pieces)) return;
+    if (threadIdx.x < kWarp) take_best_piece(wave, task, own, first_result);
   });
 }
 
-__global__ void __launch_bounds__(kThreads, 3) divide_rows(Wave wave, uint32_t depth) {
+__global__ void __launch_bounds__(kThreads, 3) divide_rows(Wave wave) {
   await_previous_kernel();
-  TaskCounts& counts = wave.tally->levels[depth].divisions;
+  TaskCounts& counts = wave.tally->levels[wave.level.depth].divisions;
   for_each_claimed(counts.listed, &counts.claimed, [&](uint32_t item) {
     const Task task = wave.divisions[item];
-    const TreeState& tree = wave.states[task.tree];
+    const NodeCopy& own = NodeCopy::of(wave, task);
     NodeState& node = wave.nodes[task.node];
-    partition_block(node.rows, task.chunk, tree.model->table, wave.sets, wave.list(task.tree, task.rows.list),
-                    wave.list(task.tree, 1 - task.rows.list));
+    partition_block(node.rows, own.node.rows, task.chunk, wave.share, own.model.table, wave.sets,
+                    wave.list(task.tree, task.rows.list), wave.list(task.tree, 1 - task.rows.list));
     if (!is_last_block(&node.arrived, task.chunks) || threadIdx.x >= 2) return;
-    const int32_t child = node.binned.left + static_cast<int32_t>(threadIdx.x);
-    if (!tree.rules.can_split(depth + 1, {&wave.nodes[child].total, 1})) return;
-    wave.list_search(child, task.tree, depth + 1, node.rows.child(threadIdx.x));
+    const GradientSum total = threadIdx.x == 0 ? own.node.split.left : own.node.total - own.node.split.left;
+    if (!own.tree.rules.can_split(wave.level.depth, {&total, 1})) return;
+    wave.list_search(own.node.binned.left + static_cast<int32_t>(threadIdx.x), task.tree, node.rows.child(threadIdx.x));
   });
 }
 

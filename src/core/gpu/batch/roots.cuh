@@ -6,44 +6,53 @@
 
 namespace histboost::gpu::batch {
 
-// A block for each tree.
+// Each column of the grid takes a tree, and each row a word of its features.
 __global__ void __launch_bounds__(kThreads) start_trees(Wave wave) {
   await_previous_kernel();
-  if (blockIdx.x == 0 && threadIdx.x < kMostDepth) wave.tally->levels[threadIdx.x] = {};
-  if (blockIdx.x == 0 && threadIdx.x == 0) wave.tally->passing = wave.kept_room;
+  const bool is_first = blockIdx.x == 0 && blockIdx.y == 0;
+  if (is_first && threadIdx.x < kMostDepth) wave.tally->levels[threadIdx.x] = {};
+  if (is_first && threadIdx.x == 0) wave.tally->passing = wave.kept_room;
 
-  const ModelView& model = wave.models[(wave.first_tree + blockIdx.x) / wave.trees_a_round];
+  const ModelView& model = wave.model_of(blockIdx.x);
   const uint32_t index = (wave.first_tree + blockIdx.x) % wave.trees_a_round;
   const Random random = model.random.fork(model.first_round + wave.round).fork(index);
-  if (threadIdx.x == 0) {
+  if (blockIdx.y == 0 && threadIdx.x == 0) {
     const Gradient* gradients = model.gradients + size_t{index / wave.trees_an_output} * wave.rows;
-    wave.states[blockIdx.x] = {&model, gradients, random, {}, {}, FixedPoint({}, 0), {}, 0, -1};
+    wave.states[blockIdx.x] = {gradients, random, {}, {}, FixedPoint({}, 0), {}, 0, -1};
   }
   const FeatureMask all{nullptr, model.table.matrix.all_columns};
-  const FeatureMask own = draw_mask(model, FeatureDraw::for_tree(model.params, random), all, wave.mask(blockIdx.x, 0));
-  for (int depth = 0; depth < model.params.max_depth; ++depth) {
-    draw_mask(model, FeatureDraw::for_level(model.params, random, depth), own, wave.mask(blockIdx.x, depth + 1));
-  }
+  draw_word(model, FeatureDraw::for_tree(model.params, random), all, blockIdx.y, wave.mask(blockIdx.x, 0));
+}
+
+// The same, with a layer of the grid for each level.
+__global__ void __launch_bounds__(kThreads) draw_levels(Wave wave) {
+  await_previous_kernel();
+  const ModelView& model = wave.model_of(blockIdx.x);
+  const Random random = wave.states[blockIdx.x].random;
+  draw_word(model, FeatureDraw::for_level(model.params, random, blockIdx.z),
+            tree_features(wave, model, blockIdx.x, random), blockIdx.y, wave.mask(blockIdx.x, blockIdx.z + 1));
 }
 
 // Each row of the grid takes a tree. One whose gradients are not finite is left with no rows.
 __global__ void __launch_bounds__(kThreads) draw_rows(Wave wave) {
   await_previous_kernel();
   TreeState& tree = wave.states[blockIdx.y];
-  const TreeScalars& params = tree.model->params;
-  const RowSample sample(tree.random, params.subsample, tree.model->has_idle_rows);
-  draw_block(tree.gradients, wave.rows, 1, 0, wave.rows, sample, wave.list(blockIdx.y, 0), &tree.sample);
+  const ModelView& model = wave.model_of(blockIdx.y);
+  const RowSample sample(tree.random, model.params.subsample, model.has_idle_rows);
+  with_items_for(wave.share, [&](auto items) {
+    draw_block<items()>(tree.gradients, wave.rows, 1, 0, wave.rows, sample, wave.list(blockIdx.y, 0), &tree.sample);
+  });
   if (!is_last_block(&tree.arrived, gridDim.x) || threadIdx.x != 0) return;
   if (!tree.sample.max_gradient.is_finite()) {
     wave.tally->max_gradient = tree.sample.max_gradient;
     tree.sample = {};
   }
-  tree.format = FixedPoint(tree.sample.max_gradient, params.leaf_hessian());
+  tree.format = FixedPoint(tree.sample.max_gradient, model.params.leaf_hessian());
 }
 
 __device__ inline void make_root(const Wave& wave, uint32_t number) {
   TreeState& tree = wave.states[number];
-  const ModelView& model = *tree.model;
+  const ModelView& model = wave.model_of(number);
   const NodeRules rules(model.params, model.monotone, tree.format);
   const GradientSum total = to_sums(tree.rounding.total);
   const auto root = static_cast<int32_t>(atomicAdd(&wave.pool(model).nodes, 1U));
@@ -53,7 +62,7 @@ __device__ inline void make_root(const Wave& wave, uint32_t number) {
     model.roots[wave.round * wave.trees_a_round + (wave.first_tree + number) % wave.trees_a_round] = root;
   }
   wave.start_node(root, rules, total, {}, 0, -1);
-  if (rules.can_split(0, {&total, 1})) wave.list_search(root, number, 0, {0, tree.sample.rows, 0});
+  if (rules.can_split(0, {&total, 1})) wave.list_search(root, number, {0, tree.sample.rows, 0});
 }
 
 // Finds out how the rows round, and then either refines the tree's format or makes its root. It is launched once for

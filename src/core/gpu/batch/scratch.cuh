@@ -19,7 +19,7 @@ struct TableLimits {
 
   // Every leaf has a row.
   size_t most_leaves(int depth) const { return smaller<size_t>(size_t{1} << depth, rows); }
-  size_t most_tasks(int depth) const { return most_leaves(depth - 1) + rows / kSafeRun; }
+  size_t most_tasks(int depth) const { return most_leaves(depth - 1) + rows / kFewCompactRows; }
 
   // What a finished tree may take, and what it takes while it grows.
   size_t tree_bytes(int depth) const { return most_leaves(depth) * (2 * sizeof(NodeState) + 4 * set_words()); }
@@ -55,7 +55,6 @@ class Scratch {
     wave.mask_words = bit_words(limits_.features);
     wave.set_words = limits_.set_words();
     wave.tiles = limits_.tiles;
-    wave.blocks = blocks_;
     wave.most_categories = limits_.categories;
     wave.kept_room = {static_cast<uint32_t>(2 * kept_leaves), static_cast<uint32_t>(kept_leaves * wave.set_words)};
     wave.states = states_.reserve(trees);
@@ -77,19 +76,24 @@ class Scratch {
 
   // Queues a wave whose trees have up to this `depth`.
   void grow(Wave wave, int depth) const {
+    const size_t all_rows = size_t{wave.trees} * wave.rows;
+    const size_t dividers = 3 * stream_.processors();
+    wave.share = all_rows <= dividers * kFewCompactRows ? kFewCompactRows : kCompactRows;
+    wave.level = plan_level(wave, 0);
     const auto for_trees = [&](size_t rows_a_block) { return dim3(divide_up(wave.rows, rows_a_block), wave.trees); };
-    stream_.launch_early(start_trees, {dim3(wave.trees), kThreads}, wave);
-    stream_.launch_early(draw_rows, {for_trees(kCompactRows), kThreads}, wave);
-    for (int plane = 0; plane < kMaxPlanes; ++plane) {
-      stream_.launch_early(round_rows, {for_trees(wave.chunk_rows(kMostDepth - 1) / smaller(wave.tiles, 2U)), kThreads},
-                           wave);
-    }
-    for (int level = 0; level < depth; ++level) {
-      const size_t tasks = wave.trees * limits_.most_tasks(level + 1);
-      const dim3 searchers(smaller<size_t>(tasks * wave.tiles * wave.pieces(level), blocks_));
-      stream_.launch_early(search_nodes, {searchers, kThreads, kSearchScratchBytes}, wave, uint32_t(level));
-      const dim3 dividers(level + 1 < depth ? smaller<size_t>(tasks, 3 * stream_.processors()) : 0);
-      stream_.launch_early(divide_rows, {dividers, kThreads}, wave, uint32_t(level));
+    stream_.launch_early(start_trees, {dim3(wave.trees, wave.mask_words), kThreads}, wave);
+    if (wave.samples_levels)
+      stream_.launch_early(draw_levels, {dim3(wave.trees, wave.mask_words, depth), kThreads}, wave);
+    stream_.launch_early(draw_rows, {for_trees(wave.share), kThreads}, wave);
+    const size_t rounded_rows = larger<size_t>(kFewCompactRows, divide_up(all_rows, kItemsABlock * blocks_));
+    for (int plane = 0; plane < kMaxPlanes; ++plane)
+      stream_.launch_early(round_rows, {for_trees(rounded_rows), kThreads}, wave);
+    for (int level = 1; level <= depth; ++level) {
+      const size_t tasks = wave.trees * limits_.most_tasks(level);
+      const dim3 searchers(smaller<size_t>(tasks * wave.tiles * wave.level.pieces, blocks_));
+      stream_.launch_early(search_nodes, {searchers, kThreads, kSearchScratchBytes}, wave);
+      wave.level = plan_level(wave, level);
+      if (level < depth) stream_.launch_early(divide_rows, {dim3(smaller(tasks, dividers)), kThreads}, wave);
     }
     const uint32_t outputs =
         (wave.first_tree + wave.trees - 1) / wave.trees_an_output - wave.first_tree / wave.trees_an_output + 1;
@@ -97,6 +101,16 @@ class Scratch {
   }
 
  private:
+  // A level with too few nodes to fill the device has each tile cut into two or four pieces. Blocks share a node's rows
+  // only if they would otherwise be idle, which also limits the histograms that they share to kItemsABlock for each.
+  LevelPlan plan_level(const Wave& wave, uint32_t depth) const {
+    const uint64_t tiles = uint64_t{wave.trees} * wave.tiles;
+    const uint64_t whole = tiles << depth;
+    const uint32_t pieces = 4 * whole <= blocks_ ? 4 : (2 * whole <= blocks_ ? 2 : 1);
+    const size_t rows = pieces * larger<size_t>(kFewCompactRows, divide_up(tiles * wave.rows, kItemsABlock * blocks_));
+    return {depth, pieces, static_cast<uint32_t>(smaller<size_t>(rows, wave.rows))};
+  }
+
   static uint32_t search_blocks(const Stream& stream) {
     return stream.processors() * smaller(stream.shared_bytes() / kSearchBytes, kSearchBlocks);
   }

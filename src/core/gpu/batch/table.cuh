@@ -34,12 +34,12 @@ struct Tile {
 struct TableView {
   MatrixView matrix;
   Span<const Tile> tiles;
+  const Column* columns;      // by place
   const uint32_t* positions;  // in the matrix, by place
   const uint32_t* places;     // by feature
   const uint8_t* cells;       // by narrow tile, then row, then lane
   uint32_t narrow_columns;
 
-  __device__ const Column& column(uint32_t place) const { return matrix.columns[positions[place]]; }
   __device__ const uint8_t* cells_from(uint32_t place) const {
     return cells + size_t{place / kTileColumns} * matrix.rows * kTileColumns + place % kTileColumns;
   }
@@ -67,6 +67,7 @@ struct Tiling {
     narrow_columns = std::stable_partition(positions.begin(), positions.end(), is_narrow) - positions.begin();
     for (uint32_t place = 0; place < positions.size(); ++place) {
       const Column& column = layout.columns()[positions[place]];
+      columns.push_back(column);
       places[column.feature] = place;
       if (place >= narrow_columns || place % kTileColumns == 0) tiles.push_back({place, 0, 0});
       ++tiles.back().columns;
@@ -77,6 +78,7 @@ struct Tiling {
 
   size_t row_bytes() const { return round_up(narrow_columns, kTileColumns); }
 
+  std::vector<Column> columns;
   std::vector<uint32_t> positions;
   std::vector<uint32_t> places;
   std::vector<Tile> tiles;
@@ -96,11 +98,13 @@ class Table {
   Table(Device& device, const BinnedMatrix& bins, const Tiling& tiling)
       : cells_(bins.rows() * tiling.row_bytes()), matrix_(device, bins, false) {
     const size_t tiles = indices_.add<Tile>(tiling.tiles);
+    const size_t columns = indices_.add<Column>(tiling.columns);
     const size_t positions = indices_.add<uint32_t>(tiling.positions);
     const size_t places = indices_.add<uint32_t>(tiling.places);
     indices_.send(device.stream);
     view_ = {matrix_.shape(0),
              {indices_.at<Tile>(tiles), tiling.tiles.size()},
+             indices_.at<Column>(columns),
              indices_.at<uint32_t>(positions),
              indices_.at<uint32_t>(places),
              cells_.data(),

@@ -4,6 +4,7 @@
 // all of them. It takes the same launches however many trees it has:
 //
 //   start_trees     draws each tree's features
+//   draw_levels     draws each level's, if any model samples those
 //   draw_rows       draws its rows, and measures their gradients
 //   round_rows      settles its fixed-point format, and makes its root
 //   search_nodes    builds and searches a level's histograms, and makes the children   ┐ for each
@@ -44,7 +45,6 @@ struct ModelView {
 
 // A tree that is growing.
 struct TreeState {
-  const ModelView* model;
   const Gradient* gradients;
   Random random;
   SampleStats sample;
@@ -76,6 +76,7 @@ struct Task {
   uint32_t chunk;   // of the node's rows
   uint32_t chunks;  // whose tasks are listed together
   uint32_t sums;    // if there are several, the number of the histogram in which they meet
+  uint32_t tiles;   // of its table
   Segment rows;     // the node's
 };
 
@@ -96,10 +97,17 @@ struct Tally {
   Pool passing;
   MaxGradient max_gradient;  // in the whole call, to tell whether all were finite
   struct Level {
+    TaskCounts divisions;  // which make the level
     TaskCounts searches;
-    TaskCounts divisions;
     uint32_t sums;
   } levels[kMostDepth];
+};
+
+// How the blocks share the search of one level.
+struct LevelPlan {
+  uint32_t depth;
+  uint32_t pieces;      // into which each tile is cut, for a block each
+  uint32_t chunk_rows;  // the most for one block to add up
 };
 
 struct Wave {
@@ -107,6 +115,8 @@ struct Wave {
   uint32_t round;  // of the call
   uint32_t first_tree;
   uint32_t trees;
+  uint32_t share;   // of rows, for a block to draw or to divide
+  LevelPlan level;  // that is being searched, or else comes next
 
   uint32_t trees_a_round;  // of one model
   uint32_t trees_an_output;
@@ -119,6 +129,7 @@ struct Wave {
   uint32_t* masks;  // of features: for each tree its own, and then each level's
   uint32_t mask_words;
   uint32_t levels;
+  bool samples_levels;
 
   Tally* tally;
   Pool kept_room;
@@ -129,7 +140,6 @@ struct Wave {
   Task* searches;
   Task* divisions;
   uint32_t tiles;      // the most that a table has
-  uint32_t blocks;     // that search at once
   Candidate* results;  // by a node's first task, and then by piece
   uint32_t* result_sets;
   int64_t* sums;           // wide counters, which are left at zero: a tile's for each block, and then those of tasks
@@ -137,17 +147,7 @@ struct Wave {
   SortedCategory* keys;    // room for each block to sort the most categories
   uint32_t most_categories;
 
-  // A level with too few nodes to fill the device has each tile cut into two or four pieces, for a block each.
-  HB_HD uint32_t pieces(uint32_t depth) const {
-    const uint64_t whole = uint64_t{trees} * tiles << depth;
-    return 4 * whole <= blocks ? 4 : (2 * whole <= blocks ? 2 : 1);
-  }
-  // The most rows for one block to add up. Blocks share a node only if they would otherwise be idle, which also limits
-  // the histograms that they share to kItemsABlock for each.
-  HB_HD size_t chunk_rows(uint32_t depth) const {
-    return pieces(depth) * larger<size_t>(kSafeRun, divide_up(size_t{trees} * rows * tiles, kItemsABlock * blocks));
-  }
-
+  __device__ const ModelView& model_of(uint32_t tree) const { return models[(first_tree + tree) / trees_a_round]; }
   __device__ uint32_t* list(uint32_t tree, uint32_t which) const { return lists + (size_t{2} * tree + which) * rows; }
   __device__ uint32_t* mask(uint32_t tree, uint32_t layer) const {
     return masks + (size_t{tree} * (levels + 1) + layer) * mask_words;
@@ -165,16 +165,43 @@ struct Wave {
         {{}, -1, -1, rules.value(total, bounds)}, {}, 0, rules.cover(total), total, bounds, path, parent, 0, {}};
   }
 
-  __device__ void list_search(int32_t node, uint32_t tree, uint32_t depth, Segment own_rows) const {
-    const auto chunks = static_cast<uint32_t>(divide_up(own_rows.size(), chunk_rows(depth)));
-    Tally::Level& level = tally->levels[depth];
-    list_tasks(searches, level.searches,
-               {node, tree, 0, chunks, chunks > 1 ? atomicAdd(&level.sums, 1U) : 0, own_rows});
+  __device__ void list_search(int32_t node, uint32_t tree, Segment own_rows) const {
+    const auto own_tiles = static_cast<uint32_t>(model_of(tree).table.tiles.size());
+    const uint32_t chunks = (own_rows.size() + level.chunk_rows - 1) / level.chunk_rows;
+    Tally::Level& counts = tally->levels[level.depth];
+    const uint32_t sums_number = chunks > 1 ? atomicAdd(&counts.sums, 1U) : 0;
+    write_tasks(searches + atomicAdd(&counts.searches.listed, chunks),
+                {node, tree, 0, chunks, sums_number, own_tiles, own_rows});
   }
 
-  __device__ static void list_tasks(Task* tasks, TaskCounts& counts, Task task) {
-    Task* own = tasks + atomicAdd(&counts.listed, task.chunks);
-    for (; task.chunk < task.chunks; ++task.chunk) own[task.chunk] = task;
+  __device__ static void write_tasks(Task* own, Task task) {
+    for (task.chunk = 0; task.chunk < task.chunks; ++task.chunk) own[task.chunk] = task;
+  }
+};
+
+// A block's copy, in shared memory, of what it reads about a node. Each read from the device's memory would be a wait
+// of its own, and these all arrive after one.
+struct NodeCopy {
+  ModelView model;
+  TreeState tree;
+  NodeState node;
+
+  __device__ static const NodeCopy& of(const Wave& wave, const Task& task) {
+    NodeCopy* own = shared_array<NodeCopy>();
+    copy_words(&own->model, &wave.model_of(task.tree), 0);
+    copy_words(&own->tree, &wave.states[task.tree], kThreads / 2);
+    copy_words(&own->node, &wave.nodes[task.node], kThreads / 4 * 3);
+    __syncthreads();
+    return *own;
+  }
+
+ private:
+  // Each is copied by other warps, so that they wait together.
+  template <class T>
+  __device__ static void copy_words(T* to, const T* from, uint32_t first_thread) {
+    static_assert(sizeof(T) % 8 == 0 && sizeof(T) / 8 <= kThreads / 4);
+    const uint32_t word = threadIdx.x - first_thread;
+    if (word < sizeof(T) / 8) reinterpret_cast<uint64_t*>(to)[word] = reinterpret_cast<const uint64_t*>(from)[word];
   }
 };
 

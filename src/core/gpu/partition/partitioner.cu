@@ -8,8 +8,8 @@ __global__ void __launch_bounds__(kCompactThreads) partition_rows(ExpansionView 
   DevicePartition& partition = view.partitions[last_at_most(view.partitions, blockIdx.x,
                                                             [](const DevicePartition& d) { return d.first_block; })];
   const uint32_t list = partition.parent.list;
-  partition_block(partition, blockIdx.x - partition.first_block, view.matrix, view.sets, view.list(list),
-                  view.list(1 - list));
+  partition_block(partition, partition, blockIdx.x - partition.first_block, kCompactRows, view.matrix, view.sets,
+                  view.list(list), view.list(1 - list));
 }
 
 }  // namespace

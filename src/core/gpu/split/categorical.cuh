@@ -16,14 +16,10 @@ __device__ inline Bins derive_categories(const ExpansionView& view, const Column
     const NodeTask node(view, k);
     const Bins bins = bins_for_block(node, column, true);
     for (uint32_t bin = threadIdx.x + 1; bin <= column.bins; bin += kThreads) {
-      best = Better()(best, params.deviation(bins[bin], node.total(), k));
+      if (const Candidate own = params.deviation(bins[bin], node.total(), k); own.beats(best)) best = own;
     }
   }
-  best = block_reduce<kThreads>(best, Better());
-  __shared__ int32_t lead;
-  if (threadIdx.x == 0) lead = best.tie_order;
-  __syncthreads();
-  return bins_for_block(NodeTask(view, lead), column, false);
+  return bins_for_block(NodeTask(view, block_best(best).tie_order), column, false);
 }
 
 // A block takes a column, and leaves its best candidate and that one's set.
@@ -58,11 +54,9 @@ __global__ void __launch_bounds__(kThreads)
     }
   }
 
-  best = block_reduce<kThreads>(best, Better());
-
+  best = block_best(best);
   if (threadIdx.x == 0) result = best;
-  __syncthreads();
-  if (result.feature >= 0) write_set(result, column, keys, scratch.own_set(offsets));
+  if (best.feature >= 0) write_set(best, column, keys, scratch.own_set(offsets));
 }
 
 }  // namespace histboost::gpu::search

@@ -2,15 +2,9 @@
 
 // How a block sorts a column's categories and tries the runs at either end. `Bins` gives a GradientSum for each bin.
 
-#include "core/gpu/runtime.cuh"
+#include "core/gpu/split/best.cuh"
 
 namespace histboost::gpu::search {
-
-constexpr int kThreads = 256;
-
-struct Better {
-  __device__ Candidate operator()(const Candidate& a, const Candidate& b) const { return b.beats(a) ? b : a; }
-};
 
 // A bitonic sort whose comparisons all face one way, so that places past the end act as if they held the highest key.
 __device__ inline void sort_in_block(SortedCategory* keys, uint32_t count) {

@@ -4,10 +4,10 @@
 
 #include "core/gpu/split/category_runs.cuh"
 #include "core/gpu/split/splitter.cuh"
+#include "core/gpu/split/thresholds.cuh"
 
 namespace histboost::gpu::search {
 
-constexpr int kWarps = kThreads / kWarp;
 constexpr uint32_t kCopiedSlots = 256;  // the most that a warp searches in shared memory
 
 // Each array has a part for every node of the expansion, which is row blockIdx.y of the grid.
@@ -121,10 +121,13 @@ class NodeTask {
 struct Bins {
   const FixedPair* stored;
   uint32_t default_bin;
-  GradientSum rest;
+  FixedPair rest;
 
-  __device__ GradientSum operator[](uint32_t bin) const {
-    return to_sums(stored[bin]) + (bin == default_bin ? rest : GradientSum());
+  __device__ FixedPair units(uint32_t bin) const { return stored[bin] + (bin == default_bin ? rest : FixedPair()); }
+  __device__ GradientSum operator[](uint32_t bin) const { return to_sums(units(bin)); }
+
+  __device__ BinRange range(uint32_t begin, uint32_t end, FixedPair stored_before) const {
+    return {begin, end, stored_before + (default_bin < begin ? rest : FixedPair())};
   }
 };
 
@@ -133,7 +136,7 @@ __device__ inline Bins bins_for_block(const NodeTask& node, const Column& column
   const uint32_t end = column.bins + 1U;
   const FixedPair own =
       derive ? node.derive(column, threadIdx.x, end, kThreads) : sum_of(node.bins(column), threadIdx.x, end, kThreads);
-  return {node.bins(column), column.default_bin, node.total() - to_sums(block_scan<kThreads>(own).total)};
+  return {node.bins(column), column.default_bin, to_units(node.total()) - block_scan<kThreads>(own).total};
 }
 
 }  // namespace histboost::gpu::search

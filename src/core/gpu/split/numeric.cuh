@@ -8,23 +8,9 @@ namespace histboost::gpu::search {
 
 constexpr uint32_t kShortSlots = 8;  // the most in a column that a lone thread searches
 
-// Some of a column's bins, and the sum of those that are stored before them.
-struct BinRange {
-  uint32_t begin;
-  uint32_t end;
-  FixedPair before;
-};
-
-__device__ inline void evaluate_thresholds(const NodeTask& node, const Column& column, const SplitParams& params,
-                                           MultiTargetScores multi, const Bins& bins, BinRange range, Candidate& best) {
-  SplitEvaluator evaluator(params.loss_for(column, node.bounds()), column.feature, column.bins, node.total(), bins[0],
-                           best, multi);
-  const Thresholds tried = params.thresholds(column, node.random());
-  GradientSum through = to_sums(range.before) + (column.default_bin < range.begin ? bins.rest : GradientSum());
-  for (uint32_t bin = range.begin; bin < range.end; ++bin) {
-    through = through + bins[bin];
-    if (tried.has(bin)) evaluator.threshold(static_cast<int32_t>(bin), through);
-  }
+__device__ inline SplitEvaluator evaluator_for(const NodeTask& node, const Column& column, const SplitParams& params,
+                                               MultiTargetScores multi, const Bins& bins, Candidate& best) {
+  return {params.loss_for(column, node.bounds()), column.feature, column.bins, node.total(), bins[0], best, multi};
 }
 
 // A thread takes a column.
@@ -33,18 +19,19 @@ __device__ inline void search_short(const NodeTask& node, const Column& column, 
   const uint32_t slots = column.bins + 1U;
   const FixedPair stored = node.derive(column, 0, slots, 1);
   if (!node.searches(column)) return;
-  const Bins bins{node.bins(column), column.default_bin, node.total() - to_sums(stored)};
-  evaluate_thresholds(node, column, params, multi, bins, {0, slots, {}}, best);
+  const Bins bins{node.bins(column), column.default_bin, to_units(node.total()) - stored};
+  SplitEvaluator evaluator = evaluator_for(node, column, params, multi, bins, best);
+  try_thresholds(evaluator, bins, {0, slots, {}}, params.thresholds(column, node.random()));
 }
 
 // A warp takes a column, and each lane a range of its bins. An odd length puts the lanes in different banks.
 __device__ inline void search_long(const NodeTask& node, const Column& column, const SplitParams& params,
                                    MultiTargetScores multi, Candidate& best) {
-  alignas(FixedPair) __shared__ uint8_t copies[kWarps][kCopiedSlots * sizeof(FixedPair)];
+  FixedPair* copy = shared_array<FixedPair, kWarps * kCopiedSlots>() + threadIdx.x / kWarp * kCopiedSlots;
   const uint32_t slots = column.bins + 1U;
   const uint32_t lane = threadIdx.x % kWarp;
   const bool is_copied = slots <= kCopiedSlots;
-  FixedPair* stored = is_copied ? reinterpret_cast<FixedPair*>(copies[threadIdx.x / kWarp]) : node.bins(column);
+  FixedPair* stored = is_copied ? copy : node.bins(column);
   sync_warp();
   if (is_copied) {
     node.derive_into(column, stored);
@@ -58,29 +45,56 @@ __device__ inline void search_long(const NodeTask& node, const Column& column, c
   const uint32_t begin = smaller(slots, lane * length);
   const uint32_t end = smaller(slots, begin + length);
   const Scan<FixedPair> scan = warp_scan(sum_of(stored, begin, end, 1));
-  const Bins bins{stored, column.default_bin, node.total() - to_sums(scan.total)};
-  evaluate_thresholds(node, column, params, multi, bins, {begin, end, scan.before}, best);
+  const Bins bins{stored, column.default_bin, to_units(node.total()) - scan.total};
+  const BinRange range = bins.range(begin, end, scan.before);
+  SplitEvaluator evaluator = evaluator_for(node, column, params, multi, bins, best);
+  if (params.max_thresholds == 0 && multi.scores == nullptr) {
+    try_promising_thresholds(evaluator, FloatBound(params.loss, node.total()), bins, column.bins, range, best);
+  } else {
+    try_thresholds(evaluator, bins, range, params.thresholds(column, node.random()));
+  }
 }
 
-// Each block leaves its best split in the scratch.
-__global__ void __launch_bounds__(kThreads, 3) search_numeric(ExpansionView view, SplitParams params, Scratch scratch) {
+// A block takes a column, and each thread a range of its bins, which is usually one.
+__device__ inline void search_in_block(const NodeTask& node, const Column& column, const SplitParams& params,
+                                       MultiTargetScores multi, Candidate& best) {
+  const uint32_t slots = column.bins + 1U;
+  const auto length = static_cast<uint32_t>(divide_up(slots, kThreads));
+  const uint32_t begin = smaller(slots, threadIdx.x * length);
+  const uint32_t end = smaller(slots, begin + length);
+  const FixedPair own = node.derive(column, begin, end, 1);
+  if (!node.searches(column)) return;
+  const Scan<FixedPair> scan = block_scan<kThreads>(own);
+  const Bins bins{node.bins(column), column.default_bin, to_units(node.total()) - scan.total};
+  SplitEvaluator evaluator = evaluator_for(node, column, params, multi, bins, best);
+  try_thresholds(evaluator, bins, bins.range(begin, end, scan.before), params.thresholds(column, node.random()));
+}
+
+// Each block leaves its best split in the scratch. With `kAreFew`, there are blocks enough for each long column to have
+// one.
+template <bool kAreFew>
+__global__ void __launch_bounds__(kThreads, kAreFew ? 3 : 2)
+    search_numeric(ExpansionView view, SplitParams params, Scratch scratch) {
   await_previous_kernel();
   const bool is_long = blockIdx.x < scratch.long_blocks;
   const Span<const uint32_t> positions = is_long ? scratch.long_columns : scratch.short_columns;
-  const uint32_t index =
-      is_long ? blockIdx.x * kWarps + threadIdx.x / kWarp : (blockIdx.x - scratch.long_blocks) * kThreads + threadIdx.x;
+  const uint32_t long_index = kAreFew ? blockIdx.x : blockIdx.x * kWarps + threadIdx.x / kWarp;
+  const uint32_t index = is_long ? long_index : (blockIdx.x - scratch.long_blocks) * kThreads + threadIdx.x;
   Candidate best;
   for (size_t k = 0; k < view.leaf_size && index < positions.size(); ++k) {
     const Column column = view.matrix.columns[positions[index]];
     const NodeTask node(view, k);
     if (!node.has(column)) break;
-    if (is_long) {
-      search_long(node, column, params, scratch.scores_for(view, column, k), best);
+    const MultiTargetScores multi = scratch.scores_for(view, column, k);
+    if (!is_long) {
+      search_short(node, column, params, multi, best);
+    } else if constexpr (kAreFew) {
+      search_in_block(node, column, params, multi, best);
     } else {
-      search_short(node, column, params, scratch.scores_for(view, column, k), best);
+      search_long(node, column, params, multi, best);
     }
   }
-  best = block_reduce<kThreads>(best, Better());
+  best = block_best(best);
   if (threadIdx.x == 0) scratch.own_candidates()[blockIdx.x] = best;
 }
 

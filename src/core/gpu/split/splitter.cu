@@ -11,24 +11,20 @@ __global__ void __launch_bounds__(kThreads) reduce_best(ExpansionView view, Scra
   await_previous_kernel();
   const Span<Candidate> candidates = scratch.own_candidates();
   Candidate best;
-  for (size_t i = threadIdx.x; i < candidates.size(); i += kThreads) best = Better()(best, candidates[i]);
-  best = block_reduce<kThreads>(best, Better());
+  for (size_t i = threadIdx.x; i < candidates.size(); i += kThreads) {
+    if (candidates[i].beats(best)) best = candidates[i];
+  }
+  best = block_best(best);
 
   const bool expands = blockIdx.y < next.nodes;
   const uint32_t first_word = blockIdx.y * longest_set;
-  __shared__ int32_t feature;
-  __shared__ uint32_t missing_right;
-  if (threadIdx.x == 0) {
-    results[blockIdx.y] = {best, view.pairs[blockIdx.y / 2].built};
-    feature = best.feature;
-    missing_right = best.missing_left ? 0 : 1U << kMissingBin;
-    if (expands) next.expand(view, blockIdx.y, best, first_word);
-  }
-  __syncthreads();
+  const uint32_t missing_right = best.missing_left ? 0 : 1U << kMissingBin;
+  if (threadIdx.x == 0) results[blockIdx.y] = {best, view.pairs[blockIdx.y / 2].built};
+  if (threadIdx.x == kWarp && expands) next.expand(view, blockIdx.y, best, first_word);
   for (size_t i = threadIdx.x / kWarp; i < scratch.categorical.size(); i += kWarps) {
     const CategoricalColumn offsets = scratch.categorical[i];
     const Column column = view.matrix.columns[offsets.position];
-    if (column.feature != feature) continue;
+    if (column.feature != best.feature) continue;
     for (uint32_t word = threadIdx.x % kWarp; word < bit_words(column.bins + 1U); word += kWarp) {
       const uint32_t bits = scratch.own_set(offsets)[word];
       best_sets[first_word + word] = bits;
@@ -107,7 +103,9 @@ void Splitter::reserve_results(size_t places) {
 void Splitter::start(const ExpansionView& view, const SplitParams& params, size_t first, const NextLevel& next) {
   using namespace search;
   const size_t nodes = 2 * view.pairs.size();
-  const auto long_blocks = static_cast<uint32_t>(divide_up(long_columns_.size(), kThreads / stream_.warp()));
+  const bool are_few = nodes * long_columns_.size() <= size_t{12} * stream_.processors();
+  const auto long_blocks =
+      static_cast<uint32_t>(divide_up(long_columns_.size(), are_few ? 1 : kThreads / stream_.warp()));
   const auto numeric_blocks = long_blocks + static_cast<uint32_t>(divide_up(short_columns_.size(), kThreads));
   const Scratch scratch{long_columns_,
                         short_columns_,
@@ -120,7 +118,8 @@ void Splitter::start(const ExpansionView& view, const SplitParams& params, size_
                         keys_.reserve(nodes * key_count_),
                         key_count_,
                         scores_.reserve(view.leaf_size > 1 ? 2 * nodes * view.slots : 0)};
-  stream_.launch_early(search_numeric, {dim3(numeric_blocks, nodes), kThreads}, view, params, scratch);
+  stream_.launch_early(are_few ? search_numeric<true> : search_numeric<false>, {dim3(numeric_blocks, nodes), kThreads},
+                       view, params, scratch);
   stream_.launch_early(search_categorical, {dim3(categorical_.size(), nodes), kThreads}, view, params, scratch);
   stream_.launch_early(reduce_best, {dim3(1, nodes), kThreads}, view, scratch, results_.data() + first,
                        best_sets_.data() + first * longest_set_, longest_set_, next);
