@@ -10,8 +10,8 @@
 
 namespace histboost {
 
-// The most threads that speed up one tree on this many cells: 4 for 100,000, 9 for two million, and 16 for 10 million.
-inline size_t largest_team(double cells) { return static_cast<size_t>(smaller(std::cbrt(cells) / 14, 1e6)) + 1; }
+// The most threads that speed up one tree on this many cells: 4 for 100,000, and 15 for two million.
+inline size_t largest_team(double cells) { return static_cast<size_t>(smaller(std::sqrt(cells) / 100, 1e6)) + 1; }
 
 struct Teams {
   size_t count = 1;
