@@ -5,48 +5,60 @@
 namespace histboost {
 namespace {
 
-// The weight of an ordinary bin, once the values that are heavier than that have taken one bin each.
-double ordinary_weight(const std::vector<WeightedValue>& values, size_t bins) {
-  for (double share = kInfinity;;) {
+// Each value counts for at most a `cap`, and then all add up to a `total`.
+struct CappedWeights {
+  double cap;
+  double total;
+};
+
+// The cap is the weight of an ordinary bin, once the values that are heavier than that have taken one bin each. So the
+// total is `bins` bins' worth.
+CappedWeights cap_weights(Span<const WeightedValue> values, size_t bins) {
+  for (double cap = kInfinity;;) {
     double light = 0;
+    double heaviest = 0;
     size_t heavy = 0;
-#pragma omp simd reduction(+ : light, heavy)  // weights add up exactly, in any order
+#pragma omp simd reduction(+ : light, heavy) reduction(max : heaviest)  // weights add up exactly, in any order
     for (size_t i = 0; i < values.size(); ++i) {
-      heavy += values[i].weight > share;
-      light += values[i].weight > share ? 0 : values[i].weight;
+      heavy += values[i].weight > cap;
+      light += values[i].weight > cap ? 0 : values[i].weight;
+      heaviest = larger(heaviest, values[i].weight);
     }
     const double next = light / static_cast<double>(bins - std::min(heavy, bins - 1));
-    if (next >= share) return share;
-    share = next;
+    if (heavy == 0 && heaviest <= next) return {next, light};
+    if (next < cap) {
+      cap = next;
+      continue;
+    }
+    double total = 0;
+    for (const WeightedValue& entry : values) total += std::min(entry.weight, cap);
+    return {cap, total};
   }
 }
 
 // The index of the first value of each bin.
-std::vector<size_t> first_values(const std::vector<WeightedValue>& values, size_t bins) {
-  // Capped at an ordinary bin's weight, the values add up to `bins` bins' worth.
-  const double cap = ordinary_weight(values, bins);
-  double unbinned = 0;
-  for (const WeightedValue& entry : values) unbinned += std::min(entry.weight, cap);
-
+std::vector<size_t> first_values(Span<const WeightedValue> values, size_t bins) {
+  auto [cap, unbinned] = cap_weights(values, bins);
   std::vector<size_t> firsts{0};
-  double filled = 0;
-  for (size_t i = 1; i < values.size() && firsts.size() < bins; ++i) {
-    filled += std::min(values[i - 1].weight, cap);
-    const size_t unopened = bins - firsts.size();
-    const double next = std::min(values[i].weight, cap);
-    const bool full = (filled + next / 2) * static_cast<double>(unopened + 1) > unbinned;
-    if (full || values[i].weight > cap || values[i - 1].weight > cap || values.size() - i <= unopened) {
-      firsts.push_back(i);
-      unbinned -= filled;
-      filled = 0;
+  for (size_t unopened = bins - 1; unopened > 0; --unopened) {
+    // A bin ends when it is full, at a heavy value, or when each value that is left can have a bin.
+    const auto bins_left = static_cast<double>(unopened + 1);
+    size_t end = firsts.back() + 1;
+    const size_t latest = values[end - 1].weight > cap ? end : values.size() - std::min(values.size(), unopened);
+    double filled = std::min(values[end - 1].weight, cap);
+    for (; end < latest; filled += values[end++].weight) {
+      if (values[end].weight > cap || (filled + values[end].weight / 2) * bins_left > unbinned) break;
     }
+    if (end == values.size()) break;
+    firsts.push_back(end);
+    unbinned -= filled;
   }
   return firsts;
 }
 
 // The lower bounds of at most `bins` bins of about equal weight, for distinct values in ascending order.
 // Every value gets a bin if there are enough; otherwise a value with a bin's worth of weight gets one to itself.
-std::vector<double> choose_bounds(const std::vector<WeightedValue>& values, size_t bins) {
+std::vector<double> choose_bounds(const WeightedValues& values, size_t bins) {
   if (values.empty()) return {0};
   std::vector<double> bounds;
   double previous = 0;
@@ -58,6 +70,34 @@ std::vector<double> choose_bounds(const std::vector<WeightedValue>& values, size
     previous = value;
   }
   return bounds;
+}
+
+// Lists the distinct values among some sorted items from `out` on, each with its items' weights. Returns their end.
+template <class Item, class Weigh>
+WeightedValue* merge_runs(const Item* first, const Item* end, const Weigh& weigh, WeightedValue* out) {
+  WeightedValue run{kNaN, 0};
+  for (; first != end; ++first) {
+    const WeightedValue own = weigh(*first);
+    const bool is_new = own.value != run.value;
+    run = {own.value, own.weight + (is_new ? 0 : run.weight)};
+    out += is_new;
+    out[-1] = run;
+  }
+  return out;
+}
+
+// The same for items in any order and none of them zero, with the weight of any `zeros` in its place among them.
+template <class Item, class Weigh>
+WeightedValues count_values(std::vector<Item>& items, const Weigh& weigh, std::optional<double> zeros) {
+  radix_sort(items);
+  const Item* first = items.data();
+  const Item* end = first + items.size();
+  const Item* positive = std::partition_point(first, end, [&](const Item& item) { return weigh(item).value < 0; });
+  WeightedValues values(items.size() + 1);
+  WeightedValue* out = merge_runs(first, positive, weigh, values.data());
+  if (zeros) *out++ = {0, *zeros};
+  values.resize(merge_runs(positive, end, weigh, out) - values.data());
+  return values;
 }
 
 // A bit for each of up to 64 cells, from the `first`, whose row has at least this level.
@@ -213,32 +253,19 @@ ColumnSketch::Summary ColumnSketch::finish(const Schema& schema, size_t feature)
   return summary;
 }
 
-std::vector<WeightedValue> ColumnSketch::weighted_values(size_t zeros) {
+WeightedValues ColumnSketch::weighted_values(size_t zeros) {
   if (has_a_bin_for_each()) {
     sample_ = distinct_->values();
     sample_weights_.clear();
   }
-  std::vector<WeightedValue> values;
-  values.reserve(sample_.size() + 1);
-  const auto add = [&values](WeightedValue entry) {
-    if (values.empty() || values.back().value != entry.value) return values.push_back(entry);
-    values.back().weight += entry.weight;
-  };
-  if (sample_weights_.empty()) {
-    radix_sort(sample_);
-    for (const double value : sample_) add({value, 1});
-  } else {
-    std::vector<WeightedValue> weighted(sample_.size());
-    for (size_t i = 0; i < weighted.size(); ++i) weighted[i] = {sample_[i], sample_weights_[i]};
-    radix_sort(weighted);
-    std::for_each(weighted.begin(), weighted.end(), add);
-  }
-  if (zeros > 0) {
-    const auto negative = [](const WeightedValue& entry) { return entry.value < 0; };
-    values.insert(std::partition_point(values.begin(), values.end(), negative),
-                  {0, std::ldexp(zeros_weight_.value_or(zeros), -min_level_)});
-  }
-  return values;
+  std::optional<double> zeros_weight;
+  if (zeros > 0) zeros_weight = std::ldexp(zeros_weight_.value_or(zeros), -min_level_);
+  const auto once = [](double value) { return WeightedValue{value, 1}; };
+  if (sample_weights_.empty()) return count_values(sample_, once, zeros_weight);
+  std::vector<WeightedValue> weighted(sample_.size());
+  for (size_t i = 0; i < weighted.size(); ++i) weighted[i] = {sample_[i], sample_weights_[i]};
+  const auto as_it_is = [](WeightedValue entry) { return entry; };
+  return count_values(weighted, as_it_is, zeros_weight);
 }
 
 // Bins follow the labels, not the codes, which depend on the order in which the levels were listed or arrived.

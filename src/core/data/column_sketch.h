@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/buffer.h"
 #include "core/base/sort.h"
 #include "core/data/batch.h"
 #include "core/data/cuts.h"
@@ -41,6 +42,8 @@ class DistinctValues {
   int shift_ = 60;
   std::vector<double> values_;
 };
+
+using WeightedValues = std::vector<WeightedValue, Unfilled<WeightedValue>>;
 
 // What a sketch needs to know of one batch's rows.
 struct BatchRows {
@@ -89,7 +92,7 @@ class ColumnSketch {
   bool has_a_bin_for_each() const { return distinct_ && distinct_->size() + (count_zeros() > 0) <= most_bins_; }
   size_t most_distinct() const { return categorical_ ? kMostBins : most_bins_; }
 
-  std::vector<WeightedValue> weighted_values(size_t zeros);
+  WeightedValues weighted_values(size_t zeros);
   std::vector<double> codes_by_label(const Schema& schema, size_t feature, size_t zeros) const;
 
   size_t most_bins_;
