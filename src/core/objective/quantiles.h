@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/buffer.h"
 #include "core/base/sort.h"
 #include "core/data/row_info.h"
 
@@ -96,13 +97,13 @@ inline std::vector<double> run_quantiles(Context& context, Span<Residual> residu
 inline std::vector<double> label_quantiles(Context& context, const RowInfo& info, const std::vector<double>& alphas) {
   const bool is_weighted = has_graded_weights(context, info);
   std::vector<double> scores;
-  std::vector<Residual> labels;
+  const Buffer<Residual> labels(info.rows);
   for (size_t target = 0; target < info.targets; ++target) {
-    labels.clear();
+    size_t count = 0;
     for (size_t row = 0; row < info.rows; ++row) {
-      if (info.weight(row) > 0) labels.push_back({info.labels_of(target)[row], info.weight(row)});
+      if (info.weight(row) > 0) labels[count++] = {info.labels_of(target)[row], info.weight(row)};
     }
-    const std::vector<size_t> one_run{0, labels.size()};
+    const std::vector<size_t> one_run{0, count};
     for (const double alpha : alphas) scores.push_back(run_quantiles(context, labels, one_run, alpha, is_weighted)[0]);
   }
   return scores;
