@@ -18,8 +18,10 @@ plot_partial <- function(model, newdata, features, output, theirs) {
   curves <- lapply(rlang::set_names(features), function(name) {
     column <- values_in_column(table, name)
     grid <- partial_grid(column, weights, name)
+    cycles <- frequent_cycles(column[weights > 0])
     predict_at <- function(row) {
       made_up <- with_values_from(some, name, table, rep(row, nrow(some)))
+      if (length(cycles) > 0) made_up[[name]] <- moved_near(some[[name]], made_up[[name]], cycles)
       # The rows as they are have given any warnings.
       suppressWarnings(predict_output(model, made_up, output, base_margin = base_margin))
     }
@@ -60,6 +62,36 @@ partial_grid <- function(column, weights, name) {
   # Zero is set apart, or else it would be every quantile of a sparse column.
   grid <- c(intersect(0, quantiles(known, shares)), quantiles(known[values[known] != 0], shares))
   list(rows = known[match(sort(unique(grid)), values[known])], deciles = quantiles(known, 1:9 / 10))
+}
+
+# The lengths in days of those cycles, among years, weeks and days, that a column of dates or times goes through in
+# several steps, and too often for a grid to follow.
+frequent_cycles <- function(column) {
+  if (!inherits(column, c("Date", "POSIXct"))) return(NULL)
+  steps <- diff(sort(unique(in_days(column[is.finite(column)]))))
+  cycles <- c(year = 365.2425, week = 7, day = 1)
+  cycles[which(cycles > 1.5 * stats::median(steps) & 8 * cycles < sum(steps))]
+}
+
+in_days <- function(dates) as.double(dates) / if (inherits(dates, "Date")) 1 else 86400
+
+# A grid falls on arbitrary parts of such `cycles`, and its curve would zigzag. So each of the `own` dates keeps its
+# place in them, and is moved by whole ones to be near its `target`. That goes by the calendar, in which a day is not
+# always 24 hours.
+moved_near <- function(own, target, cycles) {
+  known <- is.finite(own)
+  moved <- as.POSIXlt(own[known])
+  days <- in_days(target[known]) - in_days(own[known])
+  if ("year" %in% names(cycles)) {
+    in_year <- moved
+    in_year$year <- in_year$year + as.integer(round(days / cycles[["year"]]))
+    days <- as.double(as.Date(in_year)) - as.double(as.Date(moved))
+  }
+  step <- if ("week" %in% names(cycles)) 7 else 1
+  moved$mday <- moved$mday + as.integer(step * round(days / step))
+  moved$isdst[] <- -1L
+  if (!is.null(moved$gmtoff)) moved$gmtoff[] <- NA_integer_
+  replace(target, known, if (inherits(own, "Date")) as.Date(moved) else as.POSIXct(moved))
 }
 
 draw_partials <- function(curves, title, theirs) {

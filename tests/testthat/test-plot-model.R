@@ -86,6 +86,26 @@ test_that("partial dependence follows no cycle in the rows, and weighs them", {
   }
 })
 
+test_that("partial dependence on a date or a time shows its trend, and not the cycles that the grid cannot follow", {
+  withr::local_seed(4)
+  spans <- list(
+    days = as.POSIXct("2021-03-01", "America/Chicago") + 3600 * 0:959, weeks = as.Date("2020-01-06") + 0:699,
+    years = as.Date("2001-01-01") + 0:4382, months = seq(as.Date("1990-01-01"), by = "month", length.out = 360)
+  )
+  parts <- c(days = "%H", weeks = "%u", years = "%m", months = "%m")
+  for (span in names(spans)) {
+    rows <- data.frame(when = spans[[span]])
+    trend <- function(when) 10 * (as.double(when) - as.double(rows$when[[1]])) / diff(range(as.double(rows$when)))
+    cycle <- 10 * (as.integer(format(rows$when, parts[[span]])) %in% 3:6)
+    fit <- histboost(rows, trend(rows$when) + cycle, nrounds = 30, max_depth = 0, max_bin = 8192, reg_lambda = 0)
+    drawn <- plot(fit, "partial", rbind(rows, NA))
+    at <- rows$when[match(drawn$value, format(rows$when))]
+    expect_lt(max(abs(drawn$mean - trend(at) - mean(cycle))[3:38]), 0.5, label = span)
+    few <- rows[1:7, , drop = FALSE]
+    expect_equal(plot(fit, "partial", few)$mean, unname(predict(fit, few)))
+  }
+})
+
 test_that("a weight counts as that many copies of a row", {
   withr::local_seed(3)
   rows <- transform(new[1:150, ], copies = sample(0:4, 150, TRUE))
