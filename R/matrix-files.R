@@ -199,7 +199,7 @@ read_saved_matrix <- function(path) {
   if (isTRUE(version > saved_version)) fail("It was saved by a later version of histboost. Please upgrade.")
   stated <- readBin(input, "double", endian = "little")
   if (isTRUE(stated > present)) fail("It is cut short.")
-  if (!isTRUE(version >= 1 && stated >= 0)) fail("It is damaged: its header is wrong.")
+  if (!isTRUE(version >= 1 && stated >= 0 && stated %% 1 == 0)) fail("It is damaged: its header is wrong.")
   checksum <- readBin(input, "raw", 16)
   payload <- read_bytes(path, saved_header_bytes, stated)
   if (!identical(charToRaw(core_checksum(payload)), checksum)) fail("It is damaged: its checksum does not match.")

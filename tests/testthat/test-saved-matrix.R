@@ -70,6 +70,8 @@ test_that("long vectors come back as they were, whatever holds them, and damage 
   bytes <- bytes_of(path)
   writeBin(replace(bytes, length(bytes), !bytes[[length(bytes)]]), path)
   expect_refusal(read_matrix_file(path, TRUE), "checksum")
+  writeBin(replace(bytes, 13, as.raw(1)), path)
+  expect_refusal(read_matrix_file(path, TRUE), "header")
   writeBin(bytes[-length(bytes)], path)
   expect_refusal(read_matrix_file(path, TRUE), "cut short")
 })
