@@ -6,10 +6,13 @@ sql_features <- function(query, state, used) {
   schema <- place_labels(state$schema, vapply(state$schema$names, is_text, NA), "table")
   derived <- used[used > schema$width]
   specs <- schema[["derived"]][derived - schema$width]
-  own <- union(setdiff(used, derived), unlist(lapply(specs, `[[`, "inputs")))
+  inputs <- unique(unlist(lapply(specs, `[[`, "inputs")))
   columns <- character(schema$width + length(schema[["derived"]]))
-  columns[own] <- vapply(own, sql_feature, "", query, state, schema)
-  replace(columns, derived, vapply(specs, sql_derived, "", query, columns, schema))
+  columns[inputs] <- vapply(inputs, sql_feature, "", query, state, schema, is_input = TRUE)
+  columns[derived] <- vapply(specs, sql_derived, "", query, columns, schema)
+  needs_column <- function(f) !f %in% inputs || !is.null(sql_feature_value(query, state, f)[["logarithm"]])
+  own <- Filter(needs_column, setdiff(used, derived))
+  replace(columns, own, vapply(own, sql_feature, "", query, state, schema))
 }
 
 sql_term_of <- function(query, state, text, title, has_integers = TRUE) {
@@ -30,7 +33,8 @@ sql_feature_value <- function(query, state, f) {
   sql_term_of(query, state, terms[[name]], name, has_integers = FALSE)
 }
 
-sql_feature <- function(f, query, state, schema) {
+# A feature as splits read it, or else as it `is_input` to a derived one.
+sql_feature <- function(f, query, state, schema, is_input = FALSE) {
   if (schema$kinds[[f]] == "text") {
     fail(
       "{.var {schema$names[[f]]}} is read as free text, which SQL cannot split into words as the model does.",
@@ -43,7 +47,8 @@ sql_feature <- function(f, query, state, schema) {
     fail("The model's file has lost the ends of some labels of {.var {schema$names[[f]]}}, so no query can match them.")
   }
   if (has_labels(schema$kinds[[f]])) return(sql_codes(query, value, schema$levels[[f]], schema$names[[f]]))
-  number <- sql_split_logarithm(query, value, state, f) %||% sql_feature_numbers(query, value, schema, f)
+  number <- if (!is_input) sql_split_logarithm(query, value, state, f)
+  number <- number %||% sql_feature_numbers(query, value, schema, f)
   if (!is.null(state[["missing"]])) {
     number <- sql_compute(query, "NULLIF(%s, %s)", number, sql_number(query, state$missing))
   }
@@ -51,11 +56,10 @@ sql_feature <- function(f, query, state, schema) {
   if (is.na(last)) number else sql_compute(query, "CASE WHEN %1$s > %2$d THEN %2$d ELSE %1$s END", number, last)
 }
 
-# A threshold may be at the very value of a training row. So an inexact logarithm that only splits read is replaced by
-# one of R's own that is between the same thresholds. NULL for any other feature.
+# A threshold may be at the very value of a training row. So for splits, an inexact logarithm is replaced by one of R's
+# own that is between the same thresholds. NULL for any other feature.
 sql_split_logarithm <- function(query, value, state, f) {
-  inputs <- unlist(lapply(state$schema[["derived"]], `[[`, "inputs"))
-  if (is.null(value[["logarithm"]]) || is_linear(state) || f %in% inputs) return(NULL)
+  if (is.null(value[["logarithm"]]) || is_linear(state)) return(NULL)
   thresholds <- state$forest$threshold[state$forest$left >= 0L & state$forest$feature == f - 1L]
   sql_steps_of(query, value, c(thresholds, edges_around(as.double(state[["missing"]]))), identity)
 }
@@ -113,15 +117,26 @@ sql_category <- function(x) {
           x, most_levels)
 }
 
+# As look_up_number() in the core has it.
+sql_number_statistic <- function(query, feature, input) {
+  keys <- feature$keys
+  lows <- keys - 2^-44 * abs(keys)
+  highs <- keys + 2^-44 * abs(keys)
+  entry_for <- function(x) {
+    entry_at <- function(i) ifelse(x >= lows[i] & x <= highs[i], feature$values[i], NA_real_)
+    below <- pmax(findInterval(x, keys), 1)
+    data.table::fcoalesce(as.double(entry_at(below)), as.double(entry_at(below + 1)), 0)
+  }
+  sql_compute(query, "COALESCE(%s, 0)", sql_step_function(query, input, c(lows, keys, edges_around(highs)), entry_for))
+}
+
 # As DerivedBlock in the core has it.
 sql_derived <- function(feature, query, columns, schema) {
   inputs <- columns[feature$inputs]
   if (feature$kind %in% calendar_parts) return(sql_calendar_part(query, feature, inputs))
   if (feature$kind == "holiday") return(sql_holiday(query, feature, inputs))
   if (feature$kind == "statistic" && identical(schema$kinds[feature$inputs], "number")) {
-    entry_for <- function(x) c(feature$values, 0)[match(x, feature$keys, length(feature$keys) + 1)]
-    entry <- sql_step_function(query, inputs, edges_around(feature$keys), entry_for)
-    return(sql_compute(query, "COALESCE(%s, 0)", entry))
+    return(sql_number_statistic(query, feature, inputs))
   }
   if (feature$kind %in% c("statistic", "count")) {
     digits <- sprintf("CAST(COALESCE(%s + 1, 0) AS BIGINT)", sql_category(inputs))

@@ -102,6 +102,11 @@ test_that("a number's statistic is what sets each value apart from its neighbour
   expect_setequal(xgb.importance(plain)$Feature, c("price", "statistic(price)"))
   columns <- cbind(new, "statistic(price)" = statistic_at(new$price, feature$values, feature$keys))
   expect_identical(predict(fitted, new), predict(plain, columns))
+  # The last digits of a number may change on its way to the model.
+  for (factor in 1 + c(-1e-14, 1e-14)) {
+    moved <- replace(columns, "price", new$price * factor)
+    expect_identical(predict(fitted, moved["price"]), predict(plain, moved))
+  }
   expect_warning(saved <- xgb.save.raw(fitted, "json"), "refuse the file")
   expect_match(rawToChar(saved), '"histboost_state":"3:', fixed = TRUE)
   expect_identical(predict(xgb.load.raw(saved), new), predict(fitted, new))

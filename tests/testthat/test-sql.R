@@ -82,6 +82,26 @@ for (name in names(databases)) {
   })
 }
 
+prices <- data.frame(price = sample(round(exp(runif(80, -3, 5)), 3), 1000, TRUE), id = 1:1000)
+prices$y <- rnorm(1000)[match(prices$price, prices$price)] + rnorm(1000, sd = 0.3)
+by_logarithm <- lapply(c("log2(price)", "log10(price)", "log1p(price)"), function(term) {
+  x <- stats::setNames(data.frame(eval(str2lang(term), prices)), term)
+  model <- fit_derived(x, prices$y, list(new_derived("statistic", 1)), nrounds = 20, colsample_bytree = 0.5)
+  model$state$formula <- histboost(reformulate(term, "y"), prices, nrounds = 1)$state$formula
+  model
+})
+
+for (name in names(databases)) {
+  test_that(paste("a number's statistic is found though its last digits differ in", name), {
+    con <- databases[[name]](environment())
+    DBI::dbWriteTable(con, "t", prices, row.names = FALSE)
+    for (model in by_logarithm) {
+      expect_match(xgb.dump(model), "statistic(", fixed = TRUE, all = FALSE)
+      expect_equal(predict_in_sql(model, con), unname(predict(model, prices)), tolerance = 1e-9)
+    }
+  })
+}
+
 mixed <- data.frame(
   shop = sample(c("1", "01", "2", "3"), rows, TRUE), day = as.Date("2024-01-01") + sample(4, rows, TRUE), id = 1:rows
 )

@@ -18,6 +18,19 @@ double wall_clock(const DerivedFeature& feature, double value) {
                               : whole + feature.values[find_last_not_above<double>(feature.keys, whole)];
 }
 
+// A number that has been through text, or another library's logarithm, may differ from its key in the last digits. So
+// it has the entry of a key that is within 2^-44 of its own size, and tries the one below first.
+double look_up_number(const DerivedFeature& feature, double number) {
+  constexpr double kSlack = 0x1p-44;
+  const size_t below = find_last_not_above<double>(feature.keys, number);
+  for (size_t i = below; i < std::min(below + 2, feature.keys.size()); ++i) {
+    const double key = feature.keys[i];
+    const double slack = kSlack * std::fabs(key);
+    if (number >= key - slack && number <= key + slack) return feature.values[i];
+  }
+  return 0;
+}
+
 bool multiplies(const DerivedFeature& feature) {
   return feature.kind == Derivation::product || feature.kind == Derivation::ratio;
 }
@@ -43,6 +56,11 @@ double look_up(const DerivedFeature& feature, double key) {
 }
 
 void derive(const Schema& schema, const DerivedFeature& feature, Span<const double* const> inputs, Span<double> out) {
+  if (is_keyed_by_value(schema, feature)) {
+    std::transform(inputs[0], inputs[0] + out.size(), out.begin(),
+                   [&](double x) { return look_up_number(feature, x); });
+    return;
+  }
   const auto combine = [&](size_t input, auto operation) {
     std::transform(out.begin(), out.end(), inputs[input], out.begin(), operation);
   };
@@ -52,9 +70,7 @@ void derive(const Schema& schema, const DerivedFeature& feature, Span<const doub
   };
   std::fill(out.begin(), out.end(), multiplies(feature) && feature.values.empty() ? 1 : 0);
   for (size_t i = 0; i < feature.inputs.size(); ++i) {
-    if (is_keyed_by_value(schema, feature)) {
-      std::copy_n(inputs[i], out.size(), out.begin());
-    } else if (feature.has_table()) {
+    if (feature.has_table()) {
       combine(i, level_key);
     } else if (feature.is_calendar()) {
       combine(i, [&](double /*zero*/, double x) { return calendar_part(feature.kind, wall_clock(feature, x)); });
