@@ -31,7 +31,7 @@ fit_stages_by_folds <- function(task, patience, fit_for, nrounds = NULL) {
 }
 
 with_balanced_mean <- function(stage) {
-  if (can_balance(stage$params)) stage$params$balance_totals <- TRUE
+  if (can_balance(stage$params)) stage$params$balance_totals <- stage$params[["balance_totals"]] %||% TRUE
   stage
 }
 

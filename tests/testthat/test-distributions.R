@@ -286,3 +286,13 @@ test_that("a distribution has no interval without held-out rows, since its sprea
   expect_warning(values <- predict(model, mtcars, interval = "prediction"), "held out in training")
   expect_identical(values, predict(model, mtcars))
 })
+
+test_that("the mean of a distribution is balanced, unless the user says not to", {
+  withr::local_seed(1)
+  rows <- data.frame(x = runif(600))
+  rows$y <- stats::rnbinom(600, size = 3, mu = exp(4 * rows$x))
+  total <- function(...) sum(predict(histboost(y ~ x, rows, objective = "dist:negbin", nrounds = 3, ...), rows))
+  expect_equal(total(), sum(rows$y), tolerance = 1e-6)
+  counts <- histboost(y ~ x, rows, objective = "count:poisson", nrounds = 3)
+  expect_equal(total(balance_totals = FALSE), sum(predict(counts, rows)))
+})
