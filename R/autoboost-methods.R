@@ -6,8 +6,7 @@
 # `is_as_cv` asks for the error across the folds, however few they are.
 held_out_record <- function(state, folds, margins, starts, params, is_as_cv = FALSE) {
   rows <- held_rows(folds)
-  fifths <- as.integer(ceiling(5 * seq_along(rows) / length(rows)))
-  part <- if (length(folds) < 3) fifths else folds_of_held_rows(folds)
+  part <- if (length(folds) < 3) equal_runs(length(rows), 5) else folds_of_held_rows(folds)
   score_of <- function(at, margins) score_if_possible(state, rows[at], params)(margins[at, , drop = FALSE])
   scores_of <- function(margins, parts = part) vapply(split(seq_along(rows), parts), score_of, 0, margins)
   error <- standard_error(scores_of(margins))

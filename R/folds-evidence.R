@@ -27,7 +27,7 @@ clearly_gains <- function(gains) isTRUE(mean(gains) > 2 * standard_error(gains) 
 
 # What held-out `margins` gain over some `others`, in each of twenty runs of their rows that has a score.
 gains_by_run <- function(dataset, folds, margins, others, params) {
-  gains <- gains_by_part(dataset, folds, ceiling(20 * seq_len(nrow(margins)) / nrow(margins)), margins, others, params)
+  gains <- gains_by_part(dataset, folds, equal_runs(nrow(margins), 20), margins, others, params)
   gains[!is.na(gains)]
 }
 

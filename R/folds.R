@@ -102,6 +102,9 @@ held_rows <- function(folds) unlist(lapply(folds, `[[`, "test"))
 
 folds_of_held_rows <- function(folds) rep(seq_along(folds), lengths(lapply(folds, `[[`, "test")))
 
+# For each of some `rows` in order, which of `count` equal runs it is in.
+equal_runs <- function(rows, count) as.integer(ceiling(count * seq_len(rows) / rows))
+
 # For each row, the fold that holds it out, or 0.
 fold_numbers <- function(folds, rows) replace(integer(rows), held_rows(folds), folds_of_held_rows(folds))
 
