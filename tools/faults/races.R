@@ -10,10 +10,21 @@ levels <- data.frame(many = factor(sample(1500, 5000, replace = TRUE)))
 case_on <- function(x, case = list(), y = helpers$target_for(x)) {
   function(device) helpers$run_case(replace(case, "nrounds", 1), x, y, device = device)
 }
+batch_on <- function(x, ...) {
+  data <- histboost::xgb.DMatrix(x, label = helpers$target_for(x))
+  folds <- split(seq_len(nrow(x)), seq_len(nrow(x)) %% 2)
+  function(device) {
+    params <- list(device = device, max_depth = 3, seed = 1, ...)
+    as.list(histboost::xgb.cv(params, data, 1, folds = folds, verbose = FALSE)$evaluation_log)
+  }
+}
 
 cases <- c(lapply(helpers$same_bits_cases, function(case) case_on(mixed, case)), list(
   sparse = case_on(Matrix::Matrix(zeros, sparse = TRUE), y = helpers$target_for(zeros)),
   many_levels = case_on(levels, list(max_cat_threshold = 300, max_depth = 2), sin(as.integer(levels$many))),
+  batch = batch_on(mixed),
+  sampled_batch = batch_on(mixed, colsample_bytree = 0.8, colsample_bylevel = 0.8, max_thresholds = 2),
+  shared_batch = batch_on(matrix(runif(12000 * 9), 12000)),
   gpu_table = function(device) {
     table <- if (device == "cuda") histboost::to_gpu(mixed) else mixed
     data <- histboost::xgb.QuantileDMatrix(table, label = seq_len(nrow(mixed)) %% 7)
