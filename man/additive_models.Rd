@@ -16,7 +16,8 @@ trained further, has only the trees.
 \section{The terms}{
 
 A number's curve has up to 255 steps. A pair has up to 64 along each column, or 128 above 4,000 rows, and a factor in
-it keeps that many of its commonest levels. A lower \code{max_bin} gives shorter tables. A formula's term, such as
+it keeps that many of its commonest levels. A pair's steps are merged wherever they hardly differ, but thirty pairs
+can still take several megabytes for each class. A lower \code{max_bin} gives shorter tables. A formula's term, such as
 \code{log(x)}, counts as a column.
 
 Boosting shrinks effects towards zero, as a penalty would, and in a small or noisy table it shrinks them much. Each

@@ -145,8 +145,9 @@ among the folds, and the score still comes from whole groups.
 
 A contingency table has a row for each response in each combination of the features, and counts as \code{weights}. It is
 fitted as the cases that it counts would be, and random folds hold out some of the cases in every row. So are up to
-50 rows of binomial successes and failures. But if there are over 20 combinations and new rows will seldom have the
-same ones, as when a feature is a measurement, each combination is held out whole.
+50 rows of binomial successes and failures, whose trials count for less if rows with the same features differ by
+more than chance. If there are over 20 combinations and new rows will seldom have the same ones, as when a feature is
+a measurement, each combination is held out whole. So it is under \code{quasibinomial}, if each has only one row.
 
 Beyond 100,000 rows, fewer folds are fitted unless you give their number, and some rows are never held out.
 }
@@ -155,8 +156,9 @@ Beyond 100,000 rows, fewer folds are fitted unless you give their number, and so
 
 A factor with many levels is replaced by its target statistics and counts, as with \code{target_statistics} in
 \code{\link[=xgb.params]{xgb.params()}}. Each fold also gains the sums, differences, products and ratios of two or three numeric columns,
-and the statistics of two or three factors together, that help it most. No row's own label is among its statistics,
-and no held-out label has any part in its fold's features. A sparse table gets none.
+and the statistics of two or three factors together, that help it most. A numeric column whose values recur may get
+a statistic too, of what sets each value apart from its neighbours. No row's own label is among its statistics, and
+no held-out label has any part in its fold's features. A sparse table gets none.
 
 A level with one row counts as missing, and the model keeps no trace of it, or of a combination of levels with one
 row. So an identifier does no harm, however many values it has.

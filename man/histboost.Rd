@@ -320,9 +320,8 @@ constant unless trees clearly beat one. So it is right for new rows even if the 
 mean has that many and the spread at most that many.
 
 With an \code{eval_set}, both are boosted together, and the round with the best score predicts. They are also boosted
-together with \code{target_statistics}, with other than ordinary trees, inside \code{\link[=with_mpi]{with_mpi()}}, and in \code{\link[=xgb.train]{xgb.train()}},
-\code{\link[=histboost_cv]{histboost_cv()}} and \code{\link[=histboost_tune]{histboost_tune()}}. The spread then learns from the training errors, and is too small once the
-mean overfits, so stop early.
+together with \code{target_statistics}, with other than ordinary trees, inside \code{\link[=with_mpi]{with_mpi()}}, and in \code{\link[=xgb.train]{xgb.train()}} and
+\code{\link[=xgb.cv]{xgb.cv()}}. The spread then learns from the training errors, and is too small once the mean overfits, so stop early.
 
 \code{ordinal:logistic} is the model of \code{\link[MASS:polr]{MASS::polr()}}, with trees for its score. The chance of a class up to the k-th is
 \code{plogis(cut[k] - score)}, and the margins are the score and then the cut points. A level with no rows gets a small
@@ -339,7 +338,7 @@ improving, and then fits that many rounds to all the rows. The model has that sc
 \code{fitted()}, prediction intervals, and survival curves that rest on held-out rows. Its quantiles and survival times
 are shifted by what the held-out ones needed. If nothing beats a constant, the model is that constant, with no rounds
 and a warning. Below 500 rows a gain may well be chance. So it must be over one standard error, and it gets all its
-rounds only from three.
+rounds only from two. Those limits rise below 120 rows, to two and three at 30 rows.
 
 The parameters that you do not give then have these defaults, and \code{attr(model, "params")} has those that were used:\tabular{ll}{
    Parameter \tab Default \cr
@@ -397,7 +396,8 @@ takes its place. XGBoost predicts the same from the model's file, given the offs
 with no exposure, whose offset is \code{-Inf}, is left out if it has no events, and is otherwise an error.
 
 With a \code{Surv} response, \code{cluster()} stands for \code{id}, and \code{strata()} gives each stratum risk sets of its own under
-\code{survival:cox}. \code{vignette("counts-and-survival", package = "histboost")} has examples, with competing risks too.
+\code{survival:cox}, which is then the default. \code{vignette("counts-and-survival", package = "histboost")} has examples,
+with competing risks too.
 
 A constraint that names a column holds through the terms that use it. So \code{monotone_constraints = c(age = 1)} makes
 the model rise with \code{log(age)} and fall with \code{I(1 / age)}. A term that both rises and falls over the column's range

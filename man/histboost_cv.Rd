@@ -82,6 +82,10 @@ A result of \code{\link[=xgb.cv]{xgb.cv()}}, with the further class \code{histbo
 \code{histboost_cv()} fits what \code{\link[=histboost]{histboost()}} would with the same \code{nrounds} on each of some folds, and scores the rows
 that each leaves out. \code{fitted()} gives those held-out predictions, and \code{plot()} the learning curves.
 }
+\details{
+A distribution's spread is fitted to the held-out errors of its mean, as by \code{\link[=histboost]{histboost()}}. So the learning curves and
+early stopping are those of the mean, and the held-out score is that of the whole distribution.
+}
 \examples{
 folds <- histboost_cv(mpg ~ ., mtcars, nrounds = 50, max_depth = 2, early_stopping_rounds = 5)
 folds

@@ -59,7 +59,8 @@ A formula's terms may use \code{+}, \code{-}, \code{*}, \code{/}, \code{^}, comp
 \code{scale()}, \code{cut()}, \code{factor()}, \code{as.numeric()} and \code{offset()}. Infinities and \code{NA} pass through them as in R.
 
 The last digit of \code{log2()}, \code{log10()} or \code{log1p()} in a database may not be R's. That can matter only where it is
-computed with further, as in \code{log2(x) - z}, and only for a row that then lies exactly on a threshold.
+computed with further, as in \code{log2(x) - z} or a derived feature, and only for a row that then lies exactly on a
+threshold.
 
 A term that uses anything else is an error that names it. So is one that depends on what the model does not keep,
 such as the locale's order of text, or the unit of a time difference. State the unit, as in

@@ -78,6 +78,10 @@ is named in a warning and has no score.
 \details{
 The best score flatters its setting, which was chosen by it, as were the rounds. For a fair one, score the model on
 rows that tuning has not seen.
+
+For a distribution, the settings are those of the mean, and are compared by the mean's own loss. The spread is then
+fitted to the best one's held-out errors, as by \code{\link[=histboost]{histboost()}}. Both are boosted together only if the grid varies the
+kind of trees, \code{target_statistics}, \code{negbin_size}, \code{min_spread_gain}, \code{base_score} or \code{balance_totals}.
 }
 \section{A grid of your own}{
 

@@ -32,7 +32,7 @@
 \item{row}{The row's number.}
 
 \item{output}{For a model with several classes, targets, quantiles or parameters, the one to show, by name or
-number.}
+number. Of two classes it is the second, unless the first is named for \code{"partial"}, \code{"calibration"} or \code{"lift"}.}
 
 \item{...}{Graphical parameters.}
 
@@ -60,6 +60,10 @@ on one another. Use held-out rows for the last three types.
 
 Rows count by their weights, which are found as by \link[=print.histboost]{summary()}. Calibration's groups have equal
 weights. Partial dependence averages over all the rows, or over a random 1,000 of more. No plot uses R's generator.
+
+If a column of dates or times spans over eight weeks, each row keeps its own weekday in partial dependence, so that
+the curve does not zigzag. It likewise keeps its time of day over eight days, and its season over eight years. To see
+such a cycle itself, give the rows of a shorter period.
 
 For a distribution, calibration shows the share of the rows that lie below each of their predicted quantiles. A curve
 that is flatter than the diagonal in the middle means too narrow a spread.

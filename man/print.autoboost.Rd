@@ -29,7 +29,8 @@ never held out.
 \code{print()} gives the held-out score beside that of a constant, and the members of the blend. The score's error is its
 standard error across the folds, or across twenty random parts if that is larger and there are only three or four
 folds. The score tends to be a little worse than that on new rows, since the folds' models have fewer rows to learn
-from than the final ones. \code{plot()} draws the members' held-out learning curves, or the terms of an
+from than the final ones. But with \code{effort = "thorough"} on a small table it can be a few percent too good, since the
+same rows have chosen among many members. \code{plot()} draws the members' held-out learning curves, or the terms of an
 \link[=additive_models]{additive model}.
 }
 \examples{
