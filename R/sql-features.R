@@ -117,11 +117,12 @@ sql_category <- function(x) {
           x, most_levels)
 }
 
-# As look_up_number() in the core has it.
+# As look_up_numbers() in the core has it.
 sql_number_statistic <- function(query, feature, input) {
   keys <- feature$keys
-  lows <- keys - 2^-44 * abs(keys)
-  highs <- keys + 2^-44 * abs(keys)
+  reach <- pmax(if (length(keys) > 1) min(diff(keys)) / 100 else 0, 2^-23 * abs(keys))
+  lows <- keys - reach
+  highs <- keys + reach
   entry_for <- function(x) {
     entry_at <- function(i) ifelse(x >= lows[i] & x <= highs[i], feature$values[i], NA_real_)
     below <- pmax(findInterval(x, keys), 1)

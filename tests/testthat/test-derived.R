@@ -96,15 +96,15 @@ test_that("a number's statistic is what sets each value apart from its neighbour
   expected <- vapply(seq_along(seen), entry_of, 0)
   expect_equal(statistic_at(seen, feature$values, feature$keys), expected, tolerance = 1e-5)
 
-  new <- data.frame(price = c(price, seen + 1e-9, -Inf, 99))
+  new <- data.frame(price = c(price, seen + 0.004, -Inf, 99))
   plain <- xgb.copy.Booster(fitted)
   plain$state$schema <- schema_of_trees(fitted$state$schema)
   expect_setequal(xgb.importance(plain)$Feature, c("price", "statistic(price)"))
   columns <- cbind(new, "statistic(price)" = statistic_at(new$price, feature$values, feature$keys))
   expect_identical(predict(fitted, new), predict(plain, columns))
   # The last digits of a number may change on its way to the model.
-  for (factor in 1 + c(-1e-14, 1e-14)) {
-    moved <- replace(columns, "price", new$price * factor)
+  for (beside in list(new$price * (1 - 2^-24), new$price * (1 + 2^-24), new$price + 1e-9, new$price - 9e-5)) {
+    moved <- replace(columns, "price", beside)
     expect_identical(predict(fitted, moved["price"]), predict(plain, moved))
   }
   expect_warning(saved <- xgb.save.raw(fitted, "json"), "refuse the file")
@@ -120,6 +120,7 @@ test_that("autoboost() learns values that mean something of their own, and takes
   found <- autoboost(d, truth(d) + rnorm(4000, sd = 0.5), nthreads = 2)
   new <- data.frame(price = 1:600, size = 0.5)
   expect_lt(sqrt(mean((predict(found, new) - truth(new))^2)), 0.5)
+  expect_lt(mean(abs(predict(found, transform(new, price = price + 1e-6)) - predict(found, new))), 0.01)
   between <- predict(found, transform(new, price = price + 0.5))
   expect_equal(unname(coef(lm(between ~ new$price))[[2]]), 1 / 50, tolerance = 0.05)
   expect_equal(rowSums(predict(found, new[1:20, ], type = "contrib")), predict(found, new[1:20, ]))

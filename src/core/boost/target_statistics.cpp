@@ -13,7 +13,7 @@
 namespace histboost {
 namespace {
 
-// The key for whatever is not finite in a column of numbers. It comes last, and learns nothing.
+// The key for whatever is not finite in a column of numbers. It comes last, learns nothing and is not kept.
 constexpr double kNoNumber = std::numeric_limits<double>::max();
 
 // All the ranks' rows.
@@ -292,7 +292,8 @@ TrainingValues fit_tables(Context& context, const Dataset& data, const RowInfo& 
     } else {
       all = fit_statistic(rows, places, rows.gradients.at(feature.output), feature);
     }
-    const std::vector<double> counts = count_rows(rows, places, feature.keys.size());
+    std::vector<double> counts = count_rows(rows, places, feature.keys.size());
+    if (!counts.empty() && feature.keys.back() == kNoNumber) counts.back() = 0;
     // A row with no weight is read as a new one, as a fold's held-out rows must be.
     for (size_t row = 0; row < all.size(); ++row) {
       if (rows.has_weight[row] == 0)

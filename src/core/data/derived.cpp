@@ -18,17 +18,21 @@ double wall_clock(const DerivedFeature& feature, double value) {
                               : whole + feature.values[find_last_not_above<double>(feature.keys, whole)];
 }
 
-// A number that has been through text, or another library's logarithm, may differ from its key in the last digits. So
-// it has the entry of a key that is within 2^-44 of its own size, and tries the one below first.
-double look_up_number(const DerivedFeature& feature, double number) {
-  constexpr double kSlack = 0x1p-44;
-  const size_t below = find_last_not_above<double>(feature.keys, number);
-  for (size_t i = below; i < std::min(below + 2, feature.keys.size()); ++i) {
-    const double key = feature.keys[i];
-    const double slack = kSlack * std::fabs(key);
-    if (number >= key - slack && number <= key + slack) return feature.values[i];
-  }
-  return 0;
+// A number that is beside a key must be predicted as that key is. It may have been through text, a float or another
+// library's logarithm. So a key reaches a hundredth of the least gap between keys, or a float's last digit if that is
+// more. The key below is tried first.
+void look_up_numbers(const DerivedFeature& feature, const double* numbers, Span<double> out) {
+  const Span<const double> keys = feature.keys;
+  double gap = keys.size() > 1 ? kInfinity : 0;
+  for (size_t i = 1; i < keys.size(); ++i) gap = smaller(gap, keys[i] - keys[i - 1]);
+  std::transform(numbers, numbers + out.size(), out.begin(), [&](double number) {
+    const size_t below = find_last_not_above(keys, number);
+    for (size_t i = below; i < std::min(below + 2, keys.size()); ++i) {
+      const double reach = larger(gap / 100, 0x1p-23 * std::fabs(keys[i]));
+      if (number >= keys[i] - reach && number <= keys[i] + reach) return feature.values[i];
+    }
+    return 0.0;
+  });
 }
 
 bool multiplies(const DerivedFeature& feature) {
@@ -56,11 +60,7 @@ double look_up(const DerivedFeature& feature, double key) {
 }
 
 void derive(const Schema& schema, const DerivedFeature& feature, Span<const double* const> inputs, Span<double> out) {
-  if (is_keyed_by_value(schema, feature)) {
-    std::transform(inputs[0], inputs[0] + out.size(), out.begin(),
-                   [&](double x) { return look_up_number(feature, x); });
-    return;
-  }
+  if (is_keyed_by_value(schema, feature)) return look_up_numbers(feature, inputs[0], out);
   const auto combine = [&](size_t input, auto operation) {
     std::transform(out.begin(), out.end(), inputs[input], out.begin(), operation);
   };
