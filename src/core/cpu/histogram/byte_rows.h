@@ -29,8 +29,8 @@ struct DenseRows {
   size_t row_bytes;
   const PackedPair* gradients;
 
-  // The first-level cache can wait for only a few lines at once, and the second for many more. So rows are prefetched to
-  // the second long before they are needed.
+  // The first-level cache can wait for only a few lines at once, and the second for many more. So rows are prefetched
+  // to the second long before they are needed.
   void prefetch_after(size_t i) const {
     prefetch<1>(i + kFarRows);
     prefetch<3>(i + kNearRows);
