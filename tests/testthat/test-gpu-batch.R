@@ -1,24 +1,29 @@
 # Models that share the GPU's launches must have the bits that the CPU gives each of them.
 
-# Returns all that a cross-validation gives, and whether it ended as a batch.
-cross_validate <- function(data, params, device, nrounds = 3, folds = 2, callbacks = list(), ...) {
-  is_batch <- NULL
-  watch <- new_callback("watch", list(), finish = function(...) {
-    is_batch <<- core_is_batch(current$run$pointer)
+# A GPU with too little shared memory takes every model the general way.
+has_room <- !nzchar(Sys.getenv("EMULATED_GPU_SHARED_KB"))
+
+# A callback that leaves in `seen` whether the run ended as a batch.
+watch_batch <- function(seen) {
+  new_callback("watch", list(), finish = function(...) {
+    seen$is_batch <- core_is_batch(current$run$pointer)
     NULL
   })
+}
+
+# Returns all that a cross-validation gives, and whether it ended as a batch.
+cross_validate <- function(data, params, device, nrounds = 3, folds = 2, callbacks = list(), ...) {
+  seen <- new.env()
   rows <- seq_len(nrow(data)) # which come in thirteens, as the cases' queries do
   cv <- suppressWarnings(xgb.cv(
     c(params, device = device), data, nrounds, folds = split(rows, rows %/% 13 %% folds),
-    verbose = FALSE, callbacks = c(callbacks, list(xgb.cb.cv.predict(save_models = TRUE), watch)), ...
+    verbose = FALSE, callbacks = c(callbacks, list(xgb.cb.cv.predict(save_models = TRUE), watch_batch(seen))), ...
   ))
   results <- list(lapply(cv$cv_predict$models, forest_of), as.list(cv$evaluation_log), cv$early_stop)
-  list(results = results, is_batch = is_batch)
+  list(results = results, is_batch = seen$is_batch)
 }
 
 expect_batch <- function(data, params, ..., is_batch = TRUE, label = NULL) {
-  # A GPU with too little shared memory takes every model the general way.
-  has_room <- !nzchar(Sys.getenv("EMULATED_GPU_SHARED_KB"))
   expected <- list(results = cross_validate(data, params, "cpu", ...)$results, is_batch = is_batch && has_room)
   expect_identical(cross_validate(data, params, "cuda", ...), expected, label = label)
 }
@@ -105,15 +110,11 @@ test_that("one small model is a batch, unless the host has to score it", {
   withr::local_seed(9)
   data <- xgb.DMatrix(matrix(runif(2400), 400), label = rnorm(400))
   train <- function(device, params, ...) {
-    is_batch <- NULL
-    watch <- new_callback("watch", list(), finish = function(...) {
-      is_batch <<- core_is_batch(current$run$pointer)
-      NULL
-    })
-    model <- xgb.train(c(params, device = device, max_depth = 3, seed = 1), data, 3, callbacks = list(watch), ...)
-    list(forest_of(model), is_batch)
+    seen <- new.env()
+    params <- c(params, device = device, max_depth = 3, seed = 1)
+    model <- xgb.train(params, data, 3, callbacks = list(watch_batch(seen)), ...)
+    list(forest_of(model), seen$is_batch)
   }
-  has_room <- !nzchar(Sys.getenv("EMULATED_GPU_SHARED_KB"))
   settings <- list(list(), list(colsample_bylevel = 0.5), list(interaction_constraints = list(1:3)))
   for (params in settings) expect_identical(train("cuda", params), list(train("cpu", params)[[1]], has_room))
   expect_identical(train("cuda", list(), evals = list(own = data), verbose = 0)[[2]], has_room)
