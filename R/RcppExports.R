@@ -41,8 +41,28 @@ core_nominal <- function(bounds) {
     .Call(`_histboost_core_nominal`, bounds)
 }
 
-core_blend_forests <- function(from, width, outputs) {
-    .Call(`_histboost_core_blend_forests`, from, width, outputs)
+core_blend_margins <- function(starts, members, weights) {
+    .Call(`_histboost_core_blend_margins`, starts, members, weights)
+}
+
+core_best_blend <- function(from, weights, directions) {
+    .Call(`_histboost_core_best_blend`, from, weights, directions)
+}
+
+core_pick_members <- function(from, parts, count, directions) {
+    .Call(`_histboost_core_pick_members`, from, parts, count, directions)
+}
+
+core_loss_in_weights <- function(from, weights, units) {
+    .Call(`_histboost_core_loss_in_weights`, from, weights, units)
+}
+
+core_blend_forests <- function(from, width, outputs, machine) {
+    .Call(`_histboost_core_blend_forests`, from, width, outputs, machine)
+}
+
+core_known_columns <- function() {
+    .Call(`_histboost_core_known_columns`)
 }
 
 core_start_booster <- function(trainings, machine) {
@@ -71,26 +91,6 @@ core_is_batch <- function(pointer) {
 
 core_end_booster <- function(pointer) {
     invisible(.Call(`_histboost_core_end_booster`, pointer))
-}
-
-core_intercept <- function(params, rows, machine) {
-    .Call(`_histboost_core_intercept`, params, rows, machine)
-}
-
-core_score <- function(params, rows, margins, machine) {
-    .Call(`_histboost_core_score`, params, rows, margins, machine)
-}
-
-core_gradients <- function(params, rows, margins, machine) {
-    .Call(`_histboost_core_gradients`, params, rows, margins, machine)
-}
-
-core_responses <- function(params, margins) {
-    .Call(`_histboost_core_responses`, params, margins)
-}
-
-core_uniforms <- function(count, seed) {
-    .Call(`_histboost_core_uniforms`, count, seed)
 }
 
 core_processors <- function() {
@@ -197,6 +197,22 @@ core_escape <- function(texts, in_quotes) {
     .Call(`_histboost_core_escape`, texts, in_quotes)
 }
 
+core_intercept <- function(params, rows, machine) {
+    .Call(`_histboost_core_intercept`, params, rows, machine)
+}
+
+core_score <- function(params, rows, margins, machine) {
+    .Call(`_histboost_core_score`, params, rows, margins, machine)
+}
+
+core_gradients <- function(params, rows, margins, machine) {
+    .Call(`_histboost_core_gradients`, params, rows, margins, machine)
+}
+
+core_responses <- function(params, margins) {
+    .Call(`_histboost_core_responses`, params, margins)
+}
+
 core_slice_forest <- function(state, trees) {
     .Call(`_histboost_core_slice_forest`, state, trees)
 }
@@ -259,6 +275,22 @@ core_float32 <- function(values) {
 
 core_float32_boundary <- function(values) {
     .Call(`_histboost_core_float32_boundary`, values)
+}
+
+core_uniforms <- function(count, seed) {
+    .Call(`_histboost_core_uniforms`, count, seed)
+}
+
+core_order_draws <- function(draws, strata) {
+    .Call(`_histboost_core_order_draws`, draws, strata)
+}
+
+core_sort_and_rank <- function(values, with_ranks) {
+    .Call(`_histboost_core_sort_and_rank`, values, with_ranks)
+}
+
+core_group_totals <- function(groups, values, count) {
+    .Call(`_histboost_core_group_totals`, groups, values, count)
 }
 
 core_predictor <- function(cached, fields) {

@@ -9,8 +9,11 @@
 fit_blend <- function(task, tick) {
   all <- task$matrix
   blend <- chosen <- choose_blend(task, task$evened_folds %||% task$folds, tick_between(tick, 0, 0.7))
-  # Each copy of a member has the features of another fold, and its own order for the target statistics.
-  whole <- function(fold) replace(blend$whole, "features", list(fold[["features"]]))
+  # Each copy of a member has the features of another fold, and its own order for the target statistics. R has no
+  # need of the trees of members that are only to be merged.
+  whole <- function(fold) {
+    replace(blend$whole, c("features", "leaves_forest"), list(fold[["features"]], any(blend$weights != 0)))
+  }
   copies <- lapply(rep_len(rev(blend$folds), task$recipe$copies), whole)
   blend$members <- refit_members(
     blend$members, blend$weights, blend$folds, copies, task$recipe$fine_rounds, tick_between(tick, 0.7, 1),
@@ -44,9 +47,11 @@ choose_blend <- function(task, folds, tick) {
     starts <- starts_of(members, folds) + held_out_trends(all$state, folds)
     weights <- choose_weights(starts, members, all$state, held_rows(folds))
     margins <- blend_margins(starts, members, weights)
-    weights <- weights * share_to_trust(all$state, folds, margins, starts, members[[1]]$params)
+    share <- share_to_trust(all$state, folds, margins, starts, members[[1]]$params)
+    weights <- weights * share
+    if (share != 1) margins <- blend_margins(starts, members, weights)
     is_kept <- if (any(weights != 0)) weights != 0 else seq_along(members) == 1
-    list(members = members[is_kept], weights = weights[is_kept], margins = blend_margins(starts, members, weights))
+    list(members = members[is_kept], weights = weights[is_kept], margins = margins)
   }
 
   held_later <- rev(cumsum(rev(lengths(lapply(folds, `[[`, "test")))))

@@ -29,7 +29,7 @@ choose_features <- function(data, folds, params, recipe, tick = invisible) {
   }
   first_scouts <- scout(sampled, 0, 0.2)
   best_among <- function(candidates, from, to) {
-    allowed <- lapply(candidates, Filter, f = function(feature) is_allowed(feature$inputs, constraints))
+    allowed <- lapply(candidates, allowed_features, constraints)
     folds <- Map(function(fold, derived) c(fold, list(derived = derived)), sampled, allowed)
     Map(keep_best, folds, first_scouts, scout(folds, from, to), recipe$features)
   }
@@ -45,7 +45,7 @@ choose_features <- function(data, folds, params, recipe, tick = invisible) {
 
 # The folds of a sample that has only these `rows`, for scouts to train on. NULL if any fold has none of them.
 folds_within <- function(folds, rows) {
-  sampled <- lapply(folds, function(fold) list(train = which(rows %in% fold$train), trend = fold[["trend"]]))
+  sampled <- lapply(folds, function(fold) list(train = which(are_among(rows, fold$train)), trend = fold[["trend"]]))
   if (all(lengths(lapply(sampled, `[[`, "train")) > 0)) sampled
 }
 
@@ -56,9 +56,12 @@ keep_best <- function(fold, without, with, most) {
   plain_gains <- column_gains(without)
   is_doubtful <- plain_gains <= 1.5 * decoy_gain(plain_gains)
   own_gains <- column_gains(with, count)
-  bar <- function(feature) max(decoy_gain(own_gains), if (any(is_doubtful[feature$inputs])) own_gains[feature$inputs])
-  passes <- gains > vapply(fold$derived, bar, 0)
-  fold$derived[utils::head(intersect(order(-gains), which(passes)), most)]
+  beats_inputs <- function(d) {
+    inputs <- fold$derived[[d]]$inputs
+    !any(is_doubtful[inputs]) || all(gains[[d]] > own_gains[inputs])
+  }
+  passed <- Filter(beats_inputs, which(gains > decoy_gain(own_gains)))
+  fold$derived[utils::head(passed[order(-gains[passed])], most)]
 }
 
 decoy_count <- 3
@@ -89,21 +92,24 @@ column_gains <- function(state, candidates = 0) {
 }
 
 feature_columns <- function(schema, candidates = 0) {
-  inputs <- vapply(schema[["derived"]], function(feature) feature$inputs[[1]], 0L)
-  c(seq_len(schema$width), replace(inputs, seq_len(candidates), 0L))
+  others <- schema[["derived"]][seq_along(schema[["derived"]]) > candidates]
+  c(seq_len(schema$width), integer(candidates), vapply(others, function(feature) feature$inputs[[1]], 0L))
 }
 
 decoy_gain <- function(gains) max(utils::tail(gains, decoy_count))
 
 # A feature made from a column with a monotone constraint could break it, so there are none.
-is_allowed <- function(inputs, constraints) {
+allowed_features <- function(features, constraints) {
   sets <- constraints$interaction_constraints
-  has_all <- function(set) all((inputs - 1L) %in% set)
-  all(constraints$monotone_constraints[inputs] == 0) && (length(sets) == 0 || any(vapply(sets, has_all, NA)))
+  directions <- constraints$monotone_constraints
+  is_allowed <- function(feature) {
+    has_all <- function(set) all((feature$inputs - 1L) %in% set)
+    all(directions[feature$inputs] == 0) && (length(sets) == 0 || any(vapply(sets, has_all, NA)))
+  }
+  if (length(sets) == 0 && all(directions == 0)) features else Filter(is_allowed, features)
 }
 
 # The total gain for each of the groups from 1 to `count`. Any other group is left out.
 gains_by <- function(groups, gains, count) {
-  totals <- rowsum(c(gains, numeric(count)), c(groups, seq_len(count)))
-  signif(totals[match(seq_len(count), as.integer(rownames(totals)))], 9) # so that no rounding decides an order
+  signif(core_group_totals(groups, gains, count), 9) # so that no rounding decides an order
 }

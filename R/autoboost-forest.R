@@ -22,7 +22,8 @@ merge_targets <- function(models) {
 }
 
 with_parts <- function(fields, start, parts) {
-  blend <- from_core(core_blend_forests(as.list(parts), fields$schema$width, length(start)))
+  machine <- machine_for(fields$params$nthread)
+  blend <- from_core(core_blend_forests(as.list(parts), fields$schema$width, length(start), machine))
   fields[c("start", "forest", "rounds")] <- list(start, blend$forest, blend$rounds)
   fields$schema$derived <- if (length(blend$derived) > 0) blend$derived
   fields

@@ -12,7 +12,7 @@ held_out_record <- function(state, folds, margins, starts, params, is_as_cv = FA
   error <- standard_error(scores_of(margins))
   # Three or four folds may agree by chance, so the error is at least what twenty random parts of the rows show.
   if (!is_as_cv && length(folds) %in% 3:4 && length(rows) >= 200) {
-    at_random <- order(core_uniforms(length(rows), 1)) %% 20L
+    at_random <- random_order(length(rows), 1) %% 20L
     error <- max(error, data.table::fcoalesce(standard_error(scores_of(margins, at_random)), 0))
   }
   # A metric such as AUC looks only at order, and the folds' unequal constants would have one if scored together.

@@ -6,20 +6,20 @@ column_facts <- function(dataset) {
   rows <- draw_rows(seq_len(dataset$rows), 2000)
   learn <- function(values, column) {
     kind <- dataset$schema$kinds[[column]]
-    distinct <- data.table::uniqueN(values, na.rm = TRUE)
+    ranked <- core_sort_and_rank(values, with_ranks = TRUE)
+    distinct <- length(unique(ranked$sorted))
     # A statistic of several columns takes only those that can have no value between those of training.
     is_flag <- is.logical(dataset$table$cells[[column]])
     is_discrete <- is_categorical(kind) || is_flag || kind == "ordered" && distinct <= 32
-    ranks <- rank(values, na.last = "keep")
     list(
       is_number = !is_categorical(kind) && distinct > 2, has_levels = is_discrete && distinct > 1,
-      recurs = kind == "number" && distinct > 20 && distinct < 0.95 * sum(!is.na(values)),
-      spread = spread_of(values), ranks = replace(ranks, is.na(ranks), (sum(!is.na(ranks)) + 1) / 2)
+      recurs = kind == "number" && distinct > 20 && distinct < 0.95 * length(ranked$sorted),
+      spread = spread_of_sorted(ranked$sorted), ranks = ranked$ranks
     )
   }
   function(columns) {
     new <- columns[lengths(known[columns]) == 0]
-    known[new] <<- Map(learn, column_values(dataset, new, rows), new)
+    if (length(new) > 0) known[new] <<- Map(learn, column_values(dataset, new, rows), new)
     known[columns]
   }
 }
@@ -49,7 +49,7 @@ propose_features <- function(usage, facts_of, outputs, wanted) {
     lapply(correlated_pairs(facts, which(is_number), usage$gains, wanted), compare),
     lapply(level_sets, encode), lapply(recurring, statistics_of)
   )
-  renumber <- function(feature) replace(feature, "inputs", list(usage$columns[feature$inputs]))
+  renumber <- function(feature) `[[<-`(feature, "inputs", usage$columns[feature$inputs])
   lapply(unique(unlist(candidates, recursive = FALSE)), renumber)
 }
 
@@ -59,15 +59,16 @@ propose_triples <- function(usage, facts_of, kept) {
   pairs <- utils::head(Filter(function(feature) feature$kind %in% arithmetic_kinds, kept), 10)
   if (length(pairs) == 0) return(list())
   thirds <- utils::head(usage$columns[vapply(facts_of(usage$columns), `[[`, NA, "is_number")], 8)
-  over <- function(factors, divisor) new_derived("ratio", c(sort(factors), divisor))
+  over <- function(factors, divisor) new_derived("ratio", c(min(factors), max(factors), divisor))
   join <- function(third, pair) {
     inputs <- c(pair$inputs, third)
-    if (pair$kind == "product") return(list(new_derived("product", sort(inputs)), over(pair$inputs, third)))
+    sorted <- c(min(inputs), sum(inputs) - min(inputs) - max(inputs), max(inputs)) # which sort() takes far longer over
+    if (pair$kind == "product") return(list(new_derived("product", sorted), over(pair$inputs, third)))
     if (pair$kind == "ratio") return(list(over(inputs[-2], inputs[[2]]), over(inputs[-1], inputs[[1]])))
     weight <- if (all(abs(pair$values) == 1)) 1 else 1 / facts_of(third)[[1]]$spread
     adding <- function(direction) {
-      weights <- c(pair$values, direction * weight)[order(inputs)]
-      new_derived("sum", sort(inputs), values = weights * sign(weights[[1]]))
+      weights <- c(pair$values, direction * weight)[match(sorted, inputs)]
+      new_derived("sum", sorted, values = weights * sign(weights[[1]]))
     }
     list(adding(1), adding(-1), new_derived("ratio", inputs, values = pair$values))
   }
@@ -110,13 +111,19 @@ best_triples <- function(places, gains, count) {
 # Two columns that nearly agree look the same to a tree, which then cannot see the little that tells them apart.
 correlated_pairs <- function(facts, places, gains, count) {
   if (length(places) < 2) return(list())
-  ranks <- do.call(cbind, lapply(facts[places], `[[`, "ranks"))
-  likeness <- round(abs(suppressWarnings(stats::cor(ranks))), 9) # a column may be constant in those rows
+  # The ranks are centred, and are multiples of a half, so their products add up exactly in any order.
+  products <- crossprod(do.call(cbind, lapply(facts[places], `[[`, "ranks")))
+  likeness <- round(abs(products) / sqrt(outer(diag(products), diag(products))), 9) # NaN if a column is constant
   scores <- (likeness > 0.5 & likeness < 1) * sqrt(outer(gains[places], gains[places], "+")) / (1.02 - likeness)
   lapply(best_pairs(scores, count), function(pair) places[pair])
 }
 
-spread_of <- function(x) {
-  ends <- stats::quantile(x, c(0.1, 0.9, 0, 1), na.rm = TRUE, names = FALSE, type = 1)
+spread_of <- function(x) spread_of_sorted(sort_numbers(x))
+
+spread_of_sorted <- function(sorted) {
+  ends <- sorted[pmax(ceiling(length(sorted) * c(0.1, 0.9, 0, 1)), 1)]
   Find(function(spread) isTRUE(spread > 0), c(ends[[2]] - ends[[1]], (ends[[4]] - ends[[3]]) / 2), nomatch = 1)
 }
+
+# As sort(), but sooner.
+sort_numbers <- function(x) core_sort_and_rank(as.double(x), with_ranks = FALSE)$sorted

@@ -7,14 +7,26 @@ new_scorer <- function(state, rows, params, metrics = utils::tail(params$eval_me
 
 # The same for `work`, which is core_score() or core_gradients().
 of_margins <- function(work, state, rows, params) {
-  labelled <- list(name = "`x`", rows = length(rows), info = take_info_rows(state$info, rows))
-  params[c("monotone_constraints", "interaction_constraints")] <- NULL
-  machine <- machine_for(params$nthread)
-  function(margins) from_core(work(params, labelled, margins, machine))
+  held <- held_out_rows(state, rows, params)
+  function(margins) from_core(work(held$params, held$rows, margins, held$machine))
 }
 
-blend_margins <- function(starts, members, weights) {
-  Reduce(`+`, Map(function(member, weight) weight * (member$margins - starts), members, weights), starts)
+# Some rows of a matrix as the core takes them, with any `starts` and `members` of a blend.
+held_out_rows <- function(state, rows, params, starts = NULL, members = NULL) {
+  params[c("monotone_constraints", "interaction_constraints")] <- NULL
+  list(
+    params = params, rows = list(name = "`x`", rows = length(rows), info = take_info_rows(state$info, rows)),
+    machine = machine_for(params$nthread), starts = starts, members = members
+  )
+}
+
+blend_margins <- function(starts, members, weights) from_core(core_blend_margins(starts, members, as.double(weights)))
+
+# The place of the best of some blends of the `held` members, whose `weights` are members x blends. The first of the
+# `metrics` decides, and the others break ties.
+best_blend <- function(held, weights, metrics) {
+  held$params$eval_metric <- metrics
+  from_core(core_best_blend(held, weights, metric_directions(metrics)))
 }
 
 # What a blend's weights may add up to. The first wins a tie.
@@ -27,29 +39,21 @@ blend_totals <- c(0, 1, 0.95, 1.05, 0.9, 1.1, 0.8, 1.2, 0.6, 0.4, 0.2)
 # that. Any other weights are then refined by stack_weights().
 choose_weights <- function(starts, members, dataset, rows) {
   params <- members[[1]]$params
-  parts <- random_parts(dataset, rows)
-  pick_in <- function(at) {
-    metrics <- deciding_metrics(params)
-    score <- new_scorer(dataset, rows[at], params, metrics)
-    margins <- lapply(members, function(member) member$margins[at, , drop = FALSE])
-    picks <- integer()
-    total <- 0
-    for (count in seq_len(24 / length(parts))) {
-      picks[[count]] <- best_of(lapply(margins, function(own) (total + own) / count), score, metrics)
-      total <- total + margins[[picks[[count]]]]
-    }
-    picks
-  }
-  picks <- if (length(members) > 1) unlist(lapply(parts, pick_in)) else c(1, 1)
+  held <- held_out_rows(dataset, rows, params, starts, members)
+  picks <- c(1, 1)
+  if (length(members) > 1) picks <- pick_members(held, random_parts(dataset, rows), deciding_metrics(params))
   counts <- tabulate(picks, length(members))
   shares <- prop.table(counts * (counts >= min(2, max(counts))))
 
-  steps <- blend_margins(starts, members, shares) - starts
-  score <- new_scorer(dataset, rows, params, own_metric(params))
-  score_total <- function(total) score(starts + total * steps)
-  weights <- shares * blend_totals[[best_of(blend_totals, score_total, own_metric(params))]]
+  as_one <- replace(held, "members", list(list(list(margins = blend_margins(starts, members, shares)))))
+  weights <- shares * blend_totals[[best_blend(as_one, t(blend_totals), own_metric(params))]]
   if (length(members) == 1 || all(weights == 0)) return(weights)
-  stack_weights(weights, starts, members, dataset, rows)
+  stack_weights(weights, held)
+}
+
+pick_members <- function(held, parts, metrics) {
+  held$params$eval_metric <- metrics
+  from_core(core_pick_members(held, parts, 24 / length(parts), metric_directions(metrics)))
 }
 
 # The place of the option whose `score` is best by the first of the `metrics`. The others break ties.
@@ -61,10 +65,10 @@ best_of <- function(options, score, metrics) {
 # Two ways of dividing the places of those `rows` that have weight. Smaller parts spread the weight more evenly, which
 # suits fewer rows. Very few are not divided.
 random_parts <- function(dataset, rows) {
-  places <- which(rows %in% rows_with_weight(dataset))
+  places <- which(have_weight(dataset, rows))
   if (length(places) < 40) return(list(places))
   count <- if (length(places) < 2500) 4L else 2L
-  divide <- function(seed) split(places, order(core_uniforms(length(places), seed)) %% count)
+  divide <- function(seed) split_into(places, random_order(length(places), seed) %% count + 1L, count)
   c(divide(1), divide(2))
 }
 

@@ -82,12 +82,12 @@ with_references <- function(derived, dataset) {
   combined <- which(vapply(derived, function(feature) length(feature$inputs) > 1, NA))
   columns <- unique(unlist(lapply(derived[combined], `[[`, "inputs")))
   rows <- draw_rows(rows_with_weight(dataset), 4000)
-  quantiles_of <- function(values) sort(values, na.last = TRUE)[ceiling(length(rows) * (0:31 + 0.5) / 32)]
+  quantiles_of <- function(values) sort_numbers(values)[ceiling(length(rows) * (0:31 + 0.5) / 32)]
   quantiles <- lapply(column_values(dataset, columns, rows), quantiles_of)
-  orders <- lapply(c(1, 13, 7), function(step) (0:31 * step + step %/% 2) %% 32 + 1)
+  places <- unlist(Map(function(step, first) (0:31 * step + step %/% 2) %% 32 + first, c(1, 13, 7), c(1, 33, 65)))
   for (d in combined) {
     own <- quantiles[match(derived[[d]]$inputs, columns)]
-    derived[[d]]$references <- unlist(Map(`[`, own, orders[seq_along(own)]))
+    derived[[d]]$references <- unlist(own)[places[seq_len(32 * length(own))]]
   }
   derived
 }

@@ -34,7 +34,7 @@ find_copied_rows <- function(state) {
 are_originals <- function(dataset, copies) {
   rows <- rows_with_weight(dataset)
   if (!is.null(copies)) rows <- rows[!duplicated(copies$original[rows])]
-  seq_len(dataset$rows) %in% rows
+  replace(logical(dataset$rows), rows, TRUE)
 }
 
 response_fields <- c("label", "label_lower_bound", "label_upper_bound", "entries")

@@ -10,13 +10,20 @@ make_folds <- function(folds, rows, parts, count, seed, strata = NULL, units = N
   if (length(folds) > 1) check_fold_column(folds, rows)
   periods <- if (count == parts) 4 else min(count, 4)
   if (inherits(folds, c("Date", "POSIXt"))) return(folds_in_time(as.double(folds), periods, units))
-  groups <- if (length(folds) > 1) folds else units %||% seq_len(rows)
-  group <- match(groups, unique(groups))
+  group <- number_groups(if (length(folds) > 1) folds else units)
   is_fold_each <- length(folds) > 1 && max(group) <= 10
-  part <- if (is_fold_each) group else deal_groups(group, strata, seed) %% as.integer(parts)
+  part <- if (is_fold_each) group else deal_groups(group, rows, strata, seed) %% as.integer(parts) + 1L
   if (is_fold_each && count == parts) count <- Inf
-  held <- utils::head(unname(split(seq_len(rows), part)), count)
+  held <- utils::head(Filter(length, split_into(seq_len(rows), part, max(part))), count)
   lapply(held, function(test) list(train = seq_len(rows)[-test], test = test))
+}
+
+# In the order in which they first appear.
+number_groups <- function(groups) if (!is.null(groups)) match(groups, unique(groups))
+
+# A list of the `values` in each of `count` parts, given the number of each one's part.
+split_into <- function(values, part, count) {
+  unname(split(values, structure(part, levels = as.character(seq_len(count)), class = "factor")))
 }
 
 are_listed <- function(folds) is.list(folds) && !inherits(folds, "POSIXlt")
@@ -27,9 +34,24 @@ are_groups <- function(folds) !are_listed(folds) && length(folds) > 1 && !inheri
 statistic_units <- function(folds) if (are_groups(folds) && length(unique(folds)) > 10) as.double(match(folds, folds))
 
 # Each row's place when the groups are lined up by the stratum of their first rows, and within that from the largest.
-deal_groups <- function(group, strata, seed) {
+# With no `group`, each row is its own.
+deal_groups <- function(group, rows, strata, seed) {
+  if (is.null(group)) return(places_in(random_order(rows, seed, strata)))
   sizes <- tabulate(group)
-  order(order(strata[!duplicated(group)] %||% (0 * sizes), -sizes, core_uniforms(length(sizes), seed)))[group]
+  places_in(random_order(length(sizes), seed, dense_ranks(drop_nulls(list(strata[!duplicated(group)], -sizes)))))[group]
+}
+
+# Each item's place in an order of them all.
+places_in <- function(order) replace(order, order, seq_along(order))
+
+# The numbers up to `count` in a random order, but in that of any `strata` first. R's generator is left alone.
+random_order <- function(count, seed, strata = NULL) order_by_draws(core_uniforms(count, seed), strata)
+
+# As order(strata, draws), for uniform draws.
+order_by_draws <- function(draws, strata = NULL) {
+  if (is.null(strata)) return(core_order_draws(draws, NULL))
+  are_codes <- is.numeric(strata) && isTRUE(min(strata) >= 0 && max(strata) <= length(draws))
+  core_order_draws(draws, if (are_codes && rlang::is_integerish(strata)) as.integer(strata) else dense_ranks(strata))
 }
 
 # What folds spread evenly: the classes, or else the events among censored times; and the rows that have no weight.
@@ -49,10 +71,24 @@ fold_strata <- function(state, response) {
 
 # Up to `most` of some `rows`, drawn without disturbing R's generator, and kept in their order.
 draw_rows <- function(rows, most) {
-  if (length(rows) <= most) rows else rows[sort(order(core_uniforms(length(rows), 0))[seq_len(most)])]
+  if (length(rows) <= most) return(rows)
+  # The least draws are taken, so only those that are not far above the last of them need be put in order.
+  draws <- core_uniforms(length(rows), 0)
+  low <- which(draws < (most + 6 * sqrt(most) + 10) / length(rows))
+  if (length(low) < most) low <- seq_along(draws)
+  draws <- draws[low]
+  rows[low[places_in(order_by_draws(draws / max(draws))) <= most]]
 }
 
-rows_with_weight <- function(state) which(rep_len(state$info[["weight"]] %||% 1, state$rows) > 0)
+rows_with_weight <- function(state) {
+  weights <- state$info[["weight"]]
+  if (is.null(weights)) seq_len(state$rows) else which(rep_len(weights, state$rows) > 0)
+}
+
+have_weight <- function(state, rows) are_among(rows, rows_with_weight(state), state$rows)
+
+# As `rows %in% others`, for the numbers of some of `count` rows.
+are_among <- function(rows, others, count = max(rows, others, 0)) replace(logical(count), others, TRUE)[rows]
 
 check_fold_column <- function(folds, rows) {
   if (length(folds) != rows) fail("{.arg folds} has {length(folds)} values, for {rows} row{?s}.")
@@ -123,16 +159,15 @@ draw_folds <- function(state, nfold, stratified, custom) {
   }
   strata <- strata_of(state$info, stratified, custom)
   if (!is.null(groups)) return(group_folds(as.integer(groups), nfold))
-  if (!is.null(strata)) return(deal(order(strata, stats::runif(units)), nfold))
+  if (!is.null(strata)) return(deal(order_by_draws(stats::runif(units), strata), nfold))
   # As XGBoost cuts them, so that set.seed() gives the same folds. The last takes what is left over.
   size <- as.integer(units %/% nfold)
-  unname(split(sample.int(units), pmin((seq_len(units) - 1L) %/% size, as.integer(nfold) - 1L)))
+  split_into(sample.int(units), rep(seq_len(nfold), c(rep(size, nfold - 1), units - size * (nfold - 1))), nfold)
 }
 
 # Hands out a permutation in turn, so that each pile gets its share of every stretch of it. The piles come out sorted.
 deal <- function(items, piles) {
-  pile_of <- replace(items, items, rep_len(seq_len(piles), length(items)))
-  unname(split(seq_along(items), structure(pile_of, levels = as.character(seq_len(piles)), class = "factor")))
+  split_into(seq_along(items), replace(items, items, rep_len(seq_len(piles), length(items))), piles)
 }
 
 group_folds <- function(sizes, nfold) {

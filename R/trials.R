@@ -17,6 +17,9 @@
 #   starts        folds x outputs: the `start` of each fold's model
 #   curve         a matrix of rounds and mean scores
 #   states        each fold's model, if nothing is held out or each fold `keeps_model`; it may have trees past `rounds`
+#
+# If each fold `leaves_forest` in the core, a model's forest is a pointer. Only the core can read it, and only once this
+# has returned. That spares R's collector many megabytes.
 run_trials <- function(views, folds, limits, finished, tick, deciding = 1, is_as_cv = FALSE) {
   rows <- lapply(folds, function(fold) list(train = fold$train, test = fold[["test"]]))
   tests <- drop_nulls(lapply(rows, `[[`, "test"))
@@ -24,6 +27,7 @@ run_trials <- function(views, folds, limits, finished, tick, deciding = 1, is_as
   plans <- lapply(views, function(view) plan_training(view$settings[[1]], view$data, folds = rows, own = view$own))
   training_of <- function(view, plan) {
     settings <- lapply(view$settings, core_params, plan$fields$schema)
+    if (!is.null(view$own)) plan$training$sets$data$known_columns <- known_columns(view$data$state)
     c(plan$training, list(settings = settings, kept_models = if (!keeps_models) 0L))
   }
   group <- from_core(core_start_booster(Map(training_of, views, plans), plans[[1]]$machine))
@@ -46,9 +50,17 @@ run_trials <- function(views, folds, limits, finished, tick, deciding = 1, is_as
   weight_of <- function(rows) if (is_as_cv) 1 else sum(views[[1]]$data$state$info[["weight"]][rows] %||% length(rows))
   trials <- list(
     limits = limits, directions = metric_directions(utils::tail(settings[[1]]$eval_metric, deciding)),
-    fold_weights = vapply(tests, weight_of, 0), scores_each_round = is_as_cv, keeps_models = keeps_models
+    fold_weights = vapply(tests, weight_of, 0), scores_each_round = is_as_cv, keeps_models = keeps_models,
+    leaves_forests = isTRUE(folds[[1]][["leaves_forest"]])
   )
   from_core(core_run_trials(group$pointer, trials, pass_on, tick))
+}
+
+# Where the core keeps the derived columns that it has binned for a matrix, so that other folds and later groups can
+# share them. It is kept with the plain bins, and so goes whenever those no longer suit the matrix.
+known_columns <- function(dataset) {
+  if (is.null(dataset$binned)) return(NULL)
+  dataset$binned$known_columns <- dataset$binned[["known_columns"]] %||% core_known_columns()
 }
 
 # The most `rounds`, and the fields of the core's StoppingRule.

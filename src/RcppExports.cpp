@@ -129,15 +129,74 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_blend_margins
+Rcpp::NumericVector core_blend_margins(SEXP starts, const Rcpp::List& members, SEXP weights);
+RcppExport SEXP _histboost_core_blend_margins(SEXP startsSEXP, SEXP membersSEXP, SEXP weightsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type starts(startsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type members(membersSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_blend_margins(starts, members, weights));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_best_blend
+int core_best_blend(SEXP from, SEXP weights, SEXP directions);
+RcppExport SEXP _histboost_core_best_blend(SEXP fromSEXP, SEXP weightsSEXP, SEXP directionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type from(fromSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type directions(directionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_best_blend(from, weights, directions));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_pick_members
+std::vector<int> core_pick_members(SEXP from, const Rcpp::List& parts, int count, SEXP directions);
+RcppExport SEXP _histboost_core_pick_members(SEXP fromSEXP, SEXP partsSEXP, SEXP countSEXP, SEXP directionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type from(fromSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type parts(partsSEXP);
+    Rcpp::traits::input_parameter< int >::type count(countSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type directions(directionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_pick_members(from, parts, count, directions));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_loss_in_weights
+Rcpp::List core_loss_in_weights(SEXP from, SEXP weights, SEXP units);
+RcppExport SEXP _histboost_core_loss_in_weights(SEXP fromSEXP, SEXP weightsSEXP, SEXP unitsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type from(fromSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type units(unitsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_loss_in_weights(from, weights, units));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_blend_forests
-Rcpp::List core_blend_forests(const Rcpp::List& from, int width, int outputs);
-RcppExport SEXP _histboost_core_blend_forests(SEXP fromSEXP, SEXP widthSEXP, SEXP outputsSEXP) {
+Rcpp::List core_blend_forests(const Rcpp::List& from, int width, int outputs, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_blend_forests(SEXP fromSEXP, SEXP widthSEXP, SEXP outputsSEXP, SEXP machineSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type from(fromSEXP);
     Rcpp::traits::input_parameter< int >::type width(widthSEXP);
     Rcpp::traits::input_parameter< int >::type outputs(outputsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_blend_forests(from, width, outputs));
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_blend_forests(from, width, outputs, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_known_columns
+SEXP core_known_columns();
+RcppExport SEXP _histboost_core_known_columns() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(core_known_columns());
     return rcpp_result_gen;
 END_RCPP
 }
@@ -219,66 +278,6 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
     core_end_booster(pointer);
     return R_NilValue;
-END_RCPP
-}
-// core_intercept
-std::vector<double> core_intercept(const Rcpp::List& params, SEXP rows, const Rcpp::List& machine);
-RcppExport SEXP _histboost_core_intercept(SEXP paramsSEXP, SEXP rowsSEXP, SEXP machineSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_intercept(params, rows, machine));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_score
-std::vector<double> core_score(const Rcpp::List& params, SEXP rows, SEXP margins, const Rcpp::List& machine);
-RcppExport SEXP _histboost_core_score(SEXP paramsSEXP, SEXP rowsSEXP, SEXP marginsSEXP, SEXP machineSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type margins(marginsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_score(params, rows, margins, machine));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_gradients
-Rcpp::List core_gradients(const Rcpp::List& params, SEXP rows, SEXP margins, const Rcpp::List& machine);
-RcppExport SEXP _histboost_core_gradients(SEXP paramsSEXP, SEXP rowsSEXP, SEXP marginsSEXP, SEXP machineSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type margins(marginsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_gradients(params, rows, margins, machine));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_responses
-Rcpp::NumericVector core_responses(const Rcpp::List& params, const Rcpp::NumericVector& margins);
-RcppExport SEXP _histboost_core_responses(SEXP paramsSEXP, SEXP marginsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type margins(marginsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_responses(params, margins));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_uniforms
-std::vector<double> core_uniforms(int count, double seed);
-RcppExport SEXP _histboost_core_uniforms(SEXP countSEXP, SEXP seedSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< int >::type count(countSEXP);
-    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_uniforms(count, seed));
-    return rcpp_result_gen;
 END_RCPP
 }
 // core_processors
@@ -565,6 +564,55 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_intercept
+std::vector<double> core_intercept(const Rcpp::List& params, SEXP rows, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_intercept(SEXP paramsSEXP, SEXP rowsSEXP, SEXP machineSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_intercept(params, rows, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_score
+std::vector<double> core_score(const Rcpp::List& params, SEXP rows, SEXP margins, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_score(SEXP paramsSEXP, SEXP rowsSEXP, SEXP marginsSEXP, SEXP machineSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type margins(marginsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_score(params, rows, margins, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_gradients
+Rcpp::List core_gradients(const Rcpp::List& params, SEXP rows, SEXP margins, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_gradients(SEXP paramsSEXP, SEXP rowsSEXP, SEXP marginsSEXP, SEXP machineSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type margins(marginsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_gradients(params, rows, margins, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_responses
+Rcpp::NumericVector core_responses(const Rcpp::List& params, const Rcpp::NumericVector& margins);
+RcppExport SEXP _histboost_core_responses(SEXP paramsSEXP, SEXP marginsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type params(paramsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type margins(marginsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_responses(params, margins));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_slice_forest
 Rcpp::List core_slice_forest(SEXP state, SEXP trees);
 RcppExport SEXP _histboost_core_slice_forest(SEXP stateSEXP, SEXP treesSEXP) {
@@ -735,6 +783,51 @@ BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< std::vector<double> >::type values(valuesSEXP);
     rcpp_result_gen = Rcpp::wrap(core_float32_boundary(values));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_uniforms
+SEXP core_uniforms(int count, double seed);
+RcppExport SEXP _histboost_core_uniforms(SEXP countSEXP, SEXP seedSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< int >::type count(countSEXP);
+    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_uniforms(count, seed));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_order_draws
+SEXP core_order_draws(SEXP draws, SEXP strata);
+RcppExport SEXP _histboost_core_order_draws(SEXP drawsSEXP, SEXP strataSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type draws(drawsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type strata(strataSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_order_draws(draws, strata));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_sort_and_rank
+Rcpp::List core_sort_and_rank(SEXP values, bool with_ranks);
+RcppExport SEXP _histboost_core_sort_and_rank(SEXP valuesSEXP, SEXP with_ranksSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< bool >::type with_ranks(with_ranksSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_sort_and_rank(values, with_ranks));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_group_totals
+std::vector<double> core_group_totals(const Rcpp::IntegerVector& groups, SEXP values, int count);
+RcppExport SEXP _histboost_core_group_totals(SEXP groupsSEXP, SEXP valuesSEXP, SEXP countSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type groups(groupsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< int >::type count(countSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_group_totals(groups, values, count));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -942,7 +1035,12 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_bin", (DL_FUNC) &_histboost_core_bin, 5},
     {"_histboost_core_take_rows", (DL_FUNC) &_histboost_core_take_rows, 4},
     {"_histboost_core_nominal", (DL_FUNC) &_histboost_core_nominal, 1},
-    {"_histboost_core_blend_forests", (DL_FUNC) &_histboost_core_blend_forests, 3},
+    {"_histboost_core_blend_margins", (DL_FUNC) &_histboost_core_blend_margins, 3},
+    {"_histboost_core_best_blend", (DL_FUNC) &_histboost_core_best_blend, 3},
+    {"_histboost_core_pick_members", (DL_FUNC) &_histboost_core_pick_members, 4},
+    {"_histboost_core_loss_in_weights", (DL_FUNC) &_histboost_core_loss_in_weights, 3},
+    {"_histboost_core_blend_forests", (DL_FUNC) &_histboost_core_blend_forests, 4},
+    {"_histboost_core_known_columns", (DL_FUNC) &_histboost_core_known_columns, 0},
     {"_histboost_core_start_booster", (DL_FUNC) &_histboost_core_start_booster, 2},
     {"_histboost_core_boost", (DL_FUNC) &_histboost_core_boost, 4},
     {"_histboost_core_run_trials", (DL_FUNC) &_histboost_core_run_trials, 4},
@@ -950,11 +1048,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_margins", (DL_FUNC) &_histboost_core_margins, 3},
     {"_histboost_core_is_batch", (DL_FUNC) &_histboost_core_is_batch, 1},
     {"_histboost_core_end_booster", (DL_FUNC) &_histboost_core_end_booster, 1},
-    {"_histboost_core_intercept", (DL_FUNC) &_histboost_core_intercept, 3},
-    {"_histboost_core_score", (DL_FUNC) &_histboost_core_score, 4},
-    {"_histboost_core_gradients", (DL_FUNC) &_histboost_core_gradients, 4},
-    {"_histboost_core_responses", (DL_FUNC) &_histboost_core_responses, 2},
-    {"_histboost_core_uniforms", (DL_FUNC) &_histboost_core_uniforms, 2},
     {"_histboost_core_processors", (DL_FUNC) &_histboost_core_processors, 0},
     {"_histboost_core_simd_names", (DL_FUNC) &_histboost_core_simd_names, 0},
     {"_histboost_core_gpus", (DL_FUNC) &_histboost_core_gpus, 0},
@@ -981,6 +1074,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_leaf_text", (DL_FUNC) &_histboost_core_leaf_text, 4},
     {"_histboost_core_exact_text", (DL_FUNC) &_histboost_core_exact_text, 1},
     {"_histboost_core_escape", (DL_FUNC) &_histboost_core_escape, 2},
+    {"_histboost_core_intercept", (DL_FUNC) &_histboost_core_intercept, 3},
+    {"_histboost_core_score", (DL_FUNC) &_histboost_core_score, 4},
+    {"_histboost_core_gradients", (DL_FUNC) &_histboost_core_gradients, 4},
+    {"_histboost_core_responses", (DL_FUNC) &_histboost_core_responses, 2},
     {"_histboost_core_slice_forest", (DL_FUNC) &_histboost_core_slice_forest, 2},
     {"_histboost_core_shift_forest", (DL_FUNC) &_histboost_core_shift_forest, 2},
     {"_histboost_core_declarations", (DL_FUNC) &_histboost_core_declarations, 0},
@@ -997,6 +1094,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_read_document", (DL_FUNC) &_histboost_core_read_document, 1},
     {"_histboost_core_float32", (DL_FUNC) &_histboost_core_float32, 1},
     {"_histboost_core_float32_boundary", (DL_FUNC) &_histboost_core_float32_boundary, 1},
+    {"_histboost_core_uniforms", (DL_FUNC) &_histboost_core_uniforms, 2},
+    {"_histboost_core_order_draws", (DL_FUNC) &_histboost_core_order_draws, 2},
+    {"_histboost_core_sort_and_rank", (DL_FUNC) &_histboost_core_sort_and_rank, 2},
+    {"_histboost_core_group_totals", (DL_FUNC) &_histboost_core_group_totals, 3},
     {"_histboost_core_predictor", (DL_FUNC) &_histboost_core_predictor, 2},
     {"_histboost_core_count_columns", (DL_FUNC) &_histboost_core_count_columns, 2},
     {"_histboost_core_predict_table", (DL_FUNC) &_histboost_core_predict_table, 4},

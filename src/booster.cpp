@@ -3,8 +3,8 @@
 
 #include <deque>
 
+#include "core/data/derived_bins.h"
 #include "core/group/trials.h"
-#include "core/objective/intercept.h"
 #include "tables.h"
 
 using namespace histboost;
@@ -25,45 +25,16 @@ struct Run {
 
 Run& run_of(SEXP pointer) { return *Rcpp::XPtr<Run>(pointer); }
 
-RowInfo read_row_info(SEXP from, size_t rows) {
-  const auto column = [&](const char* name) { return glue::doubles(field(from, name)); };
-  const RowInfo info{rows,
-                     column("label"),
-                     column("weight"),
-                     column("group"),
-                     column("label_lower_bound"),
-                     column("label_upper_bound"),
-                     column("base_margin"),
-                     column("strata"),
-                     column("entries")};
-  double grouped = 0;
-  for (const double size : info.groups) grouped += size >= 0 && size == std::floor(size) ? size : kNaN;
-  const auto fits = [&](Span<const double> values) { return values.empty() || values.size() == rows; };
-  if (info.labels.size() % std::max<size_t>(rows, 1) != 0 || !fits(info.weights) || !fits(info.lower_bounds) ||
-      !fits(info.upper_bounds) || !fits(info.strata) || !fits(info.entries) ||
-      !(info.groups.empty() || grouped == static_cast<double>(rows))) {
-    fail("The matrix is damaged: its labels, weights or groups do not match its rows.");
-  }
-  return info;
-}
-
-// The `info` of a matrix's state, once the objective has checked its labels.
-RowInfo read_labelled_rows(Context& context, const Objective& objective, SEXP matrix) {
-  RowInfo info = read_row_info(field(matrix, "info"), glue::count(field(matrix, "rows")));
-  info.settle(context.across_rows());
-  check_labels(context, objective, info, Rcpp::as<std::string>(field(matrix, "name")));
-  return info;
-}
-
 // `from` is made by as_dataset() in R.
 Dataset read_dataset(Context& context, Run& run, SEXP from, size_t features) {
   const auto has = [&](const char* name) { return !Rf_isNull(field(from, name)); };
   Dataset set{Rcpp::as<std::string>(field(from, "name")),
-              read_row_info(field(from, "info"), glue::count(field(from, "rows")))};
+              glue::read_row_info(field(from, "info"), glue::count(field(from, "rows")))};
   if (has("source")) set.values = &run.sources.emplace_back(field(from, "source"));
   if (has("binned")) set.bins = glue::read_binned(context, field(from, "binned"));
   if (set.bins && has("matches")) set.matches = glue::read_matches(field(from, "matches"), features, set.bins->cuts());
   if (has("cache")) set.cache_folder = Rcpp::as<std::string>(field(from, "cache"));
+  if (has("known_columns")) set.known_columns = Rcpp::XPtr<KnownColumns>(field(from, "known_columns")).get();
   set.feature_weights = glue::doubles(field(from, "feature_weights"));
   set.units = glue::doubles(field(field(from, "info"), "units"));
   return set;
@@ -133,6 +104,10 @@ StoppingRule read_rule(SEXP from) {
 
 }  // namespace
 
+// For the `known_columns` of the datasets that are made of one table.
+// [[Rcpp::export(rng = false)]]
+SEXP core_known_columns() { return Rcpp::XPtr<KnownColumns>(new KnownColumns); }
+
 // Each of the `trainings` is a list like a Training, with any `own_models` of its folds. Returns a `pointer` to the
 // group, a first report of its `models`, and each one's `derived` features. A group with `settings` is not reported.
 // [[Rcpp::export(rng = false)]]
@@ -178,7 +153,7 @@ Rcpp::List core_boost(SEXP pointer, const Rcpp::List& params, bool with_weights,
 
 // Trains each of a group's settings on its folds, by a list like a TrialPlan. finished() is given each one's number and
 // a list like a SettingFit, with its folds' `starts`, and if the plan `keeps_models` their `forests` and `derived`
-// features.
+// features. If it `leaves_forests` in the core, each is only a pointer, which has its trees once this has returned.
 // [[Rcpp::export(rng = false)]]
 void core_run_trials(SEXP pointer, const Rcpp::List& from, const Rcpp::Function& finished,
                      const Rcpp::Function& report) {
@@ -187,7 +162,8 @@ void core_run_trials(SEXP pointer, const Rcpp::List& from, const Rcpp::Function&
   for (SEXP own : Rcpp::List(from["limits"]))
     plan.limits.push_back({glue::count(field(own, "rounds")), read_rule(own)});
   const size_t outputs = run.group->model().outputs();
-  const bool keeps_models = from["keeps_models"];
+  const bool keeps_models = from["keeps_models"], leaves_forests = from["leaves_forests"];
+  std::vector<std::pair<Rcpp::XPtr<Forest>, const Forest*>> promised;
   const auto pass_on = [&](size_t setting, const SettingFit& fit) {
     Rcpp::List margins, starts, forests, derived;
     for (const std::vector<double>& own : fit.margins)
@@ -196,7 +172,11 @@ void core_run_trials(SEXP pointer, const Rcpp::List& from, const Rcpp::Function&
       const Model& model = run.group->model(setting * run.folds.size() + fold);
       starts.push_back(model.start);
       if (!keeps_models) continue;
-      forests.push_back(glue::write_forest(model.forest));
+      if (leaves_forests) {
+        forests.push_back(promised.emplace_back(Rcpp::XPtr<Forest>(new Forest), &model.forest).first);
+      } else {
+        forests.push_back(glue::write_forest(model.forest));
+      }
       derived.push_back(Rcpp::RObject(glue::write_derived(model.schema.derived)));
     }
     finished(static_cast<int>(setting) + 1,
@@ -206,6 +186,8 @@ void core_run_trials(SEXP pointer, const Rcpp::List& from, const Rcpp::Function&
                                 Named("forests") = forests, Named("derived") = derived));
   };
   run_trials(*run.group, plan, {pass_on, [&](double share) { report(share); }});
+  // The group has no more use for its trees, so they are moved out of it.
+  for (auto& [pointer, forest] : promised) std::swap(*pointer, const_cast<Forest&>(*forest));
 }
 
 // Adds a round's loss to a `record`, which is NULL at first. The result also says whether training `is_over`.
@@ -233,65 +215,3 @@ bool core_is_batch(SEXP pointer) { return run_of(pointer).group->runner().is_bat
 // Frees threads, memory and files now, where the collector might wait a long time.
 // [[Rcpp::export(rng = false)]]
 void core_end_booster(SEXP pointer) { Rcpp::XPtr<Run>(pointer).release(); }
-
-// The best constant margins for some `rows`, or those of the `base_score` if `params` has one.
-// [[Rcpp::export(rng = false)]]
-std::vector<double> core_intercept(const Rcpp::List& params, SEXP rows, const Rcpp::List& machine) {
-  Context context(glue::read_resources(machine));
-  const Params settings = glue::read_params(params);
-  const Objective objective = make_objective(settings);
-  const RowInfo info = read_labelled_rows(context, objective, rows);
-  if (settings.has("base_score")) return starting_margins(context, objective, info, settings["base_score"].numbers);
-  return fit_intercept(context, objective, info);
-}
-
-// Each `eval_metric` of `params`, for some `rows` that have these margins.
-// [[Rcpp::export(rng = false)]]
-std::vector<double> core_score(const Rcpp::List& params, SEXP rows, SEXP margins, const Rcpp::List& machine) {
-  Context context(glue::read_resources(machine));
-  const Params settings = glue::read_params(params);
-  const Objective objective = make_objective(settings);
-  const RowInfo info = read_labelled_rows(context, objective, rows);
-  const size_t outputs = count_outputs(objective, info.targets);
-  const Span<const double> values = glue::doubles(margins);
-  if (values.size() != info.rows * outputs) fail("The labels do not have a column for each of the model's targets.");
-  std::vector<double> scores;
-  Evaluator(context, settings, objective, outputs, 0, info, {})
-      .score(
-          context, [&] { return values; }, nullptr, scores);
-  return scores;
-}
-
-// The weighted `grad` and `hess` of some `rows` that have these margins, each as rows x outputs.
-// [[Rcpp::export(rng = false)]]
-Rcpp::List core_gradients(const Rcpp::List& params, SEXP rows, SEXP margins, const Rcpp::List& machine) {
-  Context context(glue::read_resources(machine));
-  Objective objective = make_objective(glue::read_params(params));
-  const RowInfo info = read_labelled_rows(context, objective, rows);
-  const size_t outputs = count_outputs(objective, info.targets);
-  std::vector<Gradient> gradients(glue::doubles(margins).size());
-  if (gradients.size() != info.rows * outputs) fail("There must be a margin for each row and output.");
-  compute_gradients(context, objective, info, glue::doubles(margins), Random(0), gradients.data());
-  const Rcpp::NumericVector g = glue::allocate_matrix(info.rows, outputs);
-  const Rcpp::NumericVector h = glue::allocate_matrix(info.rows, outputs);
-  std::transform(gradients.begin(), gradients.end(), REAL(g), [](Gradient own) { return own.g; });
-  std::transform(gradients.begin(), gradients.end(), REAL(h), [](Gradient own) { return own.h; });
-  return Rcpp::List::create(Named("grad") = g, Named("hess") = h);
-}
-
-// The predictions for these margins.
-// [[Rcpp::export(rng = false)]]
-Rcpp::NumericVector core_responses(const Rcpp::List& params, const Rcpp::NumericVector& margins) {
-  Context context;
-  Rcpp::NumericVector responses = Rcpp::clone(margins);
-  to_responses(context, make_objective(glue::read_params(params)), glue::writable(responses));
-  return responses;
-}
-
-// Draws that leave R's generator alone.
-// [[Rcpp::export(rng = false)]]
-std::vector<double> core_uniforms(int count, double seed) {
-  std::vector<double> draws(count);
-  for (size_t i = 0; i < draws.size(); ++i) draws[i] = Random(static_cast<int64_t>(seed)).uniform(i);
-  return draws;
-}

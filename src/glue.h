@@ -10,6 +10,7 @@
 
 #include "core/gpu/gpu.h"
 #include "core/model/model.h"
+#include "core/objective/objective.h"
 
 namespace histboost::glue {
 
@@ -39,6 +40,10 @@ Resources read_resources(const Rcpp::List& machine);
 BinnedMatrix read_binned(Context& context, const Rcpp::List& binned);
 std::vector<FeatureMatch> read_matches(SEXP matches, size_t features, const Cuts& cuts);
 
+// labelled_rows.cpp. The second reads the `info` of a list with `rows` and a `name`, and has the objective check it.
+RowInfo read_row_info(SEXP info, size_t rows);
+RowInfo read_labelled_rows(Context& context, const Objective& objective, SEXP matrix);
+
 // model.cpp. See docs/formats.md.
 Schema read_schema(SEXP schema);  // without its derived features and lexicons, which only a model has
 std::optional<LightGbmRules> read_lightgbm_rules(SEXP schema);
@@ -49,9 +54,12 @@ Rcpp::List write_derived(const std::vector<DerivedFeature>& derived);
 Params read_params(const Rcpp::List& params);
 Rcpp::RObject write_param(const ParamSpec& spec, const ParamValue& value);
 // From a model's state, or a list like it. Without `with_schema` it has only the number of features, which is quick.
+// Its `forest` may be a pointer from core_run_trials().
 Model read_model(SEXP state, bool with_schema = true);
 // Any array that the forest still borrows from its `source` in R is not copied.
 Rcpp::List write_forest(const Forest& forest, SEXP source = R_NilValue);
+// A forest of such arrays, for the caller to fill.
+Rcpp::List allocate_forest(size_t trees, size_t nodes, size_t values, size_t categories);
 SEXP write_position_bias(const std::vector<PositionBias>& biases);
 
 }  // namespace histboost::glue

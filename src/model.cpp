@@ -45,6 +45,14 @@ std::vector<DerivedFeature> read_derived(SEXP from) {
 }
 
 Forest read_forest(SEXP from, size_t features, size_t outputs) {
+  if (TYPEOF(from) == EXTPTRSXP) {
+    const Forest::Arrays& at = Rcpp::XPtr<Forest>(from)->arrays();
+    return {{at.size.view(), at.output.view(), at.weight.view(), at.left.view(), at.right.view(), at.feature.view(),
+             at.missing_left.view(), at.threshold.view(), at.value.view(), at.gain.view(), at.cover.view(),
+             at.category_count.view(), at.categories.view()},
+            features,
+            outputs};
+  }
   const auto integers = [&](const char* name) { return glue::integers(glue::field(from, name)); };
   const auto doubles = [&](const char* name) { return glue::doubles(glue::field(from, name)); };
   return {{integers("size"), integers("output"), doubles("weight"), integers("left"), integers("right"),
@@ -220,6 +228,17 @@ Rcpp::List glue::write_forest(const Forest& forest, SEXP source) {
   put("category_count", at.category_count, INTSXP), put("categories", at.categories, INTSXP);
   to.names() = names;
   return to;
+}
+
+Rcpp::List glue::allocate_forest(size_t trees, size_t nodes, size_t values, size_t categories) {
+  const std::map<std::string, size_t> not_by_node{
+      {"size", trees}, {"output", trees}, {"weight", trees}, {"value", values}, {"categories", categories}};
+  Rcpp::List forest = write_forest(Forest());
+  for (const std::string& name : Rcpp::as<std::vector<std::string>>(forest.names())) {
+    const size_t length = not_by_node.count(name) > 0 ? not_by_node.at(name) : nodes;
+    forest[name] = allocate(TYPEOF(field(forest, name.c_str())), length);
+  }
+  return forest;
 }
 
 SEXP glue::write_position_bias(const std::vector<PositionBias>& biases) {

@@ -50,3 +50,47 @@ test_that("members that are the same, or that predict nothing, do no harm", {
   }
   expect_identical(weights_for(matrix(0, rows, 2), label), c(0, 0))
 })
+
+test_that("members are picked, and their loss is measured, as a plain loop would, on any threads", {
+  set.seed(2)
+  label <- sample(0:2, rows, replace = TRUE)
+  weight <- rexp(rows)
+  is_label <- outer(label, 0:2, "==")
+  starts <- matrix(rnorm(3 * rows, 0, 0.1), rows)
+  members <- lapply(1:4, function(k) list(margins = is_label + rnorm(3 * rows, 0, 1 + k / 10)))
+  dataset <- xgb.DMatrix(matrix(truth), label = label, weight = weight)$state
+  dataset$info$units <- as.double(sample(300, rows, replace = TRUE))
+  held_on <- function(nthread) {
+    params <- resolve_params(list(objective = "multi:softprob", num_class = 3, nthread = nthread))
+    held_out_rows(dataset, seq_len(rows), params, starts, members)
+  }
+  chances <- function(margins) exp(margins) / rowSums(exp(margins))
+  loss <- function(margins, at = seq_len(rows)) -sum((weight * is_label * log(chances(margins)))[at, ])
+  margins <- lapply(members, `[[`, "margins")
+  pick_in <- function(at) {
+    add <- function(picks, count) {
+      c(picks, which.min(vapply(margins, function(own) loss(Reduce(`+`, margins[picks], own) / count, at), 0)))
+    }
+    Reduce(add, 1:6, integer())
+  }
+  parts <- random_parts(dataset, seq_len(rows))
+  expect_identical(pick_members(held_on(2), parts, "mlogloss"), unlist(lapply(parts, pick_in)))
+
+  steps <- lapply(margins, `-`, starts)
+  blend <- function(weights) Reduce(`+`, Map(`*`, weights, steps), starts)
+  options <- matrix(runif(40, 0, 0.4), 4)
+  expect_equal(blend_margins(starts, members, options[, 1]), blend(options[, 1]))
+  best <- which.min(apply(options, 2, function(weights) loss(blend(weights))))
+  expect_identical(best_blend(held_on(2), cbind(NaN, options, options), "mlogloss"), best + 1L)
+
+  gradients <- function(weights) weight * (chances(blend(weights)) - is_label)
+  slope <- function(weights) vapply(steps, function(step) sum(step * gradients(weights)), 0)
+  at <- options[, 1]
+  curvature <- vapply(1:4, function(k) 32 * (slope(at + (1:4 == k) / 32) - slope(at)), at)
+  towards <- vapply(steps, function(step) rowSums((step - Reduce(`+`, steps) / 4) * gradients(at)), truth)
+  noise <- sum(rowsum(towards, dataset$info$units)^2) / (sum(diag(curvature)) - sum(curvature) / 4)
+  found <- loss_around(at, held_on(2))
+  expected <- list(slope = slope(at), curvature = (curvature + t(curvature)) / 2, noise = noise)
+  expect_equal(found, expected, tolerance = 1e-4)
+  expect_identical(loss_around(at, held_on(1)), found)
+})

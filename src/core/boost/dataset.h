@@ -5,6 +5,8 @@
 
 namespace histboost {
 
+class KnownColumns;
+
 // Rows to train on or to evaluate, as XGBoost's DMatrix holds them: raw values, bins, or both. It borrows its arrays.
 struct Dataset {
   std::string name;  // for messages
@@ -17,6 +19,7 @@ struct Dataset {
 
   Span<const double> feature_weights{};  // for sampling the model's features
   Span<const double> units{};            // by row, in one process: the group that it is held out with, if there are any
+  KnownColumns* known_columns = nullptr;  // any that were derived from these values for other models
 
   const BinnedMatrix& binned() const {
     if (!bins || bins->rows() != info.rows) fail("The matrix is damaged: rows are absent.");

@@ -127,8 +127,41 @@ void bring_units_together(Rows& rows) {
                    [&](uint32_t a, uint32_t b) { return places[a] < places[b]; });
 }
 
+// As index_levels(), without sorting, if a table of all the combinations of levels would not be far longer than the
+// rows.
+std::optional<std::vector<uint32_t>> index_few_levels(const Rows& rows, DerivedFeature& feature) {
+  std::vector<uint32_t> places(rows.shuffled.size());  // at first in that table
+  std::vector<size_t> bases;
+  size_t cells = 1;
+  for (const int32_t input : feature.inputs) {
+    const uint16_t* digits = rows.digits.at(input).data();
+    uint16_t top = 0;
+#pragma omp simd reduction(max : top)
+    for (size_t row = 0; row < places.size(); ++row) top = larger(top, digits[row]);
+    cells *= bases.emplace_back(size_t{top} + 1);
+    if (cells > smaller<size_t>(4 * places.size(), UINT32_MAX)) return std::nullopt;
+    run_lanes(places.size(), [=, to = places.data()](size_t row) { to[row] = to[row] * (top + 1U) + digits[row]; });
+  }
+  std::vector<uint32_t> table(cells);
+  for (const uint32_t cell : places) table[cell] = 1;
+  feature.keys.clear();
+  for (size_t cell = 0; cell < cells; ++cell) {
+    if (table[cell] == 0) continue;
+    table[cell] = static_cast<uint32_t>(feature.keys.size());
+    double& key = feature.keys.emplace_back(0);
+    double unit = 1;
+    for (size_t i = bases.size(), rest = cell; i-- > 0; rest /= bases[i], unit *= kLevelBase)
+      key += unit * static_cast<double>(rest % bases[i]);
+  }
+  for (uint32_t& place : places) place = table[place];
+  return places;
+}
+
 // Sets the feature's keys to those that occur, and returns the place of each row's among them.
 std::vector<uint32_t> index_levels(const Rows& rows, bool is_by_value, DerivedFeature& feature) {
+  if (!is_by_value) {
+    if (auto places = index_few_levels(rows, feature)) return std::move(*places);
+  }
   std::vector<WeightedValue> keyed(rows.shuffled.size());  // with each row's number in place of a weight
   for (size_t row = 0; row < keyed.size(); ++row) keyed[row].weight = static_cast<double>(row);
   for (const int32_t input : feature.inputs) {
@@ -266,6 +299,8 @@ void add_text_features(Context& context, const Dataset& data, const RowInfo& inf
 
 TrainingValues fit_tables(Context& context, const Dataset& data, const RowInfo& info, Model& model) {
   Schema& schema = model.schema;
+  TrainingValues own(schema.derived.size());
+  if (std::none_of(schema.derived.begin(), schema.derived.end(), std::mem_fn(&DerivedFeature::has_table))) return own;
   const Random random = model_random(model).fork(kStatisticDraws);
   const Buffer<Gradient> gradients = starting_gradients(context, data, info, model);
   Rows rows = gather_rows(context, *data.values, info, gradients, schema);
@@ -274,7 +309,6 @@ TrainingValues fit_tables(Context& context, const Dataset& data, const RowInfo& 
   if (!rows.units.empty() && rows.units.size() != rows.shuffled.size())
     fail("The matrix is damaged: units are absent.");
   if (!rows.units.empty()) bring_units_together(rows);
-  TrainingValues own(schema.derived.size());
   context.parallel_for(own.size(), [&](size_t d, int) {
     DerivedFeature& feature = schema.derived[d];
     if (!feature.has_table()) return;

@@ -4,6 +4,7 @@
 #include "core/boost/target_statistics.h"
 #include "core/boost/tree_setup.h"
 #include "core/data/bin_rows.h"
+#include "core/data/derived_bins.h"
 
 namespace histboost {
 namespace {
@@ -41,14 +42,19 @@ void check_can_derive(const Context& context, const Cohort& cohort) {
   if (cohort.model().params.text("objective") == "custom") fail(user, " cannot be used with a custom `objective`.");
 }
 
-// The bins of the plain features are there already, and other cohorts may share them.
-void add_derived_bins(Context& context, Cohort& cohort, const BinnedMatrix& plain, Span<const int32_t> hidden) {
-  Dataset& data = cohort.sets[0];
-  if (plain.rows() != data.info.rows) fail("The matrix is damaged: rows are absent.");
+// For any source, in two passes over its DerivedSource.
+DerivedBins bin_derived_blocks(Context& context, Cohort& cohort) {
   cohort.derived_sources.front().set_with_plain(false);
   bin_training_rows(context, cohort);
   cohort.derived_sources.front().set_with_plain(true);
-  data.bins = join_columns(context, plain, data.binned(), hidden, data.cache_folder);
+  return {{cohort.sets[0].binned()}, cohort.sets[0].binned().cuts()};
+}
+
+void join_bins(Context& context, Dataset& data, const BinnedMatrix& plain, DerivedBins derived,
+               Span<const int32_t> hidden) {
+  derived.columns.insert(derived.columns.begin(), plain);
+  derived.cuts.insert(derived.cuts.begin(), plain.cuts().begin(), plain.cuts().end());
+  data.bins = join_columns(context, derived.columns, std::move(derived.cuts), hidden, data.cache_folder);
 }
 
 }  // namespace
@@ -76,13 +82,20 @@ void derive_features(Context& context, Cohort& cohort) {
     cohort.trainees[i].model.schema = model.schema;
     cohort.trainees[i].model.forest = model.forest;
   }
-  const std::optional<BinnedMatrix> plain = cohort.sets[0].bins;
+  // If the plain features have their bins already, which other cohorts may share, only the derived ones are binned.
+  Dataset& data = cohort.sets[0];
+  const std::optional<BinnedMatrix> plain = data.matches.empty() ? data.bins : std::nullopt;
+  std::optional<DerivedBins> derived;
+  if (plain && data.cache_folder.empty())
+    derived =
+        bin_derived_columns(context, *data.values, model.schema, own, most_bins(model.params), data.known_columns);
   for (Dataset& set : cohort.sets) {
     set.values =
         &cohort.derived_sources.emplace_back(context, *set.values, model.schema, encoded, std::exchange(own, {}));
     set.bins.reset();
   }
-  if (plain && cohort.sets[0].matches.empty()) add_derived_bins(context, cohort, *plain, encoded);
+  if (plain)
+    join_bins(context, data, *plain, derived ? std::move(*derived) : bin_derived_blocks(context, cohort), encoded);
 }
 
 }  // namespace histboost

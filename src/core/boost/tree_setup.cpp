@@ -91,11 +91,11 @@ void prepare_trees(Context& context, Cohort& cohort) {
   follow_training_bins(context, cohort);
 }
 
+size_t most_bins(const Params& params) { return params.has("max_bin") ? params.integer("max_bin") : kDefaultMaxBin; }
+
 void bin_training_rows(Context& context, Cohort& cohort, Span<const double> weights) {
   Dataset& data = cohort.sets[0];
-  const Params& params = cohort.model().params;
-  const size_t max_bin = params.has("max_bin") ? params.integer("max_bin") : kDefaultMaxBin;
-  Cuts cuts = find_cuts(context, *data.values, max_bin, weights);
+  Cuts cuts = find_cuts(context, *data.values, most_bins(cohort.model().params), weights);
   data.bins = bin_matrix(context, *data.values, data.info.rows, std::move(cuts), data.cache_folder);
   data.matches.clear();
 }

@@ -12,6 +12,9 @@ void prepare_trees(Context& context, Cohort& cohort);
 // Fits the tables of any derived features, and has every dataset read through a DerivedSource.
 void derive_features(Context& context, Cohort& cohort);
 
+// The `max_bin` of some parameters, or else the usual one.
+size_t most_bins(const Params& params);
+
 // Replaces the bins of the training rows. The cuts balance the `weights`, if there are any.
 void bin_training_rows(Context& context, Cohort& cohort, Span<const double> weights = {});
 

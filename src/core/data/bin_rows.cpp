@@ -1,6 +1,7 @@
 #include "core/data/bin_rows.h"
 
 #include <cstdio>
+#include <deque>
 #include <random>
 
 #include "core/data/binner.h"
@@ -126,41 +127,38 @@ class TakenBins final : public BinReader {
   std::vector<Move> moves_;
 };
 
-// Some rows of two matrices side by side, from within one page of each. The `hidden` features ascend.
+// Some rows of several matrices side by side, from within one page of each. The `hidden` features ascend.
 class JoinedBins final : public BinReader {
  public:
-  JoinedBins(const BinnedMatrix& left, const BinnedMatrix& right, Span<const int32_t> hidden, size_t first, size_t rows)
-      : BinReader(rows),
-        left_(left),
-        right_(right),
-        left_page_(left, first / left.layout().page_rows()),
-        right_page_(right, first / right.layout().page_rows()),
-        hidden_(hidden),
-        first_(first) {}
-
-  using BinReader::read;
-
-  void read(const Column& column, Bin* out) const override {
-    const size_t width = left_.cuts().size();
-    const bool is_left = static_cast<size_t>(column.feature) < width;
-    const Page& page = is_left ? *left_page_ : *right_page_;
-    const Column& own =
-        is_left ? left_.layout().column_of(column.feature) : right_.layout().column_of(column.feature - width);
-    const size_t from = first_ - page.first_row();
-    if (std::binary_search(hidden_.begin(), hidden_.end(), column.feature)) {
-      std::fill_n(out, rows(), kMissingBin);
-    } else if (own.storage == Storage::bytes) {
-      std::copy_n(page.cells<uint8_t>(own) + from, rows(), out);
-    } else {
-      for (size_t row = 0; row < rows(); ++row) out[row] = page.bin(own, from + row);
+  JoinedBins(Span<const BinnedMatrix> parts, Span<const int32_t> hidden, size_t first, size_t rows)
+      : BinReader(rows), hidden_(hidden), first_(first) {
+    for (const BinnedMatrix& part : parts) {
+      const Page& page = *pages_.emplace_back(part, first / part.layout().page_rows());
+      for (size_t f = 0; f < part.cuts().size(); ++f) sources_.emplace_back(&page, &part.layout().column_of(f));
     }
   }
 
+  using BinReader::read;
+  void read(const Column& column, Bin* out) const override { read_dense(column, out); }
+  void read(const Column& column, uint8_t* out) const override { read_dense(column, out); }
+
  private:
-  const BinnedMatrix& left_;
-  const BinnedMatrix& right_;
-  PageLease left_page_;
-  PageLease right_page_;
+  template <class Cell>
+  void read_dense(const Column& column, Cell* out) const {
+    const Page& page = *sources_.at(column.feature).first;
+    const Column& own = *sources_[column.feature].second;
+    const size_t from = first_ - page.first_row();
+    if (std::binary_search(hidden_.begin(), hidden_.end(), column.feature)) {
+      std::fill_n(out, rows(), Cell{kMissingBin});
+    } else if (own.storage == Storage::bytes) {
+      std::copy_n(page.cells<uint8_t>(own) + from, rows(), out);
+    } else {
+      for (size_t row = 0; row < rows(); ++row) out[row] = static_cast<Cell>(page.bin(own, from + row));
+    }
+  }
+
+  std::deque<PageLease> pages_;
+  std::vector<std::pair<const Page*, const Column*>> sources_;  // by feature
   Span<const int32_t> hidden_;
   size_t first_;
 };
@@ -222,18 +220,20 @@ BinnedMatrix bin_matrix(Context& context, BatchSource& source, size_t rows, Cuts
   });
 }
 
-BinnedMatrix join_columns(Context& context, const BinnedMatrix& left, const BinnedMatrix& right,
-                          Span<const int32_t> hidden, const std::string& folder) {
-  Cuts cuts = left.cuts();
+BinnedMatrix join_columns(Context& context, Span<const BinnedMatrix> parts, Cuts cuts, Span<const int32_t> hidden,
+                          const std::string& folder) {
   for (const int32_t feature : hidden) cuts[feature] = FeatureCuts(false, {0}, std::nullopt);  // a column needs a bin
-  cuts.insert(cuts.end(), right.cuts().begin(), right.cuts().end());
-  const size_t rows = left.rows();
+  const size_t rows = parts[0].rows();
   return write_matrix(context, rows, std::move(cuts), folder, [&](const Binning& binning, PageStore& store) {
     PageWriter writer(context, binning.layout, rows, store);
     // Pages have powers of two rows, so a step of the shortest stays within one page of each.
-    const size_t step = std::min({binning.layout.page_rows(), left.layout().page_rows(), right.layout().page_rows()});
+    size_t step = binning.layout.page_rows();
+    for (const BinnedMatrix& part : parts) {
+      if (part.rows() != rows) fail("The matrix is damaged: rows are absent.");
+      step = std::min(step, part.layout().page_rows());
+    }
     for (size_t first = 0; first < rows; first += step)
-      writer.add(JoinedBins(left, right, hidden, first, std::min(step, rows - first)));
+      writer.add(JoinedBins(parts, hidden, first, std::min(step, rows - first)));
   });
 }
 

@@ -13,10 +13,10 @@ void bin_source(Context& context, BatchSource& source, size_t rows, const Binnin
 // The same, into a matrix that owns its pages: in memory, or if there is a `folder`, in a file there that goes with it.
 BinnedMatrix bin_matrix(Context& context, BatchSource& source, size_t rows, Cuts cuts, const std::string& folder);
 
-// Likewise, a matrix of the columns of two that have the same rows. The `hidden` ones of the left are missing
-// throughout.
-BinnedMatrix join_columns(Context& context, const BinnedMatrix& left, const BinnedMatrix& right,
-                          Span<const int32_t> hidden, const std::string& folder);
+// Likewise, a matrix of the columns of some `parts` that have the same rows. Its `cuts` are theirs, but may differ in
+// which features are kept sparse. The `hidden` features, which ascend, are missing throughout.
+BinnedMatrix join_columns(Context& context, Span<const BinnedMatrix> parts, Cuts cuts, Span<const int32_t> hidden,
+                          const std::string& folder);
 
 // Writes the pages of a matrix with the same cuts and the given rows, which may repeat and come in any order.
 void take_rows(Context& context, const BinnedMatrix& matrix, Span<const int32_t> rows, PageStore& store);

@@ -124,20 +124,8 @@ void ColumnSketch::add(const Window& window, size_t feature, bool categorical, B
   rows_ += window.rows();
   if (device_table(window.batch()) != nullptr) return add_from_device(window.batch(), feature, rows);
   size_t absent = window.rows();
-  for (CellReader cells(window, feature); cells.next(); absent -= cells.count) {
-    vectorised(rows.simd, [&, values = cells.values, count = cells.count] {
-      size_t nonzero = 0;
-      size_t missing = 0;
-#pragma omp simd reduction(+ : nonzero, missing)
-      for (size_t i = 0; i < count; ++i) {
-        nonzero += std::fabs(values[i]) > 0;
-        missing += std::isnan(values[i]);
-      }
-      nonzero_ += nonzero;
-      missing_ += missing;
-    });
-    note_distinct({cells.values, cells.count});
-  }
+  for (CellReader cells(window, feature); cells.next(); absent -= cells.count)
+    count({cells.values, cells.count}, rows.simd);
   if (std::isnan(window.absent_value())) missing_ += absent;
   // The count settles which rows to sample, so reading the cells twice saves taking many that would be dropped again.
   narrow(nonzero_);
@@ -145,6 +133,37 @@ void ColumnSketch::add(const Window& window, size_t feature, bool categorical, B
   if (sample_.empty()) sample_.reserve((nonzero_ >> min_level_) * 17 / 16);
   for (CellReader cells(window, feature); cells.next();) add_to_sample(cells, rows);
   if (rows.weights != nullptr) weigh_zeros(window, feature, rows);
+}
+
+void ColumnSketch::count(Span<const double> values, Simd simd) {
+  vectorised(simd, [&, values] {
+    size_t nonzero = 0;
+    size_t missing = 0;
+#pragma omp simd reduction(+ : nonzero, missing)
+    for (size_t i = 0; i < values.size(); ++i) {
+      nonzero += std::fabs(values[i]) > 0;
+      missing += std::isnan(values[i]);
+    }
+    nonzero_ += nonzero;
+    missing_ += missing;
+  });
+  note_distinct(values);
+}
+
+ColumnSketch::Summary ColumnSketch::summarise(Span<const double> values, size_t most_bins, Simd simd) {
+  ColumnSketch sketch(most_bins, values.size());
+  sketch.rows_ = values.size();
+  sketch.count(values, simd);
+  if (!sketch.has_a_bin_for_each()) {
+    std::vector<double>& sample = sketch.sample_;
+    sample.assign(values.begin(), values.end());
+    for (size_t i = 0, kept = 0; kept < sketch.nonzero_ && sketch.nonzero_ < values.size(); ++i) {
+      sample[kept] = values[i];
+      kept += std::fabs(values[i]) > 0;
+    }
+    sample.resize(sketch.nonzero_);
+  }
+  return sketch.finish({{FeatureKind::number}}, 0);
 }
 
 void ColumnSketch::add_from_device(const Batch& batch, size_t feature, BatchRows rows) {

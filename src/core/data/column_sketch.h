@@ -83,7 +83,11 @@ class ColumnSketch {
   // Releases the sketch's memory; nothing can be added afterwards.
   Summary finish(const Schema& schema, size_t feature);
 
+  // What finish() gives for a whole column of numbers that is within the sample's limit, but sooner.
+  static Summary summarise(Span<const double> values, size_t most_bins, Simd simd);
+
  private:
+  void count(Span<const double> values, Simd simd);
   void add_from_device(const Batch& batch, size_t feature, BatchRows rows);
   void weigh_zeros(const Window& window, size_t feature, BatchRows rows);
   void note_distinct(Span<const double> values);

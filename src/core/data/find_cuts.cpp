@@ -1,23 +1,11 @@
 #include "core/data/find_cuts.h"
 
-#include "core/data/column_sketch.h"
 #include "core/data/device_table.h"
 
 namespace histboost {
 namespace {
 
 using Summary = ColumnSketch::Summary;
-
-// The missing bin comes on top of `max_bin`, except where that would widen every cell.
-size_t value_bins(size_t max_bin) {
-  return max_bin == kMostByteBins + 1 ? kMostByteBins : std::min(max_bin, kMostBins);
-}
-
-// Hundreds of values a bin, unless the features are so many that their samples would fill memory.
-size_t sample_limit(size_t features, size_t bins) {
-  constexpr size_t kAllValues = size_t{1} << 24;
-  return std::max(std::min(kAllValues / std::max<size_t>(features, 1), size_t{1} << 17), 16 * bins);
-}
 
 Buffer<uint8_t> sampling_levels(Context& context, size_t first_row, size_t rows) {
   Buffer<uint8_t> levels(rows);
@@ -34,18 +22,6 @@ std::optional<double> default_value(const Schema& schema, size_t f, const Summar
   const size_t zeros = schema.count_levels(f) == 0 ? summary.zeros : 0;
   if ((rows - std::max(zeros, summary.missing)) * kOneIn > rows) return std::nullopt;
   return zeros > summary.missing ? 0 : kNaN;
-}
-
-Cuts assemble(const Schema& schema, std::vector<Summary> summaries, size_t rows) {
-  size_t candidates = 0;
-  for (size_t f = 0; f < summaries.size(); ++f) candidates += default_value(schema, f, summaries[f], rows).has_value();
-  Cuts cuts;
-  for (size_t f = 0; f < summaries.size(); ++f) {
-    // Sparse storage has a cost for every row, which only a good number of columns can repay.
-    const std::optional<double> value = candidates >= 32 ? default_value(schema, f, summaries[f], rows) : std::nullopt;
-    cuts.emplace_back(schema.is_categorical(f), std::move(summaries[f].values), value);
-  }
-  return cuts;
 }
 
 // Features are assigned to ranks in turn. Each is sent its features' sketches, finishes them, and tells the others.
@@ -84,6 +60,27 @@ std::vector<Summary> finish_together(Context& context, Communicator ranks, const
 }
 
 }  // namespace
+
+size_t value_bins(size_t max_bin) {
+  return max_bin == kMostByteBins + 1 ? kMostByteBins : std::min(max_bin, kMostBins);
+}
+
+size_t sample_limit(size_t features, size_t bins) {
+  constexpr size_t kAllValues = size_t{1} << 24;
+  return std::max(std::min(kAllValues / std::max<size_t>(features, 1), size_t{1} << 17), 16 * bins);
+}
+
+Cuts assemble_cuts(const Schema& schema, std::vector<Summary> summaries, size_t rows) {
+  size_t candidates = 0;
+  for (size_t f = 0; f < summaries.size(); ++f) candidates += default_value(schema, f, summaries[f], rows).has_value();
+  Cuts cuts;
+  for (size_t f = 0; f < summaries.size(); ++f) {
+    // Sparse storage has a cost for every row, which only a good number of columns can repay.
+    const std::optional<double> value = candidates >= 32 ? default_value(schema, f, summaries[f], rows) : std::nullopt;
+    cuts.emplace_back(schema.is_categorical(f), std::move(summaries[f].values), value);
+  }
+  return cuts;
+}
 
 Cuts find_cuts(Context& context, BatchSource& source, size_t max_bin, Span<const double> weights) {
   const Communicator ranks = context.across_rows();
@@ -129,7 +126,7 @@ Cuts find_cuts(Context& context, BatchSource& source, size_t max_bin, Span<const
   } else if (!finished) {
     for_each_feature(context, sketches.size(), first_row, finish);
   }
-  return assemble(source.schema(), std::move(summaries), ranks.allreduce("counting rows", first_row));
+  return assemble_cuts(source.schema(), std::move(summaries), ranks.allreduce("counting rows", first_row));
 }
 
 }  // namespace histboost
