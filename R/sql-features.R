@@ -117,27 +117,13 @@ sql_category <- function(x) {
           x, most_levels)
 }
 
-# As look_up_numbers() in the core has it.
-sql_number_statistic <- function(query, feature, input) {
-  keys <- feature$keys
-  reach <- pmax(if (length(keys) > 1) min(diff(keys)) / 100 else 0, 2^-23 * abs(keys))
-  lows <- keys - reach
-  highs <- keys + reach
-  entry_for <- function(x) {
-    entry_at <- function(i) ifelse(x >= lows[i] & x <= highs[i], feature$values[i], NA_real_)
-    below <- pmax(findInterval(x, keys), 1)
-    data.table::fcoalesce(as.double(entry_at(below)), as.double(entry_at(below + 1)), 0)
-  }
-  sql_compute(query, "COALESCE(%s, 0)", sql_step_function(query, input, c(lows, keys, edges_around(highs)), entry_for))
-}
-
 # As DerivedBlock in the core has it.
 sql_derived <- function(feature, query, columns, schema) {
   inputs <- columns[feature$inputs]
   if (feature$kind %in% calendar_parts) return(sql_calendar_part(query, feature, inputs))
   if (feature$kind == "holiday") return(sql_holiday(query, feature, inputs))
   if (feature$kind == "statistic" && identical(schema$kinds[feature$inputs], "number")) {
-    return(sql_number_statistic(query, feature, inputs))
+    return(sql_compute(query, "COALESCE(%s, 0)", sql_value_from_keys(query, feature, inputs)))
   }
   if (feature$kind %in% c("statistic", "count")) {
     digits <- sprintf("CAST(COALESCE(%s + 1, 0) AS BIGINT)", sql_category(inputs))

@@ -92,15 +92,15 @@ test_that("a number's statistic is what sets each value apart from its neighbour
     total <- sum(weight[own] * (label[own] - weighted.mean(label[near], weight[near])))
     if (sum(own & counts) < 2) 0 else total / (sum(weight[own]) + 2 * mean(weight[weight > 0]))
   }
-  statistic_at <- function(x, values, keys) data.table::fcoalesce(values[match(x, keys)], 0)
+  statistic_at <- function(x) data.table::fcoalesce(value_from_keys(feature, seen)[match(x, seen)], 0)
   expected <- vapply(seq_along(seen), entry_of, 0)
-  expect_equal(statistic_at(seen, feature$values, feature$keys), expected, tolerance = 1e-5)
+  expect_equal(statistic_at(seen), expected, tolerance = 1e-5)
 
   new <- data.frame(price = c(price, seen + 0.004, -Inf, 99))
   plain <- xgb.copy.Booster(fitted)
   plain$state$schema <- schema_of_trees(fitted$state$schema)
   expect_setequal(xgb.importance(plain)$Feature, c("price", "statistic(price)"))
-  columns <- cbind(new, "statistic(price)" = statistic_at(new$price, feature$values, feature$keys))
+  columns <- cbind(new, "statistic(price)" = statistic_at(new$price))
   expect_identical(predict(fitted, new), predict(plain, columns))
   # The last digits of a number may change on its way to the model.
   for (beside in list(new$price * (1 - 2^-24), new$price * (1 + 2^-24), new$price + 1e-9, new$price - 9e-5)) {
@@ -110,6 +110,54 @@ test_that("a number's statistic is what sets each value apart from its neighbour
   expect_warning(saved <- xgb.save.raw(fitted, "json"), "refuse the file")
   expect_match(rawToChar(saved), '"histboost_state":"3:', fixed = TRUE)
   expect_identical(predict(xgb.load.raw(saved), new), predict(fitted, new))
+})
+
+test_that("a number that recurs lends its statistic to its own rounding errors, and to no other number", {
+  set.seed(5)
+  columns <- list(
+    few_keys = c(rep(c(250.1, 99999), 100), runif(400, 0, 500)),
+    large = 1.7e9 + sample(300, 600, TRUE),
+    fine = round(47.5 + sample(300, 600, TRUE) / 1e4, 4),
+    computed = sample(30, 600, TRUE) / 10 + sample(30, 600, TRUE) / 10,
+    extreme = sample(c(-1.7e308, -1, 0, 5e-324, 1e-323, 1e308), 600, TRUE)
+  )
+  for (name in names(columns)) {
+    number <- columns[[name]]
+    label <- rnorm(600) + match(signif(number, 12), signif(number, 12)) %% 7
+    fitted <- fit_derived(data.frame(number), label, list(new_derived("statistic", 1)), nrounds = 5)
+    feature <- fitted$state$schema$derived[[1]]
+    expect_false(is.unsorted(feature$keys, strictly = TRUE))
+    recurring <- unique(number[duplicated(number)])
+    entries <- value_from_keys(feature, recurring)
+    expect_identical(length(setdiff(entries, 0)), length(recurring))
+    if (name %in% c("few_keys", "large", "fine")) {
+      expect_identical(unique(value_from_keys(feature, setdiff(number, recurring))), 0)
+    }
+    if (name %in% c("few_keys", "fine")) expect_identical(value_from_keys(feature, core_float32(recurring)), entries)
+    if (name == "computed") expect_false(any(value_from_keys(feature, core_float32(recurring)) == 0))
+
+    new <- data.frame(number = c(number, feature$keys, NA, Inf))
+    plain <- xgb.copy.Booster(fitted)
+    plain$state$schema <- schema_of_trees(fitted$state$schema)
+    statistic <- data.table::fcoalesce(value_from_keys(feature, new$number), 0)
+    expect_identical(predict(fitted, new), predict(plain, cbind(new, "statistic(number)" = statistic)))
+  }
+  fitted$state$schema$derived[[1]]$keys[[1]] <- -.Machine$double.xmax
+  expect_refusal(predict(fitted, new), "damaged")
+})
+
+test_that("a fold's held-out rows read a number's statistic as new rows do, and have no part in it", {
+  set.seed(6)
+  price <- c(sample(50, 400, TRUE), sample(50, 200, TRUE) + c(1e-4, 0.4))
+  label <- rnorm(50)[round(price)] + rnorm(600, sd = 0.1)
+  features <- list(new_derived("statistic", 1))
+  data <- xgb.DMatrix(data.frame(price), label = label)
+  fold <- list(train = 1:400, test = 401:600, derived = features, keeps_model = TRUE)
+  member <- list(params = resolve_params(list(nthread = 1)), data = data, features = 0, rounds = 10)
+  found <- fit_members(list(member), list(fold))[[1]]
+  expect_equal(c(found$margins), unname(predict(new_booster(found$states[[1]]), data.frame(price = price[401:600]))))
+  alone <- fit_derived(data.frame(price = price[1:400]), label[1:400], features, nrounds = 1)
+  expect_identical(found$states[[1]]$schema$derived[[1]]$keys, alone$state$schema$derived[[1]]$keys)
 })
 
 test_that("autoboost() learns values that mean something of their own, and takes a new one to be like its neighbours", {

@@ -328,12 +328,14 @@ TrainingValues fit_tables(Context& context, const Dataset& data, const RowInfo& 
     }
     std::vector<double> counts = count_rows(rows, places, feature.keys.size());
     if (!counts.empty() && feature.keys.back() == kNoNumber) counts.back() = 0;
-    // A row with no weight is read as a new one, as a fold's held-out rows must be.
-    for (size_t row = 0; row < all.size(); ++row) {
-      if (rows.has_weight[row] == 0)
-        all[row] = counts[places[row]] < 2 ? 0 : static_cast<float>(feature.values[places[row]]);
-    }
+    std::vector<double> entries = feature.keys;
     forget_single_rows(counts, feature);
+    if (is_by_value) widen_keys(entries, counts, feature);
+    // A row with no weight is read as a new one, as a fold's held-out rows must be.
+    look_up_all(schema, feature, entries);
+    for (size_t row = 0; row < all.size(); ++row) {
+      if (rows.has_weight[row] == 0) all[row] = static_cast<float>(entries[places[row]]);
+    }
     own[d].assign(all.data() + info.first_row, all.data() + info.first_row + info.rows);
   });
   return own;

@@ -1,6 +1,7 @@
 #include "core/data/derived.h"
 
 #include <cmath>
+#include <limits>
 
 #include "core/base/error.h"
 #include "core/base/simd.h"
@@ -18,21 +19,30 @@ double wall_clock(const DerivedFeature& feature, double value) {
                               : whole + feature.values[find_last_not_above<double>(feature.keys, whole)];
 }
 
-// A number that is beside a key must be predicted as that key is. It may have been through text, a float or another
-// library's logarithm. So a key reaches a hundredth of the least gap between keys, or a float's last digit if that is
-// more. The key below is tried first.
-void look_up_numbers(const DerivedFeature& feature, const double* numbers, Span<double> out) {
-  const Span<const double> keys = feature.keys;
-  double gap = keys.size() > 1 ? kInfinity : 0;
-  for (size_t i = 1; i < keys.size(); ++i) gap = smaller(gap, keys[i] - keys[i - 1]);
-  std::transform(numbers, numbers + out.size(), out.begin(), [&](double number) {
-    const size_t below = find_last_not_above(keys, number);
-    for (size_t i = below; i < std::min(below + 2, keys.size()); ++i) {
-      const double reach = larger(gap / 100, 0x1p-23 * std::fabs(keys[i]));
-      if (number >= keys[i] - reach && number <= keys[i] + reach) return feature.values[i];
-    }
-    return 0.0;
-  });
+// The first decile of the gaps between the numbers that have rows, apart from gaps that are only rounding errors.
+double narrow_gap(Span<const double> numbers, Span<const double> counts) {
+  std::vector<double> gaps;
+  double last = kInfinity;
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    if (counts[i] == 0) continue;
+    const double gap = numbers[i] - std::exchange(last, numbers[i]);
+    if (gap > 0x1p-40 * std::fabs(last)) gaps.push_back(gap);
+  }
+  if (gaps.empty()) return 0;
+  const auto decile = gaps.begin() + static_cast<ptrdiff_t>(gaps.size() / 10);
+  std::nth_element(gaps.begin(), decile, gaps.end());
+  return *decile;
+}
+
+// As find_last_not_above(), for several numbers. Each step of a search waits on a load, so they are made together.
+template <size_t kCount>
+std::array<size_t, kCount> find_each(Span<const double> keys, const double* numbers) {
+  std::array<size_t, kCount> found{};
+  for (size_t left = keys.size(); left > 1; left -= left / 2) {
+    HB_UNROLL for (size_t i = 0; i < kCount; ++i) found[i] +=
+        left / 2 & -size_t{keys[found[i] + left / 2] <= numbers[i]};
+  }
+  return found;
 }
 
 bool multiplies(const DerivedFeature& feature) {
@@ -59,8 +69,44 @@ double look_up(const DerivedFeature& feature, double key) {
   return feature.keys[found] == key ? feature.values[found] : 0;
 }
 
+void look_up_all(const Schema& schema, const DerivedFeature& feature, Span<double> keys) {
+  if (feature.keys.empty()) return std::fill(keys.begin(), keys.end(), 0);
+  const bool is_steps = is_keyed_by_value(schema, feature);
+  const auto replace = [&](double* some, const auto& found) {
+    HB_UNROLL for (size_t i = 0; i < found.size(); ++i) {
+      const std::array<double, 2> entries{0, feature.values[found[i]]};  // since a branch would be taken at random
+      some[i] = entries[is_steps || feature.keys[found[i]] == some[i]];
+    }
+  };
+  size_t done = 0;
+  for (; done + 8 <= keys.size(); done += 8) replace(&keys[done], find_each<8>(feature.keys, &keys[done]));
+  for (; done < keys.size(); ++done) replace(&keys[done], find_each<1>(feature.keys, &keys[done]));
+}
+
+// A number may have been through text, a float or another library's logarithm, so a key reaches a millionth of its
+// size, and at least a hundredth of a narrow gap. But a new number must not pass for a key, even where the numbers are
+// large and close together, so none reaches over a quarter of that gap.
+void widen_keys(Span<const double> numbers, Span<const double> counts, DerivedFeature& feature) {
+  constexpr double kLargest = std::numeric_limits<double>::max();
+  const double gap = narrow_gap(numbers, counts);
+  const std::vector<double> keys = std::exchange(feature.keys, {-kInfinity});
+  const std::vector<double> values = std::exchange(feature.values, {0});
+  for (size_t i = 0; i < keys.size(); ++i) {
+    const double reach = std::clamp(1e-6 * std::fabs(keys[i]), gap / 100, gap / 4);
+    const double from = larger(keys[i] - reach, -kLargest);
+    const double halfway = i + 1 < keys.size() ? keys[i] / 2 + keys[i + 1] / 2 : kLargest;
+    if (from > feature.keys.back()) feature.keys.push_back(from), feature.values.emplace_back();
+    feature.values.back() = values[i];
+    feature.keys.push_back(larger(smaller(keys[i] + reach, halfway), std::nextafter(keys[i], kInfinity)));
+    feature.values.push_back(0);
+  }
+}
+
 void derive(const Schema& schema, const DerivedFeature& feature, Span<const double* const> inputs, Span<double> out) {
-  if (is_keyed_by_value(schema, feature)) return look_up_numbers(feature, inputs[0], out);
+  if (is_keyed_by_value(schema, feature)) {
+    std::copy_n(inputs[0], out.size(), out.begin());
+    return look_up_all(schema, feature, out);
+  }
   const auto combine = [&](size_t input, auto operation) {
     std::transform(out.begin(), out.end(), inputs[input], out.begin(), operation);
   };
@@ -89,7 +135,7 @@ void derive(const Schema& schema, const DerivedFeature& feature, Span<const doub
   if (!feature.has_table()) {
     return run_lanes(out.size(), [to = out.data()](size_t i) { to[i] = std::fabs(to[i]) < kInfinity ? to[i] : kNaN; });
   }
-  for (double& value : out) value = look_up(feature, value);
+  look_up_all(schema, feature, out);
 }
 
 void check_derived(const Schema& schema) {
@@ -110,7 +156,8 @@ void check_derived(const Schema& schema) {
       if (schema.is_text(input)) is_whole = suits_text(feature, *schema.lexicons[input]);
     }
     if (!is_whole || inputs.empty() || inputs.size() > kMostInputs || feature.references.size() % inputs.size() != 0 ||
-        !std::all_of(inputs.begin(), inputs.end(), is_feature)) {
+        !std::all_of(inputs.begin(), inputs.end(), is_feature) ||
+        (is_keyed_by_value(schema, feature) && values > 0 && feature.keys[0] != -kInfinity)) {
       fail("The model is damaged: a derived feature does not match its columns.");
     }
   }

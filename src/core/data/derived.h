@@ -15,11 +15,19 @@ inline double level_key(double so_far, double code) {
   return so_far * kLevelBase + (is_category_code(code) ? code + 1 : 0);
 }
 
-// Whether it is the statistic of one column of numbers. Its keys are then that column's values themselves.
+// Whether it is the statistic of one column of numbers. Its table is then a step function of that column: each of its
+// `values` holds from its key on, and the first, whose key is minus infinity, is also for missing values.
 bool is_keyed_by_value(const Schema& schema, const DerivedFeature& feature);
 
 // The entry of a statistic's or a count's table, or 0 for levels that training did not see.
 double look_up(const DerivedFeature& feature, double key);
+
+// Replaces each key by that entry, or each number by its step's.
+void look_up_all(const Schema& schema, const DerivedFeature& feature, Span<double> keys);
+
+// Makes that step function of a table whose keys are some of a column's distinct `numbers`. Those ascend, and have so
+// many training rows each. The function has each key's value in a narrow band around the key, and is 0 elsewhere.
+void widen_keys(Span<const double> numbers, Span<const double> counts, DerivedFeature& feature);
 
 constexpr size_t kMostInputs = 3;
 
