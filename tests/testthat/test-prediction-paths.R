@@ -49,6 +49,17 @@ test_that("so do large trees with categories, several outputs, or very many colu
   }
 })
 
+test_that("so do sets of levels that many trees share, and more sets than one stage has masks for", {
+  factors <- as.data.frame(lapply(c(a = 3, b = 31, c = 32, d = 63, e = 64, f = 300), function(count) {
+    factor(sample(c(seq_len(count), NA), 1100, TRUE))
+  }))
+  label <- rnorm(1100)
+  expect_walked(fit(factors, label, max_depth = 4, max_cat_to_onehot = 1000, nrounds = 530), factors)
+  model <- fit(factors, label, max_depth = 9, min_child_weight = 0, max_cat_to_onehot = 1, eta = 0.02, nrounds = 200)
+  expect_gt(sum(forest_of(model)$left >= 0), 35000)
+  expect_walked(model, factors)
+})
+
 test_that("a range of rounds gives the same bits whichever ranges were asked for before", {
   class <- findInterval(noisy, stats::quantile(noisy, 1:2 / 3))
   models <- list(

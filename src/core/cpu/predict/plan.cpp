@@ -3,9 +3,9 @@
 namespace histboost::cpu {
 namespace {
 
-// A stage ends once it has this many thresholds. One more bundle's must still leave each with a MaskNumber.
-constexpr size_t kStageThresholds = 16384;
-static_assert(kFirstThresholdMask + kStageThresholds + ForestPlan::kBundleTrees * (Twigs::kMostWholeNodes / 2) <=
+// A stage ends once it has this many distinct splits. One more bundle's must still leave each with a MaskNumber.
+constexpr size_t kStageSplits = 16384;
+static_assert(kFirstThresholdMask + kStageSplits + ForestPlan::kBundleTrees * (Twigs::kMostWholeNodes / 2) <=
               INT16_MAX);
 
 // A stage that walks keeps the positions of thousands of rows in each of its trees.
@@ -48,85 +48,92 @@ std::vector<ForestPlan::Draft> draft_trees(Context& context, const BinnedForest&
 
 using Drafts = Span<ForestPlan::Draft* const>;
 
-// Numbers the distinct thresholds of one stage after another.
-class StageThresholds {
+// Numbers the distinct splits of one stage after another.
+class StageSplits {
  public:
-  explicit StageThresholds(const BinnedForest& forest) : forest_(forest), by_node_(forest.nodes.size(), kNoRows) {}
+  StageSplits(const BinnedForest& forest, const Layout& layout)
+      : forest_(forest), layout_(layout), by_node_(forest.nodes.size(), kNoRows) {}
 
-  Span<const KeyNumbers::Key> keys() const { return numbers_.keys(); }
+  Span<const KeyNumbers::Key> thresholds() const { return thresholds_.keys(); }
+  Span<const Rule> sets() const { return set_rules_; }
 
-  // Replaces each of a draft's numeric splits by its number, from kFirstThresholdMask, or by kAllRows if it sends no
-  // bin left. A categorical split gets its bits inverted.
+  // Replaces each of a draft's splits by its number. Thresholds count up from kFirstThresholdMask, but one that sends
+  // no bin left is kAllRows. Sets count down from -1.
   void number(ForestPlan::Draft& draft) {
     for (int32_t& split : draft.splits) {
       const size_t node = draft.first + split;
-      const MaskNumber known = by_node_[node];
-      split = known != kNoRows ? known : forest_.nodes[node].rule.is_categorical() ? ~split : number(node);
+      if (by_node_[node] == kNoRows) by_node_[node] = number(forest_.nodes[node].rule), numbered_.push_back(node);
+      split = by_node_[node];
     }
   }
 
   void end_stage() {
     for (const size_t node : std::exchange(numbered_, {})) by_node_[node] = kNoRows;
-    numbers_ = {};
+    thresholds_ = {};
+    sets_ = {};
+    set_rules_.clear();
   }
 
  private:
-  MaskNumber number(size_t node) {
-    const Rule& rule = forest_.nodes[node].rule;
+  MaskNumber number(const Rule& rule) {
+    if (rule.is_categorical()) {
+      const uint32_t place = sets_.number(SetMasks::key_of(layout_, rule, forest_.sets.data()));
+      if (place == set_rules_.size()) set_rules_.push_back(rule);
+      return static_cast<MaskNumber>(-1 - static_cast<int32_t>(place));
+    }
     if (rule.left_count == 0) return kAllRows;
-    numbered_.push_back(node);
-    return by_node_[node] =
-               static_cast<MaskNumber>(kFirstThresholdMask + numbers_.number(ThresholdMasks::key_of(rule)));
+    return static_cast<MaskNumber>(kFirstThresholdMask + thresholds_.number(ThresholdMasks::key_of(rule)));
   }
 
   const BinnedForest& forest_;
-  KeyNumbers numbers_;
+  const Layout& layout_;
+  KeyNumbers thresholds_;
+  KeyNumbers sets_;
+  std::vector<Rule> set_rules_;
   std::vector<MaskNumber> by_node_;  // which spares most lookups if the forest is only a list of splits
   std::vector<size_t> numbered_;
 };
 
-// The drafts have been through StageThresholds, and `masks` has the mask for each of its numbers.
-ForestPlan::Bundle make_bundle(const ForestPlan& plan, Drafts drafts, const std::vector<MaskNumber>& masks) {
+// The drafts have been through StageSplits, and `masks` has the mask for each of its thresholds' numbers.
+ForestPlan::Bundle make_bundle(Drafts drafts, const std::vector<MaskNumber>& masks) {
   ForestPlan::Bundle bundle;
   bundle.trees.reserve(drafts.size());
-  std::vector<Rule> set_rules;
   std::array<MaskNumber, kFirstThresholdMask + Twigs::kMostWholeNodes / 2> by_test;
   by_test[kNoRows] = kNoRows;
   for (ForestPlan::Draft* draft : drafts) {
     MaskNumber* next = &by_test[kFirstThresholdMask];
-    for (const int32_t split : draft->splits) {
-      if (split < 0) set_rules.push_back(plan.forest.nodes[draft->first + ~split].rule);
-      *next++ = split < 0 ? static_cast<MaskNumber>(-static_cast<int32_t>(set_rules.size())) : masks[split];
-    }
+    for (const int32_t split : draft->splits) *next++ = split < 0 ? static_cast<MaskNumber>(split) : masks[split];
     draft->tree.twigs.renumber(by_test.data());
     bundle.trees.push_back(std::move(draft->tree));
   }
-  bundle.sets = SetMasks(plan.layout, set_rules, plan.forest.sets.data());
   return bundle;
 }
 
 // Takes drafts from the front, until the stage is full.
-ForestPlan::Stage take_stage(Context& context, const ForestPlan& plan, StageThresholds& thresholds, Drafts& drafts) {
+ForestPlan::Stage take_stage(Context& context, const ForestPlan& plan, StageSplits& splits, Drafts& drafts) {
   const auto bundle_of = [all = drafts](size_t bundle) {
     const size_t first = bundle * ForestPlan::kBundleTrees;
     return all.subspan(first, std::min(ForestPlan::kBundleTrees, all.size() - first));
   };
   size_t count = 0, nodes = 0;
   bool walks = false;
-  for (; !drafts.empty() && thresholds.keys().size() < kStageThresholds; ++count) {
+  for (; !drafts.empty() && splits.thresholds().size() + splits.sets().size() < kStageSplits; ++count) {
     const Drafts next = bundle_of(count);
     const bool will_walk =
         walks || std::any_of(next.begin(), next.end(), [](const auto* draft) { return !draft->tree.twigs.is_whole(); });
     if (will_walk && count >= kWalkingBundles) break;
     walks = will_walk;
-    for (ForestPlan::Draft* draft : next) thresholds.number(*draft), nodes += draft->splits.size();
+    for (ForestPlan::Draft* draft : next) splits.number(*draft), nodes += draft->splits.size();
     drafts = drafts.subspan(next.size(), drafts.size() - next.size());
   }
   std::vector<MaskNumber> masks;
-  ForestPlan::Stage stage{std::vector<ForestPlan::Bundle>(count), {plan.layout, thresholds.keys(), masks}, walks};
-  thresholds.end_stage();
+  ForestPlan::Stage stage{std::vector<ForestPlan::Bundle>(count),
+                          {plan.layout, splits.thresholds(), masks},
+                          {context, plan.layout, splits.sets(), plan.forest.sets.data()},
+                          walks};
+  splits.end_stage();
   context.parallel_blocks(count, items_a_task(count, nodes), [&](size_t begin, size_t end, int) {
-    for (size_t i = begin; i < end; ++i) stage.bundles[i] = make_bundle(plan, bundle_of(i), masks);
+    for (size_t i = begin; i < end; ++i) stage.bundles[i] = make_bundle(bundle_of(i), masks);
   });
   return stage;
 }
@@ -145,14 +152,14 @@ ForestPlan::ForestPlan(Context& context, const BinnedForest& splits, const Layou
   std::vector<Draft*> order;
   for (Draft& draft : drafts) order.push_back(&draft), nodes += draft.nodes;
   std::stable_sort(order.begin(), order.end(), [](Draft* a, Draft* b) { return a->tree.output < b->tree.output; });
-  StageThresholds thresholds(forest);
+  StageSplits distinct(forest, layout);
   for (Drafts left(order.data(), order.size()); !left.empty();) {
-    const Stage& stage = stages.emplace_back(take_stage(context, *this, thresholds, left));
+    const Stage& stage = stages.emplace_back(take_stage(context, *this, distinct, left));
     threshold_masks = std::max(threshold_masks, stage.thresholds.size());
+    set_masks = std::max(set_masks, stage.sets.size());
     if (stage.walks)
       walking_trees = std::max(walking_trees, std::min(order.size(), stage.bundles.size() * kBundleTrees));
     for (const Bundle& bundle : stage.bundles) {
-      set_masks = std::max(set_masks, bundle.sets.size());
       for (const PlannedTree& tree : bundle.trees) reaches = std::max(reaches, tree.twigs.reaches());
     }
   }

@@ -22,16 +22,16 @@ struct ForestPlan {
     std::vector<int32_t> stops;  // otherwise the node for each position, from which a row walks on
   };
 
-  // Its trees share their tables of categories, and their leaves are added in one pass over the margins.
+  // Its trees' leaves are added in one pass over the margins.
   struct Bundle {
     std::vector<PlannedTree> trees;
-    SetMasks sets;
   };
 
-  // As many trees as can share the masks of their thresholds in the cache.
+  // As many trees as can share the masks of their splits in the cache.
   struct Stage {
     std::vector<Bundle> bundles;
     ThresholdMasks thresholds;
+    SetMasks sets;
     bool walks;  // whether any tree's twigs are not the whole of it
   };
 
@@ -60,7 +60,7 @@ struct ForestPlan {
   size_t nodes = 0;           // of the trees in the stages
   std::vector<Stage> stages;  // none if the trees are left to a RowPartitioner
 
-  // The most that any stage, bundle or tree needs.
+  // The most that any stage or tree needs.
   size_t threshold_masks = 0;
   size_t set_masks = 0;
   size_t reaches = 0;

@@ -127,9 +127,9 @@ void Predictor::add_by_partitioning(const RowBlock& rows, double* margins, size_
 void Predictor::add_whole_trees(const Stage& stage, const RowBlock& rows, Sums sums, Scratch& scratch) const {
   for_each_mask_block(rows, [&](const RowBlock& block, size_t offset) {
     context_.checkpoint();
-    stage.thresholds.fill(block, scratch.cursors, scratch.masks, context_.simd());
+    fill_masks(stage, block, scratch);
     for (const Bundle& bundle : stage.bundles) {
-      find_positions(bundle, block, scratch, scratch.positions.data(), kMaskRows);
+      find_positions(bundle, scratch, scratch.positions.data(), kMaskRows);
       add_leaves(bundle.trees, scratch.positions.data(), block.rows, {sums.first + offset, sums.stride});
     }
   });
@@ -138,10 +138,10 @@ void Predictor::add_whole_trees(const Stage& stage, const RowBlock& rows, Sums s
 // All the rows go through the tops of all the trees first, so that the rest of a tree is fetched only once.
 void Predictor::add_with_walks(const Stage& stage, const RowBlock& rows, Sums sums, Scratch& scratch) const {
   for_each_mask_block(rows, [&](const RowBlock& block, size_t offset) {
-    stage.thresholds.fill(block, scratch.cursors, scratch.masks, context_.simd());
+    fill_masks(stage, block, scratch);
     for (size_t i = 0; i < stage.bundles.size(); ++i)
-      find_positions(stage.bundles[i], block, scratch,
-                     &scratch.positions[i * ForestPlan::kBundleTrees * walk_gap_ + offset], walk_gap_);
+      find_positions(stage.bundles[i], scratch, &scratch.positions[i * ForestPlan::kBundleTrees * walk_gap_ + offset],
+                     walk_gap_);
     vectorised(context_.simd(),
                [&] { copy_for_walks(plan_.layout, block, &scratch.bins[offset * plan_.layout.columns().size()]); });
   });
@@ -156,11 +156,14 @@ void Predictor::add_with_walks(const Stage& stage, const RowBlock& rows, Sums su
   }
 }
 
+void Predictor::fill_masks(const Stage& stage, const RowBlock& block, Scratch& scratch) const {
+  stage.thresholds.fill(block, scratch.cursors, scratch.masks, context_.simd());
+  stage.sets.fill(block, scratch.masks, context_.simd());
+}
+
 // Each tree's positions start `gap` after those of the one before.
-void Predictor::find_positions(const Bundle& bundle, const RowBlock& block, const Scratch& scratch, Position* positions,
-                               size_t gap) const {
+void Predictor::find_positions(const Bundle& bundle, const Scratch& scratch, Position* positions, size_t gap) const {
   if (!is_wanted(bundle)) return;
-  bundle.sets.fill(block, scratch.masks, context_.simd());
   for (size_t t = 0; t < bundle.trees.size(); ++t)
     bundle.trees[t].twigs.find_positions(scratch.masks, scratch.reaches.data(), positions + t * gap, context_.simd());
 }

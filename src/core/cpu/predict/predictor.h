@@ -67,8 +67,8 @@ class Predictor {
   void add_by_partitioning(const RowBlock& rows, double* margins, size_t stride, int thread);
   void add_whole_trees(const Stage& stage, const RowBlock& rows, Sums sums, Scratch& scratch) const;
   void add_with_walks(const Stage& stage, const RowBlock& rows, Sums sums, Scratch& scratch) const;
-  void find_positions(const Bundle& bundle, const RowBlock& block, const Scratch& scratch, Position* positions,
-                      size_t gap) const;
+  void fill_masks(const Stage& stage, const RowBlock& block, Scratch& scratch) const;
+  void find_positions(const Bundle& bundle, const Scratch& scratch, Position* positions, size_t gap) const;
   void add_leaves(Span<const PlannedTree> trees, const Position* positions, size_t rows, Sums sums) const;
   void walk(const PlannedTree& tree, const Position* positions, const Bin* bins, size_t rows, Sums sums) const;
 

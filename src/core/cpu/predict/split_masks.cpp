@@ -130,15 +130,19 @@ void ThresholdMasks::fill(const RowBlock& block, std::vector<const SparseEntry*>
   });
 }
 
+KeyNumbers::Key SetMasks::key_of(const Layout& layout, const Rule& rule, const uint32_t* sets) {
+  const size_t words = bit_words(layout.column_of(rule.feature).slots());
+  if (words > 2) return {rule.feature, rule.set};
+  return {rule.feature, sets[rule.set] | uint64_t{sets[rule.set + words - 1]} << 32};
+}
+
 template <class Entry>
-SetMasks::Table<Entry>::Table(const Column& own, Span<const MaskNumber> numbers, Span<const Rule> rules,
-                              const uint32_t* sets)
-    : column(&own), masks(numbers.begin(), numbers.end()) {
+void SetMasks::Table<Entry>::find_entries(Span<const Rule> rules, const uint32_t* sets) {
   // Most bins go the way of missing values, so only the others are visited.
   const auto set_of = [&](size_t bit) { return sets + rules[-1 - masks[bit]].set; };
   Entry missing = 0;
   for (size_t bit = 0; bit < masks.size(); ++bit) missing |= Entry{has_bit(set_of(bit), kMissingBin)} << bit;
-  const size_t words = bit_words(own.slots());
+  const size_t words = bit_words(column->slots());
   entries.assign(32 * words, missing);
   for (size_t bit = 0; bit < masks.size(); ++bit) {
     const uint32_t* set = set_of(bit);
@@ -179,7 +183,8 @@ void SetMasks::Table<Entry>::fill(const Bin* bins, RowMask* all_masks) const {
   }
 }
 
-SetMasks::SetMasks(const Layout& layout, Span<const Rule> rules, const uint32_t* sets) : size_(rules.size()) {
+SetMasks::SetMasks(Context& context, const Layout& layout, Span<const Rule> rules, const uint32_t* sets)
+    : size_(rules.size()) {
   const auto feature_of = [&](MaskNumber mask) { return rules[-1 - mask].feature; };
   std::vector<MaskNumber> order(rules.size());
   std::iota(order.begin(), order.end(), -static_cast<MaskNumber>(rules.size()));
@@ -188,10 +193,17 @@ SetMasks::SetMasks(const Layout& layout, Span<const Rule> rules, const uint32_t*
     const int32_t feature = feature_of(order[first]);
     count = 1;
     while (count < 64 && first + count < order.size() && feature_of(order[first + count]) == feature) ++count;
-    const Span<const MaskNumber> numbers(&order[first], count);
-    const auto add_to = [&](auto& tables) { tables.emplace_back(layout.column_of(feature), numbers, rules, sets); };
+    const auto add_to = [&](auto& tables) {
+      tables.push_back({&layout.column_of(feature), std::vector(&order[first], &order[first] + count)});
+    };
     count > 32 ? add_to(std::get<0>(tables_)) : count > 8 ? add_to(std::get<1>(tables_)) : add_to(std::get<2>(tables_));
   }
+  const auto complete = [&](auto& tables) {
+    context.parallel_blocks(tables.size(), 16, [&](size_t begin, size_t end, int) {
+      for (size_t i = begin; i < end; ++i) tables[i].find_entries(rules, sets);
+    });
+  };
+  complete(std::get<0>(tables_)), complete(std::get<1>(tables_)), complete(std::get<2>(tables_));
 }
 
 void SetMasks::fill(const RowBlock& block, RowMask* masks, Simd simd) const {

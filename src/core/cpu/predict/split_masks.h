@@ -4,6 +4,7 @@
 
 #include <tuple>
 
+#include "core/base/context.h"
 #include "core/cpu/predict/row_mask.h"
 #include "core/predict/key_numbers.h"
 #include "core/tree/binned_tree.h"
@@ -61,9 +62,11 @@ class ThresholdMasks {
 // entry, and transposing the entries gives the masks.
 class SetMasks {
  public:
-  SetMasks() = default;
+  // Rules with equal keys are equal. Sets recur mostly where a column has few bins, so only those are compared.
+  static KeyNumbers::Key key_of(const Layout& layout, const Rule& rule, const uint32_t* sets);
+
   // The rules' masks are numbered -1, -2 and so on.
-  SetMasks(const Layout& layout, Span<const Rule> rules, const uint32_t* sets);
+  SetMasks(Context& context, const Layout& layout, Span<const Rule> rules, const uint32_t* sets);
 
   size_t size() const { return size_; }
 
@@ -75,9 +78,9 @@ class SetMasks {
   struct Table {
     const Column* column;
     std::vector<MaskNumber> masks;  // by bit
-    std::vector<Entry> entries;     // by bin
+    std::vector<Entry> entries{};   // by bin
 
-    Table(const Column& own, Span<const MaskNumber> numbers, Span<const Rule> rules, const uint32_t* sets);
+    void find_entries(Span<const Rule> rules, const uint32_t* sets);
     void fill(const Bin* bins, RowMask* all_masks) const;
   };
 
