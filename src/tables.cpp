@@ -150,13 +150,16 @@ glue::KeptMatch::KeptMatch(SEXP table, const Rcpp::List& batch, SEXP columns, co
     Column& form = columns_.emplace_back(Column{place, TYPEOF(column), keep_strings(column, R_ClassSymbol), {}});
     form.levels = keep_strings(column, R_LevelsSymbol);
     SEXP labels = f < levels.size() ? levels[f] : R_NilValue;
-    for (R_xlen_t i = 0; i < Rf_xlength(labels); ++i) form.has_na_level |= STRING_ELT(labels, i) == NA_STRING;
+    for (int32_t i = 0; i < Rf_length(labels); ++i) {
+      if (STRING_ELT(labels, i) == NA_STRING) form.na_level = i + 1;
+    }
+    form.codes = batch_.features[f].codes;
+    if (form.type == STRSXP || form.na_level > 0) batch_.features[f].codes = every_code_;
     form.is_free_text = !batch_.table.texts.empty() && batch_.table.texts[f] != nullptr;
     if (form.type != STRSXP) continue;
     // Text is read as a factor with the schema's own levels.
     form.levels = labels;
     for (int32_t i = 0; i < Rf_length(form.levels); ++i) form.level_of_text.emplace(STRING_ELT(form.levels, i), i + 1);
-    batch_.features[f].codes = every_code_;
   }
 }
 
@@ -177,7 +180,7 @@ std::optional<Table> glue::KeptMatch::view(SEXP table) {
     TextColumns texts(batch_.table.texts.size());
     for (size_t f = 0; f < views.size(); ++f) {
       SEXP column = VECTOR_ELT(table, columns_[f].place);
-      const auto view = view_column(columns_[f], batch_.features[f], column, rows);
+      const auto view = view_column(columns_[f], batch_.features[f].is_factor, column, rows);
       if (!view) return std::nullopt;
       views[f] = *view;
       if (columns_[f].is_free_text) texts[f] = view_text_column(column, rows);
@@ -188,10 +191,9 @@ std::optional<Table> glue::KeptMatch::view(SEXP table) {
   }
 }
 
-// A level that is new to the model is declined, since it calls for a warning. So is a factor's missing value, if
-// the model has NA as a level, and free text that R would have to convert.
-std::optional<DenseColumn> glue::KeptMatch::view_column(Column& form, const FeatureSource& source, SEXP column,
-                                                        size_t rows) {
+// A level that is new to the model is declined, since it calls for a warning. So is free text that R would have to
+// convert.
+std::optional<DenseColumn> glue::KeptMatch::view_column(Column& form, bool is_factor, SEXP column, size_t rows) {
   const bool is_alike = TYPEOF(column) == form.type && static_cast<size_t>(Rf_xlength(column)) == rows &&
                         are_same_strings(Rf_getAttrib(column, R_ClassSymbol), form.classes);
   if (!is_alike) return std::nullopt;
@@ -209,14 +211,15 @@ std::optional<DenseColumn> glue::KeptMatch::view_column(Column& form, const Feat
     }
     return form.numbers.data();
   }
-  if (!source.is_factor) return view_vector(column, rows);
-  const auto is_new = [&](size_t level) {
-    return level - 1 < source.codes.size() ? source.codes[level - 1] < 0 : form.has_na_level;
-  };
-  const Span<const int32_t> levels = integers(column);
-  const bool is_known = are_same_strings(Rf_getAttrib(column, R_LevelsSymbol), form.levels) &&
-                        std::none_of(levels.begin(), levels.end(), is_new);
-  return is_known ? std::optional(view_vector(column, rows)) : std::nullopt;
+  if (!is_factor) return view_vector(column, rows);
+  if (!are_same_strings(Rf_getAttrib(column, R_LevelsSymbol), form.levels)) return std::nullopt;
+  form.numbers.clear();
+  for (const int32_t level : integers(column)) {
+    const size_t place = static_cast<size_t>(level) - 1;
+    if (level != NA_INTEGER && (place >= form.codes.size() || form.codes[place] < 0)) return std::nullopt;
+    form.numbers.push_back(level == NA_INTEGER ? form.na_level : form.codes[place] + 1);
+  }
+  return form.na_level > 0 ? form.numbers.data() : view_vector(column, rows);
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -62,12 +62,13 @@ class KeptMatch {
     Rcpp::RObject classes;
     Rcpp::RObject levels;
     bool is_free_text = false;
-    bool has_na_level = false;                          // in the schema
+    int32_t na_level = 0;                               // its place among the schema's levels, from 1, if it is one
+    Span<const int32_t> codes{};                        // of a factor: the schema's code for each of its levels
     std::unordered_map<SEXP, int32_t> level_of_text{};  // R keeps one copy of each string, and `levels` holds these
-    std::vector<int32_t> numbers{};                     // the levels of text, in the table that is being viewed
+    std::vector<int32_t> numbers{};                     // the schema's levels, in the table that is being viewed
   };
 
-  static std::optional<DenseColumn> view_column(Column& form, const FeatureSource& source, SEXP column, size_t rows);
+  static std::optional<DenseColumn> view_column(Column& form, bool is_factor, SEXP column, size_t rows);
 
   Rcpp::RObject classes_;
   Rcpp::RObject names_;

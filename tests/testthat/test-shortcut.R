@@ -107,6 +107,16 @@ test_that("so is one whose columns have been moved in place", {
   expect_identical(predict(regression, table), before)
 })
 
+test_that("a factor's missing value takes the shortcut, though the model has NA as a level", {
+  own <- transform(x, dozen = addNA(replace(dozen, 3:200, NA)))
+  model <- fit(own, y + 9 * (as.integer(own$dozen) == nlevels(own$dozen)), nrounds = 5)
+  labels <- as.character(own$dozen)
+  for (column in list(own$dozen, labels, factor(labels), factor(labels, rev(levels(own$dozen)), exclude = NULL))) {
+    expect_shortcut(model, transform(x, dozen = column))
+    expect_shortcut(model, transform(x, dozen = column)[c(3, 1:40), ])
+  }
+})
+
 test_that("a change to the model is noticed", {
   model <- xgb.copy.Booster(regression)
   changes <- expression(
