@@ -8,6 +8,11 @@ caution <- function(..., class = NULL, env = parent.frame()) {
   if (global_config$verbosity > 0) cli::cli_warn(abridging(...), class = c(class, "histboost_warning"), .envir = env)
 }
 
+# The same for a message that is no template.
+caution_as_it_is <- function(message) {
+  if (global_config$verbosity > 0) rlang::warn(message, class = "histboost_warning")
+}
+
 # The templates with all that they quote passed through abridge(), since a user's values may be whole documents.
 abridging <- function(...) {
   templates <- c(...)

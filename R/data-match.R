@@ -205,14 +205,18 @@ match_levels <- function(own, columns, schema, is_used, index = NULL) {
   codes
 }
 
+# This is an everyday warning, and cli would take longer to format it than the trees take for thousands of rows.
 caution_of_unseen <- function(labels, schema, f) {
   has_lost <- has_lost_levels(schema, f)
   if (has_lost && all(is.na(schema$levels[[f]]))) return(invisible()) # it is an identifier, whose values are all new
-  caution(
-    "Column {.var {column_labels(schema, f)}} has {length(labels)} level{?s} not seen in
-     training{strrep(', or seen only once', has_lost)}, which {cli::qty(length(labels))}{?is/are} treated as
-     missing: {.val {labels}}."
-  )
+  count <- length(labels)
+  shown <- encodeString(elide(if (count > 6) labels[c(1:4, count)] else labels, 100), quote = '"')
+  caution_as_it_is(sprintf(
+    "Column `%s` has %d %s not seen in training%s, which %s treated as missing: %s.",
+    encodeString(elide(column_labels(schema, f), 100)), count, if (count == 1) "level" else "levels",
+    strrep(", or seen only once", has_lost), if (count == 1) "is" else "are",
+    toString(append(shown, if (count > 6) "...", 4))
+  ))
 }
 
 # The code of each label among a feature's levels, or -1.

@@ -5,6 +5,7 @@ test_that("a message that quotes long values stays short", {
   expect_lt(size(predict(model, data.frame(note = essays))), 1000)
   expect_caution(predict(model, data.frame(note = essays)), "40 levels not seen")
   expect_caution(predict(model, data.frame(note = paste0("n", 1001:4000))), "3000 levels.*n1001.*n4000")
+  expect_caution(predict(model, data.frame(note = "{c}\n")), 'has 1 level not seen.* which is .*: "[{]c[}]\\\\n"[.]$')
   expect_lt(size(predict(model, data.frame(note = "a"), type = essays[[1]])), 1000)
   wide <- histboost(stats::setNames(as.data.frame(diag(40)), essays), 1:40, nrounds = 1)
   expect_lt(size(predict(wide, mtcars)), 1000)
