@@ -99,14 +99,15 @@ feature_columns <- function(schema, candidates = 0) {
 decoy_gain <- function(gains) max(utils::tail(gains, decoy_count))
 
 # A feature made from a column with a monotone constraint could break it, so there are none.
-allowed_features <- function(features, constraints) {
+is_allowed <- function(inputs, constraints) {
   sets <- constraints$interaction_constraints
-  directions <- constraints$monotone_constraints
-  is_allowed <- function(feature) {
-    has_all <- function(set) all((feature$inputs - 1L) %in% set)
-    all(directions[feature$inputs] == 0) && (length(sets) == 0 || any(vapply(sets, has_all, NA)))
-  }
-  if (length(sets) == 0 && all(directions == 0)) features else Filter(is_allowed, features)
+  has_all <- function(set) all((inputs - 1L) %in% set)
+  all(constraints$monotone_constraints[inputs] == 0) && (length(sets) == 0 || any(vapply(sets, has_all, NA)))
+}
+
+allowed_features <- function(features, constraints) {
+  if (length(constraints$interaction_constraints) == 0 && all(constraints$monotone_constraints == 0)) return(features)
+  Filter(function(feature) is_allowed(feature$inputs, constraints), features)
 }
 
 # The total gain for each of the groups from 1 to `count`. Any other group is left out.
