@@ -285,6 +285,18 @@ core_order_draws <- function(draws, strata) {
     .Call(`_histboost_core_order_draws`, draws, strata)
 }
 
+core_deal_by_strata <- function(strata, piles, machine) {
+    .Call(`_histboost_core_deal_by_strata`, strata, piles, machine)
+}
+
+core_places_by_part <- function(parts, count) {
+    .Call(`_histboost_core_places_by_part`, parts, count)
+}
+
+core_rows_that_may_match <- function(cells, columns, rows) {
+    .Call(`_histboost_core_rows_that_may_match`, cells, columns, rows)
+}
+
 core_sort_and_rank <- function(values, with_ranks) {
     .Call(`_histboost_core_sort_and_rank`, values, with_ranks)
 }

@@ -8,18 +8,18 @@ held_out_record <- function(state, folds, margins, starts, params, is_as_cv = FA
   rows <- held_rows(folds)
   part <- if (length(folds) < 3) equal_runs(length(rows), 5) else folds_of_held_rows(folds)
   score_of <- function(at, margins) score_if_possible(state, rows[at], params)(margins[at, , drop = FALSE])
-  scores_of <- function(margins, parts = part) vapply(split(seq_along(rows), parts), score_of, 0, margins)
+  scores_of <- function(margins, parts = part) vapply(places_by_part(parts), score_of, 0, margins)
   error <- standard_error(scores_of(margins))
   # Three or four folds may agree by chance, so the error is at least what twenty random parts of the rows show.
   if (!is_as_cv && length(folds) %in% 3:4 && length(rows) >= 200) {
-    at_random <- random_order(length(rows), 1) %% 20L
+    at_random <- random_order(length(rows), 1) %% 20L + 1L
     error <- max(error, data.table::fcoalesce(standard_error(scores_of(margins, at_random)), 0))
   }
   # A metric such as AUC looks only at order, and the folds' unequal constants would have one if scored together.
   is_of_order <- loss_direction(params) < 0
   constant <- if (is_of_order) mean(scores_of(starts), na.rm = TRUE) else score_of(seq_along(rows), starts)
   by_row <- matrix(NA_real_, state$rows, ncol(margins))
-  by_row[sort(unique(rows)), ] <- mean_by_row(margins, rows)
+  by_row[distinct_rows(rows), ] <- mean_by_row(margins, rows)
   list(
     margins = by_row, folds = length(folds),
     metric = utils::tail(params$eval_metric, 1), score = score_of(seq_along(rows), margins),
@@ -37,7 +37,7 @@ standard_error <- function(scores) stats::sd(scores, na.rm = TRUE) / sqrt(sum(!i
 
 # Repeated folds hold a row out more than once.
 mean_by_row <- function(margins, rows) {
-  if (anyDuplicated(rows) == 0) return(as.matrix(margins)[order(rows), , drop = FALSE])
+  if (max(tabulate(rows)) <= 1) return(as.matrix(margins)[order(rows), , drop = FALSE])
   rowsum(margins, rows) / c(rowsum(rep(1, length(rows)), rows))
 }
 

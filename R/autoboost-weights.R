@@ -68,8 +68,8 @@ random_parts <- function(dataset, rows) {
   places <- which(have_weight(dataset, rows))
   if (length(places) < 40) return(list(places))
   count <- if (length(places) < 2500) 4L else 2L
-  divide <- function(seed) split_into(places, random_order(length(places), seed) %% count + 1L, count)
-  c(divide(1), divide(2))
+  divide <- function(seed) places_by_part(random_order(length(places), seed) %% count + 1L)
+  lapply(c(divide(1), divide(2)), function(at) places[at])
 }
 
 # Shifts a model's margins by what the blend's held-out ones need, and returns the shifts for those. If the folds skip

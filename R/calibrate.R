@@ -6,7 +6,7 @@
 calibrate_on_folds <- function(model, matrix, folds, margins, uses_own_margins) {
   state <- model$state
   margins <- mean_by_row(margins, held_rows(folds))
-  rows <- sort(unique(held_rows(folds)))
+  rows <- distinct_rows(held_rows(folds))
   if (is_aft(state$params$objective)) return(calibrate_aft(model, matrix, rows, margins, list(matrix)))
   if (!is_cox(state$params$objective)) return(calibrate(state, matrix, rows, margins, folds = folds))
   held <- cox_subjects(matrix, rows, margins)

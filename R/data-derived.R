@@ -95,11 +95,14 @@ with_references <- function(derived, dataset) {
 # Some columns of a dense matrix as the core reads them, but with NA for whatever is infinite.
 column_values <- function(state, columns, rows = seq_len(state$table$rows)) {
   table <- state$table
-  cells <- if (is_frame(table)) take_columns(table, columns)$cells else lapply(columns, function(j) table$cells[, j])
+  cells <- if (is_frame(table)) lapply(take_columns(table, columns)$cells, take_rows, rows)
+  cells <- cells %||% lapply(columns, function(j) table$cells[rows, j])
   read <- function(column, f) {
-    if (is.factor(column)) return(match(as.character(column[rows]), state$schema$levels[[f]]) - 1)
-    values <- as.double(column)[rows]
-    replace(values, c(which(!is.finite(values)), which(values == state$missing)), NA)
+    if (is.factor(column)) return(match(as.character(column), state$schema$levels[[f]]) - 1)
+    values <- as.double(column)
+    is_absent <- !is.finite(values)
+    if (isTRUE(is.finite(state$missing))) is_absent <- is_absent | values == state$missing
+    if (any(is_absent)) replace(values, is_absent, NA) else values
   }
   Map(read, unname(cells), columns)
 }

@@ -48,11 +48,15 @@ count_levels <- function(dataset, schema, factors, counted) {
   done <- 0
   count_part <- function(part) {
     batch <- as_batch(part$table, schema, dataset$missing, "data", quiet = TRUE)
-    rows <- if (length(counted) > 0) counted[done + seq_len(batch$rows)] else TRUE
+    rows <- if (!isTRUE(all(counted))) counted[done + seq_len(batch$rows)]
     done <<- done + batch$rows
     lapply(factors, function(f) {
-      codes <- batch$codes[f][[1]][unclass(batch$cells[[batch$columns[[f]]]])[rows]]
-      c(sum(is.na(codes)), tabulate(codes + 1L, length(schema$levels[[f]])))
+      cells <- batch$cells[[batch$columns[[f]]]]
+      if (!is.factor(cells)) cells <- integer()
+      if (!is.null(rows) && length(cells) > 0) cells <- unclass(cells)[rows]
+      codes <- batch$codes[f][[1]]
+      counts <- as.double(tabulate(cells, length(codes)))
+      c(length(cells) - sum(counts), core_group_totals(codes + 1L, counts, length(schema$levels[[f]])))
     })
   }
   none <- lapply(1 + lengths(schema$levels[factors]), numeric)

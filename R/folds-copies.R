@@ -42,11 +42,14 @@ response_fields <- c("label", "label_lower_bound", "label_upper_bound", "entries
 dense_ranks <- function(columns) data.table::frankv(columns, ties.method = "dense")
 
 # What tells one row from another: the features and the offset, but no identifier, which a copy may have been given
-# afresh. Each is a function that gives its values in some rows. A sparse table is one column, of a hash of each row.
+# afresh. Each is a function that gives its values in some rows, and has the `cells` and their `column` that it reads.
+# A sparse table is one column, of a hash of each row.
 telling_columns <- function(dataset) {
   table <- host_table(dataset$table)
-  of_vector <- function(values) function(rows) values[rows]
-  of_matrix <- function(values) lapply(seq_len(NCOL(values)), function(j) function(rows) values[rows, j])
+  of_vector <- function(values) structure(function(rows) values[rows], cells = values, column = 1L)
+  of_matrix <- function(values) {
+    lapply(seq_len(NCOL(values)), function(j) structure(function(rows) values[rows, j], cells = values, column = j))
+  }
   columns <- if (is_frame(table)) {
     cells <- ready_table(table)$cells
     # Free text is like a measurement: it is no identifier though every row has its own, and it seldom recurs by chance.
@@ -74,11 +77,11 @@ is_identifier <- function(column, count) {
   could_be(values) && (is.factor(values) || !is.unsorted(values) || diff(range(as.double(values))) < 2 * count)
 }
 
-# Numbers the distinct rows from 1. A row is dropped as soon as no other matches it, so most tables take a column or
-# two.
+# Numbers the distinct rows from 1. The core first rules out nearly all those that no other matches.
 match_rows <- function(columns, count) {
-  rows <- seq_len(count)
-  twins <- rep(1L, count)
+  cells <- lapply(columns, attr, "cells")
+  rows <- from_core(core_rows_that_may_match(cells, vapply(columns, attr, 0L, "column"), count))
+  twins <- rep(1L, length(rows))
   for (column in columns) {
     if (length(rows) == 0) break
     twins <- dense_ranks(list(twins, column(rows)))
@@ -86,7 +89,7 @@ match_rows <- function(columns, count) {
     rows <- rows[is_matched]
     twins <- twins[is_matched]
   }
-  dense_ranks(replace(seq_len(count), rows, count + twins))
+  if (length(rows) == 0) seq_len(count) else dense_ranks(replace(seq_len(count), rows, count + twins))
 }
 
 # For each set of twins, how many rows would have its features if the columns were independent.

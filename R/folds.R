@@ -14,17 +14,15 @@ make_folds <- function(folds, rows, parts, count, seed, strata = NULL, units = N
   is_fold_each <- length(folds) > 1 && max(group) <= 10
   part <- if (is_fold_each) group else deal_groups(group, rows, strata, seed) %% as.integer(parts) + 1L
   if (is_fold_each && count == parts) count <- Inf
-  held <- utils::head(Filter(length, split_into(seq_len(rows), part, max(part))), count)
+  held <- utils::head(places_by_part(part), count)
   lapply(held, function(test) list(train = seq_len(rows)[-test], test = test))
 }
 
 # In the order in which they first appear.
 number_groups <- function(groups) if (!is.null(groups)) match(groups, unique(groups))
 
-# A list of the `values` in each of `count` parts, given the number of each one's part.
-split_into <- function(values, part, count) {
-  unname(split(values, structure(part, levels = as.character(seq_len(count)), class = "factor")))
-}
+# As an unnamed split(seq_along(part), part), for parts that are numbered from 1.
+places_by_part <- function(part) Filter(length, core_places_by_part(part, max(part, 0L)))
 
 are_listed <- function(folds) is.list(folds) && !inherits(folds, "POSIXlt")
 
@@ -45,13 +43,13 @@ deal_groups <- function(group, rows, strata, seed) {
 places_in <- function(order) replace(order, order, seq_along(order))
 
 # The numbers up to `count` in a random order, but in that of any `strata` first. R's generator is left alone.
-random_order <- function(count, seed, strata = NULL) order_by_draws(core_uniforms(count, seed), strata)
+random_order <- function(count, seed, strata = NULL) core_order_draws(core_uniforms(count, seed), as_strata(strata))
 
-# As order(strata, draws), for uniform draws.
-order_by_draws <- function(draws, strata = NULL) {
-  if (is.null(strata)) return(core_order_draws(draws, NULL))
-  are_codes <- is.numeric(strata) && isTRUE(min(strata) >= 0 && max(strata) <= length(draws))
-  core_order_draws(draws, if (are_codes && rlang::is_integerish(strata)) as.integer(strata) else dense_ranks(strata))
+# Whole numbers in the same order as some `values`, from 0 up to how many there are.
+as_strata <- function(values) {
+  if (is.null(values)) return(NULL)
+  are_codes <- is.numeric(values) && isTRUE(min(values) >= 0 && max(values) <= length(values))
+  if (are_codes && rlang::is_integerish(values)) as.integer(values) else dense_ranks(values)
 }
 
 # What folds spread evenly: the classes, or else the events among censored times; and the rows that have no weight.
@@ -77,7 +75,7 @@ draw_rows <- function(rows, most) {
   low <- which(draws < (most + 6 * sqrt(most) + 10) / length(rows))
   if (length(low) < most) low <- seq_along(draws)
   draws <- draws[low]
-  rows[low[places_in(order_by_draws(draws / max(draws))) <= most]]
+  rows[low[places_in(core_order_draws(draws / max(draws), NULL)) <= most]]
 }
 
 rows_with_weight <- function(state) {
@@ -136,6 +134,9 @@ folds_from_text <- function(folds) {
 
 held_rows <- function(folds) unlist(lapply(folds, `[[`, "test"))
 
+# As sort(unique(rows)).
+distinct_rows <- function(rows) which(tabulate(rows) > 0L)
+
 folds_of_held_rows <- function(folds) rep(seq_along(folds), lengths(lapply(folds, `[[`, "test")))
 
 # For each of some `rows` in order, which of `count` equal runs it is in.
@@ -159,19 +160,23 @@ draw_folds <- function(state, nfold, stratified, custom) {
   }
   strata <- strata_of(state$info, stratified, custom)
   if (!is.null(groups)) return(group_folds(as.integer(groups), nfold))
-  if (!is.null(strata)) return(deal(order_by_draws(stats::runif(units), strata), nfold))
+  if (!is.null(strata)) return(from_core(core_deal_by_strata(as_strata(strata), nfold, machine_of(custom$params))))
   # As XGBoost cuts them, so that set.seed() gives the same folds. The last takes what is left over.
   size <- as.integer(units %/% nfold)
-  split_into(sample.int(units), rep(seq_len(nfold), c(rep(size, nfold - 1), units - size * (nfold - 1))), nfold)
+  shuffled <- sample.int(units)
+  lapply(seq_len(nfold), function(k) shuffled[((k - 1) * size + 1):if (k < nfold) k * size else units])
 }
 
-# Hands out a permutation in turn, so that each pile gets its share of every stretch of it. The piles come out sorted.
-deal <- function(items, piles) {
-  split_into(seq_along(items), replace(items, items, rep_len(seq_len(piles), length(items))), piles)
+# For parameters that have yet to be resolved, since that would draw their seed. A bad count is refused only then.
+machine_of <- function(params) {
+  spellings <- c(names(which(parameter_names == "nthread")), lightgbm_names_for("nthread"))
+  given <- unlist(params[names(params) %in% spellings])
+  if (is.null(given)) return(machine_for())
+  machine_for(if (is.numeric(given) && isTRUE(all(abs(given) < 1e4))) min(given) else 1)
 }
 
 group_folds <- function(sizes, nfold) {
-  piles <- deal(sample.int(length(sizes)), nfold)
+  piles <- places_by_part((places_in(sample.int(length(sizes))) - 1L) %% nfold + 1L)
   lapply(seq_along(piles), function(k) {
     structure(run_places(sizes, piles[[k]]), group_test = sizes[piles[[k]]], group_train = sizes[unlist(piles[-k])])
   })
@@ -201,7 +206,8 @@ fold_parts <- function(folds, train_folds, state) {
   tests <- check_folds(folds, "folds", state$rows)
   groups <- state$info[["group"]]
   if (!is.null(train_folds) && !is.null(groups)) fail("{.arg train_folds} is not supported for data with groups.")
-  trains <- check_folds(train_folds %||% rows_of_others(tests, state$rows), "train_folds", state$rows)
+  trains <- if (!is.null(train_folds)) check_folds(train_folds, "train_folds", state$rows)
+  trains <- trains %||% rows_of_others(tests, state$rows)
   if (length(trains) != length(tests)) {
     fail("{.arg train_folds} must have an element for each of the {length(tests)} folds, not {length(trains)}.")
   }
@@ -211,8 +217,8 @@ fold_parts <- function(folds, train_folds, state) {
 
 # For each of some folds, the rows that only the others have. Folds that share no rows need no hashing.
 rows_of_others <- function(tests, rows) {
-  are_apart <- max(tabulate(unlist(tests), rows)) == 1
-  lapply(seq_along(tests), function(k) if (are_apart) unlist(tests[-k]) else setdiff(unlist(tests[-k]), tests[[k]]))
+  if (max(tabulate(unlist(tests), rows)) == 1) return(lapply(seq_along(tests), function(k) unlist(tests[-k])))
+  check_folds(lapply(seq_along(tests), function(k) setdiff(unlist(tests[-k]), tests[[k]])), "train_folds", rows)
 }
 
 check_folds <- function(folds, arg, count) {

@@ -808,6 +808,42 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_deal_by_strata
+Rcpp::List core_deal_by_strata(SEXP strata, int piles, const Rcpp::List& machine);
+RcppExport SEXP _histboost_core_deal_by_strata(SEXP strataSEXP, SEXP pilesSEXP, SEXP machineSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::RNGScope rcpp_rngScope_gen;
+    Rcpp::traits::input_parameter< SEXP >::type strata(strataSEXP);
+    Rcpp::traits::input_parameter< int >::type piles(pilesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type machine(machineSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_deal_by_strata(strata, piles, machine));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_places_by_part
+Rcpp::List core_places_by_part(const Rcpp::IntegerVector& parts, int count);
+RcppExport SEXP _histboost_core_places_by_part(SEXP partsSEXP, SEXP countSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type parts(partsSEXP);
+    Rcpp::traits::input_parameter< int >::type count(countSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_places_by_part(parts, count));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_rows_that_may_match
+std::vector<int32_t> core_rows_that_may_match(const Rcpp::List& cells, const std::vector<int>& columns, int rows);
+RcppExport SEXP _histboost_core_rows_that_may_match(SEXP cellsSEXP, SEXP columnsSEXP, SEXP rowsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type cells(cellsSEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_rows_that_may_match(cells, columns, rows));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_sort_and_rank
 Rcpp::List core_sort_and_rank(SEXP values, bool with_ranks);
 RcppExport SEXP _histboost_core_sort_and_rank(SEXP valuesSEXP, SEXP with_ranksSEXP) {
@@ -1096,6 +1132,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_float32_boundary", (DL_FUNC) &_histboost_core_float32_boundary, 1},
     {"_histboost_core_uniforms", (DL_FUNC) &_histboost_core_uniforms, 2},
     {"_histboost_core_order_draws", (DL_FUNC) &_histboost_core_order_draws, 2},
+    {"_histboost_core_deal_by_strata", (DL_FUNC) &_histboost_core_deal_by_strata, 3},
+    {"_histboost_core_places_by_part", (DL_FUNC) &_histboost_core_places_by_part, 2},
+    {"_histboost_core_rows_that_may_match", (DL_FUNC) &_histboost_core_rows_that_may_match, 3},
     {"_histboost_core_sort_and_rank", (DL_FUNC) &_histboost_core_sort_and_rank, 2},
     {"_histboost_core_group_totals", (DL_FUNC) &_histboost_core_group_totals, 3},
     {"_histboost_core_predictor", (DL_FUNC) &_histboost_core_predictor, 2},

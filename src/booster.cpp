@@ -1,5 +1,5 @@
 // A group of boosters, which R drives a round at a time, or leaves to stop by itself. Datasets and folds count from 0
-// here.
+// here, but the folds' rows come from R counted from 1.
 
 #include <deque>
 
@@ -17,6 +17,7 @@ namespace {
 struct Run {
   Rcpp::List held;
   std::deque<glue::RSource> sources{};
+  std::vector<Buffer<int32_t>> fold_rows{};
   std::vector<Fold> folds{};
   std::optional<Group> group{};
   size_t reported_trees = 0;  // of each model that keeps them
@@ -50,6 +51,25 @@ void call_objective(Run& run, SEXP objective, size_t fold, Span<const double> ma
   const Span<const double> h = glue::doubles(result["hess"]);
   if (g.size() != margins.size() || h.size() != g.size()) fail("There must be a gradient for each row and output.");
   for (size_t cell = 0; cell < g.size(); ++cell) gradients[cell] = weighted({g[cell], h[cell]}, 1);
+}
+
+void read_folds(const Resources& resources, Run& run, const Rcpp::List& from, bool scores_train) {
+  std::vector<Span<const int32_t>> given;
+  size_t total = 0;
+  for (SEXP fold : from) {
+    const auto room_for = [&](const char* side) {
+      given.push_back(glue::integers(field(fold, side)));
+      total += given.back().size();
+      return Span<const int32_t>(run.fold_rows.emplace_back(given.back().size()));
+    };
+    run.folds.push_back({room_for("train"), room_for("test"), scores_train});
+  }
+  Context context(resources);
+  context.shrink(total / 262144 + 1);  // since fewer rows are copied before a thread could start
+  context.parallel_for(given.size(), [&](size_t i, int) {
+    std::transform(given[i].begin(), given[i].end(), run.fold_rows[i].begin(),
+                   [](int32_t row) { return larger(row, 0) - 1; });
+  });
 }
 
 GroupPart read_part(const Resources& resources, Run& run, const Rcpp::List& from) {
@@ -115,9 +135,7 @@ Rcpp::List core_start_booster(const Rcpp::List& trainings, const Rcpp::List& mac
   std::unique_ptr<Run> run(new Run{trainings});
   const Resources resources = glue::read_resources(machine);
   const bool has_settings = !Rf_isNull(field(trainings[0], "settings"));
-  for (SEXP fold : Rcpp::List(field(trainings[0], "folds"))) {
-    run->folds.push_back({glue::integers(field(fold, "train")), glue::integers(field(fold, "test")), !has_settings});
-  }
+  read_folds(resources, *run, field(trainings[0], "folds"), !has_settings);
   std::vector<GroupPart> parts;
   for (SEXP from : trainings) parts.push_back(read_part(resources, *run, from));
   const Group& group = run->group.emplace(resources, std::move(parts));

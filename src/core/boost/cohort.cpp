@@ -63,7 +63,10 @@ Cohort::Cohort(Context& context, Training training)
   if (!is_new) model.check();
 
   std::vector<RowInfo> infos(folds, info(0));
-  for (size_t fold = 0; fold < training.folds.size(); ++fold) infos[fold] = fold_info(context, training.folds[fold]);
+  fold_weights_.resize(training.folds.size());
+  context.for_each_job(training.folds.size(), [&](Context& team, size_t fold) {
+    infos[fold] = fold_info(team, training.folds[fold], fold_weights_[fold]);
+  });
   trainees.reserve(settings.size() * folds);
   for (const Params& params : settings) {
     model.params = params;
@@ -108,9 +111,9 @@ size_t Cohort::check_datasets(Context& context, const Objective& objective) {
   return count_outputs(objective, info(0).targets);
 }
 
-RowInfo Cohort::fold_info(Context& context, const Fold& fold) {
+RowInfo Cohort::fold_info(Context& context, const Fold& fold, std::vector<double>& weights) const {
   RowInfo own = info(0);
-  std::vector<double>& weights = fold_weights_.emplace_back(own.rows);
+  weights.resize(own.rows);
   for (const int32_t row : fold.train) ++weights.at(row);
   for (size_t row = 0; row < own.weights.size(); ++row) weights[row] *= own.weights[row];
   own.weights = weights;

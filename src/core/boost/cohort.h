@@ -105,7 +105,7 @@ class Cohort {
 
  private:
   size_t check_datasets(Context& context, const Objective& objective);
-  RowInfo fold_info(Context& context, const Fold& fold);
+  RowInfo fold_info(Context& context, const Fold& fold, std::vector<double>& weights) const;
 
   std::deque<std::vector<double>> fold_weights_;
 };

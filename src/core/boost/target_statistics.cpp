@@ -65,7 +65,9 @@ void read_inputs(BatchSource& source, Rows& rows) {
       codes.resize(window.rows());
       for (auto& [feature, digits] : rows.digits) {
         copy_feature(window, feature, codes.data());
-        for (const double code : codes) digits.push_back(static_cast<uint16_t>(level_key(0, code)));
+        digits.resize(digits.size() + codes.size());
+        std::transform(codes.begin(), codes.end(), digits.data() + digits.size() - codes.size(),
+                       [](double code) { return static_cast<uint16_t>(level_key(0, code)); });
       }
       for (auto& [feature, numbers] : rows.numbers) {
         copy_feature(window, feature, codes.data());
@@ -309,6 +311,10 @@ TrainingValues fit_tables(Context& context, const Dataset& data, const RowInfo& 
   if (!rows.units.empty() && rows.units.size() != rows.shuffled.size())
     fail("The matrix is damaged: units are absent.");
   if (!rows.units.empty()) bring_units_together(rows);
+  std::vector<uint32_t> idle_rows;
+  for (uint32_t row = 0; row < rows.has_weight.size(); ++row) {
+    if (rows.has_weight[row] == 0) idle_rows.push_back(row);
+  }
   context.parallel_for(own.size(), [&](size_t d, int) {
     DerivedFeature& feature = schema.derived[d];
     if (!feature.has_table()) return;
@@ -333,10 +339,9 @@ TrainingValues fit_tables(Context& context, const Dataset& data, const RowInfo& 
     if (is_by_value) widen_keys(entries, counts, feature);
     // A row with no weight is read as a new one, as a fold's held-out rows must be.
     look_up_all(schema, feature, entries);
-    for (size_t row = 0; row < all.size(); ++row) {
-      if (rows.has_weight[row] == 0) all[row] = static_cast<float>(entries[places[row]]);
-    }
-    own[d].assign(all.data() + info.first_row, all.data() + info.first_row + info.rows);
+    for (const uint32_t row : idle_rows) all[row] = static_cast<float>(entries[places[row]]);
+    if (all.size() > info.rows) all = {all.data() + info.first_row, all.data() + info.first_row + info.rows};
+    own[d] = std::move(all);
   });
   return own;
 }

@@ -79,7 +79,8 @@ WeightedValue* merge_runs(const Item* first, const Item* end, const Weigh& weigh
   for (; first != end; ++first) {
     const WeightedValue own = weigh(*first);
     const bool is_new = own.value != run.value;
-    run = {own.value, own.weight + (is_new ? 0 : run.weight)};
+    // A mask, since compilers make a branch of a choice between doubles, and ties come at random.
+    run = {own.value, own.weight + bit_cast<double>(bit_cast<uint64_t>(run.weight) & (uint64_t{is_new} - 1))};
     out += is_new;
     out[-1] = run;
   }

@@ -2,53 +2,89 @@
 
 #include <numeric>
 
+#include "core/base/buffer.h"
 #include "core/base/error.h"
+#include "core/base/random.h"
 #include "core/base/sort.h"
 
 namespace histboost {
+namespace {
 
-// A bucket sort. A stratum has as many buckets as items, and a draw says which of them an item is in.
-void order_by_draws(Span<const double> draws, Span<const int32_t> strata, Span<int32_t> order) {
+// A stratum has as many buckets as items, and an item's draw says which of them it is in.
+Buffer<uint32_t> find_buckets(Context& context, Span<const double> draws, Span<const int32_t> strata) {
   const size_t count = draws.size();
-  if (count == 0) return;
-  const auto is_draw = [](double draw) { return draw >= 0 && draw <= 1; };
-  const auto is_stratum = [count](int32_t stratum) { return static_cast<size_t>(stratum) <= count; };
-  if (!std::all_of(draws.begin(), draws.end(), is_draw) || !std::all_of(strata.begin(), strata.end(), is_stratum) ||
-      !(strata.empty() || strata.size() == count)) {
-    fail("Each row must have a draw from 0 to 1, and a stratum if any has.");
+  if (!strata.empty() && strata.size() != count) fail("Each row must have a stratum, if any has.");
+  std::vector<uint32_t> firsts(2);  // by stratum
+  for (const size_t stratum : strata) {
+    if (stratum > count) fail("A stratum is out of range.");
+    if (stratum + 2 > firsts.size()) firsts.resize(stratum + 2);
+    ++firsts[stratum + 1];
   }
-  std::vector<uint32_t> firsts(2 + (strata.empty() ? 0 : *std::max_element(strata.begin(), strata.end())));
-  for (const int32_t stratum : strata) ++firsts[stratum + 1];
   std::partial_sum(firsts.begin(), firsts.end(), firsts.begin());
   firsts.back() = static_cast<uint32_t>(count);
-  const auto bucket_of = [&](size_t item) {
-    const size_t stratum = strata.empty() ? 0 : strata[item];
-    const uint32_t size = firsts[stratum + 1] - firsts[stratum];
-    return firsts[stratum] + smaller(static_cast<uint32_t>(draws[item] * size), size - 1);
-  };
+  Buffer<uint32_t> buckets(count);
+  context.parallel_blocks(count, 16384, [&](size_t begin, size_t end, int) {
+    for (size_t item = begin; item < end; ++item) {
+      if (!(draws[item] >= 0 && draws[item] <= 1)) fail("A draw must be from 0 to 1.");
+      const size_t stratum = strata.empty() ? 0 : strata[item];
+      const uint32_t size = firsts[stratum + 1] - firsts[stratum];
+      buckets[item] = firsts[stratum] + smaller(static_cast<uint32_t>(draws[item] * size), size - 1);
+    }
+  });
+  return buckets;
+}
 
-  std::vector<uint32_t> ends(count + 1);  // which start as the buckets' starts
-  for (size_t item = 0; item < count; ++item) ++ends[bucket_of(item) + 1];
-  std::partial_sum(ends.begin(), ends.end(), ends.begin());
-  for (size_t item = 0; item < count; ++item) order[ends[bucket_of(item)]++] = static_cast<int32_t>(item);
-
-  // Only buckets of several items are left to sort, and listing them first saves a mispredicted branch for each.
-  size_t crowded = 0;
-  std::vector<std::pair<uint32_t, uint32_t>> buckets(count / 2 + 1);
-  for (uint32_t bucket = 0, begin = 0; bucket < count; begin = ends[bucket++]) {
-    buckets[crowded] = {begin, ends[bucket]};
-    crowded += ends[bucket] - begin > 1;
+// Fills in the part of the `order` that has the items of `count` buckets, from the `first`.
+void order_buckets(Span<const double> draws, Span<const uint32_t> buckets, size_t first, size_t count,
+                   Span<int32_t> order) {
+  const Buffer<int32_t> all(buckets.size() + 1);  // of which only the start is touched
+  size_t found = 0, before = 0;
+  for (size_t item = 0; item < buckets.size(); ++item) {
+    all[found] = static_cast<int32_t>(item);
+    found += buckets[item] - first < count;
+    before += buckets[item] < first;
   }
-  for (const auto& [begin, end] : Span(buckets.data(), crowded)) {
-    for (uint32_t next = begin + 1; next < end; ++next) {
-      for (uint32_t at = next; at > begin; --at) {
-        const int32_t a = order[at - 1], b = order[at];
-        const int32_t swap = (a ^ b) & -static_cast<int32_t>(draws[b] < draws[a]);
-        order[at - 1] = a ^ swap, order[at] = b ^ swap;
-        if (at > begin + 2 && swap == 0) break;
-      }
+  const Span<const int32_t> items(all.data(), found);
+  std::vector<uint32_t> next(count + 1);
+  for (const int32_t item : items) ++next[buckets[item] - first + 1];
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  int32_t* const out = order.data() + before;
+  for (const int32_t item : items) out[next[buckets[item] - first]++] = item;
+  for (size_t bucket = 0, begin = 0; bucket < count; begin = next[bucket++]) {
+    for (size_t last = begin + 1; last < next[bucket]; ++last) {
+      for (size_t at = last; at > begin && draws[out[at]] < draws[out[at - 1]]; --at) std::swap(out[at], out[at - 1]);
     }
   }
+}
+
+struct HashedRow {
+  uint64_t hash;
+  int32_t row;
+};
+
+// Drops the rows that are alone in their slot of a table, since no other can have the same hash.
+void drop_lone_rows(std::vector<HashedRow>& rows) {
+  int shift = 60;
+  while (UINT64_MAX >> shift < 8 * rows.size()) --shift;
+  std::vector<uint8_t> marks((UINT64_MAX >> shift) + 1);  // 1 for one row, and 3 for more
+  for (HashedRow& own : rows) {
+    own.hash = Random(own.hash).bits(0);
+    marks[own.hash >> shift] = (2 * marks[own.hash >> shift] + 1) & 3;
+  }
+  size_t kept = 0;
+  for (const HashedRow own : rows) rows[kept] = own, kept += marks[own.hash >> shift] == 3;
+  rows.resize(kept);
+}
+
+}  // namespace
+
+// A bucket sort, in which each thread takes a range of the buckets.
+void order_by_draws(Context& context, Span<const double> draws, Span<const int32_t> strata, Span<int32_t> order) {
+  context.shrink(draws.size() / 32768 + 1);  // since a short list is sorted before a thread could start
+  const Buffer<uint32_t> buckets = find_buckets(context, draws, strata);
+  context.parallel_blocks(draws.size(), draws.size() / context.threads() + 1, [&](size_t begin, size_t end, int) {
+    order_buckets(draws, buckets, begin, end - begin, order);
+  });
 }
 
 std::vector<double> sort_and_rank(Span<const double> values, Span<double> ranks) {
@@ -67,6 +103,25 @@ std::vector<double> sort_and_rank(Span<const double> values, Span<double> ranks)
     for (size_t i = first; i < end; ++i) ranks[static_cast<size_t>(present[i].weight)] = rank;
   }
   return sorted;
+}
+
+std::vector<int32_t> rows_that_may_match(Span<const DenseColumn> columns, size_t rows) {
+  std::vector<HashedRow> left(rows);
+  for (size_t row = 0; row < rows; ++row) left[row].row = static_cast<int32_t>(row);
+  const auto add_to_hashes = [&](const auto* values) {
+    for (HashedRow& own : left) {
+      const double value = static_cast<double>(values[own.row]) + 0.0;  // which makes a negative zero positive
+      own.hash = Random(own.hash).bits(std::isnan(value) ? 1 : bit_cast<uint64_t>(value));
+    }
+  };
+  for (size_t done = 1; done <= columns.size() && !left.empty(); ++done) {
+    std::visit(add_to_hashes, columns[done - 1]);
+    if (done % 4 == 1) drop_lone_rows(left);
+  }
+  for (int pass = 0; pass < 3; ++pass) drop_lone_rows(left);
+  std::vector<int32_t> found(left.size());
+  std::transform(left.begin(), left.end(), found.begin(), [](HashedRow own) { return own.row; });
+  return found;
 }
 
 }  // namespace histboost
