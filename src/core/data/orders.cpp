@@ -1,5 +1,6 @@
 #include "core/data/orders.h"
 
+#include <cmath>
 #include <numeric>
 
 #include "core/base/buffer.h"
