@@ -162,16 +162,16 @@ Rcpp::List core_boost(SEXP pointer, const Rcpp::List& params, bool with_weights,
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
   // An error loses the rounds of its call, so the calls grow no faster than the model does. But those of an instant are
   // no loss, and a tiny fit would otherwise spend longer in going back to R than in its rounds.
-  constexpr double kMoment = 0.1, kInstant = 0.001;  // seconds
+  constexpr double kMoment = 0.1, kInstant = 0.003;  // seconds
   const double seconds = std::max(taken.count(), 1e-6);
-  const double growth = std::max(std::min(kMoment / seconds, 1.5), kInstant / seconds);
+  const double growth = std::max(std::min(kMoment / seconds, 2.0), kInstant / seconds);
   run.rounds_a_call = static_cast<size_t>(static_cast<double>(rounds) * growth) + 1;
   return Rcpp::List::create(Named("models") = report_models(run, with_weights), Named("scores") = scores);
 }
 
 // Trains each of a group's settings on its folds, by a list like a TrialPlan. finished() is given each one's number and
 // a list like a SettingFit, with its folds' `starts`, and if the plan `keeps_models` their `forests` and `derived`
-// features. If it `leaves_forests` in the core, each is only a pointer, which has its trees once this has returned.
+// features. If it `leaves_forests` in the core, each is only a pointer.
 // [[Rcpp::export(rng = false)]]
 void core_run_trials(SEXP pointer, const Rcpp::List& from, const Rcpp::Function& finished,
                      const Rcpp::Function& report) {
@@ -181,17 +181,17 @@ void core_run_trials(SEXP pointer, const Rcpp::List& from, const Rcpp::Function&
     plan.limits.push_back({glue::count(field(own, "rounds")), read_rule(own)});
   const size_t outputs = run.group->model().outputs();
   const bool keeps_models = from["keeps_models"], leaves_forests = from["leaves_forests"];
-  std::vector<std::pair<Rcpp::XPtr<Forest>, const Forest*>> promised;
   const auto pass_on = [&](size_t setting, const SettingFit& fit) {
     Rcpp::List margins, starts, forests, derived;
     for (const std::vector<double>& own : fit.margins)
       margins.push_back(glue::write_matrix(own, own.size() / outputs, outputs));
     for (size_t fold = 0; fold < run.folds.size(); ++fold) {
-      const Model& model = run.group->model(setting * run.folds.size() + fold);
+      const size_t number = setting * run.folds.size() + fold;
+      const Model& model = run.group->model(number);
       starts.push_back(model.start);
       if (!keeps_models) continue;
       if (leaves_forests) {
-        forests.push_back(promised.emplace_back(Rcpp::XPtr<Forest>(new Forest), &model.forest).first);
+        forests.push_back(Rcpp::XPtr<Forest>(new Forest(run.group->take_forest(number))));
       } else {
         forests.push_back(glue::write_forest(model.forest));
       }
@@ -204,8 +204,6 @@ void core_run_trials(SEXP pointer, const Rcpp::List& from, const Rcpp::Function&
                                 Named("forests") = forests, Named("derived") = derived));
   };
   run_trials(*run.group, plan, {pass_on, [&](double share) { report(share); }});
-  // The group has no more use for its trees, so they are moved out of it.
-  for (auto& [pointer, forest] : promised) std::swap(*pointer, const_cast<Forest&>(*forest));
 }
 
 // Adds a round's loss to a `record`, which is NULL at first. The result also says whether training `is_over`.

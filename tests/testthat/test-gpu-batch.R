@@ -105,7 +105,7 @@ test_that("thresholds that tie, or that floats cannot tell apart, are chosen as 
   }
 })
 
-test_that("one small model is a batch, unless the host has to score it", {
+test_that("one small model is a batch, unless its trees are uniform or the host has to score it", {
   skip_without_gpu()
   withr::local_seed(9)
   data <- xgb.DMatrix(matrix(runif(2400), 400), label = rnorm(400))
@@ -115,10 +115,11 @@ test_that("one small model is a batch, unless the host has to score it", {
     model <- xgb.train(params, data, 3, callbacks = list(watch_batch(seen)), ...)
     list(forest_of(model), seen$is_batch)
   }
-  settings <- list(list(), list(colsample_bylevel = 0.5), list(interaction_constraints = list(1:3)))
+  settings <- list(list(colsample_bylevel = 0.5), list(interaction_constraints = list(1:3)))
   for (params in settings) expect_identical(train("cuda", params), list(train("cpu", params)[[1]], has_room))
-  expect_identical(train("cuda", list(), evals = list(own = data), verbose = 0)[[2]], has_room)
-  expect_false(train("cuda", list(), evals = list(other = data[1:9, ]), verbose = 0)[[2]])
+  expect_identical(train("cuda", list()), list(train("cpu", list())[[1]], FALSE))
+  expect_identical(train("cuda", settings[[1]], evals = list(own = data), verbose = 0)[[2]], has_room)
+  expect_false(train("cuda", settings[[1]], evals = list(other = data[1:9, ]), verbose = 0)[[2]])
 })
 
 test_that("a batch stops early, and follows parameters that change, as the CPU does", {

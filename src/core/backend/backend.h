@@ -50,6 +50,14 @@ struct TrainingTask {
   Span<double> margins_of(size_t model) const { return margins.subspan(model * cells(), cells()); }
 };
 
+// What is known of a tree before its gradients are: the arguments of Grower::grow().
+struct TreePlan {
+  const TreeParams& params;
+  size_t output;
+  RowSample sample;
+  Random random;
+};
+
 // The training rows: their margins and gradients, and the means to grow trees on them.
 class Learner : public SplitFinder {
  public:
@@ -76,6 +84,13 @@ class Learner : public SplitFinder {
   virtual void expect_roots(double /*share*/) {}
   // For a fork that has borrowed the same gradients as this `original`.
   virtual void borrow_roots(const Learner& /*original*/) {}
+
+  // These two come before the grower's requests for a tree, and let a device work ahead of them. It may begin the tree
+  // from the gradients that it has. If the tree is to stay as it is grown, take_tree() is given its column among all
+  // the models' margins, and returns whether the device adds it to that by itself. If so, the next tree can be begun at
+  // once.
+  virtual void begin_tree(const TreePlan& /*plan*/) {}
+  virtual bool take_tree(std::optional<size_t> /*column*/) { return false; }
 
   // Adds the tree that has just been grown to the margins.
   virtual void add(const GrownTree& grown) = 0;

@@ -39,13 +39,15 @@ void ThreadPool::stop_workers() {
     stopping_ = true;
   }
   wake_.notify_all();
-  for (std::thread& worker : workers_) worker.join();
+  for (std::thread& worker : workers_) {
+    if (worker.joinable()) worker.join();
+  }
   workers_.clear();
   stopping_ = false;
 }
 
 void ThreadPool::shrink(int size) {
-  if (workers_.size() >= static_cast<size_t>(size)) stop_workers();
+  if (workers_.size() > static_cast<size_t>(size)) stop_workers();
   size_ = std::min(size_, size);
 }
 
@@ -54,12 +56,7 @@ void ThreadPool::run(size_t tasks, const Body& body) {
     for (size_t task = 0; task < tasks; ++task) body(task, 0);
     return;
   }
-  try {
-    while (workers_.size() + 1 < std::min<size_t>(size_, tasks)) {
-      workers_.emplace_back(&ThreadPool::run_worker, this, static_cast<int>(workers_.size()) + 1);
-    }
-  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the threads that there are do the same work
-  }
+  workers_.resize(size_);
   body_ = &body;
   tasks_ = tasks;
   unfinished_ = tasks;
@@ -71,6 +68,17 @@ void ThreadPool::run(size_t tasks, const Body& body) {
   work(0);
   while (!wait_briefly([this] { return unfinished_ == 0; })) std::this_thread::sleep_for(std::chrono::microseconds(50));
   if (failed_.exchange(false)) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+// Starting a thread takes as long as many tasks do. So each that has taken a task starts two more, if tasks are left.
+void ThreadPool::recruit(int thread) {
+  for (int other = std::max(2 * thread, 1); other < std::min(2 * thread + 2, size_); ++other) {
+    if (workers_[other].joinable() || static_cast<size_t>(other) >= tasks_) continue;
+    try {
+      workers_[other] = std::thread(&ThreadPool::run_worker, this, other);
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the threads that there are do the same work
+    }
+  }
 }
 
 void ThreadPool::run_worker(int thread) {
@@ -87,6 +95,7 @@ void ThreadPool::run_worker(int thread) {
 void ThreadPool::work(int thread) {
   for (ptrdiff_t left = 0; unclaimed_ > 0 && (left = unclaimed_--) > 0;) {
     try {
+      if (left > 1) recruit(thread);
       if (!failed()) (*body_)(tasks_ - left, thread);
     } catch (...) {
       if (!failed_.exchange(true)) failure_ = std::current_exception();

@@ -18,7 +18,7 @@ namespace histboost {
 //
 // The owner waits for tasks, never for threads: a worker that the system has descheduled holds nobody up unless it
 // is in the middle of a task. (An OpenMP barrier waits for every thread, which is ruinous when cores are shared.)
-// Workers start when first needed and end with the pool, so none is left over to confuse a forked child.
+// Workers start each other when first needed, and end with the pool, so none is left over to confuse a forked child.
 class ThreadPool {
  public:
   using Body = std::function<void(size_t task, int thread)>;
@@ -39,12 +39,13 @@ class ThreadPool {
 
  private:
   void stop_workers();
+  void recruit(int thread);
   void run_worker(int thread);
   void work(int thread);
   bool should_wake() const { return unclaimed_ > 0 || stopping_; }
 
   int size_;
-  std::vector<std::thread> workers_;
+  std::vector<std::thread> workers_;  // by thread, each written only by the one that starts it
 
   // The present run. Only a thread that holds one of its tasks may read these two.
   const Body* body_ = nullptr;

@@ -35,7 +35,11 @@ HB_HD T smaller(T a, T b) {
   return b < a ? b : a;
 }
 
-HB_HD constexpr size_t divide_up(size_t n, size_t step) { return (n + step - 1) / step; }
+// A device divides far more quickly if it is told that the numbers are of 32 bits.
+template <class Number = size_t>
+HB_HD constexpr Number divide_up(std::common_type_t<Number> n, std::common_type_t<Number> step) {
+  return (n + step - 1) / step;
+}
 HB_HD constexpr size_t round_up(size_t n, size_t step) { return divide_up(n, step) * step; }
 
 // Doubles near this one are a whole number apart, so adding it rounds to nearest and leaves the integer in the low

@@ -29,8 +29,8 @@ const BoosterSpec& booster_spec(const Params& params) {
   fail("There is no booster called ", params.text("booster"), ".");
 }
 
-void Booster::update(size_t trainee) {
-  round_ = {trainee, round_random(cohort_.model(trainee)), {}};
+void Booster::update(size_t trainee, Streak streak) {
+  round_ = {trainee, streak, round_random(cohort_.model(trainee)), {}};
   boost();
   cohort_.count_round(trainee);
 }

@@ -13,8 +13,14 @@ class Booster {
  public:
   virtual ~Booster() = default;
 
+  // Whether a round comes straight after another of the same model, and straight before one, with only scores between.
+  struct Streak {
+    bool has_previous;
+    bool has_next;
+  };
+
   // Adds a round to one model.
-  void update(size_t trainee);
+  void update(size_t trainee, Streak streak);
   // Appends its score for each watched dataset and each metric in turn.
   void evaluate(size_t trainee, std::vector<double>& scores);
   // Brings them up to date, wherever they are kept.
@@ -28,6 +34,7 @@ class Booster {
   // The round in hand.
   struct Round {
     size_t trainee = 0;
+    Streak streak{};
     Random random;
     Span<Gradient> gradients;  // rows x outputs, once they are on the host
   };

@@ -37,7 +37,9 @@ inline Random model_random(const Model& model) {
 constexpr uint64_t kStatisticDraws = UINT32_MAX;
 
 // Likewise a round's, for its trees and for these two.
-inline Random round_random(const Model& model) { return model_random(model).fork(model.rounds); }
+inline Random round_random(const Model& model, size_t ahead = 0) {
+  return model_random(model).fork(model.rounds + ahead);
+}
 constexpr uint64_t kObjectiveDraws = UINT32_MAX;
 constexpr uint64_t kDropoutDraws = UINT32_MAX - 1;
 
@@ -63,6 +65,11 @@ struct Trainee {
 
   const TreeParams& params_for(size_t output) const { return output > 0 && later_params ? *later_params : tree_params; }
 };
+
+// Whether its leaves are changed after a tree has been grown.
+inline bool revises_leaves(const Trainee& trainee) {
+  return leaf_quantile(trainee.objective, 0) || trainee.model.params.flag("balance_totals");
+}
 
 // The models that learn from the same bins, with their datasets and margins. It borrows all that the datasets and folds
 // do. Margins are rows x outputs.

@@ -45,7 +45,8 @@ std::vector<Tree> TreeBooster::grow_trees(double weight) {
     grow_with_crew(weight, trees);
     return trees;
   }
-  samples_on_host(params) ? static_cast<void>(host_gradients()) : prepare_gradients();
+  if (!round_.streak.has_previous) begun_.reset();
+  if (!begun_) prepare_gradients();
   expect_roots();
 
   // Parallel trees are all refitted to the margins as they are before the first.
@@ -79,7 +80,11 @@ void TreeBooster::grow_with_crew(double weight, std::vector<Tree>& trees) {
 Tree TreeBooster::grow_tree(size_t index, double weight, Span<const double> margins_before, bool adds) {
   const size_t output = index / current().tree_params.num_parallel_tree;
   const TreeParams& params = current().params_for(output);
-  const RowSample sample = sample_rows(params, output, round_.random.fork(index));
+  const size_t column = round_.trainee * task_.outputs + output;
+  const RowSample sample = begun_ ? *std::exchange(begun_, std::nullopt) : begin_tree(index, round_.random);
+  const bool stays = adds && weight == 1 && !params.prunes && !revises_leaves(current());
+  const bool is_added = learner_->take_tree(stays ? std::optional(column) : std::nullopt);
+  if (is_added) begin_next_tree(index);
   GrownTree grown = grower_->grow(params, output, sample, round_.random.fork(index));
   if (leaf_quantile(current().objective, 0)) {
     refit(grown, sample, margins_before, params.eta);
@@ -87,21 +92,48 @@ Tree TreeBooster::grow_tree(size_t index, double weight, Span<const double> marg
   }
   grown.tree.weight = weight;
   if (current().model.params.flag("balance_totals")) balance(grown);
-  if (adds) {
+  if (adds && !is_added) {
     grown.binned.resize(grown.tree.nodes.size(), grown.tree.leaf_size);
     grown.binned.copy_values(grown.tree, 0);
-    grown.binned.trees[0].output += static_cast<int32_t>(round_.trainee * task_.outputs);
+    grown.binned.trees[0].output = static_cast<int32_t>(column);
     learner_->add(grown);
   }
   return cohort_.columns.to_model(std::move(grown.tree));
 }
 
-void TreeBooster::prepare_gradients() {
+// Draws the rows of the tree with this `index` in a round, and tells the learner of it.
+RowSample TreeBooster::begin_tree(size_t index, Random round) {
+  const size_t output = index / current().tree_params.num_parallel_tree;
+  const TreeParams& params = current().params_for(output);
+  const RowSample sample = sample_rows(params, output, round.fork(index));
+  learner_->begin_tree({params, output, sample, round.fork(index)});
+  return sample;
+}
+
+// Keeps a device busy while the host reads the tree with this `index` back. The next round's first tree can be begun
+// only if the device finds the gradients, and nothing else will change the margins first.
+void TreeBooster::begin_next_tree(size_t index) {
+  const Model& model = current().model;
+  if (index + 1 < model.trees_per_round()) {
+    begun_ = begin_tree(index + 1, round_.random);
+  } else if (round_.streak.has_next && !reads_earlier_trees() && compute_in_learner()) {
+    begun_ = begin_tree(0, round_random(model, 1));
+  }
+}
+
+// Returns whether the learner could work the gradients out.
+bool TreeBooster::compute_in_learner() {
   const Objective& objective = current().objective;
-  if (needs_gradients() && is_pointwise(objective)) return learner_->compute_gradients(objective, round_.trainee);
-  const auto* ranking = std::get_if<LambdaRank>(&objective);
-  if (needs_gradients() && ranking != nullptr && learner_->compute_ranking_gradients(*ranking)) return;
-  learner_->set_gradients(0, host_gradients());
+  if (!needs_gradients() || samples_on_host(current().tree_params)) return false;
+  if (const auto* ranking = std::get_if<LambdaRank>(&objective)) return learner_->compute_ranking_gradients(*ranking);
+  if (is_pointwise(objective)) learner_->compute_gradients(objective, round_.trainee);
+  return is_pointwise(objective);
+}
+
+void TreeBooster::prepare_gradients() {
+  if (compute_in_learner()) return;
+  const Span<const Gradient> gradients = host_gradients();
+  if (!samples_on_host(current().tree_params)) learner_->set_gradients(0, gradients);
 }
 
 void TreeBooster::expect_roots() {

@@ -45,6 +45,9 @@ class TreeBooster : public Booster {
   std::vector<Tree> grow_trees(double weight);
   void grow_with_crew(double weight, std::vector<Tree>& trees);
   Tree grow_tree(size_t index, double weight, Span<const double> margins_before, bool adds);
+  RowSample begin_tree(size_t index, Random round);
+  void begin_next_tree(size_t index);
+  bool compute_in_learner();
   void prepare_gradients();
   void expect_roots();
   bool samples_on_host(const TreeParams& params);
@@ -70,6 +73,7 @@ class TreeBooster : public Booster {
   std::unique_ptr<Grower> grower_;
   std::optional<std::deque<CrewMember>> crew_;  // once a round has asked for one
 
+  std::optional<RowSample> begun_;                  // the next tree's, if the learner has been told of it already
   std::vector<Gradient> sampled_;                   // the last tree's, if it sampled by gradient
   std::optional<std::vector<double>> cut_weights_;  // the last round's, for the approximate method
 };

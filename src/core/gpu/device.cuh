@@ -98,6 +98,23 @@ class StagedCopy {
   DeviceArray<uint8_t> device_;
 };
 
+// A small array on the device, which is sent again only if it has changed.
+template <class T>
+class KeptCopy {
+ public:
+  void send(const Stream& stream, Span<const T> values) {
+    if (std::equal(values.begin(), values.end(), sent_.begin(), sent_.end())) return;
+    sent_.assign(values.begin(), values.end());
+    stream.copy(device_.reserve(sent_.size()), sent_.data(), sent_.size());
+  }
+
+  Span<const T> values() const { return {device_.data(), sent_.size()}; }
+
+ private:
+  std::vector<T> sent_;
+  DeviceArray<T> device_;
+};
+
 // Copies from the host on a stream of its own, so that the device can work meanwhile.
 //
 // The device reads only pinned memory at full speed. Anything else is first copied, by all threads, into one of two
@@ -126,7 +143,7 @@ class Uploader {
       const size_t count = smaller(kBufferBytes, bytes - done);
       uint8_t* buffer = buffers_.data() + current_ * kBufferBytes;
       emptied_[current_].wait();
-      context_.parallel_blocks(count, 65536, [&](size_t begin, size_t end, int) {
+      context_.parallel_blocks(count, kBufferBytes / 16, [&](size_t begin, size_t end, int) {
         copy_past_caches(buffer + begin, from + done + begin, end - begin);
       });
       stream_.copy(to + done, buffer, count);

@@ -33,7 +33,7 @@ class DeviceMatrix {
   const Layout& layout() const { return matrix_.layout(); }
   size_t slabs() const { return slabs_.size(); }
 
-  // A slab's rows and columns. Its bins may be read only within for_each_slab().
+  // A slab's rows and columns. Unless it is the first, its bins may be read only within for_each_slab().
   const MatrixView& shape(size_t slab) const { return slabs_[slab].view; }
 
   // `visit(slab, view)` queues work on the device's stream.

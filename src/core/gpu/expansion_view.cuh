@@ -30,6 +30,11 @@ struct DevicePartition {
   uint32_t left_end;
   uint32_t right_begin;
 
+  // One that has been made, and whose left child has these rows. It stands for a node without a sibling.
+  HB_HD static DevicePartition all_left(Segment rows) {
+    return {Rule(), {rows.begin, rows.end, 1 - rows.list}, 0, rows.end, rows.end};
+  }
+
   HB_HD Segment child(int side) const {
     return {side == 0 ? parent.begin : left_end, side == 0 ? left_end : parent.end, 1 - parent.list};
   }
@@ -41,14 +46,10 @@ struct DeviceSiblingPair {
   std::array<int32_t, 2> features;  // where each sibling's bits start in `masks`; negative for no search
   int32_t histogram;                // negative if the pair is idle
   int32_t parent_histogram;
-  int32_t partition;  // the one that makes these siblings; negative for the root
+  int32_t partition;  // the one that makes these siblings
   int32_t first_side;
-  bool keep;  // false if neither histogram will be read after the search
-
-  // Filled in on the device.
-  int32_t built;
-  Segment rows;         // the built sibling's
-  uint64_t first_work;  // where it starts in the expansion's work, which blocks share equally
+  bool keep;      // false if neither histogram will be read after the search
+  int32_t built;  // the sibling with fewer rows, which is settled on the device
 };
 
 // The lists, partitions and pairs' rows are those of the current slab.
@@ -60,6 +61,7 @@ struct ExpansionView {
   const GradientSum* totals;  // by pair, sibling and output
   const uint32_t* sets;
   const uint32_t* masks;  // the tree's features first
+  const SplitParams* params;
   FixedPair* histograms;  // each a plain sum a slot, with a sparse column's default bin left empty
   size_t slots;
   size_t leaf_size;  // the tree's outputs, for each of which a histogram has a layer of slots
@@ -67,17 +69,15 @@ struct ExpansionView {
   __device__ uint32_t* list(uint32_t which) const { return which == 0 ? lists[0] : lists[1]; }
   __device__ FixedPair* histogram(int32_t number) const { return histograms + number * slots * leaf_size; }
   __device__ bool in_tree(const Column& column) const { return has_bit(masks, column.feature); }
-};
 
-// The last of the items whose key(item), which ascends from zero, is at most `value`.
-template <class Item, class Key>
-__device__ uint32_t last_at_most(Span<Item> items, uint64_t value, const Key& key) {
-  uint32_t low = 0;
-  for (auto high = static_cast<uint32_t>(items.size()); high - low > 1;) {
-    const uint32_t middle = (low + high) / 2;
-    (key(items[middle]) <= value ? low : high) = middle;
+  // It takes so many blocks of kCompactThreads to clear a histogram. clear() is for one of them.
+  HB_HD uint32_t clearers() const { return static_cast<uint32_t>(divide_up(slots * leaf_size, kClearedSlots)); }
+  __device__ void clear(int32_t number, uint32_t block) const {
+    const size_t end = smaller((block + 1) * kClearedSlots, slots * leaf_size);
+    for (size_t i = block * kClearedSlots + threadIdx.x; i < end; i += kCompactThreads) histogram(number)[i] = {};
   }
-  return low;
-}
+
+  static constexpr size_t kClearedSlots = 16 * kCompactThreads;
+};
 
 }  // namespace histboost::gpu

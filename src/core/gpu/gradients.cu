@@ -7,26 +7,28 @@ namespace {
 constexpr int kRoundThreads = 512;
 
 template <class Loss>
-void compute_with(const Stream& stream, const Loss& loss, GradientArrays arrays, size_t outputs) {
-  stream.for_each(arrays.rows, [=] __device__(size_t row) { fill_gradients<1>(loss, arrays, outputs, row, 1); });
+__global__ void __launch_bounds__(kCompactThreads) find_gradients(Loss loss, GradientArrays arrays, size_t outputs) {
+  await_previous_kernel();
+  const size_t row = size_t{blockIdx.x} * kCompactThreads + threadIdx.x;
+  if (row < arrays.rows) fill_gradients<1>(loss, arrays, outputs, row, 1);
 }
 
 __global__ void __launch_bounds__(kCompactThreads)
     draw_rows(const Gradient* __restrict__ exact, size_t stride, size_t leaf_size, size_t first_row, uint32_t count,
-              RowSample sample, uint32_t* rows, SampleStats* sample_stats, SampleStats* next_stats) {
+              uint32_t share, RowSample sample, uint32_t* rows, SampleStats* sample_stats, SampleStats* next_stats) {
   await_previous_kernel();
   if (blockIdx.x == 0 && threadIdx.x == 0) *next_stats = {};
-  draw_block<kCompactRows / kCompactThreads>(exact, stride, leaf_size, first_row, count, sample, rows, sample_stats);
+  with_items_for(share, [&](auto items) {
+    draw_block<items()>(exact, stride, leaf_size, first_row, count, sample, rows, sample_stats);
+  });
 }
 
-// With no format `given`, it takes the first one for the sample. It also passes the sample's statistics to the host.
 __global__ void __launch_bounds__(kRoundThreads)
-    round_rows(const Gradient* __restrict__ exact, const uint32_t* list, const SampleStats* sample,
-               std::optional<FixedPoint> given, double leaf_hessian, Planes planes, RoundingStats* block_stats,
-               SampleStats* host_sample) {
+    round_rows(const Gradient* __restrict__ exact, const uint32_t* list, const SampleStats* sample, FormatChoice given,
+               Planes planes, RoundingStats* block_stats, SampleStats* told) {
   await_previous_kernel();
-  if (blockIdx.x == 0 && threadIdx.x == 0) *host_sample = *sample;
-  const FixedPoint format = given ? *given : FixedPoint(sample->max_gradient, leaf_hessian);
+  if (blockIdx.x == 0 && threadIdx.x == 0 && told != nullptr) *told = *sample;
+  const FixedPoint format = given.for_sample(*sample);
   const Span<const uint32_t> rows(list, sample->rows);
   RoundingStats stats;
 #pragma unroll 4
@@ -92,7 +94,8 @@ void RowGradients::compute(const Objective& objective, size_t model, const doubl
                            weights_[model].data(),
                            exact_.data()};
   for_each_pass(objective, all, outputs_, [&](const auto& loss, GradientArrays arrays, size_t outputs) {
-    compute_with(stream_, loss, arrays, outputs);
+    stream_.launch_early(find_gradients<std::decay_t<decltype(loss)>>,
+                         {dim3(divide_up(rows_, kCompactThreads)), kCompactThreads}, loss, arrays, outputs);
   });
 }
 
@@ -126,22 +129,28 @@ void RowGradients::set(size_t first_output, Span<const Gradient> gradients) {
   stream_.copy(exact_.data() + first_output * rows_, gradients.data(), gradients.size());
 }
 
-MaxGradient RowGradients::sample_root(const DeviceMatrix& matrix, size_t output, const RowSample& sample,
-                                      uint32_t* rows) {
+void RowGradients::queue_draw(const DeviceMatrix& matrix, size_t output, const RowSample& sample, uint32_t* rows) {
   if (slab_stats_.size() == 0) stream_.clear(next_slab_stats_.reserve(matrix.slabs()), matrix.slabs());
   std::swap(slab_stats_, next_slab_stats_);
   SampleStats* slab_stats = slab_stats_.data();
   SampleStats* next_stats = next_slab_stats_.reserve(matrix.slabs());
   for (size_t slab = 0; slab < matrix.slabs(); ++slab) {
     const MatrixView& shape = matrix.shape(slab);
-    stream_.launch_early(draw_rows, {dim3(divide_up(shape.rows, kCompactRows)), kCompactThreads},
+    const uint32_t share = partition_share(stream_, shape.rows);
+    stream_.launch_early(draw_rows, {dim3(divide_up(shape.rows, share)), kCompactThreads},
                          exact_.data() + output * rows_ + shape.first_row, rows_, leaf_size_, shape.first_row,
-                         shape.rows, sample, rows + shape.first_row, slab_stats + slab, next_stats + slab);
+                         shape.rows, share, sample, rows + shape.first_row, slab_stats + slab, next_stats + slab);
   }
+}
+
+MaxGradient RowGradients::sample_root(const DeviceMatrix& matrix, size_t output, const RowSample& sample,
+                                      uint32_t* rows) {
+  queue_draw(matrix, output, sample, rows);
   const Span<SampleStats> found(host_slab_stats_.reserve(matrix.slabs()), matrix.slabs());
   // Rounding at once saves a wait. The format of several slabs depends on them all.
   if (matrix.slabs() > 1) leaf_hessian_.reset();
-  leaf_hessian_ ? round_on_device(matrix, output, rows, std::nullopt) : stream_.download(found, slab_stats);
+  leaf_hessian_ ? round_on_device(matrix, output, rows, FormatChoice(*leaf_hessian_))
+                : stream_.download(found, slab_stats_.data());
   MaxGradient max_gradient;
   for (const SampleStats& sample_stats : found) max_gradient = max_gradient + sample_stats.max_gradient;
   return max_gradient;
@@ -151,29 +160,34 @@ size_t RowGradients::round_blocks() const {
   return smaller<size_t>(2 * stream_.processors(), divide_up(rows_, kRoundThreads));
 }
 
-void RowGradients::round_on_device(const DeviceMatrix& matrix, size_t output, const uint32_t* rows,
-                                   std::optional<FixedPoint> format) {
-  planes_.count = format ? format->planes() : 1;
+void RowGradients::queue_rounding(const DeviceMatrix& matrix, size_t output, const uint32_t* rows, FormatChoice format,
+                                  RoundingStats* block_stats, SampleStats* told) {
+  planes_.count = format.planes();
   for (int plane = 0; plane < planes_.count; ++plane) {
     if (words_[plane].size() == 0) words_[plane] = DeviceArray<PackedPair>(rows_ * leaf_size_);
     planes_.words[plane] = words_[plane].data();
   }
-  RoundingStats* parts = block_stats_.reserve(leaf_size_ * matrix.slabs() * round_blocks());
   for (size_t k = 0; k < leaf_size_; ++k) {
-    for (size_t slab = 0; slab < matrix.slabs(); ++slab, parts += round_blocks()) {
+    for (size_t slab = 0; slab < matrix.slabs(); ++slab, block_stats += round_blocks()) {
       const size_t first_row = matrix.shape(slab).first_row;
       stream_.launch_early(round_rows, {dim3(round_blocks()), kRoundThreads},
                            exact_.data() + (output + k) * rows_ + first_row, rows + first_row,
-                           slab_stats_.data() + slab, format, leaf_hessian_.value_or(0), planes(k).from(first_row),
-                           parts, host_slab_stats_.data() + slab);
+                           slab_stats_.data() + slab, format, planes(k).from(first_row), block_stats,
+                           told != nullptr ? told + slab : nullptr);
     }
   }
+}
+
+void RowGradients::round_on_device(const DeviceMatrix& matrix, size_t output, const uint32_t* rows,
+                                   FormatChoice format) {
+  queue_rounding(matrix, output, rows, format, block_stats_.reserve(leaf_size_ * matrix.slabs() * round_blocks()),
+                 host_slab_stats_.data());
   stream_.wait();
 }
 
 std::vector<RoundingStats> RowGradients::round(const DeviceMatrix& matrix, size_t output, const uint32_t* rows,
                                                const FixedPoint& format) {
-  if (!std::exchange(leaf_hessian_, std::nullopt)) round_on_device(matrix, output, rows, format);
+  if (!std::exchange(leaf_hessian_, std::nullopt)) round_on_device(matrix, output, rows, FormatChoice(format));
   const size_t per_output = matrix.slabs() * round_blocks();
   std::vector<RoundingStats> output_stats(leaf_size_);
   for (size_t i = 0; i < per_output * leaf_size_; ++i) {

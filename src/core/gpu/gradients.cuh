@@ -10,6 +10,23 @@
 
 namespace histboost::gpu {
 
+// A format that the host has chosen, or else the first for a sample that only the device has measured yet.
+class FormatChoice {
+ public:
+  explicit FormatChoice(const FixedPoint& format) : given_(format) {}
+  explicit FormatChoice(double leaf_hessian) : leaf_hessian_(leaf_hessian), is_first_(true) {}
+
+  int planes() const { return given_.planes(); }
+  __device__ FixedPoint for_sample(const SampleStats& sample) const {
+    return is_first_ ? FixedPoint(sample.max_gradient, leaf_hessian_) : given_;
+  }
+
+ private:
+  FixedPoint given_{{}, 0};
+  double leaf_hessian_ = 0;
+  bool is_first_ = false;
+};
+
 // Every row's gradients: as floats for the round, and in fixed point for the current tree.
 class RowGradients {
  public:
@@ -27,14 +44,20 @@ class RowGradients {
   std::vector<RoundingStats> round(const DeviceMatrix& matrix, size_t output, const uint32_t* rows,
                                    const FixedPoint& format);
 
+  // The same two without their waits. The rounding leaves statistics for round_blocks() of each slab and output, and
+  // copies those of the slabs' samples to `told`, unless that is null.
+  void queue_draw(const DeviceMatrix& matrix, size_t output, const RowSample& sample, uint32_t* rows);
+  void queue_rounding(const DeviceMatrix& matrix, size_t output, const uint32_t* rows, FormatChoice format,
+                      RoundingStats* block_stats, SampleStats* told);
+  size_t round_blocks() const;
+
   uint32_t sampled(size_t slab) const { return host_slab_stats_.data()[slab].rows; }
+  const SampleStats* sample_on_device() const { return slab_stats_.data(); }
   // The tree's kth output.
   Planes planes(size_t k) const { return planes_.from(k * rows_); }
 
  private:
-  size_t round_blocks() const;
-  void round_on_device(const DeviceMatrix& matrix, size_t output, const uint32_t* rows,
-                       std::optional<FixedPoint> format);
+  void round_on_device(const DeviceMatrix& matrix, size_t output, const uint32_t* rows, FormatChoice format);
 
   Device& device_;
   const TrainingTask& task_;

@@ -13,20 +13,21 @@ size_t room_for_histograms(const Stream& stream, size_t sums) {
 }
 
 // The GPU's learner. Rows, gradients and histograms stay on the device. An expansion costs one small copy, four to six
-// launches and one wait, or in a uniform tree the launches alone.
+// launches and one wait. A uniform tree is left to the Lookahead.
 class GpuLearner final : public BinLearner {
  public:
   GpuLearner(Device& device, const BinnedMatrix& matrix, const TrainingTask& task)
       : device_(device),
         layout_(matrix.layout()),
         leaf_size_(task.leaf_size),
+        share_(partition_share(device.stream, task.rows())),
         gradients_(device, task),
         splitter_(device, layout_),
-        lookahead_(device, layout_, splitter_),
         lists_{DeviceArray<uint32_t>(task.rows()), DeviceArray<uint32_t>(task.rows())},
         histograms_(room_for_histograms(device.stream, layout_.slots() * leaf_size_)),
-        margins_(device, matrix, task.margins, true) {
-    prepare_histogram_kernels(device.stream);
+        margins_(device, matrix, task.margins, true),
+        lookahead_(device, task, gradients_, splitter_, margins_) {
+    prepare_histogram_kernels(device.stream, margins_.matrix().shape(0));
   }
 
   Margins& margins() override { return margins_; }
@@ -45,9 +46,27 @@ class GpuLearner final : public BinLearner {
   }
   void add(const GrownTree& grown) override { margins_.add(grown.binned); }
 
-  void expect_format(double leaf_hessian) override { gradients_.expect_format(leaf_hessian); }
+  // The last level's histograms must all fit at once.
+  void begin_tree(const TreePlan& plan) override {
+    const int levels = plan.params.max_depth;
+    has_begun_ = plan.params.is_uniform() && levels < 32 && size_t{1} << (levels - 1) <= histogram_capacity() &&
+                 slabs() == 1 && leaf_size_ == 1;
+    if (has_begun_) lookahead_.begin(plan, memory());
+  }
+
+  bool take_tree(std::optional<size_t> column) override {
+    looks_ahead_ = has_begun_;
+    if (looks_ahead_) lookahead_.take();
+    if (looks_ahead_ && column) lookahead_.add(*column);
+    return looks_ahead_ && column;
+  }
+
+  void expect_format(double leaf_hessian) override {
+    if (!looks_ahead_) gradients_.expect_format(leaf_hessian);
+  }
 
   MaxGradient sample_root(size_t output, const RowSample& sample) override {
+    if (looks_ahead_) return lookahead_.max_gradient();
     const MaxGradient max_gradient = gradients_.sample_root(margins_.matrix(), output, sample, lists_[0].data());
     segments_.clear();
     for (size_t slab = 0; slab < slabs(); ++slab) segments_.push_back({0, gradients_.sampled(slab), 0});
@@ -55,48 +74,37 @@ class GpuLearner final : public BinLearner {
   }
 
   std::vector<RoundingStats> round(size_t output, const FixedPoint& format) override {
+    if (looks_ahead_) return {lookahead_.rounding(format)};
     return gradients_.round(margins_.matrix(), output, lists_[0].data(), format);
   }
 
   void start_tree(const SplitParams& params, const FeatureSet& features) override {
+    if (looks_ahead_) return;
+    monotone_.send(device_.stream, params.monotone);
     params_ = params;
-    int32_t* monotone = monotone_.reserve(params.monotone.size());
-    if (!std::equal(params.monotone.begin(), params.monotone.end(), sent_monotone_.begin(), sent_monotone_.end())) {
-      sent_monotone_.assign(params.monotone.begin(), params.monotone.end());
-      device_.stream.copy(monotone, params.monotone.data(), params.monotone.size());
-    }
-    params_.monotone = {monotone, params.monotone.size()};
+    params_.monotone = monotone_.values();
     tree_features_ = &features;
-    uniform_.reset();
-  }
-
-  // The last level's histograms must all fit at once.
-  void expect(const UniformTree& tree) override {
-    const bool fits = tree.levels < 32 && size_t{1} << (tree.levels - 1) <= histogram_capacity();
-    if (fits && slabs() == 1 && leaf_size_ == 1) uniform_.emplace(tree).rules.move_monotone(params_.monotone);
   }
 
   size_t histogram_capacity() const override { return histograms_.size() / layout_.slots() / leaf_size_; }
 
   void expand(Expansion& expansion, Span<const uint32_t> sets) override {
     device_.context.checkpoint();
-    if (uniform_ && !expansion.partitions.empty()) return lookahead_.answer(expansion);
-    describe_partitions(expansion, sets);
+    if (looks_ahead_) return lookahead_.answer(expansion);
+    expansion.partitions.empty() ? describe_rows({&expansion.pairs[0].searches[0].node, 1})
+                                 : describe_partitions(expansion, sets);
     describe_pairs(expansion);
     const ExpansionView whole = send();
-    if (uniform_) {
-      start_all_levels(*uniform_, whole);
-      return lookahead_.answer(expansion);
-    }
     device_.stream.copy(sides_.reserve(expansion.sides.size()), expansion.sides.data(), expansion.sides.size());
-    const size_t count = expansion.partitions.size();
+    const size_t count = partitions_.size() / slabs();
     uint32_t* left_ends = left_ends_.reserve(partitions_.size());
     margins_.matrix().for_each_slab(true, [&](size_t slab, const MatrixView& matrix) {
       const ExpansionView view = on_slab(whole, slab, matrix);
-      launch_partition(device_.stream, expansion.sides.empty() ? view : by_sides(view), partition_blocks_[slab]);
-      build_histograms(device_.stream, view, {slab == 0, segments_[slab], left_ends + slab * count}, gradients_);
+      launch_partition(device_.stream, expansion.sides.empty() ? view : by_sides(view),
+                       {partition_blocks_[slab], share_, slab == 0});
+      build_histograms(device_.stream, view, {slab == 0, left_ends + slab * count}, gradients_);
     });
-    splitter_.search(whole, params_, expansion.pairs);
+    splitter_.search(whole, expansion.pairs);
     for (size_t i = 0; i < partitions_.size(); ++i) partitions_[i].left_end = left_ends[i];
     note_children(expansion);
   }
@@ -106,7 +114,7 @@ class GpuLearner final : public BinLearner {
     describe_partitions(expansion, sets);
     const ExpansionView whole = send();
     margins_.matrix().for_each_slab(false, [&](size_t slab, const MatrixView& matrix) {
-      launch_partition(device_.stream, on_slab(whole, slab, matrix), partition_blocks_[slab]);
+      launch_partition(device_.stream, on_slab(whole, slab, matrix), {partition_blocks_[slab], share_, false});
     });
     device_.stream.download<DevicePartition>(partitions_, whole.partitions.data());
     note_children(expansion);
@@ -123,9 +131,9 @@ class GpuLearner final : public BinLearner {
       const size_t count = std::min(histogram_capacity(), nodes.size() - first);
       describe_nodes(nodes.subspan(first, count));
       const ExpansionView whole = send();
-      uint32_t* unread = left_ends_.reserve(count);
+      launch_partition(device_.stream, whole, {0, share_});
       margins_.matrix().for_each_slab(true, [&](size_t slab, const MatrixView& matrix) {
-        build_histograms(device_.stream, on_slab(whole, slab, matrix), {slab == 0, {}, unread}, gradients_);
+        build_histograms(device_.stream, on_slab(whole, slab, matrix), {slab == 0}, gradients_);
       });
       const size_t layers = count * leaf_size_;
       const Span<FixedPair> sums(summed_.reserve(layers * layout_.slots()), layers * layout_.slots());
@@ -140,16 +148,6 @@ class GpuLearner final : public BinLearner {
   }
 
  private:
-  void start_all_levels(const UniformTree& tree, const ExpansionView& root) {
-    margins_.matrix().for_each_slab(true, [&](size_t, const MatrixView& matrix) {
-      lookahead_.start(tree, on_slab(root, 0, matrix), params_, [&](const ExpansionView& level) {
-        const auto nodes = static_cast<uint32_t>(level.partitions.size());
-        if (nodes > 0) launch_partition(device_.stream, level, NextLevel::blocks_for(segments_[0].size(), nodes));
-        build_histograms(device_.stream, level, {true, segments_[0], nullptr}, gradients_);
-      });
-    });
-  }
-
   ExpansionView on_slab(const ExpansionView& whole, size_t slab, const MatrixView& matrix) {
     const size_t count = whole.partitions.size() / slabs();
     ExpansionView view = whole;
@@ -169,7 +167,8 @@ class GpuLearner final : public BinLearner {
 
   void note_children(const Expansion& expansion) {
     const size_t count = expansion.partitions.size();
-    if (count > 0) segments_.resize((expansion.partitions.back().left + 2) * slabs());
+    if (count == 0) return;
+    segments_.resize((expansion.partitions.back().left + 2) * slabs());
     for (size_t i = 0; i < partitions_.size(); ++i) {
       for (const int side : {0, 1}) {
         segments_[(expansion.partitions[i % count].left + side) * slabs() + i / count] = partitions_[i].child(side);
@@ -177,16 +176,20 @@ class GpuLearner final : public BinLearner {
     }
   }
 
-  // Each node without a sibling: the left child of a partition that has sent all its rows left.
-  void describe_nodes(Span<const int32_t> nodes) {
-    masks_ = tree_features_->bits;
+  // For nodes whose rows are where they belong already.
+  void describe_rows(Span<const int32_t> nodes) {
     partitions_.clear();
+    partition_blocks_.assign(slabs(), 0);
     for (size_t slab = 0; slab < slabs(); ++slab) {
-      for (const int32_t node : nodes) {
-        const Segment rows = segments_[node * slabs() + slab];
-        partitions_.push_back({Rule(), {rows.begin, rows.end, 1 - rows.list}, 0, rows.end, rows.end});
-      }
+      for (const int32_t node : nodes)
+        partitions_.push_back(DevicePartition::all_left(segments_[node * slabs() + slab]));
     }
+  }
+
+  // Each without a sibling.
+  void describe_nodes(Span<const int32_t> nodes) {
+    describe_rows(nodes);
+    masks_ = tree_features_->bits;
     pairs_.assign(nodes.size(), DeviceSiblingPair());
     for (size_t i = 0; i < nodes.size(); ++i) {
       pairs_[i].histogram = pairs_[i].partition = static_cast<int32_t>(i);
@@ -209,7 +212,7 @@ class GpuLearner final : public BinLearner {
       for (size_t slab = 0; slab < slabs(); ++slab) {
         const Segment rows = segments_[expansion.partitions[i].node * slabs() + slab];
         partitions_[slab * count + i] = {rule, rows, partition_blocks_[slab], rows.begin, rows.end};
-        partition_blocks_[slab] += static_cast<uint32_t>(divide_up(rows.size(), kCompactRows));
+        partition_blocks_[slab] += static_cast<uint32_t>(divide_up(rows.size(), share_));
       }
     }
   }
@@ -226,10 +229,11 @@ class GpuLearner final : public BinLearner {
 
     pairs_.clear();
     totals_.clear();
-    int32_t partition = expansion.partitions.empty() ? -1 : 0;  // pairs come in the order of their partitions
+    const bool is_root = expansion.partitions.empty();
+    int32_t partition = 0;  // pairs come in the order of their partitions
     for (const SiblingPair& pair : expansion.pairs) {
       const auto& [first, second] = pair.searches;
-      while (partition >= 0 && expansion.partitions[partition].left + 1 < first.node) ++partition;
+      while (!is_root && expansion.partitions[partition].left + 1 < first.node) ++partition;
       DeviceSiblingPair& described = pairs_.emplace_back();
       for (const SplitSearch& search : pair.searches)
         totals_.insert(totals_.end(), search.totals.begin(), search.totals.end());
@@ -241,7 +245,7 @@ class GpuLearner final : public BinLearner {
       described.parent_histogram = pair.parent_histogram;
       described.keep = pair.keep || leaf_size_ > 1;
       described.partition = partition;
-      described.first_side = partition < 0 ? 0 : first.node - expansion.partitions[partition].left;
+      described.first_side = is_root ? 0 : first.node - expansion.partitions[partition].left;
     }
   }
 
@@ -252,17 +256,27 @@ class GpuLearner final : public BinLearner {
     const size_t totals = staged_.add<GradientSum>(totals_);
     const size_t sets = staged_.add<uint32_t>(sets_);
     const size_t masks = staged_.add<uint32_t>(masks_);
+    const size_t params = staged_.add<SplitParams>({&params_, 1});
     staged_.send(device_.stream);
-    return {margins_.matrix().shape(0),
-            {lists_[0].data(), lists_[1].data()},
-            {staged_.at<DevicePartition>(partitions), partitions_.size()},
-            {staged_.at<DeviceSiblingPair>(pairs), pairs_.size()},
-            staged_.at<GradientSum>(totals),
-            staged_.at<uint32_t>(sets),
-            staged_.at<uint32_t>(masks),
-            histograms_.data(),
-            layout_.slots(),
-            leaf_size_};
+    ExpansionView view = memory();
+    view.partitions = {staged_.at<DevicePartition>(partitions), partitions_.size()};
+    view.pairs = {staged_.at<DeviceSiblingPair>(pairs), pairs_.size()};
+    view.totals = staged_.at<GradientSum>(totals);
+    view.sets = staged_.at<uint32_t>(sets);
+    view.masks = staged_.at<uint32_t>(masks);
+    view.params = staged_.at<SplitParams>(params);
+    return view;
+  }
+
+  // What every expansion has in common.
+  ExpansionView memory() {
+    ExpansionView view{};
+    view.matrix = margins_.matrix().shape(0);
+    view.lists = {lists_[0].data(), lists_[1].data()};
+    view.histograms = histograms_.data();
+    view.slots = layout_.slots();
+    view.leaf_size = leaf_size_;
+    return view;
   }
 
   size_t slabs() { return margins_.matrix().slabs(); }
@@ -270,19 +284,20 @@ class GpuLearner final : public BinLearner {
   Device& device_;
   const Layout& layout_;
   size_t leaf_size_;
+  uint32_t share_;  // of rows, for a block to partition
   RowGradients gradients_;
   Splitter splitter_;
-  Lookahead lookahead_;
   std::array<DeviceArray<uint32_t>, 2> lists_;
   DeviceArray<FixedPair> histograms_;
-  GpuMargins margins_;  // last, since its matrix takes the memory that is left
+  GpuMargins margins_;  // after the large arrays, since its matrix takes the memory that is left
+  Lookahead lookahead_;
+  bool has_begun_ = false;    // whether the lookahead took on the last plan
+  bool looks_ahead_ = false;  // and the current tree
 
   SplitParams params_;
-  DeviceArray<int32_t> monotone_;
-  std::vector<int32_t> sent_monotone_;
+  KeptCopy<int32_t> monotone_;
   const FeatureSet* tree_features_ = nullptr;
-  std::optional<UniformTree> uniform_;  // if the lookahead has the current tree
-  std::vector<Segment> segments_;       // by node, and within that by slab
+  std::vector<Segment> segments_;  // by node, and within that by slab
 
   // The current expansion.
   std::vector<DevicePartition> partitions_;  // by slab, and within that as in the expansion

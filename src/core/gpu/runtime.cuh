@@ -152,7 +152,7 @@ class Stream {
     check(cudaGetLastError());
   }
 
-  // The same, for a kernel that begins with await_previous_kernel().
+  // The same, for a kernel that calls await_previous_kernel().
   template <class... Parameters, class... Arguments>
   void launch_early(void (*kernel)(Parameters...), Shape shape, const Arguments&... arguments) const {
     if (!can_launch_early_ || shape.is_empty()) return launch(kernel, shape, arguments...);
@@ -233,6 +233,14 @@ template <class T, int kCount = 1>
 __device__ T* shared_array() {
   alignas(T) __shared__ uint8_t bytes[kCount * sizeof(T)];
   return reinterpret_cast<T*>(bytes);
+}
+
+// Has a block's threads from `first_thread` on copy eight bytes each.
+template <class T>
+__device__ void copy_words(T* to, const T* from, uint32_t first_thread) {
+  static_assert(sizeof(T) % 8 == 0);
+  const uint32_t word = threadIdx.x - first_thread;
+  if (word < sizeof(T) / 8) reinterpret_cast<uint64_t*>(to)[word] = reinterpret_cast<const uint64_t*>(from)[word];
 }
 
 // How many of a warp's lanes vote for something, and how many of those come before this one.

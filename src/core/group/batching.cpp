@@ -12,10 +12,6 @@ bool has_plain_trees(const Trainee& trainee) {
          method != "approx" && method != "exact" && !trainee.later_params;
 }
 
-bool revises_leaves(const Trainee& trainee) {
-  return leaf_quantile(trainee.objective, 0) || trainee.model.params.flag("balance_totals");
-}
-
 size_t models_in_a_batch(const Cohorts& cohorts) {
   constexpr size_t kTrees = 1024;
   return larger<size_t>(kTrees / cohorts.front().model().trees_per_round(), 1);

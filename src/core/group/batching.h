@@ -10,9 +10,6 @@ namespace histboost {
 // parameters.
 bool has_plain_trees(const Trainee& trainee);
 
-// Whether its leaves are changed after a tree has been grown.
-bool revises_leaves(const Trainee& trainee);
-
 // As many as keep a device busy.
 size_t models_in_a_batch(const Cohorts& cohorts);
 

@@ -107,9 +107,9 @@ class BoosterRunner final : public HostRunner {
     if (!team.boosters[cohort]) team.boosters[cohort] = lead_.boosters[cohort]->fork(team.context);
     Booster& booster = *team.boosters[cohort];
     size_t& done = queue.done[turn];
-    for (const size_t end = smaller(rounds, done + queue.rounds_at_a_time); done < end;) {
+    for (const size_t first = done, end = smaller(rounds, done + queue.rounds_at_a_time); done < end;) {
       team.context.checkpoint();
-      booster.update(place);
+      booster.update(place, {done > first, done + 1 < end});
       if (++done == rounds || queue.scoring != Scoring::last) booster.evaluate(place, queue.scores[turn]);
       if (queue.scoring == Scoring::remembered) remember_round(team.context, model, booster.margins(0, place));
     }

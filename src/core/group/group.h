@@ -39,6 +39,8 @@ class Group {
 
   size_t size() const { return cohorts_.models(); }
   const Model& model(size_t i = 0) const { return cohorts_[cohorts_.cohort_of(i)].model(cohorts_.place_of(i)); }
+  // Of a model that will get no more rounds.
+  Forest take_forest(size_t i) { return std::exchange(cohorts_.trainee(i).model.forest, {}); }
   const RowInfo& info(size_t set) const { return cohorts_.front().info(set); }
   Span<const double> margins(size_t set, size_t i = 0) { return runner_->margins(set, i); }
   // Only those parameters may differ that are declared to change each round.

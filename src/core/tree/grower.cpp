@@ -42,7 +42,6 @@ void Grower::init_root(size_t output, const RowSample& sample, Random random) {
   histograms_made_ = 0;
   expansion_.clear();
   if (!can_split(0) || params_.max_leaves == 1) return;
-  if (params_.is_uniform()) finder_.expect({static_cast<uint32_t>(params_.max_depth), rules_, threshold_draws_});
   expansion_.pairs.push_back({{search_for(0)}, acquire_histogram()});
   run_expansion();
 }

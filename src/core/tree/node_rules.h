@@ -22,8 +22,6 @@ class NodeRules {
         max_depth_(params.max_depth) {}
 
   HB_HD const SplitParams& search() const { return search_; }
-  // For applying the rules where this copy of the constraints is.
-  void move_monotone(Span<const int32_t> monotone) { search_.monotone = monotone; }
 
   // `totals` has the node's sums for each of the tree's outputs.
   HB_HD bool can_split(int depth, Span<const GradientSum> totals) const {

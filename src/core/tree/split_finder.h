@@ -63,13 +63,6 @@ struct Expansion {
 // A node's *path* names it by the sides that lead to it from the root, whose own is 0.
 HB_HD inline uint64_t child_path(uint64_t parent, int side) { return Random(parent).bits(side); }
 
-// A tree whose nodes are all searched with the root's features, and all expanded if they gain enough.
-struct UniformTree {
-  uint32_t levels = 0;  // that are searched
-  NodeRules rules{};
-  Random threshold_draws{};  // forked by each node's path
-};
-
 class SplitFinder {
  public:
   virtual ~SplitFinder() = default;
@@ -86,9 +79,6 @@ class SplitFinder {
 
   // Only these features need histograms from now on.
   virtual void start_tree(const SplitParams& params, const FeatureSet& features) = 0;
-
-  // Comes before the root's expansion, if the tree is uniform. A back end may then work ahead of the requests.
-  virtual void expect(const UniformTree& /*tree*/) {}
 
   // How many histograms there is room for: at least four.
   virtual size_t histogram_capacity() const = 0;

@@ -54,7 +54,7 @@ struct TreeParams : TreeScalars {
         monotone_constraints(p["monotone_constraints"].numbers.begin(), p["monotone_constraints"].numbers.end()),
         interaction_constraints(p["interaction_constraints"].sets) {}
 
-  // Whether they make a UniformTree.
+  // Whether every node is searched with the root's features, and is expanded if it gains enough.
   bool is_uniform() const {
     return max_depth > 0 && max_leaves == 0 && colsample_bylevel == 1 && colsample_bynode == 1 &&
            interaction_constraints.empty();

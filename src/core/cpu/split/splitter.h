@@ -146,8 +146,12 @@ class Splitter {
   // given an equal length of that line. So a tile keeps to its threads, and a task is cut only where their shares meet.
   void make_chunks(size_t slab) {
     const size_t* pages = &tiles_.slabs()[slab];
-    // Lengths are in additions to a histogram. A task's slots cost a few each, whatever its rows.
-    const auto row_work = [&](const Chunk& chunk) { return tiles_.work_per_row(*chunk.task->active->tile); };
+    // Lengths are in additions to a histogram. A task's slots cost a few each, whatever its rows. Below the root, the
+    // rows are scattered, and fetching one takes as long as many additions.
+    const size_t fetch_work = tasks_.empty() || tasks_[0].pair->searches[0].node == 0 ? 0 : 20;
+    const auto row_work = [&](const Chunk& chunk) {
+      return tiles_.work_per_row(*chunk.task->active->tile) + fetch_work;
+    };
     const auto slot_work = [](const Chunk& chunk) { return 4 * chunk.task->active->tile->slots + 2048; };
     wholes_.clear();
     size_t length = 0;
@@ -176,7 +180,7 @@ class Splitter {
         rest.begin += rows;
         at += rows * work + more_work;
       };
-      const size_t least = 2 * slot_work(rest) / work + 1;  // rows that outweigh the cost of merging their chunk
+      const size_t least = slot_work(rest) / work + 1;  // rows that outweigh the cost of merging their chunk
       while (rest.task->lone_bundles.empty()) {
         const size_t rows = (round_up(at + least * work, step) - at) / work;
         if (rest.begin + rows + least > rest.end) break;

@@ -28,14 +28,14 @@ bool is_batchable(const BatchModel& model) {
          (!params.samples_by_gradient || model.objective == nullptr);
 }
 
-// Growing one tree at a time costs launches and waits, but subtracts histograms, which halves the cost of each row. So
-// that is quicker for one model of a large table. It never is for folds, which would have to be scored on the host.
+// Growing one tree at a time takes more launches, but subtracts histograms, which halves the cost of each row. So that
+// is quicker for a lone tree, or for one model of a large table. It never is for folds, which the host would score.
 bool is_quicker_alone(const BatchModel& model, TableLimits limits) {
   constexpr size_t kBreakEven = size_t{1} << 21;
   // A tree that is not uniform costs a wait for each level, and so counts as one more.
   const size_t trees =
       model.start.size() / limits.rows * model.params->num_parallel_tree + (model.params->is_uniform() ? 0 : 1);
-  return size_t{limits.rows} * (limits.tiles + 2) > larger(kBreakEven / trees * (trees - 1), kBreakEven / 8);
+  return size_t{limits.rows} * (limits.tiles + 2) > kBreakEven / trees * (trees - 1);
 }
 
 class GpuBatch final : public BatchLearner {

@@ -23,7 +23,7 @@ __device__ inline void split_node(const Wave& wave, Task task, const NodeCopy& o
   const GradientSum sides[] = {best.left, total - best.left};
   const uint32_t depth = wave.level.depth + 1;
   const bool goes_on = rules.can_split(depth, {&sides[0], 1}) || rules.can_split(depth, {&sides[1], 1});
-  task.chunks = goes_on ? (task.rows.size() + wave.share - 1) / wave.share : 0;
+  task.chunks = goes_on ? divide_up<uint32_t>(task.rows.size(), wave.share) : 0;
   const Column column = table.columns[place];
   const auto left = static_cast<int32_t>(atomicAdd(&wave.pool(own.model).nodes, 2U));
   const uint32_t first_task = goes_on ? atomicAdd(&wave.tally->levels[depth].divisions.listed, task.chunks) : 0;
@@ -37,9 +37,7 @@ __device__ inline void split_node(const Wave& wave, Task task, const NodeCopy& o
   if (column.categorical) {
     const auto words = static_cast<uint32_t>(bit_words(column.slots()));
     rule = {place, static_cast<int32_t>(atomicAdd(&wave.pool(own.model).sets, words))};
-    for (uint32_t i = 0; i < words; ++i) {
-      wave.sets[rule.set + i] = set[i] | (i == 0 && !best.missing_left ? 1U << kMissingBin : 0);
-    }
+    for (uint32_t i = 0; i < words; ++i) wave.sets[rule.set + i] = set[i];
   }
   NodeState& node = wave.nodes[task.node];
   node.binned = {rule, left, left + 1, own.node.binned.value};
@@ -78,7 +76,7 @@ __device__ inline bool search_tile(const Wave& wave, const Task& task, const Nod
   const uint32_t shared_sums = task.sums * wave.tiles * pieces + number;
   int64_t* wide = wave.sums + size_t{task.chunks > 1 ? gridDim.x + shared_sums : blockIdx.x} * kTileCounters;
   TileHistogram histogram{tile, searched, wide};
-  const uint32_t share = (task.rows.size() + task.chunks - 1) / task.chunks;
+  const uint32_t share = divide_up<uint32_t>(task.rows.size(), task.chunks);
   const uint32_t* rows = wave.list(task.tree, task.rows.list) + task.rows.begin + task.chunk * share;
   histogram.build(own, {rows, smaller(share, task.rows.size() - task.chunk * share)}, task.chunks > 1);
   if (!is_last_block(&wave.sums_arrived[shared_sums], task.chunks)) return false;

@@ -78,7 +78,7 @@ class Scratch {
   void grow(Wave wave, int depth) const {
     const size_t all_rows = size_t{wave.trees} * wave.rows;
     const size_t dividers = 3 * stream_.processors();
-    wave.share = all_rows <= dividers * kFewCompactRows ? kFewCompactRows : kCompactRows;
+    wave.share = partition_share(stream_, all_rows);
     wave.level = plan_level(wave, 0);
     const auto for_trees = [&](size_t rows_a_block) { return dim3(divide_up(wave.rows, rows_a_block), wave.trees); };
     stream_.launch_early(start_trees, {dim3(wave.trees, wave.mask_words), kThreads}, wave);

@@ -17,11 +17,7 @@ struct Tile {
   uint32_t slots;  // of its longest column
 
   HB_HD bool is_wide() const { return slots > kAllBins; }
-  // Its rows take 2 to the power of this many threads. If those are fewer than four, the lanes that are left over hold
-  // further copies of the counters, for other rows.
-  HB_HD uint32_t row_shift() const {
-    return columns > 2 * kThreadBins || is_wide() ? 2 : (columns > kThreadBins ? 1 : 0);
-  }
+  HB_HD uint32_t row_shift() const { return row_shift_for(is_wide() ? kTileColumns : columns); }
   // One of some `pieces`, which may have no columns.
   HB_HD Tile piece(uint32_t number, uint32_t pieces) const {
     const uint32_t first = smaller(number * kTileColumns / pieces, columns);

@@ -167,7 +167,7 @@ struct Wave {
 
   __device__ void list_search(int32_t node, uint32_t tree, Segment own_rows) const {
     const auto own_tiles = static_cast<uint32_t>(model_of(tree).table.tiles.size());
-    const uint32_t chunks = (own_rows.size() + level.chunk_rows - 1) / level.chunk_rows;
+    const uint32_t chunks = divide_up<uint32_t>(own_rows.size(), level.chunk_rows);
     Tally::Level& counts = tally->levels[level.depth];
     const uint32_t sums_number = chunks > 1 ? atomicAdd(&counts.sums, 1U) : 0;
     write_tasks(searches + atomicAdd(&counts.searches.listed, chunks),
@@ -180,28 +180,20 @@ struct Wave {
 };
 
 // A block's copy, in shared memory, of what it reads about a node. Each read from the device's memory would be a wait
-// of its own, and these all arrive after one.
+// of its own, and these all arrive after one, since other warps copy each.
 struct NodeCopy {
   ModelView model;
   TreeState tree;
   NodeState node;
 
   __device__ static const NodeCopy& of(const Wave& wave, const Task& task) {
+    static_assert(sizeof(ModelView) <= 4 * kThreads && std::max(sizeof(TreeState), sizeof(NodeState)) <= 2 * kThreads);
     NodeCopy* own = shared_array<NodeCopy>();
     copy_words(&own->model, &wave.model_of(task.tree), 0);
     copy_words(&own->tree, &wave.states[task.tree], kThreads / 2);
     copy_words(&own->node, &wave.nodes[task.node], kThreads / 4 * 3);
     __syncthreads();
     return *own;
-  }
-
- private:
-  // Each is copied by other warps, so that they wait together.
-  template <class T>
-  __device__ static void copy_words(T* to, const T* from, uint32_t first_thread) {
-    static_assert(sizeof(T) % 8 == 0 && sizeof(T) / 8 <= kThreads / 4);
-    const uint32_t word = threadIdx.x - first_thread;
-    if (word < sizeof(T) / 8) reinterpret_cast<uint64_t*>(to)[word] = reinterpret_cast<const uint64_t*>(from)[word];
   }
 };
 

@@ -10,57 +10,68 @@ constexpr int kHistogramThreads = 256;
 // What starting and ending a histogram costs a block, in rows.
 constexpr uint32_t kOverhead = 1024;
 
-// Block (0, 0) works out each pair's rows and its share of the work.
-__global__ void __launch_bounds__(kHistogramThreads) prepare(ExpansionView view, SlabPass pass) {
-  await_previous_kernel();
-  const int32_t histogram = view.pairs[blockIdx.y].histogram;
-  const size_t cleared = pass.is_first && histogram >= 0 ? view.slots * view.leaf_size : 0;
-  for (size_t slot = blockIdx.x * kHistogramThreads + threadIdx.x; slot < cleared;
-       slot += gridDim.x * kHistogramThreads) {
-    view.histogram(histogram)[slot] = {};
-  }
-  if (blockIdx.x != 0 || blockIdx.y != 0) return;
+// The sibling of a pair whose histogram is built.
+struct Built {
+  int32_t side;
+  Segment rows;
 
-  for (size_t i = threadIdx.x; pass.left_ends != nullptr && i < view.partitions.size(); i += kHistogramThreads) {
+  __device__ static Built of(const ExpansionView& view, SlabPass pass, uint32_t number) {
+    const DeviceSiblingPair& pair = view.pairs[number];
+    const DevicePartition& partition = view.partitions[pair.partition];
+    const bool is_open = pass.is_first && pair.parent_histogram >= 0;
+    const int32_t side = is_open ? partition.child(1).size() < partition.child(0).size() : pair.built;
+    return {side, partition.child(pair.first_side + side)};
+  }
+
+  __device__ uint64_t work() const { return rows.size() > 0 ? uint64_t{rows.size()} + kOverhead : 0; }
+};
+
+// For the last block of a launch, which has the least else to do. It tells later kernels, and the host, what the
+// partitions have come to.
+__device__ inline void report_pass(const ExpansionView& view, SlabPass pass) {
+  for (uint32_t i = threadIdx.x; pass.is_first && i < view.pairs.size(); i += blockDim.x) {
+    if (view.pairs[i].parent_histogram >= 0) view.pairs[i].built = Built::of(view, pass, i).side;
+  }
+  for (uint32_t i = threadIdx.x; pass.left_ends != nullptr && i < view.partitions.size(); i += blockDim.x) {
     pass.left_ends[i] = view.partitions[i].left_end;
   }
-  uint64_t done = 0;
-  for (size_t first = 0; first < view.pairs.size(); first += kHistogramThreads) {
-    DeviceSiblingPair* pair = first + threadIdx.x < view.pairs.size() ? &view.pairs[first + threadIdx.x] : nullptr;
-    if (pair != nullptr && pair->partition < 0) {
-      pair->rows = pass.root;
-    } else if (pair != nullptr) {
-      const DevicePartition& partition = view.partitions[pair->partition];
-      if (pass.is_first && pair->parent_histogram >= 0)
-        pair->built = partition.child(1).size() < partition.child(0).size();
-      pair->rows = partition.child(pair->first_side + pair->built);
-    }
-    const uint32_t rows = pair != nullptr ? pair->rows.size() : 0;
-    const Scan<uint64_t> scan = block_scan<kHistogramThreads, uint64_t>(rows > 0 ? rows + kOverhead : 0);
-    if (pair != nullptr) pair->first_work = done + scan.before;
-    done += scan.total;
+  for (uint32_t i = threadIdx.x; pass.children != nullptr && i < 2 * view.partitions.size(); i += blockDim.x) {
+    const Segment rows = view.partitions[i / 2].child(static_cast<int>(i % 2));
+    // The nodes' rows lie in order, so this leaves enough blocks for each without counting those of the others.
+    pass.children[i] = {Rule(), rows, rows.begin / pass.share + i, rows.begin, rows.end};
   }
 }
 
 // Gives each block of a grid's row an equal share of the expansion's work, of at least `least`, and calls
-// visit(histogram, rows) for each pair that the share touches.
-template <class Visit>
-__device__ void for_each_run(const ExpansionView& view, uint64_t least, const Visit& visit) {
-  const DeviceSiblingPair& last = view.pairs[view.pairs.size() - 1];
-  const uint64_t all = last.first_work + kOverhead + last.rows.size();
-  const uint64_t share = larger<uint64_t>(least, divide_up(all, gridDim.x));
+// visit(histogram, rows) for each pair that the share touches. Every block adds the work up for itself, which is
+// quicker than waiting for a kernel that does.
+template <int kThreads, class Visit>
+__device__ void for_each_run(const ExpansionView& view, SlabPass pass, uint64_t least, const Visit& visit) {
+  const auto pairs = static_cast<uint32_t>(view.pairs.size());
+  const uint32_t each = divide_up<uint32_t>(pairs, kThreads);
+  uint64_t own = 0;
+  for (uint32_t i = threadIdx.x * each; i < smaller(pairs, (threadIdx.x + 1) * each); ++i)
+    own += Built::of(view, pass, i).work();
+  const Scan<uint64_t> scan = block_scan<kThreads>(own);
+  const uint64_t share = larger<uint64_t>(least, divide_up(scan.total, gridDim.x));
   const uint64_t begin = blockIdx.x * share;
   const uint64_t end = begin + share;
-  if (begin >= all) return;
-  for (uint32_t i = last_at_most(view.pairs, begin, [](const DeviceSiblingPair& f) { return f.first_work; });
-       i < view.pairs.size() && view.pairs[i].first_work < end; ++i) {
-    const DeviceSiblingPair& pair = view.pairs[i];
-    const uint64_t start = pair.first_work + kOverhead;
+  if (begin >= scan.total) return;
+
+  __shared__ uint32_t first_pair;
+  __shared__ uint64_t first_work;
+  if (scan.before <= begin && begin < scan.before + own) first_pair = threadIdx.x * each, first_work = scan.before;
+  __syncthreads();
+  uint64_t done = first_work;
+  for (uint32_t i = first_pair; i < pairs && done < end; ++i) {
+    const Built built = Built::of(view, pass, i);
+    const uint64_t start = done + kOverhead;
+    done += built.work();
     const uint64_t from = larger(begin, start);
-    const uint64_t to = smaller(end, start + pair.rows.size());
+    const uint64_t to = smaller(end, done);
     if (from >= to) continue;
-    const uint32_t* rows = view.list(pair.rows.list) + pair.rows.begin + (from - start);
-    visit(view.histogram(pair.histogram), Span<const uint32_t>(rows, to - from));
+    const uint32_t* rows = view.list(built.rows.list) + built.rows.begin + (from - start);
+    visit(view.histogram(view.pairs[i].histogram), Span<const uint32_t>(rows, to - from));
   }
 }
 
@@ -69,7 +80,8 @@ using Reader = TileReader<kTileThreads, 2>;
 // One tile's counters in shared memory, and the sums that they are flushed into.
 //
 // All the bins take 64 KB. On a GPU with less, kBins is half of them, and a second layer of blocks has the upper half.
-template <uint32_t kBins>
+// A table with fewer columns than a tile has lanes uses only kLanes, and the others hold copies, for other rows.
+template <uint32_t kBins, uint32_t kLanes>
 struct Counters {
   static constexpr uint32_t kCounters = kBins * kBinBytes / sizeof(int32_t);
 
@@ -90,7 +102,7 @@ struct Counters {
     const Reader::Cells cells = reader.next();
 #pragma unroll
     for (uint32_t i = 0; i < Reader::kRows; ++i) {
-      add_to_tile<kBins>(counts, cells.bins[i], reader.place(i) < rows_left ? cells.words[i] : 0, first_bin());
+      if (reader.place(i) < rows_left) add_to_tile<kBins>(counts, cells.bins[i], cells.words[i], first_bin());
     }
   }
 
@@ -104,7 +116,7 @@ struct Counters {
 #pragma unroll
     for (uint32_t i = 0; i < kCounters; i += kTileThreads) most |= abs(counts[i + threadIdx.x]);
     if (most < kHalfFull) return;
-    int64_t* sums = sums_of(threadIdx.x % kTileColumns);
+    int64_t* sums = sums_of(threadIdx.x % kLanes);
     for (uint32_t i = threadIdx.x; i < kCounters; i += kTileThreads) {
       if (abs(counts[i]) < kHalfFull) continue;
       if (sums != nullptr) atomic_add(&sums[i / kTileColumns], FixedPoint::worth(counts[i], plane));
@@ -114,36 +126,43 @@ struct Counters {
 
   // Four threads take two bins of one lane, which fill a sector of the histogram.
   __device__ void flush() const {
-    const uint32_t lane = threadIdx.x / 4 % kTileColumns;
+    const uint32_t lane = threadIdx.x / 4 % kLanes;
     int64_t* sums = sums_of(lane);
     if (sums == nullptr) return;
-    const uint32_t first = threadIdx.x / (4 * kTileColumns) * 4 + threadIdx.x % 4;
+    const uint32_t first = threadIdx.x / (4 * kLanes) * 4 + threadIdx.x % 4;
 #pragma unroll
-    for (uint32_t i = 0; i < kCounters / kTileColumns; i += kTileThreads / kTileColumns) {
-      const int32_t count = counts[(first + i) * kTileColumns + lane];
+    for (uint32_t i = 0; i < kCounters / kTileColumns; i += kTileThreads / kLanes) {
+      int64_t count = 0;
+#pragma unroll
+      for (uint32_t copy = 0; copy < kTileColumns; copy += kLanes)
+        count += counts[(first + i) * kTileColumns + copy + lane];
       if (count != 0) atomic_add(&sums[first + i], FixedPoint::worth(count, plane));
     }
   }
 };
 
-template <uint32_t kBins>
+template <uint32_t kBins, uint32_t kRowShift>
 __global__ void __launch_bounds__(kTileThreads, 1)
-    sum_tiles(ExpansionView view, const PackedPair* gradients, int plane) {
-  await_previous_kernel();
+    sum_tiles(ExpansionView view, SlabPass pass, const PackedPair* gradients, int plane) {
   extern __shared__ int32_t counts[];
   const MatrixView& matrix = view.matrix;
   const Column* columns = matrix.columns + blockIdx.y * kTileColumns;
   const uint32_t lane = threadIdx.x % kTileColumns;
   const auto active = static_cast<uint32_t>(
       warp_ballot(blockIdx.y * kTileColumns + lane < matrix.byte_columns && view.in_tree(columns[lane])));
+  Counters<kBins, (kThreadBins << kRowShift)> counters{counts, active, columns, nullptr, plane};
+  counters.clear();
+  await_previous_kernel();
+  if (blockIdx.x + 1 == gridDim.x && blockIdx.y == 0 && blockIdx.z == 0) report_pass(view, pass);
   if (active == 0) return;
   const uint32_t* tile = matrix.tiles + blockIdx.y * size_t{matrix.rows} * kTileQuads;
-  for_each_run(view, kOverhead, [&](FixedPair* histogram, Span<const uint32_t> rows) {
-    const Counters<kBins> counters{counts, active, columns, histogram, plane};
+  for_each_run<kTileThreads>(view, pass, kOverhead, [&](FixedPair* histogram, Span<const uint32_t> rows) {
+    const bool are_clear = counters.histogram == nullptr;
+    counters.histogram = histogram;
     const auto count = static_cast<uint32_t>(rows.size());
-    Reader reader(rows, tile, gradients);
+    Reader reader(rows, tile, gradients, kRowShift);
     for (uint32_t done = 0; done < count; done += reader.step_rows()) {
-      if (done % kSafeRun == 0) {
+      if (done % (kSafeRun << (2 - kRowShift)) == 0 && !(done == 0 && are_clear)) {
         __syncthreads();
         done == 0 ? counters.clear() : counters.flush_half_full();
         __syncthreads();
@@ -153,6 +172,12 @@ __global__ void __launch_bounds__(kTileThreads, 1)
     __syncthreads();
     counters.flush();
   });
+}
+
+template <uint32_t kBins>
+auto tile_kernel(uint32_t columns) {
+  const std::array kernels{sum_tiles<kBins, 0>, sum_tiles<kBins, 1>, sum_tiles<kBins, 2>};
+  return kernels[row_shift_for(columns)];
 }
 
 // The fewest blocks for each tile that keep nearly all the processors busy, with one block on each at a time.
@@ -165,13 +190,14 @@ uint32_t blocks_for_each(uint32_t tiles, uint32_t processors) {
 // Word and sparse columns have too many slots for shared memory, so these add straight to the sums. A row is taken by
 // `row_threads`, a power of two. They work in twos, one for g and one for h, which then reach memory as one request.
 __global__ void __launch_bounds__(kHistogramThreads)
-    sum_others(ExpansionView view, Planes planes, uint32_t row_threads) {
+    sum_others(ExpansionView view, SlabPass pass, Planes planes, uint32_t row_threads) {
   await_previous_kernel();
+  if (blockIdx.x + 1 == gridDim.x) report_pass(view, pass);
   const MatrixView& matrix = view.matrix;
   const uint32_t is_h = threadIdx.x % 2;
   const uint32_t first = threadIdx.x % row_threads / 2;
   const uint32_t rows_at_once = kHistogramThreads / row_threads;
-  for_each_run(view, rows_at_once, [&](FixedPair* histogram, Span<const uint32_t> rows) {
+  for_each_run<kHistogramThreads>(view, pass, rows_at_once, [&](FixedPair* histogram, Span<const uint32_t> rows) {
     for (uint32_t i = threadIdx.x / row_threads; i < rows.size(); i += rows_at_once) {
       const uint32_t row = rows[i];
       const FixedPair units = planes.units(row);
@@ -196,30 +222,30 @@ uint32_t threads_for_a_row(const MatrixView& matrix) {
   return threads;
 }
 
-bool holds_all_bins(const Stream& stream) { return stream.shared_bytes() >= int{kAllBins * kBinBytes}; }
+bool holds_all_bins(const Stream& stream) { return stream.shared_bytes() >= int{kAllBins * kBinBytes + 1024}; }
 
 }  // namespace
 
-void prepare_histogram_kernels(const Stream& stream) {
-  if (holds_all_bins(stream)) Stream::allow_shared_bytes(sum_tiles<kAllBins>, kAllBins * kBinBytes);
+void prepare_histogram_kernels(const Stream& stream, const MatrixView& matrix) {
+  if (holds_all_bins(stream))
+    Stream::allow_shared_bytes(tile_kernel<kAllBins>(matrix.byte_columns), kAllBins * kBinBytes);
 }
 
 void build_histograms(const Stream& stream, const ExpansionView& view, SlabPass pass, const RowGradients& gradients) {
-  const dim3 clearers(divide_up(view.slots * view.leaf_size, 8 * kHistogramThreads), view.pairs.size());
-  stream.launch_early(prepare, {pass.is_first ? clearers : dim3(1), kHistogramThreads}, view, pass);
-
+  const auto next_pass = [&] { return std::exchange(pass, {false}); };  // only the first launch has to report
   const uint32_t tiles = view.matrix.tile_count();
   const uint32_t bins = holds_all_bins(stream) ? kAllBins : kAllBins / 2;
-  const auto kernel = holds_all_bins(stream) ? sum_tiles<kAllBins> : sum_tiles<kAllBins / 2>;
+  const auto kernel =
+      (holds_all_bins(stream) ? tile_kernel<kAllBins> : tile_kernel<kAllBins / 2>)(view.matrix.byte_columns);
   const Stream::Shape shape{dim3(tiles > 0 ? blocks_for_each(tiles, stream.processors()) : 0, tiles, kAllBins / bins),
                             kTileThreads, static_cast<int>(bins * kBinBytes)};
   ExpansionView layer = view;
   for (size_t k = 0; k < view.leaf_size; ++k, layer.histograms += view.slots) {
     const Planes planes = gradients.planes(k).from(view.matrix.first_row);
-    for (int plane = 0; plane < planes.count; ++plane)
-      stream.launch_early(kernel, shape, layer, planes.words[plane], plane);
+    for (int plane = 0; plane < planes.count && tiles > 0; ++plane)
+      stream.launch_early(kernel, shape, layer, next_pass(), planes.words[plane], plane);
     if (view.matrix.all_columns > view.matrix.byte_columns) {
-      stream.launch_early(sum_others, {dim3(32 * stream.processors()), kHistogramThreads}, layer, planes,
+      stream.launch_early(sum_others, {dim3(32 * stream.processors()), kHistogramThreads}, layer, next_pass(), planes,
                           threads_for_a_row(view.matrix));
     }
   }

@@ -7,15 +7,17 @@ namespace histboost::gpu {
 
 // One slab's pass in an expansion.
 struct SlabPass {
-  bool is_first;        // if so, it clears the histograms, and picks the siblings with fewer rows to build
-  Segment root;         // the rows of a node that no partition makes
-  uint32_t* left_ends;  // on the host, to be told where each partition's children meet; or null
+  bool is_first = true;           // if so, it picks the siblings with fewer rows to build
+  uint32_t* left_ends = nullptr;  // on the host, to be told where each partition's children meet
+  // For the lookahead: where each sibling's own partition is to be prepared, and the rows of each of its blocks.
+  DevicePartition* children = nullptr;
+  uint32_t share = 0;
 };
 
-// Adds a slab's rows to the histogram of each pair's built sibling.
+// Adds a slab's rows to the histogram of each pair's built sibling, which launch_partition() has cleared.
 void build_histograms(const Stream& stream, const ExpansionView& view, SlabPass pass, const RowGradients& gradients);
 
-// To be called once for each GPU, before it builds any.
-void prepare_histogram_kernels(const Stream& stream);
+// To be called once for each matrix, before it has any built.
+void prepare_histogram_kernels(const Stream& stream, const MatrixView& matrix);
 
 }  // namespace histboost::gpu

@@ -20,6 +20,12 @@ constexpr int32_t kHalfFull = 1 << 30;
 constexpr uint32_t kThreadBins = 8;
 constexpr uint32_t kRowThreads = kTileColumns / kThreadBins;
 
+// A row of so many columns takes 2 to the power of this many threads. If those are fewer than four, the lanes that are
+// left over hold further copies of the counters, for other rows.
+HB_HD inline uint32_t row_shift_for(uint32_t columns) {
+  return columns > 2 * kThreadBins ? 2 : (columns > kThreadBins ? 1 : 0);
+}
+
 // Hands out one step's rows after another. It has started loading the next step's cells and the rows of the one after,
 // so that memory is at work while a step is being added up. Rows past the end repeat the last row.
 template <uint32_t kThreads, uint32_t kThreadRows>
@@ -34,9 +40,8 @@ class TileReader {
     int64_t words[kRows];
   };
 
-  // `words` has eight bytes for each row, which hold its gradients. Rows of few columns may be taken by fewer threads:
-  // 2 to the power of `row_shift`.
-  __device__ TileReader(Span<const uint32_t> rows, const uint32_t* tile, const int64_t* words, uint32_t row_shift = 2)
+  // `words` has eight bytes for each row, which hold its gradients.
+  __device__ TileReader(Span<const uint32_t> rows, const uint32_t* tile, const int64_t* words, uint32_t row_shift)
       : rows_(rows.data()),
         last_(static_cast<uint32_t>(rows.size()) - 1),
         row_shift_(row_shift),

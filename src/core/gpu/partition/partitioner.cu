@@ -3,19 +3,30 @@
 namespace histboost::gpu {
 namespace {
 
-__global__ void __launch_bounds__(kCompactThreads) partition_rows(ExpansionView view) {
+// The blocks after those that partition clear the histograms.
+__global__ void __launch_bounds__(kCompactThreads) partition_rows(ExpansionView view, PartitionShape shape) {
   await_previous_kernel();
-  DevicePartition& partition = view.partitions[last_at_most(view.partitions, blockIdx.x,
-                                                            [](const DevicePartition& d) { return d.first_block; })];
+  if (blockIdx.x >= shape.blocks) {
+    const uint32_t block = blockIdx.x - shape.blocks;
+    const int32_t histogram = view.pairs[block / view.clearers()].histogram;
+    if (histogram >= 0) view.clear(histogram, block % view.clearers());
+    return;
+  }
+  DevicePartition& partition = view.partitions[partition_of_block(view.partitions, blockIdx.x)];
   const uint32_t list = partition.parent.list;
-  partition_block(partition, partition, blockIdx.x - partition.first_block, kCompactRows, view.matrix, view.sets,
+  partition_block(partition, partition, blockIdx.x - partition.first_block, shape.share, view.matrix, view.sets,
                   view.list(list), view.list(1 - list));
 }
 
 }  // namespace
 
-void launch_partition(const Stream& stream, const ExpansionView& view, uint32_t blocks) {
-  stream.launch_early(partition_rows, {dim3(blocks), kCompactThreads}, view);
+uint32_t partition_share(const Stream& stream, size_t rows) {
+  return rows <= size_t{3} * stream.processors() * kFewCompactRows ? kFewCompactRows : kCompactRows;
+}
+
+void launch_partition(const Stream& stream, const ExpansionView& view, PartitionShape shape) {
+  const size_t clearers = shape.clears ? view.pairs.size() * view.clearers() : 0;
+  stream.launch_early(partition_rows, {dim3(shape.blocks + clearers), kCompactThreads}, view, shape);
 }
 
 }  // namespace histboost::gpu

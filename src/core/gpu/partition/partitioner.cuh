@@ -79,7 +79,30 @@ __device__ void partition_block(DevicePartition& partition, const DevicePartitio
                  [&](auto items) { move_rows<items()>(partition, rule, columns, sets, from + first, count, to); });
 }
 
-// Makes all the expansion's partitions in one launch of `blocks` blocks: at least one for each kCompactRows of a node.
-void launch_partition(const Stream& stream, const ExpansionView& view, uint32_t blocks);
+// The last partition whose first block is not after this one. A warp's lanes each look at one, and so narrow them down
+// by a factor of its size with each wait for memory.
+__device__ inline uint32_t partition_of_block(Span<DevicePartition> partitions, uint32_t block) {
+  uint32_t first = 0;
+  for (auto count = static_cast<uint32_t>(partitions.size()); count > 1;) {
+    const uint32_t step = divide_up<uint32_t>(count, kWarp);
+    const uint32_t own = threadIdx.x % kWarp * step;
+    const uint32_t skipped = (warp_count(own < count && partitions[first + own].first_block <= block).total - 1) * step;
+    first += skipped;
+    count = smaller(step, count - skipped);
+  }
+  return first;
+}
+
+// How many rows a block should move, when all the blocks of a launch have so many. Small shares fill the device sooner.
+uint32_t partition_share(const Stream& stream, size_t rows);
+
+struct PartitionShape {
+  uint32_t blocks;  // at least one for each share of a node's rows
+  uint32_t share;
+  bool clears = true;  // the histograms that the pairs are to build
+};
+
+// Makes all the expansion's partitions in one launch.
+void launch_partition(const Stream& stream, const ExpansionView& view, PartitionShape shape);
 
 }  // namespace histboost::gpu

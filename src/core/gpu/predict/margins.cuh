@@ -20,8 +20,12 @@ class GpuMargins final : public Margins {
 
   void add(const BinnedForest& forest) override {
     predictor_.assign(forest);
-    matrix_.for_each_slab(false,
-                          [&](size_t, const MatrixView& view) { predictor_.add_to(view, values_.data(), rows_); });
+    add_assigned();
+  }
+
+  void add_from_device(Span<const TreeRoot> trees, const PackedNode* nodes, const uint32_t* sets) {
+    predictor_.borrow(trees, nodes, sets);
+    add_assigned();
   }
 
   void find_leaves(const BinnedForest& tree, Span<int32_t> leaves) override {
@@ -46,6 +50,11 @@ class GpuMargins final : public Margins {
   const double* values() const { return values_.data(); }
 
  private:
+  void add_assigned() {
+    matrix_.for_each_slab(false,
+                          [&](size_t, const MatrixView& view) { predictor_.add_to(view, values_.data(), rows_); });
+  }
+
   const int32_t* leaves_on_device(const BinnedForest& tree) {
     int32_t* found = leaves_.reserve(rows_);
     predictor_.assign(tree);

@@ -43,6 +43,7 @@ __device__ inline int32_t find_leaf(const MatrixView& matrix, uint32_t row, int3
 __global__ void __launch_bounds__(kWalkThreads)
     add_trees(MatrixView matrix, Span<const TreeRoot> trees, const PackedNode* __restrict__ nodes,
               const uint32_t* __restrict__ sets, double* __restrict__ margins, size_t all_rows) {
+  await_previous_kernel();
   const uint32_t first = blockIdx.x * kWalkThreads * kRows + threadIdx.x;
   if (first >= matrix.rows) return;
   uint32_t rows[kRows];  // those past the end repeat the first
@@ -83,19 +84,15 @@ __global__ void __launch_bounds__(kWalkThreads)
 
 }  // namespace
 
-// A set's offset is stored inverted, so that the sign tells the two kinds of rule apart.
-PackedNode PackedNode::of(const BinnedNode& node, const Layout& layout) {
-  if (node.is_leaf()) return {node.left, node.right, bit_cast<uint64_t>(node.value)};
-  const Rule& rule = node.rule;
-  const uint32_t test = rule.is_categorical() ? ~rule.set : rule.left_count << 1 | rule.first_left;
-  return {node.left, node.right, uint64_t{test} << 32 | layout.position_of(rule.feature)};
-}
-
 void Predictor::assign(const BinnedForest& forest) {
   constexpr size_t kFewNodes = 16384;
   const Buffer<PackedNode> nodes(forest.nodes.size());
   device_.context.parallel_blocks(nodes.size(), kFewNodes, [&](size_t begin, size_t end, int) {
-    for (size_t i = begin; i < end; ++i) nodes[i] = PackedNode::of(forest.nodes[i], layout_);
+    for (size_t i = begin; i < end; ++i) {
+      BinnedNode node = forest.nodes[i];
+      if (!node.is_leaf()) node.rule = by_position(node.rule, layout_);
+      nodes[i] = PackedNode::of(node);
+    }
   });
   const bool are_few = nodes.size() <= kFewNodes;
   if (!are_few) many_nodes_ = device_.upload<PackedNode>(nodes);
@@ -105,11 +102,17 @@ void Predictor::assign(const BinnedForest& forest) {
   const size_t sets_at = staged_.add<uint32_t>(forest.sets);
   const size_t values_at = staged_.add<double>(forest.values);
   staged_.send(device_.stream);
-  trees_ = {staged_.at<TreeRoot>(trees_at), forest.trees.size()};
-  nodes_ = are_few ? staged_.at<PackedNode>(nodes_at) : many_nodes_.data();
-  sets_ = staged_.at<uint32_t>(sets_at);
+  borrow({staged_.at<TreeRoot>(trees_at), forest.trees.size()},
+         are_few ? staged_.at<PackedNode>(nodes_at) : many_nodes_.data(), staged_.at<uint32_t>(sets_at));
   values_ = staged_.at<double>(values_at);
   leaf_size_ = forest.leaf_size;
+}
+
+void Predictor::borrow(Span<const TreeRoot> trees, const PackedNode* nodes, const uint32_t* sets) {
+  trees_ = trees;
+  nodes_ = nodes;
+  sets_ = sets;
+  leaf_size_ = 1;
 }
 
 void Predictor::add_to(const MatrixView& view, double* margins, size_t all_rows) const {
@@ -122,7 +125,7 @@ void Predictor::add_to(const MatrixView& view, double* margins, size_t all_rows)
                               kWalkThreads};
     const Span<const TreeRoot> trees = trees_.subspan(first, smaller(max_trees, trees_.size() - first));
     if (leaf_size_ == 1) {
-      device_.stream.launch(add_trees, shape, view, trees, nodes_, sets_, margins, all_rows);
+      device_.stream.launch_early(add_trees, shape, view, trees, nodes_, sets_, margins, all_rows);
     } else {
       device_.stream.launch(add_wide_trees, shape, view, trees, nodes_, sets_, values_, leaf_size_, margins, all_rows);
     }

@@ -13,7 +13,13 @@ struct alignas(16) PackedNode {
   int32_t right;
   uint64_t contents;  // a leaf's value, or else a column's position in the lower half and a rule in the upper
 
-  static PackedNode of(const BinnedNode& node, const Layout& layout);
+  // The node's rule must be by position. A set's offset is stored inverted, so that the sign tells the two kinds apart.
+  HB_HD static PackedNode of(const BinnedNode& node) {
+    if (node.is_leaf()) return {node.left, node.right, bit_cast<uint64_t>(node.value)};
+    const Rule& rule = node.rule;
+    const uint32_t test = rule.is_categorical() ? ~rule.set : rule.left_count << 1 | rule.first_left;
+    return {node.left, node.right, uint64_t{test} << 32 | static_cast<uint32_t>(rule.feature)};
+  }
 
   __device__ bool is_leaf() const { return left < 0; }
   __device__ double value() const { return bit_cast<double>(contents); }
@@ -29,6 +35,8 @@ class Predictor {
   Predictor(Device& device, const Layout& layout) : device_(device), layout_(layout) {}
 
   void assign(const BinnedForest& forest);
+  // The same for trees with one output that are on the device already.
+  void borrow(Span<const TreeRoot> trees, const PackedNode* nodes, const uint32_t* sets);
 
   // `margins` is all_rows x outputs, for the whole matrix that the view is a part of.
   void add_to(const MatrixView& view, double* margins, size_t all_rows) const;

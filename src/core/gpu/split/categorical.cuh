@@ -23,15 +23,15 @@ __device__ inline Bins derive_categories(const ExpansionView& view, const Column
 }
 
 // A block takes a column, and leaves its best candidate and that one's set.
-__global__ void __launch_bounds__(kThreads)
-    search_categorical(ExpansionView view, SplitParams params, Scratch scratch) {
+__global__ void __launch_bounds__(kThreads, 2) search_categorical(ExpansionView view, Scratch scratch) {
   await_previous_kernel();
+  const SplitParams& params = SearchCopy::make(view);
   const NodeTask first(view, 0);
-  const CategoricalColumn offsets = scratch.categorical[blockIdx.x];
+  const SearchedColumn offsets = scratch.categorical[blockIdx.x];
   const Column column = view.matrix.columns[offsets.position];
-  Candidate& result = scratch.own_candidates()[scratch.numeric_blocks + blockIdx.x];
+  Candidate& result = scratch.candidates_of(blockIdx.y)[scratch.numeric_blocks + blockIdx.x];
   if (threadIdx.x == 0) result = Candidate();
-  if (!first.has(column)) return;
+  if (!first.exists() || !view.in_tree(column)) return;
   const Bins lead = derive_categories(view, column, params);
   if (!first.searches(column)) return;
 
@@ -56,7 +56,7 @@ __global__ void __launch_bounds__(kThreads)
 
   best = block_best(best);
   if (threadIdx.x == 0) result = best;
-  if (best.feature >= 0) write_set(best, column, keys, scratch.own_set(offsets));
+  if (best.feature >= 0) write_set(best, column, keys, scratch.sets + scratch.first_word_of(blockIdx.y, offsets));
 }
 
 }  // namespace histboost::gpu::search

@@ -88,14 +88,15 @@ __device__ void evaluate_runs(SplitEvaluator& evaluator, const Bins& bins, Span<
   }
 }
 
-// Marks the bins that go right, for a whole block. There are no keys if one category is set against the rest.
+// Marks the bins that go right, the missing one among them, for a whole block. There are no keys if one category is set
+// against the rest.
 __device__ inline void write_set(const Candidate& best, const Column& column, Span<const SortedCategory> keys,
                                  uint32_t* set) {
   // A run of the highest categories goes left, so there the set starts full and loses them.
   const bool is_highest = !keys.empty() && !best.missing_left;
   for (uint32_t word = threadIdx.x; word < bit_words(column.bins + 1U); word += kThreads) {
     const uint32_t up_to_last = ~0U >> (31 - smaller(31U, column.bins - 32 * word));
-    set[word] = is_highest ? up_to_last & (word == 0 ? ~1U : ~0U) : 0;
+    set[word] = is_highest ? up_to_last : (word == 0 && !best.missing_left ? 1U << kMissingBin : 0);
   }
   __syncthreads();
   const int32_t length = keys.empty() ? 1 : (is_highest ? column.bins - best.bin : best.bin);

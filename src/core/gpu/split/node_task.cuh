@@ -10,11 +10,12 @@ namespace histboost::gpu::search {
 
 constexpr uint32_t kCopiedSlots = 256;  // the most that a warp searches in shared memory
 
-// Each array has a part for every node of the expansion, which is row blockIdx.y of the grid.
+// Each array has a part for every node of the expansion, which in a search is row blockIdx.y of the grid.
 struct Scratch {
   Span<const uint32_t> long_columns;
   Span<const uint32_t> short_columns;
-  Span<const CategoricalColumn> categorical;
+  Span<const SearchedColumn> categorical;
+  const SearchedColumn* by_feature;
   uint32_t long_blocks;
   uint32_t numeric_blocks;  // those for the long columns first
   Candidate* candidates;    // one for each numeric block, and then one for each categorical column
@@ -24,9 +25,9 @@ struct Scratch {
   uint32_t key_count;
   double* scores;  // for MultiTargetScores: two for each slot
 
-  __device__ Span<Candidate> own_candidates() const {
+  __device__ Span<Candidate> candidates_of(uint32_t node) const {
     const size_t count = numeric_blocks + categorical.size();
-    return {candidates + blockIdx.y * count, count};
+    return {candidates + node * count, count};
   }
   __device__ MultiTargetScores scores_for(const ExpansionView& view, const Column& column, size_t output) const {
     return view.leaf_size == 1
@@ -35,8 +36,8 @@ struct Scratch {
                                                view.leaf_size);
   }
 
-  __device__ uint32_t* own_set(const CategoricalColumn& column) const {
-    return sets + size_t{blockIdx.y} * set_words + column.first_word;
+  __device__ uint32_t first_word_of(uint32_t node, const SearchedColumn& column) const {
+    return node * set_words + column.first_word;
   }
 };
 
@@ -47,19 +48,35 @@ __device__ inline FixedPair sum_of(const FixedPair* bins, uint32_t begin, uint32
   return sum;
 }
 
-// The node that a row of the grid works for, in one of the tree's outputs.
+// For a whole block. Copies in shared memory take no registers, and arrive after one wait.
+struct SearchCopy {
+  SplitParams params;
+  DeviceSiblingPair pair;
+
+  __device__ static const SearchCopy& own() { return *shared_array<SearchCopy>(); }
+  __device__ static const SplitParams& make(const ExpansionView& view) {
+    copy_words(&shared_array<SearchCopy>()->params, view.params, 0);
+    copy_words(&shared_array<SearchCopy>()->pair, &view.pairs[blockIdx.y / 2], kThreads / 2);
+    __syncthreads();
+    return own().params;
+  }
+};
+
+// The node that a row of the grid works for, in one of the tree's outputs. The SearchCopy must have been made.
 class NodeTask {
  public:
   __device__ NodeTask(const ExpansionView& view, size_t output)
-      : view_(view), pair_(view.pairs[blockIdx.y / 2]), index_(blockIdx.y % 2), output_(output) {}
+      : view_(view),
+        pair_(SearchCopy::own().pair),
+        index_(blockIdx.y % 2),
+        output_(output),
+        total_(view.totals[blockIdx.y * view.leaf_size + output]) {}
 
-  __device__ GradientSum total() const { return view_.totals[blockIdx.y * view_.leaf_size + output_]; }
+  __device__ GradientSum total() const { return total_; }
   __device__ Bounds bounds() const { return pair_.bounds[index_]; }
   __device__ Random random() const { return pair_.randoms[index_]; }
 
-  __device__ bool has(const Column& column) const {
-    return pair_.histogram >= 0 && (index_ == 0 || pair_.parent_histogram >= 0) && view_.in_tree(column);
-  }
+  __device__ bool exists() const { return pair_.histogram >= 0 && (index_ == 0 || pair_.parent_histogram >= 0); }
 
   __device__ bool searches(const Column& column) const {
     return pair_.features[index_] >= 0 && has_bit(view_.masks + pair_.features[index_], column.feature);
@@ -115,6 +132,7 @@ class NodeTask {
   const DeviceSiblingPair& pair_;
   int32_t index_;
   size_t output_;
+  GradientSum total_;
 };
 
 // A column's sums by bin. What the stored bins leave of the node's total is in the default bin.

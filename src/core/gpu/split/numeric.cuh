@@ -73,18 +73,19 @@ __device__ inline void search_in_block(const NodeTask& node, const Column& colum
 // Each block leaves its best split in the scratch. With `kAreFew`, there are blocks enough for each long column to have
 // one.
 template <bool kAreFew>
-__global__ void __launch_bounds__(kThreads, kAreFew ? 3 : 2)
-    search_numeric(ExpansionView view, SplitParams params, Scratch scratch) {
-  await_previous_kernel();
+__global__ void __launch_bounds__(kThreads, kAreFew ? 3 : 2) search_numeric(ExpansionView view, Scratch scratch) {
   const bool is_long = blockIdx.x < scratch.long_blocks;
   const Span<const uint32_t> positions = is_long ? scratch.long_columns : scratch.short_columns;
   const uint32_t long_index = kAreFew ? blockIdx.x : blockIdx.x * kWarps + threadIdx.x / kWarp;
   const uint32_t index = is_long ? long_index : (blockIdx.x - scratch.long_blocks) * kThreads + threadIdx.x;
+  const Column column = view.matrix.columns[index < positions.size() ? positions[index] : 0];
+  const bool is_wanted = index < positions.size() && view.in_tree(column);
+  await_previous_kernel();
+  const SplitParams& params = SearchCopy::make(view);
   Candidate best;
-  for (size_t k = 0; k < view.leaf_size && index < positions.size(); ++k) {
-    const Column column = view.matrix.columns[positions[index]];
+  for (size_t k = 0; k < view.leaf_size && is_wanted; ++k) {
     const NodeTask node(view, k);
-    if (!node.has(column)) break;
+    if (!node.exists()) break;
     const MultiTargetScores multi = scratch.scores_for(view, column, k);
     if (!is_long) {
       search_short(node, column, params, multi, best);
@@ -95,7 +96,7 @@ __global__ void __launch_bounds__(kThreads, kAreFew ? 3 : 2)
     }
   }
   best = block_best(best);
-  if (threadIdx.x == 0) scratch.own_candidates()[blockIdx.x] = best;
+  if (threadIdx.x == 0) scratch.candidates_of(blockIdx.y)[blockIdx.x] = best;
 }
 
 }  // namespace histboost::gpu::search

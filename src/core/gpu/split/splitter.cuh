@@ -7,12 +7,17 @@
 
 namespace histboost::gpu {
 
-// A categorical column, with its offsets in one node's scratch.
-struct CategoricalColumn {
+// A column, with its offsets in one node's scratch if it is categorical.
+struct SearchedColumn {
   uint32_t position;
-  uint32_t first_word;  // of its best set
-  uint32_t first_key;   // of its sort keys, if they are too many for shared memory
+  uint32_t words;  // of its best set, or none
+  uint32_t first_word;
+  uint32_t first_key;  // of its sort keys, if they are too many for shared memory
 };
+
+namespace search {
+struct Scratch;
+}  // namespace search
 
 // What the host gets back for each node.
 struct SplitResult {
@@ -20,26 +25,35 @@ struct SplitResult {
   int32_t built;
 };
 
+// Those of some nodes, by place.
+struct SplitResults {
+  PinnedArray<SplitResult> nodes;
+  PinnedArray<uint32_t> sets;
+};
+
 class Splitter {
  public:
   Splitter(Device& device, const Layout& layout);
 
   // Waits for the device, and fills in the pairs' best splits.
-  void search(const ExpansionView& view, const SplitParams& params, Span<SiblingPair> pairs);
+  void search(const ExpansionView& view, Span<SiblingPair> pairs);
 
-  // The same in steps. start() queues a search, whose results go to the places from `first` on, two for each pair.
-  void reserve_results(size_t places);
-  void start(const ExpansionView& view, const SplitParams& params, size_t first, const NextLevel& next = {});
-  void read(size_t place, Split& best) const;
+  // The same in steps. start() queues a level's search and all that it leads to, short of building the next histograms.
+  void reserve(SplitResults& results, size_t places) const;
+  void start(const ExpansionView& view, const SplitResults& results, const NextLevel& next);
+  void read(const SplitResults& results, size_t place, Split& best) const;
 
   uint32_t longest_set() const { return longest_set_; }  // in words
 
  private:
+  search::Scratch queue_search(const ExpansionView& view);
+
   const Stream& stream_;
   const Layout& layout_;
   DeviceArray<uint32_t> long_columns_;  // the numeric ones, by position
   DeviceArray<uint32_t> short_columns_;
-  DeviceArray<CategoricalColumn> categorical_;
+  DeviceArray<SearchedColumn> categorical_;
+  DeviceArray<SearchedColumn> by_feature_;
   uint32_t set_words_ = 0;
   uint32_t longest_set_ = 0;
   uint32_t key_count_ = 0;
@@ -48,9 +62,8 @@ class Splitter {
   DeviceArray<uint32_t> sets_;
   DeviceArray<SortedCategory> keys_;
   DeviceArray<double> scores_;
-  PinnedArray<SplitResult> results_;
+  SplitResults results_;
   PinnedArray<GradientSum> lefts_;
-  PinnedArray<uint32_t> best_sets_;
 };
 
 }  // namespace histboost::gpu
