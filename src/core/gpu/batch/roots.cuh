@@ -8,20 +8,20 @@ namespace histboost::gpu::batch {
 
 // Each column of the grid takes a tree, and each row a word of its features.
 __global__ void __launch_bounds__(kThreads) start_trees(Wave wave) {
-  await_previous_kernel();
-  const bool is_first = blockIdx.x == 0 && blockIdx.y == 0;
-  if (is_first && threadIdx.x < kMostDepth) wave.tally->levels[threadIdx.x] = {};
-  if (is_first && threadIdx.x == 0) wave.tally->passing = wave.kept_room;
-
   const ModelView& model = wave.model_of(blockIdx.x);
   const uint32_t index = (wave.first_tree + blockIdx.x) % wave.trees_a_round;
   const Random random = model.random.fork(model.first_round + wave.round).fork(index);
-  if (blockIdx.y == 0 && threadIdx.x == 0) {
-    const Gradient* gradients = model.gradients + size_t{index / wave.trees_an_output} * wave.rows;
-    wave.states[blockIdx.x] = {gradients, random, {}, {}, FixedPoint({}, 0), {}, 0, -1};
-  }
   const FeatureMask all{nullptr, model.table.matrix.all_columns};
+  // The kernel before this one reads no masks.
   draw_word(model, FeatureDraw::for_tree(model.params, random), all, blockIdx.y, wave.mask(blockIdx.x, 0));
+  const Gradient* gradients = model.gradients + size_t{index / wave.trees_an_output} * wave.rows;
+  await_previous_kernel();
+
+  const bool is_first = blockIdx.x == 0 && blockIdx.y == 0;
+  if (is_first && threadIdx.x < kMostDepth) wave.tally->levels[threadIdx.x] = {};
+  if (is_first && threadIdx.x == 0) wave.tally->passing = wave.kept_room;
+  if (blockIdx.y == 0 && threadIdx.x == 0)
+    wave.states[blockIdx.x] = {gradients, random, {}, {}, FixedPoint({}, 0), {}, 0, -1};
 }
 
 // The same, with a layer of the grid for each level.
