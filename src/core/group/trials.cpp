@@ -26,8 +26,10 @@ class Trial {
     return is_over() ? 0 : 1 - static_cast<double>(rounds) / static_cast<double>(limits_.most_rounds);
   }
 
-  // Up to the first round at which it could stop.
-  size_t rounds_ahead() const {
+  // Up to the first round at which it could stop. If turns have no limit of their own, they must still be short enough
+  // to show progress.
+  size_t rounds_ahead(bool has_limit) const {
+    if (has_limit && plan_.fold_weights.empty()) return limits_.most_rounds - rounds;
     if (!plan_.scores_each_round) return next_score() - rounds;
     const double last = smaller(record_.last_round(limits_.rule), static_cast<double>(limits_.most_rounds));
     return static_cast<size_t>(last) - rounds;
@@ -39,7 +41,7 @@ class Trial {
     const size_t scored = plan_.scores_each_round ? count : 1;
     for (size_t i = 1; i <= scored; ++i) {
       rounds += count / scored;
-      if (rounds == next_score()) take_scores(scores, scores[0].size() / scored * i);
+      if (rounds >= next_score()) take_scores(scores, scores[0].size() / scored * i);
     }
     return fit.rounds != before;
   }
@@ -95,7 +97,7 @@ void run_trials(Group& group, const TrialPlan& plan, const TrialReports& reports
     std::vector<Turn> turns;
     for (const Trial& trial : trials) {
       for (size_t fold = 0; fold < folds; ++fold)
-        turns.push_back({trial.setting * folds + fold, smaller(trial.rounds_ahead(), most)});
+        turns.push_back({trial.setting * folds + fold, smaller(trial.rounds_ahead(most < SIZE_MAX), most)});
     }
     const TurnScores scores = runner.run(turns, scoring);
 

@@ -44,11 +44,15 @@ struct TileHistogram {
   int64_t* wide;
   bool has_spilled = false;
 
-  // With `is_shared`, other blocks add to the same wide counters, so all the sums go there.
+  __device__ uint32_t quads() const { return (size() + 3) / 4; }
+  __device__ static void clear_counts(uint32_t quads) {
+#pragma unroll 4
+    for (uint32_t i = threadIdx.x; i < quads; i += kThreads) tile_quads()[i] = {};
+  }
+
+  // Its counts must be clear. With `is_shared`, other blocks add to the same wide counters, so all the sums go there.
   __device__ void build(const NodeCopy& own, Span<const uint32_t> rows, bool is_shared) {
     const FixedPoint& format = own.tree.format;
-#pragma unroll 4
-    for (uint32_t i = threadIdx.x; i < quads(); i += kThreads) tile_quads()[i] = {};
     for (int plane = format.planes(); plane-- > 0;) {
       __syncthreads();
       if (tile.is_wide()) {
@@ -78,7 +82,6 @@ struct TileHistogram {
 
  private:
   __device__ uint32_t size() const { return 2 * tile.slots * tile.lanes(); }
-  __device__ uint32_t quads() const { return (size() + 3) / 4; }
   __device__ uint32_t copy_lanes() const { return smaller(kThreadBins << tile.row_shift(), tile.lanes()); }
   __device__ bool is_searched(uint32_t lane) const { return (searched >> lane & 1) != 0; }
 

@@ -7,8 +7,8 @@
 
 namespace histboost::gpu::batch {
 
-// For one thread. If the `best` split gains enough, the node gets its children. `set` has its bins if it is
-// categorical.
+// For one warp, whose first two lanes each make a child. If the `best` split gains enough, the node gets its children.
+// `set` has its bins if it is categorical.
 __device__ inline void split_node(const Wave& wave, Task task, const NodeCopy& own, const Candidate& best,
                                   const uint32_t* set) {
   if (best.feature < 0) return;
@@ -19,20 +19,26 @@ __device__ inline void split_node(const Wave& wave, Task task, const NodeCopy& o
   const double gain = rules.gain(best, {&total, 1}, own.node.bounds);
   if (gain == 0) return;
 
-  // The thread waits for these three together.
-  const GradientSum sides[] = {best.left, total - best.left};
+  // The warp waits for these three together.
+  const GradientSum right = total - best.left;
   const uint32_t depth = wave.level.depth + 1;
-  const bool goes_on = rules.can_split(depth, {&sides[0], 1}) || rules.can_split(depth, {&sides[1], 1});
+  const bool goes_on = rules.can_split(depth, {&best.left, 1}) || rules.can_split(depth, {&right, 1});
   task.chunks = goes_on ? divide_up<uint32_t>(task.rows.size(), wave.share) : 0;
   const Column column = table.columns[place];
-  const auto left = static_cast<int32_t>(atomicAdd(&wave.pool(own.model).nodes, 2U));
-  const uint32_t first_task = goes_on ? atomicAdd(&wave.tally->levels[depth].divisions.listed, task.chunks) : 0;
+  const bool is_first = threadIdx.x == 0;
+  const uint32_t own_left = is_first ? atomicAdd(&wave.pool(own.model).nodes, 2U) : 0;
+  const uint32_t own_task =
+      is_first && goes_on ? atomicAdd(&wave.tally->levels[depth].divisions.listed, task.chunks) : 0;
 
-#pragma unroll
-  for (int side = 0; side < 2; ++side) {
-    const Bounds bounds = rules.child_bounds(own.node.bounds, best.feature, sides[0], sides[1], side);
-    wave.start_node(left + side, rules, sides[side], bounds, child_path(own.node.path, side), task.node);
-  }
+  const auto side = static_cast<int>(threadIdx.x % 2);
+  const NodeState child = Wave::new_node(rules, side == 0 ? best.left : right,
+                                         rules.child_bounds(own.node.bounds, best.feature, best.left, right, side),
+                                         child_path(own.node.path, side), task.node);
+  const auto left = static_cast<int32_t>(warp_broadcast(own_left));
+  Wave::write_tasks(wave.divisions + warp_broadcast(own_task), task, threadIdx.x, kWarp);
+  if (threadIdx.x < 2) wave.nodes[left + side] = child;
+  if (!is_first) return;
+
   Rule rule = Rule::numeric(place, best.bin, best.missing_left);
   if (column.categorical) {
     const auto words = static_cast<uint32_t>(bit_words(column.slots()));
@@ -44,24 +50,24 @@ __device__ inline void split_node(const Wave& wave, Task task, const NodeCopy& o
   node.split = best;
   node.gain = gain;
   node.rows = {rule, task.rows, 0, task.rows.begin, task.rows.end};
-  Wave::write_tasks(wave.divisions + first_task, task);
 }
 
 // For one warp, once each of a node's pieces has left its result.
 __device__ inline void take_best_piece(const Wave& wave, const Task& task, const NodeCopy& own, size_t first_result) {
-  size_t winner = first_result;
+  const Candidate* results = wave.results + first_result;
+  uint32_t own_winner = 0;
   Candidate best;
-  for (size_t i = first_result + threadIdx.x; i < first_result + task.tiles * wave.level.pieces; i += kWarp) {
-    if (const Candidate other = wave.results[i]; other.beats(best)) best = other, winner = i;
+  for (uint32_t i = threadIdx.x; i < task.tiles * wave.level.pieces; i += kWarp) {
+    if (const Candidate other = results[i]; other.beats(best)) best = other, own_winner = i;
   }
-  if (threadIdx.x == search::best_lane(best))
-    split_node(wave, task, own, best, wave.result_sets + winner * wave.set_words);
+  const uint32_t winner = warp_max(threadIdx.x == search::best_lane(best) ? own_winner : 0);
+  split_node(wave, task, own, Candidate(results[winner]), wave.result_sets + (first_result + winner) * wave.set_words);
 }
 
 // Adds a task's rows to the histogram of one piece, and searches that if no other block has rows left to add. Returns
 // whether it did.
 __device__ inline bool search_tile(const Wave& wave, const Task& task, const NodeCopy& own, uint32_t number,
-                                   size_t result) {
+                                   size_t result, bool is_clear) {
   const TableView& table = own.model.table;
   const uint32_t pieces = wave.level.pieces;
   const Tile tile = table.tiles[number / pieces].piece(number % pieces, pieces);
@@ -78,6 +84,7 @@ __device__ inline bool search_tile(const Wave& wave, const Task& task, const Nod
   TileHistogram histogram{tile, searched, wide};
   const uint32_t share = divide_up<uint32_t>(task.rows.size(), task.chunks);
   const uint32_t* rows = wave.list(task.tree, task.rows.list) + task.rows.begin + task.chunk * share;
+  if (!is_clear) TileHistogram::clear_counts(histogram.quads());
   histogram.build(own, {rows, smaller(share, task.rows.size() - task.chunk * share)}, task.chunks > 1);
   if (!is_last_block(&wave.sums_arrived[shared_sums], task.chunks)) return false;
 
@@ -94,17 +101,19 @@ constexpr int kSearchBlocks = 2;
 constexpr int kSearchBytes = 76 << 10;
 
 __global__ void __launch_bounds__(kThreads, kSearchBlocks) search_nodes(Wave wave) {
+  TileHistogram::clear_counts(kTileCounters / 4);
   await_previous_kernel();
   TaskCounts& counts = wave.tally->levels[wave.level.depth].searches;
   const uint32_t items = wave.tiles * wave.level.pieces;  // for each task
+  Task task = wave.searches[blockIdx.x / items];          // which is on its way while the count is
   for_each_claimed(counts.listed * items, &counts.claimed, [&](uint32_t item) {
-    const Task task = wave.searches[item / items];
+    if (item != blockIdx.x) task = wave.searches[item / items];
     const uint32_t pieces = task.tiles * wave.level.pieces;
     const uint32_t piece = item % items;
     if (piece >= pieces) return;
     const NodeCopy& own = NodeCopy::of(wave, task);
     const size_t first_result = size_t{item / items - task.chunk} * items;
-    if (!search_tile(wave, task, own, piece, first_result + piece)) return;
+    if (!search_tile(wave, task, own, piece, first_result + piece, item == blockIdx.x)) return;
     if (!is_last_block(&wave.nodes[task.node].arrived, pieces)) return;
     if (threadIdx.x < kWarp) take_best_piece(wave, task, own, first_result);
   });
@@ -113,8 +122,9 @@ __global__ void __launch_bounds__(kThreads, kSearchBlocks) search_nodes(Wave wav
 __global__ void __launch_bounds__(kThreads, 3) divide_rows(Wave wave) {
   await_previous_kernel();
   TaskCounts& counts = wave.tally->levels[wave.level.depth].divisions;
+  Task task = wave.divisions[blockIdx.x];
   for_each_claimed(counts.listed, &counts.claimed, [&](uint32_t item) {
-    const Task task = wave.divisions[item];
+    if (item != blockIdx.x) task = wave.divisions[item];
     const NodeCopy& own = NodeCopy::of(wave, task);
     NodeState& node = wave.nodes[task.node];
     partition_block(node.rows, own.node.rows, task.chunk, wave.share, own.model.table, wave.sets,

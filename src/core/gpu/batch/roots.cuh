@@ -61,7 +61,7 @@ __device__ inline void make_root(const Wave& wave, uint32_t number) {
   if (model.roots != nullptr) {
     model.roots[wave.round * wave.trees_a_round + (wave.first_tree + number) % wave.trees_a_round] = root;
   }
-  wave.start_node(root, rules, total, {}, 0, -1);
+  wave.nodes[root] = Wave::new_node(rules, total, {}, 0, -1);
   if (rules.can_split(0, {&total, 1})) wave.list_search(root, number, {0, tree.sample.rows, 0});
 }
 

@@ -43,7 +43,8 @@ struct TileSearch {
   }
 
   // For the columns that are searched bin by bin. Each thread takes a range of one column's bins, and neighbouring
-  // threads take different columns, whose counters are in different banks.
+  // threads take different columns, whose counters are in different banks. Unrolling its loops further would cost more
+  // in fetching instructions than it saves.
   HB_APART static Candidate scan(TileSearch self, uint32_t lanes) {
     constexpr uint32_t kMostRanges = 64;
     const uint32_t columns = __popc(lanes);
@@ -59,13 +60,13 @@ struct TileSearch {
 
     auto* range_sums = search_scratch<FixedPair>();
     FixedPair sum;
-#pragma unroll 8
+#pragma unroll 2
     for (uint32_t bin = begin; bin < end; ++bin) sum = sum + bins.units(bin);
     range_sums[threadIdx.x] = sum;
     __syncthreads();
     search::BinRange numeric{begin, column.categorical ? begin : end, {}};
     const uint32_t earlier = begin < end ? range : 0;
-#pragma unroll 8
+#pragma unroll 2
     for (uint32_t other = 0; other < earlier; ++other)
       numeric.before = numeric.before + range_sums[other * columns + index];
 

@@ -157,25 +157,23 @@ struct Wave {
   }
   __device__ Pool& pool(const ModelView& model) const { return model.roots != nullptr ? tally->kept : tally->passing; }
 
-  // The rest are for one thread.
-
-  __device__ void start_node(int32_t id, const NodeRules& rules, GradientSum total, Bounds bounds, uint64_t path,
-                             int32_t parent) const {
-    nodes[id] = {
-        {{}, -1, -1, rules.value(total, bounds)}, {}, 0, rules.cover(total), total, bounds, path, parent, 0, {}};
+  __device__ static NodeState new_node(const NodeRules& rules, GradientSum total, Bounds bounds, uint64_t path,
+                                       int32_t parent) {
+    return {{{}, -1, -1, rules.value(total, bounds)}, {}, 0, rules.cover(total), total, bounds, path, parent, 0, {}};
   }
 
+  // For one thread.
   __device__ void list_search(int32_t node, uint32_t tree, Segment own_rows) const {
     const auto own_tiles = static_cast<uint32_t>(model_of(tree).table.tiles.size());
     const uint32_t chunks = divide_up<uint32_t>(own_rows.size(), level.chunk_rows);
     Tally::Level& counts = tally->levels[level.depth];
     const uint32_t sums_number = chunks > 1 ? atomicAdd(&counts.sums, 1U) : 0;
     write_tasks(searches + atomicAdd(&counts.searches.listed, chunks),
-                {node, tree, 0, chunks, sums_number, own_tiles, own_rows});
+                {node, tree, 0, chunks, sums_number, own_tiles, own_rows}, 0, 1);
   }
 
-  __device__ static void write_tasks(Task* own, Task task) {
-    for (task.chunk = 0; task.chunk < task.chunks; ++task.chunk) own[task.chunk] = task;
+  __device__ static void write_tasks(Task* own, Task task, uint32_t first, uint32_t step) {
+    for (task.chunk = first; task.chunk < task.chunks; task.chunk += step) own[task.chunk] = task;
   }
 };
 

@@ -19,7 +19,7 @@ __device__ void try_thresholds(SplitEvaluator& evaluator, const Bins& bins, BinR
   FixedPair through = range.before;
   uint32_t bin = range.begin;
   for (uint32_t next = tried.first_from(bin); next < range.end; next = tried.after(next)) {
-#pragma unroll 4
+#pragma unroll 1
     for (; bin <= next; ++bin) through = through + bins.units(bin);
     evaluator.threshold(static_cast<int32_t>(next), to_sums(through));
   }
@@ -65,7 +65,7 @@ __device__ void for_each_bound(const FloatBound& bound, const Bins& bins, uint32
   const FixedPair missing = kHasMissing ? bins.units(kMissingBin) : FixedPair();
   FixedPair through = range.before;
   FixedPair next = bins.units(smaller(range.begin, last_bin));
-#pragma unroll 4
+#pragma unroll 1
   for (uint32_t bin = range.begin; bin < smaller(range.end, last_bin); ++bin) {
     const FixedPair own = next;
     next = bins.units(bin + 1);
