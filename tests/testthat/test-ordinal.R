@@ -85,6 +85,19 @@ test_that("each round has its own cut points, which files, SHAP values and SQL a
   expect_equal(found, as.data.frame(predict(model, ends)), ignore_attr = "row.names")
 })
 
+test_that("cut points learn from all the rows when the score's trees are sampled by gradient", {
+  set.seed(1)
+  rows <- rated(300)
+  data <- xgb.DMatrix(rows[1:2], label = as.integer(rows$stars) - 1)
+  for (way in list(list(), list(num_parallel_tree = 2), list(tree_method = "exact"))) {
+    cuts <- function(...) {
+      params <- c(way, objective = "ordinal:logistic", num_class = 5, max_depth = 2, seed = 1, list(...))
+      predict(xgb.train(params, data, 5), ends, outputmargin = TRUE)[, -1]
+    }
+    expect_equal(cuts(sampling_method = "gradient_based", subsample = 0.99999), cuts(), tolerance = 1e-4)
+  }
+})
+
 test_that("what has no order or no trees is refused", {
   expect_error(ordinal(mtcars[1:2], as.character(mtcars$gear)), "no order")
   expect_error(ordinal(mtcars[1:2], factor(mtcars$gear), booster = "gblinear", nrounds = 1), "gblinear")

@@ -133,7 +133,8 @@ bool TreeBooster::compute_in_learner() {
 void TreeBooster::prepare_gradients() {
   if (compute_in_learner()) return;
   const Span<const Gradient> gradients = host_gradients();
-  if (!samples_on_host(current().tree_params)) learner_->set_gradients(0, gradients);
+  // A tree that is sampled on the host sets its own, but cut points are never sampled.
+  if (!samples_on_host(current().params_for(task_.outputs - 1))) learner_->set_gradients(0, gradients);
 }
 
 void TreeBooster::expect_roots() {
