@@ -21,6 +21,7 @@ fit_blend <- function(task, tick) {
   )
   fields <- merge_members(blend$members, blend$weights, all)
   model <- new_booster(replace(fields, "params", list(blend$members[[1]]$params)))
+  follow_teacher(model, blend, copies, task, function(share) tick(1))
   shifts <- if (any(blend$weights != 0)) centre_blend(model, all, blend, task$skips_rows) else 0
   # Evened folds have a group on both sides, so the score must come from the user's own.
   scored <- if (is.null(task$evened_folds)) chosen else choose_blend(task, task$folds, function(share) tick(1))

@@ -2,6 +2,7 @@
 #   1. The further copies of each member.
 #   2. The smaller steps that the members take on all the rows.
 #   3. The members as the folds chose them. Smaller ones take their place, and are tried on the folds in their turn.
+#      Their leaves are then moved towards the whole blend, in R/autoboost-leaves.R.
 # So the held-out margins always come from members like the model's own, and with them its score, shifts and intervals.
 
 # Gives the recipe the `max_trees` of each target. The targets get equal shares, since one with fewer trees than another
@@ -44,11 +45,12 @@ fit_in_budget <- function(wanted, chosen, copies, max_trees, tick) {
 share_out <- function(total, sizes) diff(c(0, round(total * cumsum(sizes) / sum(sizes))))
 
 # The blend itself, if one copy of its members is within the budget. Otherwise the best of a few blends of smaller
-# members, each of which weigh(members, folds) has weighted.
+# members, each of which weigh(members, folds) has weighted. That may have the blend itself as its `teacher`.
 shrink_blend <- function(blend, task, folds, weigh, tick) {
   max_trees <- task$recipe$max_trees
   most <- affordable_rounds(blend$members, max_trees)
   if (all(blend$weights == 0) || sum(rounds_of(blend$members)) <= most) return(blend)
+  whole <- blend
   blend$weights <- abs(blend$weights)
   ways <- list(
     smaller_members(blend, task, most, 3, function(entry, factor) entry),
@@ -59,7 +61,10 @@ shrink_blend <- function(blend, task, folds, weigh, tick) {
   params <- blend$members[[1]]$params
   metrics <- deciding_metrics(params)
   score <- new_scorer(task$matrix$state, held_rows(folds), params, metrics)
-  blends[[best_of(lapply(blends, `[[`, "margins"), score, metrics)]]
+  best <- function(blends) best_of(lapply(blends, `[[`, "margins"), score, metrics)
+  smaller <- blends[[best(blends)]]
+  learns <- may_move_leaves(params) && any(smaller$weights != 0) && best(list(smaller, whole)) == 2
+  c(smaller, list(teacher = if (learns) whole[c("members", "weights")]))
 }
 
 # The `count` members with most weight, cut down to `most` rounds in all. reshape(entry, factor) changes the trees of

@@ -144,3 +144,63 @@ test_that("a budget holds under a time limit, and in the call that is kept", {
     expect_same_model(update(model), model)
   }
 })
+
+test_that("each leaf takes a step towards what the trees before it have left of the gaps", {
+  set.seed(7)
+  rows <- xgb.DMatrix(x, label = as.integer(classes) %% 3)
+  for (strategy in c("one_output_per_tree", "multi_output_tree")) {
+    params <- list(objective = "multi:softprob", num_class = 3, max_depth = 3, multi_strategy = strategy, nthread = 1)
+    model <- xgb.train(params, rows, if (strategy == "multi_output_tree") 101 else 35)
+    gaps <- left <- matrix(rnorm(1800), 600) + x$a
+    weights <- matrix(runif(1800), 600)
+    leaves <- predict(model, x, predleaf = TRUE)
+    for (tree in seq_len(ncol(leaves))) {
+      in_leaf <- function(values) ave(values, leaves[, tree], FUN = sum)
+      for (k in if (strategy == "multi_output_tree") 1:3 else (tree - 1) %% 3 + 1) {
+        left[, k] <- left[, k] - in_leaf(weights[, k] * left[, k]) / (in_leaf(weights[, k]) + 3) / 5
+      }
+    }
+    before <- predict(model, x, outputmargin = TRUE)
+    model$state$forest$value <- moved_leaves(model, rows, gaps, weights)
+    expect_equal(predict(model, x, outputmargin = TRUE) - before, gaps - left, tolerance = 1e-6, ignore_attr = TRUE)
+  }
+})
+
+test_that("the rows that teach have weight, and a long table's are a sample from all of it", {
+  rows <- seq_len(3e5)
+  data <- xgb.DMatrix(cbind(rows), label = rows, weight = rows %% 2)
+  taught <- getinfo(teaching_rows(data, 1), "label")
+  expect_length(unique(taught), 1e5)
+  expect_true(all(taught %% 2 == 1))
+  expect_equal(mean(taught), 1.5e5, tolerance = 0.01)
+})
+
+test_that("moving the leaves brings a small model nearer to the whole blend, and keeps its totals and constraints", {
+  skip_if_not_installed("Matrix")
+  set.seed(8)
+  years <- runif(600, 1, 5)
+  mean <- exp(signal(x) / 2)
+  apart <- list(c("a", "b"), "c")
+  without_teacher <- function(code) {
+    package <- asNamespace("histboost")
+    suppressMessages(trace("follow_teacher", quote(blend$teacher <- NULL), print = FALSE, where = package))
+    withr::defer(suppressMessages(untrace("follow_teacher", where = package)))
+    code
+  }
+  cases <- list(
+    list(x = x, y = y), list(x = Matrix::Matrix(as.matrix(x), sparse = TRUE), y = y, folds = rep(1:6, 100)),
+    list(x = x, y = rpois(600, 5 * years * mean), objective = "count:poisson", base_margin = log(years)),
+    list(x = x, y = rgamma(600, 20) * mean, objective = "reg:gamma", weights = years)
+  )
+  for (case in cases) {
+    fit <- function(...) rlang::exec(quick, !!!case, interaction_constraints = apart, ...)
+    margins <- function(model, rows = new) predict(model, rows, type = "raw", base_margin = rep(0, nrow(rows)))
+    whole <- fit()
+    moved <- fit(max_trees = 25)
+    plain <- without_teacher(fit(max_trees = 25))
+    expect_lt(rmse(margins(moved), margins(whole)), 0.95 * rmse(margins(plain), margins(whole)))
+    expect_equal(mean(margins(moved)), mean(margins(plain)), tolerance = 0.02)
+    expect_lt(sd(margins(moved, transform(new, c = 0.9)) - margins(moved, transform(new, c = 0.1))), 1e-6)
+  }
+  expect_same_model(rlang::exec(autoboost, !!!case, "quick", interaction_constraints = apart, max_trees = 25), moved)
+})
