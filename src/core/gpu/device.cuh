@@ -7,10 +7,13 @@
 namespace histboost::gpu {
 
 // Pinned memory, of which the blocks last given back are kept for the next piece of work. Pinning one takes as long as
-// growing several trees.
+// growing many trees. They come in few sizes, so that one is likely to fit.
 class PinnedPool {
  public:
-  static void* allocate(size_t bytes) {
+  static constexpr size_t kLargestKept = size_t{8} << 20;
+
+  static void* allocate(size_t wanted) {
+    const size_t bytes = size_for(wanted);
     const std::lock_guard lock(mutex_);
     const auto found = std::find_if(blocks_.begin(), blocks_.end(), [&](Block block) { return block.bytes == bytes; });
     if (found == blocks_.end()) return PinnedMemory::allocate(bytes);
@@ -18,7 +21,8 @@ class PinnedPool {
     return std::exchange(blocks_.back(), {}).memory;
   }
 
-  static void release(void* memory, size_t bytes) noexcept {
+  static void release(void* memory, size_t wanted) noexcept {
+    const size_t bytes = size_for(wanted);
     if (bytes > kLargestKept) return PinnedMemory::release(memory, bytes);
     drain_device();
     const std::lock_guard lock(mutex_);
@@ -33,9 +37,13 @@ class PinnedPool {
     size_t bytes;
   };
 
-  static constexpr size_t kLargestKept = size_t{8} << 20;
+  static size_t size_for(size_t bytes) {
+    size_t size = kLargestKept;
+    while (size > kLargestKept / 64 && bytes <= size / 8) size /= 8;
+    return larger(size, bytes);
+  }
 
-  static inline std::array<Block, 8> blocks_{};  // the newest first, and pinned until the process ends
+  static inline std::array<Block, 12> blocks_{};  // the newest first, and pinned until the process ends
   static inline std::mutex mutex_;
 };
 

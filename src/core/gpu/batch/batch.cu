@@ -85,7 +85,9 @@ class GpuBatch final : public BatchLearner {
       if (!is_batchable(model) || limits_.growing_bytes(model.params->max_depth) > room_) return 0;
       if (model.keeps_trees) kept_bytes += trees_a_round_ * limits_.tree_bytes(model.params->max_depth);
     }
-    return kept_bytes > room_ ? 0 : std::clamp<size_t>(room_ / 16 / kept_bytes, 1, slots_ - 1);
+    // The trees come back through pinned memory, which is slow to get unless it is small enough to have been kept.
+    const size_t a_call = smaller(room_ / 16, PinnedPool::kLargestKept * 2 / 3);
+    return kept_bytes > room_ ? 0 : std::clamp<size_t>(a_call / kept_bytes, 1, slots_ - 1);
   }
 
   void boost(Span<const BatchTurn> given) override {
