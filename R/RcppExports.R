@@ -45,6 +45,10 @@ core_blend_margins <- function(starts, members, weights) {
     .Call(`_histboost_core_blend_margins`, starts, members, weights)
 }
 
+core_best_of_scores <- function(scores, directions) {
+    .Call(`_histboost_core_best_of_scores`, scores, directions)
+}
+
 core_best_blend <- function(from, weights, directions) {
     .Call(`_histboost_core_best_blend`, from, weights, directions)
 }

@@ -57,10 +57,7 @@ pick_members <- function(held, parts, metrics) {
 }
 
 # The place of the option whose `score` is best by the first of the `metrics`. The others break ties.
-best_of <- function(options, score, metrics) {
-  losses <- lapply(lapply(options, score), `*`, metric_directions(metrics))
-  do.call(order, data.table::transpose(losses))[[1]]
-}
+best_of <- function(options, score, metrics) core_best_of_scores(lapply(options, score), metric_directions(metrics))
 
 # Two ways of dividing the places of those `rows` that have weight. Smaller parts spread the weight more evenly, which
 # suits fewer rows. Very few are not divided.

@@ -141,6 +141,17 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_best_of_scores
+int core_best_of_scores(const Rcpp::List& scores, SEXP directions);
+RcppExport SEXP _histboost_core_best_of_scores(SEXP scoresSEXP, SEXP directionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type scores(scoresSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type directions(directionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_best_of_scores(scores, directions));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_best_blend
 int core_best_blend(SEXP from, SEXP weights, SEXP directions);
 RcppExport SEXP _histboost_core_best_blend(SEXP fromSEXP, SEXP weightsSEXP, SEXP directionsSEXP) {
@@ -1072,6 +1083,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_take_rows", (DL_FUNC) &_histboost_core_take_rows, 4},
     {"_histboost_core_nominal", (DL_FUNC) &_histboost_core_nominal, 1},
     {"_histboost_core_blend_margins", (DL_FUNC) &_histboost_core_blend_margins, 3},
+    {"_histboost_core_best_of_scores", (DL_FUNC) &_histboost_core_best_of_scores, 2},
     {"_histboost_core_best_blend", (DL_FUNC) &_histboost_core_best_blend, 3},
     {"_histboost_core_pick_members", (DL_FUNC) &_histboost_core_pick_members, 4},
     {"_histboost_core_loss_in_weights", (DL_FUNC) &_histboost_core_loss_in_weights, 3},

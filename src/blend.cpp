@@ -48,7 +48,13 @@ Rcpp::NumericVector core_blend_margins(SEXP starts, const Rcpp::List& members, S
   return blend;
 }
 
-// The next three are as in weighing.h, but rows, members and blends count from 1.
+// The next four are as in weighing.h, but options, rows, members and blends count from 1.
+
+// [[Rcpp::export(rng = false)]]
+int core_best_of_scores(const Rcpp::List& scores, SEXP directions) {
+  const auto options = Rcpp::as<std::vector<std::vector<double>>>(scores);
+  return static_cast<int>(best_of_scores(options, glue::doubles(directions))) + 1;
+}
 
 // [[Rcpp::export(rng = false)]]
 int core_best_blend(SEXP from, SEXP weights, SEXP directions) {

@@ -13,6 +13,10 @@ streak_cases <- function(x, y) {
     classes = list(y = findInterval(y, quantile(y, 1:2 / 3)), objective = "multi:softprob", num_class = 3),
     forest = list(y = y, num_parallel_tree = 2, subsample = 0.7),
     counts = list(y = round(abs(y)), objective = "count:poisson", monotone_constraints = c(1, -1, rep(0, ncol(x) - 2))),
+    ordinal = list(
+      y = findInterval(y, quantile(y, 1:2 / 3)), objective = "ordinal:logistic", num_class = 3, num_parallel_tree = 2,
+      subsample = 0.5, sampling_method = "gradient_based"
+    ),
     dart = list(y = y, booster = "dart", rate_drop = 0.2),
     no_gain = list(y = y, gamma = 1e9),
     # The first trees need several digits, and the later ones do not.

@@ -22,13 +22,22 @@ void radix_sort(std::vector<Item>& items);
 // Sorts by weight too, on all threads. That order is total, so neither the items' first order nor the threads matter.
 void sort_totally(Context& context, std::vector<WeightedValue>& items);
 
-// The place of the last of some ascending keys that is not above `key`, or else 0. It is a binary search with no branch
-// to mispredict.
+// For each of some numbers, the place of the last of some ascending keys that is not above it, or else 0. They are
+// binary searches with no branch to mispredict. Each step waits on a load, so they are made together.
+template <size_t kCount, class Key>
+std::array<size_t, kCount> find_last_not_above(Span<const Key> keys, const Key* numbers) {
+  std::array<size_t, kCount> found{};
+  for (size_t left = keys.size(); left > 1; left -= left / 2) {
+    HB_UNROLL for (size_t i = 0; i < kCount; ++i) {
+      found[i] += left / 2 & -size_t{keys[found[i] + left / 2] <= numbers[i]};
+    }
+  }
+  return found;
+}
+
 template <class Key>
 size_t find_last_not_above(Span<const Key> keys, Key key) {
-  size_t found = 0;
-  for (size_t left = keys.size(); left > 1; left -= left / 2) found += keys[found + left / 2] <= key ? left / 2 : 0;
-  return found;
+  return find_last_not_above<1>(keys, &key)[0];
 }
 
 constexpr size_t kMostCountedKeys = 256;

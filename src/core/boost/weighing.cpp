@@ -17,17 +17,6 @@ auto as_array(Span<T> values) {
 // Starting a thread takes as long as scoring some thousands of margins.
 void fit_threads_to(Context& context, size_t margins) { context.shrink(margins / 16384 + 1); }
 
-size_t best_of_scores(Span<const std::vector<double>> scores, Span<const double> directions) {
-  const auto is_better = [&](const std::vector<double>& own, const std::vector<double>& other) {
-    for (size_t m = 0; m < directions.size(); ++m) {
-      const double a = directions[m] * own.at(m), b = directions[m] * other.at(m);
-      if (a != b && !(std::isnan(a) && std::isnan(b))) return a < b || std::isnan(b);
-    }
-    return false;
-  };
-  return std::min_element(scores.begin(), scores.end(), is_better) - scores.begin();
-}
-
 // Has fill(job, margins) write the margins of each of some jobs, and scores them on the rows that info_of(job) gives.
 template <class InfoOf, class Fill>
 std::vector<std::vector<double>> score_each(Context& context, const HeldOutRows& held, size_t jobs,
@@ -109,6 +98,17 @@ std::vector<double> score_margins(Context& context, const Params& params, const 
   std::vector<double> scores;
   Evaluator(context, params, objective, outputs, 0, info, {}).score(context, fetch, nullptr, scores);
   return scores;
+}
+
+size_t best_of_scores(Span<const std::vector<double>> scores, Span<const double> directions) {
+  const auto is_better = [&](const std::vector<double>& own, const std::vector<double>& other) {
+    for (size_t m = 0; m < directions.size(); ++m) {
+      const double a = directions[m] * own.at(m), b = directions[m] * other.at(m);
+      if (a != b && !(std::isnan(a) && std::isnan(b))) return a < b || std::isnan(b);
+    }
+    return false;
+  };
+  return std::min_element(scores.begin(), scores.end(), is_better) - scores.begin();
 }
 
 size_t best_blend(Context& context, const HeldOutRows& held, Span<const double> weights,

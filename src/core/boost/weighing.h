@@ -26,9 +26,12 @@ struct HeldOutRows {
 std::vector<double> score_margins(Context& context, const Params& params, const RowInfo& info,
                                   Span<const double> margins);
 
-// The place of the best of some blends, whose `weights` are members x blends. The first metric decides, and the others
-// break ties. A metric's direction is 1 if lower is better, and otherwise -1. Any score beats an undefined one, and the
-// first of equal blends wins.
+// The place of the option with the best scores. The first metric decides, and the others break ties. A metric's
+// direction is 1 if lower is better, and otherwise -1. Any score beats an undefined one, and the first of equal options
+// wins.
+size_t best_of_scores(Span<const std::vector<double>> scores, Span<const double> directions);
+
+// The same among blends, whose `weights` are members x blends.
 size_t best_blend(Context& context, const HeldOutRows& held, Span<const double> weights, Span<const double> directions);
 
 // On each of some `parts` of the rows, picks `count` members in turn. Each is the one that most improves the mean of

@@ -34,17 +34,6 @@ double narrow_gap(Span<const double> numbers, Span<const double> counts) {
   return *decile;
 }
 
-// As find_last_not_above(), for several numbers. Each step of a search waits on a load, so they are made together.
-template <size_t kCount>
-std::array<size_t, kCount> find_each(Span<const double> keys, const double* numbers) {
-  std::array<size_t, kCount> found{};
-  for (size_t left = keys.size(); left > 1; left -= left / 2) {
-    HB_UNROLL for (size_t i = 0; i < kCount; ++i) found[i] +=
-        left / 2 & -size_t{keys[found[i] + left / 2] <= numbers[i]};
-  }
-  return found;
-}
-
 bool multiplies(const DerivedFeature& feature) {
   return feature.kind == Derivation::product || feature.kind == Derivation::ratio;
 }
@@ -79,8 +68,9 @@ void look_up_all(const Schema& schema, const DerivedFeature& feature, Span<doubl
     }
   };
   size_t done = 0;
-  for (; done + 8 <= keys.size(); done += 8) replace(&keys[done], find_each<8>(feature.keys, &keys[done]));
-  for (; done < keys.size(); ++done) replace(&keys[done], find_each<1>(feature.keys, &keys[done]));
+  for (; done + 8 <= keys.size(); done += 8)
+    replace(&keys[done], find_last_not_above<8, double>(feature.keys, &keys[done]));
+  for (; done < keys.size(); ++done) replace(&keys[done], find_last_not_above<1, double>(feature.keys, &keys[done]));
 }
 
 // A number may have been through text, a float or another library's logarithm, so a key reaches a millionth of its

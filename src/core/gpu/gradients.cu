@@ -14,8 +14,8 @@ __global__ void __launch_bounds__(kCompactThreads) find_gradients(Loss loss, Gra
 }
 
 __global__ void __launch_bounds__(kCompactThreads)
-    draw_rows(const Gradient* __restrict__ exact, size_t stride, size_t leaf_size, size_t first_row, uint32_t count,
-              uint32_t share, RowSample sample, uint32_t* rows, SampleStats* sample_stats, SampleStats* next_stats) {
+    draw_rows(const Gradient* exact, size_t stride, size_t leaf_size, size_t first_row, uint32_t count, uint32_t share,
+              RowSample sample, uint32_t* rows, SampleStats* sample_stats, SampleStats* next_stats) {
   await_previous_kernel();
   if (blockIdx.x == 0 && threadIdx.x == 0) *next_stats = {};
   with_items_for(share, [&](auto items) {
@@ -24,7 +24,7 @@ __global__ void __launch_bounds__(kCompactThreads)
 }
 
 __global__ void __launch_bounds__(kRoundThreads)
-    round_rows(const Gradient* __restrict__ exact, const uint32_t* list, const SampleStats* sample, FormatChoice given,
+    round_rows(const Gradient* exact, const uint32_t* list, const SampleStats* sample, FormatChoice given,
                Planes planes, RoundingStats* block_stats, SampleStats* told) {
   await_previous_kernel();
   if (blockIdx.x == 0 && threadIdx.x == 0 && told != nullptr) *told = *sample;

@@ -121,7 +121,8 @@ struct Scan {
 };
 
 // From compute capability 9, a kernel can be started while the one before it runs, which hides most of a launch's
-// latency. Such a kernel must call this before it touches any memory that a kernel writes.
+// latency. Such a kernel must call this before it touches any memory that a kernel writes, and no
+// parameter that points to such memory may be __restrict__, which would let loads be moved ahead of it.
 __device__ inline void await_previous_kernel() {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");

@@ -41,8 +41,8 @@ __device__ inline int32_t find_leaf(const MatrixView& matrix, uint32_t row, int3
 
 // A thread walks its rows through every tree. Neighbouring rows share sectors, so columns are read once and then hit.
 __global__ void __launch_bounds__(kWalkThreads)
-    add_trees(MatrixView matrix, Span<const TreeRoot> trees, const PackedNode* __restrict__ nodes,
-              const uint32_t* __restrict__ sets, double* __restrict__ margins, size_t all_rows) {
+    add_trees(MatrixView matrix, Span<const TreeRoot> trees, const PackedNode* nodes, const uint32_t* sets,
+              double* margins, size_t all_rows) {
   await_previous_kernel();
   const uint32_t first = blockIdx.x * kWalkThreads * kRows + threadIdx.x;
   if (first >= matrix.rows) return;
