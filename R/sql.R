@@ -79,6 +79,7 @@ histboost_sql <- function(model, con, table, type = "response", keep = NULL) {
   if (type != "raw") columns <- sql_link(query, state, columns)
   if (type == "response" && predicts(state$params$objective, "distribution")) columns <- columns[1]
   titles <- if (type == "raw") margin_labels(model) else output_labels(model)
+  titles <- ifelse(nzchar(titles), titles, seq_along(titles) - 1) # cbind() leaves some targets with no name
   if (length(columns) == 1) titles <- "prediction"
   DBI::SQL(sql_select(query, c(columns, kept), c(titles, keep)))
 }

@@ -47,6 +47,8 @@ for (name in names(databases)) {
       }
     }
     expect_named(DBI::dbGetQuery(con, histboost_sql(models$classes, con, "new rows")), levels(cut(y, 3)))
+    partly_named <- histboost(d, cbind(2 * y, y, -y), nrounds = 1)
+    expect_named(DBI::dbGetQuery(con, histboost_sql(partly_named, con, "new rows")), c("0", "y", "2"))
 
     DBI::dbWriteTable(con, "text", data.frame(day = format(d$day), at = format(d$at, "%F %T")), row.names = FALSE)
     timed <- histboost(d[c("day", "at")], y, nrounds = 5)
