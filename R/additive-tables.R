@@ -22,10 +22,7 @@ tabulate_forest <- function(fields, design) {
 # Gives a blend its `terms` and `constant`.
 as_tables <- function(blend, task, design) {
   scored <- blend$scored
-  fold_model <- function(k) {
-    members <- lapply(scored$members, function(member) replace(member, "states", list(member$states[k])))
-    merge_members(members, scored$weights, task$matrix)
-  }
+  fold_model <- function(k) merge_members(members_of_fold(scored$members, k), scored$weights, task$matrix)
   # The tables of all the models are side by side, with those of the final one first.
   models <- c(list(blend$fields), lapply(seq_along(scored$folds), fold_model))
   purified <- purify(do.call(Map, c(cbind, lapply(models, tabulate_forest, design))), design)

@@ -19,8 +19,7 @@ fit_blend <- function(task, tick) {
     blend$members, blend$weights, blend$folds, copies, task$recipe$fine_rounds, tick_between(tick, 0.7, 1),
     task$recipe$max_trees
   )
-  fields <- merge_members(blend$members, blend$weights, all)
-  model <- new_booster(replace(fields, "params", list(blend$members[[1]]$params)))
+  model <- merged_model(blend$members, blend$weights, all)
   follow_teacher(model, blend, copies, task, function(share) tick(1))
   shifts <- if (any(blend$weights != 0)) centre_blend(model, all, blend, task$skips_rows) else 0
   # Evened folds have a group on both sides, so the score must come from the user's own.
@@ -43,6 +42,7 @@ choose_blend <- function(task, folds, tick) {
   whole <- list(train = seq_len(nrow(all)), trend = trends[[length(folds) + 1]], derived = recipe$standing)
   dated <- with_dated_features(all, c(folds, list(whole)), scout, recipe)
   folds <- dated[seq_along(folds)]
+  if (is.finite(recipe$max_trees) && may_move_leaves(scout)) folds <- keeping_models(folds) # for taught_margins()
   starts_of <- function(members, folds) held_out_starts(all$state, folds, members[[1]]$starts)
   weigh <- function(members, folds) {
     starts <- starts_of(members, folds) + held_out_trends(all$state, folds)

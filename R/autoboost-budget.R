@@ -64,7 +64,9 @@ shrink_blend <- function(blend, task, folds, weigh, tick) {
   best <- function(blends) best_of(lapply(blends, `[[`, "margins"), score, metrics)
   smaller <- blends[[best(blends)]]
   learns <- may_move_leaves(params) && any(smaller$weights != 0) && best(list(smaller, whole)) == 2
-  c(smaller, list(teacher = if (learns) whole[c("members", "weights")]))
+  if (!learns) return(smaller)
+  smaller$margins <- taught_margins(smaller, whole, folds, task$matrix, tick)
+  c(smaller, list(teacher = whole[c("members", "weights")]))
 }
 
 # The `count` members with most weight, cut down to `most` rounds in all. reshape(entry, factor) changes the trees of

@@ -13,6 +13,16 @@ merge_members <- function(members, weights, data) {
   fields
 }
 
+# The same as a model that can predict.
+merged_model <- function(members, weights, data) {
+  new_booster(replace(merge_members(members, weights, data), "params", list(members[[1]]$params)))
+}
+
+# The members with only their models of the k-th fold.
+members_of_fold <- function(members, k) {
+  lapply(members, function(member) replace(member, "states", list(member$states[k])))
+}
+
 # One model with an output for each of these.
 merge_targets <- function(models) {
   if (is_additive(models[[1]])) return(merge_tables(models))

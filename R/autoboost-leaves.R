@@ -1,7 +1,7 @@
 # Moves the leaves of a blend that `max_trees` has cut down towards the whole blend, which is its *teacher*.
 #
-# No split changes, so the smaller blend keeps its interaction constraints. It keeps its held-out margins too. They
-# understate it a little, since it is only ever moved towards a teacher that the folds found better.
+# No split changes, so the smaller blend keeps its interaction constraints. Moving the leaves changes which rows have
+# the larger errors, and what the predictions add up to. So each fold's model is moved too, for the held-out margins.
 
 # Leaves that move could break a monotone constraint. Quantiles, times, spreads and cut points are placed for the
 # smaller members, and the teacher's would need other shifts.
@@ -15,30 +15,47 @@ follow_teacher <- function(model, blend, copies, task, tick) {
   teacher <- blend[["teacher"]]
   if (is.null(teacher)) return(invisible())
   members <- refit_members(teacher$members, teacher$weights, blend$folds, copies, task$recipe$fine_rounds, tick)
-  params <- members[[1]]$params
-  whole <- new_booster(replace(merge_members(members, teacher$weights, task$matrix), "params", list(params)))
-  rows <- teaching_rows(task$matrix, params$seed)
+  move_leaves(model, merged_model(members, teacher$weights, task$matrix), task$matrix, copies[[1]]$train, tick)
+}
+
+# The `blend`'s held-out margins after each fold's model has followed that fold's teacher, on its own training rows.
+taught_margins <- function(blend, teacher, folds, data, tick) {
+  changes <- lapply(seq_along(folds), function(k) {
+    model <- merged_model(members_of_fold(blend$members, k), blend$weights, data)
+    whole <- merged_model(members_of_fold(teacher$members, k), teacher$weights, data)
+    held <- xgb.slice.DMatrix(data, folds[[k]]$test)
+    before <- margins_of(model, held)
+    move_leaves(model, whole, data, folds[[k]]$train, tick)
+    margins_of(model, held) - before
+  })
+  blend$margins + do.call(rbind, changes)
+}
+
+# Moves the `model` towards the `whole` blend. Both were fitted to the rows of `data` that are numbered in `train`.
+move_leaves <- function(model, whole, data, train, tick) {
+  params <- whole$state$params
+  rows <- teaching_rows(data, train, params$seed)
   wanted <- margins_of(whole, rows)
   weights <- of_margins(core_gradients, rows$state, seq_len(nrow(wanted)), params)(wanted)$hess
   weights <- matrix(pmax(weights / mean(weights), 1e-30), nrow(wanted))
   gaps <- wanted - margins_of(model, rows)
-  # The softmax ignores what all of a row's margins share. With one output, the model's totals are to stay as they are.
+  # The softmax ignores what all of a row's margins share. With one output, centre_blend() sets the level.
   total <- if (ncol(gaps) > 1) rowSums else sum
   gaps <- gaps - total(weights * gaps) / total(weights)
-  model$state$forest$value <- moved_leaves(model, rows, gaps, weights)
+  model$state$forest$value <- moved_leaves(model, rows, gaps, weights, tick)
   model$state$compiled <- NULL
 }
 
-# A matrix of up to 100,000 of the training rows that have weight. Made-up rows would teach more, but also disturb the
-# leaves of rows whose errors are small, so that their intervals would be too narrow.
-teaching_rows <- function(data, seed) {
-  rows <- rows_with_weight(data$state)
+# A matrix of up to 100,000 of the `train` rows that have weight. Made-up rows would teach more, but also disturb the
+# leaves of rows whose errors are small.
+teaching_rows <- function(data, train, seed) {
+  rows <- train[have_weight(data$state, train)]
   xgb.slice.DMatrix(data, sort(utils::head(rows[order(core_uniforms(length(rows), seed))], 1e5)))
 }
 
 # The forest's values after one pass of boosting over its own trees. Each leaf takes a fifth of the weighted mean of
 # what is left of the `gaps` in its rows, or less if it has few.
-moved_leaves <- function(model, rows, gaps, weights) {
+moved_leaves <- function(model, rows, gaps, weights, tick = invisible) {
   forest <- model$state$forest
   leaf_size <- length(forest$value) / length(forest$left)
   values <- matrix(forest$value, leaf_size)
@@ -47,6 +64,7 @@ moved_leaves <- function(model, rows, gaps, weights) {
   tree <- 0
   # About a hundred trees at a time, since all their leaves might not fit in memory.
   for (some in split(rounds, ceiling(rounds * ncol(gaps) / leaf_size / 100))) {
+    tick(tree / length(firsts))
     leaves <- matrix(suppressWarnings(predict(model, rows, predleaf = TRUE, iterationrange = range(some))), nrow(gaps))
     for (column in seq_len(ncol(leaves))) {
       tree <- tree + 1

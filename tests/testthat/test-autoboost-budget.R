@@ -169,7 +169,7 @@ test_that("each leaf takes a step towards what the trees before it have left of 
 test_that("the rows that teach have weight, and a long table's are a sample from all of it", {
   rows <- seq_len(3e5)
   data <- xgb.DMatrix(cbind(rows), label = rows, weight = rows %% 2)
-  taught <- getinfo(teaching_rows(data, 1), "label")
+  taught <- getinfo(teaching_rows(data, rows, 1), "label")
   expect_length(unique(taught), 1e5)
   expect_true(all(taught %% 2 == 1))
   expect_equal(mean(taught), 1.5e5, tolerance = 0.01)
@@ -203,4 +203,42 @@ test_that("moving the leaves brings a small model nearer to the whole blend, and
     expect_lt(sd(margins(moved, transform(new, c = 0.9)) - margins(moved, transform(new, c = 0.1))), 1e-6)
   }
   expect_same_model(rlang::exec(autoboost, !!!case, "quick", interaction_constraints = apart, max_trees = 25), moved)
+})
+
+test_that("counts and costs still add up after the leaves have moved, though a factor has many rare levels", {
+  for (objective in c("count:poisson", "reg:gamma")) {
+    set.seed(1)
+    effects <- rnorm(1000)
+    draw <- function(n) transform(columns(n), shop = factor(sample(1000, n, TRUE), 1:1000))
+    mean_of <- function(x) exp(signal(x) / 2 + effects[x$shop] - 1.5)
+    ratios <- replicate(4, {
+      rows <- draw(2000)
+      later <- draw(10000)
+      labels <- if (objective == "reg:gamma") mean_of(rows) * rgamma(2000, 2, 2) else rpois(2000, mean_of(rows))
+      total <- function(...) sum(suppressWarnings(predict(quick(rows, labels, objective = objective, ...), later)))
+      total(max_trees = 10) / total()
+    })
+    expect_equal(mean(ratios), 1, tolerance = 0.04)
+  }
+})
+
+test_that("after the leaves have moved, intervals still cover the rows whose errors are small", {
+  set.seed(9)
+  price <- function(x) exp(4 * x$a + x$b * x$c + rnorm(nrow(x), 0, 0.1))
+  later <- columns(4000)
+  prices <- price(later)
+  coverage <- replicate(8, {
+    rows <- columns(600)
+    band <- predict(quick(rows, price(rows), max_trees = 25), later, interval = "prediction", level = 0.9)
+    mean((prices >= band[, "lwr"] & prices <= band[, "upr"])[later$a < 0.2])
+  })
+  expect_gt(min(coverage), 0.87)
+})
+
+test_that("the clock is read while leaves move, so that a time limit can stop them", {
+  rows <- xgb.DMatrix(x, label = y)
+  model <- xgb.train(list(max_depth = 1, nthread = 1), rows, 250)
+  shares <- NULL
+  moved_leaves(model, rows, cbind(y), matrix(1, 600), function(share) shares <<- c(shares, share))
+  expect_equal(shares, c(0, 0.4, 0.8))
 })
