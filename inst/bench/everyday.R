@@ -1,5 +1,6 @@
 # Ten everyday jobs, from an R matrix to the model, and how many times faster histboost does them than XGBoost.
 # Usage: Rscript everyday.R [device] [job,job]
+# A further job, `monotone`, is run only if it is named.
 here <- dirname(sub("--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
 for (file in list.files(file.path(here, "lib"), full.names = TRUE)) source(file)
 library(histboost)
@@ -21,6 +22,8 @@ jobs <- list(
   quantile = job(1e6, 28, 50, "reg:quantileerror", quantile_alpha = 0.9),
   gradient_based = job(1e6, 28, 100, "binary:logistic", subsample = 0.2, sampling_method = "gradient_based")
 )
+usual <- names(jobs)
+jobs$monotone <- job(2e5, 12, 300, "count:poisson", monotone_constraints = "(1,0,0,-1,0,0,1,0,0,0,0,0)")
 
 # A job with a metric has a quarter as many rows again, which are `held` out and scored every round.
 make_sets <- function(job) {
@@ -29,6 +32,7 @@ make_sets <- function(job) {
   x <- dense_features(job$rows * (1 + is_watched / 4), job$columns)
   y <- switch(job$params$objective,
     "binary:logistic" = as.numeric(signal(x) + rlogis(nrow(x)) > 0),
+    "count:poisson" = rpois(nrow(x), exp(signal(x) / 4)),
     "rank:ndcg" = findInterval(signal(x) + rnorm(nrow(x)), 0:3),
     signal(x) + rnorm(nrow(x))
   )
@@ -54,5 +58,5 @@ race <- function(job) {
   c(seconds = ours[["fit"]], c(fit = sum(theirs[c("quantise", "boost")]), theirs[c("predict", "shap")]) / ours)
 }
 
-results <- t(vapply(jobs[given_list(2, names(jobs))], race, numeric(4)))
+results <- t(vapply(jobs[given_list(2, usual)], race, numeric(4)))
 print(round(rbind(results, mean = geometric_means(results)), 3))
