@@ -46,8 +46,7 @@ move_leaves <- function(model, whole, data, train, tick) {
   model$state$compiled <- NULL
 }
 
-# A matrix of up to 100,000 of the `train` rows that have weight. Made-up rows would teach more, but also disturb the
-# leaves of rows whose errors are small.
+# A matrix of up to 100,000 of the `train` rows that have weight.
 teaching_rows <- function(data, train, seed) {
   rows <- train[have_weight(data$state, train)]
   xgb.slice.DMatrix(data, sort(utils::head(rows[order(core_uniforms(length(rows), seed))], 1e5)))
