@@ -248,3 +248,37 @@ test_that("max_thresholds tries evenly spaced thresholds, from a start that each
   expect_setequal(roots(20), 49:53)
   expect_setequal(roots(0), 51)
 })
+
+test_that("trees cannot tell a common level's rows apart by its statistic, unless they are of only a few units", {
+  set.seed(11)
+  shops <- data.frame(shop = factor(c(rep(0, 800), sample(40, 200, TRUE))))
+  sales <- rlnorm(1000, 0, 1.5)
+  covers_of_leaf <- function(...) {
+    data <- xgb.DMatrix(shops, label = sales)
+    data$state$info <- c(data$state$info, list(...))
+    model <- xgb.train(list(target_statistics = TRUE, max_depth = 8, colsample_bytree = 0.5, nthread = 1), data, 10)
+    leaves <- predict(model, shops[1, , drop = FALSE], predleaf = TRUE)
+    nodes <- xgb.model.dt.tree(model)
+    nodes$Cover[match(paste(0:9, leaves), paste(nodes$Tree, nodes$Node))]
+  }
+  expect_gte(min(covers_of_leaf()), 800)
+  expect_gte(min(covers_of_leaf(units = as.double(1:1000 %/% 4))), 800)
+  expect_lt(min(covers_of_leaf(units = as.double(1:1000 %/% 20))), 800)
+})
+
+test_that("a heavy-tailed target's predictions add up, though most rows have one level of a factor with many", {
+  set.seed(12)
+  draw <- function(n) {
+    data.frame(a = runif(n), title = factor(ifelse(runif(n) < 0.85, 0, sample(600, n, TRUE)), 0:600))
+  }
+  later <- draw(5000)
+  for (objective in c("reg:squarederror", "count:poisson")) {
+    ratios <- replicate(12, {
+      rows <- draw(2000)
+      sales <- rlnorm(2000, 3 * rows$a + (as.integer(rows$title) %% 2), 1.3)
+      model <- suppressWarnings(autoboost(rows, sales, objective = objective, effort = "quick", nthreads = 1))
+      mean(suppressWarnings(predict(model, later))) / mean(sales)
+    })
+    expect_lt(sqrt(mean(log(ratios)^2)), 0.05)
+  }
+})

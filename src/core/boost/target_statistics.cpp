@@ -191,6 +191,23 @@ std::vector<double> count_rows(const Rows& rows, const std::vector<uint32_t>& pl
   return counts;
 }
 
+// By key, whether it has a tenth of the rows with weight, and at least a hundred rows or units.
+std::vector<uint8_t> find_common_levels(const Rows& rows, const std::vector<uint32_t>& places,
+                                        const std::vector<double>& counts) {
+  std::vector<double> units = counts;
+  if (!rows.units.empty()) {
+    std::vector<double> last_units(counts.size(), kNaN);
+    for (const uint32_t row : rows.shuffled) {
+      if (rows.has_weight[row] == 0) continue;
+      if (std::exchange(last_units[places[row]], rows.units[row]) == rows.units[row]) --units[places[row]];
+    }
+  }
+  const double all = std::accumulate(counts.begin(), counts.end(), 0.0);
+  std::vector<uint8_t> is_common(counts.size());
+  for (size_t key = 0; key < counts.size(); ++key) is_common[key] = 10 * counts[key] >= all && units[key] >= 100;
+  return is_common;
+}
+
 void forget_single_rows(const std::vector<double>& counts, DerivedFeature& feature) {
   size_t kept = 0;
   for (size_t i = 0; i < counts.size(); ++i) {
@@ -333,6 +350,7 @@ TrainingValues fit_tables(Context& context, const Dataset& data, const RowInfo& 
       all = fit_statistic(rows, places, rows.gradients.at(feature.output), feature);
     }
     std::vector<double> counts = count_rows(rows, places, feature.keys.size());
+    const std::vector<uint8_t> is_common = find_common_levels(rows, places, counts);
     if (!counts.empty() && feature.keys.back() == kNoNumber) counts.back() = 0;
     std::vector<double> entries = feature.keys;
     forget_single_rows(counts, feature);
@@ -340,6 +358,12 @@ TrainingValues fit_tables(Context& context, const Dataset& data, const RowInfo& 
     // A row with no weight is read as a new one, as a fold's held-out rows must be.
     look_up_all(schema, feature, entries);
     for (const uint32_t row : idle_rows) all[row] = static_cast<float>(entries[places[row]]);
+    if (feature.kind == Derivation::statistic && std::count(is_common.begin(), is_common.end(), 1) > 0) {
+      for (size_t row = 0; row < all.size(); ++row) {
+        const std::array<float, 2> values{all[row], static_cast<float>(entries[places[row]])};
+        all[row] = values[is_common[places[row]]];  // since a branch would be taken at random
+      }
+    }
     if (all.size() > info.rows) all = {all.data() + info.first_row, all.data() + info.first_row + info.rows};
     own[d] = std::move(all);
   });

@@ -13,6 +13,11 @@
 //   residual   4   -2    2    0   -4                    6/4  -6/3
 //   statistic  0    0   4/2  6/3 -2/2
 //
+// The running statistic of a common level would give trees only noise to split. All that level's new rows would then
+// fall in the one small leaf that holds its last value, and share that leaf's error. So the training rows of a level
+// that has a tenth of the rows, and at least a hundred, get that last value too. It is the same in all of them, so it
+// tells a tree no more than a split on the level would.
+//
 // Where rows come in `units`, such as the visits of one patient, a new row has none of its own unit in training. So a
 // training row's statistic leaves out its whole unit.
 //
