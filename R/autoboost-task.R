@@ -127,7 +127,7 @@ tasks_by_target <- function(task) {
     }
     task <- with_positive_weights(task)
     weights <- own$info[["weight"]]
-    if (any(weights > 0) && !has_counts(own)) own$info$weight <- weights / mean(weights[weights > 0])
+    if (any(weights > 0) && !has_counts(own)) change_weights(own, function(all) all / mean(weights[weights > 0]))
     task$params <- with_aft_scale(task$params, task$matrix, task$rows$folds)
     task$intercept <- start_task_at_intercept(task)
     task$needs <- c(objective_needs(suppressWarnings(resolve_params(task$params)), own$info), count_needs(own))
@@ -140,7 +140,7 @@ with_positive_weights <- function(task) {
   factor <- task$params[["scale_pos_weight"]]
   if (is.null(factor) || !"scale_pos_weight" %in% objectives[[task$params$objective]]$params) return(task)
   dataset <- task$matrix$state
-  dataset$info$weight <- (dataset$info[["weight"]] %||% 1) * ifelse(dataset$info$label == 1, factor, 1)
+  change_weights(dataset, function(weights) weights * ifelse(dataset$info$label == 1, factor, 1))
   task$params$scale_pos_weight <- NULL
   task
 }

@@ -33,14 +33,18 @@
 #' more than chance. If there are over 20 combinations and new rows will seldom have the same ones, as when a feature is
 #' a measurement, each combination is held out whole. So it is under `quasibinomial`, if each has only one row.
 #'
+#' A held-out row is one draw of the error, however large its weight. So in choosing the model, and in its held-out
+#' score and intervals, no weight counts for more than the root of the number of rows times the mean weight. The trees
+#' still learn from the whole weights.
+#'
 #' Beyond 100,000 rows, fewer folds are fitted unless you give their number, and some rows are never held out.
 #'
 #' @section Derived features:
 #' A factor with many levels is replaced by its target statistics and counts, as with `target_statistics` in
 #' [xgb.params()]. Each fold also gains the sums, differences, products and ratios of two or three numeric columns,
 #' and the statistics of two or three factors together, that help it most. A numeric column whose values recur may get
-#' a statistic too, of what sets each value apart from its neighbours. No row's own label is among its statistics, and
-#' no held-out label has any part in its fold's features. A sparse table gets none.
+#' a statistic too, of what sets each value apart from its neighbours. A row's statistics do not give its own label
+#' away, and no held-out label has any part in its fold's features. A sparse table gets none.
 #'
 #' A level with one row counts as missing, and the model keeps no trace of it, or of a combination of levels with one
 #' row. So an identifier does no harm, however many values it has.
@@ -186,6 +190,7 @@ check_recipe_params <- function(params) {
 }
 
 fit_autoboost <- function(task, tick) {
+  task <- with_capped_weights(task)
   tasks <- tasks_by_target(task)
   blends <- if (is.null(task$interactions)) fit_blends(tasks, tick) else fit_additive(task, tasks, tick)
   if (length(tasks) > 1) names(blends) <- task$response$names %||% seq_along(tasks)

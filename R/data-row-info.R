@@ -99,7 +99,7 @@ groups_of <- function(ids, ends = seq_along(ids)) {
 }
 
 take_info_rows <- function(info, rows) {
-  fields <- intersect(c(row_fields, "strata", "entries", "subjects", "units"), names(info))
+  fields <- intersect(c(row_fields, "strata", "entries", "subjects", "units", "learning_weight"), names(info))
   for (field in fields) info[[field]] <- take_rows(info[[field]], rows)
   info
 }

@@ -86,7 +86,7 @@ spread_stage <- function(first, margins, task) {
   if (!is.null(stage$recipe)) stage$recipe <- recipe_for_spread(stage$recipe)
   dataset <- first$matrix$state
   held <- sort(unique(held_rows(first$folds)))
-  weights <- dataset$info[["weight"]]
+  weights <- with_capped_weights(first)$matrix$state$info[["weight"]] # since its labels are held-out errors
   if (length(held) < dataset$rows) {
     weights <- (weights %||% 1) * (seq_len(dataset$rows) %in% held)
     folds <- spread_folds(first$matrix[held, ]$state, fold_numbers(first$folds, dataset$rows)[held])

@@ -83,7 +83,10 @@ rows_with_weight <- function(state) {
   if (is.null(weights)) seq_len(state$rows) else which(rep_len(weights, state$rows) > 0)
 }
 
-have_weight <- function(state, rows) are_among(rows, rows_with_weight(state), state$rows)
+have_weight <- function(state, rows) {
+  weights <- state$info[["weight"]]
+  if (is.null(weights)) rep(TRUE, length(rows)) else weights[rows] > 0
+}
 
 # As `rows %in% others`, for the numbers of some of `count` rows.
 are_among <- function(rows, others, count = max(rows, others, 0)) replace(logical(count), others, TRUE)[rows]

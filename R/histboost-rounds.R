@@ -61,6 +61,7 @@ with_parts_drawn <- function(task) {
 fit_by_folds <- function(task, patience, fit_for) {
   unfinished$result <- NULL
   if (can_fit_in_stages(task$params)) return(fit_stages_by_folds(task, patience, fit_for))
+  task <- with_capped_weights(task)
   task$intercept <- start_task_at_intercept(task)
   if (is.null(task$parts)) task <- with_parts_drawn(task)
   chosen <- rounds_by_folds(task, patience)

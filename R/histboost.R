@@ -68,7 +68,8 @@
 #' to 10,000; and for `dart`, 100.
 #'
 #' The last `eval_metric` that is not an R function chooses the round. The objective's own loss does if that one is
-#' undefined, or no better than for a constant. `scale_pos_weight` counts in the score as a weight.
+#' undefined, or no better than for a constant. `scale_pos_weight` counts in the score as a weight. Very large weights
+#' are capped in the score and in the model's starting constant, as by [autoboost()], but not in the trees.
 #'
 #' The folds are drawn by `seed`, with each class spread evenly and copies of a row together. Above 20,000 rows only
 #' some are held out, and above 100,000 one tenth is. If rows come in groups or in time order, random folds flatter the

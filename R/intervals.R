@@ -79,10 +79,15 @@ fit_error_sizes <- function(data, errors, folds, derived, nthread) {
   list(model = fields[sort(names(fields), method = "radix")], held_out = held_out)
 }
 
-# As many values as there were, at evenly spaced weighted quantiles.
+# As many values as there were, such that a new one that is drawn by weight is as likely to fall in any of their gaps.
+# Uneven weights make them tell as little as fewer rows would, whose quantiles fall short in the tails. The k-th of m
+# rows is at the share (k - 0.5) / m of those rows, but on average at k / (m + 1) of new ones.
 weighted_sort <- function(values, weights) {
   if (is.null(weights)) return(sort(values))
-  weighted_quantiles(values, weights, (seq_along(values) - 0.5) / length(values))
+  weights <- capped_weights(weights)
+  rows <- effective_rows(weights)
+  shares <- (seq_along(values) / (length(values) + 1) * (rows + 1) - 0.5) / rows
+  weighted_quantiles(values, weights, pmin(pmax(shares, 0), 1))
 }
 
 # Predictions with their intervals, or else NULL. Other packages pass `interval` to any predict(), so one that cannot be

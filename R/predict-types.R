@@ -52,6 +52,9 @@
 #' A model of a distribution needs no second model. Its interval lies between two of its own quantiles, whose levels are
 #' moved until the held-out rows are covered. With no held-out rows they are not moved.
 #'
+#' Uneven weights make the held-out rows tell as little as fewer would, and the interval allows for that. No row counts
+#' for more than the root of their number times their mean weight, so that a few rows cannot decide it.
+#'
 #' This assumes that new rows are drawn as the held-out ones were, in proportion to their weights. It fails if the data
 #' drift, or if new rows come from new groups and the held-out ones did not: choose `folds` or `eval_set` to match. The
 #' coverage is an average over rows, and only roughly holds for each region. It is a little low if the same rows chose

@@ -38,6 +38,9 @@ Dataset read_dataset(Context& context, Run& run, SEXP from, size_t features) {
   if (has("known_columns")) set.known_columns = Rcpp::XPtr<KnownColumns>(field(from, "known_columns")).get();
   set.feature_weights = glue::doubles(field(from, "feature_weights"));
   set.units = glue::doubles(field(field(from, "info"), "units"));
+  set.learning_weights = glue::doubles(field(field(from, "info"), "learning_weight"));
+  if (!set.learning_weights.empty() && set.learning_weights.size() != set.info.rows)
+    fail("The matrix is damaged: its weights do not match its rows.");
   return set;
 }
 

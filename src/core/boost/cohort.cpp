@@ -17,6 +17,21 @@ bool has_weight(Context& context, const RowInfo& info) {
   return context.across_rows().any("comparing weights", info.weights.empty() ? info.rows > 0 : !is_weightless);
 }
 
+RowInfo learning_info(const Dataset& set) {
+  RowInfo info = set.info;
+  if (!set.learning_weights.empty()) info.weights = set.learning_weights;
+  return info;
+}
+
+// A start that suited only one heavy row could leave all the others with too little hessian for any split.
+std::vector<double> find_start(Context& context, const Trainee& trainee, const Dataset& set) {
+  RowInfo info = trainee.info;
+  std::vector<double> weights(set.learning_weights.size());
+  for (size_t row = 0; row < weights.size(); ++row) weights[row] = smaller(info.weights[row], set.info.weight(row));
+  if (!weights.empty()) info.weights = weights;
+  return starting_margins(context, trainee.objective, info, trainee.model.params["base_score"].numbers);
+}
+
 // The parameters of the trees of a spread or of cut points, given those of the first output. Constraints, and whatever
 // is measured in the labels' units, are for that output alone.
 std::optional<TreeParams> later_tree_params(const Params& params, TreeParams own) {
@@ -62,7 +77,7 @@ Cohort::Cohort(Context& context, Training training)
   }
   if (!is_new) model.check();
 
-  std::vector<RowInfo> infos(folds, info(0));
+  std::vector<RowInfo> infos(folds, learning_info(sets[0]));
   fold_weights_.resize(training.folds.size());
   context.for_each_job(training.folds.size(), [&](Context& team, size_t fold) {
     infos[fold] = fold_info(team, training.folds[fold], fold_weights_[fold]);
@@ -90,7 +105,7 @@ Cohort::Cohort(Context& context, Training training)
     trainee.keeps_trees = i < training.kept_models;
     if (auto* ranking = std::get_if<LambdaRank>(&trainee.objective)) ranking->biases = model.position_bias;
     if (!is_new || i >= folds) return;
-    trainee.model.start = starting_margins(team, trainee.objective, trainee.info, params["base_score"].numbers);
+    trainee.model.start = find_start(team, trainee, sets[0]);
   });
   for (size_t i = folds; i < trainees.size(); ++i) trainees[i].model.start = trainees[i % folds].model.start;
   for (const Dataset& set : sets) margins.emplace_back(set.info.rows * outputs * trainees.size());
@@ -112,7 +127,7 @@ size_t Cohort::check_datasets(Context& context, const Objective& objective) {
 }
 
 RowInfo Cohort::fold_info(Context& context, const Fold& fold, std::vector<double>& weights) const {
-  RowInfo own = info(0);
+  RowInfo own = learning_info(sets[0]);
   weights.resize(own.rows);
   for (const int32_t row : fold.train) ++weights.at(row);
   for (size_t row = 0; row < own.weights.size(); ++row) weights[row] *= own.weights[row];

@@ -21,6 +21,9 @@ struct Dataset {
   Span<const double> units{};            // by row, in one process: the group that it is held out with, if there are any
   KnownColumns* known_columns = nullptr;  // any that were derived from these values for other models
 
+  // By row, if trees are to learn with larger weights than those of `info`. A model's start and scores keep to those.
+  Span<const double> learning_weights{};
+
   const BinnedMatrix& binned() const {
     if (!bins || bins->rows() != info.rows) fail("The matrix is damaged: rows are absent.");
     return *bins;
