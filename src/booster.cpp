@@ -68,7 +68,7 @@ void read_folds(const Resources& resources, Run& run, const Rcpp::List& from, bo
     run.folds.push_back({room_for("train"), room_for("test"), scores_train});
   }
   Context context(resources);
-  context.shrink(total / 262144 + 1);  // since fewer rows are copied before a thread could start
+  context.shrink_for(total, 262144);
   context.parallel_for(given.size(), [&](size_t i, int) {
     std::transform(given[i].begin(), given[i].end(), run.fold_rows[i].begin(),
                    [](int32_t row) { return larger(row, 0) - 1; });

@@ -100,6 +100,10 @@ class Context {
 
   // Uses no more threads than this from now on.
   void shrink(size_t threads) { pool_.shrink(static_cast<int>(threads)); }
+  // The same for some `work`, of which this much is done in the time that it takes to start a thread.
+  void shrink_for(size_t work, size_t worth_a_thread) {
+    shrink(std::min<size_t>(work / worth_a_thread + 1, threads()));
+  }
 
   // Throws if the work has been interrupted, or has failed on another thread. Cheap enough for every microsecond.
   void checkpoint();

@@ -56,7 +56,7 @@ Blend::Blend(Context& context, std::vector<BlendPart> parts, size_t width, size_
   }
   sources_.push_back({empty_part(width, in_round)});
 
-  context.shrink(nodes / 16384 + 1);  // since a small blend is done before a thread could start
+  context.shrink_for(nodes, 16384);
   context.parallel_for(sources_.size(), [&](size_t i, int) { survey(sources_[i], width); });
   for (Source& source : sources_) {
     for (const size_t own : source.used)

@@ -14,8 +14,7 @@ auto as_array(Span<T> values) {
   return Map(values.data(), static_cast<Eigen::Index>(values.size()));
 }
 
-// Starting a thread takes as long as scoring some thousands of margins.
-void fit_threads_to(Context& context, size_t margins) { context.shrink(margins / 16384 + 1); }
+constexpr size_t kMarginsForThread = 16384;
 
 // Has fill(job, margins) write the margins of each of some jobs, and scores them on the rows that info_of(job) gives.
 template <class InfoOf, class Fill>
@@ -114,7 +113,7 @@ size_t best_of_scores(Span<const std::vector<double>> scores, Span<const double>
 size_t best_blend(Context& context, const HeldOutRows& held, Span<const double> weights,
                   Span<const double> directions) {
   const size_t members = held.margins.members.size();
-  fit_threads_to(context, weights.size() * held.margins.starts.size());
+  context.shrink_for(weights.size() * held.margins.starts.size(), kMarginsForThread);
   const auto scores = score_each(
       context, held, weights.size() / members, [&](size_t /*blend*/) -> const RowInfo& { return held.info; },
       [&](size_t blend, Span<double> out) { held.margins.blend(weights.subspan(blend * members, members), out); });
@@ -125,7 +124,7 @@ std::vector<size_t> pick_members(Context& context, const HeldOutRows& held, Span
                                  size_t count, Span<const double> directions) {
   const std::vector<Span<const double>>& members = held.margins.members;
   const size_t width = members.size();
-  fit_threads_to(context, count * width * held.margins.starts.size());
+  context.shrink_for(count * width * held.margins.starts.size(), kMarginsForThread);
   std::vector<std::optional<Picks>> picks(parts.size());
   context.for_each_job(parts.size(), [&](Context& team, size_t part) { picks[part].emplace(team, held, parts[part]); });
 
@@ -147,7 +146,7 @@ LossInWeights loss_in_weights(Context& context, const HeldOutRows& held, Span<co
   constexpr double kNudge = 1.0 / 32;  // of a weight, for the differences of gradients
   const MemberMargins& all = held.margins;
   const size_t count = all.members.size(), cells = all.starts.size();
-  fit_threads_to(context, count * count * cells);
+  context.shrink_for(count * count * cells, kMarginsForThread);
   const auto step = [&](size_t m) { return as_array(all.members[m]) - as_array(all.starts); };
   const Buffer<double> margins(cells), gradients(cells), mean(cells);
   all.blend(weights, margins);

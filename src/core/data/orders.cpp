@@ -81,7 +81,7 @@ void drop_lone_rows(std::vector<HashedRow>& rows) {
 
 // A bucket sort, in which each thread takes a range of the buckets.
 void order_by_draws(Context& context, Span<const double> draws, Span<const int32_t> strata, Span<int32_t> order) {
-  context.shrink(draws.size() / 32768 + 1);  // since a short list is sorted before a thread could start
+  context.shrink_for(draws.size(), 32768);
   const Buffer<uint32_t> buckets = find_buckets(context, draws, strata);
   context.parallel_blocks(draws.size(), draws.size() / context.threads() + 1, [&](size_t begin, size_t end, int) {
     order_buckets(draws, buckets, begin, end - begin, order);

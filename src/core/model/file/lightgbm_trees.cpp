@@ -180,7 +180,7 @@ LightGbmTrees read_lightgbm_trees(Context& context, std::string_view text, size_
   constexpr size_t kBytesForNode = 40;  // a little less than is usual
   constexpr size_t kBytesForThread = 1 << 17;
   trees.forest.reserve(trees.end / kBytesForNode);
-  context.shrink(trees.end / (kBytesForThread + features) + 1);
+  context.shrink_for(trees.end, kBytesForThread + features);
   std::vector<LightGbmSplits> found(context.threads(), trees);
   // The threads read a wave of trees while the one before is added to the forest.
   const size_t wave = 64 * found.size();
