@@ -75,14 +75,14 @@ std::vector<double> choose_bounds(const WeightedValues& values, size_t bins) {
 // Lists the distinct values among some sorted items from `out` on, each with its items' weights. Returns their end.
 template <class Item, class Weigh>
 WeightedValue* merge_runs(const Item* first, const Item* end, const Weigh& weigh, WeightedValue* out) {
-  WeightedValue run{kNaN, 0};
-  for (; first != end; ++first) {
+  // Ties come at random, so there is no branch on them. The weights are whole numbers, which add up sooner as integers.
+  int64_t last = bit_cast<int64_t>(kNaN);
+  for (int64_t weight = 0; first != end; ++first) {
     const WeightedValue own = weigh(*first);
-    const bool is_new = own.value != run.value;
-    // A mask, since compilers make a branch of a choice between doubles, and ties come at random.
-    run = {own.value, own.weight + bit_cast<double>(bit_cast<uint64_t>(run.weight) & (uint64_t{is_new} - 1))};
+    const int64_t is_new = std::exchange(last, bit_cast<int64_t>(own.value)) != bit_cast<int64_t>(own.value);
+    weight = static_cast<int64_t>(own.weight) + (weight & (is_new - 1));
     out += is_new;
-    out[-1] = run;
+    out[-1] = {own.value, static_cast<double>(weight)};
   }
   return out;
 }
