@@ -29,7 +29,8 @@ class Trial {
   // Up to the first round at which it could stop. If turns have no limit of their own, they must still be short enough
   // to show progress.
   size_t rounds_ahead(bool has_limit) const {
-    if (has_limit && plan_.fold_weights.empty()) return limits_.most_rounds - rounds;
+    const bool needs_scores = !plan_.fold_weights.empty() && (plan_.scores_each_round || stops_early());
+    if (has_limit && !needs_scores) return limits_.most_rounds - rounds;
     if (!plan_.scores_each_round) return next_score() - rounds;
     const double last = smaller(record_.last_round(limits_.rule), static_cast<double>(limits_.most_rounds));
     return static_cast<size_t>(last) - rounds;
@@ -51,6 +52,8 @@ class Trial {
   SettingFit fit;
 
  private:
+  bool stops_early() const { return std::isfinite(limits_.rule.patience); }
+
   size_t next_score() const {
     const size_t step = plan_.scores_each_round ? 1 : std::clamp<size_t>(scored_ / 8, 4, 24);
     return smaller(scored_ + step, limits_.most_rounds);
@@ -59,8 +62,7 @@ class Trial {
   // Those of the present round come just before `end`.
   void take_scores(Span<const std::vector<double>> scores, size_t end) {
     scored_ = rounds;
-    const bool stops_early = std::isfinite(limits_.rule.patience);
-    if (!stops_early) fit.rounds = scored_;
+    if (!stops_early()) fit.rounds = scored_;
     if (plan_.fold_weights.empty()) return;
     std::vector<double> losses = plan_.directions;
     std::vector<double> by_fold(scores.size());
@@ -71,7 +73,7 @@ class Trial {
     fit.curve_rounds.push_back(static_cast<double>(scored_));
     fit.curve_scores.push_back(losses[0] * plan_.directions[0]);
     record_.add(limits_.rule, scored_, losses);
-    if (record_.best_round == scored_ || !stops_early) fit.rounds = scored_, fit.fold_scores = by_fold;
+    if (record_.best_round == scored_ || !stops_early()) fit.rounds = scored_, fit.fold_scores = by_fold;
   }
 
   const TrialPlan& plan_;
