@@ -60,6 +60,35 @@ test_that("so do sets of levels that many trees share, and more sets than one st
   expect_walked(model, factors)
 })
 
+test_that("a few rows at a time get a long table's bits, through splits of every form", {
+  expect_as_table <- function(model, data) {
+    whole <- margins_of(model, data)
+    in_sixes <- lapply(split(1:300, 0:299 %/% 6), function(rows) margins_of(model, data[rows, , drop = FALSE]))
+    expect_identical(do.call(rbind, unname(in_sixes)), whole[1:300, , drop = FALSE])
+  }
+  levels <- cbind(x, few = factor(sample(c(1:3, NA), 2500, TRUE)), many = factor(sample(c(1:70, NA), 2500, TRUE)))
+  for (most in c(1, 100)) {
+    model <- fit(levels, noisy, max_depth = 5, max_cat_to_onehot = most, nrounds = 300)
+    expect_as_table(model, levels)
+    # Children out of order, and splits that only missing values go left of.
+    model$state$forest[c("left", "right")] <- model$state$forest[c("right", "left")]
+    expect_as_table(model, levels)
+    model$state$forest[c("left", "right")] <- model$state$forest[c("right", "left")]
+    model$state$forest$threshold[c(TRUE, FALSE, FALSE, FALSE, FALSE)] <- -Inf
+    expect_as_table(model, levels)
+    # Nodes that no row can reach.
+    model$state$forest$left[[2]] <- model$state$forest$right[[2]] <- -1L
+    expect_as_table(model, levels)
+  }
+  expect_as_table(fit(x, cbind(noisy, rev(noisy)), multi_strategy = "multi_output_tree", nrounds = 9), x)
+
+  # Children that are far from their parents.
+  grid <- as.matrix(expand.grid(rep(list(0:1), 17)))[sample(2^17), ]
+  model <- fit_matrix(xgb.DMatrix(grid, label = grid %*% 1.1^(1:17)), max_depth = 17, lambda = 0, nrounds = 1)
+  expect_gt(max(forest_of(model)$left - seq_along(forest_of(model)$left)), 2^16)
+  expect_as_table(model, grid)
+})
+
 test_that("a range of rounds gives the same bits whichever ranges were asked for before", {
   class <- findInterval(noisy, stats::quantile(noisy, 1:2 / 3))
   models <- list(

@@ -169,7 +169,7 @@ void Predictor::predict_trees(Context& context, const PredictRequest& request, c
     return walk_raw_rows(context, FlatTrees(context, model_.forest, first, end), batch, result);
   const cpu::TreeRange range = compiled_range(request);
   if (!RowWalker::suits(batch.table)) return add_planned_trees(context, range, batch, result);
-  RowWalker walker(compiled_forest(context), batch);
+  RowWalker walker = walker_for(context, batch);
   walker.add_trees(compiled_roots(range), batch.table, result.data());
 }
 
@@ -239,7 +239,7 @@ bool Predictor::predict_few(Table table, Span<double> result, Span<const double>
     DerivedBlock block(model_.schema);
     const Batch& walked = model_.schema.derived.empty() ? read : block.fill(context, Window(read, 0, rows));
     if (RowWalker::suits(walked.table)) {
-      if (!few_->walker) few_->walker.emplace(compiled_forest(context), walked);
+      if (!few_->walker) few_->walker.emplace(walker_for(context, walked));
       few_->walker->add_trees(compiled_roots(few_->range), walked.table, margins.data());
     } else {
       add_planned_trees(context, few_->range, walked, margins);
@@ -321,6 +321,12 @@ const CompiledForest& Predictor::compiled_forest(Context& context) {
   if (compiled_->forest) return *compiled_->forest;
   return compiled_->forest.emplace(context, chosen_trees(compiled_->request, context.threads()),
                                    model_.schema.size_with_derived(), compiled_->absent_value);
+}
+
+RowWalker Predictor::walker_for(Context& context, const Batch& batch) {
+  const CompiledForest& forest = compiled_forest(context);
+  if (!compiled_->packed) compiled_->packed.emplace(forest);
+  return {forest, *compiled_->packed, batch};
 }
 
 bool Predictor::has_plain_trees() const {

@@ -71,6 +71,7 @@ class Predictor {
     std::pair<size_t, size_t> trees;
     bool is_used = false;
     std::optional<CompiledForest> forest{};
+    std::optional<PackedForest> packed{};
     std::optional<ShapForest> shap{};
     std::optional<cpu::ForestPlan> plan{};
     std::optional<cpu::FlatPlan> flat_plan{};
@@ -91,6 +92,7 @@ class Predictor {
   // Makes sure that `compiled_` is for a request's trees, but compiles nothing yet.
   void choose_compiled(const Context& context, const PredictRequest& request, const Batch& batch);
   const CompiledForest& compiled_forest(Context& context);
+  RowWalker walker_for(Context& context, const Batch& batch);
   // Whether the compiled trees are just as the model's arrays have them.
   bool has_plain_trees() const;
   // A request's trees among those that have been compiled for it.
