@@ -65,6 +65,10 @@ core_blend_forests <- function(from, width, outputs, machine) {
     .Call(`_histboost_core_blend_forests`, from, width, outputs, machine)
 }
 
+core_step_leaves <- function(leaves, sizes, outputs, leaf_size, gaps, weights) {
+    .Call(`_histboost_core_step_leaves`, leaves, sizes, outputs, leaf_size, gaps, weights)
+}
+
 core_known_columns <- function() {
     .Call(`_histboost_core_known_columns`)
 }

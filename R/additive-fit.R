@@ -73,4 +73,4 @@ fit_additive <- function(task, tasks, tick) {
   Map(restate, blends, coarsen_pairs(lapply(blends, `[[`, "terms")))
 }
 
-keeping_models <- function(folds) if (!is.null(folds)) lapply(folds, c, keeps_model = TRUE)
+keeping_models <- function(folds) if (!is.null(folds)) lapply(folds, replace, "keeps_model", TRUE)

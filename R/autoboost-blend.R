@@ -42,7 +42,7 @@ choose_blend <- function(task, folds, tick) {
   whole <- list(train = seq_len(nrow(all)), trend = trends[[length(folds) + 1]], derived = recipe$standing)
   dated <- with_dated_features(all, c(folds, list(whole)), scout, recipe)
   folds <- dated[seq_along(folds)]
-  if (is.finite(recipe$max_trees) && may_move_leaves(scout)) folds <- keeping_models(folds) # for taught_margins()
+  if (is_tight(recipe) && may_move_leaves(scout)) folds <- keeping_models(folds)
   starts_of <- function(members, folds) held_out_starts(all$state, folds, members[[1]]$starts)
   weigh <- function(members, folds) {
     starts <- starts_of(members, folds) + held_out_trends(all$state, folds)

@@ -18,6 +18,10 @@ with_budget <- function(task, max_trees, for_xgboost) {
   task
 }
 
+# Whether one member could fill the budget. The folds then keep their models, which taught_margins() is likely to need.
+# Under a looser budget it seldom does, and they are fitted again if so.
+is_tight <- function(recipe) recipe$max_trees <= recipe$rounds * recipe$margins
+
 rounds_of <- function(members) vapply(members, `[[`, 0, "rounds")
 
 # How many rounds of such members make up `max_trees`.
@@ -51,6 +55,8 @@ shrink_blend <- function(blend, task, folds, weigh, tick) {
   most <- affordable_rounds(blend$members, max_trees)
   if (all(blend$weights == 0) || sum(rounds_of(blend$members)) <= most) return(blend)
   whole <- blend
+  params <- blend$members[[1]]$params
+  if (may_move_leaves(params)) folds <- keeping_models(folds)
   blend$weights <- abs(blend$weights)
   ways <- list(
     smaller_members(blend, task, most, 3, function(entry, factor) entry),
@@ -58,13 +64,12 @@ shrink_blend <- function(blend, task, folds, weigh, tick) {
     if (may_share_trees(blend, task, most)) smaller_members(blend, task, max_trees, 3, for_all_outputs)
   )
   blends <- lapply(drop_nulls(ways), function(members) weigh(fit_members(members, folds, tick), folds))
-  params <- blend$members[[1]]$params
   metrics <- deciding_metrics(params)
   score <- new_scorer(task$matrix$state, held_rows(folds), params, metrics)
-  best <- function(blends) best_of(lapply(blends, `[[`, "margins"), score, metrics)
-  smaller <- blends[[best(blends)]]
-  learns <- may_move_leaves(params) && any(smaller$weights != 0) && best(list(smaller, whole)) == 2
-  if (!learns) return(smaller)
+  smaller <- blends[[best_of(lapply(blends, `[[`, "margins"), score, metrics)]]
+  # It is taught even if it won on the folds. The teacher gains more from all the rows, with its copies and small steps.
+  if (!may_move_leaves(params) || all(smaller$weights == 0)) return(smaller)
+  if (!is_tight(task$recipe)) whole$members <- fit_members(whole$members, folds, tick)
   smaller$margins <- taught_margins(smaller, whole, folds, task$matrix, tick)
   c(smaller, list(teacher = whole[c("members", "weights")]))
 }

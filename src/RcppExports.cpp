@@ -202,6 +202,21 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_step_leaves
+Rcpp::List core_step_leaves(SEXP leaves, SEXP sizes, SEXP outputs, int leaf_size, SEXP gaps, SEXP weights);
+RcppExport SEXP _histboost_core_step_leaves(SEXP leavesSEXP, SEXP sizesSEXP, SEXP outputsSEXP, SEXP leaf_sizeSEXP, SEXP gapsSEXP, SEXP weightsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type leaves(leavesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type sizes(sizesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type outputs(outputsSEXP);
+    Rcpp::traits::input_parameter< int >::type leaf_size(leaf_sizeSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type gaps(gapsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_step_leaves(leaves, sizes, outputs, leaf_size, gaps, weights));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_known_columns
 SEXP core_known_columns();
 RcppExport SEXP _histboost_core_known_columns() {
@@ -1088,6 +1103,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_histboost_core_pick_members", (DL_FUNC) &_histboost_core_pick_members, 4},
     {"_histboost_core_loss_in_weights", (DL_FUNC) &_histboost_core_loss_in_weights, 3},
     {"_histboost_core_blend_forests", (DL_FUNC) &_histboost_core_blend_forests, 4},
+    {"_histboost_core_step_leaves", (DL_FUNC) &_histboost_core_step_leaves, 6},
     {"_histboost_core_known_columns", (DL_FUNC) &_histboost_core_known_columns, 0},
     {"_histboost_core_start_booster", (DL_FUNC) &_histboost_core_start_booster, 2},
     {"_histboost_core_boost", (DL_FUNC) &_histboost_core_boost, 4},

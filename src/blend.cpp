@@ -2,6 +2,7 @@
 
 #include "core/boost/blend.h"
 
+#include "core/boost/teaching.h"
 #include "core/boost/weighing.h"
 #include "glue.h"
 
@@ -112,4 +113,33 @@ Rcpp::List core_blend_forests(const Rcpp::List& from, int width, int outputs, co
                         doubles("gain"), doubles("cover"), integers("category_count"), integers("categories")});
   return Rcpp::List::create(Rcpp::Named("forest") = forest, Rcpp::Named("rounds") = static_cast<int>(blend.rounds()),
                             Rcpp::Named("derived") = glue::write_derived(blend.derived()));
+}
+
+// Takes step_leaves() for some trees in turn, given the `leaves` of some rows (rows x trees) and the trees' `sizes` and
+// first `outputs`. Returns the `steps`, as a forest has its values, and what is left of the `gaps` (rows x outputs).
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_step_leaves(SEXP leaves, SEXP sizes, SEXP outputs, int leaf_size, SEXP gaps, SEXP weights) {
+  const size_t rows = Rf_nrows(gaps), columns = Rf_ncols(gaps);
+  const Span<const int32_t> nodes = glue::integers(sizes), firsts = glue::integers(outputs);
+  const auto fits = [&](int32_t first) {
+    return first >= 0 && leaf_size > 0 && size_t{0} + first + leaf_size <= columns;
+  };
+  if (glue::doubles(leaves).size() != rows * nodes.size() || glue::doubles(weights).size() != rows * columns ||
+      firsts.size() != nodes.size() || !std::all_of(firsts.begin(), firsts.end(), fits)) {
+    fail("There must be a leaf for each row and tree, and a gap and a weight for each row and output.");
+  }
+  const Rcpp::NumericVector left = glue::write_matrix(glue::doubles(gaps), rows, columns);
+  std::vector<double> all;
+  for (size_t t = 0; t < nodes.size(); ++t) {
+    const size_t root = all.size();
+    all.resize(root + static_cast<size_t>(nodes[t]) * leaf_size);
+    for (int k = 0; k < leaf_size; ++k) {
+      const size_t first = (firsts[t] + k) * rows;
+      const std::vector<double> steps =
+          step_leaves(nodes[t], glue::doubles(leaves).subspan(t * rows, rows),
+                      glue::doubles(weights).subspan(first, rows), glue::writable(left).subspan(first, rows));
+      for (size_t node = 0; node < steps.size(); ++node) all[root + node * leaf_size + k] = steps[node];
+    }
+  }
+  return Rcpp::List::create(Rcpp::Named("steps") = all, Rcpp::Named("gaps") = left);
 }

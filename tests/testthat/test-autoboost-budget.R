@@ -157,7 +157,7 @@ test_that("each leaf takes a step towards what the trees before it have left of 
     for (tree in seq_len(ncol(leaves))) {
       in_leaf <- function(values) ave(values, leaves[, tree], FUN = sum)
       for (k in if (strategy == "multi_output_tree") 1:3 else (tree - 1) %% 3 + 1) {
-        left[, k] <- left[, k] - in_leaf(weights[, k] * left[, k]) / (in_leaf(weights[, k]) + 3) / 5
+        left[, k] <- left[, k] - in_leaf(weights[, k] * left[, k]) / (in_leaf(weights[, k]) + 3) / 3
       }
     }
     before <- predict(model, x, outputmargin = TRUE)
@@ -173,6 +173,40 @@ test_that("the rows that teach have weight, and a long table's are a sample from
   expect_length(unique(taught), 1e5)
   expect_true(all(taught %% 2 == 1))
   expect_equal(mean(taught), 1.5e5, tolerance = 0.01)
+})
+
+test_that("a made-up row has the cells of two near rows, and the weight and offset of one of them", {
+  for (table in list(cbind(x, side = factor(x$a > 0.5)), as.matrix(x))) {
+    real <- xgb.DMatrix(table, label = y, weight = 1:600, base_margin = 1:600 / 1000)
+    all <- with_made_up_rows(real, xgb.train(list(max_depth = 4, nthread = 1), real, 20), 1)$state
+    cells <- as.data.frame(all$table$cells)
+    sources <- mapply(match, cells[1:3], x)
+    own <- all$info$weight
+    expect_equal(sources[1:600, ], matrix(1:600, 600, 3), ignore_attr = TRUE)
+    expect_equal(c(all$info$base_margin), own / 1000)
+    made_up <- seq_len(all$rows)[-(1:600)]
+    expect_length(made_up, 15000)
+    expect_lte(max(apply(cbind(own, sources), 1, data.table::uniqueN)), 2)
+    expect_equal(mean(sources[made_up, ] == own[made_up]), 0.5, tolerance = 0.03)
+    expect_lt(rmse(signal(cells), signal(x)[own]), 0.7 * sd(signal(x))) # two rows at random would give about 1
+  }
+})
+
+test_that("the folds keep their models only for a tight budget, and those that are fitted again are the same", {
+  package <- asNamespace("histboost")
+  on_entry <- function(name, action, code) {
+    suppressMessages(trace(name, action, print = FALSE, where = package))
+    withr::defer(suppressMessages(untrace(name, where = package)))
+    code
+  }
+  kept <- NULL
+  note <- function(blend) kept <<- c(kept, length(blend$members[[1]]$states))
+  tight <- on_entry("shrink_blend", bquote(.(note)(blend)), quick(x, y, max_trees = 25))
+  on_entry("shrink_blend", bquote(.(note)(blend)), quick(x, y, max_trees = 5000))
+  expect_identical(kept, c(3L, 0L))
+  loose <- on_entry("is_tight", quote(recipe$rounds <- 0), quick(x, y, max_trees = 25))
+  expect_identical(fitted(loose), fitted(tight))
+  expect_identical(predict(loose, new, interval = "prediction"), predict(tight, new, interval = "prediction"))
 })
 
 test_that("moving the leaves brings a small model nearer to the whole blend, and keeps its totals and constraints", {
@@ -199,7 +233,8 @@ test_that("moving the leaves brings a small model nearer to the whole blend, and
     moved <- fit(max_trees = 25)
     plain <- without_teacher(fit(max_trees = 25))
     expect_lt(rmse(margins(moved), margins(whole)), 0.95 * rmse(margins(plain), margins(whole)))
-    expect_equal(mean(margins(moved)), mean(margins(plain)), tolerance = 0.02)
+    total <- function(model) sum(predict(model, new, base_margin = if (!is.null(case$base_margin)) numeric(4000)))
+    expect_equal(total(moved), total(plain), tolerance = 0.02)
     expect_lt(sd(margins(moved, transform(new, c = 0.9)) - margins(moved, transform(new, c = 0.1))), 1e-6)
   }
   expect_same_model(rlang::exec(autoboost, !!!case, "quick", interaction_constraints = apart, max_trees = 25), moved)
