@@ -100,3 +100,19 @@ test_that("faulty evals and settings are refused", {
   expect_refusal(watch(early_stopping_rounds = 0), "early_stopping_rounds")
   expect_refusal(watch(print_every_n = -1), "print_every_n")
 })
+
+test_that("a metric of events refuses labels that are not between 0 and 1, if it is to score them", {
+  amounts <- xgb.DMatrix(x, label = replace(as.double(y), 300, 2))
+  shares <- xgb.DMatrix(x, label = runif(400))
+  for (metric in c("auc", "aucpr", "logloss", "error", "error@0.3")) {
+    params <- list(eval_metric = metric)
+    score <- function(data) log_of(xgb.train(params, data, 1, evals = list(own = data), verbose = 0))[[2]]
+    words <- paste0("between 0 and 1 for ", metric, ", but row 300 has 2")
+    expect_refusal(score(amounts), words)
+    expect_refusal(xgb.cv(params, amounts, 1, nfold = 3, verbose = FALSE), words)
+    expect_refusal(histboost_tune(x, getinfo(amounts, "label"), grid = 2, eval_metric = metric), words)
+    expect_identical(predict(xgb.train(params, amounts, 1), x), predict(xgb.train(list(), amounts, 1), x))
+    expect_true(score(shares) > 0 && score(shares) < 1)
+  }
+  expect_refusal(histboost(mpg ~ ., mtcars, objective = "dist:normal", eval_metric = "auc", eval_set = 1:5), "0 and 1")
+})

@@ -88,13 +88,14 @@ Cohort::Cohort(Context& context, Training training)
     for (const RowInfo& own : infos) trainees.push_back({model, make_objective(params), own, {}});
   }
 
+  // The metrics' names are checked, though nothing may be watched.
+  for (const std::string& name : settings[0]["eval_metric"].texts) make_metric(name, settings[0], outputs, info(0));
   context.for_each_job(trainees.size(), [&](Context& team, size_t i) {
     Trainee& trainee = trainees[i];
     const Params& params = trainee.model.params;
     const auto evaluator = [&](size_t set, Span<const int32_t> rows = {}) {
       return Evaluator(team, params, objective_for_metrics(params), outputs, set, info(set), rows);
     };
-    if (i == 0) evaluator(0);  // checks the metrics' names, though nothing may be watched
     if (!training.folds.empty()) {
       const Fold& fold = training.folds[i % folds];
       if (fold.scores_train) trainee.evaluators.push_back(evaluator(0, fold.train));

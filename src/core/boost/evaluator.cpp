@@ -49,6 +49,7 @@ Evaluator::Evaluator(Context& context, const Params& params, Objective objective
   }
   for (const std::string& name : params["eval_metric"].texts) {
     metrics_.push_back(make_metric(name, params, outputs, info_));
+    check_shares(name, params, info);
   }
 }
 

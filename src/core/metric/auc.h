@@ -188,7 +188,6 @@ inline double roc_by_query(Context& context, Span<const double> predictions, con
 }
 
 inline double pr_by_query(Context& context, Span<const double> predictions, const RowInfo& info) {
-  check_each_label(info, kScoredRows, "between 0 and 1", "aucpr", [](double y) { return y >= 0 && y <= 1; });
   return mean_over_queries(context, predictions, info, pr_area_of_query);
 }
 

@@ -95,11 +95,13 @@ std::vector<MetricSpec> declare_metrics() {
       {"mape", S::kEachLabel, false, [](Request) { return mean_of(losses::Relative()); }},
       {"mphe", S::kEachLabel, false,
        [](Request r) { return mean_of(losses::PseudoHuber{r.params.number("huber_slope")}); }},
-      {"logloss", S::kEachLabel, false, log_loss},
-      {"error", S::kEachLabel, false, [](Request r) { return mean_of(losses::Misclassified{r.argument(0.5)}); },
+      {"logloss", S::kEachLabel | S::kShares, false, log_loss},
+      {"error", S::kEachLabel | S::kShares, false,
+       [](Request r) { return mean_of(losses::Misclassified{r.argument(0.5)}); },
        "at the threshold `x`, by default 0.5"},
-      {"auc", S::kEachLabel | S::kClasses, true, roc_area},
-      {"aucpr", S::kEachLabel | S::kClasses, true, [](Request r) { return area(r, auc::pr, auc::pr_by_query); }},
+      {"auc", S::kEachLabel | S::kShares | S::kClasses, true, roc_area},
+      {"aucpr", S::kEachLabel | S::kShares | S::kClasses, true,
+       [](Request r) { return area(r, auc::pr, auc::pr_by_query); }},
       {"mlogloss", S::kClasses, false, [](Request r) { return mlogloss(r.outputs); }},
       {"merror", S::kClasses, false, [](Request r) { return Metric(merror(r.outputs)); }},
       {"rps", S::kClasses, false, [](Request r) { return Metric(ranked_probability(r.outputs)); }},
@@ -157,6 +159,14 @@ Metric make_metric(const std::string& name, const Params& params, size_t outputs
     fail("`eval_metric` ", name, " cannot score ", outputs, " outputs against ", info.targets, " column(s) of labels.");
   }
   fail("`eval_metric` cannot be ", name, " for this objective. See ?xgb.params for the metrics, such as rmse.");
+}
+
+void check_shares(const std::string& name, const Params& params, const RowInfo& info) {
+  // Within a query, the area under the ROC curve needs only the order of the labels.
+  const bool needs_only_order = name == "auc" && info.has_groups;
+  const bool are_classes = params.number("num_class") > 1;
+  if ((find_metric(name)->inputs & MetricSpec::kShares) == 0 || needs_only_order || are_classes) return;
+  check_each_label(info, kScoredRows, "between 0 and 1", name, [](double y) { return y >= 0 && y <= 1; });
 }
 
 }  // namespace histboost

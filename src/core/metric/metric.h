@@ -53,7 +53,8 @@ struct MetricRequest;
 struct MetricSpec {
   // What it can score, as bits: a prediction for each of any columns of labels, or of just one; a probability for each
   // class; a prediction for each quantile, expectile or parameter; or a time against its bounds.
-  enum Input { kEachLabel = 1, kOneLabel = 2, kClasses = 4, kLevels = 8, kBounds = 16 };
+  // With kShares, each label is the share of its row that is an event.
+  enum Input { kEachLabel = 1, kOneLabel = 2, kClasses = 4, kLevels = 8, kBounds = 16, kShares = 32 };
 
   std::string name;
   int inputs;
@@ -66,5 +67,9 @@ const std::vector<MetricSpec>& metric_specs();
 
 // Throws if there is no such metric for this many outputs and these rows.
 Metric make_metric(const std::string& name, const Params& params, size_t outputs, const RowInfo& info);
+
+// Throws if a metric that make_metric() has made is one of events, and a label is not between 0 and 1. This is not left
+// until it scores, since a device may do that.
+void check_shares(const std::string& name, const Params& params, const RowInfo& info);
 
 }  // namespace histboost
