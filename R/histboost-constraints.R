@@ -15,8 +15,7 @@ constraints_as_text <- function(params, schema, rows) {
     if (!is.list(sets) || !all(vapply(sets, are_columns, NA))) {
       fail("{.arg interaction_constraints} must be a list of vectors of columns, by name or counted from 1.")
     }
-    sets <- lapply(sets, set_of_terms, sources, schema)
-    sets_text(lapply(sets, function(set) find_features(set, schema, "interaction_constraints", first = 1) - 1L))
+    sets_text(resolve_sets(lapply(sets, set_of_terms, sources, schema), schema, first = 1))
   }
   params
 }
@@ -31,8 +30,9 @@ feature_sources <- function(rows, schema) {
   source <- function(text, column) {
     list(text = text, column = column, inputs = intersect(variable_names(str2lang(text)), formula$inputs))
   }
-  sources <- stats::setNames(Map(source, rep(formula$features, widths), sequence(widths)), schema$names)
-  sources[!schema$names %in% formula$inputs]
+  is_computed <- !schema$names %in% formula$inputs
+  sources <- Map(source, rep(formula$features, widths)[is_computed], sequence(widths)[is_computed])
+  stats::setNames(sources, schema$names[is_computed])
 }
 
 terms_reading <- function(sources, column) names(Filter(function(source) column %in% source$inputs, sources))
@@ -107,7 +107,8 @@ compute_feature <- function(source, table, rows) {
 set_of_terms <- function(set, sources, schema) {
   if (!is.character(set)) return(set)
   sources_within <- Filter(function(source) length(source$inputs) > 0 && all(source$inputs %in% set), sources)
-  inside <- setdiff(intersect(set, unlist(lapply(sources, `[[`, "inputs"))), schema$names)
+  read <- intersect(set, unlist(lapply(sources, `[[`, "inputs")))
+  inside <- if (length(read) > 0) setdiff(read, schema$names)
   for (column in setdiff(inside, unlist(lapply(sources_within, `[[`, "inputs")))) {
     fail(
       "{.arg interaction_constraints} has {.var {column}} in a set without the other columns of

@@ -146,7 +146,8 @@ warn_of_unsaved_terms <- function(state) {
   if (is.null(formula)) return(invisible())
   terms <- unname(c(formula$features, formula$offsets))
   env <- state[["formula_env"]] %||% formula_functions()
-  terms <- Filter(function(text) !is_portable(list(str2lang(text)), formula$inputs, env), terms)
+  is_unsaved <- function(term) is.call(term) && !is_portable(list(term), formula$inputs, env)
+  terms <- terms[vapply(lapply(terms, str2lang), is_unsaved, NA)]
   if (length(terms) == 0) return(invisible())
   caution(
     "A model that is loaded from this file cannot compute {.code {terms}}, since a file holds no R functions.",

@@ -26,10 +26,18 @@ numbers_in <- function(text) suppressWarnings(as.double(strsplit(gsub("[][() ]",
 # The constraints as the core takes them: by the schema's features, counted from 0.
 resolve_constraints <- function(params, schema) {
   directions <- resolve_directions(params$monotone_constraints, schema)
-  columns_of <- function(set) find_features(set, schema, "interaction_constraints") - 1L
   params["monotone_constraints"] <- list(if (length(directions) > 0) directions)
-  params["interaction_constraints"] <- list(lapply(params$interaction_constraints, columns_of))
+  params["interaction_constraints"] <- list(resolve_sets(as.list(params$interaction_constraints), schema))
   params
+}
+
+# A wide table may have a set for each column, so all the names are looked up at once, and then all the numbers.
+resolve_sets <- function(sets, schema, first = 0) {
+  for (alike in split(seq_along(sets), vapply(sets, is.character, NA))) {
+    features <- find_features(unlist(sets[alike]), schema, "interaction_constraints", first) - 1L
+    sets[alike] <- split(features, factor(rep(alike, lengths(sets[alike])), alike))
+  }
+  sets
 }
 
 resolve_directions <- function(given, schema) {

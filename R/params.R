@@ -161,7 +161,7 @@ canonical_names <- function(names) {
   for (name in except(spellings, c(names(parameter_names), ""))) {
     distances <- utils::adist(name, names(parameter_names), ignore.case = TRUE)
     fail(
-      "There is no parameter called {.arg {name}}.",
+      "There is no parameter called {.arg {names[[match(name, spellings)]]}}.",
       i = if (isTRUE(min(distances) <= 2)) "Did you mean {.arg {names(parameter_names)[[which.min(distances)]]}}?"
     )
   }

@@ -71,7 +71,7 @@ check_grid <- function(grid, fixed) {
   refuse(meanings %in% of_scoring, "since all settings must be scored alike. Give one value, as an argument.")
   refuse(meanings %in% local_parameters, "which cannot change a model. Give it as an argument.")
   withCallingHandlers(
-    canonical_names(setdiff(meanings, c("nrounds", "early_stopping_rounds"))),
+    canonical_names(names(grid)[!meanings %in% c(parameter_names, "nrounds", "early_stopping_rounds")]),
     histboost_error = function(fault) fail("{.arg grid} has a column that is not a parameter.", parent = fault)
   )
   refuse(meanings %in% meanings[duplicated(meanings)], "which are the same parameter. Keep one.")

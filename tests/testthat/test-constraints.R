@@ -59,3 +59,11 @@ test_that("constraints that do not fit the data are refused", {
   expect_refusal(fit(x, y, interaction_constraints = list(4:5)), "count from 0")
   expect_refusal(fit(x, y, interaction_constraints = c("a", "b")), "list of vectors")
 })
+
+test_that("sets of names, sets of numbers and empty sets can be mixed", {
+  schema <- list(names = c("a", "b", "c", "d"), width = 4)
+  sets <- list(c("d", "a"), 1:2, character(), "c", 3)
+  expect_identical(resolve_sets(sets, schema), list(c(3L, 0L), 1:2, integer(), 2L, 3L))
+  expect_identical(resolve_sets(sets, schema, first = 1), list(c(3L, 0L), 0:1, integer(), 2L, 2L))
+  expect_refusal(resolve_sets(list("a", 1, c("b", "e")), schema), "refers to \"e\"")
+})

@@ -100,6 +100,7 @@ test_that("a bad grid is refused by name, before any training", {
     refused(`names<-`(data.frame(1), name), paste0("cannot have `", name))
   }
   refused(data.frame(max_dept = 1), "Did you mean `max_depth`")
+  refused(data.frame(.config = "a"), "no parameter called `[.]config`")
   refused(data.frame(eta = 0.1, learn_rate = 0.1), "`eta` and `learn_rate`, which are the same")
   refused(data.frame(learn_rate = 0.1), "`learn_rate`, which the call sets too", eta = 0.2)
   refused(data.frame(trees = 5), "`trees`, which the call sets too")
