@@ -91,9 +91,9 @@ count_real_pairs <- function(rankings) {
 scout_main_effects <- function(task, design, tick) {
   task <- on_design(task, design)
   members <- new_members(list(task$recipe$main_scout), task)
-  members <- try_members(members, keeping_models(utils::tail(task$folds, 1)), task$recipe$rounds, tick)
-  fields <- merge_members(members, 1, task$matrix)
-  margins <- margins_of(new_booster(fields), task$matrix)
+  folds <- keeping_models(utils::tail(task$folds, 1))
+  fields <- merge_members(try_members(members, folds, task$recipe$rounds, tick), 1, task$matrix)
+  margins <- margins_in_fold(new_booster(fields), task$matrix, folds[[1]])
   derivatives <- of_margins(core_gradients, task$matrix$state, seq_len(nrow(margins)), scoring_params(fields))(margins)
   learnt <- lapply(derivatives, function(values) values[, seq_len(task$recipe$outputs), drop = FALSE])
   c(learnt, list(effects = tabulate_forest(fields, design)))

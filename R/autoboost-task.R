@@ -131,7 +131,7 @@ tasks_by_target <- function(task) {
     task$params <- with_aft_scale(task$params, task$matrix, task$rows$folds)
     task$intercept <- start_task_at_intercept(task)
     task$needs <- c(objective_needs(suppressWarnings(resolve_params(task$params)), own$info), count_needs(own))
-    task
+    with_fold_intercepts(task)
   })
 }
 

@@ -13,7 +13,9 @@ choose_trends <- function(data, folds, params, recipe) {
   if (is.null(column)) return(NULL)
   rows <- rows_to_judge_time(data$state, recipe)
   sample <- data[rows, ]
-  as_sampled <- function(fold) lapply(fold[c("train", "test")], function(own) which(rows %in% own))
+  as_sampled <- function(fold) {
+    list(train = structure(which(rows %in% fold$train), shifts = fold_shifts(fold)), test = which(rows %in% fold$test))
+  }
   folds <- lapply(folds, as_sampled)
   times <- true_times(data$state, column)
   is_dated <- function(own) !all(is.na(times[rows[own]]))

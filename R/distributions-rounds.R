@@ -63,6 +63,7 @@ with_spread <- function(mean, first, most_rounds = NULL) {
 # A model of so many rounds, with the held-out margins that the task's folds give after as many.
 fit_with_held_out <- function(task, nrounds, fit_for) {
   task$intercept <- start_task_at_intercept(task)
+  task <- with_fold_intercepts(task)
   settings <- quiet_settings(task$params)
   model <- fit_for(task, nrounds)
   keep <- function(i, result) model$state$held_out <- held_out_of_result(task, result, settings)

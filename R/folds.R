@@ -214,6 +214,7 @@ fold_parts <- function(folds, train_folds, state) {
   if (length(trains) != length(tests)) {
     fail("{.arg train_folds} must have an element for each of the {length(tests)} folds, not {length(trains)}.")
   }
+  for (k in seq_along(train_folds)) attr(trains[[k]], "shifts") <- attr(train_folds[[k]], "shifts")
   parts <- Map(list, train = trains, test = tests)
   if (is.null(groups)) parts else Map(in_groups, parts, unname(folds), list(rep(seq_along(groups), groups)))
 }

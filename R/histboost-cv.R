@@ -3,6 +3,9 @@
 #' `histboost_cv()` fits what [histboost()] would with the same `nrounds` on each of some folds, and scores the rows
 #' that each leaves out. `fitted()` gives those held-out predictions, and `plot()` the learning curves.
 #'
+#' The folds share two things that come from all the rows: the bins of the columns, and the scale of `survival:aft`,
+#' unless you give `aft_loss_distribution_scale`. Each fold has its own intercept beside an offset.
+#'
 #' A distribution's spread is fitted to the held-out errors of its mean, as by [histboost()]. So the learning curves and
 #' early stopping are those of the mean, and the held-out score is that of the whole distribution.
 #'
@@ -41,7 +44,8 @@ histboost_cv <- function(formula, data = NULL, folds = 5L, nrounds = 100L, early
     verbose = FALSE, early_stopping_rounds = early_stopping_rounds, callbacks = list(keep_models)
   )
   states <- lapply(result$models, `[[`, "state")
-  margins <- Map(function(model, part) margins_of(model, task$matrix)[part$test, , drop = FALSE], result$models, parts)
+  test_margins <- function(model, part) margins_in_fold(model, task$matrix, part)[part$test, , drop = FALSE]
+  margins <- Map(test_margins, result$models, parts)
   held <- list(margins = do.call(rbind, margins), starts = do.call(rbind, lapply(states, `[[`, "start")))
   model <- result$models[[1]]
   keep_task(model$state, task)
@@ -79,7 +83,7 @@ ready_for_folds <- function(task) {
   state$info$units <- statistic_units(task$rows$folds) %||% state$info[["units"]]
   task$params <- with_own_defaults(task$params, task$matrix, task$rows$folds)
   task$intercept <- start_task_at_intercept(task)
-  task
+  with_fold_intercepts(task)
 }
 
 # A `result` has the `margins` and `starts` that run_trials() gives.

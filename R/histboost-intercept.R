@@ -9,20 +9,57 @@ fit_intercept <- function(params, info, rows, arg) {
 
 # Fits the intercept to the first of histboost()'s own `sets`, adds it to the base margins of each, and returns it.
 start_at_intercept <- function(sets, params, fit = fit_intercept) {
-  # xgb.train() gives these warnings again, and draws the seed.
-  params <- suppressWarnings(resolve_params(replace(split_custom(params, NULL, NULL)$params, "seed", 0)))
+  params <- intercept_params(params)
   if (is_cox(params$objective)) return(NULL) # the baseline hazard takes its place
   intercept <- fit(params, sets$train$state$info, nrow(sets$train), "data")
   for (set in sets) set$state$info$base_margin <- add_intercept(set$state$info[["base_margin"]], intercept)
   intercept
 }
 
-# The same for a task, or NULL if it has no intercept. A spread or cut points have one beside any single column of base
-# margins, since that is only for the first output.
+# xgb.train() gives the warnings again, and draws the seed.
+intercept_params <- function(params) {
+  suppressWarnings(resolve_params(replace(split_custom(params, NULL, NULL)$params, "seed", 0)))
+}
+
+# As start_at_intercept() for a task, or NULL if it has no intercept.
 start_task_at_intercept <- function(task, sets = list(train = task$matrix)) {
-  if (isTRUE(task$rows$fits_intercept)) return(start_at_intercept(sets, task$params))
-  if (!is_for_first_output(task$rows$base_margin, task$params$objective)) return(NULL)
-  start_at_intercept(sets, task$params, later_intercepts)
+  fit <- intercept_fitter(task)
+  if (!is.null(fit)) start_at_intercept(sets, task$params, fit)
+}
+
+# A spread or cut points have an intercept beside any single column of base margins, which is only for the first output.
+intercept_fitter <- function(task) {
+  if (isTRUE(task$rows$fits_intercept)) return(fit_intercept)
+  if (is_for_first_output(task$rows$base_margin, task$params$objective)) later_intercepts
+}
+
+# The intercept of all the rows would tell a fold of the labels that it holds out. So the training rows of each of a
+# task's folds get the attribute `shifts`, which lead from that intercept to their own. The core adds them to the fold's
+# base margins. They are on the rows so that they reach xgb.cv() too, with its `train_folds`.
+with_fold_intercepts <- function(task) {
+  intercept <- task[["intercept"]]
+  params <- if (!is.null(intercept)) intercept_params(task$params)
+  shifts_for <- function(rows) {
+    info <- take_info_rows(task$matrix$state$info, rows)
+    info$base_margin <- add_intercept(info$base_margin, -intercept)
+    intercept_fitter(task)(params, info, length(rows), "data") - intercept
+  }
+  with_own_shifts <- function(fold) {
+    attr(fold$train, "shifts") <- if (!is.null(intercept)) shifts_for(fold$train)
+    fold
+  }
+  for (kind in c("parts", "folds", "evened_folds")) {
+    if (!is.null(task[[kind]])) task[[kind]] <- lapply(task[[kind]], with_own_shifts)
+  }
+  task
+}
+
+fold_shifts <- function(fold) attr(fold$train, "shifts")
+
+# The margins that a fold's model gives all the rows of the matrix that it was fitted with.
+margins_in_fold <- function(model, matrix, fold) {
+  shifted <- add_intercept(matrix$state$info[["base_margin"]], fold_shifts(fold))
+  margins_of(model, with_row_fields(matrix, base_margin = shifted))
 }
 
 is_for_first_output <- function(base_margin, objective) {

@@ -64,7 +64,7 @@ fit_by_folds <- function(task, patience, fit_for) {
   task <- with_capped_weights(task)
   task$intercept <- start_task_at_intercept(task)
   if (is.null(task$parts)) task <- with_parts_drawn(task)
-  chosen <- rounds_by_folds(task, patience)
+  chosen <- rounds_by_folds(with_fold_intercepts(task), patience)
   model <- fit_for(task, chosen$rounds)
   state <- model$state
   state$held_out <- chosen$held_out

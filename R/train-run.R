@@ -48,7 +48,8 @@ plan_training <- function(settings, data, evals = list(), earlier = NULL, folds 
   training <- list(
     model = for_core, watched = watched,
     sets = Map(as_dataset, sets, names(sets), MoreArgs = list(fields, machine, has_folds = length(folds) > 0)),
-    folds = lapply(folds, lapply, as.integer), own_models = lapply(own, with_own, for_core)
+    folds = lapply(folds, function(fold) c(lapply(fold, as.integer), list(shifts = fold_shifts(fold)))),
+    own_models = lapply(own, with_own, for_core)
   )
   list(training = training, machine = machine, fields = fields)
 }

@@ -79,8 +79,9 @@ deciding_metrics <- function(params) unique(c(utils::tail(params$eval_metric, 1)
 
 # The margins that the held-out rows had before any tree, given each fold's `starts` as a row.
 held_out_starts <- function(dataset, folds, starts) {
-  if (has_offset(dataset)) return(matrix(dataset$info$base_margin, dataset$rows)[held_rows(folds), , drop = FALSE])
-  starts[folds_of_held_rows(folds), , drop = FALSE]
+  if (!has_offset(dataset)) return(starts[folds_of_held_rows(folds), , drop = FALSE])
+  offsets <- matrix(dataset$info$base_margin, dataset$rows)
+  do.call(rbind, lapply(folds, function(fold) add_intercept(offsets[fold$test, , drop = FALSE], fold_shifts(fold))))
 }
 
 # Returns a function that passes a share of some work to `tick`, as the part from one share of the whole to another.

@@ -65,7 +65,8 @@ void read_folds(const Resources& resources, Run& run, const Rcpp::List& from, bo
       total += given.back().size();
       return Span<const int32_t>(run.fold_rows.emplace_back(given.back().size()));
     };
-    run.folds.push_back({room_for("train"), room_for("test"), scores_train});
+    const Span<const double> shifts = glue::doubles(field(fold, "shifts"));
+    run.folds.push_back({room_for("train"), room_for("test"), scores_train, {shifts.begin(), shifts.end()}});
   }
   Context context(resources);
   context.shrink_for(total, 262144);

@@ -167,6 +167,29 @@ test_that("tuning on the GPU gives the CPU's scores and model", {
   }
 })
 
+test_that("folds with an offset start from their own intercepts, as on the CPU", {
+  skip_without_gpu()
+  withr::local_seed(10)
+  d <- data.frame(a = runif(300), g = factor(sample(9, 300, TRUE)), region = rep(1:3, 100), time = runif(300, 1, 3))
+  d$y <- rpois(300, d$time * d$region^2 * (1 + d$a))
+  formula <- y ~ a + g + offset(log(time))
+  grid <- data.frame(max_depth = 1:2)
+  # The device does all of the first one's rounds, and the host refits the second one's leaves.
+  for (objective in c("count:poisson", "reg:absoluteerror")) {
+    on <- function(device) {
+      folds <- histboost_cv(formula, d, region, 3, objective = objective, max_depth = 2, device = device)
+      tuned <- histboost_tune(
+        formula, d, grid, region, 3, objective = objective, target_statistics = TRUE, device = device
+      )
+      list(fitted(folds), as.list(folds$evaluation_log), tuned$state$tuning, tuned$state$held_out)
+    }
+    expect_identical(on("cuda"), on("cpu"))
+  }
+  data <- xgb.DMatrix(d["a"], label = d$y, base_margin = log(d$time))
+  trains <- list(structure(1:150, shifts = 1.5), structure(151:300, shifts = 2))
+  expect_batch(data, list(objective = "count:poisson", max_depth = 2, seed = 1), train_folds = trains)
+})
+
 test_that("hundreds of trees that draw columns by node share a batch, with a last tile of a few columns", {
   skip_without_gpu()
   set.seed(1)

@@ -84,3 +84,68 @@ test_that("rows with no exposure and no events teach nothing, and are predicted 
   expect_refusal(small(formula, with_idle, family = poisson, subset = -1), "offset is -Inf in row 52")
   expect_refusal(small(formula, with_idle), "offset is -Inf in row 3")
 })
+
+test_that("each fold has the intercept of its own training rows", {
+  withr::local_seed(1)
+  d <- data.frame(a = sample(4, 300, TRUE), region = rep(1:3, 100), time = runif(300, 1, 3), w = rexp(300))
+  d$count <- rpois(300, d$time * d$region^2 * (1 + d$a / 4))
+  d$grade <- cut(d$count, c(-1, 3, 12, Inf), ordered_result = TRUE)
+  d$f <- factor(sample(12, 300, TRUE))
+  counts <- count ~ a + offset(log(time))
+  by_hand <- function(fit) unsplit(lapply(1:3, function(k) fit(d[d$region != k, ], d[d$region == k, ])), d$region)
+  expect_as_by_hand <- function(formula, ...) {
+    expected <- by_hand(function(train, test) {
+      as.data.frame(unname(predict(histboost(formula, train, weights = w, nrounds = 2, max_depth = 1, ...), test)))[[1]]
+    })
+    folds <- histboost_cv(formula, d, region, 2, weights = w, max_depth = 1, ...)
+    tuned <- histboost_tune(formula, d, data.frame(max_depth = 1), region, 2, NULL, weights = w, ...)
+    expect_equal(unname(as.matrix(fitted(folds))[, 1]), expected)
+    expect_equal(fitted(tuned), fitted(folds))
+  }
+  expect_as_by_hand(counts, objective = "count:poisson")
+  expect_as_by_hand(counts, objective = "reg:tweedie", booster = "dart")
+  expect_as_by_hand(counts, objective = "reg:absoluteerror")
+  expect_as_by_hand(grade ~ a + offset(log(time)), objective = "ordinal:logistic")
+
+  rates <- by_hand(function(train, test) {
+    unname(predict(glm(count ~ offset(log(time)), poisson, train, weights = w), test, type = "response"))
+  })
+  constant_loss <- -weighted.mean(dpois(d$count, rates, log = TRUE), d$w)
+  for (booster in c("gbtree", "gblinear")) {
+    folds <- histboost_cv(counts, d, region, 1, weights = w, family = poisson, learning_rate = 1e-12, booster = booster)
+    expect_equal(unname(fitted(folds)), rates, tolerance = 1e-6)
+    expect_equal(folds$state$held_out$constant, constant_loss, tolerance = 1e-6)
+  }
+  for (interactions in list(NULL, 1)) {
+    blend <- suppressWarnings(
+      autoboost(counts, d, folds = region, weights = w, family = poisson, effort = "quick", interactions = interactions)
+    )
+    expect_equal(blend$state$held_out$constant, constant_loss, tolerance = 1e-6)
+  }
+
+  first_region <- function(d) {
+    formula <- count ~ a + f + offset(log(time))
+    fitted(histboost_cv(formula, d, region, 2, family = poisson, target_statistics = TRUE))[d$region == 1]
+  }
+  expect_equal(first_region(transform(d, count = count * ifelse(region == 1, 50, 1))), first_region(d))
+})
+
+test_that("so it has in the folds that choose the rounds, and for cut points beside a base margin", {
+  withr::local_seed(2)
+  d <- data.frame(a = runif(100), time = runif(100, 1, 3))
+  d$count <- rpois(100, d$time * exp(3 * d$a))
+  rates <- numeric(100)
+  for (test in histboost_cv(count ~ a + offset(log(time)), d, nrounds = 1, family = poisson)$folds) {
+    rates[test] <- d$time[test] * sum(d$count[-test]) / sum(d$time[-test])
+  }
+  model <- histboost(count ~ a + offset(log(time)), d, family = poisson, seed = 0)
+  expect_equal(model$state$held_out$constant, -mean(dpois(d$count, rates, log = TRUE)), tolerance = 1e-6)
+
+  grade <- cut(d$count, c(-1, 4, 15, Inf), ordered_result = TRUE)
+  fold <- list(train = 1:60, test = 61:100)
+  constant_loss <- function(grade) {
+    blend <- suppressWarnings(autoboost(d["a"], grade, base_margin = 0 * d$time, folds = list(fold), effort = 1))
+    blend$state$held_out$constant
+  }
+  expect_equal(constant_loss(grade), -mean(log(proportions(table(grade[1:60]))[grade[61:100]])), tolerance = 1e-5)
+})

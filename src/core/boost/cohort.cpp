@@ -79,8 +79,9 @@ Cohort::Cohort(Context& context, Training training)
 
   std::vector<RowInfo> infos(folds, learning_info(sets[0]));
   fold_weights_.resize(training.folds.size());
+  fold_base_margins_.resize(training.folds.size());
   context.for_each_job(training.folds.size(), [&](Context& team, size_t fold) {
-    infos[fold] = fold_info(team, training.folds[fold], fold_weights_[fold]);
+    infos[fold] = fold_info(team, training.folds[fold], fold_weights_[fold], fold_base_margins_[fold]);
   });
   trainees.reserve(settings.size() * folds);
   for (const Params& params : settings) {
@@ -127,13 +128,19 @@ size_t Cohort::check_datasets(Context& context, const Objective& objective) {
   return count_outputs(objective, info(0).targets);
 }
 
-RowInfo Cohort::fold_info(Context& context, const Fold& fold, std::vector<double>& weights) const {
+RowInfo Cohort::fold_info(Context& context, const Fold& fold, std::vector<double>& weights,
+                          std::vector<double>& base_margins) const {
   RowInfo own = learning_info(sets[0]);
   weights.resize(own.rows);
   for (const int32_t row : fold.train) ++weights.at(row);
   for (size_t row = 0; row < own.weights.size(); ++row) weights[row] *= own.weights[row];
   own.weights = weights;
   if (!has_weight(context, own)) fail("Every `weight` of a fold's training rows is zero.");
+  if (fold.shifts.empty()) return own;
+  if (own.base_margins.size() != own.rows * fold.shifts.size()) fail("A fold must have a shift for each output.");
+  base_margins.assign(own.base_margins.begin(), own.base_margins.end());
+  for (size_t cell = 0; cell < base_margins.size(); ++cell) base_margins[cell] += fold.shifts[cell / own.rows];
+  own.base_margins = base_margins;
   return own;
 }
 
@@ -152,7 +159,8 @@ Span<double> Cohort::margins_of(size_t set, size_t trainee) const {
 }
 
 Span<double> Cohort::reset_margins(Context& context, size_t set, size_t trainee) const {
-  start_margins(context, model(trainee).start, info(set).base_margins, margins_of(set, trainee));
+  const RowInfo& own = set == 0 ? trainees.at(trainee).info : info(set);
+  start_margins(context, model(trainee).start, own.base_margins, margins_of(set, trainee));
   return margins_of(set, trainee);
 }
 

@@ -52,7 +52,7 @@ inline size_t outputs_with_splits(const Model& model) {
 struct Trainee {
   Model model;
   Objective objective;  // which may learn from round to round
-  RowInfo info;         // of the training rows, with the fold's weights
+  RowInfo info;         // of the training rows, with the fold's weights and base margins
   Span<const int32_t> held_out;
   std::vector<Evaluator> evaluators{};
   bool keeps_trees = true;
@@ -112,9 +112,11 @@ class Cohort {
 
  private:
   size_t check_datasets(Context& context, const Objective& objective);
-  RowInfo fold_info(Context& context, const Fold& fold, std::vector<double>& weights) const;
+  RowInfo fold_info(Context& context, const Fold& fold, std::vector<double>& weights,
+                    std::vector<double>& base_margins) const;
 
   std::deque<std::vector<double>> fold_weights_;
+  std::deque<std::vector<double>> fold_base_margins_;
 };
 
 }  // namespace histboost

@@ -35,6 +35,7 @@ struct Fold {
   Span<const int32_t> train;  // a row that is listed twice counts twice
   Span<const int32_t> test;   // which may be none
   bool scores_train = true;
+  std::vector<double> shifts{};  // none, or for each output what this fold adds to the dataset's base margins
 };
 
 }  // namespace histboost
