@@ -69,18 +69,18 @@ random_parts <- function(dataset, rows) {
   lapply(c(divide(1), divide(2)), function(at) places[at])
 }
 
-# Shifts a model's margins by what the blend's held-out ones need, and returns the shifts for those. If the folds skip
-# rows, as those in time do, their errors may be those of their own periods. Totals are then balanced on all the rows.
-centre_blend <- function(model, all, blend, skips_rows) {
+# Shifts a model's margins by what the blend's held-out ones need, and returns the shifts for those. If the folds hold
+# out only some periods or a few groups, their errors may be just those rows'. Totals are then balanced on all the rows.
+centre_blend <- function(model, all, blend, is_partial) {
   params <- model$state$params
-  if (skips_rows && !has_amounts(params$objective)) return(0)
-  shifts <- if (skips_rows) {
+  if (is_partial && !has_amounts(params$objective)) return(0)
+  shifts <- if (is_partial) {
     find_shifts(all$state, seq_len(nrow(all)), margins_of(model, all), params)
   } else {
     find_shifts(all$state, held_rows(blend$folds), blend$margins, params)
   }
   if (any(shifts != 0)) shift_margins(model$state, rep_len(shifts, ncol(blend$margins)))
-  if (skips_rows) 0 else shifts
+  if (is_partial) 0 else shifts
 }
 
 # Trees leave some objectives' margins off centre. This finds the constant to add to each output:

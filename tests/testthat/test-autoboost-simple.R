@@ -103,6 +103,20 @@ test_that("predicted costs add up to the real ones", {
   expect_refusal(histboost(x, y, balance_totals = TRUE), "`balance_totals`")
 })
 
+test_that("the level of the one group that is held out does not become the model's", {
+  withr::local_seed(1)
+  d <- data.frame(a = runif(3000), region = rep(1:5, 600))
+  d$count <- rpois(3000, d$region * exp(3 * d$a))
+  model <- autoboost(count ~ a, d, folds = region, family = poisson, effort = 50)
+  expect_equal(sum(predict(model, d)), sum(d$count), tolerance = 1e-4)
+  is_held <- !is.na(fitted(model))
+  expect_gt(mean(fitted(model)[is_held]), 2 * mean(d$count[is_held])) # as the other regions suggest
+
+  d$y <- 20 * d$a + d$region + rnorm(3000)
+  model <- autoboost(y ~ a, d, folds = region, objective = "reg:quantileerror", quantile_alpha = 0.5, effort = 50)
+  expect_equal(mean(d$y < predict(model, d)), 0.5, tolerance = 0.05)
+})
+
 test_that("a statistic leaves out the labels of a row's own group", {
   person <- rep(1:300, each = 5)
   table <- data.frame(person = factor(person))
