@@ -120,5 +120,5 @@ refit_members <- function(members, weights, folds, copies, fine_rounds, tick = i
     member$params$eta <- member$params$eta / factor
     replace(member, "rounds", if (weight != 0) ceiling(member$rounds * growth * factor) else 1)
   }
-  fit_in_budget(Map(slow_down, members, weights), members, copies, max_trees, tick)
+  fit_in_budget(Map(slow_down, members, weights), members, folds, copies, max_trees, tick)
 }

@@ -31,10 +31,12 @@ affordable_rounds <- function(members, max_trees) {
 }
 
 # Fits the `wanted` members to as many `copies` of the rows as the budget allows. If it does not allow one, they go back
-# towards the rounds and rates that they were `chosen` with, which are within it.
-fit_in_budget <- function(wanted, chosen, copies, max_trees, tick) {
+# towards the rounds and rates that they were `chosen` with on the `folds`, which are within it. Wherever the budget
+# bites, the first copy has the pooled features of all the folds. No held-out row is scored by a copy.
+fit_in_budget <- function(wanted, chosen, folds, copies, max_trees, tick) {
   most <- affordable_rounds(chosen, max_trees)
   total <- sum(rounds_of(wanted))
+  if (length(copies) * total > most) copies[[1]]["features"] <- list(pooled_features(folds))
   if (total <= most) return(fit_members(wanted, copies[seq_along(copies) * total <= most], tick))
   least <- pmin(rounds_of(chosen), rounds_of(wanted))
   hasten <- function(member, rounds, before) {
@@ -43,6 +45,17 @@ fit_in_budget <- function(wanted, chosen, copies, max_trees, tick) {
   }
   rounds <- least + share_out(most - sum(least), rounds_of(wanted) - least)
   fit_members(Map(hasten, wanted, rounds, chosen), copies[1], tick)
+}
+
+# The best of all the folds' features, by the sum of the reciprocals of their ranks. A feature that matters may be found
+# in only some folds. Several copies have the features of several folds, but one copy would be left to chance.
+pooled_features <- function(folds) {
+  ranked <- lapply(folds, `[[`, "features")
+  all <- do.call(c, ranked)
+  if (length(all) == 0) return(NULL)
+  firsts <- match(all, all)
+  votes <- gains_by(firsts, 1 / sequence(lengths(ranked)), length(all))
+  all[utils::head(order(-votes), max(lengths(ranked)))]
 }
 
 # Whole numbers that add up to `total`, in proportion to `sizes`.

@@ -277,3 +277,28 @@ test_that("the clock is read while leaves move, so that a time limit can stop th
   moved_leaves(model, rows, cbind(y), matrix(1, 600), function(share) shares <<- c(shares, share))
   expect_equal(shares, c(0, 0.4, 0.8))
 })
+
+test_that("a small model has the features that the folds agree on, which its held-out score does not see", {
+  folds <- lapply(list(list("a", "b", "c"), list("d", "b", "a"), NULL, list("e", "b")), function(f) list(features = f))
+  expect_identical(pooled_features(folds), list("b", "a", "d"))
+
+  from_one_fold <- function(code) {
+    package <- asNamespace("histboost")
+    suppressMessages(trace("pooled_features", quote(folds <- folds[length(folds)]), print = FALSE, where = package))
+    withr::defer(suppressMessages(untrace("pooled_features", where = package)))
+    code
+  }
+  draw <- function(n) transform(as.data.frame(matrix(rnorm(n * 12), n)), V2 = V1 + rnorm(n, 0, 0.02))
+  truth <- function(x) 50 * (x$V2 - x$V1) + x$V3
+  set.seed(10)
+  later <- draw(2000)
+  ratios <- replicate(4, {
+    rows <- draw(600)
+    labels <- truth(rows) + rnorm(600, 0, 0.5)
+    pooled <- quick(rows, labels, max_trees = 60)
+    single <- from_one_fold(quick(rows, labels, max_trees = 60))
+    expect_identical(fitted(pooled), fitted(single))
+    rmse(predict(pooled, later), truth(later)) / rmse(predict(single, later), truth(later))
+  })
+  expect_lt(mean(ratios), 0.97)
+})
