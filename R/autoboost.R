@@ -31,7 +31,8 @@
 #' fitted as the cases that it counts would be, and random folds hold out some of the cases in every row. So are up to
 #' 50 rows of binomial successes and failures, whose trials count for less if rows with the same features differ by
 #' more than chance. If there are over 20 combinations and new rows will seldom have the same ones, as when a feature is
-#' a measurement, each combination is held out whole. So it is under `quasibinomial`, if each has only one row.
+#' a measurement, each combination is held out whole. So it is under `quasibinomial`, if each has only one row. But a
+#' long tail of counts of 1 shows that single cases were counted, and such a table is always fitted as its cases.
 #'
 #' A held-out row is one draw of the error, however large its weight. So in choosing the model, and in its held-out
 #' score and intervals, no weight counts for more than the root of the number of rows times the mean weight. The trees

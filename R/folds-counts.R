@@ -19,7 +19,8 @@ with_counts_dealt <- function(task) {
   patterns <- table_patterns(dataset, task$response)
   if (is.null(patterns)) return(task)
   counts <- whole_counts(dataset$info$weight, patterns)
-  if (!is.null(counts) && do_patterns_recur(dataset, max(patterns))) return(in_slices(task, counts))
+  can_deal <- !is.null(counts) && (do_patterns_recur(dataset, max(patterns)) || has_single_cases(counts, patterns))
+  if (can_deal) return(in_slices(task, counts))
   replace(task, "matrix", list(with_row_fields(task$matrix, subjects = as.double(patterns))))
 }
 
@@ -82,20 +83,28 @@ do_patterns_recur <- function(dataset, count) {
   count <= few_patterns || prod(vapply(telling_columns(dataset), places_in, 0)) <= 20 * count
 }
 
+# Whether the weights count some common patterns and then a long tail of single cases, as when a measurement is mostly
+# zero. Such a table fills no grid. A survey's weights are seldom 1, and those that balance classes have few values.
+has_single_cases <- function(weights, patterns) {
+  is_lone <- tabulate(patterns)[patterns] == 1
+  has_tail <- mean(is_lone & weights == 1) > 0.2 && stats::weighted.mean(!is_lone, weights) > 0.1
+  has_tail && all(weights == round(weights)) && length(unique(weights)) > 5
+}
+
 has_counts <- function(dataset) isTRUE(dataset[["has_counts"]])
 
 # What such a matrix needs of every model. To sample its rows would add far more noise than to sample its cases.
 count_needs <- function(dataset) if (has_counts(dataset)) list(subsample = 1)
 
 # A number for each row's pattern, or NULL unless the rows are the cells of a table. In a table most rows share their
-# pattern, but never their response too. If some of its columns are not among the features, each pattern has every class
-# equally often instead.
+# pattern, unless it has a long tail, but never their response too. If some of its columns are not among the features,
+# each pattern has every class equally often instead.
 table_patterns <- function(dataset, response) {
   has_classes <- !is.null(response$levels)
   if (length(unique(dataset$info[["weight"]])) < 2 || !has_classes && response$kind != "number") return(NULL)
   patterns <- match_rows(telling_columns(dataset), dataset$rows)
   sizes <- tabulate(patterns)
-  if (mean(sizes[patterns] > 1) <= 0.5) return(NULL)
+  if (!any(mean(sizes[patterns] > 1) > 0.5, has_single_cases(dataset$info$weight, patterns))) return(NULL)
   labels <- dense_ranks(c(dataset$info$label))
   cells <- dense_ranks(list(patterns, labels))
   are_distinct <- max(cells) == dataset$rows && !may_differ_by_chance(sizes, labels, has_classes)

@@ -139,3 +139,28 @@ test_that("but an effect that stands out from their dispersion is kept", {
   shares <- xgb.DMatrix(cells["Dept"], label = theirs$y, weight = theirs$prior.weights)
   expect_equal(dispersion_in_patterns(shares$state, 0.99), summary(theirs)$dispersion, tolerance = 0.01)
 })
+
+test_that("a table with a long tail of single cases is fitted and scored as its cases are", {
+  set.seed(1)
+  for (share in c(0.03, 0.6)) {
+    cases <- data.frame(group = gl(4, 1, 3000), debt = stats::rexp(3000) * (stats::runif(3000) < share))
+    chances <- stats::plogis(as.integer(cases$group) - 3 + cases$debt)
+    cases$y <- factor(stats::runif(3000) < chances)
+    cells <- stats::aggregate(n ~ ., cbind(cases, n = 1), sum)
+    for (fit in list(histboost, function(...) autoboost(..., effort = "quick"))) {
+      counted <- fit(cells[1:2], cells$y, weights = cells$n)
+      expect_lt(mean(abs(predict(counted, cases) - chances)), 0.04)
+      expect_equal(counted$state$held_out$score, fit(cases[1:2], cases$y)$state$held_out$score, tolerance = 0.02)
+    }
+  }
+})
+
+test_that("distinct rows are no such table, if their whole weights balance the classes or few share their features", {
+  set.seed(1)
+  rows <- unique(data.frame(x = sample(1000, 600, TRUE) / 7, y = factor(stats::runif(600) < 0.3)))
+  one_pair <- data.frame(x = c(1, 1:499) / 7, y = gl(2, 1, 500))
+  for (case in list(cbind(rows, w = ifelse(rows$y == TRUE, 3, 1)), cbind(one_pair, w = 1 + stats::rgeom(500, 0.4)))) {
+    folds <- histboost_cv(y ~ x, case, weights = w, nrounds = 2)$folds
+    expect_identical(sort(unlist(folds)), seq_len(nrow(case)))
+  }
+})
