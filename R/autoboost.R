@@ -35,8 +35,9 @@
 #' long tail of counts of 1 shows that single cases were counted, and such a table is always fitted as its cases.
 #'
 #' A held-out row is one draw of the error, however large its weight. So in choosing the model, and in its held-out
-#' score and intervals, no weight counts for more than the root of the number of rows times the mean weight. The trees
-#' still learn from the whole weights.
+#' score and intervals, no weight counts for more than the root of the number of rows times the mean weight. Weights
+#' that are related to the response, as when most zeros were left out, may count for up to a fifth of their total. The
+#' trees still learn from the whole weights.
 #'
 #' Beyond 100,000 rows, fewer folds are fitted unless you give their number, and some rows are never held out.
 #'

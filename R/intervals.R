@@ -84,7 +84,7 @@ fit_error_sizes <- function(data, errors, folds, derived, nthread) {
 # rows is at the share (k - 0.5) / m of those rows, but on average at k / (m + 1) of new ones.
 weighted_sort <- function(values, weights) {
   if (is.null(weights)) return(sort(values))
-  weights <- capped_weights(weights)
+  weights <- capped_weights(weights, outcomes = list(values))
   rows <- effective_rows(weights)
   shares <- (seq_along(values) / (length(values) + 1) * (rows + 1) - 0.5) / rows
   weighted_quantiles(values, weights, pmin(pmax(shares, 0), 1))

@@ -92,3 +92,24 @@ test_that("one heavy row moves neither the total of counts, nor quantiles, nor t
     expect_lt(rmse(heavy(events), chance_of(new)), 0.13)
   }
 })
+
+test_that("weights that make up for zeros that were left out still give the total and the score of all the rows", {
+  set.seed(6)
+  all <- columns(2e5)
+  mean_of <- function(x) exp(signal(x) / 4 - 5)
+  counts <- rpois(2e5, mean_of(all))
+  kept <- c(which(counts > 0), sample(which(counts == 0), 25))
+  weights <- ifelse(counts[kept] == 0, sum(counts == 0) / 25, 1)
+  for (fit in fits[c("blend", "plain")]) {
+    model <- fit(all[kept, ], counts[kept], weights = weights, objective = "count:poisson", verbosity = 0)
+    expect_equal(sum(predict(model, all)), sum(counts), tolerance = 0.25)
+    expect_equal(model$state$held_out$score / -mean(dpois(counts, predict(model, all), log = TRUE)), 1, tolerance = 0.2)
+  }
+})
+
+test_that("weights are seldom taken to be related to a response that they have nothing to do with", {
+  set.seed(7)
+  expect_lt(mean(replicate(500, are_related(rlnorm(200, 0, 2), rexp(200)))), 0.02)
+  expect_false(are_related(rep(c(1, 1000), c(994, 6)), 1:1000))
+  expect_true(are_related(rep(c(1, 1000), c(993, 7)), 1:1000))
+})
