@@ -27,6 +27,41 @@ test_that("predictions move only the way that they are told to", {
   }
 })
 
+# The leaf of each of some `rows` in a tree for squared error, whose weights must stay within `bounds`.
+monotone_leaves <- function(x, g, directions, rows = seq_along(g), depth = 5, bounds = c(-Inf, Inf)) {
+  weight <- function(at) min(max(-sum(g[at]) / (length(at) + 1), bounds[[1]]), bounds[[2]])
+  score <- function(at) -(2 * sum(g[at]) * weight(at) + (length(at) + 1) * weight(at)^2)
+  splits <- expand.grid(threshold = 2:8, column = seq_along(directions))
+  sides_of <- function(i) split(rows, factor(x[rows, splits$column[[i]]] >= splits$threshold[[i]], c(FALSE, TRUE)))
+  gain_of <- function(i) {
+    sides <- sides_of(i)
+    is_allowed <- min(lengths(sides)) >= 10 && diff(vapply(sides, weight, 0)) * directions[[splits$column[[i]]]] >= 0
+    if (is_allowed) sum(vapply(sides, score, 0)) - score(rows) else 0
+  }
+  gains <- if (depth > 0) vapply(seq_len(nrow(splits)), gain_of, 0) else 0
+  if (max(gains) <= 1e-6) return(replace(0 * g, rows, weight(rows)))
+  sides <- sides_of(which.max(gains))
+  direction <- directions[[splits$column[[which.max(gains)]]]]
+  within <- function(end) if (direction == 0) bounds else replace(bounds, end, mean(vapply(sides, weight, 0)))
+  monotone_leaves(x, g, directions, sides[[1]], depth - 1, within(1 + (direction > 0))) +
+    monotone_leaves(x, g, directions, sides[[2]], depth - 1, within(1 + (direction < 0)))
+}
+
+test_that("a node is split where that gains, though its bounds force on it a weight that is worse than zero", {
+  withr::local_seed(3)
+  directions <- c(1, -1, 0, 1)
+  for (i in 1:5) {
+    x <- matrix(as.double(sample(8, 4000, TRUE)), 1000)
+    y <- x[, 1] / 4 + sin(2 * x[, 2]) + x[, 3] * x[, 4] / 16 + rnorm(1000)
+    expected <- mean(y) + monotone_leaves(x, mean(y) - y, directions)
+    for (method in c("hist", "exact")) {
+      params <- list(monotone_constraints = directions, max_depth = 5, min_child_weight = 10, eta = 1)
+      model <- xgb.train(c(params, tree_method = method), xgb.DMatrix(x, label = y), 1)
+      expect_equal(predict(model, x), expected, tolerance = 1e-5)
+    }
+  }
+})
+
 test_that("a path through a tree keeps within one set of columns", {
   sets <- list(c("a", "c"), c("c", "g", "o"))
   forest <- forest_of(fit(x, y, interaction_constraints = sets, nrounds = 10))

@@ -54,12 +54,15 @@ class LeafLoss {
 
   // How far that value lowers the loss, doubled. A split's gain is split_score(left, right) - score(parent).
   HB_HD double score(GradientSum sums) const {
-    return form_ == Form::clipped ? score<Form::clipped>(sums.g, sums.h) : score<Form::lasso>(sums.g, sums.h);
+    if (form_ != Form::clipped || sums.h < min_hessian_) return score<Form::lasso>(sums.g, sums.h);
+    // Two leaves at the origin pay its penalty twice, and one leaf only once.
+    const double from = origin(sums.g, sums.h);
+    return clipped_score(sums.g, sums.h, from) + lambda_ * from * from;
   }
 
   template <Form kForm>
   HB_HD double score(double g, double h) const {
-    const double drop = kForm == Form::clipped ? clipped_score(g, h) : squared<kForm>(g) / (h + lambda_);
+    const double drop = kForm == Form::clipped ? clipped_score(g, h, 0) : squared<kForm>(g) / (h + lambda_);
     return h < min_hessian_ ? 0 : drop;
   }
 
@@ -70,7 +73,8 @@ class LeafLoss {
     double sum = 0;
     if constexpr (kForm == Form::clipped) {
       const double rise = clipped_weight(right_g, right_h) - clipped_weight(left_g, left_h);
-      sum = rise * direction_ < 0 ? 0 : clipped_score(left_g, left_h) + clipped_score(right_g, right_h);
+      const double from = origin(left_g + right_g, left_h + right_h);
+      sum = rise * direction_ < 0 ? 0 : clipped_score(left_g, left_h, from) + clipped_score(right_g, right_h, from);
     } else {
       const double a = left_h + lambda_;
       const double b = right_h + lambda_;
@@ -106,9 +110,16 @@ class LeafLoss {
     return smaller(larger(g > 0 ? -size : size, bounds_.lower), bounds_.upper);
   }
 
-  HB_HD double clipped_score(double g, double h) const {
+  // The weight from which the scores of a node and of its splits are measured. That is zero, unless the bounds force a
+  // worse one on the node. Measured from zero, a split could then gain and yet score below zero, and be passed over.
+  HB_HD double origin(double g, double h) const {
+    const double nearest = smaller(larger(0.0, bounds_.lower), bounds_.upper);
+    return nearest * (2 * g + (h + lambda_) * nearest) > 0 ? nearest : 0;
+  }
+
+  HB_HD double clipped_score(double g, double h, double from) const {
     const double w = clipped_weight(g, h);
-    return -(2 * g * w + (h + lambda_) * w * w);
+    return -(2 * g * (w - from) + (h + lambda_) * (w - from) * (w + from));
   }
 
   double lambda_ = 0;
