@@ -101,7 +101,7 @@ new_progress_bar <- function(title, total, env = parent.frame()) {
 describe <- function(x) {
   if (is.null(x)) return("NULL")
   if (!is.atomic(x) || is.object(x)) return(paste0("an object of class <", class(x)[[1]], ">"))
-  if (is.matrix(x)) return(paste("a", typeof(x), "matrix"))
+  if (is.matrix(x)) return(paste(if (is.integer(x)) "an" else "a", typeof(x), "matrix"))
   if (length(x) != 1) return(paste(length(x), mode(x), "values"))
   elide(deparse(unname(x), control = NULL)[[1]], 100)
 }
