@@ -36,7 +36,7 @@
 #'
 #' A held-out row is one draw of the error, however large its weight. So in choosing the model, and in its held-out
 #' score and intervals, no weight counts for more than the root of the number of rows times the mean weight. Weights
-#' that are related to the response, as when most zeros were left out, may count for up to a fifth of their total. The
+#' that are related to the response, as when most zeros were left out, may be as large as the third largest. The
 #' trees still learn from the whole weights.
 #'
 #' Beyond 100,000 rows, fewer folds are fitted unless you give their number, and some rows are never held out.

@@ -6,7 +6,7 @@
 # weights alone. The trees still learn from the whole weights.
 #
 # A cap adds no bias if the weights are unrelated to the response. But a survey's may be related to it, and so are those
-# that make up for zeros that were left out. Such weights are capped only at a fifth of their total.
+# that make up for zeros that were left out. Of such weights only the two largest are capped, since they may be wild.
 
 # The task with capped weights. If any has changed, its matrix keeps the whole ones as `learning_weight`, with which the
 # core grows its trees. A contingency table's weights are counts of cases, each of which is a draw.
@@ -39,7 +39,7 @@ capped_weights <- function(weights, strata = NULL, outcomes = list()) {
   if (cap == Inf) return(weights)
   is_used <- weights > 0
   is_related <- function(outcome) are_related(pmin(weights[is_used], cap), outcome[is_used])
-  if (any(vapply(outcomes, is_related, NA))) cap <- max(cap, weight_cap(weights, 5))
+  if (any(vapply(outcomes, is_related, NA))) cap <- max(cap, sort(weights, decreasing = TRUE)[[3]])
   if (!is.null(strata)) cap <- pmax(cap, stats::ave(weights, strata, FUN = weight_cap))
   pmin(weights, cap)
 }
@@ -52,10 +52,9 @@ are_related <- function(weights, outcome) {
   sum(weights * ranks)^2 > 2.5^2 * max(sum(weights^2) * mean(ranks^2), sum((weights * ranks)^2))
 }
 
-# The total of the capped weights is `root` times the cap, since one weight could otherwise set its own cap. Inf if none
-# is above it.
-weight_cap <- function(weights, root = Inf) {
-  root <- min(root, sqrt(sum(weights > 0)))
+# The mean is that of the capped weights, since one weight could otherwise set its own cap. Inf if none is above it.
+weight_cap <- function(weights) {
+  root <- sqrt(sum(weights > 0))
   if (max(weights) * root <= sum(weights)) return(Inf)
   rising <- sort(weights[weights > 0])
   above <- rev(seq_along(rising)) - 1

@@ -113,3 +113,9 @@ test_that("weights are seldom taken to be related to a response that they have n
   expect_false(are_related(rep(c(1, 1000), c(994, 6)), 1:1000))
   expect_true(are_related(rep(c(1, 1000), c(993, 7)), 1:1000))
 })
+
+test_that("a wild weight is still capped among weights that are related to the response", {
+  weights <- replace(exp(y / 4), 1, 1e6)
+  expect_true(are_related(weights[-1], y[-1]))
+  expect_identical(capped_weights(weights, outcomes = list(y)), capped_weights(weights))
+})
