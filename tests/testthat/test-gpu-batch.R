@@ -105,6 +105,19 @@ test_that("thresholds that tie, or that floats cannot tell apart, are chosen as 
   }
 })
 
+test_that("nodes whose monotone bounds force on them a weight worse than zero are split as on the CPU", {
+  skip_without_gpu()
+  withr::local_seed(3)
+  x <- matrix(as.double(sample(8, 4000, TRUE)), 1000)
+  data <- xgb.DMatrix(x, label = x[, 1] / 4 + sin(2 * x[, 2]) + x[, 3] * x[, 4] / 16 + rnorm(1000))
+  params <- list(monotone_constraints = c(1, -1, 0, 1), max_depth = 5, seed = 1)
+  expect_batch(data, params)
+  # Watching other data keeps a model out of a batch.
+  few <- list(few = data[1:9, ])
+  alone <- function(device) forest_of(xgb.train(c(params, device = device), data, 3, few, verbose = 0))
+  expect_identical(alone("cuda"), alone("cpu"))
+})
+
 test_that("one small model is a batch, unless its trees are uniform or the host has to score it", {
   skip_without_gpu()
   withr::local_seed(9)
