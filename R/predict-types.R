@@ -21,7 +21,8 @@
 #'   - `"parameters"`, `"quantile"`: for a `dist:` objective, whose `"response"` is the mean, both parameters of each
 #'     row's distribution, or its quantiles at `p`.
 #'   - `"leaf"`: the number of the leaf that each row reaches in each tree.
-#'   - `"contrib"`, `"interaction"`: SHAP values and SHAP interaction values, which add up to the margins.
+#'   - `"contrib"`, `"interaction"`: SHAP values and SHAP interaction values, which add up to the margins. Those of
+#'     quantiles are sorted as `"response"` is, and so add up to that.
 #'   - `"terms"`: for an [additive model][additive_models], the effect of each term, as for [glm()][stats::glm].
 #' @param base_margin The margins to start from in place of the model's own. They are added to a formula's offset.
 #' @param iteration_range The first and last rounds to use, counted from 1, or `"all"`. By default all of them, or after
