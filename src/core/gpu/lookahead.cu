@@ -16,7 +16,6 @@ struct RootTask {
   Span<const RoundingStats> block_stats;
 
   NodeRules* rules;
-  SplitParams* search_params;
   GradientSum* total;
   RootStats* host_stats;
 };
@@ -30,11 +29,7 @@ __global__ void __launch_bounds__(kCompactThreads) start_root(ExpansionView view
   RoundingStats stats;
   for (size_t i = threadIdx.x; i < task.block_stats.size(); i += kCompactThreads) stats = stats + task.block_stats[i];
   const FixedPoint format = task.format.for_sample(sample);
-  if (threadIdx.x == kWarp) {
-    const NodeRules rules(task.params, task.monotone, format);
-    *task.rules = rules;
-    *task.search_params = rules.search();
-  }
+  if (threadIdx.x == kWarp) *task.rules = NodeRules(task.params, task.monotone, format);
   stats = block_reduce<kCompactThreads>(stats);
   if (threadIdx.x != 0) return;
 
@@ -84,7 +79,7 @@ void Lookahead::begin(const TreePlan& plan, const ExpansionView& memory) {
   view_.totals = totals_.reserve(2 * pairs);
   view_.sets = sets_.reserve(2 * pairs * splitter_.longest_set());
   view_.masks = mask_.values().data();
-  view_.params = search_params_.reserve(1);
+  view_.params = &rules_.reserve(1)->search();
   nodes_.reserve(4 * pairs);
 
   gradients_.queue_draw(margins_.matrix(), output_, plan.sample, view_.lists[0]);
@@ -101,8 +96,7 @@ void Lookahead::queue_root(FormatChoice format) {
                       threshold_draws_,
                       gradients_.sample_on_device(),
                       {block_stats_.data(), blocks},
-                      rules_.reserve(1),
-                      search_params_.data(),
+                      rules_.data(),
                       totals_.data(),
                       root_stats_.reserve(1)};
   stream_.launch_early(start_root, {dim3(1 + view_.clearers()), kCompactThreads}, view_, task);
@@ -124,7 +118,7 @@ void Lookahead::queue_levels() {
                          share,
                          rules_.data(),
                          threshold_draws_,
-                         partitions_.data() + (level > 0 ? nodes : 0),
+                         partitions_.data() + NextLevel::first_place(nodes),
                          pairs_.data() + nodes,
                          totals_.data() + 2 * nodes,
                          sets_.data(),

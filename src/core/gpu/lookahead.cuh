@@ -70,7 +70,6 @@ class Lookahead {
   KeptCopy<int32_t> monotone_;
   KeptCopy<uint32_t> mask_;
   DeviceArray<NodeRules> rules_;
-  DeviceArray<SplitParams> search_params_;
   DeviceArray<RoundingStats> block_stats_;
   DeviceArray<DevicePartition> partitions_;  // by place, and then the one that stands for the root
   DeviceArray<DeviceSiblingPair> pairs_;

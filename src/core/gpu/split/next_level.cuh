@@ -24,7 +24,8 @@ struct NextLevel {
   uint32_t* sets;
   PackedNode* tree;  // by place
 
-  HB_HD uint32_t first_place() const { return nodes > 1 ? nodes : 0; }
+  HB_HD static uint32_t first_place(uint32_t level_nodes) { return level_nodes > 1 ? level_nodes : 0; }
+  HB_HD uint32_t place_of(uint32_t node) const { return first_place(nodes) + node; }
   HB_HD static uint32_t left_of(uint32_t place) { return 2 * larger(place, 1U); }
   // The blocks that partition the nodes, in a tree of up to so many `rows`.
   HB_HD uint32_t movers(uint32_t rows) const { return levels_left > 0 ? rows / share + nodes : 0; }
@@ -53,12 +54,12 @@ struct NextLevel {
   __device__ void expand(uint32_t node, const Known& own, const Candidate& best, Rule rule) const {
     const auto side = static_cast<int32_t>(threadIdx.x % kWarp);
     if (threadIdx.x >= 2 * kWarp || side > 1) return;
-    const auto left = static_cast<int32_t>(left_of(first_place() + node));
+    const auto left = static_cast<int32_t>(left_of(place_of(node)));
     if (threadIdx.x == 0) {
       const bool splits = own.takes(best);
       if (levels_left > 0) describe_pair(node, own, splits);
-      tree[first_place() + node] = PackedNode::of(
-          splits ? BinnedNode{rule, left, left + 1} : BinnedNode{{}, -1, -1, own.rules.value(own.total, own.bounds)});
+      tree[place_of(node)] = PackedNode::of(splits ? BinnedNode{rule, left, left + 1}
+                                                   : BinnedNode{{}, -1, -1, own.rules.value(own.total, own.bounds)});
     }
     if (threadIdx.x < kWarp || best.feature < 0) return;
 

@@ -67,7 +67,7 @@ __global__ void __launch_bounds__(kThreads, 3)
   if (blockIdx.x < next.nodes) {
     const NextLevel::Known known = next.know(view, blockIdx.x);
     const BestSplit split(scratch, blockIdx.x);
-    const uint32_t place = next.first_place() + blockIdx.x;
+    const uint32_t place = next.place_of(blockIdx.x);
     split.report(scratch, results, place, 0);
     split.copy_set(scratch, next.sets + place * results.longest_set);
     return next.expand(blockIdx.x, known, split.best, split.rule(place * results.longest_set));
