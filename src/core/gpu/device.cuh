@@ -137,28 +137,33 @@ class Uploader {
   // The source may be reused as soon as this returns.
   template <class T>
   void copy(T* to, Span<const T> from) {
-    copy_bytes(reinterpret_cast<uint8_t*>(to), reinterpret_cast<const uint8_t*>(from.data()), from.size() * sizeof(T));
+    constexpr size_t kWorthStaging = size_t{1} << 20;
+    const size_t count = from.size() * sizeof(T);
+    if (count < kWorthStaging) return stream_.copy(to, from.data(), from.size());
+    const auto* bytes = reinterpret_cast<const uint8_t*>(from.data());
+    fill(reinterpret_cast<uint8_t*>(to), count,
+         [bytes](size_t first, Span<uint8_t> out) { copy_past_caches(out.data(), bytes + first, out.size()); });
   }
 
- private:
-  void copy_bytes(uint8_t* to, const uint8_t* from, size_t bytes) {
+  // Sends an array that the host does not hold. Any thread calls write(first, out) for the elements from `first` on.
+  template <class T, class Write>
+  void fill(T* to, size_t count, const Write& write) {
     constexpr size_t kBufferBytes = size_t{4} << 20;
-    constexpr size_t kWorthStaging = size_t{1} << 20;
-    if (bytes < kWorthStaging) return stream_.copy(to, from, bytes);
-
+    constexpr size_t kAtOnce = kBufferBytes / sizeof(T);
     if (buffers_.size() == 0) buffers_ = PinnedArray<uint8_t>(2 * kBufferBytes);
-    for (size_t done = 0; done < bytes; done += kBufferBytes, current_ ^= 1) {
-      const size_t count = smaller(kBufferBytes, bytes - done);
-      uint8_t* buffer = buffers_.data() + current_ * kBufferBytes;
+    for (size_t done = 0; done < count; done += kAtOnce, current_ ^= 1) {
+      const Span<T> buffer(reinterpret_cast<T*>(buffers_.data() + current_ * kBufferBytes),
+                           smaller(kAtOnce, count - done));
       emptied_[current_].wait();
-      context_.parallel_blocks(count, kBufferBytes / 16, [&](size_t begin, size_t end, int) {
-        copy_past_caches(buffer + begin, from + done + begin, end - begin);
+      context_.parallel_blocks(buffer.size(), kAtOnce / 16, [&](size_t begin, size_t end, int) {
+        write(done + begin, buffer.subspan(begin, end - begin));
       });
-      stream_.copy(to + done, buffer, count);
+      stream_.copy(to + done, buffer.data(), buffer.size());
       stream_.record(emptied_[current_]);
     }
   }
 
+ private:
   Context& context_;
   Stream stream_;
   PinnedArray<uint8_t> buffers_;

@@ -86,19 +86,24 @@ __global__ void __launch_bounds__(kWalkThreads)
 
 void Predictor::assign(const BinnedForest& forest) {
   constexpr size_t kFewNodes = 16384;
-  const Buffer<PackedNode> nodes(forest.nodes.size());
-  device_.context.parallel_blocks(nodes.size(), kFewNodes, [&](size_t begin, size_t end, int) {
-    for (size_t i = begin; i < end; ++i) {
-      BinnedNode node = forest.nodes[i];
+  const auto pack = [&](size_t first, Span<PackedNode> out) {
+    for (PackedNode& packed : out) {
+      BinnedNode node = forest.nodes[first++];
       if (!node.is_leaf()) node.rule = by_position(node.rule, layout_);
-      nodes[i] = PackedNode::of(node);
+      packed = PackedNode::of(node);
     }
-  });
-  const bool are_few = nodes.size() <= kFewNodes;
-  if (!are_few) many_nodes_ = device_.upload<PackedNode>(nodes);
+  };
+  const bool are_few = forest.nodes.size() <= kFewNodes;
+  const Buffer<PackedNode> nodes(are_few ? forest.nodes.size() : 0);
+  pack(0, nodes);
+  if (!are_few) {
+    many_nodes_ = DeviceArray<PackedNode>(forest.nodes.size());
+    device_.uploader.fill(many_nodes_.data(), many_nodes_.size(), pack);
+    device_.uploader.stream().wait();
+  }
   staged_.clear();
   const size_t trees_at = staged_.add<TreeRoot>(forest.trees);
-  const size_t nodes_at = staged_.add<PackedNode>({nodes.data(), are_few ? nodes.size() : 0});
+  const size_t nodes_at = staged_.add<PackedNode>(nodes);
   const size_t sets_at = staged_.add<uint32_t>(forest.sets);
   const size_t values_at = staged_.add<double>(forest.values);
   staged_.send(device_.stream);
