@@ -6,6 +6,17 @@
 
 namespace histboost::gpu::search {
 
+// With a thread for each key, each counts the keys that are below its own.
+__device__ inline void sort_few(SortedCategory* keys, uint32_t count) {
+  const SortedCategory own = keys[threadIdx.x < count ? threadIdx.x : 0];
+  uint32_t place = 0;
+#pragma unroll 4
+  for (uint32_t i = 0; threadIdx.x < count && i < count; ++i) place += keys[i] < own ? 1 : 0;
+  __syncthreads();
+  if (threadIdx.x < count) keys[place] = own;
+  __syncthreads();
+}
+
 // A bitonic sort whose comparisons all face one way, so that places past the end act as if they held the highest key.
 __device__ inline void sort_in_block(SortedCategory* keys, uint32_t count) {
   const auto exchange_across = [&](uint32_t flip) {
@@ -19,6 +30,7 @@ __device__ inline void sort_in_block(SortedCategory* keys, uint32_t count) {
     __syncthreads();
   };
   __syncthreads();
+  if (count <= kThreads) return sort_few(keys, count);
   for (uint32_t run = 2; run < 2 * count; run *= 2) {
     exchange_across(run - 1);
     for (uint32_t gap = run / 4; gap > 0; gap /= 2) exchange_across(gap);
