@@ -125,7 +125,7 @@ class GpuBatch final : public BatchLearner {
       for (wave.first_tree = 0; wave.first_tree < active * trees_a_round_; wave.first_tree += wave.trees) {
         wave.trees = smaller(most_trees, active * trees_a_round_ - wave.first_tree);
         scratch_->grow(wave, depths[active - 1]);
-        limit_queue(queued += size_t{wave.trees} * wave.rows * wave.tiles);
+        limit_queue(queued += size_t{wave.trees} * wave.rows * limits_.tiles);
       }
     }
     for (const BatchTurn& turn : turns) slots_now_[turn.model] = (slots_now_[turn.model] + turn.rounds) % slots_;

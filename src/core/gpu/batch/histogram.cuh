@@ -140,11 +140,21 @@ struct TileHistogram {
     bool has_spilled = false;
     for (uint32_t first = 0; first < count; first += kSafeRun) {
       if (first > 0 && count > kPackedRows) has_spilled |= spill_large(self, plane, kHalfFull);
-      for (uint32_t i = first + threadIdx.x; i < smaller(count, first + kSafeRun); i += kThreads) {
-        const PackedPair word = digits(format, node.tree.gradients[rows[i]], plane);
-        int32_t* counter = tile_counts() + 2 * node.model.table.bin(self.tile.first_place, rows[i]);
-        atomicAdd(counter, static_cast<int32_t>(gradient_digits(word)));
-        atomicAdd(counter + 1, static_cast<int32_t>(hessian_digits(word)));
+      // Rows past the end repeat the last, so that all of a thread's loads are in flight together.
+      constexpr uint32_t kRows = kSafeRun / kThreads;
+      uint32_t own_rows[kRows], bins[kRows];
+      Gradient gradients[kRows];
+#pragma unroll
+      for (uint32_t i = 0; i < kRows; ++i) own_rows[i] = rows[smaller(first + i * kThreads + threadIdx.x, count - 1)];
+#pragma unroll
+      for (uint32_t i = 0; i < kRows; ++i) gradients[i] = node.tree.gradients[own_rows[i]];
+      node.model.table.find_bins<kRows>(self.tile.first_place, own_rows, bins);
+#pragma unroll
+      for (uint32_t i = 0; i < kRows; ++i) {
+        if (first + i * kThreads + threadIdx.x >= count) break;
+        const PackedPair word = digits(format, gradients[i], plane);
+        atomicAdd(tile_counts() + 2 * bins[i], static_cast<int32_t>(gradient_digits(word)));
+        atomicAdd(tile_counts() + 2 * bins[i] + 1, static_cast<int32_t>(hessian_digits(word)));
       }
     }
     return has_spilled;

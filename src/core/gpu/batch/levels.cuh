@@ -9,7 +9,7 @@ namespace histboost::gpu::batch {
 
 // For one warp, whose first two lanes each make a child. If the `best` split gains enough, the node gets its children.
 // `set` has its bins if it is categorical.
-__device__ inline void split_node(const Wave& wave, Task task, const NodeCopy& own, const Candidate& best,
+__device__ inline void split_node(const Wave& wave, const Task& task, const NodeCopy& own, const Candidate& best,
                                   const uint32_t* set) {
   if (best.feature < 0) return;
   const NodeRules& rules = own.tree.rules;
@@ -23,19 +23,19 @@ __device__ inline void split_node(const Wave& wave, Task task, const NodeCopy& o
   const GradientSum right = total - best.left;
   const uint32_t depth = wave.level.depth + 1;
   const bool goes_on = rules.can_split(depth, {&best.left, 1}) || rules.can_split(depth, {&right, 1});
-  task.chunks = goes_on ? divide_up<uint32_t>(task.rows.size(), wave.share) : 0;
+  const Task division{task.node, task.tree, task.rows, goes_on ? divide_up<uint32_t>(task.rows.size(), wave.share) : 0};
   const Column column = table.columns[place];
   const bool is_first = threadIdx.x == 0;
   const uint32_t own_left = is_first ? atomicAdd(&wave.pool(own.model).nodes, 2U) : 0;
   const uint32_t own_task =
-      is_first && goes_on ? atomicAdd(&wave.tally->levels[depth].divisions.listed, task.chunks) : 0;
+      is_first && goes_on ? atomicAdd(&wave.tally->levels[depth].divisions.listed, division.chunks) : 0;
 
   const auto side = static_cast<int>(threadIdx.x % 2);
   const NodeState child = Wave::new_node(rules, side == 0 ? best.left : right,
                                          rules.child_bounds(own.node.bounds, best.feature, best.left, right, side),
                                          child_path(own.node.path, side), task.node);
   const auto left = static_cast<int32_t>(warp_broadcast(own_left));
-  Wave::write_tasks(wave.divisions + warp_broadcast(own_task), task, threadIdx.x, kWarp);
+  division.write_all(wave.divisions, own_task);
   if (threadIdx.x < 2) wave.nodes[left + side] = child;
   if (!is_first) return;
 
@@ -57,7 +57,7 @@ __device__ inline void take_best_piece(const Wave& wave, const Task& task, const
   const Candidate* results = wave.results + first_result;
   uint32_t own_winner = 0;
   Candidate best;
-  for (uint32_t i = threadIdx.x; i < task.tiles * wave.level.pieces; i += kWarp) {
+  for (uint32_t i = threadIdx.x; i < task.pieces; i += kWarp) {
     if (const Candidate other = results[i]; other.beats(best)) best = other, own_winner = i;
   }
   const uint32_t winner = warp_max(threadIdx.x == search::best_lane(best) ? own_winner : 0);
@@ -66,11 +66,10 @@ __device__ inline void take_best_piece(const Wave& wave, const Task& task, const
 
 // Adds a task's rows to the histogram of one piece, and searches that if no other block has rows left to add. Returns
 // whether it did.
-__device__ inline bool search_tile(const Wave& wave, const Task& task, const NodeCopy& own, uint32_t number,
-                                   size_t result, bool is_clear) {
+__device__ inline bool search_piece(const Wave& wave, const Task& task, const NodeCopy& own, size_t result,
+                                    bool is_clear) {
   const TableView& table = own.model.table;
-  const uint32_t pieces = wave.level.pieces;
-  const Tile tile = table.tiles[number / pieces].piece(number % pieces, pieces);
+  const Tile tile = table.piece(task.piece, task.piece_shift);
   const uint32_t lane = threadIdx.x % kTileColumns;
   const int32_t feature = lane < tile.columns ? table.columns[tile.first_place + lane].feature : -1;
   const uint32_t searched = searched_lanes(wave, task, own, tile, feature);
@@ -79,7 +78,7 @@ __device__ inline bool search_tile(const Wave& wave, const Task& task, const Nod
     return task.chunk == 0;
   }
 
-  const uint32_t shared_sums = task.sums * wave.tiles * pieces + number;
+  const uint32_t shared_sums = task.sums + task.piece;
   int64_t* wide = wave.sums + size_t{task.chunks > 1 ? gridDim.x + shared_sums : blockIdx.x} * kTileCounters;
   TileHistogram histogram{tile, searched, wide};
   const uint32_t share = divide_up<uint32_t>(task.rows.size(), task.chunks);
@@ -104,18 +103,14 @@ __global__ void __launch_bounds__(kThreads, kSearchBlocks) search_nodes(Wave wav
   TileHistogram::clear_counts(kTileCounters / 4);
   await_previous_kernel();
   TaskCounts& counts = wave.tally->levels[wave.level.depth].searches;
-  const uint32_t items = wave.tiles * wave.level.pieces;  // for each task
-  Task task = wave.searches[blockIdx.x / items];          // which is on its way while the count is
-  for_each_claimed(counts.listed * items, &counts.claimed, [&](uint32_t item) {
-    if (item != blockIdx.x) task = wave.searches[item / items];
-    const uint32_t pieces = task.tiles * wave.level.pieces;
-    const uint32_t piece = item % items;
-    if (piece >= pieces) return;
+  Task task = wave.searches[blockIdx.x];  // which is on its way while the count is
+  for_each_claimed(counts.listed, &counts.claimed, [&](uint32_t item) {
+    if (item != blockIdx.x) task = wave.searches[item];
     const NodeCopy& own = NodeCopy::of(wave, task);
-    const size_t first_result = size_t{item / items - task.chunk} * items;
-    if (!search_tile(wave, task, own, piece, first_result + piece, item == blockIdx.x)) return;
-    if (!is_last_block(&wave.nodes[task.node].arrived, pieces)) return;
-    if (threadIdx.x < kWarp) take_best_piece(wave, task, own, first_result);
+    const uint32_t result = item - task.chunk * task.pieces;
+    if (!search_piece(wave, task, own, result, item == blockIdx.x)) return;
+    if (!is_last_block(&wave.nodes[task.node].arrived, task.pieces)) return;
+    if (threadIdx.x < kWarp) take_best_piece(wave, task, own, result - task.piece);
   });
 }
 
@@ -129,10 +124,11 @@ __global__ void __launch_bounds__(kThreads, 3) divide_rows(Wave wave) {
     NodeState& node = wave.nodes[task.node];
     partition_block(node.rows, own.node.rows, task.chunk, wave.share, own.model.table, wave.sets,
                     wave.list(task.tree, task.rows.list), wave.list(task.tree, 1 - task.rows.list));
-    if (!is_last_block(&node.arrived, task.chunks) || threadIdx.x >= 2) return;
-    const GradientSum total = threadIdx.x == 0 ? own.node.split.left : own.node.total - own.node.split.left;
+    const auto side = static_cast<int32_t>(threadIdx.x / kWarp);
+    if (!is_last_block(&node.arrived, task.chunks) || side > 1) return;
+    const GradientSum total = side == 0 ? own.node.split.left : own.node.total - own.node.split.left;
     if (!own.tree.rules.can_split(wave.level.depth, {&total, 1})) return;
-    wave.list_search(own.node.binned.left + static_cast<int32_t>(threadIdx.x), task.tree, node.rows.child(threadIdx.x));
+    wave.list_search(own.node.binned.left + side, task.tree, own.model.table, node.rows.child(side));
   });
 }
 

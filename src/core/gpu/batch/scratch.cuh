@@ -19,13 +19,16 @@ struct TableLimits {
 
   // Every leaf has a row.
   size_t most_leaves(int depth) const { return smaller<size_t>(size_t{1} << depth, rows); }
-  size_t most_tasks(int depth) const { return most_leaves(depth - 1) + rows / kFewCompactRows; }
+  size_t most_divisions(int depth) const { return most_leaves(depth - 1) + rows / kFewCompactRows; }
+  // If each node had a block for each tile.
+  size_t most_searches(int depth) const { return most_leaves(depth - 1) * tiles; }
 
   // What a finished tree may take, and what it takes while it grows.
   size_t tree_bytes(int depth) const { return most_leaves(depth) * (2 * sizeof(NodeState) + 4 * set_words()); }
   size_t growing_bytes(int depth) const {
-    const size_t task_bytes = 2 * sizeof(Task) + tiles * (sizeof(Candidate) + 4 * set_words());
-    return tree_bytes(depth) + most_tasks(depth) * task_bytes + size_t{8} * rows;
+    const size_t search_bytes = sizeof(Task) + sizeof(Candidate) + 4 * set_words();
+    return tree_bytes(depth) + most_divisions(depth) * sizeof(Task) + most_searches(depth) * search_bytes +
+           size_t{8} * rows;
   }
 };
 
@@ -49,12 +52,12 @@ class Scratch {
   // Makes room for a call whose waves have up to `trees` of some `depth`, and whose kept trees may have some leaves.
   void prepare(Wave& wave, size_t trees, int depth, size_t kept_leaves) {
     const size_t leaves = kept_leaves + trees * limits_.most_leaves(depth);
-    const size_t tasks = trees * limits_.most_tasks(depth);
+    const size_t searches =
+        trees * limits_.most_searches(depth) + (1 + 2 * kItemsABlock) * blocks_;  // see plan_level()
     wave.rows = limits_.rows;
     wave.levels = depth;
     wave.mask_words = bit_words(limits_.features);
     wave.set_words = limits_.set_words();
-    wave.tiles = limits_.tiles;
     wave.most_categories = limits_.categories;
     wave.kept_room = {static_cast<uint32_t>(2 * kept_leaves), static_cast<uint32_t>(kept_leaves * wave.set_words)};
     wave.states = states_.reserve(trees);
@@ -62,11 +65,10 @@ class Scratch {
     wave.masks = masks_.reserve(trees * (depth + 1) * wave.mask_words);
     wave.nodes = nodes_.reserve(2 * leaves);
     wave.sets = sets_.reserve(leaves * wave.set_words);
-    wave.searches = tasks_.reserve(2 * tasks);
-    wave.divisions = wave.searches + tasks;
-    const size_t results = tasks * wave.tiles + (1 + kItemsABlock) * blocks_;  // with those of pieces
-    wave.results = results_.reserve(results);
-    wave.result_sets = result_sets_.reserve(results * wave.set_words);
+    wave.searches = tasks_.reserve(searches + trees * limits_.most_divisions(depth));
+    wave.divisions = wave.searches + searches;
+    wave.results = results_.reserve(searches);
+    wave.result_sets = result_sets_.reserve(searches * wave.set_words);
     wave.tally = tally_.data();
     wave.sums = sums_.data();
     wave.sums_arrived = sums_arrived_.data();
@@ -86,14 +88,17 @@ class Scratch {
       stream_.launch_early(draw_levels, {dim3(wave.trees, wave.mask_words, depth), kThreads}, wave);
     stream_.launch_early(draw_rows, {for_trees(wave.share), kThreads}, wave);
     const size_t rounded_rows = larger<size_t>(kFewCompactRows, divide_up(all_rows, kItemsABlock * blocks_));
-    for (int plane = 0; plane < kMaxPlanes; ++plane)
-      stream_.launch_early(round_rows, {for_trees(rounded_rows), kThreads}, wave);
+    // A format is seldom refined, and for a short table idle launches would cost more than leaving that to one block.
+    for (int left = wave.rows <= kShortTable ? 1 : kMaxPlanes; left > 0; --left)
+      stream_.launch_early(round_rows, {for_trees(rounded_rows), kThreads}, wave, left == 1);
     for (int level = 1; level <= depth; ++level) {
-      const size_t tasks = wave.trees * limits_.most_tasks(level);
-      const dim3 searchers(smaller<size_t>(tasks * wave.tiles * wave.level.pieces, blocks_));
-      stream_.launch_early(search_nodes, {searchers, kThreads, kSearchScratchBytes}, wave);
+      const size_t searches = (wave.trees * limits_.most_searches(level) << wave.level.least_shift) +
+                              2 * all_rows * limits_.tiles / wave.level.block_rows;
+      stream_.launch_early(search_nodes, {dim3(smaller<size_t>(searches, blocks_)), kThreads, kSearchScratchBytes},
+                           wave);
       wave.level = plan_level(wave, level);
-      if (level < depth) stream_.launch_early(divide_rows, {dim3(smaller(tasks, dividers)), kThreads}, wave);
+      const size_t divisions = wave.trees * limits_.most_divisions(level);
+      if (level < depth) stream_.launch_early(divide_rows, {dim3(smaller(divisions, dividers)), kThreads}, wave);
     }
     const uint32_t outputs =
         (wave.first_tree + wave.trees - 1) / wave.trees_an_output - wave.first_tree / wave.trees_an_output + 1;
@@ -101,14 +106,20 @@ class Scratch {
   }
 
  private:
-  // A level with too few nodes to fill the device has each tile cut into two or four pieces. Blocks share a node's rows
-  // only if they would otherwise be idle, which also limits the histograms that they share to kItemsABlock for each.
+  static constexpr size_t kShortTable = 65536;
+  static constexpr size_t kLeastBlockRows = 1024;
+  // Each piece reads the rows' gradients again. Above this many rows a block, that costs more than sharing the rows.
+  static constexpr size_t kMostPieceRows = 4096;
+
+  // A level with too few nodes to fill the device has all its tiles cut into pieces, which makes at most a task for
+  // each block. Otherwise a node takes several blocks only if they would be idle. Such a node has fewer than two tasks
+  // for each tile and `block_rows`, and fewer than one shared histogram, of which there are kItemsABlock for a block.
   LevelPlan plan_level(const Wave& wave, uint32_t depth) const {
-    const uint64_t tiles = uint64_t{wave.trees} * wave.tiles;
+    const uint64_t tiles = uint64_t{wave.trees} * limits_.tiles;
     const uint64_t whole = tiles << depth;
-    const uint32_t pieces = 4 * whole <= blocks_ ? 4 : (2 * whole <= blocks_ ? 2 : 1);
-    const size_t rows = pieces * larger<size_t>(kFewCompactRows, divide_up(tiles * wave.rows, kItemsABlock * blocks_));
-    return {depth, pieces, static_cast<uint32_t>(smaller<size_t>(rows, wave.rows))};
+    const uint32_t shift = uint32_t{2 * whole <= blocks_} + uint32_t{4 * whole <= blocks_};
+    const size_t rows = larger(kLeastBlockRows, divide_up(tiles * wave.rows, kItemsABlock * blocks_));
+    return {depth, shift, static_cast<uint32_t>(smaller<size_t>(rows, wave.rows)), rows <= kMostPieceRows ? 2U : 0U};
   }
 
   static uint32_t search_blocks(const Stream& stream) {

@@ -60,7 +60,7 @@ struct TileSearch {
 
     auto* range_sums = search_scratch<FixedPair>();
     FixedPair sum;
-#pragma unroll 2
+#pragma unroll 4
     for (uint32_t bin = begin; bin < end; ++bin) sum = sum + bins.units(bin);
     range_sums[threadIdx.x] = sum;
     __syncthreads();

@@ -18,11 +18,6 @@ struct Tile {
 
   HB_HD bool is_wide() const { return slots > kAllBins; }
   HB_HD uint32_t row_shift() const { return row_shift_for(is_wide() ? kTileColumns : columns); }
-  // One of some `pieces`, which may have no columns.
-  HB_HD Tile piece(uint32_t number, uint32_t pieces) const {
-    const uint32_t first = smaller(number * kTileColumns / pieces, columns);
-    return {first_place + first, smaller(kTileColumns / pieces, columns - first), slots};
-  }
   // The columns that its counters have room for.
   HB_HD uint32_t lanes() const { return is_wide() ? 1 : kTileColumns; }
 };
@@ -35,6 +30,19 @@ struct TableView {
   const uint32_t* places;     // by feature
   const uint8_t* cells;       // by narrow tile, then row, then lane
   uint32_t narrow_columns;
+
+  // The table in pieces for a block each: its narrow tiles halved `shift` times, and then its wide ones.
+  __device__ uint32_t pieces(uint32_t shift) const {
+    return narrow_pieces(shift) + matrix.all_columns - narrow_columns;
+  }
+  __device__ uint32_t narrow_pieces(uint32_t shift) const {
+    return ((narrow_columns << shift) + kTileColumns - 1) / kTileColumns;
+  }
+  __device__ Tile piece(uint32_t number, uint32_t shift) const {
+    if (number >= narrow_pieces(shift)) return tiles[narrow_pieces(0) + number - narrow_pieces(shift)];
+    const uint32_t first = number * (kTileColumns >> shift);
+    return {first, smaller(kTileColumns >> shift, narrow_columns - first), tiles[number >> shift].slots};
+  }
 
   __device__ const uint8_t* cells_from(uint32_t place) const {
     return cells + size_t{place / kTileColumns} * matrix.rows * kTileColumns + place % kTileColumns;

@@ -69,15 +69,29 @@ struct NodeState {
   DevicePartition rows;
 };
 
-// A block's work for a node. Searching takes a block for each task and piece of a tile.
+// A block's work for a node. A node's tasks are listed together: one for each chunk of its rows, and within that for
+// each piece of its table. Dividing rows has no need of pieces, and counts as having one.
 struct Task {
   int32_t node;
   uint32_t tree;
-  uint32_t chunk;   // of the node's rows
-  uint32_t chunks;  // whose tasks are listed together
-  uint32_t sums;    // if there are several, the number of the histogram in which they meet
-  uint32_t tiles;   // of its table
-  Segment rows;     // the node's
+  Segment rows;  // the node's
+  uint32_t chunks;
+  uint32_t pieces = 1;
+  uint32_t piece_shift = 0;  // see TableView::piece()
+  uint32_t sums = 0;         // with several chunks, the number of the histogram in which those of the first piece meet
+  uint32_t chunk = 0;
+  uint32_t piece = 0;
+
+  // For one warp, whose first lane has found where they go.
+  __device__ void write_all(Task* list, uint32_t first) const {
+    Task own = *this;
+    list += warp_broadcast(first);
+    for (uint32_t i = threadIdx.x % kWarp; i < chunks * pieces; i += kWarp) {
+      own.chunk = i / pieces;
+      own.piece = i - own.chunk * pieces;
+      list[i] = own;
+    }
+  }
 };
 
 struct TaskCounts {
@@ -103,11 +117,18 @@ struct Tally {
   } levels[kMostDepth];
 };
 
-// How the blocks share the search of one level.
+// How the blocks share the search of one level. A node that is too large for a block has each tile cut into two or four
+// pieces, and only then are its rows divided. Blocks that share rows must meet in the device's memory, which for a
+// whole tile takes as long as adding up several thousand rows.
 struct LevelPlan {
   uint32_t depth;
-  uint32_t pieces;      // into which each tile is cut, for a block each
-  uint32_t chunk_rows;  // the most for one block to add up
+  uint32_t least_shift;  // of any node's pieces
+  uint32_t block_rows;   // the most for one block to add up, if it has a whole tile
+  uint32_t most_shift;   // for the sake of a large node
+
+  __device__ uint32_t piece_shift(uint32_t rows) const {
+    return larger(least_shift, smaller(most_shift, uint32_t{rows > block_rows} + uint32_t{rows > 2 * block_rows}));
+  }
 };
 
 struct Wave {
@@ -139,8 +160,7 @@ struct Wave {
 
   Task* searches;
   Task* divisions;
-  uint32_t tiles;      // the most that a table has
-  Candidate* results;  // by a node's first task, and then by piece
+  Candidate* results;  // by task, for those of a node's first chunk
   uint32_t* result_sets;
   int64_t* sums;           // wide counters, which are left at zero: a tile's for each block, and then those of tasks
   uint32_t* sums_arrived;  // for each of the second kind
@@ -162,18 +182,16 @@ struct Wave {
     return {{{}, -1, -1, rules.value(total, bounds)}, {}, 0, rules.cover(total), total, bounds, path, parent, 0, {}};
   }
 
-  // For one thread.
-  __device__ void list_search(int32_t node, uint32_t tree, Segment own_rows) const {
-    const auto own_tiles = static_cast<uint32_t>(model_of(tree).table.tiles.size());
-    const uint32_t chunks = divide_up<uint32_t>(own_rows.size(), level.chunk_rows);
+  // For one warp.
+  __device__ void list_search(int32_t node, uint32_t tree, const TableView& table, Segment own_rows) const {
+    const uint32_t shift = level.piece_shift(own_rows.size());
+    const uint32_t chunks = divide_up<uint32_t>(own_rows.size(), level.block_rows << shift);
+    const uint32_t pieces = table.pieces(shift);
     Tally::Level& counts = tally->levels[level.depth];
-    const uint32_t sums_number = chunks > 1 ? atomicAdd(&counts.sums, 1U) : 0;
-    write_tasks(searches + atomicAdd(&counts.searches.listed, chunks),
-                {node, tree, 0, chunks, sums_number, own_tiles, own_rows}, 0, 1);
-  }
-
-  __device__ static void write_tasks(Task* own, Task task, uint32_t first, uint32_t step) {
-    for (task.chunk = first; task.chunk < task.chunks; task.chunk += step) own[task.chunk] = task;
+    const bool is_first = threadIdx.x % kWarp == 0;
+    const uint32_t own_sums = is_first && chunks > 1 ? atomicAdd(&counts.sums, pieces) : 0;
+    const uint32_t first = is_first ? atomicAdd(&counts.searches.listed, chunks * pieces) : 0;
+    Task{node, tree, own_rows, chunks, pieces, shift, warp_broadcast(own_sums)}.write_all(searches, first);
   }
 };
 
