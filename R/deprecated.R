@@ -168,7 +168,7 @@ old_parameters <- c(
 current_params <- function(params) {
   params <- from_lightgbm_params(params)
   old <- unique(among(names(params), names(old_parameters)))
-  implied <- do.call(c, unname(Map(function(translate, value) translate(value), old_parameters[old], params[old])))
+  implied <- do.call(c, lapply(old, function(name) old_parameters[[name]](params[[name]])))
   params <- params[!names(params) %in% old]
   if (identical(params[["objective"]], "reg:linear")) {
     params$objective <- "reg:squarederror"

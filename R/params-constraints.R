@@ -33,6 +33,7 @@ resolve_constraints <- function(params, schema) {
 
 # A wide table may have a set for each column, so all the names are looked up at once, and then all the numbers.
 resolve_sets <- function(sets, schema, first = 0) {
+  if (length(sets) == 0) return(sets)
   for (alike in split(seq_along(sets), vapply(sets, is.character, NA))) {
     features <- find_features(unlist(sets[alike]), schema, "interaction_constraints", first) - 1L
     sets[alike] <- split(features, factor(rep(alike, lengths(sets[alike])), alike))
