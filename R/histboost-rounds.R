@@ -30,11 +30,20 @@ with_plain_params <- function(task) {
   if (link_of(settings$objective) == "softmax") own[c("eta", "min_child_weight")] <- list(2 * own$eta, 0.1)
   if (can_balance(settings)) own$balance_totals <- TRUE
   if (predicts(settings$objective, "median", "quantile")) own <- c(own, objective_needs(settings, dataset$info))
+  own <- for_small_weights(own, settings, dataset$info[["weight"]])
 
   given <- canonical_names(names(suppressWarnings(current_params(task$params))))
   # Shares of the columns multiply, so one that is given stands alone.
   if (any(startsWith(given, "colsample_"))) own$colsample_bynode <- NULL
   c(task$params, own[!names(own) %in% given])
+}
+
+# The limits on a leaf count rows of weight 1. Weights that are shares of a total would otherwise allow no split.
+for_small_weights <- function(own, settings, weights) {
+  unit <- if (is.null(weights)) 1 else mean(weights[weights > 0])
+  if (unit >= 1) return(own)
+  limits <- c("min_child_weight", "lambda")
+  replace(own, limits, lapply(utils::modifyList(settings, own)[limits], `*`, unit))
 }
 
 # The best of all thresholds fits the noise of a few rows. But with one or two columns, the response may jump at each.

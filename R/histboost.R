@@ -60,6 +60,7 @@
 #' | `max_depth` | 4 below 2,000 rows, unless you give `max_leaves`; and otherwise 6 |
 #' | `max_thresholds` | 1 below 500 rows, with three or more columns and a `tree_method` other than `exact` |
 #' | `min_child_weight` | 0.1 for more than two classes; for a quantile, enough to have two rows beyond it |
+#' | `min_child_weight`, `reg_lambda` | Multiplied by the mean of the `weights`, if that is below 1 |
 #' | `max_cat_to_onehot`, `max_cat_threshold` | 100 and 8 |
 #' | `balance_totals` | `TRUE` for counts too |
 #'
@@ -233,12 +234,15 @@ histboost <- function(x, y, objective = NULL, nrounds = 100L, max_depth = NULL, 
   }
   # Someone who is watching gets a progress bar, unless they have asked for a line a round.
   has_bar <- all(rlang::is_interactive(), missing(verbosity), missing(print_every_n))
+  prints <- verbosity > 0 && !has_bar
+  maximize <- more$maximize
   task$params$verbosity <- if (is_hushed) 0 else max(verbosity, 1)
   fit_for <- function(task, nrounds, sets = list(train = task$matrix), early_stopping_rounds = NULL) {
     evals <- if (check_flag(monitor_training, "monitor_training")) sets else sets[-1]
+    callbacks <- list(remember_task(task))
     xgb.train(
-      task$params, sets$train, nrounds, evals, verbose = verbosity > 0 && !has_bar, print_every_n = print_every_n,
-      early_stopping_rounds = early_stopping_rounds, maximize = more$maximize, callbacks = list(remember_task(task))
+      task$params, sets$train, nrounds, evals, verbose = prints, print_every_n = print_every_n,
+      early_stopping_rounds = early_stopping_rounds, maximize = maximize, callbacks = callbacks
     )
   }
   model <- if (uses_folds) {
@@ -246,7 +250,7 @@ histboost <- function(x, y, objective = NULL, nrounds = 100L, max_depth = NULL, 
   } else {
     fit_given_rounds(task, nrounds, matrices, early_stopping_rounds, fit_for)
   }
-  if (verbosity > 0) report_fit(model, matrices, has_bar, more$maximize)
+  if (verbosity > 0) report_fit(model, matrices, has_bar, maximize)
   attr(model, "params")$verbosity <- verbosity
   as_histboost(model, with_drawn_seed(call, seed, model$state$params$seed))
 }

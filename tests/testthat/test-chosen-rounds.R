@@ -75,10 +75,21 @@ test_that("noise is not learnt, through copies of rows or through identifiers", 
 })
 
 test_that("where nothing beats a constant the model is one, and the warning gives any cause", {
-  expect_warning(constant <- plain(x, train$y, weights = rep(1e-4, 400)), "Scale each `weight` up")
+  expect_warning(constant <- plain(x, train$y, weights = rep(1e-4, 400), min_child_weight = 1), "`weight` up")
   expect_equal(unname(predict(constant, x)), rep(mean(train$y), 400), tolerance = 1e-6)
   expect_identical(constant$state$held_out$score, constant$state$held_out$constant)
   expect_silent(plain(x, rep(1, 400), verbosity = 0))
+})
+
+test_that("weights that are shares of a total give the model of weights whose mean is 1", {
+  withr::local_seed(1)
+  d <- data.frame(a = runif(512), b = runif(512), w = rep(c(0.5, 1.5), 256))
+  d$y <- 4 * d$a + rnorm(512)
+  for (objective in c("reg:squarederror", "reg:absoluteerror")) {
+    shares <- histboost(y ~ a + b, d, weights = w / 512, objective = objective)
+    expect_equal(predict(shares, d), predict(histboost(y ~ a + b, d, weights = w, objective = objective), d))
+    expect_lt(mean((predict(shares, d) - 4 * d$a)^2), 0.2)
+  }
 })
 
 test_that("the objective's loss chooses where the metric cannot, and scale_pos_weight is a weight", {
