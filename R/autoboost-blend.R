@@ -21,7 +21,7 @@ fit_blend <- function(task, tick) {
   )
   model <- merged_model(blend$members, blend$weights, all)
   follow_teacher(model, blend, copies, task, function(share) tick(1))
-  is_partial <- task$skips_rows || hold_out_few_groups(blend$folds, task$rows$folds)
+  is_partial <- task$skips_rows || may_be_unlike_rest(blend$folds, task$rows$folds, nrow(all))
   shifts <- if (any(blend$weights != 0)) centre_blend(model, all, blend, is_partial) else 0
   # Evened folds have a group on both sides, so the score must come from the user's own.
   scored <- if (is.null(task$evened_folds)) chosen else choose_blend(task, task$folds, function(share) tick(1))

@@ -86,8 +86,8 @@
 #'   kept, by any `eval_metric` and otherwise by `rps`. With an offset or monotone constraints, which are for one
 #'   score, it is fitted only as `ordinal:logistic`.
 #' * `scale_pos_weight` is a weight on the events in stopping and in the score too.
-#' * Counts and costs are predicted so that they add up to the held-out rows' total. If only some periods or a few
-#'   groups are held out, they add up to that of all the rows.
+#' * Counts and costs are predicted so that they add up to the held-out rows' total. If only some periods, a few
+#'   groups or some listed rows are held out, they add up to that of all the rows.
 #' * With labels above 20 and no offset, `reg:squaredlogerror` is fitted as `reg:rmsle`, whose margins are logs.
 #' * If a few labels are over 100 times as far from the median as any other, a model of the mean, other than gamma or
 #'   Tweedie, learns them as the nearer end of the others' range, with a warning.

@@ -151,9 +151,12 @@ fold_numbers <- function(folds, rows) replace(integer(rows), held_rows(folds), f
 # Whether each fold learns from all that it does not hold out. Those in time order do not.
 are_complete <- function(folds, rows) all(vapply(folds, function(fold) sum(lengths(fold)) >= rows, NA))
 
-# Whether the folds hold out only some of the `given` groups, and too few for their own levels to average out.
-hold_out_few_groups <- function(folds, given) {
-  are_groups(given) && data.table::uniqueN(given[held_rows(folds)]) < min(data.table::uniqueN(given), 30)
+# Whether the held-out rows may have a level of their own. They may if they are only some of the `rows`, and the user has
+# listed them, or they are too few of the `given` groups for the groups' levels to average out.
+may_be_unlike_rest <- function(folds, given, rows) {
+  held <- held_rows(folds)
+  if (are_listed(given)) return(data.table::uniqueN(held) < rows)
+  are_groups(given) && data.table::uniqueN(given[held]) < min(data.table::uniqueN(given), 30)
 }
 
 # The folds of xgb.cv() follow XGBoost's rules, and are drawn with R's generator.

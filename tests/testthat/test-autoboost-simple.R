@@ -111,6 +111,8 @@ test_that("the level of the one group that is held out does not become the model
   expect_equal(sum(predict(model, d)), sum(d$count), tolerance = 1e-4)
   is_held <- !is.na(fitted(model))
   expect_gt(mean(fitted(model)[is_held]), 2 * mean(d$count[is_held])) # as the other regions suggest
+  listed <- autoboost(count ~ a, d, folds = list(which(d$region == 5)), family = poisson, effort = "quick")
+  expect_equal(sum(predict(listed, d)), sum(d$count), tolerance = 1e-4)
 
   d$y <- 20 * d$a + d$region + rnorm(3000)
   model <- autoboost(y ~ a, d, folds = region, objective = "reg:quantileerror", quantile_alpha = 0.5, effort = 50)
