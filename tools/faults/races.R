@@ -8,7 +8,11 @@ mixed <- helpers$mixed_frame(2500)
 zeros <- helpers$mostly_zero_matrix(600)
 levels <- data.frame(many = factor(sample(1500, 5000, replace = TRUE)))
 case_on <- function(x, case = list(), y = helpers$target_for(x)) {
-  function(device) helpers$run_case(replace(case, "nrounds", 1), x, y, device = device)
+  # A model with target statistics warns of the levels that have only one row.
+  pass_rare <- function(said) if (grepl("seen only once", conditionMessage(said))) invokeRestart("muffleWarning")
+  function(device) {
+    withCallingHandlers(helpers$run_case(replace(case, "nrounds", 1), x, y, device = device), warning = pass_rare)
+  }
 }
 batch_on <- function(x, ...) {
   data <- histboost::xgb.DMatrix(x, label = helpers$target_for(x))
