@@ -55,7 +55,8 @@ new_source <- function(feed, schema, missing, arg) {
   fingerprint <- NULL
   has_sparse <- FALSE
   index <- learner$index %||% new_level_index()
-  whole <- NULL # the batch of a feed that is one table, which every pass can use
+  is_whole <- isTRUE(feed$is_table) & is.null(learner)
+  whole <- NULL # the one batch of such a feed, which every pass can use
 
   reset <- function() {
     passes <<- passes + 1
@@ -75,7 +76,7 @@ new_source <- function(feed, schema, missing, arg) {
     rows <<- check_row_count(rows + part$table$rows, arg)
     has_sparse <<- has_sparse | is_sparse(part$table)
     batch <- whole %||% as_batch(part$table, schema, missing, arg, passes > 1, index, is_training = TRUE)
-    if (isTRUE(feed$is_table) && !is_learning) whole <<- batch
+    if (is_whole) whole <<- batch
     # The core needs the labels only after the last batch, so it is spared a copy of them each time that they grow.
     told <- if (is_learning && !isTRUE(part$is_last)) replace(schema, "levels", list(list())) else schema
     c(batch, list(schema = told, last = isTRUE(part$is_last)))

@@ -151,8 +151,8 @@ fold_numbers <- function(folds, rows) replace(integer(rows), held_rows(folds), f
 # Whether each fold learns from all that it does not hold out. Those in time order do not.
 are_complete <- function(folds, rows) all(vapply(folds, function(fold) sum(lengths(fold)) >= rows, NA))
 
-# Whether the held-out rows may have a level of their own. They may if they are only some of the `rows`, and the user has
-# listed them, or they are too few of the `given` groups for the groups' levels to average out.
+# Whether the held-out rows may have a level of their own. They may if they are only some of the `rows`, and the user
+# has listed them, or they are too few of the `given` groups for the groups' levels to average out.
 may_be_unlike_rest <- function(folds, given, rows) {
   held <- held_rows(folds)
   if (are_listed(given)) return(data.table::uniqueN(held) < rows)
