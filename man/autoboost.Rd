@@ -147,7 +147,13 @@ A contingency table has a row for each response in each combination of the featu
 fitted as the cases that it counts would be, and random folds hold out some of the cases in every row. So are up to
 50 rows of binomial successes and failures, whose trials count for less if rows with the same features differ by
 more than chance. If there are over 20 combinations and new rows will seldom have the same ones, as when a feature is
-a measurement, each combination is held out whole. So it is under \code{quasibinomial}, if each has only one row.
+a measurement, each combination is held out whole. So it is under \code{quasibinomial}, if each has only one row. But a
+long tail of counts of 1 shows that single cases were counted, and such a table is always fitted as its cases.
+
+A held-out row is one draw of the error, however large its weight. So in choosing the model, and in its held-out
+score and intervals, no weight counts for more than the root of the number of rows times the mean weight. Weights
+that are related to the response, as when most zeros were left out, may be as large as the third largest. The
+trees still learn from the whole weights.
 
 Beyond 100,000 rows, fewer folds are fitted unless you give their number, and some rows are never held out.
 }
@@ -157,8 +163,8 @@ Beyond 100,000 rows, fewer folds are fitted unless you give their number, and so
 A factor with many levels is replaced by its target statistics and counts, as with \code{target_statistics} in
 \code{\link[=xgb.params]{xgb.params()}}. Each fold also gains the sums, differences, products and ratios of two or three numeric columns,
 and the statistics of two or three factors together, that help it most. A numeric column whose values recur may get
-a statistic too, of what sets each value apart from its neighbours. No row's own label is among its statistics, and
-no held-out label has any part in its fold's features. A sparse table gets none.
+a statistic too, of what sets each value apart from its neighbours. A row's statistics do not give its own label
+away, and no held-out label has any part in its fold's features. A sparse table gets none.
 
 A level with one row counts as missing, and the model keeps no trace of it, or of a combination of levels with one
 row. So an identifier does no harm, however many values it has.
@@ -205,7 +211,8 @@ are fitted again if the spread varies much, with more weight on the rows that ar
 kept, by any \code{eval_metric} and otherwise by \code{rps}. With an offset or monotone constraints, which are for one
 score, it is fitted only as \code{ordinal:logistic}.
 \item \code{scale_pos_weight} is a weight on the events in stopping and in the score too.
-\item Counts and costs are predicted so that they add up to the held-out rows' total.
+\item Counts and costs are predicted so that they add up to the held-out rows' total. If only some periods, a few
+groups or some listed rows are held out, they add up to that of all the rows.
 \item With labels above 20 and no offset, \code{reg:squaredlogerror} is fitted as \code{reg:rmsle}, whose margins are logs.
 \item If a few labels are over 100 times as far from the median as any other, a model of the mean, other than gamma or
 Tweedie, learns them as the nearer end of the others' range, with a warning.

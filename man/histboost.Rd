@@ -348,6 +348,7 @@ The parameters that you do not give then have these defaults, and \code{attr(mod
    \code{max_depth} \tab 4 below 2,000 rows, unless you give \code{max_leaves}; and otherwise 6 \cr
    \code{max_thresholds} \tab 1 below 500 rows, with three or more columns and a \code{tree_method} other than \code{exact} \cr
    \code{min_child_weight} \tab 0.1 for more than two classes; for a quantile, enough to have two rows beyond it \cr
+   \code{min_child_weight}, \code{reg_lambda} \tab Multiplied by the mean of the \code{weights}, if that is below 1 \cr
    \code{max_cat_to_onehot}, \code{max_cat_threshold} \tab 100 and 8 \cr
    \code{balance_totals} \tab \code{TRUE} for counts too \cr
 }
@@ -358,7 +359,8 @@ XGBoost's defaults, and the folds choose only their rounds. There are at most 60
 to 10,000; and for \code{dart}, 100.
 
 The last \code{eval_metric} that is not an R function chooses the round. The objective's own loss does if that one is
-undefined, or no better than for a constant. \code{scale_pos_weight} counts in the score as a weight.
+undefined, or no better than for a constant. \code{scale_pos_weight} counts in the score as a weight. Very large weights
+are capped in the score and in the model's starting constant, as by \code{\link[=autoboost]{autoboost()}}, but not in the trees.
 
 The folds are drawn by \code{seed}, with each class spread evenly and copies of a row together. Above 20,000 rows only
 some are held out, and above 100,000 one tenth is. If rows come in groups or in time order, random folds flatter the

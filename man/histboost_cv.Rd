@@ -83,6 +83,9 @@ A result of \code{\link[=xgb.cv]{xgb.cv()}}, with the further class \code{histbo
 that each leaves out. \code{fitted()} gives those held-out predictions, and \code{plot()} the learning curves.
 }
 \details{
+The folds share two things that come from all the rows: the bins of the columns, and the scale of \code{survival:aft},
+unless you give \code{aft_loss_distribution_scale}. Each fold has its own intercept beside an offset.
+
 A distribution's spread is fitted to the held-out errors of its mean, as by \code{\link[=histboost]{histboost()}}. So the learning curves and
 early stopping are those of the mean, and the held-out score is that of the whole distribution.
 }

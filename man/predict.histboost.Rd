@@ -39,7 +39,8 @@ was.
 \item \code{"parameters"}, \code{"quantile"}: for a \verb{dist:} objective, whose \code{"response"} is the mean, both parameters of each
 row's distribution, or its quantiles at \code{p}.
 \item \code{"leaf"}: the number of the leaf that each row reaches in each tree.
-\item \code{"contrib"}, \code{"interaction"}: SHAP values and SHAP interaction values, which add up to the margins.
+\item \code{"contrib"}, \code{"interaction"}: SHAP values and SHAP interaction values, which add up to the margins. Those of
+quantiles are sorted as \code{"response"} is, and so add up to that.
 \item \code{"terms"}: for an \link[=additive_models]{additive model}, the effect of each term, as for \link[stats:glm]{glm()}.
 }}
 
@@ -104,6 +105,9 @@ than \code{level}, since it cannot hold part of one.
 
 A model of a distribution needs no second model. Its interval lies between two of its own quantiles, whose levels are
 moved until the held-out rows are covered. With no held-out rows they are not moved.
+
+Uneven weights make the held-out rows tell as little as fewer would, and the interval allows for that. No row counts
+for more than the root of their number times their mean weight, so that a few rows cannot decide it.
 
 This assumes that new rows are drawn as the held-out ones were, in proportion to their weights. It fails if the data
 drift, or if new rows come from new groups and the held-out ones did not: choose \code{folds} or \code{eval_set} to match. The
