@@ -4,7 +4,6 @@
 #   rows          their number, if it is known
 #   schema        the one to read them by, if it is known
 #   can_change    TRUE if the tables come from the user's code, which may not give the same ones twice
-#   is_table      TRUE if it is one table in memory
 
 table_feed <- function(table) {
   pending <- TRUE
@@ -13,8 +12,7 @@ table_feed <- function(table) {
     on.exit(pending <<- FALSE)
     if (pending) list(table = checked, is_last = TRUE)
   }
-  reset <- function() pending <<- TRUE
-  list(reset = reset, next_part = next_part, rows = table$rows, can_change = FALSE, is_table = TRUE)
+  list(reset = function() pending <<- TRUE, next_part = next_part, rows = table$rows, can_change = FALSE)
 }
 
 has_raw_values <- function(state) !is.null(state$table) || !is.null(state$raw_pages)
@@ -55,8 +53,6 @@ new_source <- function(feed, schema, missing, arg) {
   fingerprint <- NULL
   has_sparse <- FALSE
   index <- learner$index %||% new_level_index()
-  is_whole <- isTRUE(feed$is_table) & is.null(learner)
-  whole <- NULL # the one batch of such a feed, which every pass can use
 
   reset <- function() {
     passes <<- passes + 1
@@ -75,8 +71,7 @@ new_source <- function(feed, schema, missing, arg) {
     if (is_learning) schema <<- learn_table(learner, part$table)
     rows <<- check_row_count(rows + part$table$rows, arg)
     has_sparse <<- has_sparse | is_sparse(part$table)
-    batch <- whole %||% as_batch(part$table, schema, missing, arg, passes > 1, index, is_training = TRUE)
-    if (is_whole) whole <<- batch
+    batch <- as_batch(part$table, schema, missing, arg, passes > 1, index, is_training = TRUE)
     # The core needs the labels only after the last batch, so it is spared a copy of them each time that they grow.
     told <- if (is_learning && !isTRUE(part$is_last)) replace(schema, "levels", list(list())) else schema
     c(batch, list(schema = told, last = isTRUE(part$is_last)))

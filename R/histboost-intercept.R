@@ -16,10 +16,8 @@ start_at_intercept <- function(sets, params, fit = fit_intercept) {
   intercept
 }
 
-# xgb.train() gives the warnings again, and draws the seed.
-intercept_params <- function(params) {
-  suppressWarnings(resolve_params(replace(split_custom(params, NULL, NULL)$params, "seed", 0)))
-}
+# The seed is left for xgb.train() to draw.
+intercept_params <- function(params) quiet_settings(replace(params, "seed", 0))
 
 # As start_at_intercept() for a task, or NULL if it has no intercept.
 start_task_at_intercept <- function(task, sets = list(train = task$matrix)) {

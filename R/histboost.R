@@ -234,15 +234,12 @@ histboost <- function(x, y, objective = NULL, nrounds = 100L, max_depth = NULL, 
   }
   # Someone who is watching gets a progress bar, unless they have asked for a line a round.
   has_bar <- all(rlang::is_interactive(), missing(verbosity), missing(print_every_n))
-  prints <- verbosity > 0 && !has_bar
-  maximize <- more$maximize
   task$params$verbosity <- if (is_hushed) 0 else max(verbosity, 1)
   fit_for <- function(task, nrounds, sets = list(train = task$matrix), early_stopping_rounds = NULL) {
     evals <- if (check_flag(monitor_training, "monitor_training")) sets else sets[-1]
-    callbacks <- list(remember_task(task))
     xgb.train(
-      task$params, sets$train, nrounds, evals, verbose = prints, print_every_n = print_every_n,
-      early_stopping_rounds = early_stopping_rounds, maximize = maximize, callbacks = callbacks
+      task$params, sets$train, nrounds, evals, verbose = verbosity > 0 && !has_bar, print_every_n = print_every_n,
+      early_stopping_rounds = early_stopping_rounds, maximize = more$maximize, callbacks = list(remember_task(task))
     )
   }
   model <- if (uses_folds) {
@@ -250,7 +247,7 @@ histboost <- function(x, y, objective = NULL, nrounds = 100L, max_depth = NULL, 
   } else {
     fit_given_rounds(task, nrounds, matrices, early_stopping_rounds, fit_for)
   }
-  if (verbosity > 0) report_fit(model, matrices, has_bar, maximize)
+  if (verbosity > 0) report_fit(model, matrices, has_bar, more$maximize)
   attr(model, "params")$verbosity <- verbosity
   as_histboost(model, with_drawn_seed(call, seed, model$state$params$seed))
 }
